@@ -1,0 +1,79 @@
+cmake_minimum_required(VERSION 3.18...4.0)
+project(linregc VERSION 0.1.0 LANGUAGES CXX)
+
+option(LINREGC_WERROR "Treat compiler warnings as errors" OFF)
+option(LINREGC_PLAIN_VECTORS "Build the kernels on plain arrays, not vector extensions" OFF)
+set(LINREGC_VECTOR_BYTES "" CACHE STRING "For testing: one vector width for every instruction set")
+
+if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# Link-time optimisation could move AVX code into functions that every CPU runs.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+find_package(Threads REQUIRED)
+set(src ${PROJECT_SOURCE_DIR}/src/cpp)
+
+# What every translation unit is built with. Double-double arithmetic, and the classifiers' promise
+# of equal decisions on every CPU, need each operation rounded exactly as it is written.
+add_library(linregc_flags INTERFACE)
+target_compile_features(linregc_flags INTERFACE cxx_std_17)
+target_include_directories(linregc_flags INTERFACE ${src} ${src}/include)
+if(MSVC)
+  target_compile_options(linregc_flags INTERFACE /W3 /fp:precise /utf-8
+                         $<$<BOOL:${LINREGC_WERROR}>:/WX>)
+else()
+  target_compile_options(linregc_flags INTERFACE
+    -fno-fast-math -ffp-contract=off -fno-math-errno
+    -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Wno-psabi
+    $<$<BOOL:${LINREGC_WERROR}>:-Werror>)
+endif()
+if(LINREGC_PLAIN_VECTORS)
+  target_compile_definitions(linregc_flags INTERFACE LINREGC_PLAIN_VECTORS)
+endif()
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS ${src}/kernels/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS ${src}/runtime/*.cpp ${src}/linalg/*.cpp
+     ${src}/solvers/*.cpp)
+add_library(linregc_core OBJECT ${core_sources})
+target_link_libraries(linregc_core PRIVATE linregc_flags)
+set(objects $<TARGET_OBJECTS:linregc_core>)
+
+# Compiles every kernel source once more, for one instruction set.
+function(linregc_add_kernels isa bytes)
+  if(LINREGC_VECTOR_BYTES)
+    set(bytes ${LINREGC_VECTOR_BYTES})
+  endif()
+  add_library(linregc_${isa} OBJECT ${kernel_sources})
+  target_link_libraries(linregc_${isa} PRIVATE linregc_flags)
+  target_compile_definitions(linregc_${isa} PRIVATE LINREGC_ISA=${isa} LINREGC_VECTOR_BYTES=${bytes})
+  target_compile_options(linregc_${isa} PRIVATE ${ARGN})
+  set(objects ${objects} $<TARGET_OBJECTS:linregc_${isa}> PARENT_SCOPE)
+endfunction()
+
+linregc_add_kernels(baseline 16)
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("
+  #if !defined(__x86_64__) && !defined(_M_X64)
+  #error
+  #endif
+  int main() {}" LINREGC_X86_64)
+if(LINREGC_X86_64 AND MSVC)
+  linregc_add_kernels(avx2 32 /arch:AVX2)
+  linregc_add_kernels(avx512 64 /arch:AVX512)
+elseif(LINREGC_X86_64)
+  linregc_add_kernels(avx2 32 -mavx2 -mfma)
+  linregc_add_kernels(avx512 64 -mavx512f -mavx512dq -mavx512vl -mfma)
+endif()
+
+if(SKBUILD)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB binding_sources CONFIGURE_DEPENDS ${src}/bindings/*.cpp)
+  pybind11_add_module(_linregc NO_EXTRAS ${binding_sources} ${objects})
+  target_link_libraries(_linregc PRIVATE linregc_flags Threads::Threads)
+  install(TARGETS _linregc LIBRARY DESTINATION linregc)
+endif()

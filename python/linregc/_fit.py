@@ -1,0 +1,87 @@
+"""What every fit has in common, and what the two regressions add."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+import numpy as np
+
+from . import _input, _linregc
+from ._input import Floats
+
+
+class Frozen:
+    """An immutable, picklable record of the attributes that its class annotates."""
+
+    def __init__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(attributes)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        for value in attributes.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+        self.__dict__.update(attributes)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"{type(self).__name__} is immutable; cannot set {name}")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"{type(self).__name__} is immutable; cannot delete {name}")
+
+
+class Fit(Frozen):
+    """A fitted linear model. It holds no training data.
+
+    Attributes
+    ----------
+    coef : ndarray of shape (d,), or (k, d) for y of shape (n, k)
+        In the units of X.
+    intercept : float, or ndarray of shape (k,)
+    in_sample_error : float
+        E_in: what `error` gives on the training data, weighted if the fit was.
+    n_samples : int
+        The rows of positive weight.
+    feature_names : tuple of str, or None
+    """
+
+    coef: Floats
+    intercept: float | Floats
+    in_sample_error: float
+    n_samples: int
+    feature_names: tuple[str, ...] | None
+
+    _shown: tuple[str, ...] = ()  # what a subclass adds to the repr
+
+    def __repr__(self) -> str:
+        def show(value: object) -> str:
+            if isinstance(value, np.ndarray):
+                text = np.array2string(value, separator=", ", precision=6, threshold=8)
+                return " ".join(text.split())
+            return f"{value:.6g}" if isinstance(value, float) else repr(value)
+
+        names = ("coef", "intercept", "in_sample_error", "n_samples", *self._shown)
+        fields = ", ".join(f"{name}={show(getattr(self, name))}" for name in names)
+        return f"{type(self).__name__}({fields})"
+
+    def _features(self, X: Any) -> _input.Table:
+        return _input.fitted_columns(X, self.feature_names)
+
+
+class RegressionFit(Fit):
+    """A fit that predicts numbers."""
+
+    def predict(self, X: Any, *, threads: int | None = None) -> Floats:
+        """Return ``X @ coef.T + intercept``, of shape (n,), or (n, k) for k targets."""
+        values = _linregc.predict(self.coef, self.intercept, self._features(X), threads)
+        return values[:, 0] if self.coef.ndim == 1 else values
+
+    def error(self, X: Any, y: Any) -> float:
+        """Return the mean squared error, averaged over the targets: E_out, on new data."""
+        return self._evaluate(X, y)[0]
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return R² about the mean of y, averaged over the targets."""
+        return self._evaluate(X, y)[1]
+
+    def _evaluate(self, X: Any, y: Any) -> tuple[float, float]:
+        return _linregc.evaluate(self.coef, self.intercept, self._features(X), _input.table(y, "y"))

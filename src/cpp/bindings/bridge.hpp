@@ -1,0 +1,90 @@
+// The recipe that every binding follows: borrow the arrays, run the core without the GIL, and hand
+// its result back as a dict of read-only arrays and numbers.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <chrono>
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "linregc/linregc.hpp"
+
+namespace linregc::bindings {
+
+namespace py = pybind11;
+
+// A view of a linregc._input.Table, of a bare array, or of None (a view that is not given). It
+// copies no data, and lasts as long as this object and its argument do.
+class Borrowed {
+ public:
+  explicit Borrowed(py::handle table);
+  Borrowed(const Borrowed&) = delete;
+  Borrowed& operator=(const Borrowed&) = delete;
+  ~Borrowed() = default;
+
+  MatrixView view;
+  bool flat = false;  // the array has one dimension
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<const char*> name_pointers_;
+  std::vector<double> epsilon_;
+};
+
+// Options as their C++ types. Each raises a TypeError or ValueError that names the option.
+double real_option(const char* name, py::handle value);
+Index integer_option(const char* name, py::handle value);
+bool flag_option(const char* name, py::handle value);
+// The position of `value` among `choices`.
+int choice_option(const char* name, py::handle value, std::initializer_list<const char*> choices);
+
+// Sets the thread count (None or at least 1), and a callback that answers Ctrl-C and passes
+// progress on to `progress` (None or a callable), which must outlive the options.
+void set_run_options(RunOptions& options, py::handle threads, py::handle progress);
+
+void set_regression_options(RegressionOptions& options, const Borrowed& weights, py::handle alpha,
+                            py::handle fit_intercept);
+
+template <class Call>
+auto without_gil(const Call& call) {
+  const py::gil_scoped_release released;
+  return call();
+}
+
+// A read-only copy.
+template <class T>
+py::array frozen_array(const std::vector<T>& values, std::vector<py::ssize_t> shape) {
+  py::array_t<T> array(std::move(shape));
+  std::copy(values.begin(), values.end(), array.mutable_data());
+  py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+  return std::move(array);
+}
+
+template <class T>
+py::array to_array(const std::vector<T>& values) {
+  return py::array_t<T>(static_cast<py::ssize_t>(values.size()), values.data());
+}
+
+// Adds the key "warning", unless there is nothing to warn of.
+void set_warning(py::dict& result, const std::string& warning);
+
+// Results for each target lose that axis when y was flat: a float, and an array of (features,).
+py::object per_target(const std::vector<double>& values, bool flat);
+py::array per_coefficient(const std::vector<double>& values, Index targets, bool flat);
+
+// The values of an array of float64, in C order.
+std::vector<double> to_vector(py::handle array);
+LinearModel to_model(py::handle coef, py::handle intercept);
+
+// The attributes of a Python LeastSquaresFit.
+py::dict to_dict(const LeastSquaresFit& fit, const LeastSquaresOptions& options, bool flat);
+
+// Each adds one file's functions to the extension.
+void bind_least_squares(py::module_& module);
+void bind_predict(py::module_& module);
+
+}  // namespace linregc::bindings

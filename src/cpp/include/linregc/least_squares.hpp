@@ -1,0 +1,69 @@
+// Least squares by the normal equations.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "linregc/common.hpp"
+
+namespace linregc {
+
+// How standard errors are estimated. The robust kinds weigh each squared residual by 1 (hc0),
+// n / dof (hc1), 1 / (1 - leverage) (hc2) or 1 / (1 - leverage)^2 (hc3).
+enum class Covariance : std::uint8_t { classical, hc0, hc1, hc2, hc3 };
+
+// The options that define a regression, which minimises
+//   sum of w[i] * (y[i] - x[i] * coef - intercept)^2  +  alpha * |coef|^2.
+struct RegressionOptions : RunOptions {
+  // One for each row, none negative. A row of weight 0 is ignored, whatever it holds.
+  MatrixView sample_weight;
+  double alpha = 0;
+  bool fit_intercept = true;
+};
+
+struct LeastSquaresOptions : RegressionOptions {
+  Covariance covariance = Covariance::classical;
+};
+
+// The variance of the fitted mean of target t at a point x is
+//   (scale[t] * |root * [1, x - centre]|)^2.
+// A square root of the covariance loses half the digits that the covariance itself would.
+struct Uncertainty {
+  std::vector<double> centre;  // one for each feature
+  // Matrices of (rank + 1) x (features + 1), row after row: one for all targets if `shared_root`,
+  // else one for each. Empty where standard errors have no meaning.
+  std::vector<double> root;
+  std::vector<double> scale;  // one for each target
+  std::vector<double> sigma;  // one for each target: the noise in an observation of weight 1
+  bool shared_root = true;
+};
+
+struct LeastSquaresFit : LinearModel {
+  // Shaped like coef and intercept. NaN for ridge, for a dependent column, and with no degrees of
+  // freedom left.
+  std::vector<double> coef_stderr;
+  std::vector<double> intercept_stderr;
+  std::vector<double> in_sample_error;  // one for each target: the weighted mean squared residual
+  std::vector<double> r2;               // one for each target; uncentred without an intercept
+  Index n_samples = 0;                  // rows of positive weight
+  Index rank = 0;                       // the intercept not counted
+  Index degrees_of_freedom = 0;         // n_samples less the rank and the intercept
+  // An estimate of the condition number of X, centred and scaled; infinite below full rank.
+  double condition = 0;
+  std::vector<Index> dependent_columns;  // all that take part in a dependency, ascending
+  Uncertainty uncertainty;
+  std::string warning;  // empty, unless alpha is 0 and columns are dependent
+};
+
+// y has one column for each target. Of many solutions, returns the one of least |coef|.
+LINREGC_API LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
+                                          const LeastSquaresOptions& options = {});
+
+// Writes the standard error of each prediction to `out`, X.rows x targets. With `weight`, which has
+// one row or X.rows, it is that of a new observation of that weight; without, that of the mean.
+LINREGC_API void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
+                                   const MatrixView& weight, double* out,
+                                   const RunOptions& options = {});
+
+}  // namespace linregc

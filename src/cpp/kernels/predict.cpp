@@ -1,0 +1,117 @@
+#include "kernels/predict.hpp"
+
+#include "kernels/rows.hpp"
+
+namespace linregc::kernels {
+namespace {
+
+// Rows that lie side by side: four columns at a time, so that memory is read in long runs.
+template <class T>
+Index by_columns(const T* x, Index stride, Index count, Index cols, const double* coef,
+                 double* out) {
+  const Index whole = count - (count % kLanes);
+  for (Index i = 0; i < whole; i += kLanes) store(out + i, Vec{});
+  Index j = 0;
+  for (; j + 4 <= cols; j += 4) {
+    const double by[4] = {coef[j], coef[j + 1], coef[j + 2], coef[j + 3]};
+    for (Index i = 0; i < whole; i += kLanes) {
+      Vec sum = load(out + i);
+      for (int c = 0; c < 4; ++c) sum += widen(x + ((j + c) * stride) + i) * by[c];
+      store(out + i, sum);
+    }
+  }
+  for (; j < cols; ++j) {
+    const double by = coef[j];
+    for (Index i = 0; i < whole; i += kLanes) {
+      store(out + i, load(out + i) + (widen(x + (j * stride) + i) * by));
+    }
+  }
+  return whole;
+}
+
+// Columns that lie side by side: eight rows at a time, one in each lane.
+template <class T>
+Index by_rows(const T* x, Index stride, Index count, Index cols, const double* coef, double* out) {
+  const Index whole = count - (count % 8);
+  const Index group_bytes = 8 * stride * static_cast<Index>(sizeof(T));
+  const Index lead = group_bytes * (1 + (2048 / (8 * cols * static_cast<Index>(sizeof(T)))));
+  for (Index i = 0; i < whole; i += 8) {
+    const T* rows = x + (i * stride);
+    const std::uintptr_t ahead = bit_cast<std::uintptr_t>(rows) + lead;
+    Quad sums[2] = {};
+    Index j = 0;
+    for (; j + 2 <= cols; j += 2) {
+      for (int half = 0; half < 2; ++half) {
+        prefetch(ahead + ((j + half) * 8 * sizeof(T)));
+        Quad left;
+        Quad right;
+        load_pair(rows + (4 * half * stride) + j, stride, left, right);
+        sums[half] = (sums[half] + (left * coef[j])) + (right * coef[j + 1]);
+      }
+    }
+    for (int half = 0; half < 2; ++half) {
+      if (j < cols) {
+        const T* last = rows + (4 * half * stride) + j;
+        sums[half] += Quad{last[0], last[stride], last[2 * stride], last[3 * stride]} * coef[j];
+      }
+      store(out + i + (4 * half), sums[half]);
+    }
+  }
+  return whole;
+}
+
+template <class T>
+void products(const T* x, const MatrixView& X, Index count, const double* coef, double* out) {
+  Index i = 0;
+  if (X.row_stride == 1) {
+    i = by_columns(x, X.col_stride, count, X.cols, coef, out);
+  } else if (X.col_stride == 1) {
+    i = by_rows(x, X.row_stride, count, X.cols, coef, out);
+  }
+  for (; i + kLanes <= count; i += kLanes) {
+    Vec sum{};
+    for (Index j = 0; j < X.cols; ++j) {
+      sum += gather(x + (i * X.row_stride) + (j * X.col_stride), X.row_stride) * coef[j];
+    }
+    store(out + i, sum);
+  }
+  for (; i < count; ++i) {
+    out[i] = 0;
+    for (Index j = 0; j < X.cols; ++j)
+      out[i] += x[(i * X.row_stride) + (j * X.col_stride)] * coef[j];
+  }
+}
+
+bool scores(const MatrixView& X, Index row, Index count, const double* coef, double intercept,
+            double* out) {
+  if (X.dtype == Dtype::float64) {
+    products(static_cast<const double*>(X.data) + (row * X.row_stride), X, count, coef, out);
+  } else {
+    products(static_cast<const float*>(X.data) + (row * X.row_stride), X, count, coef, out);
+  }
+  // Zero times anything that is not finite is NaN.
+  Mask spoilt{};
+  Index i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const Vec score = load(out + i) + intercept;
+    store(out + i, score);
+    spoilt |= score * 0.0 != Vec{};
+  }
+  bool finite = lane_bits(spoilt) == 0;
+  for (; i < count; ++i) {
+    out[i] += intercept;
+    finite = finite && out[i] * 0.0 == 0;
+  }
+  return finite;
+}
+
+constexpr PredictKernels kTable{scores};
+
+}  // namespace
+
+template <>
+const PredictKernels& table_for<PredictKernels, Isa::LINREGC_ISA>() {
+  return kTable;
+}
+
+}  // namespace linregc::kernels

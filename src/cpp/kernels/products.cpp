@@ -1,0 +1,196 @@
+#include "kernels/products.hpp"
+
+#include "kernels/rows.hpp"
+
+namespace linregc::kernels {
+namespace {
+
+constexpr Index kColumnsInL2 = 96;
+
+// Hands each tile an equal share of a Lookahead: an address, and how far to move it at each step.
+class Prefetcher {
+ public:
+  struct Share {
+    std::uintptr_t address;
+    std::uintptr_t stride;
+  };
+
+  Prefetcher(const Lookahead& next, Index tiles, Index count)
+      : next_(next), steps_(count / kLanes) {
+    Index bytes = 0;
+    for (const Lookahead::Run& run : next.runs) bytes += run.bytes * run.spans;
+    while (stride_ < 64 && stride_ * steps_ * tiles < bytes) stride_ *= 2;
+  }
+
+  Share take(const double* idle) {
+    while (run_ < Lookahead::kRuns && span_ >= next_.runs[run_].spans) {
+      ++run_;
+      span_ = 0;
+    }
+    if (run_ == Lookahead::kRuns) return {bit_cast<std::uintptr_t>(idle), 0};
+    const Lookahead::Run& run = next_.runs[run_];
+    const Share share{run.first + (span_ * run.step) + offset_,
+                      static_cast<std::uintptr_t>(stride_)};
+    offset_ += stride_ * steps_;
+    if (offset_ >= run.bytes) {
+      ++span_;
+      offset_ = 0;
+    }
+    return share;
+  }
+
+ private:
+  const Lookahead& next_;
+  Index steps_;
+  Index stride_ = 1;
+  int run_ = 0;
+  Index span_ = 0;
+  Index offset_ = 0;
+};
+
+// Calls tile(i, rows, j, share) to cover the strip with tiles of up to Height rows by 4 columns.
+// The 4 columns stay in the L1 cache while a group of the others passes them from L2.
+template <int Height, class Tile>
+void for_each_tile(const Block& block, const Strip& sums, const Tile& tile) {
+  const Index entries = (sums.last - sums.first) * (sums.last + sums.first + 1) / 2;
+  Prefetcher prefetcher(block.next, 1 + (entries / (4 * Height)), block.count);
+  for (Index top = sums.first; top < sums.last; top += kColumnsInL2) {
+    const Index end = top + kColumnsInL2 < sums.last ? top + kColumnsInL2 : sums.last;
+    for (Index j = 0; j < end; j += 4) {
+      for (Index i = j > top ? j : top; i < end; i += Height) {
+        tile(i, end - i < Height ? end - i : Height, j, prefetcher.take(block.right.hi));
+      }
+    }
+  }
+}
+
+LINREGC_INLINE void add_to(const Strip& sums, Index i, Index j, Twofold<Quad> more) {
+  const Index at = ((i - sums.first) * sums.stride) + j;
+  const Twofold<Quad> sum =
+      Twofold<Quad>{load<Quad>(sums.hi + at), load<Quad>(sums.lo + at)} + more;
+  store(sums.hi + at, sum.hi);
+  store(sums.lo + at, sum.lo);
+}
+
+template <int Height>
+void tile(const Block& block, const Strip& sums, Index i, Index j, Prefetcher::Share ahead) {
+  const double* left = block.left.hi + (i * kColumnStride);
+  const double* right = block.right.hi + (j * kColumnStride);
+  Vec lanes[Height][4] = {};
+  for (Index at = 0; at < block.count; at += kLanes, ahead.address += ahead.stride) {
+    prefetch(ahead.address);
+    Vec a[Height];
+    for (int r = 0; r < Height; ++r) a[r] = load(left + (r * kColumnStride) + at);
+    for (int c = 0; c < 4; ++c) {
+      const Vec b = load(right + (c * kColumnStride) + at);
+      for (int r = 0; r < Height; ++r) lanes[r][c] = mul_add(a[r], b, lanes[r][c]);
+    }
+  }
+  Quad totals[Height];
+  for (int r = 0; r < Height; ++r)
+    totals[r] = sum_each(lanes[r][0], lanes[r][1], lanes[r][2], lanes[r][3]);
+  for (int r = 0; r < Height; ++r) add_to(sums, i + r, j, {totals[r], -Quad{}});
+}
+
+void add_products(const Block& block, const Strip& sums) {
+  for_each_tile<3>(block, sums, [&](Index i, Index rows, Index j, Prefetcher::Share ahead) {
+    if (rows == 3) {
+      tile<3>(block, sums, i, j, ahead);
+    } else if (rows == 2) {
+      tile<2>(block, sums, i, j, ahead);
+    } else {
+      tile<1>(block, sums, i, j, ahead);
+    }
+  });
+}
+
+template <bool LeftLow, bool RightLow>
+void exact_tile(const Block& block, const Strip& sums, Index i, Index j, Prefetcher::Share ahead) {
+  // No partial sum, in one lane or over all, exceeds the product of the norms (Cauchy-Schwarz).
+  double anchors[4];
+  Twofold<Vec> lanes[4];
+  for (int c = 0; c < 4; ++c) {
+    anchors[c] = 3.1 * block.growth * block.norms[i] * block.norms[j + c];
+    lanes[c] = {splat(anchors[c]), Vec{}};
+  }
+  for (Index at = 0; at < block.count; at += kLanes, ahead.address += ahead.stride) {
+    prefetch(ahead.address);
+    const Index left = (i * kColumnStride) + at;
+    const Vec a = load(block.left.hi + left);
+    for (int c = 0; c < 4; ++c) {
+      const Index right = ((j + c) * kColumnStride) + at;
+      const Vec b = load(block.right.hi + right);
+      add_anchored_product(lanes[c], a, b);
+      if constexpr (LeftLow) lanes[c].lo = mul_add(load(block.left.lo + left), b, lanes[c].lo);
+      if constexpr (RightLow) lanes[c].lo = mul_add(a, load(block.right.lo + right), lanes[c].lo);
+    }
+  }
+  // Less its anchor, each lane is a multiple of one small unit, so the lanes add up exactly.
+  const Quad hi = sum_each(lanes[0].hi - anchors[0], lanes[1].hi - anchors[1],
+                           lanes[2].hi - anchors[2], lanes[3].hi - anchors[3]);
+  add_to(sums, i, j, exact_sum(hi, sum_each(lanes[0].lo, lanes[1].lo, lanes[2].lo, lanes[3].lo)));
+}
+
+void add_exact_products(const Block& block, const Strip& sums) {
+  auto* chosen = exact_tile<false, false>;
+  if (block.left.lo != nullptr) chosen = exact_tile<true, false>;
+  if (block.right.lo != nullptr) chosen = exact_tile<true, true>;
+  for_each_tile<1>(block, sums, [&](Index i, Index /*rows*/, Index j, Prefetcher::Share ahead) {
+    chosen(block, sums, i, j, ahead);
+  });
+}
+
+double dot(const double* a, const double* b, Index size) {
+  Vec lanes[4] = {};
+  Index i = 0;
+  for (; i + (4 * kLanes) <= size; i += 4 * kLanes) {
+    for (int c = 0; c < 4; ++c) {
+      lanes[c] = mul_add(load(a + i + (c * kLanes)), load(b + i + (c * kLanes)), lanes[c]);
+    }
+  }
+  for (; i + kLanes <= size; i += kLanes) lanes[0] = mul_add(load(a + i), load(b + i), lanes[0]);
+  double sum = sum_lanes((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]));
+  for (; i < size; ++i) sum = mul_add(a[i], b[i], sum);
+  return sum;
+}
+
+// kLanes adjacent values, in an order of lanes that is the same for every call.
+Twofold<Vec> load_apart(const DD* from) {
+#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+  Vec halves[2];
+  std::memcpy(&halves[0], from, sizeof(Vec));
+  std::memcpy(&halves[1], from + 2, sizeof(Vec));
+  return {_mm256_unpacklo_pd(halves[0], halves[1]), _mm256_unpackhi_pd(halves[0], halves[1])};
+#else
+  Twofold<Vec> v{};
+  for (int i = 0; i < kLanes; ++i) {
+    v.hi[i] = from[i].hi;
+    v.lo[i] = from[i].lo;
+  }
+  return v;
+#endif
+}
+
+DD exact_dot(const DD* a, const DD* b, Index size) {
+  DD sum{};
+  Index i = 0;
+  if (size >= 2 * kLanes) {
+    Twofold<Vec> lanes{};
+    for (; i + kLanes <= size; i += kLanes)
+      add_product(lanes, load_apart(a + i), load_apart(b + i));
+    sum = linregc::sum_lanes(lanes);
+  }
+  for (; i < size; ++i) add_product(sum, a[i], b[i]);
+  return exact_sum(sum.hi, sum.lo);
+}
+
+constexpr ProductKernels kTable{add_products, add_exact_products, dot, exact_dot};
+
+}  // namespace
+
+template <>
+const ProductKernels& table_for<ProductKernels, Isa::LINREGC_ISA>() {
+  return kTable;
+}
+
+}  // namespace linregc::kernels

@@ -1,0 +1,56 @@
+// Dot products of a panel's columns with each other, and of plain arrays.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/panel.hpp"
+
+namespace linregc::kernels {
+
+// The memory that the next block will be packed from, as runs of equally spaced spans. Kernels
+// prefetch it as they compute, so that reading the data and multiplying it overlap.
+struct Lookahead {
+  struct Run {
+    std::uintptr_t first;
+    Index bytes;  // in each span
+    Index spans;
+    Index step;  // from one span to the next
+  };
+  static constexpr int kRuns = 3;
+  Run runs[kRuns];
+};
+
+// Rows `first` to `last` of a lower triangle of sums, row-major in double-double. Kernels work on
+// four entries of a row at once: `stride` is a multiple of four, and entries above the diagonal
+// mean nothing.
+struct Strip {
+  Index first;
+  Index last;
+  Index stride;
+  double* hi;
+  double* lo;
+};
+
+// One block of rows. The panels have three spare columns after the last.
+struct Block {
+  Index count;
+  Columns left;
+  Columns right;
+  // For exact products: the norm of each column of `right`. Those of `left` are at most `growth`
+  // times as large.
+  const double* norms;
+  double growth;
+  Lookahead next;
+};
+
+struct ProductKernels {
+  // sums[i][j] += left column i . right column j. The first multiplies in float64, with an error
+  // of up to 3e-15 of the columns' norms multiplied; the second's is 1e-30 of that product.
+  void (*add_products)(const Block& block, const Strip& sums);
+  void (*add_exact_products)(const Block& block, const Strip& sums);
+
+  double (*dot)(const double* a, const double* b, Index size);
+  DD (*exact_dot)(const DD* a, const DD* b, Index size);
+};
+
+}  // namespace linregc::kernels

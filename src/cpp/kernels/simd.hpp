@@ -1,0 +1,185 @@
+// Vectors of doubles (Vec) and floats (VecF), as wide as the instruction set being compiled.
+// Operators work lane by lane, and a comparison gives a mask whose true lanes have all bits set.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#ifndef LINREGC_VECTOR_BYTES
+#define LINREGC_VECTOR_BYTES 16
+#endif
+#if !defined(__GNUC__) && !defined(LINREGC_PLAIN_VECTORS)
+#define LINREGC_PLAIN_VECTORS
+#endif
+
+#ifdef LINREGC_PLAIN_VECTORS
+#include "kernels/plain_vector.hpp"
+#elif defined(__AVX2__)
+#include <immintrin.h>
+#define LINREGC_AVX2_INTRINSICS
+#endif
+
+#ifdef __GNUC__
+#define LINREGC_INLINE static inline __attribute__((always_inline))
+#else
+#define LINREGC_INLINE static __forceinline
+#endif
+
+namespace linregc::kernels {
+
+#ifdef LINREGC_PLAIN_VECTORS
+using Vec = PlainVector<double, LINREGC_VECTOR_BYTES>;
+using VecF = PlainVector<float, LINREGC_VECTOR_BYTES>;
+#else
+using Vec = double __attribute__((vector_size(LINREGC_VECTOR_BYTES)));
+using VecF = float __attribute__((vector_size(LINREGC_VECTOR_BYTES)));
+#endif
+using Mask = decltype(Vec{} < Vec{});
+using MaskF = decltype(VecF{} < VecF{});
+
+constexpr int kLanes = LINREGC_VECTOR_BYTES / 8;
+constexpr int kLanesF = LINREGC_VECTOR_BYTES / 4;
+
+#if defined(__AVX2__) || defined(__FMA__) || defined(__aarch64__) || defined(_M_ARM64)
+constexpr bool kHasFma = true;
+#else
+constexpr bool kHasFma = false;
+#endif
+
+template <class To, class From>
+LINREGC_INLINE To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  std::memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// Subtracting zero changes no value, not even -0, and compiles to a broadcast.
+LINREGC_INLINE Vec splat(double x) { return x - Vec{}; }
+LINREGC_INLINE VecF splat(float x) { return x - VecF{}; }
+
+template <class V = Vec, class T>
+LINREGC_INLINE V load(const T* from) {
+  static_assert(sizeof(V{}[0]) == sizeof(T));
+  V v;
+  std::memcpy(&v, from, sizeof v);
+  return v;
+}
+
+template <class T, class V>
+LINREGC_INLINE void store(T* to, V v) {
+  static_assert(sizeof(v[0]) == sizeof(T));
+  std::memcpy(to, &v, sizeof v);
+}
+
+// kLanes values that lie `stride` apart, widened to double.
+template <class T>
+LINREGC_INLINE Vec gather(const T* from, std::int64_t stride) {
+  Vec v{};
+  for (int i = 0; i < kLanes; ++i) v[i] = from[i * stride];
+  return v;
+}
+
+// kLanes adjacent values, widened to double.
+LINREGC_INLINE Vec widen(const double* from) { return load(from); }
+LINREGC_INLINE Vec widen(const float* from) {
+#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+  return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+  return gather(from, 1);
+#endif
+}
+
+// a * b + c, rounded once where kHasFma and otherwise twice.
+LINREGC_INLINE double mul_add(double a, double b, double c) {
+  return kHasFma ? ::fma(a, b, c) : (a * b) + c;
+}
+LINREGC_INLINE float mul_add(float a, float b, float c) {
+  return kHasFma ? ::fmaf(a, b, c) : (a * b) + c;
+}
+template <class V>
+LINREGC_INLINE V mul_add(V a, V b, V c) {
+  if constexpr (!kHasFma) return (a * b) + c;
+  for (int i = 0; i < static_cast<int>(sizeof a / sizeof a[0]); ++i)
+    c[i] = mul_add(a[i], b[i], c[i]);
+  return c;
+}
+#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+LINREGC_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return _mm256_fmadd_pd(a, b, c); }
+LINREGC_INLINE VecF mul_add(VecF a, VecF b, VecF c) { return _mm256_fmadd_ps(a, b, c); }
+#elif defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 64 && defined(__AVX512F__)
+LINREGC_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return _mm512_fmadd_pd(a, b, c); }
+LINREGC_INLINE VecF mul_add(VecF a, VecF b, VecF c) { return _mm512_fmadd_ps(a, b, c); }
+#endif
+
+template <class M, class V>
+LINREGC_INLINE V select(M mask, V yes, V no) {
+#ifdef LINREGC_PLAIN_VECTORS
+  return bit_cast<V>((mask & bit_cast<M>(yes)) | (~mask & bit_cast<M>(no)));
+#else
+  return mask ? yes : no;
+#endif
+}
+
+// These two give b if either is NaN.
+template <class V>
+LINREGC_INLINE V larger(V a, V b) {
+  return select(a > b, a, b);
+}
+template <class V>
+LINREGC_INLINE V smaller(V a, V b) {
+  return select(a < b, a, b);
+}
+
+template <class V>
+LINREGC_INLINE V magnitude(V v) {
+  using M = decltype(v < v);
+  return bit_cast<V>(bit_cast<M>(v) & ~bit_cast<M>(-V{}));
+}
+
+LINREGC_INLINE double square_root(double x) { return ::sqrt(x); }
+LINREGC_INLINE Vec square_root(Vec v) {
+#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+  return _mm256_sqrt_pd(v);
+#else
+  for (int i = 0; i < kLanes; ++i) v[i] = ::sqrt(v[i]);
+  return v;
+#endif
+}
+
+// Bit i is set if lane i of the mask is true.
+template <class M>
+LINREGC_INLINE unsigned lane_bits(M mask) {
+#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+  if constexpr (sizeof mask[0] == 8) return _mm256_movemask_pd(bit_cast<__m256d>(mask));
+  return _mm256_movemask_ps(bit_cast<__m256>(mask));
+#else
+  unsigned bits = 0;
+  for (int i = 0; i < static_cast<int>(sizeof mask / sizeof mask[0]); ++i) {
+    bits |= (mask[i] != 0 ? 1U : 0U) << i;
+  }
+  return bits;
+#endif
+}
+
+LINREGC_INLINE double sum_lanes(Vec v) {
+  double sum = v[0];
+  for (int i = 1; i < kLanes; ++i) sum += v[i];
+  return sum;
+}
+
+LINREGC_INLINE double largest_lane(Vec v) {
+  double most = v[0];
+  for (int i = 1; i < kLanes; ++i) most = v[i] > most ? v[i] : most;
+  return most;
+}
+
+// Asks for a cache line ahead of its use. The address need not be valid.
+LINREGC_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
+#ifdef __GNUC__
+  __builtin_prefetch(bit_cast<const void*>(address), 0, 2);
+#endif
+}
+
+}  // namespace linregc::kernels

@@ -1,0 +1,64 @@
+// The rows of a regression, and the frame in which they are summed.
+#pragma once
+
+#include <vector>
+
+#include "linalg/matrix.hpp"
+#include "runtime/job.hpp"
+
+namespace linregc {
+
+// Its columns are those of X and then those of y. Rows of weight 0 do not exist.
+struct Dataset {
+  // Checks the shapes. Values are checked by whatever first reads them.
+  Dataset(const MatrixView& features, const MatrixView& targets, const MatrixView& sample_weight);
+
+  // The same columns, for `count` rows from row `first` on.
+  [[nodiscard]] Dataset slice(Index first, Index count) const;
+
+  [[nodiscard]] Index rows() const { return X.rows; }
+  [[nodiscard]] Index columns() const { return X.cols + y.cols; }
+  [[nodiscard]] bool weighted() const { return weights.given(); }
+  [[nodiscard]] double weight(Index row) const { return weighted() ? weights(row) : 1.0; }
+  double operator()(Index row, Index col) const {
+    return col < X.cols ? X(row, col) : y(row, col - X.cols);
+  }
+
+  MatrixView X;
+  MatrixView y;
+  MatrixView weights;
+};
+
+// Throws InputError at the first weight or value that cannot be used.
+void require_usable_values(const Dataset& data, Job& job);
+// Throws InputError unless some row has a positive weight.
+void require_some_weight(Index rows_of_positive_weight);
+
+// The machine epsilon of the type that a column of X was stored in.
+double stored_epsilon(const MatrixView& X, Index col);
+// Whether a value of a type of this epsilon is a whole number small enough to be exact in it.
+inline bool is_exact_whole(double value, double epsilon) {
+  return std::abs(value) * epsilon <= 2 && std::abs(value) <= 0x1p53 &&
+         value == real(static_cast<Index>(value));
+}
+// For each column of X: its stored epsilon, or 0 if it holds only exact whole numbers.
+std::vector<double> column_rounding(const Dataset& data, Job& job);
+
+// Column j is summed as x * 2^-exponent[j] - shift[j], and a weight as w * 2^-weight_exponent. This
+// keeps squares in range, and keeps a large mean from cancelling the digits of the variance.
+struct Frame {
+  std::vector<int> exponent;
+  std::vector<double> shift;
+  int weight_exponent = 0;  // even
+};
+
+enum class Precision : std::uint8_t { float64, double_double };
+
+// A shift close enough to `mean` for a column of this standard deviation.
+double choose_shift(double mean, double deviation, Precision precision);
+
+// A frame from a few dozen rows, whose fitness the sums will show; or a sure one, from all rows.
+Frame guess_frame(const Dataset& data, Precision precision, Job& job);
+Frame survey_frame(const Dataset& data, Precision precision, Job& job);
+
+}  // namespace linregc

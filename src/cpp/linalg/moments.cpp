@@ -1,0 +1,146 @@
+#include "linalg/moments.hpp"
+
+#include <atomic>
+
+#include "linalg/cross_products.hpp"
+
+namespace linregc {
+namespace {
+
+constexpr double kFloat64Error = 3e-15;
+constexpr double kDoubleDoubleError = 2e-30;
+// The most that centring may multiply the error by, before the pass is made again.
+constexpr double kMostCancellation = 300;
+
+struct Pass {
+  Moments moments;
+  double cancellation = 1;  // the largest sum of squares about the shift, over that about the mean
+  bool in_range = true;
+};
+
+bool is_moderate(double x) { return x > 0x1p-250 && x < 0x1p250; }
+
+Pass sum_in_frame(const Dataset& data, Frame frame, Precision precision, Job& job) {
+  const Index p = data.columns();
+  std::atomic<Index> rows{0};
+  const Matrix<DD> sums =
+      cross_products(data.rows(), p + 1, precision, job, [&](Index cols, const auto& use) {
+        BlockReader reader(data, frame, precision, cols);
+        use([&](Index row, Index count) -> const kernels::Block& {
+          reader.read(row, count);
+          return reader.both_sides();
+        });
+        if (cols == p + 1) rows += reader.rows_of_positive_weight();
+      });
+
+  Pass pass{
+      {data.X.cols, rows, std::move(frame), sums[0][0], std::vector<DD>(p), Matrix<DD>(p, p)}};
+  Moments& m = pass.moments;
+  if (m.rows == 0) return pass;
+  pass.in_range = is_moderate(m.weight.hi);
+  for (Index i = 0; i < p; ++i) {
+    m.offset[i] = sums[i + 1][0] / m.weight;
+    for (Index j = 0; j <= i; ++j)
+      m.centred[i][j] = sums[i + 1][j + 1] - (m.offset[i] * sums[j + 1][0]);
+    const double about_shift = sums[i + 1][i + 1].hi;
+    if (about_shift == 0) continue;
+    pass.in_range = pass.in_range && is_moderate(about_shift / m.weight.hi);
+    pass.cancellation =
+        std::max(pass.cancellation, about_shift / std::max(m.centred[i][i].hi, 1e-9 * about_shift));
+  }
+  return pass;
+}
+
+// A column whose sampled values were all zero has no scale, so its squares may have underflowed.
+bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
+  std::vector<Index> silent;
+  for (Index j = 0; j < m.columns(); ++j) {
+    if (m.centred[j][j].hi == 0 && m.frame.shift[j] == 0) silent.push_back(j);
+  }
+  if (silent.empty()) return false;
+  std::atomic<bool> lost{false};
+  const RowParts parts(data.rows(), 128);
+  job.parallel_for(parts.count(), 4 * real(data.rows()) * real(length(silent)), [&](Index part) {
+    parts.for_each_block(part, job, [&](Index first, Index count) {
+      for (const Index j : silent) {
+        for (Index row = first; row < first + count; ++row) {
+          if (data(row, j) != 0 && data.weight(row) > 0) lost = true;
+        }
+      }
+    });
+  });
+  return lost;
+}
+
+}  // namespace
+
+Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
+  Pass pass = sum_in_frame(data, guess_frame(data, precision, job), precision, job);
+  // A NaN, an infinity or a negative weight puts the sums out of range too.
+  if (!pass.in_range || pass.cancellation > kMostCancellation ||
+      lost_a_column(data, pass.moments, job)) {
+    require_usable_values(data, job);
+    pass = {};
+    pass = sum_in_frame(data, survey_frame(data, precision, job), precision, job);
+  }
+  Moments& m = pass.moments;
+  m.error =
+      pass.cancellation * (precision == Precision::float64 ? kFloat64Error : kDoubleDoubleError);
+  m.epsilon.resize(m.features);
+  for (Index j = 0; j < m.features; ++j) m.epsilon[j] = stored_epsilon(data.X, j);
+  return std::move(m);
+}
+
+Moments merge(const Moments& a, const Moments& b) {
+  if (a.rows == 0) return b;
+  if (b.rows == 0) return a;
+  const Index p = a.columns();
+  Moments m = a;
+  m.rows = a.rows + b.rows;
+  m.error = std::max(a.error, b.error);
+  for (Index j = 0; j < m.features; ++j) m.epsilon[j] = std::max(a.epsilon[j], b.epsilon[j]);
+
+  m.frame.weight_exponent = std::max(a.frame.weight_exponent, b.frame.weight_exponent);
+  const int weight_drop_a = a.frame.weight_exponent - m.frame.weight_exponent;
+  const int weight_drop_b = b.frame.weight_exponent - m.frame.weight_exponent;
+  const DD weight_a = times_two_to(a.weight, weight_drop_a);
+  const DD weight_b = times_two_to(b.weight, weight_drop_b);
+  m.weight = weight_a + weight_b;
+  const bool a_is_heavier = weight_a.hi >= weight_b.hi;
+  const DD share_a = weight_a / m.weight;
+  const DD share_b = weight_b / m.weight;
+
+  std::vector<int> drop_a(p);
+  std::vector<int> drop_b(p);
+  std::vector<DD> gap(p);  // between the means
+  for (Index j = 0; j < p; ++j) {
+    // A column of zeros has no scale of its own.
+    const auto scale_of = [&](const Moments& part) {
+      return part.centred[j][j].hi == 0 && part.mean(j).hi == 0 ? -1022 : part.frame.exponent[j];
+    };
+    m.frame.exponent[j] = std::max(scale_of(a), scale_of(b));
+    drop_a[j] = a.frame.exponent[j] - m.frame.exponent[j];
+    drop_b[j] = b.frame.exponent[j] - m.frame.exponent[j];
+    const double shift_a = times_two_to(a.frame.shift[j], drop_a[j]);
+    const double shift_b = times_two_to(b.frame.shift[j], drop_b[j]);
+    const DD offset_a = times_two_to(a.offset[j], drop_a[j]);
+    const DD offset_b = times_two_to(b.offset[j], drop_b[j]);
+    gap[j] = exact_sum(shift_b, -shift_a) + (offset_b - offset_a);
+    // Move from the heavier mean, then put the shift on the result so that the offset stays small.
+    const double shift = a_is_heavier ? shift_a : shift_b;
+    const DD offset = a_is_heavier ? offset_a + (share_b * gap[j]) : offset_b - (share_a * gap[j]);
+    m.frame.shift[j] = shift + offset.hi;
+    m.offset[j] = exact_sum(shift, -m.frame.shift[j]) + DD{offset.hi} + DD{offset.lo};
+  }
+  for (Index i = 0; i < p; ++i) {
+    const DD pull = weight_a * share_b * gap[i];
+    for (Index j = 0; j <= i; ++j) {
+      m.centred[i][j] = times_two_to(a.centred[i][j], weight_drop_a + drop_a[i] + drop_a[j]) +
+                        times_two_to(b.centred[i][j], weight_drop_b + drop_b[i] + drop_b[j]) +
+                        (pull * gap[j]);
+    }
+  }
+  return m;
+}
+
+}  // namespace linregc

@@ -1,0 +1,178 @@
+#include "linalg/normal_equations.hpp"
+
+#include "linalg/residuals.hpp"
+
+namespace linregc {
+namespace {
+
+// A float64 factor is of no use closer to singular than this, so such columns are set aside.
+constexpr double kFloat64Tolerance = 3e-4;
+// Residuals below this share of the terms that they are made of are rounding error.
+constexpr double kResidualFloor = 1e-29;
+constexpr int kMostRefinements = 5;
+constexpr int kLargestPenaltyExponent = 650;
+
+}  // namespace
+
+NormalEquations::NormalEquations(const Moments& summary, bool with_intercept, double alpha,
+                                 Precision precision, Job& job)
+    : moments(summary),
+      fit_intercept(with_intercept),
+      factor(factored(alpha, precision, job)),
+      spectrum(factor.spectrum(test.norm)),
+      error(moments.error * spectrum.largest / square(spectrum.smallest)) {}
+
+Cholesky NormalEquations::factored(double alpha, Precision precision, Job& job) {
+  const Index d = moments.features;
+  const bool as_stored = fit_intercept && alpha == 0;
+  Matrix<DD> changed(as_stored ? 0 : d, d);
+  for (Index i = 0; i < changed.rows(); ++i) {
+    for (Index j = 0; j <= i; ++j) changed[i][j] = moments.product(i, j, fit_intercept);
+  }
+  for (Index j = 0; j < d && alpha > 0; ++j) {
+    const int units = -(2 * moments.frame.exponent[j]) - moments.frame.weight_exponent;
+    excess.push_back(std::max(0, safe_exponent(alpha) + units - kLargestPenaltyExponent));
+    penalty.push_back({times_two_to(alpha, units - excess[j])});
+    changed[j][j] += penalty[j];
+  }
+  const Matrix<DD>& gram = as_stored ? moments.centred : changed;
+
+  test.norm.resize(d);
+  test.rounding.resize(d);
+  for (Index j = 0; j < d; ++j) {
+    test.norm[j] = std::sqrt(std::max(0.0, gram[j][j].hi));
+    const double uncentred =
+        moments.centred[j][j].hi + (moments.weight.hi * square(moments.mean(j).hi));
+    if (alpha == 0) test.rounding[j] = moments.epsilon[j] * std::sqrt(uncentred);
+  }
+  if (precision == Precision::double_double) return {gram, test, precision, job};
+  return {gram, {kFloat64Tolerance, test.norm, test.rounding}, precision, job};
+}
+
+DD NormalEquations::centre_from(double shift, Index col) const {
+  return fit_intercept ? exact_sum(moments.frame.shift[col], -shift) + moments.offset[col]
+                       : DD{-shift};
+}
+
+Regression NormalEquations::regress(Index column) const {
+  const Index rank = factor.rank();
+  Regression regression{column, std::vector<DD>(rank)};
+  DD* coef = regression.coef.data();
+  for (Index k = 0; k < rank; ++k)
+    coef[k] = moments.product(column, factor.basis[k], fit_intercept);
+  factor.forward(coef);
+  DD rss = moments.product(column, column, fit_intercept) - dot(coef, coef, rank);
+  factor.backward(coef);
+  for (Index k = 0; k < rank && !penalty.empty(); ++k)
+    rss -= penalty[factor.basis[k]] * coef[k] * coef[k];
+  regression.rss = std::max(0.0, rss.hi);
+  return regression;
+}
+
+double NormalEquations::scaled_norm(const std::vector<DD>& coef) const {
+  double squares = 0;
+  for (Index k = 0; k < factor.rank(); ++k)
+    squares += square(coef[k].hi * test.norm[factor.basis[k]]);
+  return std::sqrt(squares);
+}
+
+double NormalEquations::size_of(const Regression& regression) const {
+  return scaled_norm(regression.coef) + std::sqrt(sum_of_squares(regression.column));
+}
+
+bool NormalEquations::is_accurate(const Regression& regression) const {
+  if (regression.column < moments.features) return error <= 1e-25;
+  // Where double-double falls short of all 16 digits, the pass that gets them is cheap beside it.
+  const double allowed = moments.error < 1e-20 ? 1e-16 : 1e-13;
+  return error <= allowed && moments.error * square(size_of(regression)) <= 2e-9 * regression.rss;
+}
+
+double NormalEquations::dependence_limit(const Regression& regression) const {
+  return test.limit(regression.column, factor.basis, regression.coef.data());
+}
+
+bool NormalEquations::rounding_may_decide() const {
+  const auto varies = [&](Index j) { return test.norm[j] > 0; };
+  if (std::none_of(factor.dependent.begin(), factor.dependent.end(), varies)) return false;
+  for (Index j = 0; j < moments.features; ++j) {
+    if (varies(j) && test.rounding[j] > 0.01 * test.tolerance * test.norm[j]) return true;
+  }
+  return false;
+}
+
+bool NormalEquations::suspects_are_plausible(const std::vector<Regression>& regressions) const {
+  return std::all_of(regressions.begin(), regressions.end(), [&](const Regression& r) {
+    const double doubt = 30 * moments.error * square(size_of(r));
+    return r.column >= moments.features || r.rss <= square(dependence_limit(r)) + doubt;
+  });
+}
+
+void NormalEquations::write_residual(const Regression& regression, const Frame& frame,
+                                     DD* out) const {
+  const Index column = regression.column;
+  std::fill_n(out, 1 + moments.columns(), DD{});
+  out[0] = -(centre_from(frame.shift[column], column) + regression.level);
+  out[1 + column] = {1};
+  for (Index k = 0; k < factor.rank(); ++k) {
+    const Index j = factor.basis[k];
+    out[0] += regression.coef[k] * centre_from(frame.shift[j], j);
+    out[1 + j] = -regression.coef[k];
+  }
+}
+
+// One step of refinement, from the sums of residual_products. Returns whether it was the last.
+bool NormalEquations::correct(Regression& regression, const Frame& frame, const DD* sums) const {
+  const Index rank = factor.rank();
+  std::vector<DD> slope(rank);  // X^T W r, with X centred
+  std::vector<DD> step(rank);
+  for (Index k = 0; k < rank; ++k) {
+    const Index j = factor.basis[k];
+    step[k] = slope[k] = sums[1 + j] - (centre_from(frame.shift[j], j) * sums[0]);
+    if (!penalty.empty()) step[k] -= penalty[j] * regression.coef[k];
+  }
+  const std::vector<DD> descent = step;
+  factor.solve(step.data());
+  const DD rise = fit_intercept ? sums[0] / moments.weight : DD{};
+  const DD gain = dot(step.data(), descent.data(), rank) + (rise * sums[0]);
+
+  // The new sum of squares is the old, less 2 step.slope, plus step^T (X^T W X) step.
+  DD rss = sums[moments.features + 1] + gain -
+           scaled(dot(step.data(), slope.data(), rank) + (rise * sums[0]), 2.0);
+  for (Index k = 0; k < rank; ++k) {
+    if (!penalty.empty()) rss -= penalty[factor.basis[k]] * step[k] * step[k];
+    regression.coef[k] += step[k];
+  }
+  regression.level += rise;
+  const double size = size_of(regression);
+  const double floor = square(kResidualFloor * size);
+  regression.rss = rss.hi > floor ? rss.hi : 0;
+
+  const double remaining = error * scaled_norm(step);
+  // A dependency's smallest entries decide the least-norm answer, so they need more digits.
+  if (regression.column < moments.features) return remaining <= 1e-25 * size;
+  return remaining <= 1e-16 * size && error * gain.hi <= std::max(1e-9 * rss.hi, floor);
+}
+
+void NormalEquations::refine(const Dataset& data, std::vector<Regression>& regressions,
+                             Job& job) const {
+  std::vector<Regression*> open;
+  for (Regression& regression : regressions) {
+    if (!is_accurate(regression) && sum_of_squares(regression.column) > 0)
+      open.push_back(&regression);
+  }
+  if (open.empty()) return;
+  const Frame frame = exact_frame(moments);
+  for (int pass = 0; pass < kMostRefinements && !open.empty(); ++pass) {
+    Matrix<DD> combinations(length(open), 1 + moments.columns());
+    for (Index t = 0; t < length(open); ++t) write_residual(*open[t], frame, combinations[t]);
+    const Matrix<DD> sums = residual_products(data, frame, combinations, job);
+    std::vector<Regression*> still_open;
+    for (Index t = 0; t < length(open); ++t) {
+      job.checkpoint();
+      if (!correct(*open[t], frame, sums[t])) still_open.push_back(open[t]);
+    }
+    open = std::move(still_open);
+  }
+}
+
+}  // namespace linregc

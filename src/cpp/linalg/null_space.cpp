@@ -1,0 +1,183 @@
+#include "linalg/null_space.hpp"
+
+namespace linregc {
+namespace {
+
+// With no entry above this, the least-norm system loses at most 8 of its 32 digits.
+constexpr double kLargestEntry = 1e4;
+
+}  // namespace
+
+NullSpace::NullSpace(const NormalEquations& equations, const std::vector<Regression>& regressions,
+                     Job& job)
+    : equations_(equations),
+      vectors_(length(equations.factor.dependent), equations.moments.features) {
+  const Index d = vectors_.cols();
+  const std::vector<Index>& basis = equations.factor.basis;
+  for (const Regression& regression : regressions) {
+    if (regression.column >= d) continue;
+    job.checkpoint();
+    const std::vector<DD> coef = without_noise(regression);
+    DD* vector = vectors_[length(own_)];
+    own_.push_back(regression.column);
+    vector[regression.column] = {1};
+    DD constant = equations.centre(regression.column);
+    double reach = std::abs(constant.hi);
+    double leverage = 1;
+    for (Index k = 0; k < length(basis); ++k) {
+      if (coef[k].hi == 0) continue;
+      vector[basis[k]] = -coef[k];
+      constant -= coef[k] * equations.centre(basis[k]);
+      reach += std::abs(coef[k].hi * equations.centre(basis[k]).hi);
+      leverage += std::abs(equations.centre(basis[k]).hi) * std::sqrt(equations.moments.weight.hi) /
+                  equations.test.norm[basis[k]];
+    }
+    // An error in the vector reaches its constant through the columns' means.
+    const double doubt = std::sqrt(regression.rss / equations.moments.weight.hi) * leverage;
+    involves_intercept_ = involves_intercept_ ||
+                          std::abs(constant.hi) > (1e-12 * reach) + std::min(doubt, 1e-3 * reach);
+  }
+  for (Index j = 0; j < d && !own_.empty(); ++j) {
+    for (Index v = 0; v < vectors_.rows(); ++v) {
+      if (vectors_[v][j].hi == 0) continue;
+      columns_.push_back(j);
+      break;
+    }
+  }
+}
+
+// Rounding puts small entries on columns that have no part in a dependency. On a column of tiny
+// units even those would steer the least-norm answer, so entries that the rank test cannot tell
+// from zero become zero.
+std::vector<DD> NullSpace::without_noise(const Regression& regression) const {
+  const Cholesky& factor = equations_.factor;
+  const Index rank = factor.rank();
+  const double limit = equations_.dependence_limit(regression);
+  std::vector<DD> kept = regression.coef;
+  std::vector<Index> doubtful;
+  for (Index k = 0; k < rank; ++k) {
+    const double size = std::abs(kept[k].hi) * equations_.test.norm[factor.basis[k]];
+    if (size <= limit) {
+      kept[k] = {};
+    } else if (size * equations_.spectrum.smallest <= limit) {
+      doubtful.push_back(k);
+    }
+  }
+  // Nearly collinear columns carry larger noise, which goes if it cancels among them.
+  const auto is_noise = [&](Index k) {
+    double variance = 0;
+    for (Index j = k; j < rank; ++j) variance += square(factor.inverse[k][j].hi);
+    return std::abs(kept[k].hi) <= limit * std::sqrt(variance);
+  };
+  doubtful.erase(
+      std::remove_if(doubtful.begin(), doubtful.end(), [&](Index k) { return !is_noise(k); }),
+      doubtful.end());
+  std::vector<double> change(rank);
+  for (const Index k : doubtful) {
+    for (Index j = 0; j <= k; ++j) change[j] += kept[k].hi * factor.lower[factor.basis[k]][j].hi;
+  }
+  if (safe_norm(change.data(), rank) <= limit) {
+    for (const Index k : doubtful) kept[k] = {};
+  }
+  return kept;
+}
+
+DD NullSpace::in_caller_units(Index vector, Index col) const {
+  const std::vector<int>& exponent = equations_.moments.frame.exponent;
+  return times_two_to(vectors_[vector][col], exponent[own_[vector]] - exponent[col]);
+}
+
+// Subtracts the multiple of a vector that clears its own column in `row`. What cancels to within
+// `noise` becomes zero.
+void NullSpace::eliminate(Index vector, DD* row, double noise) const {
+  const DD multiple = row[own_[vector]];
+  if (multiple.hi == 0) return;
+  for (const Index j : columns_) {
+    const DD rest = row[j] - (multiple * vectors_[vector][j]);
+    row[j] = std::abs(rest.hi) > noise * std::abs(row[j].hi) ? rest : DD{};
+  }
+}
+
+// Makes `col` the vector's own column.
+void NullSpace::exchange(Index vector, Index col, Matrix<DD>& coef) {
+  const DD pivot = vectors_[vector][col];
+  for (const Index j : columns_) vectors_[vector][j] = vectors_[vector][j] / pivot;
+  vectors_[vector][col] = {1};
+  own_[vector] = col;
+  for (Index v = 0; v < vectors_.rows(); ++v) {
+    if (v != vector) eliminate(vector, vectors_[v], equations_.test.tolerance);
+  }
+  for (Index t = 0; t < coef.rows(); ++t) eliminate(vector, coef[t], 0);
+}
+
+// Each exchange multiplies a determinant by more than kLargestEntry, so they come to an end.
+void NullSpace::own_the_largest_entries(Matrix<DD>& coef, Job& job) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (Index v = 0; v < vectors_.rows(); ++v) {
+      const auto smaller = [&](Index a, Index b) {
+        return std::abs(in_caller_units(v, a).hi) < std::abs(in_caller_units(v, b).hi);
+      };
+      const Index col = *std::max_element(columns_.begin(), columns_.end(), smaller);
+      if (std::abs(in_caller_units(v, col).hi) <= kLargestEntry) continue;
+      exchange(v, col, coef);
+      changed = true;
+      job.checkpoint();
+    }
+  }
+}
+
+// In the caller's units, with the own columns N and the other columns S, the vectors are [T, I].
+// The least solution is orthogonal to them, b_N = -T b_S, and b_S solves (I + T^T T) b_S = coef_S.
+void NullSpace::minimise_norm(Matrix<DD>& coef, Job& job) {
+  if (own_.empty()) return;
+  for (Index t = 0; t < coef.rows(); ++t) {
+    for (Index v = 0; v < vectors_.rows(); ++v) eliminate(v, coef[t], 0);
+  }
+  own_the_largest_entries(coef, job);
+  std::vector<bool> owned(vectors_.cols());
+  for (const Index j : own_) owned[j] = true;
+  std::vector<Index> shared;
+  std::copy_if(columns_.begin(), columns_.end(), std::back_inserter(shared),
+               [&](Index j) { return !owned[j]; });
+
+  const Index size = length(shared);
+  const Index count = length(own_);
+  Matrix<DD> entries(size, count);  // T^T
+  Matrix<DD> system(size, size);
+  RankTest test{1e-15, std::vector<double>(size), std::vector<double>(size)};
+  for (Index i = 0; i < size; ++i) {
+    job.checkpoint();
+    for (Index v = 0; v < count; ++v) entries[i][v] = in_caller_units(v, shared[i]);
+    for (Index j = 0; j <= i; ++j) system[i][j] = dot(entries[i], entries[j], count);
+    system[i][i] += DD{1};
+    test.norm[i] = std::sqrt(system[i][i].hi);
+  }
+  const Cholesky factor(system, test, Precision::double_double, job);
+
+  // Any common unit does for the caller's; the middle of the exponents keeps all in range.
+  const std::vector<int>& exponent = equations_.moments.frame.exponent;
+  const auto [low, high] =
+      std::minmax_element(columns_.begin(), columns_.end(),
+                          [&](Index a, Index b) { return exponent[a] < exponent[b]; });
+  const int middle = (exponent[*low] + exponent[*high]) / 2;
+  std::vector<DD> solution(size);
+  for (Index t = 0; t < coef.rows(); ++t) {
+    for (Index k = 0; k < size; ++k) {
+      const Index j = shared[factor.basis[k]];
+      solution[k] = times_two_to(coef[t][j], middle - exponent[j]);
+    }
+    factor.solve(solution.data());
+    for (Index k = 0; k < size; ++k) {
+      const Index j = shared[factor.basis[k]];
+      coef[t][j] = times_two_to(solution[k], exponent[j] - middle);
+    }
+    for (Index v = 0; v < count; ++v) {
+      DD sum{};
+      for (Index k = 0; k < size; ++k) sum -= entries[factor.basis[k]][v] * solution[k];
+      coef[t][own_[v]] = times_two_to(sum, exponent[own_[v]] - middle);
+    }
+  }
+}
+
+}  // namespace linregc

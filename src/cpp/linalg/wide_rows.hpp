@@ -1,0 +1,50 @@
+// Data with more columns than rows, read as its transpose: one block of features at a time.
+#pragma once
+
+#include <vector>
+
+#include "linalg/blocks.hpp"
+
+namespace linregc {
+
+// The rows as points in feature space. With an intercept they are taken relative to the heaviest,
+// which leaves the space that the centred rows span. Rows of weight 0 are the zero vector.
+class WideRows {
+ public:
+  // One pass, which checks the values.
+  WideRows(const Dataset& data, bool fit_intercept, Job& job);
+
+  enum class Units : std::uint8_t {
+    common,      // every feature times 2^-exponent()
+    per_feature  // every feature scaled to a range near 1
+  };
+
+  [[nodiscard]] int exponent() const { return exponent_; }
+  [[nodiscard]] Index heaviest() const { return heaviest_; }
+
+  // The lower triangle of the rows' products.
+  [[nodiscard]] Matrix<DD> products(Units units, Precision precision, Job& job) const;
+  // A bound on the norm of a row's rounding error, given each feature's epsilon.
+  [[nodiscard]] double rounding(Units units, const std::vector<double>& epsilon) const;
+
+  // In common units: coef += the sum of amount[i] * row i, and then fitted[i] = row i . coef.
+  // Returns the size of that step relative to coef, with each feature scaled by its range.
+  double advance(std::vector<DD> amount, std::vector<DD>& coef, std::vector<DD>& fitted,
+                 Job& job) const;
+
+ private:
+  class Reader;
+
+  [[nodiscard]] double scale_of(Index feature, Units units) const;
+
+  const Dataset& data_;
+  bool fit_intercept_;
+  MatrixView transposed_;
+  Index heaviest_ = 0;
+  int exponent_ = 0;
+  std::vector<double> shift_;  // a value of each feature that can be subtracted exactly, or 0
+  std::vector<double> range_;  // how far each feature varies, within a factor of two
+  std::vector<double> largest_;
+};
+
+}  // namespace linregc

@@ -1,0 +1,128 @@
+#include "runtime/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <locale>
+#include <sstream>
+
+namespace linregc {
+namespace {
+
+std::string column_label(const MatrixView& view, Index col) {
+  if (view.names == nullptr) return std::to_string(col);
+  return '"' + std::string(view.names[col]) + '"';
+}
+
+std::string count_of(Index count, const std::string& thing) {
+  return std::to_string(count) + ' ' + thing + (count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+std::string format_number(double value, int digits) {
+  if (std::isnan(value)) return "NaN";
+  std::ostringstream text;
+  text.exceptions(std::ios::badbit);
+  text.imbue(std::locale::classic());
+  text.precision(digits);
+  text << value;
+  return text.str();
+}
+
+std::string describe_column(const MatrixView& view, Index col) {
+  return "column " + column_label(view, col);
+}
+
+std::string describe_columns(const MatrixView& view, const std::vector<Index>& cols) {
+  if (cols.size() == 1) return describe_column(view, cols[0]);
+  const std::size_t shown = std::min<std::size_t>(cols.size(), 20);
+  std::string text = "columns ";
+  for (std::size_t i = 0; i < shown; ++i) {
+    if (i > 0) text += i + 1 == cols.size() ? " and " : ", ";
+    text += column_label(view, cols[i]);
+  }
+  if (shown < cols.size()) text += " and " + std::to_string(cols.size() - shown) + " more";
+  return text;
+}
+
+void require_option(bool holds, const char* name, double value, const char* rule) {
+  if (holds) return;
+  throw InputError(std::string(name) + " must be " + rule + ", not " + format_number(value, 15));
+}
+
+void require_non_negative(const char* name, double value) {
+  require_option(std::isfinite(value) && value >= 0, name, value, "finite and at least 0");
+}
+
+void require_readable(const char* name, const MatrixView& view) {
+  if (view.rows < 0 || view.cols < 0) throw InputError(std::string(name) + " has a negative size");
+  if (view.cols == 0) throw InputError(std::string(name) + " has no columns");
+  if (view.data == nullptr && view.rows > 0) {
+    throw InputError(std::string(name) + " has a null data pointer");
+  }
+}
+
+void require_features(const MatrixView& X) {
+  if (X.rows == 0) throw InputError("X has no rows");
+  require_readable("X", X);
+}
+
+void require_fitted_columns(const MatrixView& X, Index features) {
+  require_readable("X", X);
+  if (X.cols == features) return;
+  const bool one_flat_row = X.cols == 1 && X.rows == features;
+  throw InputError(
+      "X has " + count_of(X.cols, "column") + ", but the model was fitted on " +
+      std::to_string(features) +
+      (one_flat_row ? "; give a single row the shape (1, " + std::to_string(features) + ")" : ""));
+}
+
+void require_same_rows(const char* name, const MatrixView& view, const MatrixView& X) {
+  if (view.rows != X.rows) {
+    throw InputError("X has " + count_of(X.rows, "row") + ", but " + name + " has " +
+                     std::to_string(view.rows) + "; their lengths must match");
+  }
+  require_readable(name, view);
+}
+
+void require_vector(const char* name, const MatrixView& view, const MatrixView& X) {
+  require_same_rows(name, view, X);
+  if (view.cols != 1) {
+    throw InputError(std::string(name) + " must have one column, not " + std::to_string(view.cols));
+  }
+}
+
+void require_finite_row(const char* name, const MatrixView& view, Index row) {
+  for (Index col = 0; col < view.cols; ++col) {
+    const double value = view(row, col);
+    if (std::isfinite(value)) continue;
+    const bool has_columns = view.cols > 1 || view.names != nullptr || name[0] == 'X';
+    throw InputError(std::string(name) + " has " + format_number(value) + " at row " +
+                     std::to_string(row) + (has_columns ? ", " + describe_column(view, col) : "") +
+                     "; drop or fill it first");
+  }
+}
+
+void require_representable(const LinearModel& model, const MatrixView& X) {
+  const auto too_large = [](double value) { return !std::isfinite(value); };
+  const auto coef = std::find_if(model.coef.begin(), model.coef.end(), too_large);
+  if (coef != model.coef.end()) {
+    throw InputError("the coefficient of " +
+                     describe_column(X, (coef - model.coef.begin()) % model.features()) +
+                     " is too large for float64; rescale that column or y");
+  }
+  if (std::any_of(model.intercept.begin(), model.intercept.end(), too_large)) {
+    throw InputError("the intercept is too large for float64; rescale y");
+  }
+}
+
+double checked_weight(const MatrixView& weights, Index row) {
+  if (!weights.given()) return 1;
+  const double weight = weights(row);
+  if (weight >= 0 && std::isfinite(weight)) return weight;
+  require_finite_row("sample_weight", weights, row);
+  throw InputError("sample_weight is negative at row " + std::to_string(row) + " (" +
+                   format_number(weight) + "); weights must be at least 0");
+}
+
+}  // namespace linregc

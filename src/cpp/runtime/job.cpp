@@ -1,0 +1,109 @@
+#include "runtime/job.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <vector>
+
+#include "runtime/checks.hpp"
+
+namespace linregc {
+namespace {
+
+constexpr std::chrono::milliseconds kReportInterval{50};
+
+// What it costs to start and join a thread. With t threads a job takes cycles / t + t * this, which
+// is least at t = sqrt(cycles / this).
+constexpr double kThreadCycles = 250e3;
+
+}  // namespace
+
+Job::Job(const RunOptions& options) : options_(options) {
+  require_option(options.threads >= 0, "threads", options.threads, "at least 1");
+}
+
+int Job::threads_for(Index tasks, double cycles) const {
+  const double useful = std::min(static_cast<double>(tasks), std::sqrt(cycles / kThreadCycles));
+  if (useful < 2 || in_parallel_) return 1;
+  const int allowed = options_.threads > 0 ? options_.threads : default_threads();
+  return static_cast<int>(std::min<double>(useful, allowed));
+}
+
+void Job::run_on_threads(int threads, Index tasks, const std::function<void(Index)>& body) {
+  std::atomic<Index> next{0};
+  std::mutex mutex;
+  std::condition_variable helper_ended;
+  std::size_t ended = 0;
+  std::exception_ptr error;
+
+  // The first exception stops the other threads at their next checkpoint.
+  const auto guarded = [&](const auto& action) {
+    try {
+      action();
+    } catch (...) {
+      const std::scoped_lock lock(mutex);
+      if (!error) error = std::current_exception();
+      stopped_ = true;
+    }
+  };
+  const auto take_tasks = [&] {
+    for (Index task = next++; task < tasks && !stopped_; task = next++) body(task);
+  };
+  const auto help = [&] {
+    guarded(take_tasks);
+    const std::scoped_lock lock(mutex);
+    ++ended;
+    helper_ended.notify_one();
+  };
+
+  std::vector<std::thread> helpers;
+  helpers.reserve(threads - 1);
+  in_parallel_ = true;
+  guarded([&] {
+    try {
+      for (int i = 1; i < threads; ++i) helpers.emplace_back(help);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
+    }
+    take_tasks();
+  });
+  const auto all_ended = [&] {
+    std::unique_lock lock(mutex);
+    return helper_ended.wait_for(lock, kReportInterval, [&] { return ended == helpers.size(); });
+  };
+  while (!all_ended()) guarded([&] { checkpoint(); });
+  for (std::thread& helper : helpers) helper.join();
+  in_parallel_ = false;
+  if (error) std::rethrow_exception(error);
+}
+
+void Job::checkpoint() {
+  if (stopped_) throw Cancelled();
+  if (!options_.progress || std::this_thread::get_id() != caller_) return;
+  if (Clock::now() - last_report_ < kReportInterval) return;
+  if (steps_total_ > 0) {
+    report(steps_done_, steps_total_);
+  } else {
+    report(rows_done_, rows_total_);
+  }
+}
+
+void Job::set_steps(Index done, Index total) {
+  steps_done_.store(done, std::memory_order_relaxed);
+  steps_total_.store(total, std::memory_order_relaxed);
+}
+
+void Job::finish() {
+  const Index total = std::max<Index>(1, steps_total_ > 0 ? steps_total_ : rows_total_);
+  if (options_.progress && !options_.progress(total, total)) throw Cancelled();
+}
+
+void Job::report(Index done, Index total) {
+  total = std::max<Index>(total, 1);
+  if (!options_.progress(std::min(done, total - 1), total)) throw Cancelled();
+  last_report_ = Clock::now();
+}
+
+}  // namespace linregc

@@ -1,0 +1,60 @@
+// One call's threads, progress and cancellation.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <thread>
+
+#include "linregc/common.hpp"
+
+namespace linregc {
+
+// Threads live only as long as one parallel_for, so a fork or a second caller meets no shared pool.
+class Job {
+ public:
+  explicit Job(const RunOptions& options);
+
+  // Runs body(0) to body(tasks - 1), on as many threads as work of about `cycles` CPU cycles
+  // repays. To keep results independent of the thread count, cut the tasks by the problem's size
+  // alone and combine their results in order. A nested call runs on the thread that makes it.
+  template <class Body>
+  void parallel_for(Index tasks, double cycles, const Body& body) {
+    const int threads = threads_for(tasks, cycles);
+    if (threads > 1) {
+      run_on_threads(threads, tasks, std::cref(body));
+      return;
+    }
+    for (Index task = 0; task < tasks; ++task) body(task);
+  }
+
+  // Throws Cancelled once the call should stop. Any thread may call it; a loop must, every 50 ms.
+  void checkpoint();
+
+  // Progress is reported in steps if an algorithm counts any, and otherwise in rows read.
+  void set_steps(Index done, Index total);
+  void expect_rows(Index rows) { rows_total_ += rows; }
+  void finish_rows(Index rows) { rows_done_ += rows; }
+
+  // Makes the last report, with done == total.
+  void finish();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] int threads_for(Index tasks, double cycles) const;
+  void run_on_threads(int threads, Index tasks, const std::function<void(Index)>& body);
+  void report(Index done, Index total);
+
+  const RunOptions& options_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  Clock::time_point last_report_ = Clock::now();
+  bool in_parallel_ = false;
+  std::atomic<bool> stopped_{false};
+  std::atomic<Index> rows_done_{0};
+  std::atomic<Index> rows_total_{0};
+  std::atomic<Index> steps_done_{0};
+  std::atomic<Index> steps_total_{0};
+};
+
+}  // namespace linregc

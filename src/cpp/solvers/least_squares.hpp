@@ -1,0 +1,36 @@
+// Least squares for the other solvers to build on.
+#pragma once
+
+#include <optional>
+
+#include "linalg/moments.hpp"
+#include "linregc/least_squares.hpp"
+
+namespace linregc {
+
+// The public call, as part of a larger job.
+LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
+                                  Job& job);
+
+// The fit from double-double moments alone, with an estimate of its relative error.
+struct OnePassFit {
+  LeastSquaresFit fit;
+  double error = 0;
+};
+OnePassFit fit_moments(const Moments& moments, const LeastSquaresOptions& options, Job& job);
+
+// The fit of data with more columns than rows, through the products of its rows. Empty if the
+// columns' units are too far apart for that.
+std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresOptions& options,
+                                        Job& job);
+
+// Checks the fit's range, and words its warning with the column names of X.
+void conclude(LeastSquaresFit& fit, const MatrixView& X, const LeastSquaresOptions& options);
+
+// 1 - rss / tss; for a constant target, 1 if it is met exactly and otherwise 0.
+inline double r_squared(double rss, double tss) {
+  if (tss > 0) return 1 - (rss / tss);
+  return rss == 0 ? 1 : 0;
+}
+
+}  // namespace linregc

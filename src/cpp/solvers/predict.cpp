@@ -1,0 +1,154 @@
+#include "solvers/predict.hpp"
+
+#include <numeric>
+
+#include "runtime/checks.hpp"
+#include "solvers/least_squares.hpp"
+
+namespace linregc {
+namespace {
+
+// For each target of the model, the norm of its residuals against column column_of(target) of y.
+template <class ColumnOf>
+std::vector<double> residual_norms(const LinearModel& model, const MatrixView& X,
+                                   const MatrixView& y, const ColumnOf& column_of, Job& job) {
+  const ScoreChunks chunks(model, X);
+  Matrix<double> parts(model.targets(), chunks.count());
+  chunks.for_each(job, [&](Index chunk, Index first, Index count, Index t, double* scores) {
+    for (Index i = 0; i < count; ++i) scores[i] -= y(first + i, column_of(t));
+    parts[t][chunk] = safe_norm(scores, count);
+  });
+  std::vector<double> norms(model.targets());
+  for (Index t = 0; t < model.targets(); ++t) {
+    norms[t] = safe_norm(parts[t], parts.cols());
+    if (!std::isfinite(norms[t])) require_finite("y", y, job);
+  }
+  return norms;
+}
+
+// The norm of a column about its mean.
+double spread_of(const MatrixView& y, Index col, Job& job) {
+  MatrixView column = y;
+  column.data =
+      static_cast<const char*>(y.data) + (col * y.col_stride * (y.dtype == Dtype::float64 ? 8 : 4));
+  column.cols = 1;
+  const Moments moments = compute_moments({column, column, {}}, Precision::double_double, job);
+  return times_two_to(std::sqrt(moments.centred[0][0].hi), moments.frame.exponent[0]);
+}
+
+void require_test_data(const LinearModel& model, const MatrixView& X, const MatrixView& y,
+                       Index targets) {
+  require_features(X);
+  require_model_fits(model, X);
+  require_same_rows("y", y, X);
+  if (y.cols != targets) {
+    throw InputError("y must have a column for each of the model's " + std::to_string(targets) +
+                     " targets, not " + std::to_string(y.cols));
+  }
+}
+
+}  // namespace
+
+void require_model_fits(const LinearModel& model, const MatrixView& X) {
+  if (model.features() == 0 || length(model.coef) != model.features() * model.targets()) {
+    throw InputError(
+        "the model must have an intercept, and equally many coefficients, for each target");
+  }
+  require_fitted_columns(X, model.features());
+}
+
+void require_finite(const char* name, const MatrixView& view, Job& job) {
+  for (Index row = 0; row < view.rows; ++row) {
+    if (row % 1024 == 1023) job.checkpoint();
+    require_finite_row(name, view, row);
+  }
+}
+
+void predict(const LinearModel& model, const MatrixView& X, double* out,
+             const RunOptions& options) {
+  Job job(options);
+  require_model_fits(model, X);
+  const Index targets = model.targets();
+  const auto scatter = [&](Index /*chunk*/, Index first, Index count, Index t,
+                           const double* scores) {
+    for (Index i = 0; i < count && targets > 1; ++i) out[((first + i) * targets) + t] = scores[i];
+  };
+  ScoreChunks(model, X).for_each(job, scatter, targets == 1 ? out : nullptr);
+  job.finish();
+}
+
+RegressionScore evaluate(const LinearModel& model, const MatrixView& X, const MatrixView& y,
+                         const RunOptions& options) {
+  Job job(options);
+  require_test_data(model, X, y, model.targets());
+  const std::vector<double> norms = residual_norms(model, X, y, [](Index t) { return t; }, job);
+  RegressionScore score;
+  for (Index t = 0; t < y.cols; ++t) {
+    const double spread = spread_of(y, t, job);
+    score.mean_squared_error += square(norms[t] / std::sqrt(real(X.rows * y.cols)));
+    score.r2 +=
+        (spread > 0 ? 1 - square(norms[t] / spread) : r_squared(norms[t], 0)) / real(y.cols);
+  }
+  job.finish();
+  return score;
+}
+
+std::vector<double> squared_error_curve(const LinearModel& steps, const MatrixView& X,
+                                        const MatrixView& y, const RunOptions& options) {
+  Job job(options);
+  require_readable("y", y);
+  require_test_data(steps, X, y, y.cols);
+  if (steps.targets() % y.cols != 0)
+    throw InputError("y must have a column for each target of a step");
+  const std::vector<double> norms =
+      residual_norms(steps, X, y, [&](Index t) { return t % y.cols; }, job);
+  std::vector<double> curve(steps.targets() / y.cols);
+  for (Index t = 0; t < steps.targets(); ++t)
+    curve[t / y.cols] += square(norms[t] / std::sqrt(real(X.rows * y.cols)));
+  job.finish();
+  return curve;
+}
+
+void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
+                       const MatrixView& weight, double* out, const RunOptions& options) {
+  Job job(options);
+  const Index d = length(uncertainty.centre);
+  const Index targets = length(uncertainty.scale);
+  require_fitted_columns(X, d);
+  if (weight.given() && (weight.rows != 1 || weight.cols != 1))
+    require_vector("sample_weight", weight, X);
+  const Index roots = uncertainty.shared_root ? 1 : targets;
+  const Index height = targets == 0 ? 0 : length(uncertainty.root) / (roots * (d + 1));
+  if (length(uncertainty.sigma) != targets ||
+      length(uncertainty.root) != roots * height * (d + 1)) {
+    throw InputError("the sizes in the fit's uncertainty do not agree");
+  }
+  require_finite("X", X, job);
+  for (Index row = 0; row < weight.rows; ++row) checked_weight(weight, row);
+
+  constexpr Index kRows = 64;
+  job.parallel_for(
+      divide_up(X.rows, kRows), real(X.rows) * real(length(uncertainty.root)), [&](Index task) {
+        std::vector<double> point(d + 1, 1.0);
+        std::vector<double> image(height);
+        for (Index row = task * kRows; row < std::min(X.rows, (task + 1) * kRows); ++row) {
+          for (Index j = 0; j < d; ++j) point[j + 1] = X(row, j) - uncertainty.centre[j];
+          for (Index t = 0; t < targets; ++t) {
+            for (Index k = 0; k < height && t < roots; ++k) {
+              // Summed in order, so that a saved fit gives the same intervals on any CPU.
+              const double* root = &uncertainty.root[((t * height) + k) * (d + 1)];
+              image[k] = std::inner_product(point.begin(), point.end(), root, 0.0);
+            }
+            const double noise = weight.given() ? uncertainty.sigma[t] /
+                                                      std::sqrt(weight(weight.rows == 1 ? 0 : row))
+                                                : 0;
+            const double parts[2] = {uncertainty.scale[t] * safe_norm(image.data(), height), noise};
+            out[(row * targets) + t] = safe_norm(parts, 2);
+          }
+        }
+        job.checkpoint();
+      });
+  job.finish();
+}
+
+}  // namespace linregc

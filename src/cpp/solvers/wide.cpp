@@ -1,0 +1,208 @@
+// Least squares with more columns than rows, in O(n^2 + d) memory.
+//
+// The solution of least norm lies in the space that the rows span. Factoring the rows' products as
+// L L^T gives each row's coordinates in an orthonormal basis of that space, so the problem becomes
+// a regression on L, with the same norm and so the same ridge penalty.
+#include <numeric>
+#include <utility>
+
+#include "linalg/cholesky.hpp"
+#include "linalg/wide_rows.hpp"
+#include "solvers/least_squares.hpp"
+#include "solvers/standard_errors.hpp"
+
+namespace linregc {
+namespace {
+
+using Units = WideRows::Units;
+
+constexpr int kMostSteps = 8;
+constexpr int kLargestPenaltyExponent = 300;
+
+RankTest test_for(const Matrix<DD>& gram, double tolerance, double rounding) {
+  RankTest test{tolerance, std::vector<double>(gram.rows()),
+                std::vector<double>(gram.rows(), rounding)};
+  for (Index i = 0; i < gram.rows(); ++i) test.norm[i] = std::sqrt(std::max(0.0, gram[i][i].hi));
+  return test;
+}
+
+// The factor of the rows' products, in common units. Empty if those hide some of the rank.
+std::optional<Cholesky> row_space(const Dataset& data, const WideRows& rows, Index full_rank,
+                                  bool ridge, Job& job) {
+  const std::vector<double> epsilon = column_rounding(data, job);
+  const double rounding = rows.rounding(Units::common, epsilon);
+  if (!ridge) {
+    // Refinement makes a fit pass through rows that are far from dependent, even from float64.
+    const Matrix<DD> gram = rows.products(Units::common, Precision::float64, job);
+    Cholesky factor(gram, test_for(gram, 1e-3, rounding), Precision::float64, job);
+    if (factor.rank() == full_rank) return factor;
+  }
+  const Matrix<DD> gram = rows.products(Units::common, Precision::double_double, job);
+  Cholesky factor(gram, test_for(gram, 1e-12, rounding), Precision::double_double, job);
+  if (factor.rank() == full_rank) return factor;
+
+  // Whether rows are really dependent must not depend on the features' units.
+  const Matrix<DD> even = rows.products(Units::per_feature, Precision::double_double, job);
+  const Cholesky true_space(even, test_for(even, 1e-12, rows.rounding(Units::per_feature, epsilon)),
+                            Precision::double_double, job);
+  RankTest test = test_for(gram, 1e-13, 0);
+  for (const Index i : true_space.dependent) test.rounding[i] = kInfinity;
+  factor = Cholesky(gram, test, Precision::double_double, job);
+  if (factor.rank() < true_space.rank()) return {};
+  return factor;
+}
+
+// Weighted ridge regression on the rows' coordinates.
+class Reduced {
+ public:
+  Reduced(const Cholesky& space, std::vector<DD> weights, bool fit_intercept, double alpha,
+          bool interpolates, Job& job)
+      : space_(space), weights_(std::move(weights)), fit_intercept_(fit_intercept), alpha_{alpha} {
+    for (const DD& weight : weights_) total_ += weight;
+    if (interpolates) return;
+    const Index rank = space.rank();
+    const Index n = length(weights_);
+    weighted_ = Matrix<DD>(rank, n);
+    Matrix<DD> centred(rank, n);
+    for (Index k = 0; k < rank; ++k) {
+      for (Index i = 0; i < n; ++i) centred[k][i] = space.lower[i][k];
+      centre(centred[k]);
+      for (Index i = 0; i < n; ++i) weighted_[k][i] = weights_[i] * centred[k][i];
+    }
+    Matrix<DD> gram(rank, rank);
+    job.parallel_for(rank, square(real(rank)) * real(n), [&](Index k) {
+      for (Index j = 0; j <= k; ++j) gram[k][j] = dot(weighted_[k], centred[j], n);
+      gram[k][k] += alpha_;
+      job.checkpoint();
+    });
+    factor_.emplace(gram, test_for(gram, 1e-13, 0), Precision::double_double, job);
+  }
+
+  [[nodiscard]] bool is_solvable() const { return !factor_ || factor_->rank() == space_.rank(); }
+  [[nodiscard]] DD total_weight() const { return total_; }
+
+  // Subtracts the weighted mean, if there is an intercept, and returns it.
+  DD centre(DD* values) const {
+    const DD mean = fit_intercept_ ? dot(weights_.data(), values, length(weights_)) / total_ : DD{};
+    for (Index i = 0; i < length(weights_); ++i) values[i] -= mean;
+    return mean;
+  }
+
+  [[nodiscard]] double sum_of_squares(const std::vector<DD>& values) const {
+    double sum = 0;
+    for (Index i = 0; i < length(values); ++i) sum += weights_[i].hi * square(values[i].hi);
+    return sum;
+  }
+
+  // The change in the coordinates `position` that these residuals, relative to the heaviest row's,
+  // call for.
+  [[nodiscard]] std::vector<DD> step(std::vector<DD> residuals,
+                                     const std::vector<DD>& position) const {
+    const Index rank = space_.rank();
+    std::vector<DD> change(rank);
+    if (!factor_) {
+      for (Index k = 0; k < rank; ++k) change[k] = residuals[space_.basis[k]];
+      space_.forward(change.data());
+      return change;
+    }
+    centre(residuals.data());
+    std::vector<DD> descent(rank);
+    for (Index k = 0; k < rank; ++k) {
+      const Index j = factor_->basis[k];
+      descent[k] = dot(weighted_[j], residuals.data(), length(residuals)) - (alpha_ * position[j]);
+    }
+    factor_->solve(descent.data());
+    for (Index k = 0; k < rank; ++k) change[factor_->basis[k]] = descent[k];
+    return change;
+  }
+
+ private:
+  const Cholesky& space_;
+  std::vector<DD> weights_;
+  bool fit_intercept_;
+  DD alpha_;
+  DD total_{};
+  Matrix<DD> weighted_;             // each coordinate, centred and weighted
+  std::optional<Cholesky> factor_;  // none if the fit passes through every row
+};
+
+}  // namespace
+
+std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresOptions& options,
+                                        Job& job) {
+  const Index n = data.rows();
+  const Index d = data.X.cols;
+  const WideRows rows(data, options.fit_intercept, job);
+  const Index heaviest = rows.heaviest();
+  const int weight_exponent = safe_exponent(data.weight(heaviest));
+  LeastSquaresFit fit;
+  std::vector<DD> weights(n);
+  for (Index i = 0; i < n; ++i) {
+    weights[i] = {times_two_to(data.weight(i), -weight_exponent)};
+    fit.n_samples += data.weight(i) > 0 ? 1 : 0;
+  }
+  const Index full_rank = fit.n_samples - (options.fit_intercept ? 1 : 0);
+  const std::optional<Cholesky> space = row_space(data, rows, full_rank, options.alpha > 0, job);
+  if (!space) return {};
+  fit.rank = space->rank();
+  fit.degrees_of_freedom = full_rank - fit.rank;
+
+  // A penalty that swamps the data is held in range; the coefficients are inversely as large.
+  const int units = -(2 * rows.exponent()) - weight_exponent;
+  const int excess =
+      options.alpha > 0
+          ? std::max(0, safe_exponent(options.alpha) + units - kLargestPenaltyExponent)
+          : 0;
+  const bool interpolates = options.alpha == 0 && fit.rank == full_rank;
+  const Reduced reduced(*space, weights, options.fit_intercept,
+                        times_two_to(options.alpha, units - excess), interpolates, job);
+  if (!reduced.is_solvable()) return {};
+
+  for (Index t = 0; t < data.y.cols; ++t) {
+    const auto value = [&](Index i) { return data.weight(i) > 0 ? data.y(i, t) : 0.0; };
+    double largest = 0;
+    for (Index i = 0; i < n; ++i) largest = std::max(largest, std::abs(value(i)));
+    const int y_exponent = safe_exponent(largest);
+    const double origin = options.fit_intercept ? times_two_to(value(heaviest), -y_exponent) : 0;
+    std::vector<DD> y(n);
+    for (Index i = 0; i < n; ++i) y[i] = exact_sum(times_two_to(value(i), -y_exponent), -origin);
+
+    std::vector<DD> coef(d);
+    std::vector<DD> position(fit.rank);
+    std::vector<DD> fitted(n);
+    std::vector<DD> residuals = y;
+    double change = 1;
+    for (int steps = 0; change > 1e-16; ++steps) {
+      if (steps == kMostSteps) return {};
+      std::vector<DD> step = reduced.step(residuals, position);
+      for (Index k = 0; k < fit.rank; ++k) position[k] += step[k];
+      space->backward(step.data());
+      std::vector<DD> amount(n);
+      for (Index k = 0; k < fit.rank; ++k) amount[space->basis[k]] = step[k];
+      const double last = std::exchange(change, rows.advance(std::move(amount), coef, fitted, job));
+      for (Index i = 0; i < n; ++i) residuals[i] = y[i] - fitted[i];
+      // Errors shrink geometrically, so the next change would be smaller by the same factor.
+      if (change < 1e-9 && change * change < 1e-18 * last) break;
+    }
+
+    DD intercept = DD{origin} + reduced.centre(residuals.data());
+    for (Index j = 0; j < d; ++j) {
+      const double at_heaviest = options.fit_intercept ? data.X(heaviest, j) : 0;
+      if (coef[j].hi != 0)
+        intercept -= coef[j] * DD{times_two_to(at_heaviest, -rows.exponent() - excess)};
+      fit.coef.push_back(times_two_to(coef[j].hi, y_exponent - rows.exponent() - excess));
+    }
+    reduced.centre(y.data());
+    const double rss = interpolates ? 0 : reduced.sum_of_squares(residuals);
+    fit.intercept.push_back(times_two_to(intercept.hi, y_exponent));
+    fit.in_sample_error.push_back(times_two_to(rss / reduced.total_weight().hi, 2 * y_exponent));
+    fit.r2.push_back(r_squared(rss, reduced.sum_of_squares(y)));
+  }
+  fit.condition = kInfinity;
+  fit.dependent_columns.resize(d);
+  std::iota(fit.dependent_columns.begin(), fit.dependent_columns.end(), 0);
+  leave_out_standard_errors(fit);
+  return fit;
+}
+
+}  // namespace linregc

@@ -1,0 +1,1 @@
+"""The algorithms as the textbooks give them, and exact solvers. None of it uses linregc."""
