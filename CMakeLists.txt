@@ -40,6 +40,8 @@ file(GLOB core_sources CONFIGURE_DEPENDS ${src}/runtime/*.cpp ${src}/linalg/*.cp
      ${src}/solvers/*.cpp)
 add_library(linregc_core OBJECT ${core_sources})
 target_link_libraries(linregc_core PRIVATE linregc_flags)
+set_source_files_properties(${src}/runtime/version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS LINREGC_VERSION="${PROJECT_VERSION}")
 set(objects $<TARGET_OBJECTS:linregc_core>)
 
 # Compiles every kernel source once more, for one instruction set.
@@ -66,7 +68,7 @@ if(LINREGC_X86_64 AND MSVC)
   linregc_add_kernels(avx512 64 /arch:AVX512)
 elseif(LINREGC_X86_64)
   linregc_add_kernels(avx2 32 -mavx2 -mfma)
-  linregc_add_kernels(avx512 64 -mavx512f -mavx512dq -mavx512vl -mfma)
+  linregc_add_kernels(avx512 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
 endif()
 
 if(SKBUILD)

@@ -153,7 +153,7 @@ def footnote() -> str:
     script = """if True:
         import numpy as np, linregc
         def peak():
-            return next(int(s.split()[1]) for s in open("/proc/self/status") if s.startswith("VmHWM"))
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
         rng = np.random.default_rng(0)
         X, y = rng.standard_normal((1_000_000, 50)), rng.standard_normal(1_000_000)
         before = peak()

@@ -17,6 +17,22 @@ REGRESSION_TABLES = {
 }
 
 
+# The digits that exact arithmetic on the float64 input scores: coefficients, standard errors.
+NIST = {
+    "Norris": (14.1, 13.9),
+    "Pontius": (13.5, 13.8),
+    "NoInt1": (14.7, 15),
+    "NoInt2": (15, 14.9),
+    "Filip": (7.6, 7.6),
+    "Longley": (14.6, 14.9),
+    "Wampler1": (15, 15),
+    "Wampler2": (13.2, 15),
+    "Wampler3": (15, 14.5),
+    "Wampler4": (15, 14.5),
+    "Wampler5": (15, 14.5),
+}
+
+
 def path(name):
     folder = os.environ.get("LINREGC_TEST_DATA")
     if not folder:

@@ -6,28 +6,13 @@ from linregc import least_squares
 
 pytestmark = pytest.mark.every_isa
 
-# The digits that exact arithmetic on the float64 input scores: coefficients, standard errors.
-EXACT_DIGITS = {
-    "Norris": (14.1, 13.9),
-    "Pontius": (13.5, 13.8),
-    "NoInt1": (14.7, 15),
-    "NoInt2": (15, 14.9),
-    "Filip": (7.6, 7.6),
-    "Longley": (14.6, 14.9),
-    "Wampler1": (15, 15),
-    "Wampler2": (13.2, 15),
-    "Wampler3": (15, 14.5),
-    "Wampler4": (15, 14.5),
-    "Wampler5": (15, 14.5),
-}
 
-
-@pytest.mark.parametrize("name", EXACT_DIGITS)
+@pytest.mark.parametrize("name", public_data.NIST)
 def test_nist_digits_are_those_of_exact_arithmetic(name):
     problem = public_data.nist(name)
     fit = least_squares(problem.X, problem.y, fit_intercept=problem.fit_intercept)
-    assert problem.coef_digits(fit.intercept, fit.coef) >= EXACT_DIGITS[name][0] - 0.3
-    assert problem.stderr_digits(fit.intercept_stderr, fit.stderr) >= EXACT_DIGITS[name][1] - 1
+    assert problem.coef_digits(fit.intercept, fit.coef) >= public_data.NIST[name][0] - 0.3
+    assert problem.stderr_digits(fit.intercept_stderr, fit.stderr) >= public_data.NIST[name][1] - 1
 
 
 @pytest.mark.parametrize("name", public_data.REGRESSION_TABLES)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, NoReturn
 
 import numpy as np
 
 from . import _input, _linregc
-from ._input import Floats
+from ._arrays import Floats, Table
 
 
 class Frozen:
@@ -63,7 +64,13 @@ class Fit(Frozen):
         fields = ", ".join(f"{name}={show(getattr(self, name))}" for name in names)
         return f"{type(self).__name__}({fields})"
 
-    def _features(self, X: Any) -> _input.Table:
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit as JSON, for `linregc.load`. If that fails, an old file is left whole."""
+        from . import _storage
+
+        _storage.save(self, path)
+
+    def _features(self, X: Any) -> Table:
         return _input.fitted_columns(X, self.feature_names)
 
 
@@ -84,4 +91,5 @@ class RegressionFit(Fit):
         return self._evaluate(X, y)[1]
 
     def _evaluate(self, X: Any, y: Any) -> tuple[float, float]:
+        _input.require_aligned(X=X, y=y)
         return _linregc.evaluate(self.coef, self.intercept, self._features(X), _input.table(y, "y"))

@@ -2,19 +2,137 @@
 
 from __future__ import annotations
 
-import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from . import _input, _linregc, _progress
+import numpy as np
+
+from . import _input, _linregc, _progress, _warnings
+from ._arrays import Floats
+from ._extras import needs
 from ._fit import RegressionFit
-from ._input import Floats
-from ._warnings import RankWarning
+
+if TYPE_CHECKING:
+    from ._summary import Summary
 
 
 class LeastSquaresFit(RegressionFit):
-    stderr: Floats
+    """The result of `least_squares`. With k targets, each array has a first axis of length k.
 
-    _shown = ("r2", "rank")
+    Attributes
+    ----------
+    stderr, intercept_stderr
+        Shaped like `coef` and `intercept`. NaN where they have no meaning; `summary` says why.
+    r2 : float
+        On the training data, weighted, and averaged over targets. Uncentred without an intercept.
+    rank : int
+        Of the centred X. The intercept is not counted.
+    dependent_columns : tuple of int
+        The columns that take part in a linear dependency.
+    condition : float
+        An estimate of the condition number of X, centred and scaled. Infinite below full rank.
+    degrees_of_freedom : int
+    sigma : float
+        The estimated standard deviation of the noise in an observation of weight 1.
+    alpha, fit_intercept, covariance
+        The options of the fit.
+    """
+
+    stderr: Floats
+    intercept_stderr: float | Floats
+    r2: float
+    rank: int
+    dependent_columns: tuple[int, ...]
+    condition: float
+    degrees_of_freedom: int
+    sigma: float | Floats
+    alpha: float
+    fit_intercept: bool
+    covariance: str
+    _centre: Floats
+    _root: Floats
+    _scale: float | Floats
+
+    _shown: tuple[str, ...] = ("r2", "rank")
+
+    @property
+    def p_values(self) -> Floats:
+        """Two-sided, from the t distribution, for each coefficient being zero."""
+        return self._p_values(self.coef, self.stderr)
+
+    @property
+    def intercept_p_value(self) -> float | Floats:
+        """The same for the intercept."""
+        return self._p_values(self.intercept, self.intercept_stderr)
+
+    def conf_int(self, level: float = 0.95) -> Floats:
+        """Return the coefficients' confidence intervals, of shape (d, 2)."""
+        return self._interval(self.coef, self.stderr, level)
+
+    def intercept_conf_int(self, level: float = 0.95) -> Floats:
+        """Return the intercept's confidence interval, of shape (2,)."""
+        return self._interval(self.intercept, self.intercept_stderr, level)
+
+    def predict_interval(
+        self, X: Any, level: float = 0.95, kind: str = "observation", sample_weight: Any = 1
+    ) -> Floats:
+        """Return an interval for each row of X, of shape (n, 2), or (n, k, 2) for k targets.
+
+        Parameters
+        ----------
+        kind : {"observation", "mean"}
+            For a new observation, or for the mean of all observations at that row.
+        sample_weight : float or array of shape (n,)
+            The new observations' weights, on the scale of those in the fit.
+        """
+        if kind not in ("observation", "mean"):
+            raise ValueError(f"kind must be 'observation' or 'mean', not {kind!r}")
+        _input.require_aligned(X=X, sample_weight=sample_weight)
+        features = self._features(X)
+        weight = None
+        if kind == "observation":
+            weight = _input.table(
+                [sample_weight] if np.ndim(sample_weight) == 0 else sample_weight, "sample_weight"
+            )
+        centre = _linregc.predict(self.coef, self.intercept, features, None)
+        spread = _linregc.prediction_stderr(
+            self._centre, self._root, self._scale, self.sigma, features, weight
+        )
+        interval = self._interval(centre, spread, level)
+        return interval[:, 0] if self.coef.ndim == 1 else interval
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """Return a report: a string, which a notebook shows as a table."""
+        from ._summary import summarise
+
+        return summarise(self, level)
+
+    def _p_values(self, estimate: float | Floats, stderr: float | Floats) -> Floats:
+        with needs("scipy", "stats"):
+            from scipy.special import stdtr
+        with np.errstate(divide="ignore", invalid="ignore"):
+            p: Floats = 2 * stdtr(
+                self.degrees_of_freedom or np.nan, -np.abs(np.divide(estimate, stderr))
+            )
+        return p
+
+    def _interval(self, estimate: float | Floats, stderr: float | Floats, level: float) -> Floats:
+        if not 0 < level < 1:
+            raise ValueError(f"level must be between 0 and 1, not {level!r}")
+        with needs("scipy", "stats"):
+            from scipy.special import stdtrit
+        reach = -stdtrit(self.degrees_of_freedom or np.nan, (1 - level) / 2) * stderr
+        return np.stack([estimate - reach, estimate + reach], axis=-1)
+
+
+def finish(
+    result: dict[str, Any], names: tuple[str, ...] | None, covariance: str = "classical"
+) -> dict[str, Any]:
+    """Give the warnings in the core's result, and add what only Python knows."""
+    _warnings.emit(result, _warnings.RankWarning, depth=1)
+    _warnings.emit(result, _warnings.AccuracyWarning, "accuracy_warning", depth=1)
+    result["feature_names"] = names
+    result["covariance"] = covariance
+    return result
 
 
 def least_squares(
@@ -28,12 +146,49 @@ def least_squares(
     threads: int | None = None,
     progress: _progress.Progress = False,
 ) -> LeastSquaresFit:
-    data = _input.training_data(X, y, sample_weight)
+    """Minimise ``sum(w * (y - X @ coef - intercept)**2) + alpha * sum(coef**2)``.
+
+    The answer is right to about 13 digits whatever the columns' units and offsets.
+
+    Parameters
+    ----------
+    X : array or dataframe of shape (n, d) or (n,)
+    y : array of shape (n,), or (n, k) for k targets
+    sample_weight : array of shape (n,), optional
+        None negative. A row of weight 0 is ignored, whatever it holds.
+    alpha : float
+        The ridge penalty. The intercept is not penalised.
+    fit_intercept : bool
+    covariance : {"classical", "hc0", "hc1", "hc2", "hc3"}
+        How standard errors are estimated. All but the first allow for unequal noise.
+    threads : int, optional
+        The most threads to use. The result does not depend on it.
+    progress : bool or callable
+        True draws a tqdm bar. A callable gets ``(done, total)`` a few times a second.
+
+    Warns
+    -----
+    RankWarning
+        If columns are dependent and alpha is 0. The answer is then the one of least norm.
+
+    Examples
+    --------
+    >>> import linregc
+    >>> fit = linregc.least_squares([0, 10, 100], [32, 50, 212])
+    >>> fit.coef, fit.intercept
+    (array([1.8]), 32.0)
+    """
+    features, targets, weights = _input.training_data(X, y, sample_weight)
     result = _progress.run(
-        _linregc.least_squares, progress, *data, alpha, fit_intercept, covariance, threads
+        _linregc.least_squares,
+        progress,
+        features,
+        targets,
+        weights,
+        alpha,
+        fit_intercept,
+        covariance,
+        False,
+        threads,
     )
-    if "warning" in result:
-        warnings.warn(result.pop("warning"), RankWarning, stacklevel=2)
-    result["feature_names"] = data[0].names
-    result["covariance"] = covariance
-    return LeastSquaresFit(result)
+    return LeastSquaresFit(finish(result, features.names, covariance))

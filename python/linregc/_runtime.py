@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from . import _linregc
@@ -17,3 +18,26 @@ def runtime_info() -> dict[str, Any]:
     True
     """
     return {"isa": _linregc.instruction_set(), "threads": _linregc.default_threads()}
+
+
+@functools.cache
+def register_with_threadpoolctl() -> None:
+    """Let threadpoolctl see and limit our threads. Importing it changes the environment."""
+    import threadpoolctl
+
+    from . import __version__
+
+    class Controller(threadpoolctl.LibController):  # type: ignore[misc]
+        user_api = internal_api = "linregc"
+        filename_prefixes = ("_linregc",)
+
+        def get_num_threads(self) -> int:
+            return _linregc.default_threads()
+
+        def set_num_threads(self, num_threads: int) -> None:
+            _linregc.set_thread_limit(num_threads)
+
+        def get_version(self) -> str:
+            return __version__
+
+    threadpoolctl.register(Controller)

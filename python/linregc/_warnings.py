@@ -1,5 +1,13 @@
 """The warnings that a fit can give."""
 
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
 
 class RankWarning(UserWarning):
     """Columns of X depend on each other, so the solution of least norm was chosen."""
@@ -7,3 +15,32 @@ class RankWarning(UserWarning):
 
 class ConvergenceWarning(UserWarning):
     """An iterative algorithm reached its limit before it converged."""
+
+
+class AccuracyWarning(UserWarning):
+    """A one-pass fit is of data so ill-conditioned that it may have fewer than 6 correct digits."""
+
+
+_Categories = dict[type[Warning], type[Warning] | None]
+_substitutes: ContextVar[_Categories | None] = ContextVar("substitutes", default=None)
+
+
+def emit(
+    result: dict[str, Any], category: type[Warning], key: str = "warning", depth: int = 0
+) -> None:
+    """Take a warning out of the core's result, and give it to the public function's caller."""
+    if key in result:
+        message = result.pop(key)
+        chosen = (_substitutes.get() or {}).get(category, category)
+        if chosen is not None:
+            warnings.warn(message, chosen, stacklevel=3 + depth)
+
+
+@contextmanager
+def substituted(categories: _Categories) -> Iterator[None]:
+    """Give these warnings as others, or as None not at all. Unlike a filter, it is thread-safe."""
+    token = _substitutes.set(categories)
+    try:
+        yield
+    finally:
+        _substitutes.reset(token)

@@ -75,7 +75,7 @@ class Solution:
         return np.array([root(variance * v) for v in [*inverse.diagonal(), at_origin]])
 
     def miss(self, coef):
-        """The error in `coef`, relative to |D exact| + |y - mean|, where D holds the column norms."""
+        """|D (coef - exact)| over |D exact| + |y - mean|, where D holds the column norms."""
         error = np.array([Fraction(c) for c in np.ravel(coef).tolist()]) - self.coef
         squares = self.gram.diagonal()
         size = max(squares @ self.coef**2, self.tss)

@@ -68,6 +68,15 @@ Index integer_option(const char* name, py::handle value) {
   return integer;
 }
 
+std::uint64_t seed_option(py::handle value) {
+  const auto integer = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
+  if (!integer) throw py::type_error(complaint("seed", "an integer", value));
+  const std::uint64_t seed = PyLong_AsUnsignedLongLong(integer.ptr());
+  if (PyErr_Occurred() != nullptr)
+    throw py::value_error(complaint("seed", "from 0 to 2**64 - 1", value));
+  return seed;
+}
+
 bool flag_option(const char* name, py::handle value) {
   if (value.equal(py::bool_(true))) return true;
   if (value.equal(py::bool_(false))) return false;
@@ -106,6 +115,12 @@ void set_run_options(RunOptions& options, py::handle threads, py::handle progres
     }
     return true;
   };
+}
+
+RunOptions interruptible(py::handle threads) {
+  RunOptions options;
+  set_run_options(options, threads, py::none());
+  return options;
 }
 
 void set_regression_options(RegressionOptions& options, const Borrowed& weights, py::handle alpha,

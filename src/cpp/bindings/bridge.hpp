@@ -17,6 +17,8 @@ namespace linregc::bindings {
 
 namespace py = pybind11;
 
+using Keys = py::array_t<Index, py::array::c_style | py::array::forcecast>;
+
 // A view of a linregc._input.Table, of a bare array, or of None (a view that is not given). It
 // copies no data, and lasts as long as this object and its argument do.
 class Borrowed {
@@ -38,6 +40,7 @@ class Borrowed {
 // Options as their C++ types. Each raises a TypeError or ValueError that names the option.
 double real_option(const char* name, py::handle value);
 Index integer_option(const char* name, py::handle value);
+std::uint64_t seed_option(py::handle value);
 bool flag_option(const char* name, py::handle value);
 // The position of `value` among `choices`.
 int choice_option(const char* name, py::handle value, std::initializer_list<const char*> choices);
@@ -45,6 +48,8 @@ int choice_option(const char* name, py::handle value, std::initializer_list<cons
 // Sets the thread count (None or at least 1), and a callback that answers Ctrl-C and passes
 // progress on to `progress` (None or a callable), which must outlive the options.
 void set_run_options(RunOptions& options, py::handle threads, py::handle progress);
+
+RunOptions interruptible(py::handle threads = py::none());
 
 void set_regression_options(RegressionOptions& options, const Borrowed& weights, py::handle alpha,
                             py::handle fit_intercept);
@@ -81,10 +86,13 @@ std::vector<double> to_vector(py::handle array);
 LinearModel to_model(py::handle coef, py::handle intercept);
 
 // The attributes of a Python LeastSquaresFit.
-py::dict to_dict(const LeastSquaresFit& fit, const LeastSquaresOptions& options, bool flat);
+py::dict to_dict(const LeastSquaresFit& fit, double alpha, bool fit_intercept, bool flat);
 
 // Each adds one file's functions to the extension.
 void bind_least_squares(py::module_& module);
+void bind_iterative(py::module_& module);
+void bind_accumulator(py::module_& module);
+void bind_many_fits(py::module_& module);
 void bind_predict(py::module_& module);
 
 }  // namespace linregc::bindings

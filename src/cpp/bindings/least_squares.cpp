@@ -10,7 +10,7 @@ double mean(const std::vector<double>& values) {
 }
 
 py::dict fit(py::handle X, py::handle y, py::handle sample_weight, py::handle alpha,
-             py::handle fit_intercept, py::handle covariance, py::handle threads,
+             py::handle fit_intercept, py::handle covariance, bool keep_state, py::handle threads,
              py::handle progress) {
   const Borrowed features(X);
   const Borrowed targets(y);
@@ -19,14 +19,15 @@ py::dict fit(py::handle X, py::handle y, py::handle sample_weight, py::handle al
   set_regression_options(options, weights, alpha, fit_intercept);
   options.covariance = static_cast<Covariance>(
       choice_option("covariance", covariance, {"classical", "hc0", "hc1", "hc2", "hc3"}));
+  options.keep_state = keep_state;
   set_run_options(options, threads, progress);
   return to_dict(without_gil([&] { return least_squares(features.view, targets.view, options); }),
-                 options, targets.flat);
+                 options.alpha, options.fit_intercept, targets.flat);
 }
 
 }  // namespace
 
-py::dict to_dict(const LeastSquaresFit& fit, const LeastSquaresOptions& options, bool flat) {
+py::dict to_dict(const LeastSquaresFit& fit, double alpha, bool fit_intercept, bool flat) {
   const Index k = fit.targets();
   const Index d = fit.features();
   const Uncertainty& uncertainty = fit.uncertainty;
@@ -44,13 +45,15 @@ py::dict to_dict(const LeastSquaresFit& fit, const LeastSquaresOptions& options,
   out["degrees_of_freedom"] = fit.degrees_of_freedom;
   out["condition"] = fit.condition;
   out["dependent_columns"] = py::tuple(py::cast(fit.dependent_columns));
-  out["alpha"] = options.alpha;
-  out["fit_intercept"] = options.fit_intercept;
+  out["alpha"] = alpha;
+  out["fit_intercept"] = fit_intercept;
   out["sigma"] = per_target(uncertainty.sigma, flat);
   out["_centre"] = frozen_array(uncertainty.centre, {d});
   out["_root"] = frozen_array(uncertainty.root, {roots, height, d + 1});
   out["_scale"] = per_target(uncertainty.scale, flat);
+  if (!fit.state.empty()) out["state"] = to_array(fit.state);
   set_warning(out, fit.warning);
+  if (!fit.accuracy_warning.empty()) out["accuracy_warning"] = fit.accuracy_warning;
   return out;
 }
 

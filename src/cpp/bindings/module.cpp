@@ -1,30 +1,18 @@
 // The private extension linregc._linregc: its errors and runtime controls.
 #include "bindings/bridge.hpp"
 
-// threadpoolctl finds these two by name.
-extern "C" PYBIND11_EXPORT int linregc_pool_get_threads() {
-  try {
-    return linregc::default_threads();
-  } catch (const std::bad_alloc&) {
-    return 1;
-  }
-}
-extern "C" PYBIND11_EXPORT int linregc_pool_set_threads(int threads) {
-  try {
-    linregc::set_thread_limit(threads);
-    return 0;
-  } catch (const std::bad_alloc&) {
-    return 1;
-  }
-}
-
 PYBIND11_MODULE(_linregc, module) {
   auto& divergence = pybind11::register_local_exception<linregc::DivergenceError>(
       module, "DivergenceError", PyExc_ValueError);
   divergence.attr("__module__") = "linregc";
   divergence.attr("__doc__") = "The learning rate is too large for gradient descent to converge.";
+  module.attr("__version__") = linregc::version();
   module.def("instruction_set", &linregc::instruction_set);
   module.def("default_threads", &linregc::default_threads);
+  module.def("set_thread_limit", &linregc::set_thread_limit);
   linregc::bindings::bind_least_squares(module);
+  linregc::bindings::bind_iterative(module);
+  linregc::bindings::bind_accumulator(module);
+  linregc::bindings::bind_many_fits(module);
   linregc::bindings::bind_predict(module);
 }

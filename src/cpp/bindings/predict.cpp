@@ -3,12 +3,6 @@
 namespace linregc::bindings {
 namespace {
 
-RunOptions interruptible(py::handle threads = py::none()) {
-  RunOptions options;
-  set_run_options(options, threads, py::none());
-  return options;
-}
-
 py::array predictions(py::handle coef, py::handle intercept, py::handle X, py::handle threads) {
   const LinearModel model = to_model(coef, intercept);
   const Borrowed features(X);

@@ -1,5 +1,6 @@
-// Vectors of doubles (Vec) and floats (VecF), as wide as the instruction set being compiled.
-// Operators work lane by lane, and a comparison gives a mask whose true lanes have all bits set.
+// Vectors of doubles (Vec) and 32-bit integers (VecI), as wide as the instruction set being
+// compiled. Operators work lane by lane, and a comparison gives a mask whose true lanes have all
+// bits set.
 #pragma once
 
 #include <cmath>
@@ -30,16 +31,15 @@ namespace linregc::kernels {
 
 #ifdef LINREGC_PLAIN_VECTORS
 using Vec = PlainVector<double, LINREGC_VECTOR_BYTES>;
-using VecF = PlainVector<float, LINREGC_VECTOR_BYTES>;
+using VecI = PlainVector<std::int32_t, LINREGC_VECTOR_BYTES>;
 #else
 using Vec = double __attribute__((vector_size(LINREGC_VECTOR_BYTES)));
-using VecF = float __attribute__((vector_size(LINREGC_VECTOR_BYTES)));
+using VecI = std::int32_t __attribute__((vector_size(LINREGC_VECTOR_BYTES)));
 #endif
 using Mask = decltype(Vec{} < Vec{});
-using MaskF = decltype(VecF{} < VecF{});
 
 constexpr int kLanes = LINREGC_VECTOR_BYTES / 8;
-constexpr int kLanesF = LINREGC_VECTOR_BYTES / 4;
+constexpr int kLanesI = LINREGC_VECTOR_BYTES / 4;
 
 #if defined(__AVX2__) || defined(__FMA__) || defined(__aarch64__) || defined(_M_ARM64)
 constexpr bool kHasFma = true;
@@ -57,7 +57,6 @@ LINREGC_INLINE To bit_cast(From from) {
 
 // Subtracting zero changes no value, not even -0, and compiles to a broadcast.
 LINREGC_INLINE Vec splat(double x) { return x - Vec{}; }
-LINREGC_INLINE VecF splat(float x) { return x - VecF{}; }
 
 template <class V = Vec, class T>
 LINREGC_INLINE V load(const T* from) {
@@ -95,9 +94,6 @@ LINREGC_INLINE Vec widen(const float* from) {
 LINREGC_INLINE double mul_add(double a, double b, double c) {
   return kHasFma ? ::fma(a, b, c) : (a * b) + c;
 }
-LINREGC_INLINE float mul_add(float a, float b, float c) {
-  return kHasFma ? ::fmaf(a, b, c) : (a * b) + c;
-}
 template <class V>
 LINREGC_INLINE V mul_add(V a, V b, V c) {
   if constexpr (!kHasFma) return (a * b) + c;
@@ -107,10 +103,8 @@ LINREGC_INLINE V mul_add(V a, V b, V c) {
 }
 #if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
 LINREGC_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return _mm256_fmadd_pd(a, b, c); }
-LINREGC_INLINE VecF mul_add(VecF a, VecF b, VecF c) { return _mm256_fmadd_ps(a, b, c); }
 #elif defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 64 && defined(__AVX512F__)
 LINREGC_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return _mm512_fmadd_pd(a, b, c); }
-LINREGC_INLINE VecF mul_add(VecF a, VecF b, VecF c) { return _mm512_fmadd_ps(a, b, c); }
 #endif
 
 template <class M, class V>
@@ -120,22 +114,6 @@ LINREGC_INLINE V select(M mask, V yes, V no) {
 #else
   return mask ? yes : no;
 #endif
-}
-
-// These two give b if either is NaN.
-template <class V>
-LINREGC_INLINE V larger(V a, V b) {
-  return select(a > b, a, b);
-}
-template <class V>
-LINREGC_INLINE V smaller(V a, V b) {
-  return select(a < b, a, b);
-}
-
-template <class V>
-LINREGC_INLINE V magnitude(V v) {
-  using M = decltype(v < v);
-  return bit_cast<V>(bit_cast<M>(v) & ~bit_cast<M>(-V{}));
 }
 
 LINREGC_INLINE double square_root(double x) { return ::sqrt(x); }
@@ -167,12 +145,6 @@ LINREGC_INLINE double sum_lanes(Vec v) {
   double sum = v[0];
   for (int i = 1; i < kLanes; ++i) sum += v[i];
   return sum;
-}
-
-LINREGC_INLINE double largest_lane(Vec v) {
-  double most = v[0];
-  for (int i = 1; i < kLanes; ++i) most = v[i] > most ? v[i] : most;
-  return most;
 }
 
 // Asks for a cache line ahead of its use. The address need not be valid.

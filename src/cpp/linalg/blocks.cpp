@@ -10,13 +10,9 @@ using kernels::kRowGroup;
 
 constexpr Index kSpareColumns = 3;
 
-Panel::Panel(Index cols, Index rows, bool zeroed) {
-  constexpr std::size_t kCacheLine = 64;
-  const std::size_t bytes = (cols + kSpareColumns) * kColumnStride * sizeof(double);
-  std::size_t space = bytes + kCacheLine;
-  storage_.reset(new double[space / sizeof(double)]);  // NOLINT(modernize-make-unique): not zeroed
-  void* start = storage_.get();
-  first_ = static_cast<double*>(std::align(kCacheLine, bytes, start, space));
+Panel::Panel(Index cols, Index rows, bool zeroed)
+    : storage_(real(cols + kSpareColumns) * kColumnStride * sizeof(double), "a block of rows"),
+      first_(static_cast<double*>(storage_.data())) {
   for (Index j = zeroed ? 0 : cols; j < cols + kSpareColumns; ++j) {
     std::fill_n((*this)[j], round_up(rows, kRowGroup), 0.0);
   }

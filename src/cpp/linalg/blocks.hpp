@@ -1,11 +1,11 @@
 // Reading a dataset one cache-sized block of rows at a time.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "kernels/products.hpp"
 #include "linalg/dataset.hpp"
+#include "runtime/machine.hpp"
 
 namespace linregc {
 
@@ -20,7 +20,7 @@ class Panel {
   explicit operator bool() const { return first_ != nullptr; }
 
  private:
-  std::unique_ptr<double[]> storage_;
+  LargeBuffer storage_;
   double* first_ = nullptr;
 };
 

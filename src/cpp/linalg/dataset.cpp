@@ -7,12 +7,10 @@
 namespace linregc {
 namespace {
 
-MatrixView slice_of(MatrixView view, Index first, Index count) {
-  if (!view.given()) return view;
+const void* address_of(const MatrixView& view, Index row, Index col) {
   const Index bytes = view.dtype == Dtype::float64 ? 8 : 4;
-  view.data = static_cast<const char*>(view.data) + (first * view.row_stride * bytes);
-  view.rows = count;
-  return view;
+  return static_cast<const char*>(view.data) +
+         (((row * view.row_stride) + (col * view.col_stride)) * bytes);
 }
 
 // The frame that suits `count` rows, the i-th of which is row_at(i).
@@ -76,6 +74,21 @@ Frame frame_of(const Dataset& data, Index count, const RowAt& row_at, Precision 
 
 }  // namespace
 
+MatrixView rows_of(MatrixView view, Index first, Index count) {
+  if (!view.given()) return view;
+  view.data = address_of(view, first, 0);
+  view.rows = count;
+  return view;
+}
+
+MatrixView columns_of(MatrixView view, Index first, Index count) {
+  view.data = address_of(view, 0, first);
+  view.cols = count;
+  if (view.names != nullptr) view.names += first;
+  if (view.epsilon != nullptr) view.epsilon += first;
+  return view;
+}
+
 Dataset::Dataset(const MatrixView& features, const MatrixView& targets,
                  const MatrixView& sample_weight)
     : X(features), y(targets), weights(sample_weight) {
@@ -85,13 +98,18 @@ Dataset::Dataset(const MatrixView& features, const MatrixView& targets,
 }
 
 Dataset Dataset::slice(Index first, Index count) const {
-  return {slice_of(X, first, count), slice_of(y, first, count), slice_of(weights, first, count)};
+  return {rows_of(X, first, count), rows_of(y, first, count), rows_of(weights, first, count)};
 }
 
-void require_usable_values(const Dataset& data, Job& job) {
+void require_usable_values(const Dataset& data, Job& job, bool skip_nan) {
+  const auto has_nan = [&](Index row) {
+    bool found = std::isnan(data.weight(row));
+    for (Index j = 0; j < data.columns(); ++j) found = found || std::isnan(data(row, j));
+    return found;
+  };
   for (Index row = 0; row < data.rows(); ++row) {
     if (row % 1024 == 1023) job.checkpoint();
-    if (checked_weight(data.weights, row) == 0) continue;
+    if ((skip_nan && has_nan(row)) || checked_weight(data.weights, row) == 0) continue;
     require_finite_row("X", data.X, row);
     require_finite_row("y", data.y, row);
   }

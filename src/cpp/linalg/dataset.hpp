@@ -8,6 +8,9 @@
 
 namespace linregc {
 
+MatrixView rows_of(MatrixView view, Index first, Index count);
+MatrixView columns_of(MatrixView view, Index first, Index count);
+
 // Its columns are those of X and then those of y. Rows of weight 0 do not exist.
 struct Dataset {
   // Checks the shapes. Values are checked by whatever first reads them.
@@ -29,8 +32,9 @@ struct Dataset {
   MatrixView weights;
 };
 
-// Throws InputError at the first weight or value that cannot be used.
-void require_usable_values(const Dataset& data, Job& job);
+// Throws InputError at the first weight or value that cannot be used. With `skip_nan`, a row that
+// holds a NaN is passed over.
+void require_usable_values(const Dataset& data, Job& job, bool skip_nan = false);
 // Throws InputError unless some row has a positive weight.
 void require_some_weight(Index rows_of_positive_weight);
 

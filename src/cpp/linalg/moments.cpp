@@ -12,15 +12,9 @@ constexpr double kDoubleDoubleError = 2e-30;
 // The most that centring may multiply the error by, before the pass is made again.
 constexpr double kMostCancellation = 300;
 
-struct Pass {
-  Moments moments;
-  double cancellation = 1;  // the largest sum of squares about the shift, over that about the mean
-  bool in_range = true;
-};
-
 bool is_moderate(double x) { return x > 0x1p-250 && x < 0x1p250; }
 
-Pass sum_in_frame(const Dataset& data, Frame frame, Precision precision, Job& job) {
+CentredSums sum_in_frame(const Dataset& data, Frame frame, Precision precision, Job& job) {
   const Index p = data.columns();
   std::atomic<Index> rows{0};
   const Matrix<DD> sums =
@@ -33,22 +27,7 @@ Pass sum_in_frame(const Dataset& data, Frame frame, Precision precision, Job& jo
         if (cols == p + 1) rows += reader.rows_of_positive_weight();
       });
 
-  Pass pass{
-      {data.X.cols, rows, std::move(frame), sums[0][0], std::vector<DD>(p), Matrix<DD>(p, p)}};
-  Moments& m = pass.moments;
-  if (m.rows == 0) return pass;
-  pass.in_range = is_moderate(m.weight.hi);
-  for (Index i = 0; i < p; ++i) {
-    m.offset[i] = sums[i + 1][0] / m.weight;
-    for (Index j = 0; j <= i; ++j)
-      m.centred[i][j] = sums[i + 1][j + 1] - (m.offset[i] * sums[j + 1][0]);
-    const double about_shift = sums[i + 1][i + 1].hi;
-    if (about_shift == 0) continue;
-    pass.in_range = pass.in_range && is_moderate(about_shift / m.weight.hi);
-    pass.cancellation =
-        std::max(pass.cancellation, about_shift / std::max(m.centred[i][i].hi, 1e-9 * about_shift));
-  }
-  return pass;
+  return centre_sums(sums, std::move(frame), data.X.cols, rows, precision);
 }
 
 // A column whose sampled values were all zero has no scale, so its squares may have underflowed.
@@ -74,8 +53,34 @@ bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
 
 }  // namespace
 
+CentredSums centre_sums(const Matrix<DD>& sums, Frame frame, Index features, Index rows,
+                        Precision precision) {
+  const Index p = sums.rows() - 1;
+  CentredSums result{Moments(features, p)};
+  Moments& m = result.moments;
+  m.rows = rows;
+  m.frame = std::move(frame);
+  m.weight = sums[0][0];
+  if (rows == 0) return result;
+  result.in_range = is_moderate(m.weight.hi);
+  const DD share = DD{1} / m.weight;
+  for (Index i = 0; i < p; ++i) {
+    m.offset[i] = sums[i + 1][0] * share;
+    for (Index j = 0; j <= i; ++j)
+      m.centred[i][j] = sums[i + 1][j + 1] - (m.offset[i] * sums[j + 1][0]);
+    const double about_shift = sums[i + 1][i + 1].hi;
+    if (about_shift == 0) continue;
+    result.in_range = result.in_range && is_moderate(about_shift * share.hi);
+    result.cancellation = std::max(result.cancellation,
+                                   about_shift / std::max(m.centred[i][i].hi, 1e-9 * about_shift));
+  }
+  m.error =
+      result.cancellation * (precision == Precision::float64 ? kFloat64Error : kDoubleDoubleError);
+  return result;
+}
+
 Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
-  Pass pass = sum_in_frame(data, guess_frame(data, precision, job), precision, job);
+  CentredSums pass = sum_in_frame(data, guess_frame(data, precision, job), precision, job);
   // A NaN, an infinity or a negative weight puts the sums out of range too.
   if (!pass.in_range || pass.cancellation > kMostCancellation ||
       lost_a_column(data, pass.moments, job)) {
@@ -84,11 +89,44 @@ Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
     pass = sum_in_frame(data, survey_frame(data, precision, job), precision, job);
   }
   Moments& m = pass.moments;
-  m.error =
-      pass.cancellation * (precision == Precision::float64 ? kFloat64Error : kDoubleDoubleError);
-  m.epsilon.resize(m.features);
+
   for (Index j = 0; j < m.features; ++j) m.epsilon[j] = stored_epsilon(data.X, j);
   return std::move(m);
+}
+
+Moments final_moments(const Dataset& data, Job& job) {
+  if (data.rows() == 0) return {};
+  Moments moments = compute_moments(data, Precision::double_double, job);
+  moments.epsilon = column_rounding(data, job);
+  return moments;
+}
+
+Moments moments_of_rows(const Dataset& data, Index count, const std::function<Index(Index)>& row_at,
+                        Job& job) {
+  const Index d = data.X.cols;
+  const Index p = data.columns();
+  const Index capacity = std::min(count, std::max<Index>(1024, 200'000 / p));
+  Matrix<double> chunk(capacity, p + 1);
+  std::vector<double> epsilon(d);
+  for (Index j = 0; j < d; ++j) epsilon[j] = stored_epsilon(data.X, j);
+  Moments total;
+  for (Index i = 0; i < count;) {
+    Index rows = 0;
+    for (; i < count && rows < capacity; ++i) {
+      const Index row = row_at(i);
+      if (row < 0) continue;
+      for (Index j = 0; j < p; ++j) chunk[rows][j] = data(row, j);
+      chunk[rows++][p] = data.weight(row);
+    }
+    const MatrixView all(chunk[0], rows, p + 1);
+    MatrixView X = columns_of(all, 0, d);
+    X.epsilon = epsilon.data();
+    total = merge(total, final_moments({X, columns_of(all, d, p - d),
+                                        data.weighted() ? columns_of(all, p, 1) : MatrixView()},
+                                       job));
+    job.checkpoint();
+  }
+  return total;
 }
 
 Moments merge(const Moments& a, const Moments& b) {

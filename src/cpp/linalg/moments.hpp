@@ -1,6 +1,7 @@
 // The weighted means and centred cross products of [X, y]: all that a regression needs of its rows.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "linalg/dataset.hpp"
@@ -9,6 +10,10 @@ namespace linregc {
 
 // Everything is in the units of `frame`.
 struct Moments {
+  Moments() = default;
+  // All zero, and with no frame yet.
+  Moments(Index d, Index cols) : features(d), offset(cols), centred(cols, cols), epsilon(d) {}
+
   Index features = 0;
   Index rows = 0;  // of positive weight
   Frame frame;
@@ -30,8 +35,25 @@ struct Moments {
   }
 };
 
+// Moments but for their epsilons, and how well the frame suited the data.
+struct CentredSums {
+  Moments moments;
+  double cancellation = 1;  // the largest sum of squares about the shift, over that about the mean
+  bool in_range = true;
+};
+
+// From the lower triangle of the weighted products of [1, X, y], in `frame`.
+CentredSums centre_sums(const Matrix<DD>& sums, Frame frame, Index features, Index rows,
+                        Precision precision);
+
 // One pass over the data, and rarely two. Throws InputError at a value that cannot be used.
 Moments compute_moments(const Dataset& data, Precision precision, Job& job);
+
+// In double-double and with their final epsilons, so that the rows are not needed again.
+Moments final_moments(const Dataset& data, Job& job);
+// The same for the rows row_at(0) to row_at(count - 1), less any that are negative.
+Moments moments_of_rows(const Dataset& data, Index count, const std::function<Index(Index)>& row_at,
+                        Job& job);
 
 // The moments of the rows of both. Nothing cancels, so the error is the larger of theirs.
 Moments merge(const Moments& a, const Moments& b);

@@ -10,7 +10,6 @@ constexpr double kFloat64Tolerance = 3e-4;
 // Residuals below this share of the terms that they are made of are rounding error.
 constexpr double kResidualFloor = 1e-29;
 constexpr int kMostRefinements = 5;
-constexpr int kLargestPenaltyExponent = 650;
 
 }  // namespace
 
@@ -29,11 +28,9 @@ Cholesky NormalEquations::factored(double alpha, Precision precision, Job& job) 
   for (Index i = 0; i < changed.rows(); ++i) {
     for (Index j = 0; j <= i; ++j) changed[i][j] = moments.product(i, j, fit_intercept);
   }
-  for (Index j = 0; j < d && alpha > 0; ++j) {
-    const int units = -(2 * moments.frame.exponent[j]) - moments.frame.weight_exponent;
-    excess.push_back(std::max(0, safe_exponent(alpha) + units - kLargestPenaltyExponent));
-    penalty.push_back({times_two_to(alpha, units - excess[j])});
-    changed[j][j] += penalty[j];
+  if (alpha > 0) {
+    penalty = Penalty(alpha, moments.frame.exponent, moments.frame.weight_exponent, d);
+    for (Index j = 0; j < d; ++j) changed[j][j] += DD{penalty.size[j]};
   }
   const Matrix<DD>& gram = as_stored ? moments.centred : changed;
 
@@ -44,6 +41,9 @@ Cholesky NormalEquations::factored(double alpha, Precision precision, Job& job) 
     const double uncentred =
         moments.centred[j][j].hi + (moments.weight.hi * square(moments.mean(j).hi));
     if (alpha == 0) test.rounding[j] = moments.epsilon[j] * std::sqrt(uncentred);
+  }
+  if (precision == Precision::double_double && moments.error > 1e-20) {
+    test.tolerance = 10 * std::sqrt(moments.error);  // all that sums begun in float64 can resolve
   }
   if (precision == Precision::double_double) return {gram, test, precision, job};
   return {gram, {kFloat64Tolerance, test.norm, test.rounding}, precision, job};
@@ -63,9 +63,9 @@ Regression NormalEquations::regress(Index column) const {
   factor.forward(coef);
   DD rss = moments.product(column, column, fit_intercept) - dot(coef, coef, rank);
   factor.backward(coef);
-  for (Index k = 0; k < rank && !penalty.empty(); ++k)
-    rss -= penalty[factor.basis[k]] * coef[k] * coef[k];
-  regression.rss = std::max(0.0, rss.hi);
+  for (Index k = 0; k < rank && is_ridge(); ++k)
+    rss -= DD{penalty.size[factor.basis[k]]} * coef[k] * coef[k];
+  if (rss.hi > 0.1 * moments.error * square(size_of(regression))) regression.rss = rss.hi;
   return regression;
 }
 
@@ -128,7 +128,7 @@ bool NormalEquations::correct(Regression& regression, const Frame& frame, const 
   for (Index k = 0; k < rank; ++k) {
     const Index j = factor.basis[k];
     step[k] = slope[k] = sums[1 + j] - (centre_from(frame.shift[j], j) * sums[0]);
-    if (!penalty.empty()) step[k] -= penalty[j] * regression.coef[k];
+    if (is_ridge()) step[k] -= DD{penalty.size[j]} * regression.coef[k];
   }
   const std::vector<DD> descent = step;
   factor.solve(step.data());
@@ -139,7 +139,7 @@ bool NormalEquations::correct(Regression& regression, const Frame& frame, const 
   DD rss = sums[moments.features + 1] + gain -
            scaled(dot(step.data(), slope.data(), rank) + (rise * sums[0]), 2.0);
   for (Index k = 0; k < rank; ++k) {
-    if (!penalty.empty()) rss -= penalty[factor.basis[k]] * step[k] * step[k];
+    if (is_ridge()) rss -= DD{penalty.size[factor.basis[k]]} * step[k] * step[k];
     regression.coef[k] += step[k];
   }
   regression.level += rise;

@@ -5,6 +5,7 @@
 
 #include "linalg/cholesky.hpp"
 #include "linalg/moments.hpp"
+#include "linalg/penalty.hpp"
 
 namespace linregc {
 
@@ -48,12 +49,11 @@ class NormalEquations {
     return moments.product(col, col, fit_intercept).hi;
   }
 
+  [[nodiscard]] bool is_ridge() const { return !penalty.size.empty(); }
+
   const Moments& moments;
   bool fit_intercept;
-  std::vector<DD> penalty;  // alpha for each feature, or empty without ridge
-  // A penalty too large for float64 is held smaller by 2^excess. It swamps the data either way, so
-  // its feature's coefficient comes out too large by just that factor.
-  std::vector<int> excess;
+  Penalty penalty;  // empty without ridge
   RankTest test;
   Cholesky factor;
   Cholesky::Spectrum spectrum;

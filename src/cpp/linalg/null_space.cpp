@@ -119,7 +119,7 @@ void NullSpace::own_the_largest_entries(Matrix<DD>& coef, Job& job) {
         return std::abs(in_caller_units(v, a).hi) < std::abs(in_caller_units(v, b).hi);
       };
       const Index col = *std::max_element(columns_.begin(), columns_.end(), smaller);
-      if (std::abs(in_caller_units(v, col).hi) <= kLargestEntry) continue;
+      if (!(std::abs(in_caller_units(v, col).hi) > kLargestEntry)) continue;
       exchange(v, col, coef);
       changed = true;
       job.checkpoint();
@@ -163,18 +163,18 @@ void NullSpace::minimise_norm(Matrix<DD>& coef, Job& job) {
   const int middle = (exponent[*low] + exponent[*high]) / 2;
   std::vector<DD> solution(size);
   for (Index t = 0; t < coef.rows(); ++t) {
-    for (Index k = 0; k < size; ++k) {
+    for (Index k = 0; k < factor.rank(); ++k) {
       const Index j = shared[factor.basis[k]];
       solution[k] = times_two_to(coef[t][j], middle - exponent[j]);
     }
     factor.solve(solution.data());
-    for (Index k = 0; k < size; ++k) {
+    for (Index k = 0; k < factor.rank(); ++k) {
       const Index j = shared[factor.basis[k]];
       coef[t][j] = times_two_to(solution[k], exponent[j] - middle);
     }
     for (Index v = 0; v < count; ++v) {
       DD sum{};
-      for (Index k = 0; k < size; ++k) sum -= entries[factor.basis[k]][v] * solution[k];
+      for (Index k = 0; k < factor.rank(); ++k) sum -= entries[factor.basis[k]][v] * solution[k];
       coef[t][own_[v]] = times_two_to(sum, exponent[own_[v]] - middle);
     }
   }

@@ -13,11 +13,11 @@ std::string column_label(const MatrixView& view, Index col) {
   return '"' + std::string(view.names[col]) + '"';
 }
 
+}  // namespace
+
 std::string count_of(Index count, const std::string& thing) {
   return std::to_string(count) + ' ' + thing + (count == 1 ? "" : "s");
 }
-
-}  // namespace
 
 std::string format_number(double value, int digits) {
   if (std::isnan(value)) return "NaN";
@@ -52,6 +52,10 @@ void require_option(bool holds, const char* name, double value, const char* rule
 
 void require_non_negative(const char* name, double value) {
   require_option(std::isfinite(value) && value >= 0, name, value, "finite and at least 0");
+}
+
+void require_count(const char* name, Index value) {
+  require_option(value >= 0, name, static_cast<double>(value), "at least 0");
 }
 
 void require_readable(const char* name, const MatrixView& view) {
@@ -100,6 +104,15 @@ void require_finite_row(const char* name, const MatrixView& view, Index row) {
     throw InputError(std::string(name) + " has " + format_number(value) + " at row " +
                      std::to_string(row) + (has_columns ? ", " + describe_column(view, col) : "") +
                      "; drop or fill it first");
+  }
+}
+
+void require_finite(const char* name, const MatrixView& view, Job& job) {
+  const Index between_checks = 1 + (1'000'000 / view.cols);
+  for (Index first = 0; first < view.rows; first += between_checks) {
+    for (Index row = first; row < std::min(view.rows, first + between_checks); ++row)
+      require_finite_row(name, view, row);
+    job.checkpoint();
   }
 }
 

@@ -5,8 +5,12 @@
 #include <vector>
 
 #include "linregc/common.hpp"
+#include "runtime/job.hpp"
 
 namespace linregc {
+
+// "1 row", "2 rows".
+std::string count_of(Index count, const std::string& thing);
 
 // A number in at most `digits` significant digits.
 std::string format_number(double value, int digits = 6);
@@ -18,6 +22,7 @@ std::string describe_columns(const MatrixView& view, const std::vector<Index>& c
 // Unless `holds`, throws "<name> must be <rule>, not <value>".
 void require_option(bool holds, const char* name, double value, const char* rule);
 void require_non_negative(const char* name, double value);  // and finite
+void require_count(const char* name, Index value);          // at least 0
 
 // A view that can be read, and may have no rows.
 void require_readable(const char* name, const MatrixView& view);
@@ -31,6 +36,7 @@ void require_vector(const char* name, const MatrixView& view, const MatrixView& 
 
 // Throws, naming the cell, if the row holds a NaN or an infinity.
 void require_finite_row(const char* name, const MatrixView& view, Index row);
+void require_finite(const char* name, const MatrixView& view, Job& job);  // of every row
 // The weight of a row, 1 if there are no weights. Throws if it is negative or not finite.
 double checked_weight(const MatrixView& weights, Index row);
 

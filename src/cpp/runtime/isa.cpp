@@ -32,7 +32,7 @@ Isa best_isa() {
   __builtin_cpu_init();
   avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512vl");
+           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
 #endif
   if (!avx2) return Isa::baseline;
   return avx512 ? Isa::avx512 : Isa::avx2;

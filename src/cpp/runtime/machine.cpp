@@ -17,6 +17,7 @@
 #include <windows.h>
 #else
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #endif
 
@@ -105,6 +106,20 @@ void require_memory(double bytes, const char* purpose) {
   if (bytes <= usable) return;
   throw OutOfMemory(std::string(purpose) + " would need " + format_number(bytes / 1e9, 3) +
                     " GB of memory, and there are " + format_number(usable / 1e9, 3) + " GB");
+}
+
+LargeBuffer::LargeBuffer(double bytes, const char* purpose) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  require_memory(bytes, purpose);
+  const auto size = static_cast<std::size_t>(bytes);
+  const std::size_t alignment = size >= kHugePage ? kHugePage : 64;
+  std::size_t space = size + alignment;
+  storage_.reset(new char[space]);  // NOLINT(modernize-make-unique): not zeroed
+  data_ = storage_.get();
+  std::align(alignment, size, data_, space);
+#ifdef MADV_HUGEPAGE
+  if (alignment == kHugePage) madvise(data_, size, MADV_HUGEPAGE);
+#endif
 }
 
 }  // namespace linregc

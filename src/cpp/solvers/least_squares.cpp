@@ -2,6 +2,7 @@
 // bound asks for it. Float64 is tried first, and double-double takes over when it will not do.
 #include "solvers/least_squares.hpp"
 
+#include "linalg/moments_state.hpp"
 #include "linalg/null_space.hpp"
 #include "runtime/checks.hpp"
 #include "solvers/standard_errors.hpp"
@@ -25,7 +26,7 @@ std::optional<std::vector<Regression>> solve(const NormalEquations& equations, b
   const std::vector<Index>& dependent = equations.factor.dependent;
   const bool rough = precision == Precision::float64;
   if (rough && for_targets && equations.error > kMostFactorError) return {};
-  if (rough && !equations.penalty.empty() && !dependent.empty()) return {};
+  if (rough && equations.is_ridge() && !dependent.empty()) return {};
   // A suspect costs a residual for each row. For many, double-double moments are cheaper.
   const auto varies = [&](Index j) { return equations.test.norm[j] > 0; };
   if (rough &&
@@ -65,7 +66,7 @@ void report(const NormalEquations& equations, const std::vector<Regression>& reg
     const int units = moments.frame.exponent[d + t];
     DD intercept = equations.centre(d + t) + regressions[t].level;
     for (Index j = 0; j < d; ++j) {
-      const int excess = equations.excess.empty() ? 0 : equations.excess[j];
+      const int excess = equations.is_ridge() ? equations.penalty.excess[j] : 0;
       intercept -= times_two_to(coef[t][j], -excess) * equations.centre(j);
       fit.coef.push_back(times_two_to(coef[t][j].hi, units - moments.frame.exponent[j] - excess) +
                          0.0);
@@ -76,17 +77,26 @@ void report(const NormalEquations& equations, const std::vector<Regression>& reg
   }
 }
 
+void warn_if_inaccurate(const NormalEquations& equations, LeastSquaresFit& fit) {
+  if (equations.error <= 1e-6) return;
+  fit.accuracy_warning =
+      "X has a condition number of about " +
+      format_number(equations.spectrum.largest / equations.spectrum.smallest, 2) +
+      ", so one pass cannot vouch for 6 digits; drop a nearly dependent column, or use "
+      "least_squares";
+}
+
 // `plain` holds the equations without ridge, which decide the rank. `data` may be null.
-std::optional<OnePassFit> fit_from(const NormalEquations& plain, Precision precision,
-                                   const Dataset* data, const LeastSquaresOptions& options,
-                                   Job& job) {
+std::optional<LeastSquaresFit> fit_from(const NormalEquations& plain, Precision precision,
+                                        const Dataset* data, const LeastSquaresOptions& options,
+                                        Job& job) {
   const Moments& moments = plain.moments;
   const auto regressions = solve(plain, options.alpha == 0, precision, data, job);
   if (!regressions) return {};
   NullSpace null_space(plain, *regressions, job);
 
-  OnePassFit result;
-  LeastSquaresFit& fit = result.fit;
+  LeastSquaresFit fit;
+  if (options.keep_state) fit.state = to_state(moments);
   fit.n_samples = moments.rows;
   fit.rank = plain.factor.rank();
   fit.degrees_of_freedom =
@@ -97,15 +107,16 @@ std::optional<OnePassFit> fit_from(const NormalEquations& plain, Precision preci
   if (options.alpha == 0) {
     report(plain, *regressions, null_space, fit, job);
     add_standard_errors(plain, *regressions, null_space, data, options.covariance, fit, job);
-    result.error = plain.error;
-    return result;
+    if (data == nullptr) warn_if_inaccurate(plain, fit);
+    return fit;
   }
   const NormalEquations ridge(moments, options.fit_intercept, options.alpha, precision, job);
   const auto shrunk = solve(ridge, true, precision, data, job);
   if (!shrunk) return {};
   // A ridge solution has no part in the null space of X. Where alpha is too small to keep rounding
   // error out of it, that part is taken out as it is without ridge.
-  const bool in_range = *std::max_element(ridge.excess.begin(), ridge.excess.end()) == 0;
+  const bool in_range =
+      *std::max_element(ridge.penalty.excess.begin(), ridge.penalty.excess.end()) == 0;
   if (precision == Precision::double_double && ridge.error > 1e-15 && in_range) {
     report(ridge, *shrunk, null_space, fit, job);
   } else {
@@ -113,12 +124,13 @@ std::optional<OnePassFit> fit_from(const NormalEquations& plain, Precision preci
     report(ridge, *shrunk, unpenalised, fit, job);
   }
   leave_out_standard_errors(fit);
-  result.error = ridge.error;
-  return result;
+  if (data == nullptr && (fit.rank == moments.features || !in_range))
+    warn_if_inaccurate(ridge, fit);
+  return fit;
 }
 
-std::optional<OnePassFit> fit_in(Precision precision, const Dataset& data,
-                                 const LeastSquaresOptions& options, Job& job) {
+std::optional<LeastSquaresFit> fit_in(Precision precision, const Dataset& data,
+                                      const LeastSquaresOptions& options, Job& job) {
   Moments moments = compute_moments(data, precision, job);
   require_some_weight(moments.rows);
   {
@@ -154,14 +166,15 @@ LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions
     if (auto fit = fit_wide(data, options, job)) return std::move(*fit);
     if (d > kMostColumnsForFallback) refuse_wide_units(data, job);
   } else if (real(data.rows()) * square(real(data.columns())) > kSmallProblem) {
-    if (auto result = fit_in(Precision::float64, data, options, job)) return std::move(result->fit);
+    if (auto fit = fit_in(Precision::float64, data, options, job)) return std::move(*fit);
   }
-  return std::move(fit_in(Precision::double_double, data, options, job).value().fit);
+  return fit_in(Precision::double_double, data, options, job).value();
 }
 
-OnePassFit fit_moments(const Moments& moments, const LeastSquaresOptions& options, Job& job) {
+LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
+                            const LeastSquaresOptions& options, Job& job) {
   const NormalEquations equations(moments, options.fit_intercept, 0, Precision::double_double, job);
-  return fit_from(equations, Precision::double_double, nullptr, options, job).value();
+  return fit_from(equations, Precision::double_double, data, options, job).value();
 }
 
 void conclude(LeastSquaresFit& fit, const MatrixView& X, const LeastSquaresOptions& options) {

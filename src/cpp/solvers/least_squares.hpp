@@ -12,12 +12,9 @@ namespace linregc {
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
                                   Job& job);
 
-// The fit from double-double moments alone, with an estimate of its relative error.
-struct OnePassFit {
-  LeastSquaresFit fit;
-  double error = 0;
-};
-OnePassFit fit_moments(const Moments& moments, const LeastSquaresOptions& options, Job& job);
+// The fit from double-double moments whose epsilons are final. It is refined if `data` is given.
+LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
+                            const LeastSquaresOptions& options, Job& job);
 
 // The fit of data with more columns than rows, through the products of its rows. Empty if the
 // columns' units are too far apart for that.

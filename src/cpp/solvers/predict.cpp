@@ -28,10 +28,7 @@ std::vector<double> residual_norms(const LinearModel& model, const MatrixView& X
 
 // The norm of a column about its mean.
 double spread_of(const MatrixView& y, Index col, Job& job) {
-  MatrixView column = y;
-  column.data =
-      static_cast<const char*>(y.data) + (col * y.col_stride * (y.dtype == Dtype::float64 ? 8 : 4));
-  column.cols = 1;
+  const MatrixView column = columns_of(y, col, 1);
   const Moments moments = compute_moments({column, column, {}}, Precision::double_double, job);
   return times_two_to(std::sqrt(moments.centred[0][0].hi), moments.frame.exponent[0]);
 }
@@ -55,13 +52,6 @@ void require_model_fits(const LinearModel& model, const MatrixView& X) {
         "the model must have an intercept, and equally many coefficients, for each target");
   }
   require_fitted_columns(X, model.features());
-}
-
-void require_finite(const char* name, const MatrixView& view, Job& job) {
-  for (Index row = 0; row < view.rows; ++row) {
-    if (row % 1024 == 1023) job.checkpoint();
-    require_finite_row(name, view, row);
-  }
 }
 
 void predict(const LinearModel& model, const MatrixView& X, double* out,

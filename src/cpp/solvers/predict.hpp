@@ -4,15 +4,12 @@
 #include "kernels/predict.hpp"
 #include "linalg/matrix.hpp"
 #include "linregc/predict.hpp"
-#include "runtime/job.hpp"
+#include "runtime/checks.hpp"
 
 namespace linregc {
 
 // Throws unless the model is well formed and X has its columns.
 void require_model_fits(const LinearModel& model, const MatrixView& X);
-
-// Throws, naming the cell, at the first NaN or infinity.
-void require_finite(const char* name, const MatrixView& view, Job& job);
 
 // Scores the rows of X in chunks, on the job's threads. For each chunk and each target, calls
 // visit(chunk, first row, row count, target, scores).
@@ -42,7 +39,7 @@ class ScoreChunks {
             if (!scores(X_, first, rows, &model_.coef[t * X_.cols], model_.intercept[t], out))
               finite = false;
             visit(chunk, first, rows, t, out);
-            if (count_ > 1 || t > 0) job.checkpoint();
+            job.checkpoint();
           }
           job.finish_rows(rows);
         });

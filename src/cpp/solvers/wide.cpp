@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "linalg/cholesky.hpp"
+#include "linalg/penalty.hpp"
 #include "linalg/wide_rows.hpp"
 #include "solvers/least_squares.hpp"
 #include "solvers/standard_errors.hpp"
@@ -17,7 +18,6 @@ namespace {
 using Units = WideRows::Units;
 
 constexpr int kMostSteps = 8;
-constexpr int kLargestPenaltyExponent = 300;
 
 RankTest test_for(const Matrix<DD>& gram, double tolerance, double rounding) {
   RankTest test{tolerance, std::vector<double>(gram.rows()),
@@ -147,15 +147,10 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
   fit.rank = space->rank();
   fit.degrees_of_freedom = full_rank - fit.rank;
 
-  // A penalty that swamps the data is held in range; the coefficients are inversely as large.
-  const int units = -(2 * rows.exponent()) - weight_exponent;
-  const int excess =
-      options.alpha > 0
-          ? std::max(0, safe_exponent(options.alpha) + units - kLargestPenaltyExponent)
-          : 0;
+  const Penalty penalty(options.alpha, {rows.exponent()}, weight_exponent, 1);
+  const int excess = penalty.excess[0];
   const bool interpolates = options.alpha == 0 && fit.rank == full_rank;
-  const Reduced reduced(*space, weights, options.fit_intercept,
-                        times_two_to(options.alpha, units - excess), interpolates, job);
+  const Reduced reduced(*space, weights, options.fit_intercept, penalty.size[0], interpolates, job);
   if (!reduced.is_solvable()) return {};
 
   for (Index t = 0; t < data.y.cols; ++t) {

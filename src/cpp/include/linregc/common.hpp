@@ -75,6 +75,13 @@ struct LinearModel {
   }
 };
 
+// A row for the start of an iterative algorithm, and one for each epoch or update after it.
+struct History {
+  LinearModel steps;  // the targets of the first row, then those of the second, and so on
+  std::vector<double> in_sample_error;
+  std::vector<Index> best;  // for pocket: the row that is in the pocket at each step
+};
+
 // The data or an option cannot be used. The message names the cause.
 class LINREGC_API InputError : public std::invalid_argument {
  public:
@@ -102,6 +109,9 @@ class LINREGC_API OutOfMemory : public std::bad_alloc {
  private:
   std::runtime_error message_;  // a string whose copy cannot throw
 };
+
+// Such as "0.1.0".
+LINREGC_API const char* version();
 
 // "baseline", "avx2" or "avx512": the best that the CPU has, unless LINREGC_ISA names another.
 LINREGC_API const char* instruction_set();

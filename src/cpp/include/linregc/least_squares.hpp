@@ -24,6 +24,8 @@ struct RegressionOptions : RunOptions {
 
 struct LeastSquaresOptions : RegressionOptions {
   Covariance covariance = Covariance::classical;
+  // Also return the moments that the fit was made from, so that an Accumulator can add to them.
+  bool keep_state = false;
 };
 
 // The variance of the fitted mean of target t at a point x is
@@ -53,7 +55,12 @@ struct LeastSquaresFit : LinearModel {
   double condition = 0;
   std::vector<Index> dependent_columns;  // all that take part in a dependency, ascending
   Uncertainty uncertainty;
+  // With keep_state, for Accumulator::import_state; empty for wide data, which has no moments. They
+  // may be only float64 sums, and later fits then have a relative error of 3e-15 * condition^2.
+  std::vector<double> state;
   std::string warning;  // empty, unless alpha is 0 and columns are dependent
+  // Empty, unless the fit is an Accumulator's and may have fewer than 6 correct digits.
+  std::string accuracy_warning;
 };
 
 // y has one column for each target. Of many solutions, returns the one of least |coef|.

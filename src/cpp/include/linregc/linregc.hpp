@@ -2,6 +2,10 @@
 // several threads at once.
 #pragma once
 
+#include "linregc/accumulator.hpp"
+#include "linregc/classifiers.hpp"
 #include "linregc/common.hpp"
+#include "linregc/gradient_descent.hpp"
 #include "linregc/least_squares.hpp"
+#include "linregc/many_fits.hpp"
 #include "linregc/predict.hpp"

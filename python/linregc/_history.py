@@ -1,0 +1,81 @@
+"""The steps of an iterative fit, and where it starts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _input, _labels, _linregc
+from ._arrays import Floats
+from ._fit import Fit, Frozen
+
+
+class History(Frozen):
+    """A row for the start of a fit, and one for each epoch or update.
+
+    Attributes
+    ----------
+    coef, intercept : ndarray
+        The fit's, with a first axis for the steps. For pocket they follow PLA's path.
+    in_sample_error : ndarray of shape (steps,)
+    best : ndarray of shape (steps,), or None
+        For pocket: the row that is in the pocket at each step.
+    """
+
+    coef: Floats
+    intercept: Floats
+    in_sample_error: Floats
+    best: NDArray[np.int64] | None
+    feature_names: tuple[str, ...] | None
+    classes: NDArray[Any] | None
+
+    def __len__(self) -> int:
+        return len(self.coef)
+
+    def __repr__(self) -> str:
+        first, last = self.in_sample_error[[0, -1]]
+        return f"History({len(self)} rows, in_sample_error from {first:.6g} to {last:.6g})"
+
+    def error(self, X: Any, y: Any) -> Floats:
+        """Return every step's error on these rows, from one pass over them: the E_out curve."""
+        _input.require_aligned(X=X, y=y)
+        features = _input.fitted_columns(X, self.feature_names)
+        if self.classes is not None:
+            codes = _labels.encode(_labels.complete(y, "y"), self.classes)
+            return _linregc.misclassification_curve(self.coef, self.intercept, features, codes)
+        targets = _input.table(y, "y")
+        if targets.values[:1].size not in (0, self.intercept[:1].size):
+            raise ValueError(f"y must have {self.intercept[:1].size} columns, as it did in the fit")
+        return _linregc.squared_error_curve(self.coef, self.intercept, features, targets)
+
+
+def attach_history(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Turn the dict under a fit's key "history", if there is one, into a History."""
+    if attributes["history"] is not None:
+        shared = {key: attributes.get(key) for key in ("feature_names", "classes")}
+        attributes["history"] = History(attributes["history"] | shared)
+    return attributes
+
+
+def starting_weights(init: Any, names: tuple[str, ...] | None) -> str | tuple[Floats, Floats]:
+    """The `init` option as a name, or as a (coef, intercept) pair in X's column order."""
+    if isinstance(init, str):
+        return init
+    if isinstance(init, Fit):
+        coef = init.coef
+        if names is not None and init.feature_names is not None:
+            if set(names) != set(init.feature_names):
+                raise ValueError(
+                    f"init was fitted on the columns {init.feature_names}, but X has {names}"
+                )
+            coef = coef[..., [init.feature_names.index(name) for name in names]]
+        return coef, np.asarray(init.intercept)
+    try:
+        coef, intercept = init
+        return np.asarray(coef, np.float64), np.asarray(intercept, np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(
+            "init must be a name such as 'zeros', an earlier fit, or a (coef, intercept) pair"
+        ) from None

@@ -1,0 +1,72 @@
+"""Ridge regression with its penalty chosen by cross-validation."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import _input, _labels, _linregc, _progress
+from ._arrays import Floats
+from ._least_squares import LeastSquaresFit, finish
+
+
+class RidgeCVFit(LeastSquaresFit):
+    """The result of `ridge_cv`: the fit to all rows at `alpha`, the first of least error.
+
+    Attributes
+    ----------
+    alphas, cv_error : ndarray
+        Each alpha tried, and the weighted mean squared error of all rows when left out.
+    """
+
+    alphas: Floats
+    cv_error: Floats
+
+    _shown = ("r2", "alpha")
+
+
+def ridge_cv(
+    X: Any,
+    y: Any,
+    alphas: Any,
+    *,
+    folds: Any = 5,
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    threads: int | None = None,
+    progress: _progress.Progress = False,
+) -> RidgeCVFit:
+    """Cross-validate every alpha from one pass over the data, and fit at the best.
+
+    Parameters
+    ----------
+    alphas : sequence of float
+    folds : int, or array of shape (n,)
+        The number of contiguous folds, or a label for each row's fold.
+    X, y, sample_weight, fit_intercept, threads, progress
+        As for `least_squares`.
+
+    Examples
+    --------
+    >>> import linregc
+    >>> linregc.ridge_cv(range(10), range(0, 20, 2), [0.1, 10]).alpha
+    0.1
+    """
+    features, targets, weights = _input.training_data(X, y, sample_weight)
+    candidates = _input.table([alphas] if np.ndim(alphas) == 0 else alphas, "alphas").values
+    if np.ndim(folds) > 0:
+        _input.require_aligned(X=X, folds=folds)
+        folds = _labels.factorise(_labels.complete(folds, "folds"), "folds")[1]
+    result = _progress.run(
+        _linregc.ridge_cv,
+        progress,
+        features,
+        targets,
+        weights,
+        candidates,
+        folds,
+        fit_intercept,
+        threads,
+    )
+    return RidgeCVFit(finish(result, features.names))

@@ -1,0 +1,263 @@
+"""Pictures of fits, on matplotlib. Each function draws on `ax`, or on a new figure.
+
+Examples
+--------
+>>> import linregc, linregc.plot
+>>> x, y = [1, 2, 3, 4, 5], [1.2, 1.9, 3.2, 3.8, 5.1]
+>>> linregc.plot.regression(linregc.least_squares(x, y), x, y).get_xlabel()
+'x'
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _input, _labels
+from ._arrays import Floats
+from ._classifiers import ClassifierFit
+from ._extras import needs
+from ._fit import Fit, RegressionFit
+from ._history import History
+from ._least_squares import LeastSquaresFit
+
+with needs("matplotlib", "plot"):
+    from matplotlib import pyplot
+    from matplotlib.animation import FuncAnimation
+    from matplotlib.axes import Axes
+    from matplotlib.ticker import MaxNLocator
+
+__all__ = ["animate", "boundary", "history", "regression", "residuals"]
+
+_Move = Callable[[Floats, float], None]  # redraws a picture's line for a coef and an intercept
+
+
+def regression(
+    fit: RegressionFit,
+    X: Any,
+    y: Any,
+    *,
+    level: float = 0.95,
+    kind: str = "mean",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the data of one feature, the fitted line, and its band if the fit has standard errors.
+
+    `level` and `kind` are those of `LeastSquaresFit.predict_interval`.
+    """
+    ax, _, entries = _draw_line(fit, X, y, ax)
+    if isinstance(fit, LeastSquaresFit) and np.isfinite(fit.stderr).all():
+        grid = np.interp(np.linspace(0, 1, 200), [0, 1], entries[-1][0].get_xdata())
+        low, high = fit.predict_interval(grid, level, kind).reshape(-1, 2).T
+        band = ax.fill_between(grid, low, high, color="C1", alpha=0.25, linewidth=0)
+        entries.append(
+            (band, f"{100 * level:g}% {'confidence' if kind == 'mean' else 'prediction'} band")
+        )
+    _legend(ax, entries)
+    return ax
+
+
+def residuals(fit: RegressionFit, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw each row's residual, y less its prediction, against that prediction."""
+    _require(fit, RegressionFit, "residuals")
+    fit.error(X, y)  # refuses what does not match the fit
+    fitted = fit.predict(X)
+    observed = _input.table(y, "y").values.reshape(fitted.shape)
+    ax = _axes(ax)
+    for predicted, actual in zip(np.atleast_2d(fitted.T), np.atleast_2d(observed.T), strict=True):
+        ax.scatter(predicted, actual - predicted, **_dots(len(fitted)))
+    ax.axhline(0, color="black", linewidth=1)
+    _label(ax, f"fitted {_name(y, 'value')}", "residual")
+    return ax
+
+
+def boundary(fit: ClassifierFit, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw one or two features, the decision boundary, and a ring round each mistake."""
+    ax, _, entries = _draw_boundary(fit, X, y, ax)
+    _legend(ax, entries)
+    return ax
+
+
+def history(fit: Fit, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw E_in at each step, and E_out if test data is given. Pocket is shown beside PLA."""
+    steps = _history(fit)
+    curves = {r"$E_\mathrm{in}$": steps.in_sample_error}
+    if X is not None or y is not None:
+        curves[r"$E_\mathrm{out}$"] = steps.error(X, y)
+    ax = _axes(ax)
+    style = "default" if steps.classes is None else "steps-post"
+    for i, (name, errors) in enumerate(curves.items()):
+        if steps.best is None:
+            ax.plot(errors, color=f"C{i}", drawstyle=style, label=name)
+        else:
+            ax.plot(
+                errors,
+                color=f"C{i}",
+                drawstyle=style,
+                alpha=0.35,
+                linewidth=0.8,
+                label=f"PLA {name}",
+            )
+            ax.plot(
+                errors[steps.best],
+                color=f"C{i}",
+                drawstyle=style,
+                linewidth=2,
+                zorder=3,
+                label=f"pocket {name}",
+            )
+    if steps.classes is not None:
+        _label(ax, "update", "share misclassified")
+        ax.set_ylim(bottom=0)
+    else:
+        _label(ax, "epoch", "mean squared error")
+        if steps.in_sample_error.max() > 0:
+            ax.set_yscale("log")
+    ax.xaxis.set_major_locator(MaxNLocator(nbins="auto", integer=True))
+    ax.legend(loc="upper right", ncols=2)
+    return ax
+
+
+def animate(
+    fit: Fit, X: Any, y: Any, *, frames: int = 100, interval: int = 100, ax: Axes | None = None
+) -> FuncAnimation:
+    """Return an animation of the line as it learns, in at most `frames` frames of `interval` ms.
+
+    Save it with its ``save`` method, or show it in a notebook with ``to_jshtml``.
+    """
+    steps = _history(fit)
+    is_classifier = isinstance(fit, ClassifierFit)
+    axes, move, entries = (_draw_boundary if is_classifier else _draw_line)(fit, X, y, ax)
+    _legend(axes, entries)
+    # Gradient descent moves most at first, so its frames are spread geometrically.
+    unit, spread = ("update", np.linspace) if is_classifier else ("epoch", np.geomspace)
+    shown = (
+        np.arange(len(steps))
+        if len(steps) <= frames
+        else np.unique(spread(1, len(steps), frames).round().astype(int) - 1)
+    )
+
+    def draw(step: int) -> list[Any]:
+        row = step if steps.best is None else steps.best[step]
+        move(steps.coef[row].ravel(), steps.intercept[row].item())
+        axes.set_title(f"{unit} {step:,}: error {steps.in_sample_error[row]:.4g}")
+        return []
+
+    figure: Any = axes.figure
+    return FuncAnimation(figure, draw, frames=shown.tolist(), interval=interval)
+
+
+def _draw_line(
+    fit: Any, X: Any, y: Any, ax: Axes | None
+) -> tuple[Axes, _Move, list[tuple[Any, str]]]:
+    _require(fit, RegressionFit, "a fitted line")
+    if fit.coef.size != 1:
+        raise ValueError(
+            "a fitted line needs one feature and one target; for more, plot the residuals"
+        )
+    fit.error(X, y)
+    x = _input.fitted_columns(X, fit.feature_names).values.ravel()
+    ax = _axes(ax)
+    dots = ax.scatter(x, _input.table(y, "y").values.ravel(), color="C0", **_dots(len(x)))
+    ends = np.array([x.min(), x.max()], float)
+    (line,) = ax.plot(ends, fit.predict(ends).ravel(), color="C1", linewidth=2)
+    _label(ax, (fit.feature_names or ["x"])[0], _name(y, "y"))
+    return (
+        ax,
+        lambda coef, intercept: line.set_ydata(coef * ends + intercept),
+        [(dots, "data"), (line, "fit")],
+    )
+
+
+def _draw_boundary(
+    fit: Any, X: Any, y: Any, ax: Axes | None
+) -> tuple[Axes, _Move, list[tuple[Any, str]]]:
+    _require(fit, ClassifierFit, "a boundary")
+    if len(fit.coef) > 2:
+        raise ValueError(f"a boundary needs one or two features, not {len(fit.coef)}")
+    fit.error(X, y)
+    positive = _labels.encode(_labels.complete(y, "y"), fit.classes) == 1
+    features = _input.fitted_columns(X, fit.feature_names).values.reshape(len(positive), -1)
+    # With one feature, the classes are drawn one above the other.
+    points = features if features.shape[1] == 2 else np.column_stack([features, positive])
+    ax = _axes(ax)
+    entries: list[tuple[Any, str]] = []
+    for k, marker in enumerate("o^"):
+        dots = ax.scatter(
+            *points[positive == k].T, color=f"C{k}", marker=marker, **_dots(len(points))
+        )
+        entries.append((dots, str(fit.classes[k])))
+    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+    box = np.array([ax.get_xlim(), ax.get_ylim()])
+    rings = ax.scatter([], [], s=70, facecolors="none", edgecolors="C3", linewidths=1.2)
+    (line,) = ax.plot([], [], color="black", linewidth=1.5)
+
+    def move(coef: Floats, intercept: float) -> None:
+        scores = ClassifierFit(
+            vars(fit) | {"coef": coef, "intercept": intercept}
+        ).decision_function(features)
+        rings.set_offsets(points[(scores > 0) != positive])
+        slopes = np.append(coef, 0.0)[:2]
+        # Solve for the coordinate along which the score changes most across the picture.
+        steep = int(np.argmax(np.abs(slopes) * np.ptp(box, axis=1)))
+        ends = box.copy()
+        ends[steep] = (
+            -(intercept + slopes[1 - steep] * box[1 - steep]) / slopes[steep]
+            if slopes.any()
+            else np.nan
+        )
+        line.set_data(*ends)
+
+    move(fit.coef, fit.intercept)
+    names = fit.feature_names or ("x0", "x1")
+    _label(ax, names[0], names[1] if features.shape[1] == 2 else _name(y, "class"))
+    if features.shape[1] == 1:
+        ax.set_yticks([0, 1], [str(label) for label in fit.classes], parse_math=False)
+    return ax, move, [*entries, (line, "boundary"), (rings, "mistake")]
+
+
+def _require(fit: object, kind: type, picture: str) -> None:
+    if not isinstance(fit, kind):
+        raise TypeError(f"plotting {picture} takes a {kind.__name__}, not {type(fit).__name__}")
+
+
+def _history(fit: Fit) -> History:
+    steps = getattr(fit, "history", None)
+    if not isinstance(steps, History):
+        raise ValueError(
+            "the fit has no history; use gradient_descent, perceptron or pocket with history=True"
+        )
+    return steps
+
+
+def _axes(ax: Axes | None) -> Axes:
+    return pyplot.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def _dots(count: int) -> dict[str, Any]:
+    crowded = count > 2000
+    return {
+        "s": 5 if crowded else 18,
+        "alpha": 0.3 if crowded else 0.7,
+        "linewidths": 0,
+        "rasterized": crowded,
+    }
+
+
+def _name(data: Any, default: str) -> str:
+    name = getattr(data, "name", None)
+    return default if name is None or name == "" else str(name)
+
+
+# Users' names and labels are plain text: no "$" starts a formula, and no "_" hides an entry.
+def _label(ax: Axes, x: str, y: str) -> None:
+    ax.set_xlabel(x, parse_math=False, usetex=False)
+    ax.set_ylabel(y, parse_math=False, usetex=False)
+
+
+def _legend(ax: Axes, entries: list[tuple[Any, str]]) -> None:
+    legend = ax.legend([handle for handle, _ in entries], ["-"] * len(entries))
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=label, parse_math=False, usetex=False)

@@ -1,0 +1,66 @@
+// Least squares from one pass over the data: in chunks, or with cross-validated ridge.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "linregc/least_squares.hpp"
+
+namespace linregc {
+
+struct Moments;
+
+struct UpdateOptions : RunOptions {
+  MatrixView sample_weight;
+};
+
+struct SolveOptions : RunOptions {
+  double alpha = 0;
+  bool fit_intercept = true;
+  const char* const* names = nullptr;  // optional, one for each feature: for warnings
+};
+
+// The double-double moments of all the rows seen, in O(features^2) memory. Copies are independent.
+// A call that throws leaves it as it was.
+class LINREGC_API Accumulator {
+ public:
+  // The first chunk with a row of positive weight fixes the number of features and targets.
+  void update(const MatrixView& X, const MatrixView& y, const UpdateOptions& options = {});
+  void merge(const Accumulator& other);
+  [[nodiscard]] LeastSquaresFit solve(const SolveOptions& options = {}) const;
+
+  // All three are 0 while it is empty.
+  [[nodiscard]] Index features() const;
+  [[nodiscard]] Index targets() const;
+  [[nodiscard]] Index n_samples() const;
+
+  // The whole state, as finite numbers. Importing a damaged one throws InputError.
+  [[nodiscard]] std::vector<double> export_state() const;
+  static Accumulator import_state(const double* state, Index size);
+
+ private:
+  std::shared_ptr<const Moments> moments_;  // null while empty
+};
+
+struct RidgeCvOptions : RunOptions {
+  // Contiguous folds, of which the first are a row longer if the rows do not divide evenly.
+  Index folds = 5;
+  // Optional, one for each row: rows with the same label form a fold.
+  const Index* fold_labels = nullptr;
+  MatrixView sample_weight;
+  bool fit_intercept = true;
+};
+
+struct RidgeCvFit : LeastSquaresFit {
+  double alpha = 0;  // the first with the least error
+  // One for each alpha: the weighted mean squared error of all rows, each predicted by the fit
+  // that left its fold out.
+  std::vector<double> cv_error;
+};
+
+// Returns the fit to all rows at the best alpha.
+LINREGC_API RidgeCvFit ridge_cv(const MatrixView& X, const MatrixView& y,
+                                const std::vector<double>& alphas,
+                                const RidgeCvOptions& options = {});
+
+}  // namespace linregc

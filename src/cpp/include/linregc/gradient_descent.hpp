@@ -1,0 +1,43 @@
+// Regression by full-batch gradient descent.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "linregc/least_squares.hpp"
+
+namespace linregc {
+
+struct GradientDescentOptions : RegressionOptions {
+  // With a rate, the textbook loop on the raw data: for r = X * coef + intercept - y,
+  //   coef -= rate * (mean(r * x) + alpha * coef / sum(w)),   intercept -= rate * mean(r).
+  // Without one, descent with momentum on standardised columns, at a rate taken from the data.
+  std::optional<double> learning_rate;
+  Index max_epochs = 100'000;
+  // Converged when the standardised gradient has fallen to this share of its size at coef = 0, with
+  // the intercept at the mean of y. 0 turns the test off.
+  double tol = 1e-10;
+  // Stops as soon as mean(r^2) is below this.
+  double loss_threshold = 0;
+  LinearModel init;  // zeros if empty
+  bool history = false;
+};
+
+enum class StopReason : std::uint8_t { converged, loss_threshold, max_epochs };
+
+struct GradientDescentFit : LinearModel {
+  double in_sample_error = 0;  // the weighted mean of r^2, over rows and targets
+  Index n_samples = 0;         // rows of positive weight
+  Index n_epochs = 0;          // updates made
+  StopReason stop_reason = StopReason::converged;
+  double learning_rate = 0;  // as given, or as chosen for the standardised columns
+  History history;
+  std::string warning;  // empty, unless the epochs ran out
+};
+
+// Throws DivergenceError, which names the largest stable rate, for a rate above it.
+LINREGC_API GradientDescentFit gradient_descent(const MatrixView& X, const MatrixView& y,
+                                                const GradientDescentOptions& options = {});
+
+}  // namespace linregc

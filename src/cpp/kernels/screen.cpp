@@ -1,0 +1,145 @@
+#include "kernels/screen.hpp"
+
+#if !defined(LINREGC_PLAIN_VECTORS) && defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+namespace linregc::kernels {
+namespace {
+
+constexpr int kPerTile = kTileRows / kLanesI;
+
+// Lane by lane, the dot product of two pairs.
+VecI multiply_pairs(VecI a, VecI b) {
+#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+  return bit_cast<VecI>(_mm256_madd_epi16(bit_cast<__m256i>(a), bit_cast<__m256i>(b)));
+#elif defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 64 && defined(__AVX512BW__)
+  return bit_cast<VecI>(_mm512_madd_epi16(bit_cast<__m512i>(a), bit_cast<__m512i>(b)));
+#elif !defined(LINREGC_PLAIN_VECTORS) && defined(__SSE2__) && LINREGC_VECTOR_BYTES == 16
+  return bit_cast<VecI>(_mm_madd_epi16(bit_cast<__m128i>(a), bit_cast<__m128i>(b)));
+#else
+  const auto low_half = [](VecI v) { return ((v & 0xffff) ^ 0x8000) - 0x8000; };
+  return (low_half(a) * low_half(b)) + ((a >> 16) * (b >> 16));
+#endif
+}
+
+// Adding this rounds a number to a whole one, and leaves that in the low bits.
+constexpr double kRounder = 0x1.8p52;
+
+// What brings a vector with this sum of squares to kScreenNorm. Outside these sizes the products of
+// a float64 score could overflow or underflow, which the screen would not imitate.
+Vec normaliser(Vec squares) {
+  return select((squares > 1e-200) & (squares < 1e200), kScreenNorm / square_root(squares), Vec{});
+}
+
+Mask rounded(Vec x, Vec factor) {
+  return bit_cast<Mask>(select(factor == Vec{}, Vec{}, x * factor) + kRounder) & 0xffff;
+}
+
+bool make_tiles(const double* panel, Index count, Index pairs, const double* signs, Pair* out) {
+  constexpr int kVectors = kTileRows / kLanes;
+  Mask spoilt{};
+  for (Index row = 0; row < count; row += kTileRows, out += pairs * kTileRows) {
+    Vec factors[kVectors] = {};
+    for (Index j = 0; j < 2 * pairs; ++j) {
+      for (int v = 0; v < kVectors; ++v) {
+        const Vec x = load(panel + (j * kColumnStride) + row + (v * kLanes));
+        factors[v] = mul_add(x, x, factors[v]);
+      }
+    }
+    for (int v = 0; v < kVectors; ++v) {
+      spoilt |= factors[v] * 0.0 != Vec{};
+      factors[v] = normaliser(factors[v]) * load(signs + row + (v * kLanes));
+    }
+    for (Index p = 0; p < pairs; ++p) {
+      std::int64_t packed[kTileRows];
+      for (int v = 0; v < kVectors; ++v) {
+        const double* from = panel + (2 * p * kColumnStride) + row + (v * kLanes);
+        store(packed + (v * kLanes), rounded(load(from), factors[v]) |
+                                         (rounded(load(from + kColumnStride), factors[v]) << 16));
+      }
+      for (int i = 0; i < kTileRows; ++i) out[(p * kTileRows) + i] = static_cast<Pair>(packed[i]);
+    }
+  }
+  return lane_bits(spoilt) == 0;
+}
+
+void make_weights(const double* w, const double* scale, Index size, Pair* out) {
+  Vec squares{};
+  for (Index j = 0; j < size; j += kLanes) {
+    const Vec x = load(w + j) * load(scale + j);
+    squares += x * x;
+  }
+  const Vec factor = normaliser(splat(sum_lanes(squares)));
+  for (Index j = 0; j < size; j += kLanes) {
+    const Mask halves = rounded(load(w + j) * load(scale + j), factor);
+    for (int i = 0; i < kLanes; i += 2)
+      out[(j + i) / 2] = static_cast<Pair>(halves[i] | (halves[i + 1] << 16));
+  }
+}
+
+// The scores of one tile, for `Count` sets of weights.
+template <int Count>
+LINREGC_INLINE void score(const Tiles& tiles, Index tile, const Pair* const* weights,
+                          VecI (&sums)[Count][kPerTile], std::uintptr_t lead) {
+  const Pair* rows = tiles.data + (tile * tiles.pairs * kTileRows);
+  for (Index p = 0; p < tiles.pairs; ++p, rows += kTileRows) {
+    if (lead != 0) prefetch(bit_cast<std::uintptr_t>(rows) + lead);
+    for (int c = 0; c < Count; ++c) {
+      const VecI w = VecI{} + weights[c][p];
+      for (int v = 0; v < kPerTile; ++v)
+        sums[c][v] += multiply_pairs(load<VecI>(rows + (v * kLanesI)), w);
+    }
+  }
+}
+
+Suspects scan(const Tiles& tiles, Index first, Index last, const Pair* weights) {
+  for (Index tile = first; tile < last; ++tile) {
+    VecI sums[1][kPerTile] = {};
+    score(tiles, tile, &weights, sums, 2048);
+    Suspects found{tile, 0, 0};
+    for (int v = 0; v < kPerTile; ++v)
+      found.maybe |= lane_bits(sums[0][v] <= tiles.doubt) << (v * kLanesI);
+    if (found.maybe == 0) continue;
+    for (int v = 0; v < kPerTile; ++v)
+      found.surely |= lane_bits(sums[0][v] < -tiles.doubt) << (v * kLanesI);
+    return found;
+  }
+  return {last, 0, 0};
+}
+
+template <int Count>
+void count_for(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
+               Index* wrong) {
+  VecI counts[Count] = {};
+  for (Index tile = first; tile < last; ++tile) {
+    VecI sums[Count][kPerTile] = {};
+    score(tiles, tile, weights, sums, 0);
+    for (int c = 0; c < Count; ++c) {
+      for (int v = 0; v < kPerTile; ++v) counts[c] -= sums[c][v] < -tiles.doubt;
+    }
+  }
+  for (int c = 0; c < Count; ++c) {
+    for (int i = 0; i < kLanesI; ++i) wrong[c] += counts[c][i];
+  }
+}
+
+void count_wrong(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
+                 Index count, Index* wrong) {
+  constexpr int kAtOnce = kPerTile > 2 ? 2 : 4;
+  Index c = 0;
+  for (; c + kAtOnce <= count; c += kAtOnce)
+    count_for<kAtOnce>(tiles, first, last, weights + c, wrong + c);
+  for (; c < count; ++c) count_for<1>(tiles, first, last, weights + c, wrong + c);
+}
+
+constexpr ScreenKernels kTable{make_tiles, make_weights, scan, count_wrong};
+
+}  // namespace
+
+template <>
+const ScreenKernels& table_for<ScreenKernels, Isa::LINREGC_ISA>() {
+  return kTable;
+}
+
+}  // namespace linregc::kernels

@@ -1,0 +1,37 @@
+// The mean squared residual of a regression and its gradient, as functions of the coefficients.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "linalg/dataset.hpp"
+
+namespace linregc {
+
+// Column j of [X, y] is measured in units of 2^exponent[j]. With an intercept the columns are
+// centred, so the caller adds what the mean residual contributes. Means are weighted.
+class SquaredLoss {
+ public:
+  // Narrow data is read once, into its moments. Wide data is swept at each call.
+  static std::unique_ptr<SquaredLoss> of(const Dataset& data, bool fit_intercept, Job& job);
+
+  SquaredLoss() = default;
+  SquaredLoss(const SquaredLoss&) = delete;
+  SquaredLoss& operator=(const SquaredLoss&) = delete;
+  virtual ~SquaredLoss() = default;
+
+  // For r = X * coef - y[target]: returns mean(r^2), and sets gradient = mean(r * x).
+  virtual double evaluate(Index target, const double* coef, double* gradient) = 0;
+  // out = mean((x . v) * x)
+  virtual void curvature(const double* v, double* out) = 0;
+
+  Index rows = 0;  // of positive weight
+  // The total weight is weight * 2^weight_exponent.
+  double weight = 0;
+  int weight_exponent = 0;
+  std::vector<int> exponent;
+  std::vector<DD> centre;
+  std::vector<double> deviation;  // the root mean square about the centre
+};
+
+}  // namespace linregc

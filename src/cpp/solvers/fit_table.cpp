@@ -1,0 +1,166 @@
+#include "solvers/fit_table.hpp"
+
+#include "runtime/checks.hpp"
+#include "solvers/least_squares.hpp"
+
+namespace linregc {
+namespace {
+
+// The exponent of the median size in a sample, which no outlier moves.
+template <class Value>
+int typical_exponent(Index rows, const Value& value) {
+  std::vector<double> sizes;
+  for (Index row = 0; row < rows; row += divide_up(rows, 31)) {
+    if (std::isfinite(value(row)) && value(row) != 0) sizes.push_back(std::abs(value(row)));
+  }
+  if (sizes.empty()) return 0;
+  std::sort(sizes.begin(), sizes.end());
+  return safe_exponent(sizes[sizes.size() / 2]);
+}
+
+template <class T>
+void copy_to(T* out, Index fit, const std::vector<T>& values) {
+  if (out != nullptr) std::copy(values.begin(), values.end(), out + (fit * length(values)));
+}
+
+}  // namespace
+
+FitTable::FitTable(const MatrixView& X, const MatrixView& y, std::optional<Index> window,
+                   const ManyFits& out, const ManyFitsOptions& options, Job& running)
+    : data(X, y, options.sample_weight),
+      job(running),
+      min_rows(
+          options.min_rows.value_or(window.value_or(X.cols + (options.fit_intercept ? 1 : 0)))),
+      out_(out),
+      missing_(options.missing) {
+  require_features(X);
+  require_non_negative("alpha", options.alpha);
+  require_option(window.value_or(1) >= 1, "window", real(window.value_or(1)), "at least 1");
+  require_option(min_rows >= 1, "min_rows", real(min_rows), "at least 1");
+  require_option(min_rows <= window.value_or(min_rows), "min_rows", real(min_rows),
+                 "at most the window");
+  require_option(missing_ <= Missing::drop, "missing", static_cast<int>(missing_), "raise or drop");
+  Index first_weighted = 0;
+  while (first_weighted < X.rows && data.weight(first_weighted) == 0) ++first_weighted;
+  require_some_weight(X.rows - first_weighted);
+  regression_.alpha = options.alpha;
+  regression_.fit_intercept = options.fit_intercept;
+
+  const Index d = X.cols;
+  const Index p = data.columns();
+  frame.weight_exponent =
+      typical_exponent(X.rows, [&](Index row) { return data.weight(row); }) / 2 * 2;
+  for (Index j = 0; j < p; ++j) {
+    frame.exponent.push_back(typical_exponent(
+        X.rows, [&](Index row) { return data.weight(row) > 0 ? data(row, j) : 0; }));
+    scale_.push_back(times_two_to(1.0, -frame.exponent[j]));
+    if (j < d) epsilon_.push_back(stored_epsilon(X, j));
+  }
+  penalty_ = Penalty(options.alpha, frame.exponent, frame.weight_exponent, d);
+  lanes_apply = *std::max_element(penalty_.size.begin(), penalty_.size.end()) < 0x1p300;
+  const Index products = (p + 1) * (p + 2);
+  problem = {d,
+             p,
+             options.fit_intercept,
+             data.weighted(),
+             times_two_to(1.0, -frame.weight_exponent),
+             scale_.data(),
+             epsilon_.data(),
+             options.alpha > 0 ? penalty_.size.data() : nullptr,
+             products,
+             products + 1,
+             products + 1 + p,
+             products + 1 + p + d};
+}
+
+bool FitTable::is_usable(Index row) {
+  const double weight = data.weight(row);
+  if (weight == 0) return false;
+  bool usable = weight > 0 && std::isfinite(weight);
+  for (Index j = 0; j < data.columns(); ++j) usable = usable && std::isfinite(data(row, j));
+  if (!usable) skipped_a_row = true;
+  return usable;
+}
+
+void FitTable::write_lane(Index fit, Index rows, const double* results) const {
+  const Index d = data.X.cols;
+  const Index targets = data.y.cols;
+  const Index lanes = kernels.lanes;
+  for (Index t = 0; t < targets; ++t, results += ((2 * d) + 3) * lanes) {
+    const Index at = (fit * targets) + t;
+    const int units = frame.exponent[d + t];
+    const auto write_model = [&](const double* from, double* coef, double* intercept) {
+      for (Index j = 0; j < d && coef != nullptr; ++j)
+        coef[(at * d) + j] = times_two_to(from[j * lanes], units - frame.exponent[j]);
+      if (intercept != nullptr) intercept[at] = times_two_to(from[d * lanes], units);
+    };
+    write_model(results, out_.coef, out_.intercept);
+    write_model(results + ((d + 1) * lanes), out_.coef_stderr, out_.intercept_stderr);
+    if (out_.r2 != nullptr) out_.r2[at] = results[((2 * d) + 2) * lanes];
+  }
+  if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
+  if (out_.rank != nullptr) out_.rank[fit] = d;
+}
+
+void FitTable::write(Index fit, const LeastSquaresFit& result) const {
+  copy_to(out_.coef, fit, result.coef);
+  copy_to(out_.intercept, fit, result.intercept);
+  copy_to(out_.coef_stderr, fit, result.coef_stderr);
+  copy_to(out_.intercept_stderr, fit, result.intercept_stderr);
+  copy_to(out_.r2, fit, result.r2);
+  if (out_.n_samples != nullptr) out_.n_samples[fit] = result.n_samples;
+  if (out_.rank != nullptr) out_.rank[fit] = result.rank;
+}
+
+void FitTable::write_too_short(Index fit, Index rows) {
+  const Index targets = data.y.cols;
+  for (double* out : {out_.coef, out_.coef_stderr}) {
+    if (out != nullptr)
+      std::fill_n(out + (fit * targets * data.X.cols), targets * data.X.cols, kNaN);
+  }
+  for (double* out : {out_.intercept, out_.intercept_stderr, out_.r2}) {
+    if (out != nullptr) std::fill_n(out + (fit * targets), targets, kNaN);
+  }
+  if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
+  if (out_.rank != nullptr) out_.rank[fit] = 0;
+  ++too_short_;
+}
+
+void FitTable::write_moments(Index fit, const Moments& moments) {
+  if (moments.rows < min_rows) {
+    write_too_short(fit, moments.rows);
+    return;
+  }
+  const LeastSquaresFit result = fit_moments(moments, nullptr, regression_, job);
+  if (result.rank < moments.features) ++rank_deficient_;
+  write(fit, result);
+  job.checkpoint();
+}
+
+void FitTable::write_rows(Index fit, Index count, const std::function<Index(Index)>& row_at) {
+  const auto usable_row_at = [&](Index i) {
+    const Index row = row_at(i);
+    return is_usable(row) ? row : -1;
+  };
+  write_moments(fit, moments_of_rows(data, count, usable_row_at, job));
+}
+
+ManyFitsSummary FitTable::finish(Index fits, const char* what, bool short_fits_are_news) {
+  if (skipped_a_row) require_usable_values(data, job, missing_ == Missing::drop);
+  ManyFitsSummary summary{too_short_, rank_deficient_, {}};
+  const auto mention = [&](Index count, const std::string& fate) {
+    if (count == 0) return;
+    summary.warning += summary.warning.empty() ? "of " + count_of(fits, what) + ", " : "; ";
+    summary.warning += std::to_string(count) + fate;
+  };
+  if (regression_.alpha == 0)
+    mention(summary.rank_deficient,
+            " had dependent columns and got the solution of least norm (see rank)");
+  if (short_fits_are_news)
+    mention(summary.too_short,
+            " had fewer than " + count_of(min_rows, "usable row") + " and got NaN (see n_samples)");
+  job.finish();
+  return summary;
+}
+
+}  // namespace linregc

@@ -1,0 +1,108 @@
+#include "solvers/lanes.hpp"
+
+namespace linregc {
+namespace {
+
+// Past this, sums about the origin row hold too few digits of the spread about the mean.
+constexpr double kMostCancellation = 1e4;
+
+}  // namespace
+
+Lanes::Lanes(FitTable& table, Index most_rows, Index records)
+    : table_(table), problem_(table.problem), count_(table.kernels.lanes), indices_(most_rows) {
+  const Index p = problem_.columns;
+  const Index sizes[] = {p, most_rows * (p + 1), 2 * problem_.record_size,
+                         (p - problem_.features) * ((2 * problem_.features) + 3),
+                         records * problem_.record_size};
+  Index total = 0;
+  for (const Index size : sizes) total += size * count_;
+  storage_ = LargeBuffer(real(total) * sizeof(double), "the sums of the fits");
+  shift_ = static_cast<double*>(storage_.data());
+  rows_ = shift_ + (sizes[0] * count_);
+  work_ = rows_ + (sizes[1] * count_);
+  results_ = work_ + (sizes[2] * count_);
+  records_ = results_ + (sizes[3] * count_);
+}
+
+void Lanes::set_origin(Index lane, Index row) {
+  for (Index j = 0; j < problem_.columns; ++j) {
+    shift_[(j * count_) + lane] =
+        problem_.fit_intercept && row >= 0 ? table_.data(row, j) * problem_.scale[j] : 0;
+  }
+}
+
+void Lanes::gather(const MatrixView& view, Index rows, double* to) const {
+  const Index width = (problem_.columns + 1) * count_;
+  const auto typed = [&](const auto* data) {
+    for (Index j = 0; j < view.cols; ++j, to += count_, data += view.col_stride) {
+      for (Index i = 0; i < rows; ++i) to[i * width] = data[indices_[i] * view.row_stride];
+    }
+  };
+  if (view.dtype == Dtype::float64) {
+    typed(static_cast<const double*>(view.data));
+  } else {
+    typed(static_cast<const float*>(view.data));
+  }
+}
+
+void Lanes::add_rows(Index rows, const double* start, double* out, bool keep_each) {
+  if (table_.kernels.add_rows(problem_, shift_, rows_, rows, start, out,
+                              keep_each ? problem_.record_size : 0, work_)) {
+    table_.skipped_a_row = true;
+  }
+}
+
+void Lanes::add_row(Index i, double* sums) {
+  const double* row = rows_ + (i * (problem_.columns + 1) * count_);
+  if (table_.kernels.add_rows(problem_, shift_, row, 1, sums, sums, 0, work_))
+    table_.skipped_a_row = true;
+}
+
+void Lanes::solve(const double* a, const double* b) {
+  a_ = a;
+  b_ = b;
+  solved_ = table_.lanes_apply ? table_.kernels.solve(problem_, shift_, a, b, results_, work_) : 0;
+}
+
+bool Lanes::write(Index lane, Index fit) {
+  const auto rows = static_cast<Index>(total(lane, problem_.row_count_at));
+  if (rows < table_.min_rows) {
+    table_.write_too_short(fit, rows);
+  } else if ((solved_ >> lane & 1) != 0) {
+    table_.write_lane(fit, rows, results_ + lane);
+  } else {
+    const std::optional<Moments> sums = moments(lane);
+    if (!sums) return false;
+    table_.write_moments(fit, *sums);
+  }
+  return true;
+}
+
+std::optional<Moments> Lanes::moments(Index lane) const {
+  const Index p = problem_.columns;
+  Matrix<DD> sums(p + 1, p + 1);
+  Frame frame = table_.frame;
+  for (Index i = 0, at = lane; i <= p; ++i) {
+    for (Index j = 0; j <= i; ++j, at += 2 * count_) {
+      sums[i][j] = exact_sum(a_[at], a_[at + count_]) +
+                   (b_ == nullptr ? DD{} : exact_sum(b_[at], b_[at + count_]));
+    }
+    if (i == p) break;
+    frame.shift.push_back(shift_[(i * count_) + lane]);
+  }
+  CentredSums centred =
+      centre_sums(sums, std::move(frame), problem_.features,
+                  static_cast<Index>(total(lane, problem_.row_count_at)), Precision::double_double);
+  // Without an intercept the products about zero are what counts, and those were summed directly.
+  if (!centred.in_range || (problem_.fit_intercept && centred.cancellation > kMostCancellation))
+    return {};
+  for (Index j = 0; j < p; ++j) {
+    if (sums[j + 1][j + 1].hi == 0 && total(lane, problem_.magnitudes_at + j) != 0) return {};
+    if (j < problem_.features)
+      centred.moments.epsilon[j] =
+          total(lane, problem_.rounded_at + j) > 0 ? problem_.epsilon[j] : 0;
+  }
+  return std::move(centred.moments);
+}
+
+}  // namespace linregc

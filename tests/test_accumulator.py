@@ -1,0 +1,196 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import public_data
+import pytest
+from hard_inputs import LSQ, baseline
+from hypothesis import given
+from hypothesis import strategies as st
+from linregc import Accumulator, AccuracyWarning, least_squares, ridge_cv
+from problems import conditioned, full_rank_solution, regressions, seeds
+from reference import exact
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import KFold, LeaveOneGroupOut
+
+pytestmark = pytest.mark.every_isa
+
+
+def in_pieces(X, y, w, rng, pieces):
+    """Cut anywhere, empty pieces included, and merge in any order."""
+    cuts = np.sort(rng.integers(0, len(y) + 1, pieces - 1))
+    parts = [
+        Accumulator().update(X[r], y[r], None if w is None else w[r])
+        for r in np.split(np.arange(len(y)), cuts)
+    ]
+    while len(parts) > 1:
+        parts.append(parts.pop(rng.integers(len(parts))) + parts.pop(rng.integers(len(parts))))
+    return parts[0]
+
+
+@given(
+    regressions(conditions=(1, 300, 1e6, 1e8)),
+    seeds,
+    st.integers(1, 30),
+    st.sampled_from([0, 0, 1.0]),
+)
+def test_any_split_and_order_keeps_the_one_pass_promise(problem, seed, pieces, alpha):
+    solution = full_rank_solution(problem, alpha)
+    fit = in_pieces(*problem[:3], np.random.default_rng(seed), pieces).solve(
+        alpha, problem.fit_intercept
+    )
+    assert solution.miss(fit.coef) <= max(1e-13, 1e-26 * fit.condition**2)
+    assert (fit.rank, fit.n_samples) == (solution.rank, solution.rows)
+    if alpha == 0 and fit.condition < 1e8 and solution.rss > solution.tss / 10**12:
+        np.testing.assert_allclose(fit.stderr, solution.stderr()[:-1], rtol=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::linregc.RankWarning")
+@pytest.mark.parametrize("name", LSQ)
+@pytest.mark.parametrize("pieces", [1, 5, 400])
+def test_hard_inputs_get_the_fit_of_least_squares(name, pieces):
+    X, y, w = LSQ[name]()
+    fit, whole = (
+        in_pieces(X, y, w, np.random.default_rng(0), pieces).solve(),
+        least_squares(X, y, sample_weight=w),
+    )
+    assert (fit.rank, fit.dependent_columns) == (whole.rank, whole.dependent_columns)
+    np.testing.assert_allclose(
+        [*fit.coef, fit.intercept], [*whole.coef, whole.intercept], rtol=1e-12
+    )
+
+
+@pytest.mark.parametrize("name", public_data.NIST)
+def test_nist_one_row_at_a_time_is_within_a_digit(name):
+    problem = public_data.nist(name)
+    accumulator = Accumulator()
+    for i in range(len(problem.y)):
+        accumulator.update(problem.X[i : i + 1], problem.y[i : i + 1])
+    fit = accumulator.solve(fit_intercept=problem.fit_intercept)
+    whole = least_squares(problem.X, problem.y, fit_intercept=problem.fit_intercept)
+    assert (
+        problem.coef_digits(fit.intercept, fit.coef)
+        >= problem.coef_digits(whole.intercept, whole.coef) - 1
+    )
+    assert (
+        problem.stderr_digits(fit.intercept_stderr, fit.stderr)
+        >= problem.stderr_digits(whole.intercept_stderr, whole.stderr) - 1
+    )
+
+
+def test_chunks_may_differ_in_type_offset_and_scale():
+    X, y, _ = baseline()
+    chunks = [
+        X[:50].astype("f4"),
+        X[50:100] * 1e-200,
+        np.floor(X[100:150] * 9).astype(int),
+        X[150:] * 1e3 + 1e4,
+        np.zeros((5, 2)),
+    ]
+    accumulator, y = Accumulator(), np.append(y, np.zeros(5))
+    for i, chunk in enumerate(chunks):
+        accumulator.update(chunk, y[50 * i : 50 * i + 50])
+    assert exact.least_squares(np.vstack(chunks), y).miss(accumulator.solve().coef) <= 1e-13
+
+
+def test_it_warns_when_it_cannot_vouch_for_six_digits():
+    X = np.floor(conditioned(np.random.default_rng(0), 500, 3, 4e11) * 2**48)
+    accumulator = Accumulator().update(X + 5 * 2**48, np.arange(500))
+    with pytest.warns(AccuracyWarning, match="6 digits"):
+        accumulator.solve()
+
+
+def test_a_refused_or_interrupted_chunk_changes_nothing():
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    X, y, _ = baseline()
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    accumulator = Accumulator().update(frame, y)
+    before = pickle.dumps(accumulator)
+    attempts = [
+        (lambda: accumulator.update(frame.shift(), y), 'NaN at row 0, column "a"'),
+        (lambda: accumulator.update(frame[["b", "a"]], y), "has the columns"),
+        (lambda: accumulator.update(X[:0, :1], y[:0]), "has 1 columns"),
+        (lambda: accumulator.update(X, X), "2 targets"),
+        (
+            lambda: accumulator.merge(Accumulator().update(frame.rename(columns=str.upper), y)),
+            "has the columns",
+        ),
+        (lambda: accumulator.merge(Accumulator().update(X[:, 0], y)), "has 1 column and"),
+        (lambda: accumulator.update(X, y, progress=interrupt), None),
+    ]
+    for attempt, message in attempts:
+        with pytest.raises(ValueError if message else KeyboardInterrupt, match=message):
+            attempt()
+    assert (accumulator + accumulator).n_samples == 400
+    assert pickle.dumps(accumulator) == before
+    assert pickle.loads(before).solve().feature_names == ("a", "b")
+
+
+def test_threads_may_share_one():
+    accumulator = Accumulator()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: accumulator.update(*baseline()), range(200)))
+    assert accumulator.n_samples == 200 * 200
+
+
+@given(
+    seeds,
+    st.sampled_from([23, 3001]),
+    st.booleans(),
+    st.booleans(),
+    st.booleans(),
+    st.sampled_from([(), (2,)]),
+)
+def test_ridge_cv_gives_the_errors_of_refitting(seed, n, labelled, weighted, intercept, targets):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, 4)) * [1, 10, 0.1, 1] + 3
+    y = X @ rng.standard_normal((4, *targets)) + 3 * rng.standard_normal((n, *targets))
+    w = rng.random(n) if weighted else np.ones(n)
+    labels, alphas = rng.choice(list("cab"), n), [100, 0, 0.3, 9]
+    fit = ridge_cv(
+        X,
+        y,
+        alphas,
+        folds=labels if labelled else 5,
+        sample_weight=w if weighted else None,
+        fit_intercept=intercept,
+    )
+    splits = list(LeaveOneGroupOut().split(X, groups=labels) if labelled else KFold(5).split(X))
+    expected = np.zeros(4)
+    for a, alpha in enumerate(alphas):
+        for train, test in splits:
+            model = Ridge(alpha, fit_intercept=intercept, solver="svd").fit(
+                X[train], y[train], w[train]
+            )
+            expected[a] += np.mean(w[test] @ (y[test] - model.predict(X[test])) ** 2) / w.sum()
+    np.testing.assert_allclose(fit.cv_error, expected, rtol=1e-9)
+    assert fit.alpha == alphas[expected.argmin()]
+    best = least_squares(X, y, alpha=fit.alpha, sample_weight=w, fit_intercept=intercept)
+    np.testing.assert_allclose(fit.coef, best.coef, rtol=1e-11)
+
+
+def test_ridge_cv_chooses_scikit_learns_alpha_in_any_units():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200, 30))
+    y, alphas = X[:, 0] + rng.standard_normal(200), np.geomspace(0.1, 1e4, 20)
+    expected = RidgeCV(alphas, cv=5, scoring="neg_mean_squared_error").fit(X, y).alpha_
+    assert ridge_cv(X, y, alphas).alpha == ridge_cv(X + 1e9, y * 1e200, alphas).alpha == expected
+
+
+@pytest.mark.parametrize(
+    ("alphas", "folds", "message"),
+    [
+        ([], 5, "alphas is empty"),
+        ([-1], 5, "alphas must"),
+        ([1], 1, "folds must"),
+        ([1], 201, "folds must"),
+        ([1], [0, 1], "label for each row"),
+        ([1], [0] * 200, "number of folds"),
+    ],
+)
+def test_bad_ridge_cv_options_are_named(alphas, folds, message):
+    with pytest.raises(ValueError, match=message):
+        ridge_cv(*baseline()[:2], alphas, folds=folds)

@@ -1,0 +1,143 @@
+import os
+import uuid
+from pathlib import Path
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import linregc
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from hard_inputs import LSQ, baseline
+from linregc.dask import least_squares, predict
+from reference import exact
+
+# distributed leaves some sockets to the garbage collector.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        client.wait_for_workers(2, timeout=60)
+        yield client
+
+
+def frame(partitions=11):
+    X, y, _ = baseline()
+    return dd.from_pandas(
+        pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y, "w": 1 + y**2}), npartitions=partitions
+    )
+
+
+@pytest.mark.parametrize("name", ["unix_seconds_and_flag", "cubic_in_year", "zero_weights"])
+def test_arrays_in_unequal_chunks_give_the_exact_answer(name, client):
+    X, y, w = LSQ[name]()
+    chunked = da.from_array(X, chunks=((1, 0, 20, *[1] * 20, len(y) - 41), 1))
+    fit = least_squares(chunked, da.from_array(y, chunks=17), sample_weight=w)
+    assert exact.least_squares(X, y, w).miss(fit.coef) <= 1e-13
+    np.testing.assert_array_equal(predict(fit, chunked).compute(), fit.predict(X))
+
+
+@pytest.mark.parametrize("scheduler", ["threads", "synchronous", "distributed"])
+def test_dataframes_work_on_any_scheduler(scheduler, client):
+    data = frame()
+    data = data[data.index > 40]  # some partitions are now empty, and all sizes unknown
+    with dask.config.set(scheduler=client if scheduler == "distributed" else scheduler):
+        fit, local = (
+            least_squares(data[["a", "b"]], data.y, sample_weight=data.w, alpha=2),
+            data.compute(),
+        )
+        expected = exact.least_squares(*(local[c].to_numpy() for c in (["a", "b"], "y", "w")), 2)
+        assert expected.miss(fit.coef) <= 1e-13
+        assert fit.feature_names == ("a", "b")
+        pd.testing.assert_series_equal(
+            predict(fit, data).compute(),
+            pd.Series(fit.predict(local), local.index, name="prediction"),
+        )
+        unsized = least_squares(
+            data[["a", "b"]].to_dask_array(),
+            data.y.to_dask_array(),
+            sample_weight=data.w.to_dask_array(),
+            alpha=2,
+        )
+        np.testing.assert_array_equal(unsized.coef, fit.coef)
+
+
+def test_each_partition_is_made_once_and_predict_is_lazy():
+    made = []
+
+    def make(i):
+        made.append(i)
+        return pd.DataFrame({"x": [i, i + 0.5], "y": [2 * i, 2 * i + 1.0]})
+
+    data = dd.from_map(make, range(5), meta={"x": float, "y": float})
+    fit = least_squares(data[["x"]], data.y)
+    predict(fit, data)
+    assert sorted(made) == list(range(5))
+    assert fit.coef == pytest.approx([2])
+
+
+def test_only_accumulators_move_between_workers(client):
+    rows = da.random.default_rng(0).standard_normal((800_000, 6), chunks=(50_000, 6))
+
+    def received():
+        return sum(
+            client.run(
+                lambda dask_worker: sum(t["total"] for t in dask_worker.transfer_incoming_log)
+            ).values()
+        )
+
+    before = received()
+    assert least_squares(rows[:, :5], rows[:, 5]).n_samples == 800_000
+    assert received() - before < 100_000
+
+
+def test_several_targets_and_labels_are_predicted_lazily():
+    X, y, _ = baseline()
+    for fit in (
+        linregc.least_squares(X, np.column_stack([y, y**2, -y])),
+        linregc.pocket(X, np.where(y > 0, "up", "down")),
+    ):
+        lazy = predict(fit, da.from_array(X, chunks=(30, 1)))
+        assert lazy.shape == fit.predict(X).shape
+        np.testing.assert_array_equal(lazy.compute(), fit.predict(X))
+
+
+def test_unlike_partitions_and_bad_cells_are_named():
+    data = frame(4)
+    with pytest.raises(ValueError, match="partition them alike"):
+        least_squares(data[["a"]], frame(5).y)
+    with pytest.raises(ValueError, match="in partition 1: X has 9 rows, but y has 50"):
+        least_squares(data[(data.index < 59) | (data.index > 99)][["a"]], data.y)
+    with pytest.raises(ValueError, match='in partition 2: X has NaN at row 7, column "a"'):
+        least_squares(data.assign(a=data.a.mask(data.index == 107))[["b", "a"]], data.y)
+    with pytest.raises(TypeError, match=r"use linregc\.dask"):
+        linregc.least_squares(data[["a"]], data.y)
+
+
+def test_a_worker_killed_during_the_fit_changes_nothing(client, tmp_path):
+    marker = str(tmp_path / uuid.uuid4().hex)
+
+    def die_once(block, block_id=None):
+        if block_id[0] == 12 and not os.path.exists(marker):
+            open(marker, "w").close()
+            os._exit(1)
+        return block
+
+    X, y = (da.from_array(a, chunks={0: 8}) for a in baseline()[:2])
+    fit = least_squares(X.map_blocks(die_once, meta=X._meta), y)
+    assert Path(marker).exists()
+    np.testing.assert_array_equal(fit.coef, least_squares(X, y).coef)

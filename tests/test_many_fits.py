@@ -1,0 +1,225 @@
+import warnings
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import public_data
+import pyarrow as pa
+import pytest
+import statsmodels.api as sm
+from hard_inputs import ROLLING, WINDOW, baseline
+from hypothesis import given
+from hypothesis import strategies as st
+from linregc import RankWarning, grouped_least_squares, least_squares, rolling_least_squares
+from problems import regressions, seeds
+from reference import exact
+from statsmodels.regression.rolling import RollingOLS
+
+pytestmark = pytest.mark.every_isa
+quiet = pytest.mark.filterwarnings("ignore::linregc.RankWarning")
+
+
+def assert_is_least_squares(fits, i, X, y, w, fewest, **options):
+    """Fit i must be that of least_squares on the usable ones among these rows."""
+    usable = ~np.isnan(X).any(axis=1) & (True if w is None else w > 0)
+    assert fits.n_samples[i] == usable.sum()
+    if usable.sum() < fewest:
+        assert np.isnan([*fits.coef[i], fits.intercept[i], fits.r2[i]]).all()
+        return
+    X, y, w = X[usable], y[usable], None if w is None else w[usable]
+    fit = least_squares(X, y, sample_weight=w, **options)
+    if 1e7 < fit.condition < np.inf:
+        return
+    solution = exact.least_squares(X, y, w, **options)
+    solution.coef = np.array([exact.Fraction(c) for c in fit.coef])
+    assert fits.rank[i] == fit.rank
+    assert solution.miss(fits.coef[i]) <= 1e-10
+    assert fits.intercept[i] == pytest.approx(
+        fit.intercept, abs=1e-9 * (np.abs(X * fit.coef).max() + np.abs(y).max())
+    )
+    assert fits.r2[i] == pytest.approx(fit.r2, abs=1e-9)
+    if fit.r2 < 1 - 1e-15:
+        np.testing.assert_allclose(
+            [*fits.stderr[i], fits.intercept_stderr[i]],
+            [*fit.stderr, fit.intercept_stderr],
+            rtol=1e-7,
+        )
+
+
+def with_gaps(problem, rng):
+    X = problem.X.copy(order="K")
+    X[rng.random(len(X)) < rng.choice([0, 0.02, 0.4]), 0] = np.nan
+    return X, problem.y, problem.w
+
+
+problems = regressions(conditions=(1, 300, 1e5, 1e7), rows=(61, 300, 2600))
+alphas = st.sampled_from([0, 0, 1.0])
+
+
+@quiet
+@given(problems, seeds, st.sampled_from([1, 3, 25]), st.sampled_from([1, 10**15]), alphas)
+def test_each_group_agrees_with_least_squares(problem, seed, count, spacing, alpha):
+    rng = np.random.default_rng(seed)
+    X, y, w = with_gaps(problem, rng)
+    keys = (rng.integers(count, size=len(y)) - 2) * spacing
+    keys = np.sort(keys) if seed % 3 == 0 else keys
+    options = {"alpha": alpha, "fit_intercept": problem.fit_intercept}
+    fits = grouped_least_squares(X, y, keys, missing="drop", sample_weight=w, **options)
+    np.testing.assert_array_equal(fits.groups, np.unique(keys))
+    for i, key in enumerate(fits.groups):
+        rows = keys == key
+        assert_is_least_squares(
+            fits,
+            i,
+            X[rows],
+            y[rows],
+            w if w is None else w[rows],
+            X.shape[1] + problem.fit_intercept,
+            **options,
+        )
+
+
+@quiet
+@given(problems, seeds, st.sampled_from([1, 7, 40, 129, 400, 10**6, None]), alphas)
+def test_each_window_agrees_with_least_squares(problem, seed, window, alpha):
+    rng = np.random.default_rng(seed)
+    X, y, w = with_gaps(problem, rng)
+    options = {"alpha": alpha, "fit_intercept": problem.fit_intercept}
+    fewest = min(window or 5, 5)
+    fits = rolling_least_squares(
+        X, y, window, min_rows=fewest, missing="drop", sample_weight=w, **options
+    )
+    usable = pd.Series(~np.isnan(X).any(axis=1) & (True if w is None else w > 0))
+    np.testing.assert_array_equal(
+        fits.n_samples, usable.rolling(window or len(y), min_periods=0).sum()
+    )
+    for end in [0, len(y) - 1, *rng.integers(len(y), size=8)]:
+        rows = slice(max(0, end + 1 - (window or len(y))), end + 1)
+        assert_is_least_squares(
+            fits, end, X[rows], y[rows], w if w is None else w[rows], fewest, **options
+        )
+
+
+@pytest.mark.parametrize("name", ROLLING)
+def test_every_window_of_a_hard_series_is_exact(name):
+    X, y, _ = ROLLING[name]()
+    fits = rolling_least_squares(X, y, WINDOW)
+    assert np.isnan(fits.coef[: WINDOW - 1]).all()
+    for end in range(WINDOW, len(y) + 1):
+        solution = exact.least_squares(X[end - WINDOW : end], y[end - WINDOW : end])
+        assert solution.miss(fits.coef[end - 1]) <= 1e-13
+        assert fits.intercept[end - 1] == pytest.approx(float(solution.intercept), rel=1e-13)
+
+
+@pytest.mark.parametrize("spike", [1e8, 1e300, 1e-300])
+@pytest.mark.parametrize("window", [30, 200])
+def test_an_outlier_leaves_no_trace(spike, window):
+    X, y = (np.concatenate([a] * 4) for a in baseline()[:2])
+    clean = rolling_least_squares(X, y, window)
+    X[window, 0] = spike
+    fits = rolling_least_squares(X, y, window)
+    np.testing.assert_array_equal(fits.coef[2 * window :], clean.coef[2 * window :])
+    assert (
+        exact.least_squares(X[5 : window + 5], y[5 : window + 5]).miss(fits.coef[window + 4])
+        <= 1e-13
+    )
+
+
+def test_troubled_groups_get_their_results_under_one_warning():
+    X, y, _ = baseline()
+    keys = np.array(["good"] * 100 + ["empty"] * 10 + ["single"] + ["constant"] * 89)
+    X[100:110], X[111:, 1] = np.nan, 0.1
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        fits = grouped_least_squares(X, y, keys, missing="drop")
+    assert [w.category for w in caught] == [RankWarning]
+    assert "1 had dependent columns" in str(caught[0].message)
+    assert "2 had fewer than 3" in str(caught[0].message)
+    assert fits.groups.tolist() == ["constant", "empty", "good", "single"]
+    assert (list(fits.n_samples), list(fits.rank)) == ([89, 0, 100, 1], [1, 0, 2, 0])
+    assert np.isnan(fits.coef[[1, 3]]).all()
+    np.testing.assert_allclose(fits.coef[0], [*least_squares(X[111:, 0], y[111:]).coef, 0], 1e-15)
+    np.testing.assert_allclose(fits.coef[2], least_squares(X[:100], y[:100]).coef, 1e-15)
+
+
+def test_an_infinity_is_not_dropped():
+    X, y, _ = baseline()
+    X[3, 0], X[9, 1] = np.nan, np.inf
+    with pytest.raises(ValueError, match="inf at row 9, column 1"):
+        rolling_least_squares(X, y, 20, missing="drop")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        [2.5, -1.0],
+        [True, False],
+        np.array([2**63 + 1, 2**63], "u8"),
+        np.array(["2021", "2020"], "M8[D]"),
+        pd.Series([("b", 1), ("a", 2)]),
+        pd.Series(["y", "x"], dtype="category"),
+    ],
+)
+def test_keys_may_be_of_any_sortable_kind(keys):
+    X, y, _ = baseline()
+    column = pd.concat([keys] * 100) if isinstance(keys, pd.Series) else np.tile(keys, 100)
+    fits = grouped_least_squares(X, np.column_stack([y, -y]), column)
+    assert list(fits.groups) == list(keys)[::-1]
+    np.testing.assert_allclose(fits.coef[0, 1], least_squares(X[1::2], -y[1::2]).coef, 1e-15)
+    assert list(fits.to_frame()["coef_x0_1"]) == list(fits.coef[:, 1, 0])
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_frames_come_back_in_kind_and_null_keys_can_be_dropped(make):
+    X, y, _ = baseline()
+    features, data = make({"r2": X[:, 0]}), make({"y": y, "key": [None, *["b", "a"] * 99, "a"]})
+    with pytest.raises(ValueError, match="groups has NaN or a null at row 0"):
+        grouped_least_squares(features, data["y"], data["key"])
+    fits = grouped_least_squares(features, data["y"], data["key"], missing="drop")
+    assert list(fits.n_samples) == [100, 99]
+    for result in (fits, rolling_least_squares(features, data["y"], 9)):
+        assert type(result.to_frame()) is type(features)
+        np.testing.assert_array_equal(result.to_frame()["coef_r2"], result.coef[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("window", "options", "message"),
+    [
+        (0, {}, "window"),
+        (2.5, {}, "window"),
+        (5, {"min_rows": 6}, "min_rows"),
+        (5, {"min_rows": 0}, "min_rows"),
+        (5, {"missing": "skip"}, "missing"),
+    ],
+)
+def test_bad_options_are_named(window, options, message):
+    with pytest.raises((ValueError, TypeError), match=f"{message} must be"):
+        rolling_least_squares(*baseline()[:2], window, **options)
+
+
+def test_diamonds_by_clarity_agree_with_statsmodels():
+    data = pd.read_csv(public_data.path("real/diamonds.csv"))
+    names = ["carat", "depth", "table", "x", "y", "z"]
+    frame = (
+        grouped_least_squares(data[names], data.price, data.clarity).to_frame().set_index("clarity")
+    )
+    for clarity, rows in data.groupby("clarity"):
+        theirs = sm.OLS(rows.price, sm.add_constant(rows[names], prepend=False)).fit()
+        expected = [*theirs.params, *theirs.bse, theirs.rsquared, len(rows), 6]
+        np.testing.assert_allclose(frame.loc[clarity], expected, rtol=1e-8)
+
+
+def test_a_rolling_week_of_bike_hire_agrees_with_statsmodels():
+    data = pd.read_csv(public_data.path("real/bike_hour.csv"), index_col="instant")
+    X = data[["temp", "hum", "windspeed", "holiday"]]
+    with pytest.warns(RankWarning):
+        frame = rolling_least_squares(X, data.cnt, 168).to_frame()
+    full = frame["rank"] == 4
+    assert full.equals(X.holiday.rolling(168).sum() > 0)
+    with warnings.catch_warnings():
+        warnings.simplefilter(
+            "ignore"
+        )  # it takes roots of negative numbers where the rank is not full
+        theirs = RollingOLS(data.cnt, sm.add_constant(X, prepend=False), 168).fit(reset=1)
+        expected = pd.concat([theirs.params, theirs.bse, theirs.rsquared], axis=1)
+    np.testing.assert_allclose(frame[full].iloc[:, :11], expected[full], rtol=1e-7)
