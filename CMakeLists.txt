@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.18...4.0)
 project(linregc VERSION 0.1.0 LANGUAGES CXX)
 
+option(LINREGC_TESTS "Build the native tests" OFF)
 option(LINREGC_WERROR "Treat compiler warnings as errors" OFF)
 option(LINREGC_PLAIN_VECTORS "Build the kernels on plain arrays, not vector extensions" OFF)
 set(LINREGC_VECTOR_BYTES "" CACHE STRING "For testing: one vector width for every instruction set")
@@ -14,7 +15,11 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 # Link-time optimisation could move AVX code into functions that every CPU runs.
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
+if(SKBUILD)
+  set(BUILD_SHARED_LIBS ON)
+endif()
 set(src ${PROJECT_SOURCE_DIR}/src/cpp)
 
 # What every translation unit is built with. Double-double arithmetic, and the classifiers' promise
@@ -23,13 +28,17 @@ add_library(linregc_flags INTERFACE)
 target_compile_features(linregc_flags INTERFACE cxx_std_17)
 target_include_directories(linregc_flags INTERFACE ${src} ${src}/include)
 if(MSVC)
-  target_compile_options(linregc_flags INTERFACE /W3 /fp:precise /utf-8
+  target_compile_options(linregc_flags INTERFACE /W3 /wd4251 /wd4275 /fp:precise /utf-8 /bigobj
                          $<$<BOOL:${LINREGC_WERROR}>:/WX>)
 else()
   target_compile_options(linregc_flags INTERFACE
     -fno-fast-math -ffp-contract=off -fno-math-errno
+    $<$<NOT:$<CONFIG:Debug>>:-O3>  # register tiles need their loops unrolled
     -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Wno-psabi
     $<$<BOOL:${LINREGC_WERROR}>:-Werror>)
+endif()
+if(BUILD_SHARED_LIBS)
+  target_compile_definitions(linregc_flags INTERFACE LINREGC_SHARED LINREGC_BUILDING)
 endif()
 if(LINREGC_PLAIN_VECTORS)
   target_compile_definitions(linregc_flags INTERFACE LINREGC_PLAIN_VECTORS)
@@ -71,11 +80,24 @@ elseif(LINREGC_X86_64)
   linregc_add_kernels(avx512 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
 endif()
 
+file(GLOB c_api_sources CONFIGURE_DEPENDS ${src}/c_api/*.cpp)
+add_library(linregc ${c_api_sources} ${objects})
+add_library(linregc::linregc ALIAS linregc)
+target_link_libraries(linregc PRIVATE $<BUILD_INTERFACE:linregc_flags> ${CMAKE_THREAD_LIBS_INIT})
+include(cmake/library.cmake)
+
+if(LINREGC_TESTS)
+  enable_testing()
+  add_subdirectory(tests/native)
+endif()
+
+# The extension holds its own copy of the core, so that importing it needs no library search.
 if(SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS ${src}/bindings/*.cpp)
   pybind11_add_module(_linregc NO_EXTRAS ${binding_sources} ${objects})
   target_link_libraries(_linregc PRIVATE linregc_flags Threads::Threads)
-  install(TARGETS _linregc LIBRARY DESTINATION linregc)
+  linregc_export_only(_linregc "PyInit_*;" "_PyInit_*")
+  install(TARGETS _linregc LIBRARY DESTINATION .)
 endif()

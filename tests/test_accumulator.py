@@ -9,7 +9,7 @@ from hard_inputs import LSQ, baseline
 from hypothesis import given
 from hypothesis import strategies as st
 from linregc import Accumulator, AccuracyWarning, least_squares, ridge_cv
-from problems import conditioned, full_rank_solution, regressions, seeds
+from problems import full_rank_solution, regressions, seeds
 from reference import exact
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import KFold, LeaveOneGroupOut
@@ -95,8 +95,8 @@ def test_chunks_may_differ_in_type_offset_and_scale():
 
 
 def test_it_warns_when_it_cannot_vouch_for_six_digits():
-    X = np.floor(conditioned(np.random.default_rng(0), 500, 3, 4e11) * 2**48)
-    accumulator = Accumulator().update(X + 5 * 2**48, np.arange(500))
+    a, b = np.random.default_rng(0).standard_normal((2, 500))
+    accumulator = Accumulator().update(np.column_stack([a, a + 3e-12 * b]) + 3, b)
     with pytest.warns(AccuracyWarning, match="6 digits"):
         accumulator.solve()
 

@@ -38,7 +38,8 @@ def client(cluster):
 def frame(partitions=11):
     X, y, _ = baseline()
     return dd.from_pandas(
-        pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y, "w": 1 + y**2}), npartitions=partitions
+        pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y, "w": 1 + y**2, "row": range(200)}),
+        npartitions=partitions,
     )
 
 
@@ -54,7 +55,7 @@ def test_arrays_in_unequal_chunks_give_the_exact_answer(name, client):
 @pytest.mark.parametrize("scheduler", ["threads", "synchronous", "distributed"])
 def test_dataframes_work_on_any_scheduler(scheduler, client):
     data = frame()
-    data = data[data.index > 40]  # some partitions are now empty, and all sizes unknown
+    data = data[data.row > 40]  # some partitions are now empty, and all sizes unknown
     with dask.config.set(scheduler=client if scheduler == "distributed" else scheduler):
         fit, local = (
             least_squares(data[["a", "b"]], data.y, sample_weight=data.w, alpha=2),
@@ -121,9 +122,9 @@ def test_unlike_partitions_and_bad_cells_are_named():
     with pytest.raises(ValueError, match="partition them alike"):
         least_squares(data[["a"]], frame(5).y)
     with pytest.raises(ValueError, match="in partition 1: X has 9 rows, but y has 50"):
-        least_squares(data[(data.index < 59) | (data.index > 99)][["a"]], data.y)
+        least_squares(data[(data.row < 59) | (data.row > 99)][["a"]], data.y)
     with pytest.raises(ValueError, match='in partition 2: X has NaN at row 7, column "a"'):
-        least_squares(data.assign(a=data.a.mask(data.index == 107))[["b", "a"]], data.y)
+        least_squares(data.assign(a=data.a.mask(data.row == 107))[["b", "a"]], data.y)
     with pytest.raises(TypeError, match=r"use linregc\.dask"):
         linregc.least_squares(data[["a"]], data.y)
 

@@ -144,7 +144,8 @@ def test_the_thread_count_comes_from_the_first_source_that_is_set():
         {THREADS}
         with threadpoolctl.threadpool_limits(3):
             {THREADS}
-            print([p["num_threads"] for p in threadpoolctl.threadpool_info() if p["user_api"] == "linregc"], end=" ")
+            pools = threadpoolctl.threadpool_info()
+            print([p["num_threads"] for p in pools if p["user_api"] == "linregc"], end=" ")
         del os.environ["LINREGC_NUM_THREADS"]
         {THREADS}"""
     result = python("-c", script, LINREGC_NUM_THREADS="5", OMP_NUM_THREADS="7")
@@ -165,7 +166,8 @@ def test_fitting_arrays_imports_no_other_library():
         before = set(sys.modules)
         import linregc
         linregc.least_squares([1, 2, 3], [1, 2, 4]).predict([4])
-        print({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names - {"numpy"})"""
+        added = {name.split(".")[0] for name in set(sys.modules) - before}
+        print(added - sys.stdlib_module_names - {"numpy"})"""
     assert python("-c", script).stdout.strip() == "{'linregc'}"
 
 

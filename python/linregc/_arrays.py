@@ -77,6 +77,8 @@ def _require_distinct(column: NDArray[Any], floats: Floats, name: str) -> None:
     large = column[np.abs(floats) >= 2.0**53]
     if large.dtype.kind == "O":
         large = np.array([int(v) for v in large if isinstance(v, int | np.integer)], object)
+    if len(large) < 2:
+        return
     large = np.sort(large)
     rounded = large.astype(np.float64)
     merged = (large[1:] != large[:-1]) & (rounded[1:] == rounded[:-1])

@@ -2,7 +2,14 @@
 // Operands must stay within about 1e-290 to 1e290, so callers scale by powers of two first.
 #pragma once
 
+#include <cfloat>
+
 #include "kernels/simd.hpp"
+
+#if FLT_EVAL_METHOD > 0 && FLT_EVAL_METHOD < 16
+#error \
+    "double-double needs each operation rounded to double; on 32-bit x86, add -msse2 -mfpmath=sse"
+#endif
 
 namespace linregc {
 

@@ -1,0 +1,134 @@
+"""Gradient descent, PLA and pocket."""
+
+from __future__ import annotations
+
+import importlib.util
+import warnings
+from collections.abc import Iterator
+from functools import partial
+
+import linregc
+import numpy as np
+from harness import Case, Row, race
+from sklearn.linear_model import Perceptron
+
+TITLE = "Gradient descent, PLA and pocket"
+TEXTBOOK = {"standardize": False, "init": "zeros", "order": "cyclic"}
+
+
+def weights(fit: linregc.Fit) -> np.ndarray:
+    return np.append(fit.coef, fit.intercept)
+
+
+def descent(
+    X: np.ndarray, y: np.ndarray, rate: float, epochs: int, threshold: float, case: str
+) -> Row:
+    def loop() -> np.ndarray:
+        coef, intercept, n = np.zeros(X.shape[1]), 0.0, len(y)
+        for _ in range(epochs):
+            r = X @ coef + intercept - y
+            if r @ r / n < threshold:
+                break
+            coef -= rate / n * (r @ X)
+            intercept -= rate / n * r.sum()
+        return np.append(coef, intercept)
+
+    def ours() -> np.ndarray:
+        return weights(
+            linregc.gradient_descent(
+                X, y, learning_rate=rate, max_epochs=epochs, tol=0, loss_threshold=threshold
+            )
+        )
+
+    return race(case, ours, {"NumPy loop": loop}, partial(np.allclose, rtol=1e-9), 200)
+
+
+def labelled(n: int, d: int, flipped: float) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, d))
+    return X, np.where((X @ rng.standard_normal(d) > 0.5) ^ (rng.random(n) < flipped), 1, -1)
+
+
+def pla(n: int, d: int, flipped: float, target: float | None, case: str) -> Row:
+    X, y = labelled(n, d, flipped)
+
+    def scikit_learn() -> np.ndarray:
+        model = Perceptron(shuffle=False, tol=None, max_iter=20).fit(X, y)
+        return np.append(model.coef_, model.intercept_)
+
+    def mlpack() -> object:
+        from mlpack import perceptron
+
+        return perceptron(training=X, labels=y > 0, max_iterations=20)["output_model"]
+
+    def agree(ours: np.ndarray, theirs: object) -> bool:
+        if isinstance(theirs, np.ndarray):
+            return np.array_equal(ours, theirs)
+        from mlpack import perceptron  # it keeps a vector for each class, so compare predictions
+
+        predicted = perceptron(input_model=theirs, test=X)["predictions"]
+        return np.mean((X @ ours[:-1] + ours[-1] > 0) == predicted) > 0.99
+
+    peers = {"scikit-learn": scikit_learn} | (
+        {"mlpack": mlpack} if importlib.util.find_spec("mlpack") else {}
+    )
+    return race(
+        case,
+        lambda: weights(linregc.perceptron(X, y, max_epochs=20, max_updates=10**9, **TEXTBOOK)),
+        peers,
+        agree,
+        target,
+    )
+
+
+def pocket(n: int, d: int, case: str) -> Row:
+    X, y = labelled(n, d, 0.1)
+    positive = y > 0
+
+    def loop() -> np.ndarray:
+        w, row, best, fewest = np.zeros(d + 1), 0, None, n + 1
+        for _ in range(1001):
+            scores = X @ w[:-1]
+            errors = np.count_nonzero((scores > -w[-1]) != positive)
+            if errors < fewest:
+                best, fewest = w, errors
+            while y[row] * (scores[row] + w[-1]) > 0:
+                row = (row + 1) % n
+            w, row = w + y[row] * np.append(X[row], 1), (row + 1) % n
+        return best
+
+    return race(
+        case,
+        lambda: weights(linregc.pocket(X, y, **TEXTBOOK)),
+        {"NumPy loop": loop},
+        np.array_equal,
+        20,
+    )
+
+
+def default_pocket(case: str) -> Row:
+    X, y = labelled(1_000_000, 20, 0.1)
+    textbook = {"our textbook pocket": lambda: linregc.pocket(X, y, **TEXTBOOK).in_sample_error}
+    return race(
+        case, lambda: linregc.pocket(X, y).in_sample_error, textbook, lambda a, b: a <= b, 0.5
+    )
+
+
+def cases() -> Iterator[Case]:
+    warnings.simplefilter("ignore", linregc.ConvergenceWarning)
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200_000, 20))
+    y = X @ rng.standard_normal(20) + 3 + rng.standard_normal(len(X))
+    yield "gradient descent, 200,000 × 20, 1,000 epochs", partial(descent, X, y, 0.01, 1000, 0)
+    celsius = np.arange(100.0)
+    yield (
+        "gradient descent, Celsius to Fahrenheit",
+        partial(descent, celsius[:, None], 1.8 * celsius + 32, 0.0003, 100_000, 0.1),
+    )
+    for n, d in [(20_000, 20), (1_000_000, 20), (50_000, 256)]:
+        yield f"PLA, 20 epochs, {n:,} × {d}, separable", partial(pla, n, d, 0, 5)
+    for n, d in [(20_000, 20), (1_000_000, 20), (50_000, 256)]:
+        yield f"PLA, 20 epochs, {n:,} × {d}, 10% flipped", partial(pla, n, d, 0.1, None)
+    for n, d in [(100_000, 20), (1_000_000, 20), (20_000, 256)]:
+        yield f"pocket, 1,000 updates, {n:,} × {d}, 10% flipped", partial(pocket, n, d)
+    yield "pocket with its defaults, 1,000,000 × 20", default_pocket

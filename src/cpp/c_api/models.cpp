@@ -1,0 +1,39 @@
+// The C API's matrices, fits and predictions.
+#include "c_api/translate.hpp"
+#include "runtime/checks.hpp"
+
+using namespace linregc;
+using namespace linregc::c_api;
+
+linregc_matrix linregc_doubles(const double* data, int64_t rows, int64_t cols) {
+  return {data, LINREGC_FLOAT64, rows, cols, cols, 1};
+}
+
+linregc_matrix linregc_floats(const float* data, int64_t rows, int64_t cols) {
+  return {data, LINREGC_FLOAT32, rows, cols, cols, 1};
+}
+
+void linregc_fit_init(linregc_fit* fit, size_t size) { initialise(fit, size, {}); }
+
+linregc_status linregc_predict(linregc_matrix X, linregc_matrix coef, const double* intercept,
+                               const double* classes, int threads, double* out,
+                               linregc_message* message) {
+  return guarded(message, [&] {
+    const MatrixView weights = view_of("coef", coef);
+    require_readable("coef", weights);
+    LinearModel model;
+    for (Index t = 0; t < weights.rows; ++t) {
+      for (Index j = 0; j < weights.cols; ++j) model.coef.push_back(weights(t, j));
+      model.intercept.push_back(required("intercept", intercept)[t]);
+    }
+    if (X.rows > 0) required("out", out);
+    RunOptions options;
+    options.threads = threads;
+    if (classes == nullptr) {
+      predict(model, view_of("X", X), out, options);
+    } else {
+      classify(model, {classes[0], classes[1]}, view_of("X", X), out, options);
+    }
+    return std::string();
+  });
+}

@@ -1,0 +1,164 @@
+/* The C API's own promises: statuses, messages, struct sizes and ownership. */
+#include <linregc/linregc.h>
+#include <math.h>
+#include <string.h>
+
+#include "check.h"
+
+static const double x[] = {0, 1, 2, 3, 4, 5};
+static const double y[] = {1, 3, 5, 7, 9, 11};
+static const double labels[] = {3, 3, 3, 8, 8, 8};
+static double coef[2];
+static double intercept;
+static linregc_fit fit;
+static linregc_message message;
+
+static int says(const char* text) { return strstr(message.text, text) != NULL; }
+static linregc_matrix column(const double* values) { return linregc_doubles(values, 6, 1); }
+
+static void any_strides_and_types_are_read(void) {
+  const float backwards[] = {5, -1, 4, -1, 3, -1, 2, -1, 1, -1, 0};
+  const linregc_matrix X = {backwards + 10, LINREGC_FLOAT32, 6, 1, -2, 0};
+  double out[6] = {0};
+  CHECK(linregc_least_squares(X, column(y), NULL, &fit, &message) == LINREGC_OK);
+  CHECK(coef[0] == 2 && intercept == 1 && fit.rank == 1 && fit.n_samples == 6 &&
+        message.text[0] == '\0');
+  CHECK(linregc_predict(X, linregc_doubles(coef, 1, 1), &intercept, NULL, 0, out, NULL) ==
+        LINREGC_OK);
+  CHECK(out[0] == 1 && out[5] == 11);
+  CHECK(linregc_perceptron(X, column(labels), NULL, &fit, NULL) == LINREGC_OK && fit.converged);
+  CHECK(linregc_predict(X, linregc_doubles(coef, 1, 1), &intercept, fit.classes, 1, out, NULL) ==
+        LINREGC_OK);
+  CHECK(out[2] == 3 && out[3] == 8);
+}
+
+static void failures_have_a_status_and_a_message_and_write_nothing(void) {
+  const double gap[] = {0, 1, NAN, 3, 4, 5};
+  const char* const names[] = {"age"};
+  linregc_least_squares_options options;
+  linregc_least_squares_init(&options, sizeof options);
+  options.column_names = names;
+  coef[0] = 42;
+  CHECK(linregc_least_squares(column(gap), column(y), &options, &fit, &message) ==
+        LINREGC_INVALID_INPUT);
+  CHECK(strcmp(message.text, "X has NaN at row 2, column \"age\"; drop or fill it first") == 0);
+  CHECK(linregc_least_squares(column(NULL), column(y), NULL, &fit, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("null"));
+  CHECK(linregc_least_squares(linregc_doubles(x, -6, 1), column(y), NULL, &fit, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("negative"));
+  CHECK(linregc_pocket(linregc_doubles(x, 3, 2), column(labels), NULL, &fit, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("3 rows"));
+  CHECK(linregc_least_squares(column(x), column(y), NULL, NULL, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("fit is a null"));
+  options.covariance = 256;
+  CHECK(linregc_least_squares(column(x), column(y), &options, &fit, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("covariance"));
+
+  linregc_gradient_descent_options descent;
+  linregc_gradient_descent_init(&descent, sizeof descent);
+  descent.learning_rate = 1;
+  CHECK(linregc_gradient_descent(column(x), column(y), &descent, &fit, &message) ==
+            LINREGC_DIVERGED &&
+        says("largest stable rate"));
+  CHECK(coef[0] == 42);
+
+  descent.learning_rate = 0.01;
+  descent.max_epochs = 1;
+  descent.init_coef = y;
+  CHECK(linregc_gradient_descent(column(x), column(y), &descent, &fit, &message) == LINREGC_OK &&
+        says("did not converge"));
+  CHECK(fit.stop_reason == LINREGC_MAX_EPOCHS && fit.n_steps == 1 && intercept > 0.0349 &&
+        intercept < 0.0351);
+}
+
+static int cancel_at_third(int64_t done, int64_t total, void* calls) {
+  return done <= total && ++*(int*)calls == 3;
+}
+
+static void the_callback_cancels(void) {
+  const double mixed[] = {0, 1, 0, 1, 0, 1};
+  int calls = 0;
+  linregc_classifier_options options;
+  linregc_perceptron_init(&options, sizeof options);
+  options.max_updates = INT64_MAX;
+  options.progress = cancel_at_third;
+  options.user = &calls;
+  CHECK(linregc_perceptron(column(x), column(mixed), &options, &fit, &message) ==
+            LINREGC_CANCELLED &&
+        calls == 3);
+}
+
+static void structs_of_an_older_program_work(void) {
+  linregc_least_squares_options options;
+  linregc_fit old;
+  options.alpha = -1; /* beyond what the older program has */
+  old.rank = -1;
+  linregc_least_squares_init(&options, offsetof(linregc_least_squares_options, alpha));
+  linregc_fit_init(&old, offsetof(linregc_fit, rank));
+  CHECK(linregc_least_squares(column(x), column(y), &options, &old, &message) == LINREGC_OK);
+  CHECK(options.alpha == -1 && old.rank == -1 && old.n_samples == 6);
+  options.size = 0;
+  CHECK(linregc_least_squares(column(x), column(y), &options, &old, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("_init"));
+}
+
+static void an_accumulator_is_exported_and_merged(void) {
+  linregc_accumulator* first = NULL;
+  linregc_accumulator* second = NULL;
+  double state[64];
+  int64_t size = 3;
+  CHECK(linregc_accumulator_create(NULL, 0, &first, NULL) == LINREGC_OK);
+  CHECK(linregc_accumulator_update(first, linregc_doubles(x, 1, 1), linregc_doubles(y, 1, 1), NULL,
+                                   NULL) == LINREGC_OK);
+  CHECK(linregc_accumulator_export(first, state, &size, &message) == LINREGC_INVALID_INPUT &&
+        says("room"));
+  CHECK(linregc_accumulator_export(first, NULL, &size, NULL) == LINREGC_OK && size == 23);
+  CHECK(linregc_accumulator_export(first, state, &size, NULL) == LINREGC_OK);
+  CHECK(linregc_accumulator_create(state, size - 1, &second, &message) == LINREGC_INVALID_INPUT &&
+        says("damaged") && second == NULL);
+  CHECK(linregc_accumulator_create(state, size, &second, NULL) == LINREGC_OK);
+  CHECK(linregc_accumulator_update(second, column(x), column(y), NULL, NULL) == LINREGC_OK);
+  CHECK(linregc_accumulator_merge(first, second, NULL) == LINREGC_OK);
+  CHECK(linregc_accumulator_solve(first, NULL, &fit, NULL) == LINREGC_OK && coef[0] == 2 &&
+        fit.n_samples == 8);
+  linregc_accumulator_free(first);
+  linregc_accumulator_free(second);
+}
+
+static void groups_and_windows_fill_the_callers_arrays(void) {
+  const int64_t keys[] = {9, -4, 9, -4, 9, 70};
+  int64_t distinct[3] = {0};
+  int64_t count = 0;
+  double slopes[6] = {0};
+  linregc_fits fits;
+  linregc_fits_init(&fits, sizeof fits);
+  fits.coef = slopes;
+  CHECK(linregc_group_keys(keys, 6, &count, distinct, NULL) == LINREGC_OK && count == 3 &&
+        distinct[0] == -4);
+  CHECK(linregc_grouped_least_squares(column(x), column(labels), keys, NULL, &fits, &message) ==
+            LINREGC_OK &&
+        says("1 had fewer"));
+  CHECK(slopes[0] == 2.5 && slopes[1] == 1.25 && slopes[2] != slopes[2]);
+  CHECK(linregc_rolling_least_squares(column(x), column(labels), 2, NULL, &fits, NULL) ==
+        LINREGC_OK);
+  CHECK(slopes[2] == 0 && slopes[3] == 5);
+}
+
+int main(void) {
+  linregc_fit_init(&fit, sizeof fit);
+  fit.coef = coef;
+  fit.intercept = &intercept;
+  any_strides_and_types_are_read();
+  failures_have_a_status_and_a_message_and_write_nothing();
+  the_callback_cancels();
+  structs_of_an_older_program_work();
+  an_accumulator_is_exported_and_merged();
+  groups_and_windows_fill_the_callers_arrays();
+  return report_checks();
+}
