@@ -5,11 +5,11 @@
 namespace linregc::kernels {
 namespace {
 
-template <class V>
-V placed(V x, double scale, double shift, const double* factor) {
+template <bool Weighted, class V>
+LINREGC_INLINE V placed(V x, double scale, double shift, const double* factor) {
   // x * scale is exact, so this rounds once with or without a fused multiply-add.
-  const V shifted = (x * scale) - shift;
-  if (factor == nullptr) return shifted;
+  const V shifted = mul_add(x, scale - V{}, -shift - V{});
+  if constexpr (!Weighted) return shifted;
   const V by = load<V>(factor);
   return select(by == V{}, V{}, shifted * by);
 }
@@ -21,17 +21,23 @@ void pack_from(const T* from, Index row_stride, Index col_stride, Index count, I
   const Index whole = count - (count % kRowGroup);
   // Adjacent columns are transposed two at a time, which reads the rows in order.
   const Index paired = col_stride == 1 && row_stride != 1 ? cols - (cols % 2) : 0;
-  for (Index i = 0; i < whole && paired > 0; i += kRowGroup) {
+  constexpr Index kStretch = 32;
+  for (Index first = 0; first < whole && paired > 0; first += kStretch) {
+    const Index last = first + kStretch < whole ? first + kStretch : whole;
     for (Index j = 0; j < paired; j += 2) {
       const double scales[2] = {scale[j], scale[j + 1]};
       const double shifts[2] = {shift[j], shift[j + 1]};
-      for (Index at = i; at < i + kRowGroup; at += 4) {
-        Quad left;
-        Quad right;
-        load_pair(from + (at * row_stride) + j, row_stride, left, right);
-        double* to = out + (j * kColumnStride) + at;
-        store(to, placed(left, scales[0], shifts[0], factor(at)));
-        store(to + kColumnStride, placed(right, scales[1], shifts[1], factor(at)));
+      double* to = out + (j * kColumnStride);
+      for (Index i = first; i < last; i += kRowGroup) {
+        LINREGC_UNROLLED
+        for (Index half = 0; half < kRowGroup; half += 4) {
+          const Index at = i + half;
+          Quad left;
+          Quad right;
+          load_pair(from + (at * row_stride) + j, row_stride, left, right);
+          store(to + at, placed<Weighted>(left, scales[0], shifts[0], factor(at)));
+          store(to + kColumnStride + at, placed<Weighted>(right, scales[1], shifts[1], factor(at)));
+        }
       }
     }
   }
@@ -40,13 +46,17 @@ void pack_from(const T* from, Index row_stride, Index col_stride, Index count, I
     double* to = out + (j * kColumnStride);
     const double by = scale[j];
     const double less = shift[j];
-    if (row_stride == 1) {
-      for (Index i = 0; i < whole; i += kLanes)
-        store(to + i, placed(widen(column + i), by, less, factor(i)));
-    } else {
-      for (Index i = 0; i < whole; i += kLanes) {
-        store(to + i, placed(gather(column + (i * row_stride), row_stride), by, less, factor(i)));
+    const auto copy = [&](const auto& read) {
+      for (Index i = 0; i < whole; i += kRowGroup) {
+        LINREGC_UNROLLED
+        for (Index v = 0; v < kRowGroup; v += kLanes)
+          store(to + i + v, placed<Weighted>(read(i + v), by, less, factor(i + v)));
       }
+    };
+    if (row_stride == 1) {
+      copy([&](Index i) { return widen(column + i); });
+    } else {
+      copy([&](Index i) { return gather(column + (i * row_stride), row_stride); });
     }
   }
   for (Index j = 0; j < cols && whole < count; ++j) {
@@ -124,35 +134,38 @@ void multiply_exactly(Columns in, Index count, Index cols, const double* factor,
 }
 
 void norms(const double* panel, Index count, Index cols, double* out) {
-  constexpr int kChains = kRowGroup / kLanes;
-  for (Index j = 0; j < cols; ++j) {
-    Vec squares[kChains] = {};
-    for (Index i = 0; i < count; i += kRowGroup) {
-      for (int c = 0; c < kChains; ++c) {
-        const Vec x = load(panel + (j * kColumnStride) + i + (c * kLanes));
+  for (Index j = 0; j < cols; j += 4) {
+    Vec squares[4] = {Vec{}, Vec{}, Vec{}, Vec{}};
+    for (Index i = 0; i < count; i += kLanes) {
+      LINREGC_UNROLLED
+      for (int c = 0; c < 4; ++c) {
+        const Vec x = load(panel + ((j + c) * kColumnStride) + i);
         squares[c] += x * x;
       }
     }
-    for (int c = 1; c < kChains; ++c) squares[0] += squares[c];
-    out[j] = square_root(sum_lanes(squares[0]));
+    const Quad sums = sum_each(squares[0], squares[1], squares[2], squares[3]);
+    for (int c = 0; c < 4; ++c) out[j + c] = square_root(sums[c]);
   }
 }
 
-template <int Vectors, bool HasLow>
+template <int Vectors, bool CoefLow, bool ColumnLow>
 void combine_rows(Columns in, Index row, Index cols, const DD* coef, double anchor, Columns out) {
   Twofold<Vec> sums[Vectors];
-  for (auto& sum : sums) sum = {splat(anchor), Vec{}};
+  LINREGC_UNROLLED
+  for (int v = 0; v < Vectors; ++v) sums[v] = {splat(anchor), Vec{}};
   for (Index j = 0; j < cols; ++j) {
     if (coef[j].hi == 0) continue;
     const Twofold<Vec> by{splat(coef[j].hi), splat(coef[j].lo)};
+    LINREGC_UNROLLED
     for (int v = 0; v < Vectors; ++v) {
       const Index at = (j * kColumnStride) + row + (v * kLanes);
       const Vec x = load(in.hi + at);
       add_anchored_product(sums[v], x, by.hi);
-      sums[v].lo = mul_add(x, by.lo, sums[v].lo);
-      if constexpr (HasLow) sums[v].lo = mul_add(load(in.lo + at), by.hi, sums[v].lo);
+      if constexpr (CoefLow) sums[v].lo = mul_add(x, by.lo, sums[v].lo);
+      if constexpr (ColumnLow) sums[v].lo = mul_add(load(in.lo + at), by.hi, sums[v].lo);
     }
   }
+  LINREGC_UNROLLED
   for (int v = 0; v < Vectors; ++v) {
     const Twofold<Vec> sum = exact_sum(sums[v].hi - anchor, sums[v].lo);
     store(out.hi + row + (v * kLanes), sum.hi);
@@ -160,18 +173,26 @@ void combine_rows(Columns in, Index row, Index cols, const DD* coef, double anch
   }
 }
 
+template <bool CoefLow, bool ColumnLow>
+void combine(Columns in, Index count, Index cols, const DD* coef, double anchor, Columns out) {
+  Index i = 0;
+  for (; i + (4 * kLanes) <= count; i += 4 * kLanes)
+    combine_rows<4, CoefLow, ColumnLow>(in, i, cols, coef, anchor, out);
+  for (; i < count; i += kLanes)
+    combine_rows<1, CoefLow, ColumnLow>(in, i, cols, coef, anchor, out);
+}
+
 void combine_exactly(Columns in, Index count, Index cols, const double* norms, const DD* coef,
                      Columns out) {
   double anchor = 0;
-  for (Index j = 0; j < cols; ++j) anchor += 3.1 * ::fabs(coef[j].hi) * norms[j];
-  const bool low = in.lo != nullptr;
-  Index i = 0;
-  for (; i + (4 * kLanes) <= count; i += 4 * kLanes) {
-    (low ? combine_rows<4, true> : combine_rows<4, false>)(in, i, cols, coef, anchor, out);
+  bool coef_low = false;
+  for (Index j = 0; j < cols; ++j) {
+    anchor += 3.1 * ::fabs(coef[j].hi) * norms[j];
+    coef_low = coef_low || coef[j].lo != 0;
   }
-  for (; i < count; i += kLanes) {
-    (low ? combine_rows<1, true> : combine_rows<1, false>)(in, i, cols, coef, anchor, out);
-  }
+  auto* chosen = coef_low ? combine<true, false> : combine<false, false>;
+  if (in.lo != nullptr) chosen = combine<true, true>;
+  chosen(in, count, cols, coef, anchor, out);
 }
 
 template <int Count>

@@ -37,6 +37,7 @@ struct PanelKernels {
   // out = in * factor, row by row, for `cols` columns.
   void (*multiply_exactly)(Columns in, Index count, Index cols, const double* factor, Columns out);
 
+  // Also reads the spare columns after the last, and writes their norms.
   void (*norms)(const double* panel, Index count, Index cols, double* out);
 
   // out = the sum of coef[j] * column j, to 1e-31 of the sum of |coef[j]| * norms[j].

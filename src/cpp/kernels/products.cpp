@@ -18,8 +18,16 @@ class Prefetcher {
   Prefetcher(const Lookahead& next, Index tiles, Index count)
       : next_(next), steps_(count / kLanes) {
     Index bytes = 0;
-    for (const Lookahead::Run& run : next.runs) bytes += run.bytes * run.spans;
-    while (stride_ < 64 && stride_ * steps_ * tiles < bytes) stride_ *= 2;
+    Index spans = 0;
+    for (const Lookahead::Run& run : next.runs) {
+      bytes += run.bytes * run.spans;
+      spans += run.spans;
+    }
+    if (bytes == 0) return;
+    // A tile serves one span, so each span's last tile may have time to spare.
+    const Index busy = 2 * tiles > spans + 2 ? tiles - (spans / 2) : 1;
+    stride_ = (bytes + (busy * steps_) - 1) / (busy * steps_);
+    stride_ = stride_ < 64 ? stride_ : 64;
   }
 
   Share take(const double* idle) {
@@ -52,8 +60,9 @@ class Prefetcher {
 // The 4 columns stay in the L1 cache while a group of the others passes them from L2.
 template <int Height, class Tile>
 void for_each_tile(const Block& block, const Strip& sums, const Tile& tile) {
-  const Index entries = (sums.last - sums.first) * (sums.last + sums.first + 1) / 2;
-  Prefetcher prefetcher(block.next, 1 + (entries / (4 * Height)), block.count);
+  const Index rows = sums.last - sums.first;
+  Prefetcher prefetcher(
+      block.next, 1 + (rows * (sums.last + sums.first + 3 + Height) / (8 * Height)), block.count);
   for (Index top = sums.first; top < sums.last; top += kColumnsInL2) {
     const Index end = top + kColumnsInL2 < sums.last ? top + kColumnsInL2 : sums.last;
     for (Index j = 0; j < end; j += 4) {
@@ -76,20 +85,33 @@ template <int Height>
 void tile(const Block& block, const Strip& sums, Index i, Index j, Prefetcher::Share ahead) {
   const double* left = block.left.hi + (i * kColumnStride);
   const double* right = block.right.hi + (j * kColumnStride);
-  Vec lanes[Height][4] = {};
-  for (Index at = 0; at < block.count; at += kLanes, ahead.address += ahead.stride) {
-    prefetch(ahead.address);
-    Vec a[Height];
-    for (int r = 0; r < Height; ++r) a[r] = load(left + (r * kColumnStride) + at);
-    for (int c = 0; c < 4; ++c) {
-      const Vec b = load(right + (c * kColumnStride) + at);
-      for (int r = 0; r < Height; ++r) lanes[r][c] = mul_add(a[r], b, lanes[r][c]);
+  Vec lanes[Height][4];
+  LINREGC_UNROLLED
+  for (int r = 0; r < Height; ++r) {
+    lanes[r][0] = lanes[r][1] = lanes[r][2] = lanes[r][3] = Vec{};
+    prefetch(bit_cast<std::uintptr_t>(sums.hi + ((i + r - sums.first) * sums.stride) + j));
+    prefetch(bit_cast<std::uintptr_t>(sums.lo + ((i + r - sums.first) * sums.stride) + j));
+  }
+  for (const double* end = left + block.count; left < end; left += kRowGroup, right += kRowGroup) {
+    LINREGC_UNROLLED
+    for (Index at = 0; at < kRowGroup; at += kLanes) {
+      prefetch(ahead.address);
+      ahead.address += ahead.stride;
+      Vec a[Height];
+      LINREGC_UNROLLED
+      for (int r = 0; r < Height; ++r) a[r] = load(left + (r * kColumnStride) + at);
+      LINREGC_UNROLLED
+      for (int c = 0; c < 4; ++c) {
+        const Vec b = load(right + (c * kColumnStride) + at);
+        LINREGC_UNROLLED
+        for (int r = 0; r < Height; ++r) lanes[r][c] = mul_add(a[r], b, lanes[r][c]);
+      }
     }
   }
-  Quad totals[Height];
-  for (int r = 0; r < Height; ++r)
-    totals[r] = sum_each(lanes[r][0], lanes[r][1], lanes[r][2], lanes[r][3]);
-  for (int r = 0; r < Height; ++r) add_to(sums, i + r, j, {totals[r], -Quad{}});
+  LINREGC_UNROLLED
+  for (int r = 0; r < Height; ++r) {
+    add_to(sums, i + r, j, {sum_each(lanes[r][0], lanes[r][1], lanes[r][2], lanes[r][3]), -Quad{}});
+  }
 }
 
 void add_products(const Block& block, const Strip& sums) {
@@ -104,44 +126,63 @@ void add_products(const Block& block, const Strip& sums) {
   });
 }
 
+// One column, of at most this norm, against four of the block's right side.
 template <bool LeftLow, bool RightLow>
-void exact_tile(const Block& block, const Strip& sums, Index i, Index j, Prefetcher::Share ahead) {
+Twofold<Quad> exact_tile(const Block& block, Columns left, double norm, Index j,
+                         Prefetcher::Share ahead) {
   // No partial sum, in one lane or over all, exceeds the product of the norms (Cauchy-Schwarz).
   double anchors[4];
   Twofold<Vec> lanes[4];
+  LINREGC_UNROLLED
   for (int c = 0; c < 4; ++c) {
-    anchors[c] = 3.1 * block.growth * block.norms[i] * block.norms[j + c];
+    anchors[c] = 3.1 * norm * block.norms[j + c];
     lanes[c] = {splat(anchors[c]), Vec{}};
   }
+  const double* right = block.right.hi + (j * kColumnStride);
+  const double* right_low = RightLow ? block.right.lo + (j * kColumnStride) : nullptr;
   for (Index at = 0; at < block.count; at += kLanes, ahead.address += ahead.stride) {
     prefetch(ahead.address);
-    const Index left = (i * kColumnStride) + at;
-    const Vec a = load(block.left.hi + left);
+    const Vec a = load(left.hi + at);
+    LINREGC_UNROLLED
     for (int c = 0; c < 4; ++c) {
-      const Index right = ((j + c) * kColumnStride) + at;
-      const Vec b = load(block.right.hi + right);
+      const Vec b = load(right + (c * kColumnStride) + at);
+      if constexpr (LeftLow) {
+        Vec low = load(left.lo + at) * b;
+        if constexpr (RightLow) low = mul_add(a, load(right_low + (c * kColumnStride) + at), low);
+        lanes[c].lo += low;
+      }
       add_anchored_product(lanes[c], a, b);
-      if constexpr (LeftLow) lanes[c].lo = mul_add(load(block.left.lo + left), b, lanes[c].lo);
-      if constexpr (RightLow) lanes[c].lo = mul_add(a, load(block.right.lo + right), lanes[c].lo);
     }
   }
   // Less its anchor, each lane is a multiple of one small unit, so the lanes add up exactly.
   const Quad hi = sum_each(lanes[0].hi - anchors[0], lanes[1].hi - anchors[1],
                            lanes[2].hi - anchors[2], lanes[3].hi - anchors[3]);
-  add_to(sums, i, j, exact_sum(hi, sum_each(lanes[0].lo, lanes[1].lo, lanes[2].lo, lanes[3].lo)));
+  return exact_sum(hi, sum_each(lanes[0].lo, lanes[1].lo, lanes[2].lo, lanes[3].lo));
+}
+
+auto* exact_tile_for(Columns left, Columns right) {
+  if (right.lo != nullptr) return exact_tile<true, true>;
+  return left.lo != nullptr ? exact_tile<true, false> : exact_tile<false, false>;
 }
 
 void add_exact_products(const Block& block, const Strip& sums) {
-  auto* chosen = exact_tile<false, false>;
-  if (block.left.lo != nullptr) chosen = exact_tile<true, false>;
-  if (block.right.lo != nullptr) chosen = exact_tile<true, true>;
+  auto* const chosen = exact_tile_for(block.left, block.right);
   for_each_tile<1>(block, sums, [&](Index i, Index /*rows*/, Index j, Prefetcher::Share ahead) {
-    chosen(block, sums, i, j, ahead);
+    const Index at = i * kColumnStride;
+    const Columns left{block.left.hi + at, block.left.lo == nullptr ? nullptr : block.left.lo + at};
+    add_to(sums, i, j, chosen(block, left, block.growth * block.norms[i], j, ahead));
   });
 }
 
+void add_exact_row(const Block& block, Columns column, double norm, const Strip& sums) {
+  auto* const chosen = exact_tile_for(column, block.right);
+  Prefetcher prefetcher(block.next, (sums.last + 3) / 4, block.count);
+  for (Index j = 0; j < sums.last; j += 4)
+    add_to(sums, sums.first, j, chosen(block, column, norm, j, prefetcher.take(column.hi)));
+}
+
 double dot(const double* a, const double* b, Index size) {
-  Vec lanes[4] = {};
+  Vec lanes[4] = {Vec{}, Vec{}, Vec{}, Vec{}};
   Index i = 0;
   for (; i + (4 * kLanes) <= size; i += 4 * kLanes) {
     for (int c = 0; c < 4; ++c) {
@@ -184,7 +225,7 @@ DD exact_dot(const DD* a, const DD* b, Index size) {
   return exact_sum(sum.hi, sum.lo);
 }
 
-constexpr ProductKernels kTable{add_products, add_exact_products, dot, exact_dot};
+constexpr ProductKernels kTable{add_products, add_exact_products, add_exact_row, dot, exact_dot};
 
 }  // namespace
 

@@ -49,6 +49,9 @@ struct ProductKernels {
   void (*add_products)(const Block& block, const Strip& sums);
   void (*add_exact_products)(const Block& block, const Strip& sums);
 
+  // The same for one more column, of at most this norm, against the right side's first `sums.last`.
+  void (*add_exact_row)(const Block& block, Columns column, double norm, const Strip& sums);
+
   double (*dot)(const double* a, const double* b, Index size);
   DD (*exact_dot)(const DD* a, const DD* b, Index size);
 };

@@ -27,6 +27,13 @@
 #define LINREGC_INLINE static __forceinline
 #endif
 
+// Before a loop of a few fixed steps, so that the vectors that it indexes can live in registers.
+#ifdef __GNUC__
+#define LINREGC_UNROLLED _Pragma("GCC unroll 16")
+#else
+#define LINREGC_UNROLLED
+#endif
+
 namespace linregc::kernels {
 
 #ifdef LINREGC_PLAIN_VECTORS
@@ -58,18 +65,34 @@ LINREGC_INLINE To bit_cast(From from) {
 // Subtracting zero changes no value, not even -0, and compiles to a broadcast.
 LINREGC_INLINE Vec splat(double x) { return x - Vec{}; }
 
+#ifndef LINREGC_PLAIN_VECTORS
+// Going through memcpy would do, but makes GCC keep arrays of vectors in memory.
+template <class V>
+struct __attribute__((packed, may_alias)) Unaligned {
+  V value;
+};
+#endif
+
 template <class V = Vec, class T>
 LINREGC_INLINE V load(const T* from) {
   static_assert(sizeof(V{}[0]) == sizeof(T));
+#ifdef LINREGC_PLAIN_VECTORS
   V v;
   std::memcpy(&v, from, sizeof v);
   return v;
+#else
+  return reinterpret_cast<const Unaligned<V>*>(from)->value;
+#endif
 }
 
 template <class T, class V>
 LINREGC_INLINE void store(T* to, V v) {
   static_assert(sizeof(v[0]) == sizeof(T));
+#ifdef LINREGC_PLAIN_VECTORS
   std::memcpy(to, &v, sizeof v);
+#else
+  reinterpret_cast<Unaligned<V>*>(to)->value = v;
+#endif
 }
 
 // kLanes values that lie `stride` apart, widened to double.

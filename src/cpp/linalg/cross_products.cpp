@@ -5,23 +5,31 @@ namespace {
 
 constexpr Index kPartialSumBytes = Index{8} << 20;
 
-Index strips_for(Index cols) { return cols < 384 ? 1 : cols / 128; }
+// About the most that one strip of one block may take, for a prompt answer to Ctrl-C.
+constexpr double kCyclesBetweenChecks = 5e7;
 
 Index most_parts_for(Index cols) {
-  if (strips_for(cols) >= 16) return 1;
+  if (cols > 2048) return 1;
   return std::max<Index>(2, kPartialSumBytes / (cols * cols * static_cast<Index>(sizeof(DD))));
 }
 
 }  // namespace
 
-ProductPlan::ProductPlan(Index rows, Index cols, Precision precision)
-    : strips(strips_for(cols)),
-      parts(rows, most_parts_for(cols)),
+ProductPlan::ProductPlan(Index rows, Index cols, Precision precision, const Job& job)
+    : parts(rows, most_parts_for(cols)),
       cycles(real(rows) * real(cols) *
-             (1 + (real(cols) / (precision == Precision::float64 ? 16 : 6)))),
+             (precision == Precision::float64 ? 0.6 + (real(cols) / 14) : 1.2 + (real(cols) / 6))),
       cols_(cols) {
   // The solver that follows holds up to five such matrices at once.
   require_memory(5 * sizeof(DD) * square(real(cols)), "the cross products of the columns");
+  if (cols < 128) return;
+  // Each strip packs the rows again, so there are only as many as keep every thread busy.
+  const Index threads = job.threads_for(parts.count() * (cols / 64), cycles);
+  const double block_cycles = cycles / real(divide_up(rows, kernels::kBlockRows));
+  strips = std::max(divide_up(threads, parts.count()),
+                    1 + static_cast<Index>(block_cycles / kCyclesBetweenChecks));
+  while (strips * parts.count() % threads != 0 && strips * parts.count() < 4 * threads) ++strips;
+  strips = std::min(strips, cols / 4);
 }
 
 ProductPlan::Task ProductPlan::start(Index task) const {

@@ -9,10 +9,11 @@
 namespace linregc {
 
 // How the work is cut. Narrow data is cut by rows. Wide data has too large a result to keep many
-// copies of, so its triangle is also cut into strips of equal area.
+// copies of, so its triangle is also cut into strips of equal area. Strips change no sum, so unlike
+// the parts they may depend on the threads.
 class ProductPlan {
  public:
-  ProductPlan(Index rows, Index cols, Precision precision);
+  ProductPlan(Index rows, Index cols, Precision precision, const Job& job);
 
   // The sums of one strip over one part of the rows.
   struct Task {
@@ -25,9 +26,9 @@ class ProductPlan {
   // The lower triangle: the tasks' sums, added in order.
   [[nodiscard]] Matrix<DD> total(const std::vector<Task>& done) const;
 
-  Index strips;
   RowParts parts;
   double cycles;
+  Index strips = 1;
 
  private:
   Index cols_;
@@ -38,7 +39,7 @@ class ProductPlan {
 template <class WithReader>
 Matrix<DD> cross_products(Index rows, Index cols, Precision precision, Job& job,
                           const WithReader& with_reader) {
-  const ProductPlan plan(rows, cols, precision);
+  const ProductPlan plan(rows, cols, precision, job);
   const auto& products = kernels::active<kernels::ProductKernels>();
   const auto add =
       precision == Precision::float64 ? products.add_products : products.add_exact_products;

@@ -1,5 +1,7 @@
 #include "linalg/normal_equations.hpp"
 
+#include <utility>
+
 #include "linalg/residuals.hpp"
 
 namespace linregc {
@@ -14,14 +16,15 @@ constexpr int kMostRefinements = 5;
 }  // namespace
 
 NormalEquations::NormalEquations(const Moments& summary, bool with_intercept, double alpha,
-                                 Precision precision, Job& job)
+                                 Precision chosen, Job& job)
     : moments(summary),
       fit_intercept(with_intercept),
-      factor(factored(alpha, precision, job)),
+      precision(chosen),
+      factor(factored(alpha, job)),
       spectrum(factor.spectrum(test.norm)),
       error(moments.error * spectrum.largest / square(spectrum.smallest)) {}
 
-Cholesky NormalEquations::factored(double alpha, Precision precision, Job& job) {
+Cholesky NormalEquations::factored(double alpha, Job& job) {
   const Index d = moments.features;
   const bool as_stored = fit_intercept && alpha == 0;
   Matrix<DD> changed(as_stored ? 0 : d, d);
@@ -91,11 +94,15 @@ double NormalEquations::dependence_limit(const Regression& regression) const {
   return test.limit(regression.column, factor.basis, regression.coef.data());
 }
 
+Index NormalEquations::varying_dependents() const {
+  return std::count_if(factor.dependent.begin(), factor.dependent.end(),
+                       [&](Index j) { return test.norm[j] > 0; });
+}
+
 bool NormalEquations::rounding_may_decide() const {
-  const auto varies = [&](Index j) { return test.norm[j] > 0; };
-  if (std::none_of(factor.dependent.begin(), factor.dependent.end(), varies)) return false;
+  if (varying_dependents() == 0) return false;
   for (Index j = 0; j < moments.features; ++j) {
-    if (varies(j) && test.rounding[j] > 0.01 * test.tolerance * test.norm[j]) return true;
+    if (test.norm[j] > 0 && test.rounding[j] > 0.01 * test.tolerance * test.norm[j]) return true;
   }
   return false;
 }
@@ -164,8 +171,14 @@ void NormalEquations::refine(const Dataset& data, std::vector<Regression>& regre
   const Frame frame = exact_frame(moments);
   for (int pass = 0; pass < kMostRefinements && !open.empty(); ++pass) {
     Matrix<DD> combinations(length(open), 1 + moments.columns());
-    for (Index t = 0; t < length(open); ++t) write_residual(*open[t], frame, combinations[t]);
-    const Matrix<DD> sums = residual_products(data, frame, combinations, job);
+    for (Index t = 0; t < length(open); ++t) {
+      // A float64 solve has nothing of value in its low parts, and residuals are quicker without.
+      const bool rough = pass == 0 && precision == Precision::float64;
+      for (DD& coef : open[t]->coef) coef.lo = rough ? 0 : coef.lo;
+      write_residual(*open[t], frame, combinations[t]);
+      if (rough && fit_intercept) open[t]->level = {std::exchange(combinations[t][0].lo, 0)};
+    }
+    const Matrix<DD> sums = residual_products(data, frame, combinations, precision, job);
     std::vector<Regression*> still_open;
     for (Index t = 0; t < length(open); ++t) {
       job.checkpoint();

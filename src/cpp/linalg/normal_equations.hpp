@@ -22,7 +22,7 @@ class NormalEquations {
  public:
   // Factors X^T W X + alpha I, in the given precision. In float64, the columns that come out as
   // dependent are only suspected of it.
-  NormalEquations(const Moments& summary, bool with_intercept, double alpha, Precision precision,
+  NormalEquations(const Moments& summary, bool with_intercept, double alpha, Precision chosen,
                   Job& job);
 
   [[nodiscard]] Regression regress(Index column) const;
@@ -34,6 +34,8 @@ class NormalEquations {
 
   // The rank test's bound on the residual norm of a feature's regression.
   [[nodiscard]] double dependence_limit(const Regression& regression) const;
+  // How many dependent columns are not simply constant.
+  [[nodiscard]] Index varying_dependents() const;
   // Whether some dependent column might not be, if the stored values were known to be exact.
   [[nodiscard]] bool rounding_may_decide() const;
   // Whether each suspected column is close enough to the basis that its true residual may pass.
@@ -53,6 +55,7 @@ class NormalEquations {
 
   const Moments& moments;
   bool fit_intercept;
+  Precision precision;
   Penalty penalty;  // empty without ridge
   RankTest test;
   Cholesky factor;
@@ -61,7 +64,8 @@ class NormalEquations {
   double error = 0;
 
  private:
-  Cholesky factored(double alpha, Precision precision, Job& job);
+  Cholesky factored(double alpha, Job& job);
+
   [[nodiscard]] double size_of(const Regression& regression) const;
   [[nodiscard]] double scaled_norm(const std::vector<DD>& coef) const;
   bool correct(Regression& regression, const Frame& frame, const DD* sums) const;

@@ -12,41 +12,76 @@ Frame exact_frame(const Moments& moments) {
   return frame;
 }
 
-Matrix<DD> residual_products(const Dataset& data, const Frame& frame,
-                             const Matrix<DD>& combinations, Job& job) {
-  const auto& panel = kernels::active<kernels::PanelKernels>();
-  const Index d = data.X.cols;
-  const Index cols = combinations.cols();
-  const RowParts parts(data.rows(), 100'000 / (combinations.rows() * cols) + 8);
-  std::vector<Matrix<DD>> sums(parts.count());
-  job.expect_rows(data.rows());
-  const double cycles = real(data.rows()) * real(cols) * (1 + (2 * real(combinations.rows())));
-  job.parallel_for(parts.count(), cycles, [&](Index part) {
-    Matrix<DD>& sum = sums[part] = Matrix<DD>(combinations.rows(), d + 2);
-    BlockReader reader(data, frame, Precision::double_double, cols);
-    const Panel work(4, std::min(data.rows(), kernels::kBlockRows));
-    const kernels::Columns residual{work[0], work[1]};
-    parts.for_each_block(part, job, [&](Index row, Index count) {
-      const kernels::Block& block = reader.read(row, count);
-      for (Index t = 0; t < combinations.rows(); ++t) {
-        panel.combine_exactly(block.right, block.count, cols, block.norms, combinations[t],
-                              residual);
-        kernels::Columns weighted = residual;
-        if (data.weighted()) {
-          weighted = {work[2], work[3]};
-          panel.multiply_exactly(residual, block.count, 1, reader.weight_rest(), weighted);
-        }
-        panel.add_exact_dots(block.right, block.count, d + 1, weighted, sum[t]);
-        panel.add_exact_dots(residual, block.count, 1, weighted, sum[t] + d + 1);
-      }
-    });
-  });
-  for (Index part = 1; part < parts.count(); ++part) {
-    for (Index t = 0; t < combinations.rows(); ++t) {
-      for (Index j = 0; j < d + 2; ++j) sums[0][t][j] += sums[part][t][j];
-    }
+namespace {
+
+// One part's sums for one residual.
+class Sums {
+ public:
+  explicit Sums(Index d) : d_(d), exact_(d + 2), quick_(2 * round_up(d + 1, 4)) {}
+
+  void add_careful(const kernels::Block& block, kernels::Columns residual,
+                   kernels::Columns weighted) {
+    const auto add_dots = kernels::active<kernels::PanelKernels>().add_exact_dots;
+    add_dots(block.right, block.count, d_ + 1, weighted, exact_.data());
+    add_dots(residual, block.count, 1, weighted, &exact_[d_ + 1]);
   }
-  return std::move(sums[0]);
+
+  void add_quick(const kernels::Block& block, kernels::Columns residual,
+                 kernels::Columns weighted) {
+    const double squares = dot(residual.hi, weighted.hi, block.count);
+    exact_[d_ + 1] += DD{squares};
+    const Index stride = length(quick_) / 2;
+    kernels::active<kernels::ProductKernels>().add_exact_row(
+        block, weighted, std::sqrt(block.growth * squares),
+        {0, d_ + 1, stride, quick_.data(), &quick_[stride]});
+  }
+
+  void add_to(DD* total) const {
+    for (Index j = 0; j < d_ + 2; ++j) total[j] += exact_[j];
+    for (Index j = 0; j <= d_; ++j) total[j] += DD{quick_[j], quick_[(length(quick_) / 2) + j]};
+  }
+
+ private:
+  Index d_;
+  std::vector<DD> exact_;
+  std::vector<double> quick_;
+};
+
+}  // namespace
+
+Matrix<DD> residual_products(const Dataset& data, const Frame& frame,
+                             const Matrix<DD>& combinations, Precision factored_in, Job& job) {
+  const auto& panel = kernels::active<kernels::PanelKernels>();
+  const auto add = factored_in == Precision::float64 ? &Sums::add_quick : &Sums::add_careful;
+  const Index count = combinations.rows();
+  const Index cols = combinations.cols();
+  const RowParts parts(data.rows(), (100'000 / (count * cols)) + 8);
+  std::vector<std::vector<Sums>> sums(parts.count());
+  job.expect_rows(data.rows());
+  job.parallel_for(
+      parts.count(), real(data.rows()) * real(cols) * (1 + real(count)), [&](Index part) {
+        sums[part].assign(count, Sums(data.X.cols));
+        BlockReader reader(data, frame, Precision::double_double, cols);
+        const Panel work(4, 0);
+        const kernels::Columns residual{work[0], work[1]};
+        const kernels::Columns weighted =
+            data.weighted() ? kernels::Columns{work[2], work[3]} : residual;
+        parts.for_each_block(part, job, [&](Index row, Index rows) {
+          const kernels::Block& block = reader.read(row, rows);
+          for (Index t = 0; t < count; ++t) {
+            panel.combine_exactly(block.right, block.count, cols, block.norms, combinations[t],
+                                  residual);
+            if (data.weighted())
+              panel.multiply_exactly(residual, block.count, 1, reader.weight_rest(), weighted);
+            (sums[part][t].*add)(block, residual, weighted);
+          }
+        });
+      });
+  Matrix<DD> total(count, data.X.cols + 2);
+  for (const std::vector<Sums>& part : sums) {
+    for (Index t = 0; t < count; ++t) part[t].add_to(total[t]);
+  }
+  return total;
 }
 
 }  // namespace linregc

@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds kReportInterval{50};
 
 // What it costs to start and join a thread. With t threads a job takes cycles / t + t * this, which
 // is least at t = sqrt(cycles / this).
-constexpr double kThreadCycles = 250e3;
+constexpr double kThreadCycles = 100e3;
 
 }  // namespace
 

@@ -28,6 +28,8 @@ class Job {
     for (Index task = 0; task < tasks; ++task) body(task);
   }
 
+  [[nodiscard]] int threads_for(Index tasks, double cycles) const;
+
   // Throws Cancelled once the call should stop. Any thread may call it; a loop must, every 50 ms.
   void checkpoint();
 
@@ -42,7 +44,6 @@ class Job {
  private:
   using Clock = std::chrono::steady_clock;
 
-  [[nodiscard]] int threads_for(Index tasks, double cycles) const;
   void run_on_threads(int threads, Index tasks, const std::function<void(Index)>& body);
   void report(Index done, Index total);
 

@@ -14,6 +14,7 @@ namespace {
 constexpr double kMostFactorError = 1e-8;
 // Up to this many products of two values, double-double costs no time that matters.
 constexpr double kSmallProblem = 1e5;
+constexpr Index kFewColumns = 18;
 constexpr Index kFewestWideColumns = 128;
 // Past this, forming the columns' products of wide data takes minutes and gigabytes.
 constexpr Index kMostColumnsForFallback = 6000;
@@ -21,17 +22,14 @@ constexpr Index kMostColumnsForFallback = 6000;
 // The regressions of the targets, if asked for, and then of the dependent features. Empty if these
 // equations are in float64 and that is not enough.
 std::optional<std::vector<Regression>> solve(const NormalEquations& equations, bool for_targets,
-                                             Precision precision, const Dataset* data, Job& job) {
+                                             const Dataset* data, Job& job) {
   const Moments& moments = equations.moments;
   const std::vector<Index>& dependent = equations.factor.dependent;
-  const bool rough = precision == Precision::float64;
+  const bool rough = equations.precision == Precision::float64;
   if (rough && for_targets && equations.error > kMostFactorError) return {};
   if (rough && equations.is_ridge() && !dependent.empty()) return {};
   // A suspect costs a residual for each row. For many, double-double moments are cheaper.
-  const auto varies = [&](Index j) { return equations.test.norm[j] > 0; };
-  if (rough &&
-      std::count_if(dependent.begin(), dependent.end(), varies) > 1 + (moments.features / 16))
-    return {};
+  if (rough && equations.varying_dependents() > 1 + (moments.features / 16)) return {};
 
   std::vector<Regression> regressions;
   for (Index j = moments.features; for_targets && j < moments.columns(); ++j)
@@ -87,11 +85,10 @@ void warn_if_inaccurate(const NormalEquations& equations, LeastSquaresFit& fit) 
 }
 
 // `plain` holds the equations without ridge, which decide the rank. `data` may be null.
-std::optional<LeastSquaresFit> fit_from(const NormalEquations& plain, Precision precision,
-                                        const Dataset* data, const LeastSquaresOptions& options,
-                                        Job& job) {
+std::optional<LeastSquaresFit> fit_from(const NormalEquations& plain, const Dataset* data,
+                                        const LeastSquaresOptions& options, Job& job) {
   const Moments& moments = plain.moments;
-  const auto regressions = solve(plain, options.alpha == 0, precision, data, job);
+  const auto regressions = solve(plain, options.alpha == 0, data, job);
   if (!regressions) return {};
   NullSpace null_space(plain, *regressions, job);
 
@@ -110,14 +107,14 @@ std::optional<LeastSquaresFit> fit_from(const NormalEquations& plain, Precision 
     if (data == nullptr) warn_if_inaccurate(plain, fit);
     return fit;
   }
-  const NormalEquations ridge(moments, options.fit_intercept, options.alpha, precision, job);
-  const auto shrunk = solve(ridge, true, precision, data, job);
+  const NormalEquations ridge(moments, options.fit_intercept, options.alpha, plain.precision, job);
+  const auto shrunk = solve(ridge, true, data, job);
   if (!shrunk) return {};
   // A ridge solution has no part in the null space of X. Where alpha is too small to keep rounding
   // error out of it, that part is taken out as it is without ridge.
   const bool in_range =
       *std::max_element(ridge.penalty.excess.begin(), ridge.penalty.excess.end()) == 0;
-  if (precision == Precision::double_double && ridge.error > 1e-15 && in_range) {
+  if (plain.precision == Precision::double_double && ridge.error > 1e-15 && in_range) {
     report(ridge, *shrunk, null_space, fit, job);
   } else {
     NullSpace unpenalised(ridge, *shrunk, job);
@@ -137,12 +134,30 @@ std::optional<LeastSquaresFit> fit_in(Precision precision, const Dataset& data,
     const NormalEquations equations(moments, options.fit_intercept, 0, precision, job);
     // Whole numbers were never rounded. That takes a scan to learn, and matters only to a column
     // that is dependent by the allowance for rounding alone.
-    if (!equations.rounding_may_decide())
-      return fit_from(equations, precision, &data, options, job);
+    if (!equations.rounding_may_decide()) return fit_from(equations, &data, options, job);
   }
   moments.epsilon = column_rounding(data, job);
   const NormalEquations equations(moments, options.fit_intercept, 0, precision, job);
-  return fit_from(equations, precision, &data, options, job);
+  return fit_from(equations, &data, options, job);
+}
+
+// With few columns, one pass in double-double is quicker than one in float64 and then another to
+// refine. Rows from all over the data show whether that second pass would come.
+bool is_quicker_in_double_double(const Dataset& data, bool fit_intercept, Job& job) {
+  constexpr Index kSample = 256;
+  if (real(data.rows()) * square(real(data.columns())) <= kSmallProblem) return true;
+  if (data.columns() > kFewColumns || data.weighted() || data.rows() < 16 * kSample) return false;
+  Dataset sample = data.slice(0, kSample);
+  for (MatrixView* view : {&sample.X, &sample.y}) view->row_stride *= (data.rows() / kSample) - 1;
+  try {
+    const Moments moments = compute_moments(sample, Precision::float64, job);
+    const NormalEquations equations(moments, fit_intercept, 0, Precision::float64, job);
+    // A column that is constant in the sample may only be a rare flag.
+    return equations.varying_dependents() > 0 ||
+           !equations.is_accurate(equations.regress(data.X.cols));
+  } catch (const InputError&) {
+    return false;  // the pass over all rows will name the first bad one
+  }
 }
 
 [[noreturn]] void refuse_wide_units(const Dataset& data, Job& job) {
@@ -165,7 +180,7 @@ LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions
   if (data.rows() < d && d >= kFewestWideColumns) {
     if (auto fit = fit_wide(data, options, job)) return std::move(*fit);
     if (d > kMostColumnsForFallback) refuse_wide_units(data, job);
-  } else if (real(data.rows()) * square(real(data.columns())) > kSmallProblem) {
+  } else if (!is_quicker_in_double_double(data, options.fit_intercept, job)) {
     if (auto fit = fit_in(Precision::float64, data, options, job)) return std::move(*fit);
   }
   return fit_in(Precision::double_double, data, options, job).value();
@@ -174,7 +189,7 @@ LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions
 LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
                             const LeastSquaresOptions& options, Job& job) {
   const NormalEquations equations(moments, options.fit_intercept, 0, Precision::double_double, job);
-  return fit_from(equations, Precision::double_double, data, options, job).value();
+  return fit_from(equations, data, options, job).value();
 }
 
 void conclude(LeastSquaresFit& fit, const MatrixView& X, const LeastSquaresOptions& options) {
