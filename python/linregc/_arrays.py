@@ -43,7 +43,7 @@ def as_floats(data: NDArray[Any], name: str) -> NDArray[Any]:
     if data.dtype in READ_IN_PLACE and data.flags.aligned:
         return data
     if kind in REFUSED:
-        missing = np.argwhere(np.isnat(data)) if kind in "Mm" else ()
+        missing = np.argwhere(np.isnat(data)) if kind in "Mm" else np.empty(0)
         where = f"NaT at {cell(missing[0])}, among " if len(missing) else ""
         raise TypeError(f"{name} holds {where}{REFUSED[kind]}")
     if kind == "f":

@@ -99,10 +99,9 @@ void gradient_descent_follows_the_plain_loop() {
   CHECK(p.is_solved_by(gradient_descent(p.X(), p.y()).coef.data(), 1e-8));
 }
 
-void classifiers_follow_the_plain_loop(Index pairs, Index d) {
-  Problem p(pairs, d, 3, 0);
-  for (double& x : p.values) x *= 0.1;  // ties that only rounding breaks
-  for (double& y : p.targets) y = y > 0 ? 1 : -1;
+std::pair<std::vector<double>, std::vector<double>> plain_pla_and_pocket(const Problem& p,
+                                                                         Index updates) {
+  const Index d = p.d;
   std::vector<double> w(d + 1);
   const auto score = [&](Index i) {
     double sum = 0;
@@ -119,10 +118,17 @@ void classifiers_follow_the_plain_loop(Index pairs, Index d) {
       fewest = errors;
       best = w;
     }
-    if (update == 300) break;
+    if (update == updates) return {w, best};
     while (p.targets[i] * score(i) > 0) i = (i + 1) % p.n;
     for (Index j = 0; j <= d; ++j) w[j] += p.targets[i] * (j < d ? p.X()(i, j) : 1);
   }
+}
+
+void classifiers_follow_the_plain_loop(Index pairs, Index d) {
+  Problem p(pairs, d, 3, 0);
+  for (double& x : p.values) x *= 0.1;  // ties that only rounding breaks
+  for (double& y : p.targets) y = y > 0 ? 1 : -1;
+  const auto [w, best] = plain_pla_and_pocket(p, 300);
   const auto run = [&](auto options, const auto& algorithm) {
     options.max_updates = 300;
     options.order = Order::cyclic;
@@ -147,7 +153,7 @@ void standardised_classifiers_give_the_same_bits_everywhere() {
   std::vector<double> y;
   for (int i = 0; i < 101; ++i) {
     x.insert(x.end(), {(i * 37 % 101) / 7.0, 1990 + ((i * i % 23) / 3.0)});
-    y.push_back(((i * 37 % 101) > 2 * (i * i % 23) + 20) != (i % 9 == 0) ? 1 : -1);
+    y.push_back(((i * 37 % 101) > (2 * (i * i % 23)) + 20) != (i % 9 == 0) ? 1 : -1);
   }
   PocketOptions options;
   options.start = Start::zeros;

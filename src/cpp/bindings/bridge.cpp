@@ -130,7 +130,7 @@ void set_regression_options(RegressionOptions& options, const Borrowed& weights,
   options.fit_intercept = flag_option("fit_intercept", fit_intercept);
 }
 
-void set_warning(py::dict& result, const std::string& warning) {
+void set_warning(const py::dict& result, const std::string& warning) {
   if (!warning.empty()) result["warning"] = warning;
 }
 

@@ -75,7 +75,7 @@ py::array to_array(const std::vector<T>& values) {
 }
 
 // Adds the key "warning", unless there is nothing to warn of.
-void set_warning(py::dict& result, const std::string& warning);
+void set_warning(const py::dict& result, const std::string& warning);
 
 // Results for each target lose that axis when y was flat: a float, and an array of (features,).
 py::object per_target(const std::vector<double>& values, bool flat);

@@ -2,7 +2,7 @@
 #include "bindings/bridge.hpp"
 
 PYBIND11_MODULE(_linregc, module) {
-  auto& divergence = pybind11::register_local_exception<linregc::DivergenceError>(
+  const auto& divergence = pybind11::register_local_exception<linregc::DivergenceError>(
       module, "DivergenceError", PyExc_ValueError);
   divergence.attr("__module__") = "linregc";
   divergence.attr("__doc__") = "The learning rate is too large for gradient descent to converge.";

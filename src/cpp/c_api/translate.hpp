@@ -59,6 +59,7 @@ MatrixView view_of(const char* name, const linregc_matrix& matrix,
 // Out of range, it gives a value that the core refuses by name.
 template <class Enum>
 Enum enum_of(int value) {
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
   return static_cast<Enum>(value >= 0 && value < 255 ? value : 255);
 }
 

@@ -5,68 +5,85 @@
 namespace linregc::kernels {
 namespace {
 
-template <bool Weighted, class V>
-LINREGC_INLINE V placed(V x, double scale, double shift, const double* factor) {
-  // x * scale is exact, so this rounds once with or without a fused multiply-add.
-  const V shifted = mul_add(x, scale - V{}, -shift - V{});
-  if constexpr (!Weighted) return shifted;
-  const V by = load<V>(factor);
-  return select(by == V{}, V{}, shifted * by);
+// One column's part in packing.
+template <bool Weighted>
+struct Placer {
+  double scale;
+  double shift;
+  const double* factor;
+  double* out;
+
+  template <class V>
+  void put(Index row, V x) const {
+    // x * scale is exact, so this rounds once with or without a fused multiply-add.
+    const V shifted = mul_add(x, scale - V{}, -shift - V{});
+    if constexpr (Weighted) {
+      const V by = load<V>(factor + row);
+      store(out + row, select(by == V{}, V{}, shifted * by));
+    } else {
+      store(out + row, shifted);
+    }
+  }
+};
+
+template <bool Weighted, class T>
+LINREGC_INLINE void pack_pair(const T* from, Index stride, Index first, Index last,
+                              Placer<Weighted> left, Placer<Weighted> right) {
+  for (Index i = first; i < last; i += kRowGroup) {
+    LINREGC_UNROLLED
+    for (Index half = 0; half < kRowGroup; half += 4) {
+      Quad a;
+      Quad b;
+      load_pair(from + ((i + half) * stride), stride, a, b);
+      left.put(i + half, a);
+      right.put(i + half, b);
+    }
+  }
+}
+
+template <bool Weighted, class T>
+LINREGC_INLINE void pack_column(const T* from, Index stride, Index count, Placer<Weighted> to) {
+  const auto copy = [&](const auto& read) {
+    for (Index i = 0; i < count; i += kRowGroup) {
+      LINREGC_UNROLLED
+      for (Index v = 0; v < kRowGroup; v += kLanes) to.put(i + v, read(i + v));
+    }
+  };
+  if (stride == 1) {
+    copy([&](Index i) { return widen(from + i); });
+  } else {
+    copy([&](Index i) { return gather(from + (i * stride), stride); });
+  }
+}
+
+// Fills the last group of rows, which is not whole.
+template <bool Weighted, class T>
+void pack_rest(const T* from, Index stride, Index first, Index count, Placer<Weighted> to) {
+  for (Index i = first; i < first + kRowGroup; ++i) {
+    const double by = Weighted ? to.factor[i] : 1.0;
+    to.out[i] = i < count && by != 0 ? ((from[i * stride] * to.scale) - to.shift) * by : 0.0;
+  }
 }
 
 template <bool Weighted, class T>
 void pack_from(const T* from, Index row_stride, Index col_stride, Index count, Index cols,
-               const double* scale, const double* shift, const double* factors, double* out) {
-  const auto factor = [&](Index i) { return Weighted ? factors + i : nullptr; };
+               const double* scale, const double* shift, const double* factor, double* out) {
+  const auto placer = [=](Index j) {
+    return Placer<Weighted>{scale[j], shift[j], factor, out + (j * kColumnStride)};
+  };
   const Index whole = count - (count % kRowGroup);
-  // Adjacent columns are transposed two at a time, which reads the rows in order.
+  // Adjacent columns are transposed together, a stretch of rows at a time while it is in L1.
   const Index paired = col_stride == 1 && row_stride != 1 ? cols - (cols % 2) : 0;
   constexpr Index kStretch = 32;
   for (Index first = 0; first < whole && paired > 0; first += kStretch) {
     const Index last = first + kStretch < whole ? first + kStretch : whole;
-    for (Index j = 0; j < paired; j += 2) {
-      const double scales[2] = {scale[j], scale[j + 1]};
-      const double shifts[2] = {shift[j], shift[j + 1]};
-      double* to = out + (j * kColumnStride);
-      for (Index i = first; i < last; i += kRowGroup) {
-        LINREGC_UNROLLED
-        for (Index half = 0; half < kRowGroup; half += 4) {
-          const Index at = i + half;
-          Quad left;
-          Quad right;
-          load_pair(from + (at * row_stride) + j, row_stride, left, right);
-          store(to + at, placed<Weighted>(left, scales[0], shifts[0], factor(at)));
-          store(to + kColumnStride + at, placed<Weighted>(right, scales[1], shifts[1], factor(at)));
-        }
-      }
-    }
+    for (Index j = 0; j < paired; j += 2)
+      pack_pair(from + j, row_stride, first, last, placer(j), placer(j + 1));
   }
-  for (Index j = paired; j < cols; ++j) {
-    const T* column = from + (j * col_stride);
-    double* to = out + (j * kColumnStride);
-    const double by = scale[j];
-    const double less = shift[j];
-    const auto copy = [&](const auto& read) {
-      for (Index i = 0; i < whole; i += kRowGroup) {
-        LINREGC_UNROLLED
-        for (Index v = 0; v < kRowGroup; v += kLanes)
-          store(to + i + v, placed<Weighted>(read(i + v), by, less, factor(i + v)));
-      }
-    };
-    if (row_stride == 1) {
-      copy([&](Index i) { return widen(column + i); });
-    } else {
-      copy([&](Index i) { return gather(column + (i * row_stride), row_stride); });
-    }
-  }
-  for (Index j = 0; j < cols && whole < count; ++j) {
-    for (Index i = whole; i < whole + kRowGroup; ++i) {
-      const double by = Weighted ? factors[i] : 1.0;
-      const bool used = i < count && by != 0;
-      out[(j * kColumnStride) + i] =
-          used ? ((from[(i * row_stride) + (j * col_stride)] * scale[j]) - shift[j]) * by : 0.0;
-    }
-  }
+  for (Index j = paired; j < cols; ++j)
+    pack_column(from + (j * col_stride), row_stride, whole, placer(j));
+  for (Index j = 0; j < cols && whole < count; ++j)
+    pack_rest(from + (j * col_stride), row_stride, whole, count, placer(j));
 }
 
 void pack(const MatrixView& view, Index row, Index count, Index cols, const double* scale,

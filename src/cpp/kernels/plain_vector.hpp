@@ -14,8 +14,8 @@ struct PlainVector {
 
   T lane[kSize];
 
-  T& operator[](int i) { return lane[i]; }
-  T operator[](int i) const { return lane[i]; }
+  T& operator[](std::int64_t i) { return lane[i]; }
+  T operator[](std::int64_t i) const { return lane[i]; }
 
   template <class Result = PlainVector, class Function>
   static Result each(const Function& function) {

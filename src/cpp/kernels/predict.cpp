@@ -41,7 +41,7 @@ Index by_rows(const T* x, Index stride, Index count, Index cols, const double* c
     Quad sums[2] = {};
     Index j = 0;
     for (; j + 2 <= cols; j += 2) {
-      for (int half = 0; half < 2; ++half) {
+      for (Index half = 0; half < 2; ++half) {
         prefetch(ahead + ((j + half) * 8 * sizeof(T)));
         Quad left;
         Quad right;
@@ -49,7 +49,7 @@ Index by_rows(const T* x, Index stride, Index count, Index cols, const double* c
         sums[half] = (sums[half] + (left * coef[j])) + (right * coef[j + 1]);
       }
     }
-    for (int half = 0; half < 2; ++half) {
+    for (Index half = 0; half < 2; ++half) {
       if (j < cols) {
         const T* last = rows + (4 * half * stride) + j;
         sums[half] += Quad{last[0], last[stride], last[2 * stride], last[3 * stride]} * coef[j];

@@ -61,8 +61,9 @@ class Prefetcher {
 template <int Height, class Tile>
 void for_each_tile(const Block& block, const Strip& sums, const Tile& tile) {
   const Index rows = sums.last - sums.first;
-  Prefetcher prefetcher(
-      block.next, 1 + (rows * (sums.last + sums.first + 3 + Height) / (8 * Height)), block.count);
+  Prefetcher prefetcher(block.next,
+                        1 + (rows * (sums.last + sums.first + 3 + Height) / (Index{8} * Height)),
+                        block.count);
   for (Index top = sums.first; top < sums.last; top += kColumnsInL2) {
     const Index end = top + kColumnsInL2 < sums.last ? top + kColumnsInL2 : sums.last;
     for (Index j = 0; j < end; j += 4) {
@@ -146,10 +147,11 @@ Twofold<Quad> exact_tile(const Block& block, Columns left, double norm, Index j,
     LINREGC_UNROLLED
     for (int c = 0; c < 4; ++c) {
       const Vec b = load(right + (c * kColumnStride) + at);
-      if constexpr (LeftLow) {
-        Vec low = load(left.lo + at) * b;
-        if constexpr (RightLow) low = mul_add(a, load(right_low + (c * kColumnStride) + at), low);
-        lanes[c].lo += low;
+      if constexpr (RightLow) {
+        lanes[c].lo +=
+            mul_add(a, load(right_low + (c * kColumnStride) + at), load(left.lo + at) * b);
+      } else if constexpr (LeftLow) {
+        lanes[c].lo += load(left.lo + at) * b;
       }
       add_anchored_product(lanes[c], a, b);
     }

@@ -45,8 +45,8 @@ using VecI = std::int32_t __attribute__((vector_size(LINREGC_VECTOR_BYTES)));
 #endif
 using Mask = decltype(Vec{} < Vec{});
 
-constexpr int kLanes = LINREGC_VECTOR_BYTES / 8;
-constexpr int kLanesI = LINREGC_VECTOR_BYTES / 4;
+constexpr std::int64_t kLanes = LINREGC_VECTOR_BYTES / 8;
+constexpr std::int64_t kLanesI = LINREGC_VECTOR_BYTES / 4;
 
 #if defined(__AVX2__) || defined(__FMA__) || defined(__aarch64__) || defined(_M_ARM64)
 constexpr bool kHasFma = true;
@@ -58,7 +58,7 @@ template <class To, class From>
 LINREGC_INLINE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  std::memcpy(&to, &from, sizeof to);
+  std::memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof to);
   return to;
 }
 

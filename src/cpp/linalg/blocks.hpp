@@ -40,7 +40,7 @@ class RowParts {
       const Index row = block * kernels::kBlockRows;
       visit(row, std::min(kernels::kBlockRows, rows_ - row));
       if (block + 1 < blocks_ && (block % stretch_ == stretch_ - 1 || block + 1 == last)) {
-        job.finish_rows(((block - first) % stretch_ + 1) * kernels::kBlockRows);
+        job.finish_rows((((block - first) % stretch_) + 1) * kernels::kBlockRows);
         job.checkpoint();
       }
     }

@@ -44,7 +44,7 @@ struct Reader {
   void operator()(DD& out) const {
     (*this)(out.hi);
     (*this)(out.lo);
-    if (std::abs(out.lo) > 0x1p-51 * std::abs(out.hi) + 0x1p-1070)
+    if (std::abs(out.lo) > (0x1p-51 * std::abs(out.hi)) + 0x1p-1070)
       require_intact(false, "a low part is too large");
   }
   const double*& next;

@@ -127,6 +127,14 @@ void NormalEquations::write_residual(const Regression& regression, const Frame& 
   }
 }
 
+// A float64 solve has nothing of value in its low parts, and residuals are quicker without them.
+void NormalEquations::write_rounded_residual(Regression& regression, const Frame& frame,
+                                             DD* out) const {
+  for (DD& coef : regression.coef) coef.lo = 0;
+  write_residual(regression, frame, out);
+  if (fit_intercept) regression.level = {std::exchange(out[0].lo, 0)};
+}
+
 // One step of refinement, from the sums of residual_products. Returns whether it was the last.
 bool NormalEquations::correct(Regression& regression, const Frame& frame, const DD* sums) const {
   const Index rank = factor.rank();
@@ -170,13 +178,14 @@ void NormalEquations::refine(const Dataset& data, std::vector<Regression>& regre
   if (open.empty()) return;
   const Frame frame = exact_frame(moments);
   for (int pass = 0; pass < kMostRefinements && !open.empty(); ++pass) {
+    const bool rough = pass == 0 && precision == Precision::float64;
     Matrix<DD> combinations(length(open), 1 + moments.columns());
     for (Index t = 0; t < length(open); ++t) {
-      // A float64 solve has nothing of value in its low parts, and residuals are quicker without.
-      const bool rough = pass == 0 && precision == Precision::float64;
-      for (DD& coef : open[t]->coef) coef.lo = rough ? 0 : coef.lo;
-      write_residual(*open[t], frame, combinations[t]);
-      if (rough && fit_intercept) open[t]->level = {std::exchange(combinations[t][0].lo, 0)};
+      if (rough) {
+        write_rounded_residual(*open[t], frame, combinations[t]);
+      } else {
+        write_residual(*open[t], frame, combinations[t]);
+      }
     }
     const Matrix<DD> sums = residual_products(data, frame, combinations, precision, job);
     std::vector<Regression*> still_open;

@@ -68,6 +68,7 @@ class NormalEquations {
 
   [[nodiscard]] double size_of(const Regression& regression) const;
   [[nodiscard]] double scaled_norm(const std::vector<DD>& coef) const;
+  void write_rounded_residual(Regression& regression, const Frame& frame, DD* out) const;
   bool correct(Regression& regression, const Frame& frame, const DD* sums) const;
 };
 

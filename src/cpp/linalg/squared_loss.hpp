@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "linalg/dataset.hpp"
+#include "linalg/moments.hpp"
 
 namespace linregc {
 
@@ -32,6 +32,16 @@ class SquaredLoss {
   std::vector<int> exponent;
   std::vector<DD> centre;
   std::vector<double> deviation;  // the root mean square about the centre
+
+ protected:
+  // These fill in the fields above. Column `col` is column `from` of the moments.
+  void describe_rows(const Moments& moments, Index columns);
+  void describe_column(Index col, const Moments& moments, Index from, bool fit_intercept);
+
+ private:
+  static std::unique_ptr<SquaredLoss> from_moments(const Dataset& data, bool fit_intercept,
+                                                   Job& job);
+  static std::unique_ptr<SquaredLoss> from_rows(const Dataset& data, bool fit_intercept, Job& job);
 };
 
 }  // namespace linregc

@@ -47,52 +47,58 @@ Standardiser::Standardiser(Index features)
 Standardiser::Standardiser(const MatrixView& X, bool fit_intercept, Job& job)
     : Standardiser(X.cols) {
   is_identity = false;
-  const double n = real(X.rows);
   const Index width =
       X.col_stride == 1 ? std::min(kMostColumns, round_up(divide_up(X.cols, 2), 2)) : 8;
   std::atomic<bool> finite{true};
-  job.parallel_for(divide_up(X.cols, width), 3 * n * real(X.cols), [&](Index task) {
+  job.parallel_for(divide_up(X.cols, width), 3 * real(X.rows) * real(X.cols), [&](Index task) {
     const Index first = task * width;
-    const Index count = std::min(width, X.cols - first);
-    Sums low{};
-    Sums high{};
-    Sums centre{};
-    for (Index j = 0; j < count; ++j) low[j] = high[j] = X(0, first + j);
-    down_columns(X, first, count, job, [&](Index j, double x) {
-      low[j] = x < low[j] ? x : low[j];
-      high[j] = x > high[j] ? x : high[j];
-      centre[j] += x;
-    });
-    Sums by{};
-    for (Index j = 0; j < count; ++j) {
-      by[j] = times_two_to(1.0, -safe_exponent(std::max(std::abs(low[j]), std::abs(high[j]))));
-      centre[j] *= by[j];
-      if (std::isfinite(centre[j])) continue;
-      centre[j] = 0;  // the sum overflowed, or the column is not finite
-      down_columns(X, first + j, 1, job, [&](Index /*j*/, double x) { centre[j] += x * by[j]; });
-      if (!std::isfinite(centre[j])) finite = false;
-    }
-    for (Index j = 0; j < count; ++j) centre[j] /= n;
-    Sums squares{};
-    down_columns(X, first, count, job,
-                 [&](Index j, double x) { squares[j] += square((x * by[j]) - centre[j]); });
-
-    for (Index j = 0; j < count; ++j) {
-      if (low[j] < high[j]) {
-        scale[first + j] = by[j];
-        mean[first + j] = fit_intercept ? centre[j] : 0;
-        deviation[first + j] = std::sqrt(squares[j] / n);
-      } else if (fit_intercept || low[j] == 0) {
-        scale[first + j] = 0;
-        constant_[first + j] = low[j];
-      } else {  // the caller's own column of ones, which must go on serving as the intercept
-        scale[first + j] = by[j];
-        deviation[first + j] = std::abs(low[j]) * by[j];
-      }
-    }
+    if (!measure(X, first, std::min(width, X.cols - first), fit_intercept, job)) finite = false;
     job.checkpoint();
   });
   if (!finite) require_finite("X", X, job);
+}
+
+bool Standardiser::measure(const MatrixView& X, Index first, Index count, bool fit_intercept,
+                           Job& job) {
+  const double n = real(X.rows);
+  bool finite = true;
+  Sums low{};
+  Sums high{};
+  Sums centre{};
+  for (Index j = 0; j < count; ++j) low[j] = high[j] = X(0, first + j);
+  down_columns(X, first, count, job, [&](Index j, double x) {
+    low[j] = x < low[j] ? x : low[j];
+    high[j] = x > high[j] ? x : high[j];
+    centre[j] += x;
+  });
+  Sums by{};
+  for (Index j = 0; j < count; ++j) {
+    by[j] = times_two_to(1.0, -safe_exponent(std::max(std::abs(low[j]), std::abs(high[j]))));
+    centre[j] *= by[j];
+    if (std::isfinite(centre[j])) continue;
+    centre[j] = 0;  // the sum overflowed, or the column is not finite
+    down_columns(X, first + j, 1, job, [&](Index /*j*/, double x) { centre[j] += x * by[j]; });
+    if (!std::isfinite(centre[j])) finite = false;
+  }
+  for (Index j = 0; j < count; ++j) centre[j] /= n;
+  Sums squares{};
+  down_columns(X, first, count, job,
+               [&](Index j, double x) { squares[j] += square((x * by[j]) - centre[j]); });
+
+  for (Index j = 0; j < count; ++j) {
+    if (low[j] < high[j]) {
+      scale[first + j] = by[j];
+      mean[first + j] = fit_intercept ? centre[j] : 0;
+      deviation[first + j] = std::sqrt(squares[j] / n);
+    } else if (fit_intercept || low[j] == 0) {
+      scale[first + j] = 0;
+      constant_[first + j] = low[j];
+    } else {  // the caller's own column of ones, which must go on serving as the intercept
+      scale[first + j] = by[j];
+      deviation[first + j] = std::abs(low[j]) * by[j];
+    }
+  }
+  return finite;
 }
 
 void Standardiser::read_row(const MatrixView& X, Index row, double* z) const {

@@ -30,6 +30,9 @@ class Standardiser {
   bool is_identity = true;
 
  private:
+  // Sets the units of `count` columns from `first` on. Returns whether they are finite.
+  bool measure(const MatrixView& X, Index first, Index count, bool fit_intercept, Job& job);
+
   std::vector<double> constant_;  // the value of each column whose scale is 0
 };
 

@@ -84,31 +84,34 @@ WideRows::WideRows(const Dataset& data, bool fit_intercept, Job& job)
   job.parallel_for(parts.count(), 2 * real(n) * real(data.X.cols), [&](Index part) {
     Reader reader(*this, n);
     parts.for_each_block(part, job, [&](Index first, Index count) {
-      const Panel& values = reader.read_as_stored(first, count);
-      std::array<double, kBlockRows> low{};
-      std::array<double, kBlockRows> high{};
-      std::array<double, kBlockRows> spoilt{};
-      std::copy_n(values[heaviest_], count, low.begin());
-      high = low;
-      for (Index i = 0; i < n; ++i) {
-        const double* row = values[i];
-        for (Index f = 0, end = data.weight(i) > 0 ? count : 0; f < end; ++f) {
-          low[f] = row[f] < low[f] ? row[f] : low[f];
-          high[f] = row[f] > high[f] ? row[f] : high[f];
-          spoilt[f] += row[f] * 0;
-        }
-      }
-      for (Index f = 0; f < count; ++f) {
-        if (spoilt[f] != 0) finite = false;
-        const double largest = largest_[first + f] = std::max(-low[f], high[f]);
-        range_[first + f] = fit_intercept ? std::min(high[f] - low[f], largest) : largest;
-        // Values within a factor of two subtract exactly. Others lose little by not being shifted.
-        if (fit_intercept && range_[first + f] <= largest / 2) shift_[first + f] = low[f];
-      }
+      if (!survey(reader.read_as_stored(first, count), first, count)) finite = false;
     });
   });
   if (!finite) require_usable_values(data, job);
   exponent_ = safe_exponent(*std::max_element(range_.begin(), range_.end()));
+}
+
+bool WideRows::survey(const Panel& values, Index first, Index count) {
+  std::array<double, kBlockRows> low{};
+  std::array<double, kBlockRows> high{};
+  std::array<double, kBlockRows> spoilt{};
+  std::copy_n(values[heaviest_], count, low.begin());
+  high = low;
+  for (Index i = 0; i < data_.rows(); ++i) {
+    const double* row = values[i];
+    for (Index f = 0, end = data_.weight(i) > 0 ? count : 0; f < end; ++f) {
+      low[f] = std::min(low[f], row[f]);
+      high[f] = std::max(high[f], row[f]);
+      spoilt[f] += row[f] * 0;
+    }
+  }
+  for (Index f = 0; f < count; ++f) {
+    const double largest = largest_[first + f] = std::max(-low[f], high[f]);
+    range_[first + f] = fit_intercept_ ? std::min(high[f] - low[f], largest) : largest;
+    // Values within a factor of two subtract exactly. Others lose little by not being shifted.
+    if (fit_intercept_ && range_[first + f] <= largest / 2) shift_[first + f] = low[f];
+  }
+  return std::all_of(spoilt.begin(), spoilt.end(), [](double sum) { return sum == 0; });
 }
 
 double WideRows::scale_of(Index feature, Units units) const {
@@ -159,8 +162,8 @@ double WideRows::advance(std::vector<DD> amount, std::vector<DD>& coef, std::vec
   }
   const RowParts parts(transposed_.rows, 16);
   Matrix<DD> sums(parts.count(), n);
-  Matrix<double> squares(parts.count(),
-                         2);  // of the step and of coef, each feature times its range
+  // Of the step and of coef, each feature times its range.
+  Matrix<double> squares(parts.count(), 2);
   job.expect_rows(transposed_.rows);
   job.parallel_for(parts.count(), 4 * real(n) * real(transposed_.rows), [&](Index part) {
     Reader reader(*this, n);

@@ -35,6 +35,8 @@ class WideRows {
  private:
   class Reader;
 
+  // Finds the range and shift of a block of features. Returns whether they are finite.
+  bool survey(const Panel& values, Index first, Index count);
   [[nodiscard]] double scale_of(Index feature, Units units) const;
 
   const Dataset& data_;

@@ -120,9 +120,10 @@ void require_representable(const LinearModel& model, const MatrixView& X) {
   const auto too_large = [](double value) { return !std::isfinite(value); };
   const auto coef = std::find_if(model.coef.begin(), model.coef.end(), too_large);
   if (coef != model.coef.end()) {
-    throw InputError("the coefficient of " +
-                     describe_column(X, (coef - model.coef.begin()) % model.features()) +
-                     " is too large for float64; rescale that column or y");
+    throw InputError(
+        "the coefficient of " +
+        describe_column(X, (coef - model.coef.begin()) % std::max<Index>(1, model.features())) +
+        " is too large for float64; rescale that column or y");
   }
   if (std::any_of(model.intercept.begin(), model.intercept.end(), too_large)) {
     throw InputError("the intercept is too large for float64; rescale y");

@@ -40,6 +40,7 @@ Isa best_isa() {
 
 int choose_isa() {
   const int best = static_cast<int>(best_isa());
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): we never change the environment
   const char* variable = std::getenv("LINREGC_ISA");
   const std::string wanted = variable == nullptr ? "" : variable;
   if (wanted.empty()) return best;

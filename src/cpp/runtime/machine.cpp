@@ -72,6 +72,7 @@ int usable_cpus() {
 
 int unlimited_threads() {
   for (const char* name : {"LINREGC_NUM_THREADS", "OMP_NUM_THREADS"}) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): we never change the environment
     const char* text = std::getenv(name);
     const long count = text == nullptr ? 0 : std::strtol(text, nullptr, 10);
     if (count > 0) return static_cast<int>(std::min<long>(count, std::numeric_limits<int>::max()));

@@ -8,7 +8,7 @@
 namespace linregc {
 namespace {
 
-const MatrixView& checked(const MatrixView& X, const ClassifierOptions& options) {
+MatrixView checked(const MatrixView& X, const ClassifierOptions& options) {
   require_features(X);
   require_count("max_updates", options.max_updates);
   require_option(options.order <= Order::random, "order", static_cast<int>(options.order),

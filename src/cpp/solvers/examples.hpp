@@ -46,7 +46,7 @@ class Examples {
   [[nodiscard]] ClassifierFit fit_of(LinearModel model, Index error_count, LinearModel path,
                                      Job& job) const;
 
-  const MatrixView& X;
+  MatrixView X;
   Labels labels;
   bool fit_intercept;
   Standardiser units;

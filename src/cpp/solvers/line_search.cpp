@@ -20,14 +20,13 @@ double middle(double low, double high) {
 
 }  // namespace
 
-LineSearch::LineSearch(const Examples& examples, const LinearModel& start, std::uint64_t seed,
-                       Job& job)
+LineSearch::LineSearch(const Examples& examples, LinearModel start, std::uint64_t seed, Job& job)
     : examples_(examples),
       job_(job),
       units_(examples.units.is_identity ? Standardiser(examples.X, examples.fit_intercept, job)
                                         : examples.units),
       random_(~seed),
-      model_(start),
+      model_(std::move(start)),
       scores_(examples.X.rows),
       slopes_(examples.X.rows) {
   errors_ = score(model_, scores_);

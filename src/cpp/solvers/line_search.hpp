@@ -10,7 +10,7 @@ namespace linregc {
 
 class LineSearch {
  public:
-  LineSearch(const Examples& examples, const LinearModel& start, std::uint64_t seed, Job& job);
+  LineSearch(const Examples& examples, LinearModel start, std::uint64_t seed, Job& job);
 
   // Draws a direction in the standardised weights, and moves along it to the middle of the widest
   // interval with the fewest errors. It stays put if rounding would make that any worse.

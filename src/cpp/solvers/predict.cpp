@@ -1,7 +1,5 @@
 #include "solvers/predict.hpp"
 
-#include <numeric>
-
 #include "runtime/checks.hpp"
 #include "solvers/least_squares.hpp"
 
@@ -97,48 +95,6 @@ std::vector<double> squared_error_curve(const LinearModel& steps, const MatrixVi
     curve[t / y.cols] += square(norms[t] / std::sqrt(real(X.rows * y.cols)));
   job.finish();
   return curve;
-}
-
-void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
-                       const MatrixView& weight, double* out, const RunOptions& options) {
-  Job job(options);
-  const Index d = length(uncertainty.centre);
-  const Index targets = length(uncertainty.scale);
-  require_fitted_columns(X, d);
-  if (weight.given() && (weight.rows != 1 || weight.cols != 1))
-    require_vector("sample_weight", weight, X);
-  const Index roots = uncertainty.shared_root ? 1 : targets;
-  const Index height = targets == 0 ? 0 : length(uncertainty.root) / (roots * (d + 1));
-  if (length(uncertainty.sigma) != targets ||
-      length(uncertainty.root) != roots * height * (d + 1)) {
-    throw InputError("the sizes in the fit's uncertainty do not agree");
-  }
-  require_finite("X", X, job);
-  for (Index row = 0; row < weight.rows; ++row) checked_weight(weight, row);
-
-  constexpr Index kRows = 64;
-  job.parallel_for(
-      divide_up(X.rows, kRows), real(X.rows) * real(length(uncertainty.root)), [&](Index task) {
-        std::vector<double> point(d + 1, 1.0);
-        std::vector<double> image(height);
-        for (Index row = task * kRows; row < std::min(X.rows, (task + 1) * kRows); ++row) {
-          for (Index j = 0; j < d; ++j) point[j + 1] = X(row, j) - uncertainty.centre[j];
-          for (Index t = 0; t < targets; ++t) {
-            for (Index k = 0; k < height && t < roots; ++k) {
-              // Summed in order, so that a saved fit gives the same intervals on any CPU.
-              const double* root = &uncertainty.root[((t * height) + k) * (d + 1)];
-              image[k] = std::inner_product(point.begin(), point.end(), root, 0.0);
-            }
-            const double noise = weight.given() ? uncertainty.sigma[t] /
-                                                      std::sqrt(weight(weight.rows == 1 ? 0 : row))
-                                                : 0;
-            const double parts[2] = {uncertainty.scale[t] * safe_norm(image.data(), height), noise};
-            out[(row * targets) + t] = safe_norm(parts, 2);
-          }
-        }
-        job.checkpoint();
-      });
-  job.finish();
 }
 
 }  // namespace linregc

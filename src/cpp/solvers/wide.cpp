@@ -126,6 +126,44 @@ class Reduced {
   std::optional<Cholesky> factor_;  // none if the fit passes through every row
 };
 
+// Steps from coef = 0, where the residuals are the targets. Returns whether the steps converged.
+bool solve(const WideRows& rows, const Cholesky& space, const Reduced& reduced,
+           std::vector<DD>& coef, std::vector<DD>& residuals, Job& job) {
+  const std::vector<DD> y = residuals;
+  std::vector<DD> position(space.rank());
+  std::vector<DD> fitted(y.size());
+  double change = 1;
+  for (int steps = 0; steps < kMostSteps; ++steps) {
+    std::vector<DD> step = reduced.step(residuals, position);
+    for (Index k = 0; k < space.rank(); ++k) position[k] += step[k];
+    space.backward(step.data());
+    std::vector<DD> amount(y.size());
+    for (Index k = 0; k < space.rank(); ++k) amount[space.basis[k]] = step[k];
+    const double last = std::exchange(change, rows.advance(std::move(amount), coef, fitted, job));
+    for (Index i = 0; i < length(y); ++i) residuals[i] = y[i] - fitted[i];
+    // Errors shrink geometrically, so the next change would be smaller by the same factor.
+    if (!(change > 1e-16) || (change < 1e-9 && change * change < 1e-18 * last)) return true;
+  }
+  return false;
+}
+
+// A column of y, in units of 2^exponent and relative to an origin.
+struct Target {
+  Target(const Dataset& data, Index t, Index heaviest, bool fit_intercept) : values(data.rows()) {
+    const auto value = [&](Index i) { return data.weight(i) > 0 ? data.y(i, t) : 0.0; };
+    double largest = 0;
+    for (Index i = 0; i < data.rows(); ++i) largest = std::max(largest, std::abs(value(i)));
+    exponent = safe_exponent(largest);
+    if (fit_intercept) origin = times_two_to(value(heaviest), -exponent);
+    for (Index i = 0; i < data.rows(); ++i)
+      values[i] = exact_sum(times_two_to(value(i), -exponent), -origin);
+  }
+
+  int exponent = 0;
+  double origin = 0;
+  std::vector<DD> values;
+};
+
 }  // namespace
 
 std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresOptions& options,
@@ -154,44 +192,23 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
   if (!reduced.is_solvable()) return {};
 
   for (Index t = 0; t < data.y.cols; ++t) {
-    const auto value = [&](Index i) { return data.weight(i) > 0 ? data.y(i, t) : 0.0; };
-    double largest = 0;
-    for (Index i = 0; i < n; ++i) largest = std::max(largest, std::abs(value(i)));
-    const int y_exponent = safe_exponent(largest);
-    const double origin = options.fit_intercept ? times_two_to(value(heaviest), -y_exponent) : 0;
-    std::vector<DD> y(n);
-    for (Index i = 0; i < n; ++i) y[i] = exact_sum(times_two_to(value(i), -y_exponent), -origin);
-
+    Target y(data, t, heaviest, options.fit_intercept);
     std::vector<DD> coef(d);
-    std::vector<DD> position(fit.rank);
-    std::vector<DD> fitted(n);
-    std::vector<DD> residuals = y;
-    double change = 1;
-    for (int steps = 0; change > 1e-16; ++steps) {
-      if (steps == kMostSteps) return {};
-      std::vector<DD> step = reduced.step(residuals, position);
-      for (Index k = 0; k < fit.rank; ++k) position[k] += step[k];
-      space->backward(step.data());
-      std::vector<DD> amount(n);
-      for (Index k = 0; k < fit.rank; ++k) amount[space->basis[k]] = step[k];
-      const double last = std::exchange(change, rows.advance(std::move(amount), coef, fitted, job));
-      for (Index i = 0; i < n; ++i) residuals[i] = y[i] - fitted[i];
-      // Errors shrink geometrically, so the next change would be smaller by the same factor.
-      if (change < 1e-9 && change * change < 1e-18 * last) break;
-    }
+    std::vector<DD> residuals = y.values;
+    if (!solve(rows, *space, reduced, coef, residuals, job)) return {};
 
-    DD intercept = DD{origin} + reduced.centre(residuals.data());
+    DD intercept = DD{y.origin} + reduced.centre(residuals.data());
     for (Index j = 0; j < d; ++j) {
       const double at_heaviest = options.fit_intercept ? data.X(heaviest, j) : 0;
       if (coef[j].hi != 0)
         intercept -= coef[j] * DD{times_two_to(at_heaviest, -rows.exponent() - excess)};
-      fit.coef.push_back(times_two_to(coef[j].hi, y_exponent - rows.exponent() - excess));
+      fit.coef.push_back(times_two_to(coef[j].hi, y.exponent - rows.exponent() - excess));
     }
-    reduced.centre(y.data());
+    reduced.centre(y.values.data());
     const double rss = interpolates ? 0 : reduced.sum_of_squares(residuals);
-    fit.intercept.push_back(times_two_to(intercept.hi, y_exponent));
-    fit.in_sample_error.push_back(times_two_to(rss / reduced.total_weight().hi, 2 * y_exponent));
-    fit.r2.push_back(r_squared(rss, reduced.sum_of_squares(y)));
+    fit.intercept.push_back(times_two_to(intercept.hi, y.exponent));
+    fit.in_sample_error.push_back(times_two_to(rss / reduced.total_weight().hi, 2 * y.exponent));
+    fit.r2.push_back(r_squared(rss, reduced.sum_of_squares(y.values)));
   }
   fit.condition = kInfinity;
   fit.dependent_columns.resize(d);

@@ -1,7 +1,7 @@
 /* Marks the symbols that the shared library exports. */
 #pragma once
 
-#if !defined(_WIN32)
+#ifndef _WIN32
 #define LINREGC_API __attribute__((visibility("default")))
 #elif !defined(LINREGC_SHARED)
 #define LINREGC_API

@@ -1,0 +1,89 @@
+#include <numeric>
+
+#include "linalg/squared_loss.hpp"
+
+namespace linregc {
+namespace {
+
+// O(d^2) a call. Taken from the moments in float64, a loss near its minimum would be all rounding
+// error. So loss and gradient are found in double-double at an anchor, and only their change since
+// then in float64; the anchor moves up whenever the loss has fallen a long way.
+class FromMoments final : public SquaredLoss {
+ public:
+  FromMoments(const Dataset& data, bool fit_intercept, Job& job)
+      : d_(data.X.cols), anchors_(data.y.cols), step_(d_) {
+    const Moments moments = compute_moments(data, Precision::double_double, job);
+    const Index p = moments.columns();
+    describe_rows(moments, p);
+    products_ = Matrix<DD>(p, p);
+    rounded_ = Matrix<double>(d_, d_);
+    const DD share = DD{1} / moments.weight;
+    for (Index i = 0; i < p; ++i) {
+      describe_column(i, moments, i, fit_intercept);
+      for (Index j = 0; j < p; ++j) products_[i][j] = moments.product(i, j, fit_intercept) * share;
+      for (Index j = 0; j < d_ && i < d_; ++j) rounded_[i][j] = products_[i][j].hi;
+      if (p > 256) job.checkpoint();
+    }
+  }
+
+  double evaluate(Index target, const double* coef, double* gradient) override {
+    Anchor& anchor = anchors_[target];
+    if (anchor.uses_left-- > 0) {
+      for (Index j = 0; j < d_; ++j) step_[j] = coef[j] - anchor.coef[j];
+      curvature(step_.data(), gradient);
+      double loss = anchor.loss;
+      for (Index j = 0; j < d_; ++j) {
+        gradient[j] += anchor.gradient[j];
+        loss += step_[j] * (gradient[j] + anchor.gradient[j]);
+      }
+      if (loss >= anchor.loss / 1024) return loss;
+    }
+    anchor = anchor_at(target, coef);
+    std::copy(anchor.gradient.begin(), anchor.gradient.end(), gradient);
+    return anchor.loss;
+  }
+
+  void curvature(const double* v, double* out) override {
+    for (Index i = 0; i < d_; ++i) {
+      out[i] = d_ < 8 ? std::inner_product(v, v + d_, rounded_[i], 0.0) : dot(rounded_[i], v, d_);
+    }
+  }
+
+ private:
+  struct Anchor {
+    int uses_left = 0;
+    double loss = 0;
+    std::vector<double> coef;
+    std::vector<double> gradient;
+  };
+
+  Anchor anchor_at(Index target, const double* coef) const {
+    Anchor anchor{256, 0, {coef, coef + d_}, std::vector<double>(d_)};
+    std::vector<DD> exact(d_);
+    for (Index j = 0; j < d_; ++j) exact[j] = {coef[j]};
+    const DD* with_y = products_[d_ + target];
+    DD loss = with_y[d_ + target];
+    for (Index j = 0; j < d_; ++j) {
+      const DD slope = dot(products_[j], exact.data(), d_) - with_y[j];
+      anchor.gradient[j] = slope.hi;
+      loss += exact[j] * (slope - with_y[j]);
+    }
+    anchor.loss = std::max(loss.hi, 0.0);
+    return anchor;
+  }
+
+  Index d_;
+  Matrix<DD> products_;  // mean products of the columns
+  Matrix<double> rounded_;
+  std::vector<Anchor> anchors_;
+  std::vector<double> step_;
+};
+
+}  // namespace
+
+std::unique_ptr<SquaredLoss> SquaredLoss::from_moments(const Dataset& data, bool fit_intercept,
+                                                       Job& job) {
+  return std::make_unique<FromMoments>(data, fit_intercept, job);
+}
+
+}  // namespace linregc
