@@ -199,11 +199,15 @@ double dot(const double* a, const double* b, Index size) {
 
 // kLanes adjacent values, in an order of lanes that is the same for every call.
 Twofold<Vec> load_apart(const DD* from) {
-#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+#ifdef LINREGC_VEC_IS_M256
   Vec halves[2];
   std::memcpy(&halves[0], from, sizeof(Vec));
   std::memcpy(&halves[1], from + 2, sizeof(Vec));
   return {_mm256_unpacklo_pd(halves[0], halves[1]), _mm256_unpackhi_pd(halves[0], halves[1])};
+#elif defined(LINREGC_VEC_IS_M512)
+  const Vec first = _mm512_loadu_pd(from);
+  const Vec second = _mm512_loadu_pd(from + 4);
+  return {_mm512_maskz_unpacklo_pd(0xff, first, second), _mm512_maskz_unpackhi_pd(0xff, first, second)};
 #else
   Twofold<Vec> v{};
   for (int i = 0; i < kLanes; ++i) {

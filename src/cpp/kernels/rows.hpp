@@ -39,12 +39,22 @@ LINREGC_INLINE void load_pair(const T* from, std::int64_t stride, Quad& left, Qu
 #endif
 }
 
+// Partial sums of the lanes of a, b, a and b.
+#ifdef LINREGC_VEC_IS_M256
+LINREGC_INLINE Quad sum_pairs(Vec a, Vec b) { return _mm256_unpacklo_pd(a, b) + _mm256_unpackhi_pd(a, b); }
+#elif defined(LINREGC_VEC_IS_M512)
+LINREGC_INLINE Quad sum_pairs(Vec a, Vec b) {
+  const Vec pairs = _mm512_maskz_unpacklo_pd(0xff, a, b) + _mm512_maskz_unpackhi_pd(0xff, a, b);
+  return _mm512_maskz_extractf64x4_pd(0xf, pairs, 0) + _mm512_maskz_extractf64x4_pd(0xf, pairs, 1);
+}
+#endif
+
 // The sum of each vector's lanes.
 LINREGC_INLINE Quad sum_each(Vec a, Vec b, Vec c, Vec d) {
-#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
-  const __m256d ab = _mm256_add_pd(_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b));
-  const __m256d cd = _mm256_add_pd(_mm256_unpacklo_pd(c, d), _mm256_unpackhi_pd(c, d));
-  return _mm256_add_pd(_mm256_blend_pd(ab, cd, 0b1100), _mm256_permute2f128_pd(ab, cd, 0x21));
+#if defined(LINREGC_VEC_IS_M256) || defined(LINREGC_VEC_IS_M512)
+  const Quad ab = sum_pairs(a, b);
+  const Quad cd = sum_pairs(c, d);
+  return _mm256_blend_pd(ab, cd, 0b1100) + _mm256_permute2f128_pd(ab, cd, 0x21);
 #else
   return Quad{sum_lanes(a), sum_lanes(b), sum_lanes(c), sum_lanes(d)};
 #endif

@@ -11,9 +11,9 @@ constexpr int kPerTile = kTileRows / kLanesI;
 
 // Lane by lane, the dot product of two pairs.
 VecI multiply_pairs(VecI a, VecI b) {
-#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+#ifdef LINREGC_VEC_IS_M256
   return bit_cast<VecI>(_mm256_madd_epi16(bit_cast<__m256i>(a), bit_cast<__m256i>(b)));
-#elif defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 64 && defined(__AVX512BW__)
+#elif defined(LINREGC_VEC_IS_M512)
   return bit_cast<VecI>(_mm512_madd_epi16(bit_cast<__m512i>(a), bit_cast<__m512i>(b)));
 #elif !defined(LINREGC_PLAIN_VECTORS) && defined(__SSE2__) && LINREGC_VECTOR_BYTES == 16
   return bit_cast<VecI>(_mm_madd_epi16(bit_cast<__m128i>(a), bit_cast<__m128i>(b)));

@@ -19,6 +19,13 @@
 #elif defined(__AVX2__)
 #include <immintrin.h>
 #define LINREGC_AVX2_INTRINSICS
+// Where Vec is exactly a register. The 512-bit intrinsics are used in their masked forms, since GCC
+// 12 warns of an uninitialised variable inside the plain ones.
+#if LINREGC_VECTOR_BYTES == 32
+#define LINREGC_VEC_IS_M256
+#elif LINREGC_VECTOR_BYTES == 64 && defined(__AVX512F__)
+#define LINREGC_VEC_IS_M512
+#endif
 #endif
 
 #ifdef __GNUC__
@@ -106,8 +113,10 @@ LINREGC_INLINE Vec gather(const T* from, std::int64_t stride) {
 // kLanes adjacent values, widened to double.
 LINREGC_INLINE Vec widen(const double* from) { return load(from); }
 LINREGC_INLINE Vec widen(const float* from) {
-#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+#ifdef LINREGC_VEC_IS_M256
   return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#elif defined(LINREGC_VEC_IS_M512)
+  return _mm512_maskz_cvtps_pd(0xff, _mm256_loadu_ps(from));
 #else
   return gather(from, 1);
 #endif
@@ -124,9 +133,9 @@ LINREGC_INLINE V mul_add(V a, V b, V c) {
     c[i] = mul_add(a[i], b[i], c[i]);
   return c;
 }
-#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+#ifdef LINREGC_VEC_IS_M256
 LINREGC_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return _mm256_fmadd_pd(a, b, c); }
-#elif defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 64 && defined(__AVX512F__)
+#elif defined(LINREGC_VEC_IS_M512)
 LINREGC_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return _mm512_fmadd_pd(a, b, c); }
 #endif
 
@@ -141,8 +150,10 @@ LINREGC_INLINE V select(M mask, V yes, V no) {
 
 LINREGC_INLINE double square_root(double x) { return ::sqrt(x); }
 LINREGC_INLINE Vec square_root(Vec v) {
-#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+#ifdef LINREGC_VEC_IS_M256
   return _mm256_sqrt_pd(v);
+#elif defined(LINREGC_VEC_IS_M512)
+  return _mm512_maskz_sqrt_pd(0xff, v);
 #else
   for (int i = 0; i < kLanes; ++i) v[i] = ::sqrt(v[i]);
   return v;
@@ -152,9 +163,12 @@ LINREGC_INLINE Vec square_root(Vec v) {
 // Bit i is set if lane i of the mask is true.
 template <class M>
 LINREGC_INLINE unsigned lane_bits(M mask) {
-#if defined(LINREGC_AVX2_INTRINSICS) && LINREGC_VECTOR_BYTES == 32
+#ifdef LINREGC_VEC_IS_M256
   if constexpr (sizeof mask[0] == 8) return _mm256_movemask_pd(bit_cast<__m256d>(mask));
   return _mm256_movemask_ps(bit_cast<__m256>(mask));
+#elif defined(LINREGC_VEC_IS_M512)
+  if constexpr (sizeof mask[0] == 8) return _mm512_movepi64_mask(bit_cast<__m512i>(mask));
+  return _mm512_movepi32_mask(bit_cast<__m512i>(mask));
 #else
   unsigned bits = 0;
   for (int i = 0; i < static_cast<int>(sizeof mask / sizeof mask[0]); ++i) {
