@@ -83,6 +83,46 @@ def test_many_columns_keep_the_accuracy_promise(n, d, condition):
     assert np.linalg.norm(norms * exact.newton_step(X, y, coef)) <= 1e-13 * size
 
 
+@given(
+    seeds,
+    st.one_of(st.integers(1, 70), st.integers(120, 140)),
+    st.sampled_from([1, 1, 3, 20]),
+    layouts,
+    st.sampled_from([np.float64, np.float32]),
+    st.sampled_from(["none", "mild", "some zero"]),
+)
+def test_any_number_of_columns_and_targets_agrees_with_lstsq(seed, d, k, layout, dtype, kind):
+    rng = np.random.default_rng(seed)
+    n = rng.integers(2000, 5000)
+    X = (rng.standard_normal((n, d)) + rng.standard_normal(d)).astype(dtype)
+    Y = X @ rng.standard_normal((d, k)) + rng.standard_normal((n, k))
+    w = make_weights(rng, n, kind)
+    roots = np.ones((n, 1)) if w is None else np.sqrt(w / w.max())[:, None]
+    design = np.column_stack([X, np.ones(n)]) * roots
+    coef, rss = np.linalg.lstsq(design, Y * roots, rcond=None)[:2]
+    variance = rss / (np.count_nonzero(roots) - d - 1)
+    stderr = np.sqrt(np.outer(variance, np.linalg.inv(design.T @ design).diagonal()))
+
+    X[roots[:, 0] == 0] = np.nan
+    fit = least_squares(layout(X), layout(Y), sample_weight=w, threads=3)
+    np.testing.assert_allclose(np.column_stack([fit.coef, fit.intercept]), coef.T, atol=1e-11)
+    np.testing.assert_allclose(np.column_stack([fit.stderr, fit.intercept_stderr]), stderr, 1e-9)
+
+
+@pytest.mark.parametrize("d", [3, 8, 45])
+@pytest.mark.parametrize("mixing", [1, 3])
+def test_rounding_errors_that_all_lean_one_way_keep_the_accuracy_promise(d, mixing):
+    """Columns of two values add the same product again and again."""
+    rng = np.random.default_rng(d)
+    flags = rng.random((40_000, d)) < 0.5
+    flags = np.where(rng.random(flags.shape) < 1 / mixing, flags, flags[:, :1])
+    X = np.where(flags, *rng.standard_normal((2, d)))
+    y = X @ (rng.standard_normal(d) / X.std(axis=0)) + rng.choice([-0.3, 0.3], len(X))
+    coef = least_squares(X, y).coef
+    size = np.linalg.norm(X.std(axis=0) * coef) + y.std()
+    assert np.linalg.norm(X.std(axis=0) * exact.newton_step(X, y, coef)) <= 1e-13 * size
+
+
 @pytest.mark.parametrize("name", [name for name in LSQ if name != "rounded_duplicate"])
 @pytest.mark.parametrize("copies", [1, 150], ids=["small", "repeated"])
 def test_hard_inputs_get_the_exact_answer(name, copies):

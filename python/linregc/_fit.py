@@ -15,7 +15,7 @@ class Frozen:
     """An immutable, picklable record of the attributes that its class annotates."""
 
     def __init__(self, attributes: dict[str, Any]) -> None:
-        self.__dict__.update(attributes)
+        object.__setattr__(self, "__dict__", attributes)
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         for value in attributes.values():

@@ -128,8 +128,9 @@ def finish(
     result: dict[str, Any], names: tuple[str, ...] | None, covariance: str = "classical"
 ) -> dict[str, Any]:
     """Give the warnings in the core's result, and add what only Python knows."""
-    _warnings.emit(result, _warnings.RankWarning, depth=1)
-    _warnings.emit(result, _warnings.AccuracyWarning, "accuracy_warning", depth=1)
+    if "warning" in result or "accuracy_warning" in result:
+        _warnings.emit(result, _warnings.RankWarning, depth=1)
+        _warnings.emit(result, _warnings.AccuracyWarning, "accuracy_warning", depth=1)
     result["feature_names"] = names
     result["covariance"] = covariance
     return result

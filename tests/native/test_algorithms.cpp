@@ -260,6 +260,7 @@ int main() try {
       least_squares_is_exact_on_every_path_and_layout({pairs, d, 1'000'000'000, 4e9}, false);
     }
   }
+  least_squares_is_exact_on_every_path_and_layout({1003, 45, 100, 1e6}, true);
   const Problem broad(450, 390, 100, 0);
   CHECK(broad.is_solved_by(least_squares(broad.X(), broad.y()).coef.data(), 1e-13));
   dependent_and_wide_data_get_the_least_norm();

@@ -1,7 +1,11 @@
+#include <array>
+
 #include "bindings/bridge.hpp"
 
 namespace linregc::bindings {
 namespace {
+
+using Attribute = std::pair<const char*, py::object>;
 
 double mean(const std::vector<double>& values) {
   double sum = 0;
@@ -33,24 +37,32 @@ py::dict to_dict(const LeastSquaresFit& fit, double alpha, bool fit_intercept, b
   const Uncertainty& uncertainty = fit.uncertainty;
   const Index roots = uncertainty.shared_root ? 1 : k;
   const auto height = static_cast<Index>(uncertainty.root.size()) / (roots * (d + 1));
+  const std::array values{
+      Attribute{"coef", per_coefficient(fit.coef, k, flat)},
+      Attribute{"intercept", per_target(fit.intercept, flat)},
+      Attribute{"in_sample_error", py::cast(mean(fit.in_sample_error))},
+      Attribute{"n_samples", py::cast(fit.n_samples)},
+      Attribute{"stderr", per_coefficient(fit.coef_stderr, k, flat)},
+      Attribute{"intercept_stderr", per_target(fit.intercept_stderr, flat)},
+      Attribute{"r2", py::cast(mean(fit.r2))},
+      Attribute{"rank", py::cast(fit.rank)},
+      Attribute{"degrees_of_freedom", py::cast(fit.degrees_of_freedom)},
+      Attribute{"condition", py::cast(fit.condition)},
+      Attribute{"dependent_columns", py::tuple(py::cast(fit.dependent_columns))},
+      Attribute{"alpha", py::cast(alpha)},
+      Attribute{"fit_intercept", py::cast(fit_intercept)},
+      Attribute{"sigma", per_target(uncertainty.sigma, flat)},
+      Attribute{"_centre", frozen_array(uncertainty.centre, {d})},
+      Attribute{"_root", frozen_array(uncertainty.root, {roots, height, d + 1})},
+      Attribute{"_scale", per_target(uncertainty.scale, flat)},
+  };
+  // Making and hashing the keys each time would be a tenth of a small fit.
+  static std::array<PyObject*, std::tuple_size_v<decltype(values)>> keys{};
   py::dict out;
-  out["coef"] = per_coefficient(fit.coef, k, flat);
-  out["intercept"] = per_target(fit.intercept, flat);
-  out["in_sample_error"] = mean(fit.in_sample_error);
-  out["n_samples"] = fit.n_samples;
-  out["stderr"] = per_coefficient(fit.coef_stderr, k, flat);
-  out["intercept_stderr"] = per_target(fit.intercept_stderr, flat);
-  out["r2"] = mean(fit.r2);
-  out["rank"] = fit.rank;
-  out["degrees_of_freedom"] = fit.degrees_of_freedom;
-  out["condition"] = fit.condition;
-  out["dependent_columns"] = py::tuple(py::cast(fit.dependent_columns));
-  out["alpha"] = alpha;
-  out["fit_intercept"] = fit_intercept;
-  out["sigma"] = per_target(uncertainty.sigma, flat);
-  out["_centre"] = frozen_array(uncertainty.centre, {d});
-  out["_root"] = frozen_array(uncertainty.root, {roots, height, d + 1});
-  out["_scale"] = per_target(uncertainty.scale, flat);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (keys[i] == nullptr) keys[i] = py::str(values[i].first).release().ptr();
+    out[py::handle(keys[i])] = values[i].second;
+  }
   if (!fit.state.empty()) out["state"] = to_array(fit.state);
   set_warning(out, fit.warning);
   if (!fit.accuracy_warning.empty()) out["accuracy_warning"] = fit.accuracy_warning;

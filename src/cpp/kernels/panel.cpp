@@ -74,9 +74,9 @@ void pack_from(const T* from, Index row_stride, Index col_stride, Index count, I
   const Index whole = count - (count % kRowGroup);
   // Adjacent columns are transposed together, a stretch of rows at a time while it is in L1.
   const Index paired = col_stride == 1 && row_stride != 1 ? cols - (cols % 2) : 0;
-  constexpr Index kStretch = 32;
-  for (Index first = 0; first < whole && paired > 0; first += kStretch) {
-    const Index last = first + kStretch < whole ? first + kStretch : whole;
+  const Index stretch = cols > 64 ? kRowGroup : 32;
+  for (Index first = 0; first < whole && paired > 0; first += stretch) {
+    const Index last = first + stretch < whole ? first + stretch : whole;
     for (Index j = 0; j < paired; j += 2)
       pack_pair(from + j, row_stride, first, last, placer(j), placer(j + 1));
   }

@@ -6,6 +6,7 @@ namespace linregc::kernels {
 namespace {
 
 constexpr Index kColumnsInL2 = 96;
+constexpr Index kRowsForEachPrefetch = kLanes < 4 ? kLanes : 4;
 
 // Hands each tile an equal share of a Lookahead: an address, and how far to move it at each step.
 class Prefetcher {
@@ -13,10 +14,19 @@ class Prefetcher {
   struct Share {
     std::uintptr_t address;
     std::uintptr_t stride;
+
+    // Call once for each vector of rows.
+    void step() {
+      LINREGC_UNROLLED
+      for (Index row = 0; row < kLanes; row += kRowsForEachPrefetch) {
+        prefetch(address);
+        address += stride;
+      }
+    }
   };
 
   Prefetcher(const Lookahead& next, Index tiles, Index count)
-      : next_(next), steps_(count / kLanes) {
+      : next_(next), steps_(count / kRowsForEachPrefetch) {
     Index bytes = 0;
     Index spans = 0;
     for (const Lookahead::Run& run : next.runs) {
@@ -96,8 +106,7 @@ void tile(const Block& block, const Strip& sums, Index i, Index j, Prefetcher::S
   for (const double* end = left + block.count; left < end; left += kRowGroup, right += kRowGroup) {
     LINREGC_UNROLLED
     for (Index at = 0; at < kRowGroup; at += kLanes) {
-      prefetch(ahead.address);
-      ahead.address += ahead.stride;
+      ahead.step();
       Vec a[Height];
       LINREGC_UNROLLED
       for (int r = 0; r < Height; ++r) a[r] = load(left + (r * kColumnStride) + at);
@@ -141,8 +150,8 @@ Twofold<Quad> exact_tile(const Block& block, Columns left, double norm, Index j,
   }
   const double* right = block.right.hi + (j * kColumnStride);
   const double* right_low = RightLow ? block.right.lo + (j * kColumnStride) : nullptr;
-  for (Index at = 0; at < block.count; at += kLanes, ahead.address += ahead.stride) {
-    prefetch(ahead.address);
+  for (Index at = 0; at < block.count; at += kLanes) {
+    ahead.step();
     const Vec a = load(left.hi + at);
     LINREGC_UNROLLED
     for (int c = 0; c < 4; ++c) {
@@ -207,7 +216,8 @@ Twofold<Vec> load_apart(const DD* from) {
 #elif defined(LINREGC_VEC_IS_M512)
   const Vec first = _mm512_loadu_pd(from);
   const Vec second = _mm512_loadu_pd(from + 4);
-  return {_mm512_maskz_unpacklo_pd(0xff, first, second), _mm512_maskz_unpackhi_pd(0xff, first, second)};
+  return {_mm512_maskz_unpacklo_pd(0xff, first, second),
+          _mm512_maskz_unpackhi_pd(0xff, first, second)};
 #else
   Twofold<Vec> v{};
   for (int i = 0; i < kLanes; ++i) {

@@ -41,7 +41,9 @@ LINREGC_INLINE void load_pair(const T* from, std::int64_t stride, Quad& left, Qu
 
 // Partial sums of the lanes of a, b, a and b.
 #ifdef LINREGC_VEC_IS_M256
-LINREGC_INLINE Quad sum_pairs(Vec a, Vec b) { return _mm256_unpacklo_pd(a, b) + _mm256_unpackhi_pd(a, b); }
+LINREGC_INLINE Quad sum_pairs(Vec a, Vec b) {
+  return _mm256_unpacklo_pd(a, b) + _mm256_unpackhi_pd(a, b);
+}
 #elif defined(LINREGC_VEC_IS_M512)
 LINREGC_INLINE Quad sum_pairs(Vec a, Vec b) {
   const Vec pairs = _mm512_maskz_unpacklo_pd(0xff, a, b) + _mm512_maskz_unpackhi_pd(0xff, a, b);

@@ -28,8 +28,15 @@ constexpr double kRounder = 0x1.8p52;
 
 // What brings a vector with this sum of squares to kScreenNorm. Outside these sizes the products of
 // a float64 score could overflow or underflow, which the screen would not imitate.
+constexpr double kFewestSquares = 1e-200;
+constexpr double kMostSquares = 1e200;
+double normaliser(double squares) {
+  return squares > kFewestSquares && squares < kMostSquares ? kScreenNorm / square_root(squares)
+                                                            : 0;
+}
 Vec normaliser(Vec squares) {
-  return select((squares > 1e-200) & (squares < 1e200), kScreenNorm / square_root(squares), Vec{});
+  return select((squares > kFewestSquares) & (squares < kMostSquares),
+                kScreenNorm / square_root(squares), Vec{});
 }
 
 Mask rounded(Vec x, Vec factor) {
@@ -70,7 +77,7 @@ void make_weights(const double* w, const double* scale, Index size, Pair* out) {
     const Vec x = load(w + j) * load(scale + j);
     squares += x * x;
   }
-  const Vec factor = normaliser(splat(sum_lanes(squares)));
+  const Vec factor = splat(normaliser(sum_lanes(squares)));
   for (Index j = 0; j < size; j += kLanes) {
     const Mask halves = rounded(load(w + j) * load(scale + j), factor);
     for (int i = 0; i < kLanes; i += 2)
@@ -78,24 +85,35 @@ void make_weights(const double* w, const double* scale, Index size, Pair* out) {
   }
 }
 
-// The scores of one tile, for `Count` sets of weights.
-template <int Count>
+// The scores of the rows in `Vectors` vectors from a tile on, for `Count` sets of weights.
+template <int Count, int Vectors>
 LINREGC_INLINE void score(const Tiles& tiles, Index tile, const Pair* const* weights,
-                          VecI (&sums)[Count][kPerTile], std::uintptr_t lead) {
-  const Pair* rows = tiles.data + (tile * tiles.pairs * kTileRows);
+                          VecI (&sums)[Count][Vectors], std::uintptr_t lead) {
+  const Index size = tiles.pairs * kTileRows;
+  const Pair* rows = tiles.data + (tile * size);
+  LINREGC_UNROLLED
+  for (int c = 0; c < Count; ++c) {
+    LINREGC_UNROLLED
+    for (int v = 0; v < Vectors; ++v) sums[c][v] = VecI{};
+  }
   for (Index p = 0; p < tiles.pairs; ++p, rows += kTileRows) {
     if (lead != 0) prefetch(bit_cast<std::uintptr_t>(rows) + lead);
+    VecI x[Vectors];
+    LINREGC_UNROLLED
+    for (int v = 0; v < Vectors; ++v)
+      x[v] = load<VecI>(rows + (v / kPerTile * size) + (v % kPerTile * kLanesI));
+    LINREGC_UNROLLED
     for (int c = 0; c < Count; ++c) {
       const VecI w = VecI{} + weights[c][p];
-      for (int v = 0; v < kPerTile; ++v)
-        sums[c][v] += multiply_pairs(load<VecI>(rows + (v * kLanesI)), w);
+      LINREGC_UNROLLED
+      for (int v = 0; v < Vectors; ++v) sums[c][v] += multiply_pairs(x[v], w);
     }
   }
 }
 
 Suspects scan(const Tiles& tiles, Index first, Index last, const Pair* weights) {
   for (Index tile = first; tile < last; ++tile) {
-    VecI sums[1][kPerTile] = {};
+    VecI sums[1][kPerTile];
     score(tiles, tile, &weights, sums, 2048);
     Suspects found{tile, 0, 0};
     for (int v = 0; v < kPerTile; ++v)
@@ -108,29 +126,44 @@ Suspects scan(const Tiles& tiles, Index first, Index last, const Pair* weights) 
   return {last, 0, 0};
 }
 
-template <int Count>
+// Goes `Step` tiles at a time.
+template <int Count, int Step>
 void count_for(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
                Index* wrong) {
-  VecI counts[Count] = {};
-  for (Index tile = first; tile < last; ++tile) {
-    VecI sums[Count][kPerTile] = {};
-    score(tiles, tile, weights, sums, 0);
+  VecI counts[Count];
+  LINREGC_UNROLLED
+  for (int c = 0; c < Count; ++c) counts[c] = VecI{};
+  for (; first + Step <= last; first += Step) {
+    VecI sums[Count][Step * kPerTile];
+    score(tiles, first, weights, sums, 0);
+    LINREGC_UNROLLED
     for (int c = 0; c < Count; ++c) {
-      for (int v = 0; v < kPerTile; ++v) counts[c] -= sums[c][v] < -tiles.doubt;
+      LINREGC_UNROLLED
+      for (int v = 0; v < Step * kPerTile; ++v) counts[c] -= sums[c][v] < -tiles.doubt;
     }
   }
+  LINREGC_UNROLLED
   for (int c = 0; c < Count; ++c) {
-    for (int i = 0; i < kLanesI; ++i) wrong[c] += counts[c][i];
+    std::int32_t lanes[kLanesI];
+    store(lanes, counts[c]);
+    std::int32_t total = 0;
+    for (const std::int32_t lane : lanes) total += lane;
+    wrong[c] += total;
+  }
+  if constexpr (Step > 1) {
+    if (first < last) count_for<Count, 1>(tiles, first, last, weights, wrong);
   }
 }
 
 void count_wrong(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
                  Index count, Index* wrong) {
+  // As many sums as the registers hold.
   constexpr int kAtOnce = kPerTile > 2 ? 2 : 4;
+  constexpr int kStep = kPerTile == 1 ? 4 : 1;
   Index c = 0;
   for (; c + kAtOnce <= count; c += kAtOnce)
-    count_for<kAtOnce>(tiles, first, last, weights + c, wrong + c);
-  for (; c < count; ++c) count_for<1>(tiles, first, last, weights + c, wrong + c);
+    count_for<kAtOnce, kStep>(tiles, first, last, weights + c, wrong + c);
+  for (; c < count; ++c) count_for<1, kStep>(tiles, first, last, weights + c, wrong + c);
 }
 
 constexpr ScreenKernels kTable{make_tiles, make_weights, scan, count_wrong};

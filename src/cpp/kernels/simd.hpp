@@ -179,9 +179,15 @@ LINREGC_INLINE unsigned lane_bits(M mask) {
 }
 
 LINREGC_INLINE double sum_lanes(Vec v) {
-  double sum = v[0];
-  for (int i = 1; i < kLanes; ++i) sum += v[i];
-  return sum;
+  double sums[kLanes / 2];
+  LINREGC_UNROLLED
+  for (int i = 0; i < kLanes / 2; ++i) sums[i] = v[i] + v[i + (kLanes / 2)];
+  LINREGC_UNROLLED
+  for (int half = kLanes / 4; half > 0; half /= 2) {
+    LINREGC_UNROLLED
+    for (int i = 0; i < half; ++i) sums[i] += sums[i + half];
+  }
+  return sums[0];
 }
 
 // Asks for a cache line ahead of its use. The address need not be valid.

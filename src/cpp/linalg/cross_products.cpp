@@ -17,35 +17,44 @@ Index most_parts_for(Index cols) {
 
 ProductPlan::ProductPlan(Index rows, Index cols, Precision precision, const Job& job)
     : parts(rows, most_parts_for(cols)),
-      cycles(real(rows) * real(cols) *
-             (precision == Precision::float64 ? 0.6 + (real(cols) / 14) : 1.2 + (real(cols) / 6))),
-      cols_(cols) {
+      rows_(rows),
+      cols_(cols),
+      cycles_(
+          real(rows) * real(cols) *
+          (precision == Precision::float64 ? 0.6 + (real(cols) / 14) : 1.2 + (real(cols) / 6))) {
   // The solver that follows holds up to five such matrices at once.
   require_memory(5 * sizeof(DD) * square(real(cols)), "the cross products of the columns");
   if (cols < 128) return;
   // Each strip packs the rows again, so there are only as many as keep every thread busy.
-  const Index threads = job.threads_for(parts.count() * (cols / 64), cycles);
-  const double block_cycles = cycles / real(divide_up(rows, kernels::kBlockRows));
-  strips = std::max(divide_up(threads, parts.count()),
-                    1 + static_cast<Index>(block_cycles / kCyclesBetweenChecks));
-  while (strips * parts.count() % threads != 0 && strips * parts.count() < 4 * threads) ++strips;
-  strips = std::min(strips, cols / 4);
+  const Index threads = job.threads_for(parts.count() * (cols / 64), cycles_);
+  const double block_cycles = cycles_ / real(divide_up(rows, kernels::kBlockRows));
+  strips_ = std::max(divide_up(threads, parts.count()),
+                     1 + static_cast<Index>(block_cycles / kCyclesBetweenChecks));
+  while (strips_ * parts.count() % threads != 0 && strips_ * parts.count() < 4 * threads) ++strips_;
+  strips_ = std::min(strips_, cols / 16);
 }
 
 ProductPlan::Task ProductPlan::start(Index task) const {
   const auto edge = [&](Index strip) {
-    return static_cast<Index>(std::lround(real(cols_) * std::sqrt(real(strip) / real(strips))));
+    const double share = std::sqrt(real(strip) / real(strips_));
+    return std::min(cols_, round_up(static_cast<Index>(real(cols_) * share), 8));
   };
-  const Index first = edge(task % strips);
-  const Index last = edge((task % strips) + 1);
-  const Index stride = round_up(last, 4);
+  const Index first = edge(task % strips_);
+  const Index last = edge((task % strips_) + 1);
+  const Index stride = round_up(last, 8);
   const Index size = (last - first) * stride;
   std::vector<double> storage(2 * size);
   const kernels::Strip strip{first, last, stride, storage.data(), storage.data() + size};
-  return {task / strips, strip, std::move(storage)};
+  return {task / strips_, strip, std::move(storage)};
 }
 
-Matrix<DD> ProductPlan::total(const std::vector<Task>& done) const {
+Matrix<DD> ProductPlan::run(Job& job, const std::function<void(const Task&)>& sum) const {
+  std::vector<Task> done(strips_ * parts.count());
+  job.expect_rows(rows_ * strips_);
+  job.parallel_for(length(done), cycles_, [&](Index task) {
+    done[task] = start(task);
+    if (done[task].strip.first < done[task].strip.last) sum(done[task]);
+  });
   Matrix<DD> sums(cols_, cols_);
   for (const Task& task : done) {
     const kernels::Strip& strip = task.strip;

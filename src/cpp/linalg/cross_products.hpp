@@ -1,6 +1,7 @@
 // The threaded sum of all products of columns, over all rows.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "linalg/blocks.hpp"
@@ -22,16 +23,19 @@ class ProductPlan {
     std::vector<double> storage;
   };
 
-  [[nodiscard]] Task start(Index task) const;
-  // The lower triangle: the tasks' sums, added in order.
-  [[nodiscard]] Matrix<DD> total(const std::vector<Task>& done) const;
+  // Has sum(task) fill in each task's strip. Returns the lower triangle: all of them, added in
+  // order.
+  Matrix<DD> run(Job& job, const std::function<void(const Task&)>& sum) const;
 
   RowParts parts;
-  double cycles;
-  Index strips = 1;
 
  private:
+  [[nodiscard]] Task start(Index task) const;
+
+  Index rows_;
   Index cols_;
+  double cycles_;
+  Index strips_ = 1;
 };
 
 // `with_reader(cols, use)` must call `use(read)` once, where `read(row, count)` gives the
@@ -43,16 +47,12 @@ Matrix<DD> cross_products(Index rows, Index cols, Precision precision, Job& job,
   const auto& products = kernels::active<kernels::ProductKernels>();
   const auto add =
       precision == Precision::float64 ? products.add_products : products.add_exact_products;
-  std::vector<ProductPlan::Task> tasks(plan.strips * plan.parts.count());
-  job.expect_rows(rows * plan.strips);
-  job.parallel_for(length(tasks), plan.cycles, [&](Index index) {
-    const ProductPlan::Task& task = tasks[index] = plan.start(index);
+  return plan.run(job, [&](const ProductPlan::Task& task) {
     with_reader(task.strip.last, [&](const auto& read) {
       plan.parts.for_each_block(task.part, job,
                                 [&](Index row, Index count) { add(read(row, count), task.strip); });
     });
   });
-  return plan.total(tasks);
 }
 
 }  // namespace linregc

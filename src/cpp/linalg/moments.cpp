@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "linalg/cross_products.hpp"
+#include "linalg/slab_products.hpp"
 
 namespace linregc {
 namespace {
@@ -16,6 +17,11 @@ bool is_moderate(double x) { return x > 0x1p-250 && x < 0x1p250; }
 
 CentredSums sum_in_frame(const Dataset& data, Frame frame, Precision precision, Job& job) {
   const Index p = data.columns();
+  if (precision == Precision::float64 && suits_slabs(data)) {
+    Index rows = 0;
+    const Matrix<DD> sums = slab_products(data, frame, rows, job);
+    return centre_sums(sums, std::move(frame), data.X.cols, rows, precision);
+  }
   std::atomic<Index> rows{0};
   const Matrix<DD> sums =
       cross_products(data.rows(), p + 1, precision, job, [&](Index cols, const auto& use) {

@@ -56,6 +56,8 @@ Matrix<DD> residual_products(const Dataset& data, const Frame& frame,
   const Index count = combinations.rows();
   const Index cols = combinations.cols();
   const RowParts parts(data.rows(), (100'000 / (count * cols)) + 8);
+  // There is little to do with each value, so it pays to keep the panel in the L1 cache.
+  constexpr Index kRowsAtOnce = 64;
   std::vector<std::vector<Sums>> sums(parts.count());
   job.expect_rows(data.rows());
   job.parallel_for(
@@ -66,7 +68,7 @@ Matrix<DD> residual_products(const Dataset& data, const Frame& frame,
         const kernels::Columns residual{work[0], work[1]};
         const kernels::Columns weighted =
             data.weighted() ? kernels::Columns{work[2], work[3]} : residual;
-        parts.for_each_block(part, job, [&](Index row, Index rows) {
+        const auto add_rows = [&](Index row, Index rows) {
           const kernels::Block& block = reader.read(row, rows);
           for (Index t = 0; t < count; ++t) {
             panel.combine_exactly(block.right, block.count, cols, block.norms, combinations[t],
@@ -75,6 +77,10 @@ Matrix<DD> residual_products(const Dataset& data, const Frame& frame,
               panel.multiply_exactly(residual, block.count, 1, reader.weight_rest(), weighted);
             (sums[part][t].*add)(block, residual, weighted);
           }
+        };
+        parts.for_each_block(part, job, [&](Index row, Index rows) {
+          for (Index done = 0; done < rows; done += kRowsAtOnce)
+            add_rows(row + done, std::min(kRowsAtOnce, rows - done));
         });
       });
   Matrix<DD> total(count, data.X.cols + 2);

@@ -85,10 +85,10 @@ Screen::Screen(const MatrixView& X, const std::vector<std::int8_t>& signs,
 
 std::vector<Index> Screen::count_surely_wrong(const Matrix<Pair>& copies, Index count, Index enough,
                                               Job& job) const {
-  constexpr Index kTasks = 32;
+  constexpr Index kTasks = 16;
   // Every set of weights passes over a chunk of rows while it is in the L1 cache.
-  const Index chunk = std::max<Index>(1, 256 / std::max<Index>(1, tiles_.pairs));
-  const Index rounds = std::clamp<Index>(tile_count_ * tiles_.pairs * count / 4'000'000, 1, 12);
+  const Index chunk = round_up(1 + (320 / (tiles_.pairs + 1)), 4);
+  const Index rounds = std::clamp<Index>(tile_count_ * tiles_.pairs * count / 2'000'000, 1, 16);
   std::vector<Index> wrong(count);
   std::vector<Index> open(count);
   std::iota(open.begin(), open.end(), 0);
@@ -98,7 +98,8 @@ std::vector<Index> Screen::count_surely_wrong(const Matrix<Pair>& copies, Index 
     for (const Index c : open) weights.push_back(copies[c]);
     Matrix<Index> found(kTasks, length(open));
     const auto edge = [&](Index task) {
-      return tile_count_ * ((round * kTasks) + task) / (rounds * kTasks);
+      return std::min(tile_count_,
+                      round_up(tile_count_ * ((round * kTasks) + task) / (rounds * kTasks), 4));
     };
     job.parallel_for(kTasks, real((edge(kTasks) - edge(0)) * tiles_.pairs) * real(length(open)),
                      [&](Index task) {

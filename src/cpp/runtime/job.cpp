@@ -36,7 +36,7 @@ void Job::run_on_threads(int threads, Index tasks, const std::function<void(Inde
   std::atomic<Index> next{0};
   std::mutex mutex;
   std::condition_variable helper_ended;
-  std::size_t ended = 0;
+  std::atomic<std::size_t> ended{0};
   std::exception_ptr error;
 
   // The first exception stops the other threads at their next checkpoint.
@@ -69,6 +69,9 @@ void Job::run_on_threads(int threads, Index tasks, const std::function<void(Inde
     }
     take_tasks();
   });
+  // The others are seldom far behind, and waking from a sleep takes longer than that.
+  const Clock::time_point soon = Clock::now() + std::chrono::microseconds(100);
+  while (ended < helpers.size() && Clock::now() < soon) std::this_thread::yield();
   const auto all_ended = [&] {
     std::unique_lock lock(mutex);
     return helper_ended.wait_for(lock, kReportInterval, [&] { return ended == helpers.size(); });

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "linalg/blocks.hpp"
+
 namespace linregc {
 namespace {
 
@@ -60,8 +62,22 @@ void PlaPath::update(Index row) {
   for (Index j = 0; j < length(z); ++j) weights_[j] += sign * z[j];
   if (examples_.fit_intercept) weights_[z.size()] += sign;
   examples_.screen.copy_weights(weights_.data(), copy_.data());
+  if (order_ == Order::cyclic) prefetch_after(row);
   next_row_ = row + 1;
   ++updates_;
+}
+
+// Where mistakes come close together, reading every row ahead is quicker than waiting for each.
+void PlaPath::prefetch_after(Index row) const {
+  constexpr Index kRowsAhead = 32;
+  constexpr Index kMostBytes = 4096;
+  const auto run =
+      memory_of(examples_.X, next_row_ + kRowsAhead, row + 1 - next_row_, examples_.X.cols);
+  if (run.spans * run.bytes > kMostBytes) return;
+  for (Index span = 0; span < run.spans; ++span) {
+    for (Index at = 0; at < run.bytes; at += 64)
+      kernels::prefetch(run.first + (span * run.step) + at);
+  }
 }
 
 // Calls visit(row) for each mistake from `first` to `last`, until it returns true.

@@ -36,6 +36,7 @@ class PlaPath {
   Index scan(Index first, Index last, const Visit& visit);
   std::optional<Index> next_in_cycle();
   std::optional<Index> next_drawn();
+  void prefetch_after(Index row) const;
   void spend(Index values);
 
   const Examples& examples_;

@@ -1,0 +1,218 @@
+#include "kernels/slab.hpp"
+
+#include "kernels/rows.hpp"
+
+namespace linregc::kernels {
+namespace {
+
+// A tile's sums fill most of the vector registers. Without FMA, each product needs one too.
+constexpr int kHeight = kLanes == 8 ? 8 : 4;
+constexpr int kWidth = kHasFma ? 3 : 2;
+// Measured. With fewer columns, a panel does as well.
+constexpr Index kFewestColumns = kLanes == 8 ? 4 : 40;
+
+constexpr Index place_of(Index col) {
+  const auto at = static_cast<std::size_t>(col);  // which divides faster
+  return static_cast<Index>((at / kGroupColumns * kGroupStride) + (at % kGroupColumns));
+}
+
+// Puts as many adjacent columns of a row as V holds into the slab.
+template <class V, bool Weighted>
+class Placer {
+ public:
+  Placer(const SlabSource& source, Index j, const double* factor, double* slab)
+      : factor_(factor), out_(slab + place_of(source.first + j)) {
+    std::memcpy(&scale_, source.scale + j, sizeof(V));
+    std::memcpy(&shift_, source.shift + j, sizeof(V));
+  }
+
+  void put(Index row, V x) const {
+    V value = mul_add(x, scale_, -shift_);  // x * scale is exact, so this rounds once
+    if constexpr (Weighted) value = factor_[row] == 0 ? V{} : value * factor_[row];
+    if constexpr (sizeof(V) == sizeof(double)) {
+      out_[row * kGroupColumns] = value;
+    } else {
+      store(out_ + (row * kGroupColumns), value);
+    }
+  }
+
+ private:
+  V scale_;
+  V shift_;
+  const double* factor_;
+  double* out_;
+};
+
+// Each of these two packs the leading columns that suit it, and returns how many.
+template <bool Weighted, class T>
+Index pack_adjacent_columns(const T* from, const SlabSource& source, Index count,
+                            const double* factor, double* slab) {
+  const Index stride = source.view.row_stride;
+  const Index cols = source.view.cols / kLanes * kLanes;
+  constexpr Index kStretch = 16;
+  for (Index first = 0; first < count; first += kStretch) {
+    const Index last = first + kStretch < count ? first + kStretch : count;
+    for (Index j = 0; j < cols; j += kLanes) {
+      const Placer<Vec, Weighted> placer(source, j, factor, slab);
+      for (Index i = first; i < last; ++i) placer.put(i, widen(from + (i * stride) + j));
+    }
+  }
+  if (source.view.cols < cols + 4) return cols;
+  const Placer<Quad, Weighted> placer(source, cols, factor, slab);
+  for (Index i = 0; i < count; ++i) {
+    const T* x = from + (i * stride) + cols;
+    placer.put(i, Quad{x[0], x[1], x[2], x[3]});
+  }
+  return cols + 4;
+}
+
+template <bool Weighted, class T>
+Index pack_adjacent_rows(const T* from, const SlabSource& source, Index count, const double* factor,
+                         double* slab) {
+  const Index stride = source.view.col_stride;
+  const Index cols = source.view.cols / 4 * 4;
+  for (Index j = 0; j < cols; j += 4) {
+    const Placer<Quad, Weighted> placer(source, j, factor, slab);
+    for (Index i = 0; i < count; i += 2) {
+      Quad row;
+      Quad next;
+      load_pair(from + (j * stride) + i, stride, row, next);
+      placer.put(i, row);
+      placer.put(i + 1, next);
+    }
+  }
+  return cols;
+}
+
+template <bool Weighted, class T>
+void pack_from(const SlabSource& source, Index row, Index count, const double* factor,
+               double* slab) {
+  const MatrixView& view = source.view;
+  const Index stride = view.row_stride;
+  const T* from = static_cast<const T*>(view.data) + (row * stride);
+  Index j = 0;
+  if (source.first == 0 && view.col_stride == 1) {
+    j = pack_adjacent_columns<Weighted>(from, source, count, factor, slab);
+  } else if (source.first == 0 && stride == 1 && count % 2 == 0) {
+    j = pack_adjacent_rows<Weighted>(from, source, count, factor, slab);
+  }
+  for (; j < view.cols; ++j) {
+    const Placer<double, Weighted> placer(source, j, factor, slab);
+    const T* column = from + (j * view.col_stride);
+    LINREGC_UNROLLED
+    for (Index i = 0; i < count; ++i) placer.put(i, column[i * stride]);
+  }
+}
+
+void pack(const SlabSource& source, Index row, Index count, const double* factor, double* slab) {
+  const bool wide = source.view.dtype == Dtype::float64;
+  auto* chosen = wide ? pack_from<false, double> : pack_from<false, float>;
+  if (factor != nullptr) chosen = wide ? pack_from<true, double> : pack_from<true, float>;
+  chosen(source, row, count, factor, slab);
+}
+
+// Columns i to i + Height, against `Width` vectors of them from j on.
+template <int Height, int Width>
+void tile(const double* slab, Index count, const Strip& sums, Index i, Index j, Addresses ahead) {
+  const double* left = slab + place_of(i);
+  const double* right[Width];
+  double* const out = sums.hi + ((i - sums.first) * sums.stride) + j;
+  const Index stride = sums.stride;
+  Vec lanes[Height][Width];
+  LINREGC_UNROLLED
+  for (int v = 0; v < Width; ++v) {
+    right[v] = slab + place_of(j + (v * kLanes));
+    LINREGC_UNROLLED
+    for (int r = 0; r < Height; ++r) lanes[r][v] = Vec{};
+  }
+  for (Index r = 0; r < Height && stride > 256; ++r) {  // so many sums are not in the L2 cache
+    LINREGC_UNROLLED
+    for (Index at = 0; at < Width * kLanes; at += 8)
+      prefetch(bit_cast<std::uintptr_t>(out + (r * stride) + at));
+  }
+  for (Index row = 0; row < count; ++row) {
+    const Index at = row * kGroupColumns;
+    prefetch(ahead.base + ahead.offsets[static_cast<std::size_t>(row * ahead.count) / kSlabRows]);
+    Vec b[Width];
+    LINREGC_UNROLLED
+    for (int v = 0; v < Width; ++v) b[v] = load(right[v] + at);
+    LINREGC_UNROLLED
+    for (int r = 0; r < Height; ++r) {
+      const Vec a = splat(left[at + r]);
+      LINREGC_UNROLLED
+      for (int v = 0; v < Width; ++v) lanes[r][v] = mul_add(a, b[v], lanes[r][v]);
+    }
+  }
+  LINREGC_UNROLLED
+  for (int r = 0; r < Height; ++r) {
+    LINREGC_UNROLLED
+    for (int v = 0; v < Width; ++v) {
+      double* to = out + (r * stride) + (v * kLanes);
+      store(to, load(to) + lanes[r][v]);
+    }
+  }
+}
+
+template <int Height = kHeight>
+auto* tile_for(Index height, Index width) {
+  if constexpr (Height > 2) {
+    if (height <= Height - 2) return tile_for<Height - 2>(height, width);
+  }
+  if (width == 1) return tile<Height, 1>;
+  return width == 2 ? tile<Height, 2> : tile<Height, kWidth>;
+}
+
+// Calls visit(i, height, j, width) to cover the strip. The right-hand columns stay in the L1 cache
+// while the others pass them.
+template <class Visit>
+void for_each_tile(const Strip& sums, const Visit& visit) {
+  for (Index j = 0; j < sums.last; j += kWidth * kLanes) {
+    for (Index i = j > sums.first ? j / kHeight * kHeight : sums.first; i < sums.last;
+         i += kHeight) {
+      const Index end = i + kHeight < sums.last ? i + kHeight : sums.last;
+      const Index width = (end - j + kLanes - 1) / kLanes;
+      visit(i, end - i, j, width < kWidth ? width : kWidth);
+    }
+  }
+}
+
+void add_products(const double* slab, Index count, const Strip& sums, Addresses ahead) {
+  // Each tile prefetches in proportion to its time, so that memory is never idle.
+  const auto time_of = [](Index height, Index width) {
+    return height * width > 8 ? height * width : 8;
+  };
+  Index time = 0;
+  for_each_tile(sums,
+                [&](Index, Index height, Index, Index width) { time += time_of(height, width); });
+  const Index rate = (ahead.count << 16) / time;
+  time = 0;
+  for_each_tile(sums, [&](Index i, Index height, Index j, Index width) {
+    const Index first = (time * rate) >> 16;
+    time += time_of(height, width);
+    tile_for(height, width)(slab, count, sums, i, j,
+                            {ahead.base, ahead.offsets + first, ((time * rate) >> 16) - first});
+  });
+}
+
+void carry(const Strip& recent, const Strip& sums) {
+  for (Index i = sums.first; i < sums.last; ++i) {
+    for (Index at = (i - sums.first) * sums.stride, end = at + i; at <= end; at += kLanes) {
+      const Twofold<Vec> sum = Twofold<Vec>{load(sums.hi + at), load(sums.lo + at)} +
+                               Twofold<Vec>{load(recent.hi + at), -Vec{}};
+      store(sums.hi + at, sum.hi);
+      store(sums.lo + at, sum.lo);
+      store(recent.hi + at, Vec{});
+    }
+  }
+}
+
+constexpr SlabKernels kTable{kFewestColumns, pack, add_products, carry};
+
+}  // namespace
+
+template <>
+const SlabKernels& table_for<SlabKernels, Isa::LINREGC_ISA>() {
+  return kTable;
+}
+
+}  // namespace linregc::kernels

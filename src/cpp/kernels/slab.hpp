@@ -1,0 +1,49 @@
+// Float64 products of many columns, summed as outer products of rows.
+//
+// A slab holds a few rows as float64, in groups of eight columns: each row of a group is one cache
+// line. It is small enough for the L1 cache, and its products need no sums across lanes.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/products.hpp"
+
+namespace linregc::kernels {
+
+constexpr Index kSlabRows = 64;
+constexpr Index kGroupColumns = 8;
+// The distance between groups: not a power of two, so that they spread over cache sets.
+constexpr Index kGroupStride = (kSlabRows + 1) * kGroupColumns;
+
+// What to pack: columns of a view, each as (value * scale - shift) * factor.
+struct SlabSource {
+  MatrixView view;
+  Index first;  // the slab's column for the view's first
+  const double* scale;
+  const double* shift;
+};
+
+// Addresses to prefetch while multiplying. One more offset than `count` must be readable.
+struct Addresses {
+  std::uintptr_t base;
+  const std::uintptr_t* offsets;
+  Index count;
+};
+
+struct SlabKernels {
+  Index fewest_columns;  // of X, for slabs to be quicker than panels
+
+  // Packs `count` rows from `row` on. `factor` has one for each, or is null; where it is 0 the
+  // result is 0, whatever the view holds.
+  void (*pack)(const SlabSource& source, Index row, Index count, const double* factor,
+               double* slab);
+
+  // sums.hi[i][j] += column i . column j, in plain float64. The strip starts at a whole group, and
+  // has room for whole groups.
+  void (*add_products)(const double* slab, Index count, const Strip& sums, Addresses ahead);
+
+  // Adds each of recent.hi to `sums` in double-double, and clears it.
+  void (*carry)(const Strip& recent, const Strip& sums);
+};
+
+}  // namespace linregc::kernels
