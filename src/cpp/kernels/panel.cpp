@@ -50,7 +50,11 @@ LINREGC_INLINE void pack_column(const T* from, Index stride, Index count, Placer
     }
   };
   if (stride == 1) {
-    copy([&](Index i) { return widen(from + i); });
+    copy([&](Index i) {
+      if (i % kRowGroup == 0)
+        prefetch(bit_cast<std::uintptr_t>(from + i) + (2 * kBlockRows * sizeof(T)));
+      return widen(from + i);
+    });
   } else {
     copy([&](Index i) { return gather(from + (i * stride), stride); });
   }
