@@ -29,9 +29,8 @@ def columns() -> None:
         times = [seconds(X, y), seconds(np.asfortranarray(X), y)]
         shares = "".join(f"{limit.seconds(X, y) / t:6.0%}" for t in times)
         flag = "  cliff" if last and max(times) > 1.3 * last else ""
-        print(
-            f"{d:4} C {duration(times[0]):>8}  F {duration(times[1]):>8}  of the limit{shares}{flag}"
-        )
+        c, fortran = map(duration, times)
+        print(f"{d:4} C {c:>8}  F {fortran:>8}  of the limit{shares}{flag}")
         last = max(times)
 
 
