@@ -22,9 +22,13 @@ pytestmark = pytest.mark.filterwarnings(
 
 @pytest.fixture(scope="module")
 def cluster():
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-    ) as cluster:
+    # Stealing lets the scheduler move any partition to an idle worker, whatever the graph asks for.
+    with (
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as cluster,
+    ):
         yield cluster
 
 
@@ -52,6 +56,7 @@ def test_arrays_in_unequal_chunks_give_the_exact_answer(name, client):
     np.testing.assert_array_equal(predict(fit, chunked).compute(), fit.predict(X))
 
 
+@pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler")
 @pytest.mark.parametrize("scheduler", ["threads", "synchronous", "distributed"])
 def test_dataframes_work_on_any_scheduler(scheduler, client):
     data = frame()

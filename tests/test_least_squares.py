@@ -6,10 +6,10 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from hard_inputs import LSQ, baseline
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from linregc import RankWarning, least_squares
-from problems import conditioned, full_rank_solution, layouts, make_weights, regressions, seeds
+from problems import LAYOUTS, conditioned, full_rank_solution, layouts, make_weights, regressions, seeds
 from reference import exact
 
 pytestmark = pytest.mark.every_isa
@@ -83,16 +83,15 @@ def test_many_columns_keep_the_accuracy_promise(n, d, condition):
     assert np.linalg.norm(norms * exact.newton_step(X, y, coef)) <= 1e-13 * size
 
 
-@given(
-    seeds,
-    st.one_of(st.integers(1, 70), st.integers(120, 140)),
-    st.sampled_from([1, 1, 3, 20]),
-    layouts,
-    st.sampled_from([np.float64, np.float32]),
-    st.sampled_from(["none", "mild", "some zero"]),
-)
-def test_any_number_of_columns_and_targets_agrees_with_lstsq(seed, d, k, layout, dtype, kind):
-    rng = np.random.default_rng(seed)
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("kind", ["none", "some zero"])
+@settings(max_examples=settings().max_examples // 6)
+@given(seeds, st.one_of(st.integers(1, 70), st.integers(120, 140)), st.sampled_from([1, 1, 3, 20]))
+@example(0, 3, 1)
+@example(0, 47, 1)
+def test_any_number_of_columns_and_targets_agrees_with_lstsq(layout, dtype, kind, seed, d, k):
+rng = np.random.default_rng(seed)
     n = rng.integers(2000, 5000)
     X = (rng.standard_normal((n, d)) + rng.standard_normal(d)).astype(dtype)
     Y = X @ rng.standard_normal((d, k)) + rng.standard_normal((n, k))

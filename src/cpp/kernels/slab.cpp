@@ -27,12 +27,14 @@ class Placer {
   }
 
   void put(Index row, V x) const {
-    V value = mul_add(x, scale_, -shift_);  // x * scale is exact, so this rounds once
-    if constexpr (Weighted) value = factor_[row] == 0 ? V{} : value * factor_[row];
+    const V value = mul_add(x, scale_, -shift_);  // x * scale is exact, so this rounds once
+    const V by = (Weighted ? factor_[row] : 1.0) - V{};
+    double* to = out_ + (row * kGroupColumns);
     if constexpr (sizeof(V) == sizeof(double)) {
-      out_[row * kGroupColumns] = value;
+      *to = by == 0 ? 0 : value * by;
     } else {
-      store(out_ + (row * kGroupColumns), value);
+      // Not a ?: on the scalar factor, which GCC 12 turns into a mask of one lane under AVX-512.
+      store(to, Weighted ? select(by == V{}, V{}, value * by) : value);
     }
   }
 
