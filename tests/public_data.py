@@ -76,5 +76,7 @@ def nist(name):
     fit_intercept = parameters[0][0] == "B0"
     X = data[:, 1:]
     if X.shape[1] == 1:
-        X = np.hstack([X**k for k in range(1, len(parameters) - fit_intercept + 1)])
+        # Python's powers, since some of NumPy's builds miss whole numbers by a bit.
+        powers = range(1, len(parameters) - fit_intercept + 1)
+        X = np.array([[x**k for k in powers] for x in X[:, 0].tolist()])
     return Certified(X, data[:, 0], fit_intercept, np.array([p[1:] for p in parameters], float))

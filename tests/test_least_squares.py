@@ -9,7 +9,15 @@ from hard_inputs import LSQ, baseline
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from linregc import RankWarning, least_squares
-from problems import LAYOUTS, conditioned, full_rank_solution, layouts, make_weights, regressions, seeds
+from problems import (
+    LAYOUTS,
+    conditioned,
+    full_rank_solution,
+    layouts,
+    make_weights,
+    regressions,
+    seeds,
+)
 from reference import exact
 
 pytestmark = pytest.mark.every_isa
@@ -91,7 +99,7 @@ def test_many_columns_keep_the_accuracy_promise(n, d, condition):
 @example(0, 3, 1)
 @example(0, 47, 1)
 def test_any_number_of_columns_and_targets_agrees_with_lstsq(layout, dtype, kind, seed, d, k):
-rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     n = rng.integers(2000, 5000)
     X = (rng.standard_normal((n, d)) + rng.standard_normal(d)).astype(dtype)
     Y = X @ rng.standard_normal((d, k)) + rng.standard_normal((n, k))
