@@ -130,6 +130,10 @@ def test_unlike_partitions_and_bad_cells_are_named():
         least_squares(data[(data.row < 59) | (data.row > 99)][["a"]], data.y)
     with pytest.raises(ValueError, match='in partition 2: X has NaN at row 7, column "a"'):
         least_squares(data.assign(a=data.a.mask(data.row == 107))[["b", "a"]], data.y)
+    holed, fit = data.a.mask(data.row == 107).to_frame(), least_squares(data[["a"]], data.y)
+    for X in (holed, holed.to_dask_array()):
+        with pytest.raises(ValueError, match="in partition 2: X has NaN at row 7"):
+            predict(fit, X).compute()
     with pytest.raises(TypeError, match=r"use linregc\.dask"):
         linregc.least_squares(data[["a"]], data.y)
 

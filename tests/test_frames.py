@@ -120,3 +120,13 @@ def test_record_batches_work_and_lazy_frames_are_refused():
     assert least_squares(pa.record_batch({"x": [1, 2]}), [2, 4]).feature_names == ("x",)
     with pytest.raises(TypeError, match="collect it first"):
         least_squares(pl.LazyFrame({"x": [1, 2]}), [2, 4])
+
+
+def test_a_series_of_another_name_and_repeated_names_are_refused():
+    frame = pd.DataFrame({"a": [0.0, 1], "b": [5.0, 7]})
+    fit = least_squares(frame.a, frame.b)
+    np.testing.assert_array_equal(fit.predict(frame.a.rename(None)), frame.b)
+    with pytest.raises(ValueError, match='X is the column "b", but the model was fitted on "a"'):
+        fit.predict(frame.b)
+    with pytest.raises(ValueError, match="X has columns of the same name"):
+        least_squares(frame[["a", "a"]], frame.b)

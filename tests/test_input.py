@@ -192,3 +192,22 @@ def test_fits_are_immutable_and_picklable(algorithm):
             fit.coef[0] = 0
         with pytest.raises(ValueError, match="X has 2 columns, but the model was fitted on 1"):
             fit.predict(np.ones((3, 2)))
+
+
+@pytest.mark.parametrize("fit", [least_squares, linregc.sklearn.LinearRegression().fit])
+def test_masks_and_large_integers_are_seen_inside_other_containers(fit):
+    X, y = np.arange(8.0).reshape(4, 2) ** 2, np.arange(4.0)
+    with pytest.raises(ValueError, match=r"masked cell at row 1|NaN at row 1"):
+        fit(X, y, sample_weight=np.ma.masked_equal(y + 1, 2))
+    with pytest.raises(ValueError, match="masked cell at row 1"):
+        fit(list(np.ma.masked_equal(X, 4)), y)
+    mixed = [[2**60 + i, 0.5 * i * i] for i in range(4)]
+    for large in (mixed, np.array(mixed, object), [[Decimal(2**60 + i)] for i in range(4)]):
+        with pytest.raises(ValueError, match="cannot tell apart"):
+            fit(large, y)
+
+
+def test_labels_that_no_array_holds_exactly_are_refused():
+    with pytest.raises(TypeError, match="one label for each row"):
+        perceptron([0, 1], [-1, 2**63 + 1])
+    assert perceptron([0, 1], np.array([0, 1], np.longdouble)).classes.dtype == np.float64

@@ -323,3 +323,44 @@ def test_predict_gives_the_bits_of_a_plain_loop(seed, n, d, layout, dtype):
     X = rng.standard_normal((n, d)).astype(dtype)
     expected = sum(X[:, [j]].astype(float) * fit.coef[:, j] for j in range(d)) + fit.intercept
     np.testing.assert_array_equal(fit.predict(layout(X)), expected)
+
+
+@pytest.mark.parametrize("alpha", [1e-4, 0.01, 1])
+def test_ridge_on_columns_that_differ_by_rounding_minimises_its_objective(alpha):
+    rng = np.random.default_rng(0)
+    z, flag = rng.standard_normal(100), rng.random(100) < 0.5
+    X = np.column_stack([1e6 * z, 1.8e6 * z + 32, 1e6 * flag, 1e6 * ~flag]).astype(np.float32)
+    y = z + flag + rng.standard_normal(100)
+    fit = least_squares(X, y, alpha=alpha)
+    np.testing.assert_allclose(fit.coef, exact.least_squares(X, y, None, alpha).coef.astype(float))
+    assert fit.in_sample_error == pytest.approx(fit.error(X, y), 1e-8)
+
+
+@pytest.mark.parametrize("copies", [1, 2000])
+@pytest.mark.parametrize("gap", [1e9, 1e12, 1e13])
+def test_a_tiny_part_of_an_exact_dependency_is_kept(gap, copies):
+    a, b = np.array([[1, 2, 2, 0, 2, 1, 1, 2.0], [1, 0, 2, 2, 1, 2, 3, 1]])
+    X, y = np.column_stack([a, b, gap * a + b, 1e4 * a]), np.array([8, 8, 3, 5, 8, 5, 2, 0.0])
+    fit = quietly(np.tile(X, (copies, 1)), np.tile(y, copies))
+    assert exact.least_squares(X, y).miss(fit.coef) <= 1e-13
+
+
+def test_wide_data_of_low_rank_keeps_the_standard_errors_that_have_a_meaning():
+    rng = np.random.default_rng(0)
+    base, y = rng.integers(-99, 99, (60, 3)), rng.standard_normal(60)
+    fit = quietly(np.hstack([base, base[:, 1:] @ rng.integers(1, 9, (2, 200))]), y)
+    assert fit.stderr[0] == pytest.approx(exact.least_squares(base * 1.0, y).stderr()[0], 1e-8)
+
+
+@pytest.mark.parametrize("covariance", ["classical", "hc3"])
+def test_targets_may_far_outnumber_the_rows(covariance):
+    rng = np.random.default_rng(0)
+    X, Y = rng.standard_normal((50, 3)), rng.standard_normal((50, 30_001))
+    fit = least_squares(X, Y, covariance=covariance)
+    expected = np.linalg.lstsq(np.column_stack([X, np.ones(50)]), Y, rcond=None)[0]
+    np.testing.assert_allclose(np.column_stack([fit.coef, fit.intercept]), expected.T, atol=1e-13)
+    last = least_squares(X, Y[:, -1], covariance=covariance)
+    np.testing.assert_allclose(fit.predict_interval(X)[:, -1], last.predict_interval(X))
+    Y[7, 200] = np.nan
+    with pytest.raises(ValueError, match="y has NaN at row 7, column 200"):
+        least_squares(X, Y)

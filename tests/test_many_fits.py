@@ -1,4 +1,6 @@
 import warnings
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -223,3 +225,48 @@ def test_a_rolling_week_of_bike_hire_agrees_with_statsmodels():
         theirs = RollingOLS(data.cnt, sm.add_constant(X, prepend=False), 168).fit(reset=1)
         expected = pd.concat([theirs.params, theirs.bse, theirs.rsquared], axis=1)
     np.testing.assert_allclose(frame[full].iloc[:, :11], expected[full], rtol=1e-7)
+
+
+@quiet
+@pytest.mark.parametrize(
+    ("n", "d", "window"), [(30_000, 3, None), (30_000, 3, 9_000), (700, 70, 400)]
+)
+def test_windows_that_the_lanes_cannot_take_agree_with_lstsq(n, d, window):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((n, d)), rng.standard_normal(n)
+    X[:, 0] = X[:, 0] > 0
+    X[:, 1] = 1 - X[:, 0]
+    y[:: window or n] = 1e4
+    X[rng.integers(1, n, 9)] = np.nan
+    fits = rolling_least_squares(X, y, window, min_rows=d + 1, missing="drop", threads=3)
+    for end in [*rng.integers(200, n, size=20), n - 1]:
+        rows = np.arange(max(0, end + 1 - (window or n)), end + 1)
+        rows = rows[~np.isnan(X[rows, 0])]
+        expected = np.linalg.lstsq(X[rows] - X[rows].mean(axis=0), y[rows], rcond=1e-9)[0]
+        np.testing.assert_allclose(fits.coef[end], expected, atol=1e-10)
+        assert (fits.n_samples[end], fits.rank[end]) == (len(rows), d - 1)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_keys_of_several_columns_keep_their_types(make):
+    x, ids = np.arange(7.0), [2**60, 2**60 + 1] * 3
+    keys = make({"id": [*ids, 0], "size": [0.5] * 7, "shop": ["a"] * 6 + [None]})
+    data = make({"x": x}), x * [1, 2, 1, 2, 1, 2, 9], keys
+    table = pa.table(grouped_least_squares(*data, missing="drop").to_frame()).to_pydict()
+    assert (table["id"], table["shop"], table["coef_x"]) == (ids[:2], ["a", "a"], [1, 2])
+    with pytest.raises(ValueError, match="null at row 6"):
+        grouped_least_squares(*data)
+
+
+@pytest.mark.parametrize("make", [pd.array, pa.array, lambda ids: pl.Series(ids, dtype=pl.Int128)])
+def test_large_keys_beside_nulls_stay_apart(make):
+    ids = [2**60, 2**60 + 1]
+    fits = grouped_least_squares(range(5), range(5), make([*ids, *ids, None]), missing="drop")
+    assert fits.groups.tolist() == ids
+
+
+@pytest.mark.parametrize("make", [pd.Series, pl.Series, pa.array])
+def test_keys_keep_their_time_zone(make):
+    days = [datetime(2024, 1, day, tzinfo=ZoneInfo("Europe/Paris")) for day in (1, 2)]
+    frame = grouped_least_squares(range(4), range(4), make(days * 2)).to_frame()
+    assert [day.isoformat() for day in frame["group"]] == [day.isoformat() for day in days]

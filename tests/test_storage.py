@@ -136,3 +136,14 @@ def test_a_file_that_is_cut_short_or_lacks_a_part_is_refused(name, data, tmp_pat
         (tmp_path / "model.json").write_text(content)
         with pytest.raises(ValueError, match=r"model\.json"):
             linregc.load(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("d", [200, 600])
+def test_a_wide_fit_with_a_repeated_row_loads(d, tmp_path):
+    X = np.random.default_rng(0).standard_normal((9, d))[[0, *range(9)]]
+    with pytest.warns(linregc.RankWarning):
+        fit = linregc.least_squares(X, np.arange(10))
+    fit.save(tmp_path / "wide.json")
+    loaded = linregc.load(tmp_path / "wide.json")
+    np.testing.assert_array_equal(loaded.predict(X), fit.predict(X))
+    np.testing.assert_array_equal(loaded.predict_interval(X), fit.predict_interval(X))

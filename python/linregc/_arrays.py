@@ -76,7 +76,7 @@ def _require_distinct(column: NDArray[Any], floats: Floats, name: str) -> None:
     """Refuse integers that became one float, or that moved by a millionth of their range."""
     large = column[np.abs(floats) >= 2.0**53]
     if large.dtype.kind == "O":
-        large = np.array([int(v) for v in large if isinstance(v, int | np.integer)], object)
+        large = np.array([int(v) for v in large if not isinstance(v, float | np.floating)], object)
     if len(large) < 2:
         return
     large = np.sort(large)

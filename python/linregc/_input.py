@@ -44,6 +44,9 @@ def array(data: Any, name: str) -> NDArray[Any]:
     """Anything array-like, of any type, in one or two dimensions."""
     if hasattr(data, "nnz"):
         raise TypeError(f"{name} is a sparse matrix; convert it with {name}.toarray()")
+    is_list = isinstance(data, list | tuple)
+    if is_list and data and isinstance(data[0], np.ndarray) and np.ma.isMaskedArray(data[0]):
+        data = np.ma.array(data)  # keeps the rows' masks
     if isinstance(data, np.ndarray) and np.ma.is_masked(data):
         where = cell(np.argwhere(np.ma.getmaskarray(data))[0])
         raise ValueError(f"{name} has a masked cell at {where}; drop or fill it first")
@@ -55,6 +58,8 @@ def array(data: Any, name: str) -> NDArray[Any]:
         raise TypeError(f"{name} must be an array, not {type(data).__name__}")
     if values.ndim > 2:
         raise ValueError(f"{name} must have 1 or 2 dimensions, not {values.ndim}")
+    if is_list and values.dtype == np.float64 and (np.abs(values) >= 2.0**53).any():
+        return np.array(data, object)  # there may be integers among them that were rounded
     return values
 
 

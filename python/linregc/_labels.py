@@ -17,6 +17,8 @@ def read(data: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         values, nulls = _frames.present_values(
             frame if _frames.is_series(frame) else frame.get_column(frame.columns[0])
         )
+    elif frame is not None:  # row by row, so that no column takes on another's type
+        values, nulls = np.fromiter(frame.iter_rows(), object, len(frame)), None
     else:
         values, nulls = _input.array(data, name), None
         if values.dtype.kind == "U" and isinstance(data, list | tuple):
@@ -52,6 +54,8 @@ def missing_error(name: str, nulls: NDArray[np.bool_]) -> ValueError:
 
 
 def _is_missing(value: object) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_is_missing, value))
     try:
         return value is None or bool(value != value)
     except TypeError:  # pandas.NA has no truth value
@@ -77,10 +81,11 @@ def find_classes(y: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
     first = values[:1]
     pair = np.concatenate([first, values[[(values != first).argmax()]] if len(values) else first])
     classes = factorise(pair, "y")[0]
-    if classes.dtype.kind in "OT":
-        classes = np.array(classes.tolist())
-    if classes.dtype.kind not in "biufU" or classes.ndim != 1:
-        raise TypeError("y must hold one label for each row: a bool, integer, float or string")
+    labels = classes.tolist()
+    if classes.dtype.kind in "OT" or classes.dtype == np.longdouble:
+        classes = np.array(labels, float if classes.dtype.kind == "f" else None)
+    if classes.dtype.kind not in "biufU" or classes.ndim != 1 or classes.tolist() != labels:
+        raise TypeError("y must hold one label for each row: a bool, int64, float64 or string")
     if classes.dtype.kind == "f" and np.isinf(classes).any():
         raise ValueError(
             f"y has inf at row {np.isinf(values.astype(float)).argmax()}; drop or fill it first"

@@ -73,11 +73,16 @@ class GroupedFits(ManyFits):
     """The result of `grouped_least_squares`. `groups` holds each fit's key, sorted."""
 
     groups: NDArray[Any]
-    _key_name: str
+    _key_names: tuple[str, ...]
 
     def _labelled(self, columns: dict[str, Any]) -> dict[str, Any]:
-        keys = self.groups.tolist() if self.groups.dtype.kind == "O" else self.groups
-        return {"group" if self._key_name in columns else self._key_name: keys} | columns
+        keys = [self.groups.tolist() if self.groups.dtype.kind == "O" else self.groups]
+        names = self._key_names
+        if isinstance(self.groups[0], tuple):
+            keys = [list(column) for column in zip(*self.groups, strict=True)]
+        if len(names) != len(keys) or any(name in columns for name in names):
+            names = ("group",) if len(keys) == 1 else tuple(f"group_{i}" for i in range(len(keys)))
+        return dict(zip(names, keys, strict=True)) | columns
 
 
 class RollingFits(ManyFits):
@@ -121,8 +126,8 @@ def grouped_least_squares(
 
     Parameters
     ----------
-    groups : array or series of shape (n,)
-        Keys of any sortable kind, in any order.
+    groups : array or series of shape (n,), or a dataframe
+        Keys of any sortable kind, in any order. Several columns make a tuple for each key.
     min_rows : int, optional
         A group with fewer usable rows is NaN. By default, the number of parameters.
     missing : {"raise", "drop"}
@@ -170,12 +175,9 @@ def grouped_least_squares(
     result = _progress.run(
         _linregc.grouped_least_squares, progress, features, targets, weights, codes, options
     )
-    result["groups"] = result["groups"].astype(keys.dtype) if distinct is None else distinct
-    name = getattr(groups, "name", None)
-    return GroupedFits(
-        _finish(result, X, features)
-        | {"_key_name": name if isinstance(name, str) and name else "group"}
-    )
+    found = result["groups"].astype(keys.dtype) if distinct is None else distinct
+    result["groups"] = _frames.with_time_zone(found, groups)
+    return GroupedFits(_finish(result, X, features) | {"_key_names": _frames.names_of(groups)})
 
 
 def rolling_least_squares(

@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from . import _linregc
 from ._accumulator import Accumulator, Contents
 from ._classifiers import PerceptronFit, PocketFit
@@ -158,7 +160,7 @@ def _fit(document: dict[str, Any], cls: type[Fit], fields: Fields) -> Fit:
     if attributes["coef"].size == 0 or sizes.get("steps") == 0:
         raise Damaged("it has no coefficients")
     if "_root" in attributes:
-        has_errors = attributes["alpha"] == 0 and attributes["degrees_of_freedom"] > 0
+        has_errors = not np.isnan(attributes["_scale"]).all()
         robust = has_errors and attributes["covariance"] != "classical"
         shape = (targets if robust else 1, (attributes["rank"] + 1) * has_errors, features + 1)
         if attributes["rank"] > features or attributes["_root"].size != math.prod(shape):

@@ -5,6 +5,8 @@ Each partition becomes an `Accumulator` where it lies, and only those travel.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -63,7 +65,6 @@ def accumulate(X: Any, y: Any, *, sample_weight: Any = None, threads: int | None
     parts = [X, *(_like(X, data, name) for name, data in list(given.items())[1:])]
     if all(isinstance(data, da.Array) for data in parts):
         # As one blockwise layer, making a chunk and summing it fuse into one task.
-        numbers = da.arange(X.npartitions, chunks=1)
         indexed = [
             item
             for axis, data in zip("jkl", parts, strict=False)
@@ -74,7 +75,7 @@ def accumulate(X: Any, y: Any, *, sample_weight: Any = None, threads: int | None
             "i",
             threads,
             None,
-            numbers,
+            _partition_numbers(X),
             "i",
             *indexed,
             align_arrays=False,
@@ -110,18 +111,22 @@ def predict(fit: Fit, X: Any) -> Any:
     """Return lazy predictions: an array for an array, and a series or frame for a frame."""
     X = _whole_rows(X, "X")
     empty = np.empty((0, *X.shape[1:])) if isinstance(X, da.Array) else X._meta
-    meta = _predict_partition(empty, fit)  # also refuses the wrong columns at once
+    meta = _predictions(empty, fit)  # also refuses the wrong columns at once
     if not isinstance(X, da.Array):
         return X.map_partitions(_predict_partition, fit, meta=meta)
     targets = {"k": meta.shape[1]} if meta.ndim == 2 else {}
     name = f"predict-{tokenize(X, fit)}"
     return da.blockwise(
-        _predict_partition,
+        _predict_block,
         "ik"[: meta.ndim],
         X,
         "ij"[: X.ndim],
         fit,
         None,
+        _partition_numbers(X),
+        "i",
+        align_arrays=False,
+        adjust_chunks={"i": X.chunks[0]},
         name=name,
         new_axes=targets,
         concatenate=True,
@@ -160,23 +165,47 @@ def _like(X: Any, data: Any, name: str) -> Any:
     return data
 
 
+def _partition_numbers(X: Any) -> Any:
+    """Unlike arange's, these fuse into the task that uses them, so cannot draw it from its rows."""
+    return da.zeros(X.npartitions, chunks=1, dtype=int).map_blocks(_add_block_id, dtype=int)
+
+
+def _add_block_id(block: Any, block_id: tuple[int] = (0,)) -> Any:
+    return block + block_id[0]
+
+
+@contextmanager
+def _in_partition(number: int) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"in partition {number}: {error}") from None
+
+
 def _block_of(accumulator: Accumulator) -> Any:
     return np.array([accumulator], object)
 
 
 def _summarise_block(threads: int | None, number: Any, *data: Any) -> Any:
-    try:
+    with _in_partition(number[0]):
         return _block_of(Accumulator().update(*data, threads=threads))
-    except (TypeError, ValueError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"in partition {number[0]}: {error}") from None
 
 
 def _merge_blocks(*blocks: Any) -> Any:
     return _block_of(sum((block[0] for block in blocks), Accumulator()))
 
 
-def _predict_partition(X: Any, fit: Any) -> Any:
+def _predict_block(X: Any, fit: Any, number: Any) -> Any:
+    with _in_partition(number[0]):
+        return _predictions(X, fit)
+
+
+def _predict_partition(X: Any, fit: Any, partition_info: Any = None) -> Any:
+    return _predict_block(X, fit, [partition_info["number"]])
+
+
+def _predictions(X: Any, fit: Any) -> Any:
     values = fit.predict(X, threads=1)
     if not hasattr(X, "iloc"):
         return values

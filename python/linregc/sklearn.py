@@ -45,11 +45,13 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         """Check X's shape and names, as scikit-learn does. Its values are left to the core."""
         frame = _frames.wrap(X, "X")
         is_frame = frame is not None and not _frames.is_series(frame)
-        if np.ma.isMaskedArray(X):
-            _input.array(X, "X")  # refuses masked cells, which scikit-learn would unmask
-        return validate_data(
+        if np.ma.isMaskedArray(X) or isinstance(X, list | tuple):
+            X = _input.array(X, "X")  # minds masks and large integers, as scikit-learn would not
+        checked = validate_data(
             self, X, reset=reset, skip_check_array=is_frame, ensure_all_finite=False
         )
+        # Objects may be integers, which scikit-learn would round without a word.
+        return X if isinstance(X, np.ndarray) and X.dtype == object else checked
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self, "coef_")
@@ -74,10 +76,9 @@ class _Regressor(MultiOutputMixin, RegressorMixin, _Linear):  # type: ignore[mis
         X = self._checked(X, reset)
         y = check_array(self._targets(y), ensure_2d=False, ensure_all_finite=False, input_name="y")
         if sample_weight is not None:
-            sample_weight = np.asarray(sample_weight)
-            sample_weight = (
-                np.full(len(y), sample_weight) if sample_weight.ndim == 0 else sample_weight
-            )
+            sample_weight = np.asanyarray(sample_weight)
+            if sample_weight.ndim == 0:
+                sample_weight = np.full(len(y), sample_weight)
         return X, y, sample_weight
 
     def _keep(self: _Self, fit: Any) -> _Self:
@@ -121,7 +122,8 @@ class _LeastSquares(_Regressor):
         seen = getattr(self, "_seen", Accumulator())
         if seen is None:
             raise ValueError(
-                "partial_fit cannot follow a fit on more columns than rows; use it throughout"
+                "partial_fit cannot follow a fit on more columns than rows, or on very many "
+                "targets; use it throughout"
             )
         chunk = self._data(X, y, sample_weight, reset=seen.n_samples == 0)
         seen = (seen + Accumulator()).update(*chunk, threads=self.threads)

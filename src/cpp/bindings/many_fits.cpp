@@ -44,7 +44,8 @@ py::dict grouped(py::handle X, py::handle y, py::handle sample_weight, const Key
                  const py::dict& given, py::handle progress) {
   const Index* data = keys.data();
   const Index size = keys.size();
-  const Groups groups = without_gil([&] { return Groups(data, size); });
+  const RunOptions sorting = interruptible();
+  const Groups groups = without_gil([&] { return Groups(data, size, sorting); });
   py::dict result = fit_many(groups.count(), X, y, sample_weight, given, progress,
                              [&](const auto& features, const auto& targets, const auto&... rest) {
                                return grouped_least_squares(features, targets, groups, rest...);

@@ -71,11 +71,12 @@ linregc_status linregc_group_keys(const int64_t* keys, int64_t rows, int64_t* co
 linregc_status linregc_grouped_least_squares(linregc_matrix X, linregc_matrix y,
                                              const int64_t* keys, const Options* options,
                                              const linregc_fits* fits, linregc_message* message) {
-  return fit_many(X, y, options, fits, message,
-                  [&](const auto& features, const auto& targets, const auto&... rest) {
-                    return grouped_least_squares(features, targets, Groups(keys, features.rows),
-                                                 rest...);
-                  });
+  return fit_many(
+      X, y, options, fits, message,
+      [&](const auto& features, const auto& targets, const auto& out, const auto& chosen) {
+        return grouped_least_squares(features, targets, Groups(keys, features.rows, chosen), out,
+                                     chosen);
+      });
 }
 
 linregc_status linregc_rolling_least_squares(linregc_matrix X, linregc_matrix y, int64_t window,

@@ -17,13 +17,18 @@ struct RankTest {
   // That bound, for column `col` less the combination `coef` of the columns `others`.
   template <class T>
   [[nodiscard]] double limit(Index col, const std::vector<Index>& others, const T* coef) const {
+    return limit(col, others, coef, tolerance);
+  }
+  template <class T>
+  [[nodiscard]] double limit(Index col, const std::vector<Index>& others, const T* coef,
+                             double with_tolerance) const {
     double squares = square(norm[col]);
     double noise = rounding[col];
     for (Index k = 0; k < length(others); ++k) {
       squares += square(nearest(coef[k]) * norm[others[k]]);
       noise += std::abs(nearest(coef[k])) * rounding[others[k]];
     }
-    return (tolerance * std::sqrt(squares)) + noise;
+    return (with_tolerance * std::sqrt(squares)) + noise;
   }
 };
 

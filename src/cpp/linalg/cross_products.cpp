@@ -59,6 +59,7 @@ Matrix<DD> ProductPlan::run(Job& job, const std::function<void(const Task&)>& su
   for (const Task& task : done) {
     const kernels::Strip& strip = task.strip;
     for (Index i = strip.first; i < strip.last; ++i) {
+      if (i % 256 == 255) job.checkpoint();
       const Index at = (i - strip.first) * strip.stride;
       for (Index j = 0; j <= i; ++j) sums[i][j] += DD{strip.hi[at + j], strip.lo[at + j]};
     }

@@ -94,6 +94,15 @@ double NormalEquations::dependence_limit(const Regression& regression) const {
   return test.limit(regression.column, factor.basis, regression.coef.data());
 }
 
+double NormalEquations::noise_in(const Regression& regression) const {
+  // Float64 suspects have been refined, so they are known as well as double-double sums allow.
+  const double resolution = precision == Precision::float64 ? 2e-15 : std::sqrt(moments.error);
+  const double size = size_of(regression);
+  const double seen = size > 0 ? 30 * std::sqrt(regression.rss) / size : 0;
+  return test.limit(regression.column, factor.basis, regression.coef.data(),
+                    std::min(test.tolerance, seen + (2 * resolution)));
+}
+
 Index NormalEquations::varying_dependents() const {
   return std::count_if(factor.dependent.begin(), factor.dependent.end(),
                        [&](Index j) { return test.norm[j] > 0; });

@@ -34,6 +34,8 @@ class NormalEquations {
 
   // The rank test's bound on the residual norm of a feature's regression.
   [[nodiscard]] double dependence_limit(const Regression& regression) const;
+  // The same, but lower for a dependency that holds more closely than the test asks.
+  [[nodiscard]] double noise_in(const Regression& regression) const;
   // How many dependent columns are not simply constant.
   [[nodiscard]] Index varying_dependents() const;
   // Whether some dependent column might not be, if the stored values were known to be exact.

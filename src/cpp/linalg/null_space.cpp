@@ -47,12 +47,12 @@ NullSpace::NullSpace(const NormalEquations& equations, const std::vector<Regress
 }
 
 // Rounding puts small entries on columns that have no part in a dependency. On a column of tiny
-// units even those would steer the least-norm answer, so entries that the rank test cannot tell
-// from zero become zero.
+// units even those would steer the least-norm answer, so entries that cannot be told from zero
+// become zero.
 std::vector<DD> NullSpace::without_noise(const Regression& regression) const {
   const Cholesky& factor = equations_.factor;
   const Index rank = factor.rank();
-  const double limit = equations_.dependence_limit(regression);
+  const double limit = equations_.noise_in(regression);
   std::vector<DD> kept = regression.coef;
   std::vector<Index> doubtful;
   for (Index k = 0; k < rank; ++k) {

@@ -137,12 +137,12 @@ void FitTable::write_moments(Index fit, const Moments& moments) {
   job.checkpoint();
 }
 
-void FitTable::write_rows(Index fit, Index count, const std::function<Index(Index)>& row_at) {
+Moments FitTable::moments_of(Index count, const std::function<Index(Index)>& row_at) {
   const auto usable_row_at = [&](Index i) {
     const Index row = row_at(i);
     return is_usable(row) ? row : -1;
   };
-  write_moments(fit, moments_of_rows(data, count, usable_row_at, job));
+  return moments_of_rows(data, count, usable_row_at, job);
 }
 
 ManyFitsSummary FitTable::finish(Index fits, const char* what, bool short_fits_are_news) {

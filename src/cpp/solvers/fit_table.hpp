@@ -24,11 +24,12 @@ class FitTable {
   // Whether the row is finite and has a positive weight.
   [[nodiscard]] bool is_usable(Index row);
 
-  // Three ways to write fit number `fit`, from the fastest to the most general. The first takes one
-  // lane of the results of LaneKernels::solve.
+  // Of the usable rows among row_at(0) to row_at(count - 1).
+  [[nodiscard]] Moments moments_of(Index count, const std::function<Index(Index)>& row_at);
+
+  // Each writes fit number `fit`. The first takes one lane of the results of LaneKernels::solve.
   void write_lane(Index fit, Index rows, const double* results) const;
   void write_moments(Index fit, const Moments& moments);
-  void write_rows(Index fit, Index count, const std::function<Index(Index)>& row_at);
   void write_too_short(Index fit, Index rows);
 
   // Throws if any row was skipped that should not have been. `what` names the fits.

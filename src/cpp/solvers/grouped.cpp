@@ -8,7 +8,8 @@ constexpr Index kMostLaneRows = 512;
 constexpr Index kStretch = 64;  // rows loaded at a time
 
 void fit_alone(FitTable& table, const Groups& groups, Index group) {
-  table.write_rows(group, groups.size(group), [&](Index i) { return groups.row(group, i); });
+  table.write_moments(
+      group, table.moments_of(groups.size(group), [&](Index i) { return groups.row(group, i); }));
 }
 
 void fit_together(FitTable& table, Lanes& lanes, const Groups& groups, const Index* members,
@@ -50,7 +51,7 @@ ManyFitsSummary grouped_least_squares(const MatrixView& X, const MatrixView& y,
                      std::to_string(groups.rows()) + "; their lengths must match");
   }
   // Wide groups are better served by the blocked products, whatever their length.
-  const Index most_rows = X.cols <= 32 ? kMostLaneRows : 0;
+  const Index most_rows = table.data.columns() <= 32 ? kMostLaneRows : 0;
   std::vector<Index> small;
   std::vector<Index> large;
   for (Index group = 0; group < groups.count(); ++group)

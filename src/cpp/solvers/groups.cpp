@@ -3,14 +3,21 @@
 #include <numeric>
 
 #include "linregc/many_fits.hpp"
+#include "runtime/job.hpp"
 
 namespace linregc {
 
-Groups::Groups(const Index* keys, Index rows) {
+Groups::Groups(const Index* keys, Index rows, const RunOptions& options) {
+  Job job(options);
+  Index work = 0;
+  const auto tick = [&] {
+    if (++work % 65'536 == 0) job.checkpoint();
+  };
   if (rows < 0 || (keys == nullptr && rows > 0))
     throw InputError("groups must have a key for each row");
   const auto note_runs = [&](const auto& key_at) {
     for (Index i = 0; i < rows; ++i) {
+      tick();
       if (i > 0 && key_at(i) == keys_.back()) continue;
       keys_.push_back(key_at(i));
       starts_.push_back(i);
@@ -31,8 +38,10 @@ Groups::Groups(const Index* keys, Index rows) {
   if (static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low) >
       static_cast<std::uint64_t>(rows)) {
     std::iota(order_.begin(), order_.end(), 0);
-    std::stable_sort(order_.begin(), order_.end(),
-                     [&](Index a, Index b) { return keys[a] < keys[b]; });
+    std::stable_sort(order_.begin(), order_.end(), [&](Index a, Index b) {
+      tick();
+      return keys[a] < keys[b];
+    });
     note_runs([&](Index i) { return keys[order_[i]]; });
     return;
   }
@@ -46,7 +55,10 @@ Groups::Groups(const Index* keys, Index rows) {
     starts_.push_back(start + next[slot]);
     next[slot] = start;
   }
-  for (Index i = 0; i < rows; ++i) order_[next[keys[i] - low]++] = i;
+  for (Index i = 0; i < rows; ++i) {
+    tick();
+    order_[next[keys[i] - low]++] = i;
+  }
 }
 
 }  // namespace linregc

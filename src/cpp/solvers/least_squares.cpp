@@ -16,6 +16,7 @@ constexpr double kMostFactorError = 1e-8;
 constexpr double kSmallProblem = 1e5;
 constexpr Index kFewColumns = 18;
 constexpr Index kFewestWideColumns = 128;
+constexpr Index kMostColumnsForErrors = 500;
 // Past this, forming the columns' products of wide data takes minutes and gigabytes.
 constexpr Index kMostColumnsForFallback = 6000;
 
@@ -114,8 +115,14 @@ std::optional<LeastSquaresFit> fit_from(const NormalEquations& plain, const Data
   // error out of it, that part is taken out as it is without ridge.
   const bool in_range =
       *std::max_element(ridge.penalty.excess.begin(), ridge.penalty.excess.end()) == 0;
-  if (plain.precision == Precision::double_double && ridge.error > 1e-15 && in_range) {
-    report(ridge, *shrunk, null_space, fit, job);
+  if (fit.rank < moments.features && plain.precision == Precision::double_double &&
+      ridge.error > 1e-15 && in_range) {
+    // Columns that differ by their rounding do differ, and ridge may give that a coefficient.
+    Moments unrounded = moments;
+    unrounded.epsilon.assign(moments.features, 0);
+    const NormalEquations strict(unrounded, options.fit_intercept, 0, plain.precision, job);
+    NullSpace exact(strict, solve(strict, false, data, job).value(), job);
+    report(ridge, *shrunk, exact, fit, job);
   } else {
     NullSpace unpenalised(ridge, *shrunk, job);
     report(ridge, *shrunk, unpenalised, fit, job);
@@ -178,7 +185,10 @@ LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions
                                   Job& job) {
   const Index d = data.X.cols;
   if (data.rows() < d && d >= kFewestWideColumns) {
-    if (auto fit = fit_wide(data, options, job)) return std::move(*fit);
+    auto fit = fit_wide(data, options, job);
+    // Dependent rows leave degrees of freedom, and only the columns' products give standard errors.
+    const bool wants_errors = fit && fit->degrees_of_freedom > 0 && options.alpha == 0;
+    if (fit && (!wants_errors || d > kMostColumnsForErrors)) return std::move(*fit);
     if (d > kMostColumnsForFallback) refuse_wide_units(data, job);
   } else if (!is_quicker_in_double_double(data, options.fit_intercept, job)) {
     if (auto fit = fit_in(Precision::float64, data, options, job)) return std::move(*fit);
@@ -211,7 +221,7 @@ LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
   require_non_negative("alpha", options.alpha);
   require_option(options.covariance <= Covariance::hc3, "covariance",
                  static_cast<int>(options.covariance), "classical, or hc0 to hc3");
-  LeastSquaresFit fit = fit_least_squares({X, y, options.sample_weight}, options, job);
+  LeastSquaresFit fit = fit_in_batches_of_targets({X, y, options.sample_weight}, options, job);
   conclude(fit, X, options);
   job.finish();
   return fit;

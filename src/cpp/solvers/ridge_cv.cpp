@@ -14,7 +14,7 @@ namespace {
 std::vector<Moments> fold_moments(const Dataset& data, const RidgeCvOptions& options, Job& job) {
   const Index n = data.rows();
   std::optional<Groups> groups;
-  if (options.fold_labels != nullptr) groups.emplace(options.fold_labels, n);
+  if (options.fold_labels != nullptr) groups.emplace(options.fold_labels, n, options);
   const Index count = groups ? groups->count() : options.folds;
   require_option(count >= 2 && count <= n, groups ? "the number of folds" : "folds", real(count),
                  "from 2 to the number of rows");
@@ -75,7 +75,10 @@ RidgeCvFit ridge_cv(const MatrixView& X, const MatrixView& y, const std::vector<
   // others[f] merges the folds before f with those after it.
   const Index count = length(folds);
   std::vector<Moments> others(count);
-  for (Index f = 1; f < count; ++f) others[f] = merge(others[f - 1], folds[f - 1]);
+  for (Index f = 1; f < count; ++f) {
+    job.checkpoint();
+    others[f] = merge(others[f - 1], folds[f - 1]);
+  }
   Moments all;
   for (Index f = count - 1; f >= 0; --f) {
     job.checkpoint();

@@ -9,16 +9,20 @@
 #include <array>
 
 #include "solvers/lanes.hpp"
+#include "solvers/row_ranges.hpp"
 
 namespace linregc {
 namespace {
 
 constexpr Index kMostSegment = 128;
+// With more, the lanes' sums take too much memory.
+constexpr Index kMostLaneColumns = 64;
 
 class Rolling {
  public:
   Rolling(FitTable& table, Index window)
       : table_(table),
+        ranges_(table),
         rows_(table.data.rows()),
         window_(std::min(window, rows_)),
         per_block_(divide_up(window_, kMostSegment)),
@@ -27,6 +31,13 @@ class Rolling {
         record_size_(table.problem.record_size) {}
 
   void run() {
+    if (table_.data.columns() > kMostLaneColumns) {
+      table_.job.parallel_for(rows_, 1e6 * real(rows_), [&](Index end) {
+        fit_alone(end);
+        table_.job.set_steps(++done_, rows_);
+      });
+      return;
+    }
     find_origins();
     if (per_block_ > 1) find_cores();
     for_each_batch(length_ + 2, [&](Lanes& lanes, Index first) { fit_segments(lanes, first); });
@@ -42,6 +53,10 @@ class Rolling {
     if (s >= segments_) return {0, 0};
     const Index offset = s % per_block_ * length_;
     return {(s / per_block_ * window_) + offset, std::clamp<Index>(window_ - offset, 0, length_)};
+  }
+
+  void fit_alone(Index end) {
+    table_.write_moments(end, ranges_.moments(std::max<Index>(0, end + 1 - window_), end + 1));
   }
 
   // A block's first row is in all its windows, so the usable row nearest to that is their origin.
@@ -63,7 +78,8 @@ class Rolling {
     const Index per_task =
         round_up(divide_up(40'000'000, length_ * record_size_ * (20 + table_.problem.columns)), 8);
     Job& job = table_.job;
-    job.expect_rows(segments_ * length_);
+    const Index steps = (per_block_ > 1 ? 2 : 1) * segments_;
+    job.set_steps(done_, steps);
     job.parallel_for(
         divide_up(segments_, per_task), 6 * real(rows_) * real(record_size_), [&](Index task) {
           Lanes lanes(table_, length_, records);
@@ -74,7 +90,7 @@ class Rolling {
             }
             visit(lanes, first);
           }
-          job.finish_rows((last - (task * per_task)) * length_);
+          job.set_steps(done_ += last - (task * per_task), steps);
           job.checkpoint();
         });
   }
@@ -163,14 +179,15 @@ class Rolling {
       lanes.solve(lanes.record(2 + length_ - 1 - i), tail);
       for (Index lane = 0; lane < lanes.count(); ++lane) {
         const Index end = own[lane].first + i;
-        if (i >= own[lane].count || lanes.write(lane, end)) continue;
-        table_.write_rows(end, std::min(window_, end + 1), [&](Index back) { return end - back; });
+        if (i < own[lane].count && !lanes.write(lane, end)) fit_alone(end);
       }
       if (record_size_ > 1000) table_.job.checkpoint();
     }
   }
 
   FitTable& table_;
+  RowRanges ranges_;
+  std::atomic<Index> done_{0};
   Index rows_;
   Index window_;
   Index per_block_;  // segments

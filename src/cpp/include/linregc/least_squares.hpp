@@ -55,8 +55,9 @@ struct LeastSquaresFit : LinearModel {
   double condition = 0;
   std::vector<Index> dependent_columns;  // all that take part in a dependency, ascending
   Uncertainty uncertainty;
-  // With keep_state, for Accumulator::import_state; empty for wide data, which has no moments. They
-  // may be only float64 sums, and later fits then have a relative error of 3e-15 * condition^2.
+  // With keep_state, for Accumulator::import_state; empty for wide data and for very many targets.
+  // They may be only float64 sums, and later fits then have a relative error of 3e-15 *
+  // condition^2.
   std::vector<double> state;
   std::string warning;  // empty, unless alpha is 0 and columns are dependent
   // Empty, unless the fit is an Accumulator's and may have fewer than 6 correct digits.

@@ -13,7 +13,8 @@ namespace linregc {
 // The rows that share each key. Keys need not be sorted or contiguous.
 class LINREGC_API Groups {
  public:
-  Groups(const Index* keys, Index rows);
+  // Sorting may take long, so `options.progress` is asked whether to go on.
+  Groups(const Index* keys, Index rows, const RunOptions& options = {});
 
   [[nodiscard]] const std::vector<Index>& keys() const { return keys_; }  // distinct and ascending
   [[nodiscard]] Index count() const { return static_cast<Index>(keys_.size()); }

@@ -1,0 +1,48 @@
+// Moments hold the products of the targets with each other, which a fit does not need. Where
+// targets far outnumber the features, those would take nearly all its time and memory.
+#include "solvers/least_squares.hpp"
+
+namespace linregc {
+namespace {
+
+void append(std::vector<double>& to, const std::vector<double>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+void append_targets(LeastSquaresFit& fit, const LeastSquaresFit& more) {
+  append(fit.coef, more.coef);
+  append(fit.intercept, more.intercept);
+  append(fit.coef_stderr, more.coef_stderr);
+  append(fit.intercept_stderr, more.intercept_stderr);
+  append(fit.in_sample_error, more.in_sample_error);
+  append(fit.r2, more.r2);
+  append(fit.uncertainty.scale, more.uncertainty.scale);
+  append(fit.uncertainty.sigma, more.uncertainty.sigma);
+  if (!fit.uncertainty.shared_root) append(fit.uncertainty.root, more.uncertainty.root);
+}
+
+}  // namespace
+
+LeastSquaresFit fit_in_batches_of_targets(const Dataset& data, LeastSquaresOptions options,
+                                          Job& job) {
+  const Index batch = std::max<Index>(64, 2 * data.X.cols);
+  const Index targets = data.y.cols;
+  if (targets <= 2 * batch) return fit_least_squares(data, options, job);
+  options.keep_state = false;
+  const auto fit_from = [&](Index first) {
+    job.set_steps(first, targets);
+    job.checkpoint();
+    const MatrixView y = columns_of(data.y, first, std::min(batch, targets - first));
+    return fit_least_squares({data.X, y, data.weights}, options, job);
+  };
+  try {
+    LeastSquaresFit fit = fit_from(0);
+    for (Index first = batch; first < targets; first += batch) append_targets(fit, fit_from(first));
+    return fit;
+  } catch (const InputError&) {
+    require_usable_values(data, job);  // names the column by its place in y, not in its batch
+    throw;
+  }
+}
+
+}  // namespace linregc
