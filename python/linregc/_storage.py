@@ -102,7 +102,7 @@ def save(model: Fit | Accumulator, path: str | os.PathLike[str]) -> None:
         kind, body = "accumulator", Record(_ACCUMULATOR).write(model._contents)
     else:
         kind = next(name for name, (cls, _) in _KINDS.items() if cls is type(model))
-        body = Record(_KINDS[kind][1]).write(model)
+        body = {"n_features": model.coef.shape[-1], **Record(_KINDS[kind][1]).write(model)}
     document = {"format": "linregc", "version": VERSION, "kind": kind, **body}
     lines = [
         f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}"
@@ -155,17 +155,19 @@ def _fit(document: dict[str, Any], cls: type[Fit], fields: Fields) -> Fit:
     # An intercept that is a number, not a list, means that y was flat: no array has a target axis.
     flat = "classes" in fields or not isinstance(document.get("intercept"), list)
     sizes: Sizes = {"targets": None} if flat else {}
+    features = sizes["features"] = Record({"n_features": Count()}).read(document, {})["n_features"]
     attributes = Record(fields).read(document, sizes)
-    features, targets = attributes["coef"].shape[-1], sizes["targets"] or 1
+    targets = sizes["targets"] or 1
     if attributes["coef"].size == 0 or sizes.get("steps") == 0:
         raise Damaged("it has no coefficients")
     if "_root" in attributes:
         has_errors = not np.isnan(attributes["_scale"]).all()
         robust = has_errors and attributes["covariance"] != "classical"
         shape = (targets if robust else 1, (attributes["rank"] + 1) * has_errors, features + 1)
-        if attributes["rank"] > features or attributes["_root"].size != math.prod(shape):
+        root = attributes["_root"]
+        if attributes["rank"] > features or (len(root), root.size) != (shape[0], math.prod(shape)):
             raise Damaged('"root" does not agree with the rank and the coefficients')
-        attributes["_root"] = attributes["_root"].reshape(shape)
+        attributes["_root"] = root.reshape(shape)
     return cls(attach_history(attributes) if "history" in attributes else attributes)
 
 

@@ -18,7 +18,7 @@ from ._least_squares import LeastSquaresFit
 
 with needs("dask", "dask"):
     import dask.array
-    from dask.base import is_dask_collection, tokenize
+    from dask.base import is_dask_collection
     from dask.delayed import delayed
 
 __all__ = ["accumulate", "least_squares", "predict"]
@@ -63,48 +63,14 @@ def accumulate(X: Any, y: Any, *, sample_weight: Any = None, threads: int | None
     given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
     X = _whole_rows(X, "X")
     parts = [X, *(_like(X, data, name) for name, data in list(given.items())[1:])]
-    if all(isinstance(data, da.Array) for data in parts):
-        # As one blockwise layer, making a chunk and summing it fuse into one task.
-        indexed = [
-            item
-            for axis, data in zip("jkl", parts, strict=False)
-            for item in (data, f"i{axis}"[: data.ndim])
-        ]
-        blocks = da.blockwise(
-            _summarise_block,
-            "i",
-            threads,
-            None,
-            _partition_numbers(X),
-            "i",
-            *indexed,
-            align_arrays=False,
-            concatenate=True,
-            adjust_chunks={"i": 1},
-            meta=np.empty(0, object),
-        )
-        level = list(blocks.to_delayed())
-    else:
-        # Optimising each collection apart would read a shared source once for each.
-        pieces = zip(
-            *(
-                np.ravel(data.to_delayed(optimize_graph=False))
-                if isinstance(data, da.Array)
-                else data.to_delayed(optimize_graph=False)
-                for data in parts
-            ),
-            strict=True,
-        )
+    pieces = zip(*(_partitions(data) for data in parts), strict=True)
+    level = [delayed(_summarise)(threads, number, *piece) for number, piece in enumerate(pieces)]
+    while len(level) > 1:
         level = [
-            delayed(_summarise_block)(threads, [number], *piece)
-            for number, piece in enumerate(pieces)
-        ]
-    while len(level) > _MERGED_AT_ONCE:
-        level = [
-            delayed(_merge_blocks)(*level[i : i + _MERGED_AT_ONCE])
+            delayed(_merge)(*level[i : i + _MERGED_AT_ONCE])
             for i in range(0, len(level), _MERGED_AT_ONCE)
         ]
-    return delayed(_merge_blocks)(*level)[0]
+    return level[0]
 
 
 def predict(fit: Fit, X: Any) -> Any:
@@ -114,22 +80,12 @@ def predict(fit: Fit, X: Any) -> Any:
     meta = _predictions(empty, fit)  # also refuses the wrong columns at once
     if not isinstance(X, da.Array):
         return X.map_partitions(_predict_partition, fit, meta=meta)
-    targets = {"k": meta.shape[1]} if meta.ndim == 2 else {}
-    name = f"predict-{tokenize(X, fit)}"
-    return da.blockwise(
+    return X.map_blocks(
         _predict_block,
-        "ik"[: meta.ndim],
-        X,
-        "ij"[: X.ndim],
         fit,
-        None,
-        _partition_numbers(X),
-        "i",
-        align_arrays=False,
-        adjust_chunks={"i": X.chunks[0]},
-        name=name,
-        new_axes=targets,
-        concatenate=True,
+        drop_axis=[1] if X.ndim > meta.ndim else [],
+        new_axis=[1] if X.ndim < meta.ndim else None,
+        chunks=(X.chunks[0], *meta.shape[1:]),
         meta=meta,
     )
 
@@ -165,13 +121,10 @@ def _like(X: Any, data: Any, name: str) -> Any:
     return data
 
 
-def _partition_numbers(X: Any) -> Any:
-    """Unlike arange's, these fuse into the task that uses them, so cannot draw it from its rows."""
-    return da.zeros(X.npartitions, chunks=1, dtype=int).map_blocks(_add_block_id, dtype=int)
-
-
-def _add_block_id(block: Any, block_id: tuple[int] = (0,)) -> Any:
-    return block + block_id[0]
+def _partitions(data: Any) -> Any:
+    # Optimising X and y apart would read a source that they share once for each.
+    pieces = data.to_delayed(optimize_graph=False)
+    return pieces.ravel() if isinstance(data, da.Array) else pieces
 
 
 @contextmanager
@@ -183,26 +136,22 @@ def _in_partition(number: int) -> Iterator[None]:
         raise kind(f"in partition {number}: {error}") from None
 
 
-def _block_of(accumulator: Accumulator) -> Any:
-    return np.array([accumulator], object)
+def _summarise(threads: int | None, number: int, *data: Any) -> Accumulator:
+    with _in_partition(number):
+        return Accumulator().update(*data, threads=threads)
 
 
-def _summarise_block(threads: int | None, number: Any, *data: Any) -> Any:
-    with _in_partition(number[0]):
-        return _block_of(Accumulator().update(*data, threads=threads))
+def _merge(*accumulators: Accumulator) -> Accumulator:
+    return sum(accumulators, Accumulator())
 
 
-def _merge_blocks(*blocks: Any) -> Any:
-    return _block_of(sum((block[0] for block in blocks), Accumulator()))
-
-
-def _predict_block(X: Any, fit: Any, number: Any) -> Any:
-    with _in_partition(number[0]):
+def _predict_block(X: Any, fit: Any, block_id: tuple[int, ...] = (0,)) -> Any:
+    with _in_partition(block_id[0]):
         return _predictions(X, fit)
 
 
 def _predict_partition(X: Any, fit: Any, partition_info: Any = None) -> Any:
-    return _predict_block(X, fit, [partition_info["number"]])
+    return _predict_block(X, fit, (partition_info["number"],))
 
 
 def _predictions(X: Any, fit: Any) -> Any:
