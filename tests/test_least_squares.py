@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from hard_inputs import LSQ, baseline
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from linregc import RankWarning, least_squares
 from problems import (
@@ -180,6 +180,7 @@ def test_whole_numbers_are_never_taken_for_rounding_error(n):
     st.sampled_from([0, 0, 1.0]),
 )
 @example(8460, 40, 1, 3, 200, True, 1.0)
+@example(41228, 9, 1, 1, 200, False, 1.0)
 def test_exact_dependencies_give_the_solution_of_least_norm(
     seed, n, free, tied, spread, intercept, alpha
 ):
@@ -364,3 +365,16 @@ def test_targets_may_far_outnumber_the_rows(covariance):
     Y[7, 200] = np.nan
     with pytest.raises(ValueError, match="y has NaN at row 7, column 200"):
         least_squares(X, Y)
+
+
+@given(seeds, st.integers(2, 4), st.integers(5, 8), st.booleans())
+@example(7, 2, 7, False)
+@example(84, 2, 5, False)
+def test_few_rows_of_whole_numbers_far_from_zero_give_the_least_norm(seed, n, d, intercept):
+    rng = np.random.default_rng(seed)
+    X = (rng.integers(-3, 4, (n, d)) + rng.choice([0, 1e3, 1e9], d)) * 2.0 ** rng.integers(0, 20, d)
+    y = rng.standard_normal(n)
+    solution = exact.least_squares(X, y, None, 0, intercept)
+    fit = quietly(X, y, fit_intercept=intercept)
+    assume(fit.rank == solution.rank)  # the rank test may rightly find less
+    assert solution.miss(fit.coef) <= 1e-13

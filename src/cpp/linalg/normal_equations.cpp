@@ -94,13 +94,21 @@ double NormalEquations::dependence_limit(const Regression& regression) const {
   return test.limit(regression.column, factor.basis, regression.coef.data());
 }
 
+double NormalEquations::solver_noise() const {
+  return 10 * moments.error * spectrum.largest / spectrum.smallest;
+}
+
 double NormalEquations::noise_in(const Regression& regression) const {
-  // Float64 suspects have been refined, so they are known as well as double-double sums allow.
-  const double resolution = precision == Precision::float64 ? 2e-15 : std::sqrt(moments.error);
+  const auto limit = [&](double tolerance) {
+    return test.limit(regression.column, factor.basis, regression.coef.data(),
+                      std::min(test.tolerance, tolerance));
+  };
   const double size = size_of(regression);
-  const double seen = size > 0 ? 30 * std::sqrt(regression.rss) / size : 0;
-  return test.limit(regression.column, factor.basis, regression.coef.data(),
-                    std::min(test.tolerance, seen + (2 * resolution)));
+  if (size == 0 || is_ridge()) return limit(test.tolerance);
+  // Sums of squares hide a residual below the root of their error. Whole numbers leave none there.
+  const bool exact = moments.error < 1e-20 && limit(0) < 1e-17 * size;
+  const double unseen = precision == Precision::float64 ? 4e-15 : 2 * std::sqrt(moments.error);
+  return limit((30 * std::sqrt(regression.rss) / size) + (exact ? solver_noise() : unseen));
 }
 
 Index NormalEquations::varying_dependents() const {
@@ -113,7 +121,20 @@ bool NormalEquations::rounding_may_decide() const {
   for (Index j = 0; j < moments.features; ++j) {
     if (test.norm[j] > 0 && test.rounding[j] > 0.01 * test.tolerance * test.norm[j]) return true;
   }
-  return false;
+  if (precision == Precision::float64) return false;
+  // The least norm magnifies the last digits of a dependency among columns in very different units.
+  const std::vector<int>& exponent = moments.frame.exponent;
+  return std::any_of(factor.dependent.begin(), factor.dependent.end(), [&](Index j) {
+    const Regression regression = regress(j);
+    const double noise = solver_noise() * size_of(regression);
+    for (Index k = 0; k < factor.rank(); ++k) {
+      const Index other = factor.basis[k];
+      if (std::abs(regression.coef[k].hi) * test.norm[other] > noise &&
+          std::abs(exponent[j] - exponent[other]) > 4)
+        return true;
+    }
+    return false;
+  });
 }
 
 bool NormalEquations::suspects_are_plausible(const std::vector<Regression>& regressions) const {

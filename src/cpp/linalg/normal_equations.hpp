@@ -38,7 +38,7 @@ class NormalEquations {
   [[nodiscard]] double noise_in(const Regression& regression) const;
   // How many dependent columns are not simply constant.
   [[nodiscard]] Index varying_dependents() const;
-  // Whether some dependent column might not be, if the stored values were known to be exact.
+  // Whether the rank or a dependency might differ, if the stored values were known to be exact.
   [[nodiscard]] bool rounding_may_decide() const;
   // Whether each suspected column is close enough to the basis that its true residual may pass.
   [[nodiscard]] bool suspects_are_plausible(const std::vector<Regression>& regressions) const;
@@ -68,6 +68,8 @@ class NormalEquations {
  private:
   Cholesky factored(double alpha, Job& job);
 
+  // The error that a solve leaves in the fitted values of a regression, relative to its size.
+  [[nodiscard]] double solver_noise() const;
   [[nodiscard]] double size_of(const Regression& regression) const;
   [[nodiscard]] double scaled_norm(const std::vector<DD>& coef) const;
   void write_rounded_residual(Regression& regression, const Frame& frame, DD* out) const;

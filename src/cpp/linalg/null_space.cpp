@@ -11,14 +11,17 @@ constexpr double kLargestEntry = 1e4;
 NullSpace::NullSpace(const NormalEquations& equations, const std::vector<Regression>& regressions,
                      Job& job)
     : equations_(equations),
-      vectors_(length(equations.factor.dependent), equations.moments.features) {
+      vectors_(length(equations.factor.dependent), equations.moments.features),
+      errors_(vectors_.rows(), vectors_.cols()) {
   const Index d = vectors_.cols();
   const std::vector<Index>& basis = equations.factor.basis;
   for (const Regression& regression : regressions) {
     if (regression.column >= d) continue;
     job.checkpoint();
     const std::vector<DD> coef = without_noise(regression);
+    const double noise = equations.noise_in(regression) / equations.spectrum.smallest;
     DD* vector = vectors_[length(own_)];
+    double* error = errors_[length(own_)];
     own_.push_back(regression.column);
     vector[regression.column] = {1};
     DD constant = equations.centre(regression.column);
@@ -27,6 +30,7 @@ NullSpace::NullSpace(const NormalEquations& equations, const std::vector<Regress
     for (Index k = 0; k < length(basis); ++k) {
       if (coef[k].hi == 0) continue;
       vector[basis[k]] = -coef[k];
+      error[basis[k]] = noise / equations.test.norm[basis[k]];
       constant -= coef[k] * equations.centre(basis[k]);
       reach += std::abs(coef[k].hi * equations.centre(basis[k]).hi);
       leverage += std::abs(equations.centre(basis[k]).hi) * std::sqrt(equations.moments.weight.hi) /
@@ -87,27 +91,48 @@ DD NullSpace::in_caller_units(Index vector, Index col) const {
   return times_two_to(vectors_[vector][col], exponent[own_[vector]] - exponent[col]);
 }
 
-// Subtracts the multiple of a vector that clears its own column in `row`. What cancels to within
-// `noise` becomes zero.
-void NullSpace::eliminate(Index vector, DD* row, double noise) const {
+// Subtracts the multiple of a vector that clears its own column in `row`.
+void NullSpace::eliminate(Index vector, DD* row) const {
   const DD multiple = row[own_[vector]];
   if (multiple.hi == 0) return;
+  for (const Index j : columns_) row[j] -= multiple * vectors_[vector][j];
+}
+
+// The same for another vector. What cancels to within the errors of the two becomes zero.
+void NullSpace::eliminate_from(Index vector, Index other) {
+  DD* row = vectors_[other];
+  const DD multiple = row[own_[vector]];
+  if (multiple.hi == 0) return;
+  const double of_multiple = errors_[other][own_[vector]];
   for (const Index j : columns_) {
-    const DD rest = row[j] - (multiple * vectors_[vector][j]);
-    row[j] = std::abs(rest.hi) > noise * std::abs(row[j].hi) ? rest : DD{};
+    const DD entry = vectors_[vector][j];
+    if (entry.hi == 0) continue;
+    double& error = errors_[other][j];
+    error += (std::abs(multiple.hi) * errors_[vector][j]) + (of_multiple * std::abs(entry.hi));
+    const DD rest = row[j] - (multiple * entry);
+    const bool is_real =
+        std::abs(rest.hi) > std::min(error, equations_.test.tolerance * std::abs(row[j].hi));
+    row[j] = is_real ? rest : DD{};
+    if (!is_real) error = 0;
   }
 }
 
 // Makes `col` the vector's own column.
 void NullSpace::exchange(Index vector, Index col, Matrix<DD>& coef) {
   const DD pivot = vectors_[vector][col];
-  for (const Index j : columns_) vectors_[vector][j] = vectors_[vector][j] / pivot;
+  const double of_pivot = errors_[vector][col];
+  for (const Index j : columns_) {
+    const DD entry = vectors_[vector][j] = vectors_[vector][j] / pivot;
+    errors_[vector][j] =
+        (errors_[vector][j] + (of_pivot * std::abs(entry.hi))) / std::abs(pivot.hi);
+  }
   vectors_[vector][col] = {1};
+  errors_[vector][col] = 0;
   own_[vector] = col;
   for (Index v = 0; v < vectors_.rows(); ++v) {
-    if (v != vector) eliminate(vector, vectors_[v], equations_.test.tolerance);
+    if (v != vector) eliminate_from(vector, v);
   }
-  for (Index t = 0; t < coef.rows(); ++t) eliminate(vector, coef[t], 0);
+  for (Index t = 0; t < coef.rows(); ++t) eliminate(vector, coef[t]);
 }
 
 // Each exchange multiplies a determinant by more than kLargestEntry, so they come to an end.
@@ -132,7 +157,7 @@ void NullSpace::own_the_largest_entries(Matrix<DD>& coef, Job& job) {
 void NullSpace::minimise_norm(Matrix<DD>& coef, Job& job) {
   if (own_.empty()) return;
   for (Index t = 0; t < coef.rows(); ++t) {
-    for (Index v = 0; v < vectors_.rows(); ++v) eliminate(v, coef[t], 0);
+    for (Index v = 0; v < vectors_.rows(); ++v) eliminate(v, coef[t]);
   }
   own_the_largest_entries(coef, job);
   std::vector<bool> owned(vectors_.cols());

@@ -23,7 +23,8 @@ class NullSpace {
 
  private:
   [[nodiscard]] std::vector<DD> without_noise(const Regression& regression) const;
-  void eliminate(Index vector, DD* row, double noise) const;
+  void eliminate(Index vector, DD* row) const;
+  void eliminate_from(Index vector, Index other);
   void exchange(Index vector, Index col, Matrix<DD>& coef);
   void own_the_largest_entries(Matrix<DD>& coef, Job& job);
   // An entry of a vector in the caller's units, where its own column's entry is 1.
@@ -32,6 +33,7 @@ class NullSpace {
   const NormalEquations& equations_;
   // X v = 0 for each row v. Its entry at own_[row] is 1, and there every other row's is 0.
   Matrix<DD> vectors_;
+  Matrix<double> errors_;  // a bound for each entry
   std::vector<Index> own_;
   std::vector<Index> columns_;
   bool involves_intercept_ = false;

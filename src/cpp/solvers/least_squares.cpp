@@ -139,8 +139,7 @@ std::optional<LeastSquaresFit> fit_in(Precision precision, const Dataset& data,
   require_some_weight(moments.rows);
   {
     const NormalEquations equations(moments, options.fit_intercept, 0, precision, job);
-    // Whole numbers were never rounded. That takes a scan to learn, and matters only to a column
-    // that is dependent by the allowance for rounding alone.
+    // Whole numbers were never rounded. That takes a scan to learn, and seldom matters.
     if (!equations.rounding_may_decide()) return fit_from(equations, &data, options, job);
   }
   moments.epsilon = column_rounding(data, job);
