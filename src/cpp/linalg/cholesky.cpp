@@ -30,12 +30,22 @@ Matrix<DD> widened(Matrix<double>& matrix) {
   return wide;
 }
 
+// Calls visit(0) to visit(count - 1), each of which reads about `size` numbers.
+template <class Visit>
+void for_each_row(Index count, Index size, Job& job, const Visit& visit) {
+  constexpr Index kRows = 64;
+  job.parallel_for(divide_up(count, kRows), real(count * size), [&](Index task) {
+    for (Index i = task * kRows; i < std::min(count, (task + 1) * kRows); ++i) visit(i);
+  });
+}
+
 template <class T>
 void factor(const Matrix<DD>& A, const RankTest& test, Job& job, Cholesky& result) {
   const Index n = length(test.norm);
   std::vector<Index>& basis = result.basis;
   basis.reserve(n);
   Matrix<T> lower(n, n);
+  if (n > 64) job.checkpoint();
   Matrix<T> inverse(n, n);
   std::vector<T> leftover(n);  // each column's squared distance from the basis so far
   std::vector<T> coef(n);
@@ -62,7 +72,8 @@ void factor(const Matrix<DD>& A, const RankTest& test, Job& job, Cholesky& resul
     // next column of the inverse.
     const Index k = length(basis);
     const T* row = lower[col];
-    for (Index j = 0; j < k && most > 1; ++j) coef[j] = dot(inverse[j] + j, row + j, k - j);
+    for_each_row(most > 1 ? k : 0, k / 2, job,
+                 [&](Index j) { coef[j] = dot(inverse[j] + j, row + j, k - j); });
     if (most <= 1 || nearest(leftover[col]) <= square(test.limit(col, basis, coef.data()))) {
       result.dependent.push_back(col);
       continue;
@@ -74,13 +85,15 @@ void factor(const Matrix<DD>& A, const RankTest& test, Job& job, Cholesky& resul
     lower[col][k] = pivot;
     basis.push_back(col);
     for (const std::vector<Index>* others : {&waiting, &result.dependent}) {
-      for (const Index j : *others) {
+      for_each_row(length(*others), k, job, [&](Index i) {
+        const Index j = (*others)[i];
         lower[j][k] = (narrowed<T>(A.symmetric(j, col)) - dot(lower[j], row, k)) * reciprocal;
         leftover[j] -= lower[j][k] * lower[j][k];
-      }
+      });
     }
   }
   result.lower = widened(lower);
+  if (n > 64) job.checkpoint();
   result.inverse = widened(inverse);
 }
 
@@ -88,7 +101,7 @@ void factor(const Matrix<DD>& A, const RankTest& test, Job& job, Cholesky& resul
 // columns span(i), by power iteration from its longest row.
 template <class Entry, class Span>
 double largest_singular_value(Index n, const Entry& entry, const Span& span, double* v,
-                              double* next) {
+                              double* next, Job& job) {
   double estimate = 0;
   Index longest = 0;
   for (Index i = 0; i < n; ++i) {
@@ -100,6 +113,7 @@ double largest_singular_value(Index n, const Entry& entry, const Span& span, dou
   std::fill_n(v, n, 0.1 * std::sqrt(estimate / real(n)));
   for (auto [j, end] = span(longest); j < end; ++j) v[j] += entry(longest, j);
   for (int iteration = 0; iteration < kPowerIterations; ++iteration) {
+    if (n > 64) job.checkpoint();
     std::fill_n(next, n, 0.0);
     double image = 0;
     for (Index i = 0; i < n; ++i) {
@@ -128,7 +142,7 @@ void Cholesky::backward(DD* x) const {
   for (Index k = 0; k < rank(); ++k) x[k] = dot(inverse[k] + k, x + k, rank() - k);
 }
 
-Cholesky::Spectrum Cholesky::spectrum(const std::vector<double>& norm) const {
+Cholesky::Spectrum Cholesky::spectrum(const std::vector<double>& norm, Job& job) const {
   const Index n = rank();
   if (n <= 1) return {};
   Matrix<double> work(3, n);
@@ -136,10 +150,10 @@ Cholesky::Spectrum Cholesky::spectrum(const std::vector<double>& norm) const {
   for (Index i = 0; i < n; ++i) reciprocal[i] = 1 / norm[basis[i]];
   const double largest = largest_singular_value(
       n, [&](Index i, Index j) { return lower[basis[i]][j].hi * reciprocal[i]; },
-      [](Index i) { return std::pair<Index, Index>(0, i + 1); }, work[0], work[1]);
+      [](Index i) { return std::pair<Index, Index>(0, i + 1); }, work[0], work[1], job);
   const double of_inverse = largest_singular_value(
       n, [&](Index i, Index j) { return inverse[i][j].hi * norm[basis[i]]; },
-      [&](Index i) { return std::pair<Index, Index>(i, n); }, work[0], work[1]);
+      [&](Index i) { return std::pair<Index, Index>(i, n); }, work[0], work[1], job);
   return {largest, 1 / of_inverse};
 }
 

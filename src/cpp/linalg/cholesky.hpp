@@ -53,7 +53,7 @@ struct Cholesky {
     double largest = 1;
     double smallest = 1;
   };
-  [[nodiscard]] Spectrum spectrum(const std::vector<double>& norm) const;
+  [[nodiscard]] Spectrum spectrum(const std::vector<double>& norm, Job& job) const;
 
   std::vector<Index> basis;      // the independent columns, in the order they were taken
   std::vector<Index> dependent;  // the others

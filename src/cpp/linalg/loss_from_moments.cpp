@@ -16,6 +16,7 @@ class FromMoments final : public SquaredLoss {
     const Index p = moments.columns();
     describe_rows(moments, p);
     products_ = Matrix<DD>(p, p);
+    job.checkpoint();
     rounded_ = Matrix<double>(d_, d_);
     const DD share = DD{1} / moments.weight;
     for (Index i = 0; i < p; ++i) {

@@ -20,7 +20,7 @@ CentredSums sum_in_frame(const Dataset& data, Frame frame, Precision precision, 
   if (precision == Precision::float64 && suits_slabs(data)) {
     Index rows = 0;
     const Matrix<DD> sums = slab_products(data, frame, rows, job);
-    return centre_sums(sums, std::move(frame), data.X.cols, rows, precision);
+    return centre_sums(sums, std::move(frame), data.X.cols, rows, precision, job);
   }
   std::atomic<Index> rows{0};
   const Matrix<DD> sums =
@@ -33,7 +33,7 @@ CentredSums sum_in_frame(const Dataset& data, Frame frame, Precision precision, 
         if (cols == p + 1) rows += reader.rows_of_positive_weight();
       });
 
-  return centre_sums(sums, std::move(frame), data.X.cols, rows, precision);
+  return centre_sums(sums, std::move(frame), data.X.cols, rows, precision, job);
 }
 
 // A column whose sampled values were all zero has no scale, so its squares may have underflowed.
@@ -60,7 +60,7 @@ bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
 }  // namespace
 
 CentredSums centre_sums(const Matrix<DD>& sums, Frame frame, Index features, Index rows,
-                        Precision precision) {
+                        Precision precision, Job& job) {
   const Index p = sums.rows() - 1;
   CentredSums result{Moments(features, p)};
   Moments& m = result.moments;
@@ -71,6 +71,7 @@ CentredSums centre_sums(const Matrix<DD>& sums, Frame frame, Index features, Ind
   result.in_range = is_moderate(m.weight.hi);
   const DD share = DD{1} / m.weight;
   for (Index i = 0; i < p; ++i) {
+    if (p > 256) job.checkpoint();
     m.offset[i] = sums[i + 1][0] * share;
     for (Index j = 0; j <= i; ++j)
       m.centred[i][j] = sums[i + 1][j + 1] - (m.offset[i] * sums[j + 1][0]);

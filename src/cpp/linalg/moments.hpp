@@ -44,7 +44,7 @@ struct CentredSums {
 
 // From the lower triangle of the weighted products of [1, X, y], in `frame`.
 CentredSums centre_sums(const Matrix<DD>& sums, Frame frame, Index features, Index rows,
-                        Precision precision);
+                        Precision precision, Job& job);
 
 // One pass over the data, and rarely two. Throws InputError at a value that cannot be used.
 Moments compute_moments(const Dataset& data, Precision precision, Job& job);

@@ -21,7 +21,7 @@ NormalEquations::NormalEquations(const Moments& summary, bool with_intercept, do
       fit_intercept(with_intercept),
       precision(chosen),
       factor(factored(alpha, job)),
-      spectrum(factor.spectrum(test.norm)),
+      spectrum(factor.spectrum(test.norm, job)),
       error(moments.error * spectrum.largest / square(spectrum.smallest)) {}
 
 Cholesky NormalEquations::factored(double alpha, Job& job) {

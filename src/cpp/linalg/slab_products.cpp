@@ -132,6 +132,7 @@ Matrix<DD> slab_products(const Dataset& data, const Frame& frame, Index& rows, J
   Matrix<DD> sums(p + 1, p + 1);
   sums[0][0] = ones_last[p][p];
   for (Index i = 0; i < p; ++i) {
+    if (p > 256) job.checkpoint();
     sums[i + 1][0] = ones_last[p][i];
     std::copy_n(ones_last[i], i + 1, sums[i + 1] + 1);
   }

@@ -90,9 +90,9 @@ std::optional<Moments> Lanes::moments(Index lane) const {
     if (i == p) break;
     frame.shift.push_back(shift_[(i * count_) + lane]);
   }
-  CentredSums centred =
-      centre_sums(sums, std::move(frame), problem_.features,
-                  static_cast<Index>(total(lane, problem_.row_count_at)), Precision::double_double);
+  CentredSums centred = centre_sums(sums, std::move(frame), problem_.features,
+                                    static_cast<Index>(total(lane, problem_.row_count_at)),
+                                    Precision::double_double, table_.job);
   // Without an intercept the products about zero are what counts, and those were summed directly.
   if (!centred.in_range || (problem_.fit_intercept && centred.cancellation > kMostCancellation))
     return {};

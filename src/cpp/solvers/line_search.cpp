@@ -61,8 +61,14 @@ double LineSearch::best_distance() {
     return buckets[std::min(static_cast<Index>((squashed(at) + 1) / 2 * real(length(buckets))),
                             length(buckets) - 1)];
   };
+  Index work = 0;
+  const auto tick = [&] {
+    if (++work % 65'536 == 0) job_.checkpoint();
+  };
   crossings_.clear();
+  crossings_.reserve(n);
   for (Index i = 0; i < n; ++i) {
+    tick();
     const double at = -scores_[i] / slopes_[i];
     if (!std::isfinite(at)) continue;
     const bool fixes = !examples_.labels.is_wrong(i, slopes_[i]);
@@ -73,7 +79,6 @@ double LineSearch::best_distance() {
     bucket.first = std::min(bucket.first, at);
     bucket.last = std::max(bucket.last, at);
   }
-  job_.checkpoint();
   Index errors = 0;
   Index reachable = 0;
   for (Bucket& bucket : buckets) {
@@ -86,7 +91,10 @@ double LineSearch::best_distance() {
     return bucket.before - bucket.fixed > reachable;
   };
   crossings_.erase(std::remove_if(crossings_.begin(), crossings_.end(),
-                                  [&](const Crossing& c) { return is_hopeless(bucket_of(c.at)); }),
+                                  [&](const Crossing& c) {
+                                    tick();
+                                    return is_hopeless(bucket_of(c.at));
+                                  }),
                    crossings_.end());
   for (const Bucket& bucket : buckets) {
     if (!is_hopeless(bucket) || bucket.fixed + bucket.spoilt == 0) continue;
@@ -94,8 +102,10 @@ double LineSearch::best_distance() {
     crossings_.push_back({bucket.last, -bucket.fixed});
   }
   crossings_.push_back({kInfinity, 0});
-  std::sort(crossings_.begin(), crossings_.end(),
-            [](const Crossing& a, const Crossing& b) { return a.at < b.at; });
+  std::sort(crossings_.begin(), crossings_.end(), [&](const Crossing& a, const Crossing& b) {
+    tick();
+    return a.at < b.at;
+  });
 
   std::pair<Index, double> best{n + 1, 0};  // errors, and the width negated
   double distance = 0;

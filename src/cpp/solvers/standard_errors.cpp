@@ -134,11 +134,13 @@ Matrix<double> robust_columns(const Matrix<double>& classical, const Cholesky& f
   return columns;
 }
 
-void append_root(const Matrix<double>& columns, const Frame& frame, std::vector<double>& root) {
+void append_root(const Matrix<double>& columns, const Frame& frame, std::vector<double>& root,
+                 Job& job) {
   const Index width = columns.rows() - 1;
   const Index start = length(root);
   root.resize(start + (columns.cols() * width));
   for (Index j = 0; j < width; ++j) {
+    if (width > 256) job.checkpoint();
     const int units = j == 0 ? 0 : -frame.exponent[j - 1];
     for (Index k = 0; k < columns.cols(); ++k)
       root[start + (k * width) + j] = times_two_to(columns[j][k], units);
@@ -170,7 +172,7 @@ void add_standard_errors(const NormalEquations& equations,
   const Matrix<double> classical = classical_columns(equations);
   const bool robust = covariance != Covariance::classical;
   uncertainty.shared_root = !robust;
-  if (!robust) append_root(classical, frame, uncertainty.root);
+  if (!robust) append_root(classical, frame, uncertainty.root, job);
   for (Index t = 0; t < fit.targets(); ++t) {
     const double sigma = std::sqrt(regressions[t].rss / freedom);
     double scale = sigma;
@@ -178,7 +180,7 @@ void add_standard_errors(const NormalEquations& equations,
     if (robust) {
       sandwich = robust_columns(
           classical, robust_factor(equations, regressions[t], *data, covariance, job), job);
-      append_root(sandwich, frame, uncertainty.root);
+      append_root(sandwich, frame, uncertainty.root, job);
       scale = covariance == Covariance::hc1 ? std::sqrt(real(fit.n_samples) / freedom) : 1;
     }
     const Matrix<double>& columns = robust ? sandwich : classical;
