@@ -82,7 +82,7 @@ def peers(X: np.ndarray, y: np.ndarray, w: np.ndarray | None) -> dict[str, Call]
 
 def measure(
     make: Callable[[], Data],
-    target: float,
+    target: float | None,
     case: str,
     against: str | None = None,
     share: bool = False,
@@ -128,7 +128,7 @@ def predict(order: str, case: str) -> Row:
 
 
 def cases() -> Iterator[Case]:
-    def case(n: int, d: int, kind: str, target: float, **options: object) -> Case:
+    def case(n: int, d: int, kind: str, target: float | None, **options: object) -> Case:
         return f"{n:,} × {d:,}, {kind}", partial(
             measure, partial(synthetic, n, d, kind), target, **options
         )
@@ -140,6 +140,7 @@ def cases() -> Iterator[Case]:
     yield case(1_000_000, 50, "κ = 1e10", 5, against="lstsq")
     yield case(200_000, 200, "C order", 1.6, share=True)
     yield case(30_000, 1_000, "C order", 0.9, share=True)
+    yield case(10_000, 2_000, "C order", None)
     yield case(30_000, 1_000, "dummy trap", 2, against="lstsq")
     yield case(500, 20_000, "wide", 3, against="lstsq")
     yield case(100, 3, "the whole call", 2, against="lstsq")

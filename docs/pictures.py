@@ -19,6 +19,7 @@ CHARTED = {
     "1,000,000 × 50, C order": "least squares, 1,000,000 × 50",
     "200,000 × 200, C order": "least squares, 200,000 × 200",
     "30,000 × 1,000, C order": "least squares, 30,000 × 1,000",
+    "10,000 × 2,000, C order": "least squares, 10,000 × 2,000",
     "real table: california": "least squares, California housing",
     "gradient descent, 200,000 × 20, 1,000 epochs": "gradient descent, 200,000 × 20",
     "PLA, 20 epochs, 1,000,000 × 20, separable": "PLA, 1,000,000 × 20, separable",
@@ -40,7 +41,7 @@ def speed() -> Figure:
         ax.text(1.05 * max(ratio, 1), i, f"{ratio:g} ×  {peer}", va="center", fontsize=9)
     ax.axvline(1, color="black", linewidth=1)
     ax.set(
-        xscale="log", xlim=(0.5, 6 * ratios.max()), xlabel="linregc's speed ÷ the fastest peer's"
+        xscale="log", xlim=(0.3, 9 * ratios.max()), xlabel="linregc's speed ÷ the fastest peer's"
     )
     ax.xaxis.set_major_formatter("{x:g}")
     ax.invert_yaxis()

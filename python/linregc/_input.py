@@ -22,7 +22,7 @@ def table(data: Any, name: str, keep_missing: bool = False) -> Table:
         and 0 < data.ndim < 3
         and data.flags.aligned
     ):
-        return Table(data)
+        return tuple.__new__(Table, (data, None, None))  # Table(data), less a Python call
     if isinstance(data, Table):
         return data
     frame = _frames.wrap(data, name)

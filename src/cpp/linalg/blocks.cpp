@@ -41,6 +41,14 @@ kernels::Lookahead::Run memory_of(const MatrixView& view, Index row, Index count
   return {first, cols * col_bytes, count, row_bytes};
 }
 
+void prefetch_rows(const MatrixView& view, Index row, Index count) {
+  const kernels::Lookahead::Run run = memory_of(view, row, count, view.cols);
+  for (Index span = 0; span < run.spans; ++span) {
+    for (Index at = 0; at < run.bytes; at += 64)
+      kernels::prefetch(run.first + (span * run.step) + at);
+  }
+}
+
 BlockReader::BlockReader(const Dataset& data, const Frame& frame, Precision precision, Index cols)
     : data_(data),
       frame_(frame),

@@ -93,5 +93,7 @@ class BlockReader {
 
 // What to prefetch for `count` rows and `cols` columns of a view; nothing if they are scattered.
 kernels::Lookahead::Run memory_of(const MatrixView& view, Index row, Index count, Index cols);
+// Asks for all of that at once.
+void prefetch_rows(const MatrixView& view, Index row, Index count);
 
 }  // namespace linregc

@@ -1,5 +1,6 @@
 #include "solvers/examples.hpp"
 
+#include "linalg/blocks.hpp"
 #include "runtime/checks.hpp"
 #include "solvers/iteration.hpp"
 #include "solvers/least_squares.hpp"
@@ -92,18 +93,15 @@ Examples::Errors Examples::errors(const LinearModel& model, const kernels::Pair*
   std::vector<Errors> found(divide_up(X.rows, chunk), {0, X.rows});
   job.parallel_for(length(found), real(X.rows) * (5 + (real(X.cols) / 8)), [&](Index task) {
     Errors part = found[task];
-    // Rows in doubt are scored four at a time, which takes no longer than one.
-    std::array<double, 4> group{};
-    Index first = -4;
+    const auto is_wrong = [&](Index row) {
+      double score = 0;
+      prefetch_rows(X, row, 1);
+      scores(X, row, 1, model.coef.data(), model.intercept[0], &score);
+      return labels.is_wrong(row, score);
+    };
     screen.find(copy, task * chunk, std::min(X.rows, (task + 1) * chunk),
                 [&](Index row, bool surely) {
-                  if (!surely && row >= first + 4) {
-                    first = row;
-                    scores(X, row, std::min<Index>(4, X.rows - row), model.coef.data(),
-                           model.intercept[0], group.data());
-                  }
-                  if (surely || labels.is_wrong(row, group[row - first]))
-                    part = {part.count + 1, std::min(part.first, row)};
+                  if (surely || is_wrong(row)) part = {part.count + 1, std::min(part.first, row)};
                   return false;
                 });
     found[task] = part;

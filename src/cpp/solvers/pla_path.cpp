@@ -38,7 +38,10 @@ void PlaPath::spend(Index values) {
 }
 
 const std::vector<double>& PlaPath::standardised(Index row) {
-  if (row != row_read_) examples_.units.read_row(examples_.X, row, row_.data());
+  if (row != row_read_) {
+    if (length(row_) > 32) prefetch_rows(examples_.X, row, 1);
+    examples_.units.read_row(examples_.X, row, row_.data());
+  }
   row_read_ = row;
   spend(length(row_) + 50);
   return row_;
@@ -70,14 +73,10 @@ void PlaPath::update(Index row) {
 // Where mistakes come close together, reading every row ahead is quicker than waiting for each.
 void PlaPath::prefetch_after(Index row) const {
   constexpr Index kRowsAhead = 32;
-  constexpr Index kMostBytes = 4096;
-  const auto run =
-      memory_of(examples_.X, next_row_ + kRowsAhead, row + 1 - next_row_, examples_.X.cols);
-  if (run.spans * run.bytes > kMostBytes) return;
-  for (Index span = 0; span < run.spans; ++span) {
-    for (Index at = 0; at < run.bytes; at += 64)
-      kernels::prefetch(run.first + (span * run.step) + at);
-  }
+  constexpr Index kMostValues = 512;
+  const Index passed = row + 1 - next_row_;
+  if (passed > 0 && passed * length(row_) <= kMostValues)
+    prefetch_rows(examples_.X, next_row_ + kRowsAhead, passed);
 }
 
 // Calls visit(row) for each mistake from `first` to `last`, until it returns true.
