@@ -78,9 +78,9 @@ def race(
 
 
 def duration(seconds: float) -> str:
-    if seconds >= 1:
+    if seconds >= 0.9995:
         return f"{seconds:.2f} s"
-    return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
+    return f"{seconds * 1e3:.3g} ms" if seconds >= 0.9995e-3 else f"{seconds * 1e6:.3g} µs"
 
 
 HEADER = "| Case | linregc | Fastest peer | Ratio | Target | Notes |\n|---|---|---|---|---|---|"
