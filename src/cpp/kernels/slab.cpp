@@ -186,6 +186,7 @@ void add_products(const double* slab, Index count, const Strip& sums, Addresses 
   Index time = 0;
   for_each_tile(sums,
                 [&](Index, Index height, Index, Index width) { time += time_of(height, width); });
+  if (time == 0) return;
   const Index rate = (ahead.count << 16) / time;
   time = 0;
   for_each_tile(sums, [&](Index i, Index height, Index j, Index width) {

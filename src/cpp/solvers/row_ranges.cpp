@@ -12,10 +12,10 @@ const Moments& RowRanges::node(Index first, Index size) {
   if (const auto found = nodes_.find({first, size}); found != nodes_.end()) return found->second;
   lock.unlock();  // two threads may both make a node, and will make the same
   const Index half = size / 2;
-  Moments made = size == leaf_ ? read(first, first + size)
-                               : merge(node(first, half), node(first + half, half));
+  const Moments made = size == leaf_ ? read(first, first + size)
+                                     : merge(node(first, half), node(first + half, half));
   lock.lock();
-  return nodes_.try_emplace({first, size}, std::move(made)).first->second;
+  return nodes_.try_emplace({first, size}, made).first->second;
 }
 
 Moments RowRanges::moments(Index first, Index last) {
