@@ -43,10 +43,17 @@ kernels::Lookahead::Run memory_of(const MatrixView& view, Index row, Index count
 
 void prefetch_rows(const MatrixView& view, Index row, Index count) {
   const kernels::Lookahead::Run run = memory_of(view, row, count, view.cols);
-  for (Index span = 0; span < run.spans; ++span) {
-    for (Index at = 0; at < run.bytes; at += 64)
-      kernels::prefetch(run.first + (span * run.step) + at);
-  }
+  for_each_line(run, [&](Index offset) { kernels::prefetch(run.first + offset); });
+}
+
+Index read_weight_roots(const Dataset& data, const Frame& frame, Index row, Index count,
+                        double* roots, double* rest) {
+  const auto& panel = kernels::active<kernels::PanelKernels>();
+  const double one = 1;
+  const double zero = 0;
+  panel.pack(data.weights, row, count, 1, &one, &zero, nullptr, roots);
+  return panel.weight_roots(roots, round_up(count, kRowGroup),
+                            times_two_to(1.0, -frame.weight_exponent), rest);
 }
 
 BlockReader::BlockReader(const Dataset& data, const Frame& frame, Precision precision, Index cols)
@@ -66,11 +73,8 @@ BlockReader::BlockReader(const Dataset& data, const Frame& frame, Precision prec
 void BlockReader::read_roots(Index row, Index count) {
   double* roots = values_[0];
   if (data_.weighted()) {
-    const double one = 1;
-    const double zero = 0;
-    kernels_.pack(data_.weights, row, count, 1, &one, &zero, nullptr, roots);
-    const double scale = times_two_to(1.0, -frame_.weight_exponent);
-    positive_rows_ += kernels_.weight_roots(roots, block_.count, scale, rest_ ? rest_[0] : nullptr);
+    positive_rows_ +=
+        read_weight_roots(data_, frame_, row, count, roots, rest_ ? rest_[0] : nullptr);
     return;
   }
   positive_rows_ += count;

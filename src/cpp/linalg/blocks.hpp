@@ -53,6 +53,11 @@ class RowParts {
   Index stretch_;
 };
 
+// Writes the roots of `count` rows' weights, in the frame's units, as PanelKernels::weight_roots
+// gives them. Returns how many of the weights are positive.
+Index read_weight_roots(const Dataset& data, const Frame& frame, Index row, Index count,
+                        double* roots, double* rest);
+
 // Packs the first `cols` columns of [1, X, y], in a frame, each row times a root of its weight.
 //
 // In float64 that root is rounded, and the block's two sides are the same. In double-double nothing
@@ -93,7 +98,16 @@ class BlockReader {
 
 // What to prefetch for `count` rows and `cols` columns of a view; nothing if they are scattered.
 kernels::Lookahead::Run memory_of(const MatrixView& view, Index row, Index count, Index cols);
-// Asks for all of that at once.
+
+// Calls visit(offset from run.first) for each of its cache lines.
+template <class Visit>
+void for_each_line(const kernels::Lookahead::Run& run, const Visit& visit) {
+  for (Index span = 0; span < run.spans; ++span) {
+    for (Index at = 0; at < run.bytes; at += 64) visit((span * run.step) + at);
+  }
+}
+
+// Asks for the memory of whole rows at once.
 void prefetch_rows(const MatrixView& view, Index row, Index count);
 
 }  // namespace linregc

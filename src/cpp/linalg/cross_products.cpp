@@ -1,5 +1,7 @@
 #include "linalg/cross_products.hpp"
 
+#include "kernels/slab.hpp"
+
 namespace linregc {
 namespace {
 
@@ -37,11 +39,12 @@ ProductPlan::ProductPlan(Index rows, Index cols, Precision precision, const Job&
 ProductPlan::Task ProductPlan::start(Index task) const {
   const auto edge = [&](Index strip) {
     const double share = std::sqrt(real(strip) / real(strips_));
-    return std::min(cols_, round_up(static_cast<Index>(real(cols_) * share), 8));
+    return std::min(cols_,
+                    round_up(static_cast<Index>(real(cols_) * share), kernels::kGroupColumns));
   };
   const Index first = edge(task % strips_);
   const Index last = edge((task % strips_) + 1);
-  const Index stride = round_up(last, 8);
+  const Index stride = round_up(last, kernels::kGroupColumns);
   const Index size = (last - first) * stride;
   std::vector<double> storage(2 * size);
   const kernels::Strip strip{first, last, stride, storage.data(), storage.data() + size};

@@ -18,8 +18,9 @@ NullSpace::NullSpace(const NormalEquations& equations, const std::vector<Regress
   for (const Regression& regression : regressions) {
     if (regression.column >= d) continue;
     job.checkpoint();
-    const std::vector<DD> coef = without_noise(regression);
-    const double noise = equations.noise_in(regression) / equations.spectrum.smallest;
+    const double limit = equations.noise_in(regression);
+    const std::vector<DD> coef = without_noise(regression, limit);
+    const double noise = limit / equations.spectrum.smallest;
     DD* vector = vectors_[length(own_)];
     double* error = errors_[length(own_)];
     own_.push_back(regression.column);
@@ -53,10 +54,9 @@ NullSpace::NullSpace(const NormalEquations& equations, const std::vector<Regress
 // Rounding puts small entries on columns that have no part in a dependency. On a column of tiny
 // units even those would steer the least-norm answer, so entries that cannot be told from zero
 // become zero.
-std::vector<DD> NullSpace::without_noise(const Regression& regression) const {
+std::vector<DD> NullSpace::without_noise(const Regression& regression, double limit) const {
   const Cholesky& factor = equations_.factor;
   const Index rank = factor.rank();
-  const double limit = equations_.noise_in(regression);
   std::vector<DD> kept = regression.coef;
   std::vector<Index> doubtful;
   for (Index k = 0; k < rank; ++k) {

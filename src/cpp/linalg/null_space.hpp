@@ -22,7 +22,7 @@ class NullSpace {
   void minimise_norm(Matrix<DD>& coef, Job& job);
 
  private:
-  [[nodiscard]] std::vector<DD> without_noise(const Regression& regression) const;
+  [[nodiscard]] std::vector<DD> without_noise(const Regression& regression, double limit) const;
   void eliminate(Index vector, DD* row) const;
   void eliminate_from(Index vector, Index other);
   void exchange(Index vector, Index col, Matrix<DD>& coef);

@@ -19,11 +19,9 @@ constexpr Index kPrefetchedRowsAhead = 2 * kSlabRows;
 // Where the cache lines of a slab's worth of X lie, from the start of its first row. There is one
 // spare at the end.
 std::vector<std::uintptr_t> line_offsets(const MatrixView& X) {
-  const kernels::Lookahead::Run run = memory_of(X, 0, kSlabRows, X.cols);
   std::vector<std::uintptr_t> offsets;
-  for (Index span = 0; span < run.spans; ++span) {
-    for (Index at = 0; at < run.bytes; at += 64) offsets.push_back((span * run.step) + at);
-  }
+  for_each_line(memory_of(X, 0, kSlabRows, X.cols),
+                [&](Index offset) { offsets.push_back(offset); });
   offsets.push_back(0);
   return offsets;
 }
@@ -33,7 +31,7 @@ class SlabSums {
  public:
   SlabSums(const Dataset& data, const Frame& frame, const kernels::Strip& strip)
       : data_(data),
-        weight_scale_(times_two_to(1.0, -frame.weight_exponent)),
+        frame_(frame),
         scale_(data.columns()),
         storage_(real(slab_size(strip) + strip_size(strip)) * sizeof(double),
                  "the cross products of the columns"),
@@ -60,7 +58,9 @@ class SlabSums {
 
   // Returns how many of the rows have a positive weight.
   Index add_block(Index row, Index count) {
-    const Index positive = data_.weighted() ? read_roots(row, count) : count;
+    const Index positive =
+        data_.weighted() ? read_weight_roots(data_, frame_, row, count, roots_.data(), nullptr)
+                         : count;
     for (Index done = 0; done < count; done += kSlabRows) {
       const Index rows = std::min(kSlabRows, count - done);
       for (const kernels::SlabSource& source : sources_) {
@@ -88,16 +88,9 @@ class SlabSums {
     return (strip.stride - strip.first) * strip.stride;
   }
 
-  Index read_roots(Index row, Index count) {
-    const auto& panel = kernels::active<kernels::PanelKernels>();
-    panel.pack(data_.weights, row, count, 1, &kOne, &kZero, nullptr, roots_.data());
-    return panel.weight_roots(roots_.data(), round_up(count, kernels::kRowGroup), weight_scale_,
-                              nullptr);
-  }
-
   const kernels::SlabKernels& kernels_ = kernels::active<kernels::SlabKernels>();
   const Dataset& data_;
-  double weight_scale_;
+  const Frame& frame_;
   std::vector<double> scale_;
   LargeBuffer storage_;
   double* slab_;

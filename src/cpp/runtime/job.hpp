@@ -58,4 +58,18 @@ class Job {
   std::atomic<Index> steps_total_{0};
 };
 
+// For a loop whose steps are too short for a checkpoint each. Call it at every step, on one thread.
+class Ticker {
+ public:
+  explicit Ticker(Job& job) : job_(job) {}
+
+  void operator()() {
+    if (++steps_ % 65'536 == 0) job_.checkpoint();
+  }
+
+ private:
+  Job& job_;
+  Index steps_ = 0;
+};
+
 }  // namespace linregc

@@ -9,10 +9,7 @@ namespace linregc {
 
 Groups::Groups(const Index* keys, Index rows, const RunOptions& options) {
   Job job(options);
-  Index work = 0;
-  const auto tick = [&] {
-    if (++work % 65'536 == 0) job.checkpoint();
-  };
+  Ticker tick(job);
   if (rows < 0 || (keys == nullptr && rows > 0))
     throw InputError("groups must have a key for each row");
   const auto note_runs = [&](const auto& key_at) {

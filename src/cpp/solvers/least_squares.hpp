@@ -12,7 +12,7 @@ namespace linregc {
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
                                   Job& job);
 // The same, in a time and memory that are linear in the number of targets.
-LeastSquaresFit fit_in_batches_of_targets(const Dataset& data, LeastSquaresOptions options,
+LeastSquaresFit fit_in_batches_of_targets(const Dataset& data, const LeastSquaresOptions& options,
                                           Job& job);
 
 // The fit from double-double moments whose epsilons are final. It is refined if `data` is given.

@@ -61,10 +61,7 @@ double LineSearch::best_distance() {
     return buckets[std::min(static_cast<Index>((squashed(at) + 1) / 2 * real(length(buckets))),
                             length(buckets) - 1)];
   };
-  Index work = 0;
-  const auto tick = [&] {
-    if (++work % 65'536 == 0) job_.checkpoint();
-  };
+  Ticker tick(job_);
   crossings_.clear();
   crossings_.reserve(n);
   for (Index i = 0; i < n; ++i) {

@@ -23,17 +23,18 @@ void append_targets(LeastSquaresFit& fit, const LeastSquaresFit& more) {
 
 }  // namespace
 
-LeastSquaresFit fit_in_batches_of_targets(const Dataset& data, LeastSquaresOptions options,
+LeastSquaresFit fit_in_batches_of_targets(const Dataset& data, const LeastSquaresOptions& options,
                                           Job& job) {
   const Index batch = std::max<Index>(64, 2 * data.X.cols);
   const Index targets = data.y.cols;
   if (targets <= 2 * batch) return fit_least_squares(data, options, job);
-  options.keep_state = false;
+  LeastSquaresOptions for_batch = options;
+  for_batch.keep_state = false;
   const auto fit_from = [&](Index first) {
     job.set_steps(first, targets);
     job.checkpoint();
     const MatrixView y = columns_of(data.y, first, std::min(batch, targets - first));
-    return fit_least_squares({data.X, y, data.weights}, options, job);
+    return fit_least_squares({data.X, y, data.weights}, for_batch, job);
   };
   try {
     LeastSquaresFit fit = fit_from(0);

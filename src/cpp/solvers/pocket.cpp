@@ -30,8 +30,8 @@ void keep_the_best(const Examples& examples, Batch& batch, Pocket& pocket, Job& 
       examples.screen.count_surely_wrong(batch.copies, length(batch.models), pocket.errors, job);
   std::vector<Index> order(batch.models.size());
   std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(),
-            [&](Index a, Index b) { return std::pair(least[a], a) < std::pair(least[b], b); });
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index a, Index b) { return least[a] < least[b]; });
   for (const Index c : order) {
     const Index update = batch.first_update + c;
     const auto would_win = [&](Index errors) {
