@@ -143,8 +143,7 @@ def test_defaults_separate_what_is_separable(name, algorithm):
     fit = algorithm(X, y)
     assert fit.converged
     assert fit.classes.tolist() == sorted(set(y.tolist()))
-    np.testing.assert_array_equal(fit.predict(X), y)
-    assert fit.predict(X).dtype == y.dtype
+    np.testing.assert_array_equal(fit.predict(X), y, strict=True)
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-160, 1e160, 1e305])
