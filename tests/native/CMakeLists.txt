@@ -9,6 +9,11 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CXX_FLAGS MATCHES sanitize AND
   add_executable(test_out_of_memory test_out_of_memory.cpp)
   list(APPEND tests test_out_of_memory)
 endif()
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_executable(test_cgroup test_cgroup.cpp ${src}/runtime/cgroup.cpp)  # which is not exported
+  target_include_directories(test_cgroup PRIVATE ${src})
+  list(APPEND tests test_cgroup)
+endif()
 
 foreach(test IN LISTS tests)
   target_link_libraries(${test} PRIVATE linregc::linregc Threads::Threads)

@@ -4,12 +4,12 @@
 #include <atomic>
 #include <cmath>
 #include <cstdlib>
-#include <fstream>
 #include <limits>
 #include <string>
 #include <thread>
 
 #include "linregc/common.hpp"
+#include "runtime/cgroup.hpp"
 #include "runtime/checks.hpp"
 
 #ifdef _WIN32
@@ -28,39 +28,10 @@ constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 std::atomic<int> thread_limit{0};
 
-// The first number in a file over the second, if it has two. No file, "max" and -1 mean no limit.
-double read_limit(const std::string& path) {
-  std::ifstream file(path);
-  double amount = 0;
-  double period = 0;
-  if (!(file >> amount) || amount <= 0) return kUnlimited;
-  return file >> period ? amount / period : amount;
-}
-
-// The tightest limit in a cgroup v2 file of this process's group and the groups above it.
-double cgroup_limit(const char* file) {
-  std::ifstream groups("/proc/self/cgroup");
-  std::string group;
-  for (std::string line; std::getline(groups, line);) {
-    if (line.rfind("0::/", 0) == 0) group = line.substr(3);
-  }
-  double limit = read_limit(std::string("/sys/fs/cgroup/") + file);
-  for (; !group.empty(); group.erase(group.rfind('/'))) {
-    limit = std::min(limit, read_limit("/sys/fs/cgroup" + group + '/' + file));
-  }
-  return limit;
-}
-
-double cpu_quota() {
-  const double v1 = read_limit("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-  if (v1 == kUnlimited) return cgroup_limit("cpu.max");
-  return v1 / read_limit("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
-}
-
 int usable_cpus() {
   // Not a guarded static: a fork during its first use would leave the child waiting on the guard.
   static std::atomic<double> quota{0};
-  if (quota == 0) quota = std::max(1.0, std::ceil(cpu_quota()));
+  if (quota == 0) quota = std::max(1.0, std::ceil(cgroup_cpus()));
   double cpus = 0;
 #ifdef __linux__
   cpu_set_t set;
@@ -87,8 +58,7 @@ double usable_memory() {
 #else
   const double physical =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  return std::min({physical, cgroup_limit("memory.max"),
-                   read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes")});
+  return std::min(physical, cgroup_bytes());
 #endif
 }
 
