@@ -21,7 +21,24 @@ std::string complaint(const char* name, const std::string& rule, py::handle valu
   return std::string(name) + " must be " + rule + ", not " + std::string(py::repr(value));
 }
 
+void take_gil(PyThreadState* thread) {
+  sleeping_at_exit([&] { PyEval_RestoreThread(thread); });
+}
+
 }  // namespace
+
+void run_without_gil(const std::function<void()>& call) {
+  PyThreadState* thread = PyEval_SaveThread();
+  std::exception_ptr error;
+  try {
+    call();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  take_gil(thread);
+  if (PyErr_Occurred() != nullptr) throw py::error_already_set();
+  if (error) std::rethrow_exception(error);
+}
 
 Borrowed::Borrowed(py::handle table) {
   if (table.is_none()) return;
@@ -105,15 +122,21 @@ void set_run_options(RunOptions& options, py::handle threads, py::handle progres
     options.threads = static_cast<int>(std::min<Index>(count, std::numeric_limits<int>::max()));
   }
   using Clock = std::chrono::steady_clock;
-  options.progress = [progress, due = Clock::time_point()](Index done, Index total) mutable {
+  options.progress = [progress, thread = PyThreadState_Get(), due = Clock::time_point()](
+                         Index done, Index total) mutable {
     if (done == total && progress.is_none()) return true;
-    const py::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!progress.is_none() && (done == total || Clock::now() >= due)) {
-      progress(done, total);
+    take_gil(thread);
+    // The plain C API: no destructor may touch Python between here and the sleep.
+    sleeping_at_exit([&] {
+      if (PyErr_CheckSignals() != 0 || progress.is_none()) return;
+      if (done != total && Clock::now() < due) return;
+      Py_XDECREF(PyObject_CallFunction(progress.ptr(), "LL", static_cast<long long>(done),
+                                       static_cast<long long>(total)));
       due = Clock::now() + kProgressInterval;
-    }
-    return true;
+    });
+    const bool go_on = PyErr_Occurred() == nullptr;
+    PyEval_SaveThread();
+    return go_on;
   };
 }
 
@@ -145,8 +168,7 @@ py::array per_coefficient(const std::vector<double>& values, Index targets, bool
 }
 
 std::vector<double> to_vector(py::handle array) {
-  const py::array_t<double, py::array::c_style | py::array::forcecast> values(
-      py::reinterpret_borrow<py::object>(array));
+  const auto values = contiguous<double>(array);
   return {values.data(), values.data() + values.size()};
 }
 

@@ -7,8 +7,12 @@
 #include <pybind11/stl.h>
 
 #include <chrono>
+#include <exception>
+#include <functional>
 #include <initializer_list>
+#include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "linregc/linregc.hpp"
@@ -46,7 +50,8 @@ bool flag_option(const char* name, py::handle value);
 int choice_option(const char* name, py::handle value, std::initializer_list<const char*> choices);
 
 // Sets the thread count (None or at least 1), and a callback that answers Ctrl-C and passes
-// progress on to `progress` (None or a callable), which must outlive the options.
+// progress on to `progress` (None or a callable), which must outlive the options. They are for
+// a call inside without_gil, on this thread.
 void set_run_options(RunOptions& options, py::handle threads, py::handle progress);
 
 RunOptions interruptible(py::handle threads = py::none());
@@ -54,10 +59,39 @@ RunOptions interruptible(py::handle threads = py::none());
 void set_regression_options(RegressionOptions& options, const Borrowed& weights, py::handle alpha,
                             py::handle fit_intercept);
 
+// Runs a call that may wait for the GIL. Once the interpreter is exiting, Python before 3.14 ends
+// a daemon thread there by unwinding its stack, which C++ frames do not survive. The thread sleeps
+// until the process ends instead, as it does in later versions.
+template <class Call>
+auto sleeping_at_exit(const Call& call) {
+  try {
+    return call();
+  } catch (...) {
+    if (std::current_exception()) throw;  // that unwinding is no C++ exception
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
+// The values of an array, converted if need be, during which NumPy releases the GIL.
+template <class T>
+auto contiguous(py::handle array) {
+  const auto values = py::reinterpret_borrow<py::object>(array);
+  return sleeping_at_exit(
+      [&] { return py::array_t<T, py::array::c_style | py::array::forcecast>(values); });
+}
+
+// Releases the GIL around `call`, and raises any Python error that its progress callback left.
+void run_without_gil(const std::function<void()>& call);
+
 template <class Call>
 auto without_gil(const Call& call) {
-  const py::gil_scoped_release released;
-  return call();
+  if constexpr (std::is_void_v<decltype(call())>) {
+    run_without_gil(std::cref(call));
+  } else {
+    std::optional<decltype(call())> result;
+    run_without_gil([&] { result.emplace(call()); });
+    return std::move(result).value();  // NOLINT(bugprone-unchecked-optional-access): just set
+  }
 }
 
 // A read-only copy.

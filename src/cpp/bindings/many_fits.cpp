@@ -40,8 +40,9 @@ py::dict fit_many(Index count, py::handle X, py::handle y, py::handle sample_wei
   return result;
 }
 
-py::dict grouped(py::handle X, py::handle y, py::handle sample_weight, const Keys& keys,
+py::dict grouped(py::handle X, py::handle y, py::handle sample_weight, py::handle labels,
                  const py::dict& given, py::handle progress) {
+  const Keys keys = contiguous<Index>(labels);
   const Index* data = keys.data();
   const Index size = keys.size();
   const RunOptions sorting = interruptible();
