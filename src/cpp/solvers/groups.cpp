@@ -25,6 +25,9 @@ Groups::Groups(const Index* keys, Index rows, const RunOptions& options) {
     note_runs([&](Index i) { return keys[i]; });
     return;
   }
+  // Another thread may be writing to the caller's keys, and these are about to index our memory.
+  const std::vector<Index> copy(keys, keys + rows);
+  keys = copy.data();
   Index low = keys[0];
   Index high = keys[0];
   for (Index i = 0; i < rows; ++i) {
