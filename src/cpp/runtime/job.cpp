@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <condition_variable>
+#include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <system_error>
 #include <vector>
 
 #include "runtime/checks.hpp"
+#include "runtime/machine.hpp"
 
 namespace linregc {
 namespace {
@@ -19,10 +21,23 @@ constexpr std::chrono::milliseconds kReportInterval{50};
 // is least at t = sqrt(cycles / this).
 constexpr double kThreadCycles = 100e3;
 
+// If the C++ runtime came in by dlopen, as under Python, glibc allocates a thread's exception state
+// at its first use, and ends the process if it cannot. That use must not be to throw bad_alloc.
+void allocate_exception_state() { static_cast<void>(std::current_exception()); }
+
+bool has_room_for_exception_state() {
+  constexpr std::size_t kAmple = 16'384;  // it takes a page, and so may the table that points to it
+  void* volatile room = std::malloc(kAmple);  // volatile, or the compiler drops the call
+  const bool found = room != nullptr;
+  std::free(room);
+  return found;
+}
+
 }  // namespace
 
 Job::Job(const RunOptions& options) : options_(options) {
   require_option(options.threads >= 0, "threads", options.threads, "at least 1");
+  allocate_exception_state();
 }
 
 int Job::threads_for(Index tasks, double cycles) const {
@@ -52,8 +67,17 @@ void Job::run_on_threads(int threads, Index tasks, const std::function<void(Inde
   const auto take_tasks = [&] {
     for (Index task = next++; task < tasks && !stopped_; task = next++) body(task);
   };
+  // Where memory can run out, helpers start one at a time and no task runs until all have, so that
+  // nothing takes the room that a helper has found. One that finds none leaves the tasks to others.
+  const bool limited = std::isfinite(address_space_limit());
+  std::atomic<std::size_t> started{0};
+  std::atomic<bool> all_started{!limited};
   const auto help = [&] {
-    guarded(take_tasks);
+    const bool able = !limited || has_room_for_exception_state();
+    if (able) allocate_exception_state();
+    ++started;
+    while (!all_started) std::this_thread::yield();
+    if (able) guarded(take_tasks);
     const std::scoped_lock lock(mutex);
     ++ended;
     helper_ended.notify_one();
@@ -64,11 +88,15 @@ void Job::run_on_threads(int threads, Index tasks, const std::function<void(Inde
   in_parallel_ = true;
   guarded([&] {
     try {
-      for (int i = 1; i < threads; ++i) helpers.emplace_back(help);
+      for (int i = 1; i < threads; ++i) {
+        helpers.emplace_back(help);
+        while (limited && started < helpers.size()) std::this_thread::yield();
+      }
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
     }
-    take_tasks();
   });
+  all_started = true;
+  guarded(take_tasks);
   // The others are seldom far behind, and waking from a sleep takes longer than that.
   const Clock::time_point soon = Clock::now() + std::chrono::microseconds(100);
   while (ended < helpers.size() && Clock::now() < soon) std::this_thread::yield();

@@ -18,6 +18,7 @@
 #else
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #endif
 
@@ -58,7 +59,7 @@ double usable_memory() {
 #else
   const double physical =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  return std::min(physical, cgroup_bytes());
+  return std::min({physical, cgroup_bytes(), address_space_limit()});
 #endif
 }
 
@@ -70,6 +71,18 @@ int default_threads() {
 }
 
 void set_thread_limit(int threads) { thread_limit = threads == unlimited_threads() ? 0 : threads; }
+
+double address_space_limit() {
+  double bytes = kUnlimited;
+#ifndef _WIN32
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+      bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
+  }
+#endif
+  return bytes;
+}
 
 void require_memory(double bytes, const char* purpose) {
   if (bytes < 64e6) return;  // not worth reading files for

@@ -5,6 +5,9 @@
 
 namespace linregc {
 
+// The bytes that the process may map (ulimit -v and -d), or infinity.
+double address_space_limit();
+
 // Throws OutOfMemory, naming `purpose`, if `bytes` is more than the process can ever have. Without
 // this an overcommitting system grants the allocation and kills the process as it fills.
 void require_memory(double bytes, const char* purpose);
