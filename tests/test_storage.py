@@ -1,6 +1,10 @@
 import json
 import os
+import stat
+import sys
+import tempfile
 import warnings
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import linregc
@@ -10,6 +14,7 @@ import pytest
 from hard_inputs import LSQ, baseline
 from hypothesis import given
 from hypothesis import strategies as st
+from processes import python
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -98,6 +103,125 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(OSError, match=r"No space.*fit\.json"):
         MODELS["least_squares"].save(path)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+OLD, NEW = MODELS["pocket"], MODELS["least_squares"]
+ROOT = sys.platform != "win32" and os.geteuid() == 0
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
+root = pytest.mark.skipif(not ROOT, reason="only root can give a file away")
+
+
+@pytest.fixture
+def saved():
+    """A saved OLD, in a folder that every user may write to."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        OLD.save(Path(folder, "fit.json"))
+        yield Path(folder, "fit.json")
+
+
+@contextmanager
+def ordinary_user():
+    """Permissions do not bind root."""
+    if ROOT:
+        os.seteuid(54321)
+    try:
+        yield
+    finally:
+        if ROOT:
+            os.seteuid(0)
+
+
+def holds(path, model):
+    return contents(linregc.load(path)) == contents(model)
+
+
+def test_save_leaves_a_read_only_file_alone(saved):
+    saved.chmod(0o444)
+    with ordinary_user(), pytest.raises(PermissionError, match=r"fit\.json"):
+        NEW.save(saved)
+    assert holds(saved, OLD)
+
+
+@root
+@pytest.mark.parametrize("user", [nullcontext, ordinary_user])
+def test_save_keeps_the_owner_and_the_group(saved, user):
+    os.chown(saved, 1234, 5678)
+    saved.chmod(0o666)
+    with user():
+        NEW.save(saved)
+    assert (saved.stat().st_uid, saved.stat().st_gid) == (1234, 5678)
+    assert holds(saved, NEW)
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+@posix
+def test_save_keeps_the_mode_and_renews_the_time(saved):
+    saved.chmod(0o640)
+    os.utime(saved, (0, 0))
+    NEW.save(saved)
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o640
+    assert saved.stat().st_mtime > 0
+
+
+@posix
+@pytest.mark.parametrize("make_link", [os.symlink, os.link])
+def test_save_writes_through_a_link(saved, make_link):
+    link = saved.with_name("link.json")
+    make_link(saved, link)
+    for model in (NEW, OLD):  # the file grows once and shrinks once
+        model.save(link)
+        assert holds(saved, model)
+
+
+@posix
+def test_save_writes_to_a_writable_file_in_a_read_only_folder(saved):
+    saved.chmod(0o666)
+    saved.parent.chmod(0o555)
+    with ordinary_user():
+        NEW.save(saved)
+    saved.parent.chmod(0o777)
+    assert holds(saved, NEW)
+
+
+@posix
+def test_a_save_in_place_that_runs_out_of_room_leaves_the_old_file_whole(saved):
+    os.link(saved, saved.with_name("link.json"))
+    before = saved.read_bytes()
+    script = f"""if True:
+        import resource, linregc, numpy as np
+        fit = linregc.least_squares(np.vstack([np.eye(50), -np.eye(50)]), np.arange(100))
+        resource.setrlimit(resource.RLIMIT_FSIZE, ({len(before) + 9},) * 2)
+        fit.save({str(saved)!r})"""
+    assert "File too large" in python("-c", script).stderr
+    assert saved.read_bytes() == before
+
+
+@posix
+def test_save_writes_into_a_pipe(saved):
+    pipe = saved.with_name("pipe")
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        OLD.save(pipe)
+        assert reader.read() == saved.read_bytes()
+    assert pipe.is_fifo()
+
+
+@posix
+def test_save_writes_into_a_device():
+    reader, terminal = os.openpty()
+    OLD.save(os.ttyname(terminal))
+    assert os.read(reader, 1) == b"{"
+    os.close(terminal)
+    os.close(reader)
+
+
+@posix
+def test_save_to_a_descriptor_reaches_the_open_file(saved):
+    with saved.with_name("output").open("w+b") as output:
+        OLD.save(f"/dev/fd/{output.fileno()}")
+        output.seek(0)
+        assert output.read() == saved.read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -5,15 +5,12 @@ from __future__ import annotations
 import json
 import math
 import os
-import shutil
-import uuid
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import _linregc
+from . import _files, _linregc
 from ._accumulator import Accumulator, Contents
 from ._classifiers import PerceptronFit, PocketFit
 from ._fields import (
@@ -108,22 +105,7 @@ def save(model: Fit | Accumulator, path: str | os.PathLike[str]) -> None:
         f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}"
         for key, value in document.items()
     ]
-
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("x", encoding="ascii") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            file.write("{\n" + ",\n".join(lines) + "\n}\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror or str(error), os.fspath(path)) from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    _files.write(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode("ascii"))
 
 
 def load(path: str | os.PathLike[str]) -> Fit | Accumulator:
