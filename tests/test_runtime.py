@@ -152,6 +152,13 @@ def test_the_thread_count_comes_from_the_first_source_that_is_set():
     assert result.stdout == "5 3 [3] 7 ", result.stderr
 
 
+@pytest.mark.parametrize("module", ["linregc", "linregc.sklearn"])
+def test_importing_works_after_a_threadpoolctl_that_has_no_register(module):
+    script = f"import threadpoolctl; del threadpoolctl.register; import {module}"
+    result = python("-c", script)
+    assert result.returncode == 0, result.stderr
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="sets the CPU affinity")
 def test_the_default_thread_count_follows_the_affinity():
     script = (

@@ -27,6 +27,9 @@ def register_with_threadpoolctl() -> None:
 
     from . import __version__
 
+    if not hasattr(threadpoolctl, "register"):  # before 3.2 it knows only its own list of libraries
+        return
+
     class Controller(threadpoolctl.LibController):  # type: ignore[misc]
         user_api = internal_api = "linregc"
         filename_prefixes = ("_linregc",)
