@@ -93,19 +93,42 @@ static void the_callback_cancels(void) {
         calls == 3);
 }
 
-static void structs_of_an_older_program_work(void) {
-  linregc_least_squares_options options;
-  linregc_fit old;
-  options.alpha = -1; /* beyond what the older program has */
-  old.rank = -1;
-  linregc_least_squares_init(&options, offsetof(linregc_least_squares_options, alpha));
-  linregc_fit_init(&old, offsetof(linregc_fit, rank));
-  CHECK(linregc_least_squares(column(x), column(y), &options, &old, &message) == LINREGC_OK);
-  CHECK(options.alpha == -1 && old.rank == -1 && old.n_samples == 6);
-  options.size = 0;
-  CHECK(linregc_least_squares(column(x), column(y), &options, &old, &message) ==
-            LINREGC_INVALID_INPUT &&
-        says("_init"));
+/* Calls a function with one struct, the `which`th, of the given size. */
+static linregc_status call_with_size(int which, size_t size) {
+  linregc_least_squares_options squares;
+  linregc_gradient_descent_options descent;
+  linregc_classifier_options classifier;
+  linregc_fit one;
+  linregc_fits many;
+  switch (which) {
+    case 0:
+      linregc_least_squares_init(&squares, size);
+      return linregc_least_squares(column(x), column(y), &squares, &fit, &message);
+    case 1:
+      linregc_gradient_descent_init(&descent, size);
+      return linregc_gradient_descent(column(x), column(y), &descent, &fit, &message);
+    case 2:
+      linregc_pocket_init(&classifier, size);
+      return linregc_pocket(column(x), column(labels), &classifier, &fit, &message);
+    case 3:
+      linregc_fit_init(&one, size);
+      return linregc_least_squares(column(x), column(y), NULL, &one, &message);
+    default:
+      linregc_fits_init(&many, size);
+      return linregc_rolling_least_squares(column(x), column(y), 3, NULL, &many, &message);
+  }
+}
+
+static void structs_of_the_first_release_work_and_smaller_ones_are_refused(void) {
+  const size_t released[] = {112, 144, 104, 128, 64}; /* in 0.1.0, with 64-bit pointers */
+  for (int which = 0; which < 5; ++which) {
+    CHECK(call_with_size(which, 0) == LINREGC_INVALID_INPUT && says("_init"));
+    CHECK(call_with_size(which, sizeof(void*)) == LINREGC_INVALID_INPUT && says("too small"));
+    CHECK(call_with_size(which, 4096) == LINREGC_INVALID_INPUT && says("newer"));
+    if (sizeof(void*) != 8) continue;
+    CHECK(call_with_size(which, released[which] - 1) == LINREGC_INVALID_INPUT);
+    CHECK(call_with_size(which, released[which]) == LINREGC_OK);
+  }
 }
 
 static void an_accumulator_is_exported_and_merged(void) {
@@ -157,7 +180,7 @@ int main(void) {
   any_strides_and_types_are_read();
   failures_have_a_status_and_a_message_and_write_nothing();
   the_callback_cancels();
-  structs_of_an_older_program_work();
+  structs_of_the_first_release_work_and_smaller_ones_are_refused();
   an_accumulator_is_exported_and_merged();
   groups_and_windows_fill_the_callers_arrays();
   return report_checks();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <string>
 
@@ -31,12 +32,29 @@ T* required(const char* name, T* pointer) {
   return pointer;
 }
 
-// Fills as much of the caller's struct as it has.
+// The size of each struct in the release that introduced it: up to what was then its last field.
+constexpr std::size_t first_size(const linregc_least_squares_options* /*type*/) {
+  return offsetof(linregc_least_squares_options, min_rows) + sizeof(int64_t);
+}
+constexpr std::size_t first_size(const linregc_gradient_descent_options* /*type*/) {
+  return offsetof(linregc_gradient_descent_options, init_intercept) + sizeof(double*);
+}
+constexpr std::size_t first_size(const linregc_classifier_options* /*type*/) {
+  return offsetof(linregc_classifier_options, init_intercept) + sizeof(double*);
+}
+constexpr std::size_t first_size(const linregc_fit* /*type*/) {
+  return offsetof(linregc_fit, best_update) + sizeof(int64_t);
+}
+constexpr std::size_t first_size(const linregc_fits* /*type*/) {
+  return offsetof(linregc_fits, rank) + sizeof(int64_t*);
+}
+
+// Fills as much of the caller's struct as it has, and always its size, for complete() to check.
 template <class Struct>
 void initialise(Struct* given, std::size_t size, Struct defaults) noexcept {
   if (given == nullptr) return;
-  defaults.size = size;
   std::memcpy(given, &defaults, std::min(size, sizeof defaults));
+  given->size = size;
 }
 
 // The caller's struct, with defaults for the fields that it is too old to have.
@@ -45,7 +63,12 @@ Struct complete(const char* name, const Struct* given, void (*init)(Struct*, std
   Struct whole;
   init(&whole, sizeof whole);
   if (given == nullptr) return whole;
-  if (given->size < sizeof given->size || given->size > sizeof whole) {
+  if (given->size < first_size(given)) {
+    throw InputError(std::string(name) + " has a size of " + std::to_string(given->size) +
+                     " bytes, which is too small; give its _init function the sizeof the struct, "
+                     "not of a pointer");
+  }
+  if (given->size > sizeof whole) {
     throw InputError(std::string(name) +
                      " was not set up by its _init function, or is from a newer linregc");
   }
