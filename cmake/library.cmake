@@ -25,8 +25,8 @@ if(BUILD_SHARED_LIBS)
   linregc_export_only(linregc "linregc_*; _ZN7linregc*; _ZNK7linregc*; _ZT[ISV]N7linregc*;"
                       "_linregc_*\n__ZN7linregc*\n__ZNK7linregc*\n__ZT[ISV]N7linregc*")
   if(NOT SKBUILD)  # a wheel cannot hold the symbolic links
-    set_target_properties(linregc PROPERTIES VERSION ${PROJECT_VERSION}
-                          SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    # The soname is that of the C ABI, which only grows. export.h versions the C++ symbols.
+    set_target_properties(linregc PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.1)
   elseif(UNIX)  # nor is it on the loader's path
     set(pc_libs "-Wl,-rpath,\${libdir}")
   endif()
@@ -44,7 +44,7 @@ set(cmake_dir ${CMAKE_INSTALL_LIBDIR}/cmake/linregc)
 install(TARGETS linregc EXPORT linregc)
 install(EXPORT linregc NAMESPACE linregc:: FILE linregc-config.cmake DESTINATION ${cmake_dir})
 install(DIRECTORY ${src}/include/linregc TYPE INCLUDE)
-write_basic_package_version_file(linregc-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(linregc-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/linregc-config-version.cmake DESTINATION ${cmake_dir})
 
 file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

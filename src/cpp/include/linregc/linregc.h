@@ -44,8 +44,8 @@ typedef struct {
 } linregc_matrix;
 
 /* Contiguous rows, as in a C array. */
-LINREGC_API linregc_matrix linregc_doubles(const double* data, int64_t rows, int64_t cols);
-LINREGC_API linregc_matrix linregc_floats(const float* data, int64_t rows, int64_t cols);
+LINREGC_C_API linregc_matrix linregc_doubles(const double* data, int64_t rows, int64_t cols);
+LINREGC_C_API linregc_matrix linregc_floats(const float* data, int64_t rows, int64_t cols);
 
 /* Called on the calling thread about 20 times a second, and at the end. Return non-zero to cancel.
  */
@@ -114,43 +114,43 @@ typedef struct {
 } linregc_fits;
 
 /* Pass sizeof the struct. */
-LINREGC_API void linregc_least_squares_init(linregc_least_squares_options* options, size_t size);
-LINREGC_API void linregc_gradient_descent_init(linregc_gradient_descent_options* options,
-                                               size_t size);
-LINREGC_API void linregc_perceptron_init(linregc_classifier_options* options, size_t size);
-LINREGC_API void linregc_pocket_init(linregc_classifier_options* options, size_t size);
-LINREGC_API void linregc_fit_init(linregc_fit* fit, size_t size);
-LINREGC_API void linregc_fits_init(linregc_fits* fits, size_t size);
+LINREGC_C_API void linregc_least_squares_init(linregc_least_squares_options* options, size_t size);
+LINREGC_C_API void linregc_gradient_descent_init(linregc_gradient_descent_options* options,
+                                                 size_t size);
+LINREGC_C_API void linregc_perceptron_init(linregc_classifier_options* options, size_t size);
+LINREGC_C_API void linregc_pocket_init(linregc_classifier_options* options, size_t size);
+LINREGC_C_API void linregc_fit_init(linregc_fit* fit, size_t size);
+LINREGC_C_API void linregc_fits_init(linregc_fits* fits, size_t size);
 
-LINREGC_API linregc_status linregc_least_squares(linregc_matrix X, linregc_matrix y,
-                                                 const linregc_least_squares_options* options,
-                                                 linregc_fit* fit, linregc_message* message);
-LINREGC_API linregc_status linregc_gradient_descent(linregc_matrix X, linregc_matrix y,
-                                                    const linregc_gradient_descent_options* options,
-                                                    linregc_fit* fit, linregc_message* message);
-LINREGC_API linregc_status linregc_perceptron(linregc_matrix X, linregc_matrix y,
-                                              const linregc_classifier_options* options,
-                                              linregc_fit* fit, linregc_message* message);
-LINREGC_API linregc_status linregc_pocket(linregc_matrix X, linregc_matrix y,
-                                          const linregc_classifier_options* options,
-                                          linregc_fit* fit, linregc_message* message);
+LINREGC_C_API linregc_status linregc_least_squares(linregc_matrix X, linregc_matrix y,
+                                                   const linregc_least_squares_options* options,
+                                                   linregc_fit* fit, linregc_message* message);
+LINREGC_C_API linregc_status linregc_gradient_descent(
+    linregc_matrix X, linregc_matrix y, const linregc_gradient_descent_options* options,
+    linregc_fit* fit, linregc_message* message);
+LINREGC_C_API linregc_status linregc_perceptron(linregc_matrix X, linregc_matrix y,
+                                                const linregc_classifier_options* options,
+                                                linregc_fit* fit, linregc_message* message);
+LINREGC_C_API linregc_status linregc_pocket(linregc_matrix X, linregc_matrix y,
+                                            const linregc_classifier_options* options,
+                                            linregc_fit* fit, linregc_message* message);
 
 /* Writes X.rows x coef.rows scores to `out`, where coef has a row for each target. With `classes`,
  * it writes the class of each score. */
-LINREGC_API linregc_status linregc_predict(linregc_matrix X, linregc_matrix coef,
-                                           const double* intercept, const double* classes,
-                                           int threads, double* out, linregc_message* message);
+LINREGC_C_API linregc_status linregc_predict(linregc_matrix X, linregc_matrix coef,
+                                             const double* intercept, const double* classes,
+                                             int threads, double* out, linregc_message* message);
 
 /* One fit for each distinct key, of the X.rows in `keys`, in ascending order. First find their
  * number with linregc_group_keys, which also lists them if `distinct` is not null. */
-LINREGC_API linregc_status linregc_group_keys(const int64_t* keys, int64_t rows, int64_t* count,
-                                              int64_t* distinct, linregc_message* message);
-LINREGC_API linregc_status
+LINREGC_C_API linregc_status linregc_group_keys(const int64_t* keys, int64_t rows, int64_t* count,
+                                                int64_t* distinct, linregc_message* message);
+LINREGC_C_API linregc_status
 linregc_grouped_least_squares(linregc_matrix X, linregc_matrix y, const int64_t* keys,
                               const linregc_least_squares_options* options,
                               const linregc_fits* fits, linregc_message* message);
 /* One fit for each row, of the window that ends there. A window of 0 expands from the first row. */
-LINREGC_API linregc_status
+LINREGC_C_API linregc_status
 linregc_rolling_least_squares(linregc_matrix X, linregc_matrix y, int64_t window,
                               const linregc_least_squares_options* options,
                               const linregc_fits* fits, linregc_message* message);
@@ -158,25 +158,24 @@ linregc_rolling_least_squares(linregc_matrix X, linregc_matrix y, int64_t window
 /* Least squares in chunks. One thread at a time may change an accumulator. */
 typedef struct linregc_accumulator linregc_accumulator;
 /* An empty one if `state` is null and `size` is 0; otherwise the one that was exported. */
-LINREGC_API linregc_status linregc_accumulator_create(const double* state, int64_t size,
-                                                      linregc_accumulator** created,
-                                                      linregc_message* message);
-LINREGC_API void linregc_accumulator_free(linregc_accumulator* accumulator);
-LINREGC_API linregc_status linregc_accumulator_update(linregc_accumulator* accumulator,
-                                                      linregc_matrix X, linregc_matrix y,
-                                                      const linregc_least_squares_options* options,
-                                                      linregc_message* message);
-LINREGC_API linregc_status linregc_accumulator_merge(linregc_accumulator* accumulator,
-                                                     const linregc_accumulator* other,
-                                                     linregc_message* message);
-LINREGC_API linregc_status linregc_accumulator_solve(const linregc_accumulator* accumulator,
-                                                     const linregc_least_squares_options* options,
-                                                     linregc_fit* fit, linregc_message* message);
+LINREGC_C_API linregc_status linregc_accumulator_create(const double* state, int64_t size,
+                                                        linregc_accumulator** created,
+                                                        linregc_message* message);
+LINREGC_C_API void linregc_accumulator_free(linregc_accumulator* accumulator);
+LINREGC_C_API linregc_status
+linregc_accumulator_update(linregc_accumulator* accumulator, linregc_matrix X, linregc_matrix y,
+                           const linregc_least_squares_options* options, linregc_message* message);
+LINREGC_C_API linregc_status linregc_accumulator_merge(linregc_accumulator* accumulator,
+                                                       const linregc_accumulator* other,
+                                                       linregc_message* message);
+LINREGC_C_API linregc_status linregc_accumulator_solve(const linregc_accumulator* accumulator,
+                                                       const linregc_least_squares_options* options,
+                                                       linregc_fit* fit, linregc_message* message);
 /* `size` gives the room in `state`, and gets the length. A null `state` asks only for the length.
  */
-LINREGC_API linregc_status linregc_accumulator_export(const linregc_accumulator* accumulator,
-                                                      double* state, int64_t* size,
-                                                      linregc_message* message);
+LINREGC_C_API linregc_status linregc_accumulator_export(const linregc_accumulator* accumulator,
+                                                        double* state, int64_t* size,
+                                                        linregc_message* message);
 
 #ifdef __cplusplus
 }
