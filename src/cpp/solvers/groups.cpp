@@ -6,6 +6,14 @@
 #include "runtime/job.hpp"
 
 namespace linregc {
+namespace {
+
+// Another thread may write to the caller's keys, so no pass trusts what an earlier one saw.
+void require_unchanged(bool holds) {
+  if (!holds) throw InputError("the groups or folds changed during the call; pass a copy");
+}
+
+}  // namespace
 
 Groups::Groups(const Index* keys, Index rows, const RunOptions& options) {
   Job job(options);
@@ -25,28 +33,31 @@ Groups::Groups(const Index* keys, Index rows, const RunOptions& options) {
     note_runs([&](Index i) { return keys[i]; });
     return;
   }
-  // Another thread may be writing to the caller's keys, and these are about to index our memory.
-  const std::vector<Index> copy(keys, keys + rows);
-  keys = copy.data();
   Index low = keys[0];
-  Index high = keys[0];
+  Index high = low;
   for (Index i = 0; i < rows; ++i) {
-    low = std::min(low, keys[i]);
-    high = std::max(high, keys[i]);
+    const Index key = keys[i];
+    low = std::min(low, key);
+    high = std::max(high, key);
   }
   order_.resize(rows);
   if (static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low) >
       static_cast<std::uint64_t>(rows)) {
+    const std::vector<Index> copy(keys, keys + rows);
     std::iota(order_.begin(), order_.end(), 0);
     std::stable_sort(order_.begin(), order_.end(), [&](Index a, Index b) {
       tick();
-      return keys[a] < keys[b];
+      return copy[a] < copy[b];
     });
-    note_runs([&](Index i) { return keys[order_[i]]; });
+    note_runs([&](Index i) { return copy[order_[i]]; });
     return;
   }
   std::vector<Index> next(high - low + 1);
-  for (Index i = 0; i < rows; ++i) ++next[keys[i] - low];
+  const auto next_of = [&](Index key) -> Index& {
+    require_unchanged(key >= low && key <= high);
+    return next[key - low];
+  };
+  for (Index i = 0; i < rows; ++i) ++next_of(keys[i]);
   starts_.push_back(0);
   for (Index slot = 0; slot <= high - low; ++slot) {
     if (next[slot] == 0) continue;
@@ -57,8 +68,12 @@ Groups::Groups(const Index* keys, Index rows, const RunOptions& options) {
   }
   for (Index i = 0; i < rows; ++i) {
     tick();
-    order_[next[keys[i] - low]++] = i;
+    const Index at = next_of(keys[i])++;
+    require_unchanged(at < rows);
+    order_[at] = i;
   }
+  for (Index group = 0; group < count(); ++group)
+    require_unchanged(next_of(keys_[group]) == starts_[group + 1]);
 }
 
 }  // namespace linregc
