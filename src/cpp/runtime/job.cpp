@@ -33,6 +33,29 @@ bool has_room_for_exception_state() {
   return found;
 }
 
+// Where memory can run out, helpers start one at a time and no task runs until all have, so that
+// nothing takes the room that a helper has found for its exception state. Elsewhere nobody waits.
+class StartingGate {
+ public:
+  // For a helper. False if it found no room, and must leave the tasks to the others.
+  bool pass() {
+    const bool able = open_ || has_room_for_exception_state();
+    if (able) allocate_exception_state();
+    ++arrived_;
+    while (!open_) std::this_thread::yield();
+    return able;
+  }
+
+  void wait_for(std::size_t helpers) const {
+    while (!open_ && arrived_ < helpers) std::this_thread::yield();
+  }
+  void open() { open_ = true; }
+
+ private:
+  std::atomic<bool> open_{std::isinf(address_space_limit())};
+  std::atomic<std::size_t> arrived_{0};
+};
+
 }  // namespace
 
 Job::Job(const RunOptions& options) : options_(options) {
@@ -67,17 +90,9 @@ void Job::run_on_threads(int threads, Index tasks, const std::function<void(Inde
   const auto take_tasks = [&] {
     for (Index task = next++; task < tasks && !stopped_; task = next++) body(task);
   };
-  // Where memory can run out, helpers start one at a time and no task runs until all have, so that
-  // nothing takes the room that a helper has found. One that finds none leaves the tasks to others.
-  const bool limited = std::isfinite(address_space_limit());
-  std::atomic<std::size_t> started{0};
-  std::atomic<bool> all_started{!limited};
+  StartingGate gate;
   const auto help = [&] {
-    const bool able = !limited || has_room_for_exception_state();
-    if (able) allocate_exception_state();
-    ++started;
-    while (!all_started) std::this_thread::yield();
-    if (able) guarded(take_tasks);
+    if (gate.pass()) guarded(take_tasks);
     const std::scoped_lock lock(mutex);
     ++ended;
     helper_ended.notify_one();
@@ -90,12 +105,12 @@ void Job::run_on_threads(int threads, Index tasks, const std::function<void(Inde
     try {
       for (int i = 1; i < threads; ++i) {
         helpers.emplace_back(help);
-        while (limited && started < helpers.size()) std::this_thread::yield();
+        gate.wait_for(helpers.size());
       }
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
     }
   });
-  all_started = true;
+  gate.open();
   guarded(take_tasks);
   // The others are seldom far behind, and waking from a sleep takes longer than that.
   const Clock::time_point soon = Clock::now() + std::chrono::microseconds(100);
