@@ -1,4 +1,6 @@
+import os
 import pickle
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from linregc import Accumulator, AccuracyWarning, least_squares, ridge_cv
 from problems import full_rank_solution, regressions, seeds
+from processes import python
 from reference import exact
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import KFold, LeaveOneGroupOut
@@ -111,7 +114,7 @@ def test_a_refused_or_interrupted_chunk_changes_nothing():
     before = pickle.dumps(accumulator)
     attempts = [
         (lambda: accumulator.update(frame.shift(), y), 'NaN at row 0, column "a"'),
-        (lambda: accumulator.update(frame[["b", "a"]], y), "has the columns"),
+        (lambda: accumulator.update(frame.assign(c=1), y), "has the columns"),
         (lambda: accumulator.update(X[:0, :1], y[:0]), "has 1 columns"),
         (lambda: accumulator.update(X, X), "2 targets"),
         (
@@ -194,3 +197,67 @@ def test_ridge_cv_chooses_scikit_learns_alpha_in_any_units():
 def test_bad_ridge_cv_options_are_named(alphas, folds, message):
     with pytest.raises(ValueError, match=message):
         ridge_cv(*baseline()[:2], alphas, folds=folds)
+
+
+def test_columns_and_targets_are_matched_by_name():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(40, 3)) * [1, 1e3, 1e-3] + [5, 0, 1], columns=list("abc"))
+    Y = pd.DataFrame(
+        X.values @ rng.normal(size=(3, 3)) + rng.normal(size=(40, 3)), columns=list("uvw")
+    )
+    expected = [exact.least_squares(X.values, Y[name].values) for name in "uvw"]
+    for columns, targets in [("bca", "uvw"), ("abc", "wuv"), ("cab", "vwu")]:
+        first, rest = (
+            Accumulator().update(X[:9], Y[:9]),
+            (X[9:][list(columns)], Y[9:][list(targets)]),
+        )
+        for accumulator in (first + Accumulator().update(*rest), first.update(*rest)):
+            fit = accumulator.solve()
+            assert (fit.feature_names, fit.target_names) == (tuple("abc"), tuple("uvw"))
+            assert all(e.miss(coef) <= 1e-13 for e, coef in zip(expected, fit.coef, strict=True))
+    with pytest.raises(ValueError, match="the chunk has the targets"):
+        first.update(X, Y.rename(columns=str.upper))
+
+
+def test_a_lone_target_may_change_its_name():
+    accumulator = Accumulator().update([0], pd.Series([1], name="old"))
+    accumulator.update([1], pd.Series([3], name="new"))
+    assert (accumulator.target_names, accumulator.solve().coef[0]) == (("old",), 2)
+
+
+def test_nanosecond_times_are_judged_by_the_range_of_all_the_chunks():
+    def in_chunks(t, size):
+        accumulator = Accumulator()
+        for i in range(0, len(t), size):
+            accumulator.update(t[i : i + size], 1e-6 * (t[i : i + size] - t[0]))
+        return accumulator
+
+    t = 1_700_000_000 * 10**9 + np.cumsum(np.random.default_rng(0).integers(10**5, 10**6, 2000))
+    assert in_chunks(t, 100).solve().coef[0] == pytest.approx(1e-6)
+    for size in (1, 3):
+        with pytest.raises(ValueError, match="subtract an origin"):
+            in_chunks(2**60 + 300 * np.arange(9), size).solve()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_during_an_update_can_update():
+    code = """
+        import os, signal, threading, time, linregc, numpy as np
+        X = np.random.default_rng(0).normal(size=(4, 300))
+        accumulator, stop = linregc.Accumulator(), threading.Event()
+        def feed():
+            while not stop.is_set():
+                accumulator.update(X, X[:, 0])
+        threading.Thread(target=feed).start()
+        hung = 0
+        for _ in range(30):
+            time.sleep(0.003)
+            if not (pid := os.fork()):
+                signal.alarm(3)
+                accumulator.update(X, X[:, 0])
+                os._exit(0)
+            hung += os.waitpid(pid, 0)[1] != 0
+        stop.set()
+        print(hung)
+    """
+    assert python("-c", textwrap.dedent(code)).stdout == "0\n"

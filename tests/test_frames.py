@@ -1,13 +1,16 @@
 import datetime
 from decimal import Decimal
 
+import linregc
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray
 from hard_inputs import BAD, FRAMES, LSQ, baseline
 from linregc import RankWarning, gradient_descent, least_squares, perceptron
+from linregc.sklearn import LinearRegression
 
 KINDS = {
     "pandas": lambda columns: pa.table(columns).to_pandas(date_as_object=False),
@@ -130,3 +133,88 @@ def test_a_series_of_another_name_and_repeated_names_are_refused():
         fit.predict(frame.b)
     with pytest.raises(ValueError, match="X has columns of the same name"):
         least_squares(frame[["a", "a"]], frame.b)
+
+
+def test_targets_are_matched_by_name(frame):
+    x = np.arange(6.0)
+    X, Y = frame({"x": x}), frame({"sales": 2 * x + 1, "stock": -5 * x})
+    swapped = frame({"stock": -5 * x, "sales": 2 * x + 1})
+    descent = gradient_descent(X, Y, history=True)
+    for fit in (least_squares(X, Y), linregc.ridge_cv(X, Y, [0], folds=2), descent):
+        assert fit.target_names == ("sales", "stock")
+        assert (fit.error(X, swapped), fit.score(X, swapped)) == pytest.approx((0, 1))
+        start = gradient_descent(X, swapped, init=fit, history=True).history
+        assert [*start.coef[0, :, 0], *start.intercept[0]] == pytest.approx([-5, 2, 0, 1], abs=1e-8)
+        with pytest.raises(ValueError, match=r'y lacks columns .*: "stock"'):
+            fit.error(X, frame({"sales": x, "other": x}))
+    assert descent.history.error(X, swapped)[-1] == pytest.approx(0)
+    assert linregc.rolling_least_squares(X, Y, 3).target_names == ("sales", "stock")
+
+
+def test_a_lone_target_may_have_any_name_or_be_found_in_a_table():
+    table = pd.DataFrame({"x": [1.0, 2, 4], "y": [2.0, 4, 8]})
+    fit = least_squares(table[["x"]], table.y)
+    assert fit.target_names == ("y",)
+    for y in (table, table.y.rename("truth"), table.y.to_frame("truth"), [2, 4, 8]):
+        assert fit.error(table, y) == pytest.approx(0)
+
+
+def test_starting_coefficients_in_a_series_are_matched_by_name():
+    X, y, _ = FRAMES["frame"]()
+    fit = gradient_descent(X, y, init=(pd.Series({"b": 2, "a": 1}), 0), history=True)
+    assert fit.history.coef[0] == pytest.approx([1, 2])
+
+
+def test_equal_indexes_of_different_types_are_aligned():
+    X = pd.DataFrame({"a": [1.0, 2, 4]}, index=pd.Index(range(3), dtype="Int64"))
+    assert least_squares(X, pd.Series([2.0, 4, 8])).coef[0] == pytest.approx(2)
+
+
+def test_an_empty_frame_is_not_text():
+    fit = least_squares(pd.DataFrame({"a": [1.0, 2, 4]}), [2, 4, 8])
+    for empty in (pd.DataFrame(columns=["a"]), pl.DataFrame({"a": []}), pa.table({"a": []})):
+        assert fit.predict(empty).shape == (0,)
+
+
+@pytest.mark.parametrize("features", [["a"], ["b", "a"]])
+def test_one_row_of_a_frame_is_one_row(features):
+    table = pd.DataFrame({"a": [1.0, 2, 4, 7], "b": [0.0, 1, 0, 1], "note": "text"})
+    fit = least_squares(table[features], 2 * table.a)
+    for row in (table.iloc[2], table[["a", "b"]].iloc[2]):
+        assert fit.predict(row).tolist() == pytest.approx([8])
+
+
+def test_objects_that_start_with_nulls_are_numbers():
+    X = pd.DataFrame({"a": pd.Series([None] * 200 + [1, 2.0, Decimal(4)], dtype=object)})
+    y = [0] * 200 + [2, 4, 8]
+    assert least_squares(X, y, sample_weight=np.sign(y)).coef[0] == pytest.approx(2)
+    with pytest.raises(ValueError, match='NaN at row 0, column "a"'):
+        least_squares(X, y)
+
+
+@pytest.mark.parametrize("dtype", [pl.Int128, pl.UInt128])
+def test_integers_of_128_bits_are_numbers_and_labels(dtype):
+    x = pl.Series([1, 2, 4], dtype=dtype)
+    assert least_squares(x, x + x, sample_weight=x).coef[0] == pytest.approx(2)
+    assert LinearRegression().fit(x.to_frame(), x + x, x).coef_[0] == pytest.approx(2)
+    assert perceptron(x, pl.Series([0, 0, 1], dtype=dtype)).predict(x).tolist() == [0, 0, 1]
+
+
+def test_names_may_repeat_among_the_columns_that_predict_does_not_use():
+    fit = least_squares(pd.DataFrame({"a": [1.0, 2]}), [2, 4])
+    for table in (
+        pd.DataFrame([[0, 3, 0]], columns=["id", "a", "id"]),
+        pd.DataFrame([[0, 3, 0]], columns=[1, "a", "1"]),
+        pa.table([[0], [3], [0]], names=["id", "a", "id"]),
+    ):
+        assert fit.predict(table).tolist() == pytest.approx([6])
+    with pytest.raises(ValueError, match="columns of the same name"):
+        fit.predict(pd.DataFrame([[1, 2]], columns=["a", "a"]))
+
+
+def test_an_xarray_is_an_array_whose_coordinates_must_agree():
+    x = xarray.DataArray([1.0, 2, 4], coords={"day": [5, 6, 7]})
+    assert least_squares(x, 2 * x).predict(x) == pytest.approx([2, 4, 8])
+    assert least_squares(xarray.DataArray([1.0, 2, 4]), [2, 4, 8]).coef[0] == pytest.approx(2)
+    with pytest.raises(ValueError, match="index of y differs"):
+        least_squares(x, 2 * x[::-1])

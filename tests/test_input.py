@@ -5,6 +5,7 @@ import tracemalloc
 from decimal import Decimal
 
 import linregc
+import linregc.sklearn
 import numpy as np
 import pytest
 import scipy.sparse
@@ -211,3 +212,22 @@ def test_labels_that_no_array_holds_exactly_are_refused():
     with pytest.raises(TypeError, match="one label for each row"):
         perceptron([0, 1], [-1, 2**63 + 1])
     assert perceptron([0, 1], np.array([0, 1], np.longdouble)).classes.dtype == np.float64
+
+
+def test_any_slice_of_nanosecond_times_can_be_predicted():
+    t = 1_700_000_000 * 10**9 + np.cumsum(np.random.default_rng(0).integers(10**5, 10**6, 2000))
+    y = (t - t[0]) * 1e-6
+    fit = least_squares(t, y)
+    assert fit.predict(t[:3]) == pytest.approx(y[:3], abs=1e-3)
+    assert fit.predict(t[0] + np.arange(3)) == pytest.approx([0, 1e-6, 2e-6], abs=1e-3)
+    assert fit.error(t[:3], y[:3]) < 1e-6
+    model = linregc.sklearn.LinearRegression().fit(t[:-3, None], y[:-3])
+    model.partial_fit(t[-3:, None], y[-3:])
+    assert model.predict(t[:3, None]) == pytest.approx(y[:3], abs=1e-3)
+
+
+def test_a_covariance_may_be_named_in_any_case():
+    upper, lower = (
+        least_squares([1, 2, 4, 7], [2, 5, 8, 13], covariance=c) for c in ("HC1", "hc1")
+    )
+    assert (upper.covariance, upper.stderr) == ("hc1", lower.stderr)

@@ -90,3 +90,11 @@ def test_a_picture_that_cannot_be_drawn_says_why():
         plot.history(fit)
     with pytest.raises(TypeError, match="ClassifierFit"):
         plot.boundary(fit, X, y)
+
+
+def test_residuals_match_targets_by_name(ax):
+    table = pd.DataFrame({"x": [1.0, 2, 4], "up": [2.0, 4, 8], "down": [-1.0, -2, -4]})
+    fit = linregc.least_squares(table[["x"]], table[["up", "down"]])
+    plot.residuals(fit, table, table[["down", "up"]], ax=ax)
+    heights = np.array([dots.get_offsets()[:, 1] for dots in ax.collections])
+    np.testing.assert_allclose(heights, np.zeros((2, 3)), atol=1e-12)

@@ -106,3 +106,25 @@ def test_x_is_not_copied(hold):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1_000_000
+
+
+@pytest.mark.parametrize("estimator", [LinearRegression, Ridge])
+def test_one_column_of_y_gives_scikit_learns_shapes(estimator):
+    X = np.arange(40.0)[:, None]
+    ours, theirs = (
+        estimator().fit(X, 2 * X),
+        getattr(linear_model, estimator.__name__)().fit(X, 2 * X),
+    )
+    assert ours.predict(X).shape == theirs.predict(X).shape
+    assert (ours.coef_.shape, ours.intercept_.shape) == (
+        theirs.coef_.shape,
+        theirs.intercept_.shape,
+    )
+
+
+def test_named_targets_are_matched_by_name():
+    X = pd.DataFrame({"x": np.arange(6.0)})
+    Y = pd.DataFrame({"sales": 2 * X.x, "stock": -5 * X.x})
+    model = LinearRegression().fit(X, Y).partial_fit(X, Y[["stock", "sales"]])
+    assert model.coef_[:, 0] == pytest.approx([2, -5])
+    assert model.score(X, Y[["stock", "sales"]]) == pytest.approx(1)

@@ -8,9 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _input, _linregc, _progress
+from . import _input, _linregc, _progress, _rounding
 from ._arrays import Floats, Table
 from ._least_squares import LeastSquaresFit, finish
+
+# One lock serves all accumulators, as a merge holds the GIL anyway.
+_lock = threading.Lock()
+
+
+def _renew_lock() -> None:
+    """A forked child lacks the thread that may have held it."""
+    global _lock
+    _lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 class Contents(NamedTuple):
@@ -19,6 +32,15 @@ class Contents(NamedTuple):
     state: Floats
     feature_names: tuple[str, ...] | None = None
     flat: bool = True  # y has one dimension
+    target_names: tuple[str, ...] | None = None
+    roundings: _rounding.Roundings | None = None
+
+    @classmethod
+    def of(
+        cls, state: Floats, features: Table, targets: Table, recorder: _rounding.Recorder
+    ) -> Contents:
+        flat = targets.values.ndim == 1
+        return cls(state, features.names, flat, targets.names, recorder.roundings or None)
 
     @property
     def n_samples(self) -> int:
@@ -27,17 +49,29 @@ class Contents(NamedTuple):
     def plus(self, other: Contents, source: str) -> Contents:
         if self.n_samples == 0:
             return other if other.n_samples else self
-        self.require_columns(other.feature_names, source)
-        names = self.feature_names or other.feature_names
+        features, targets = self.find_columns(other.feature_names, other.target_names, source)
         if other.n_samples == 0:
             return self
-        return Contents(_linregc.merge(self.state, other.state), names, self.flat)
+        state = _reordered(other.state, features, targets) if features or targets else other.state
+        return Contents(
+            _linregc.merge(self.state, state),
+            self.feature_names or other.feature_names,
+            self.flat,
+            self.target_names or other.target_names,
+            _rounding.merge(self.roundings or {}, other.roundings or {}) or None,
+        )
 
-    def require_columns(self, names: tuple[str, ...] | None, source: str) -> None:
-        if None not in (names, self.feature_names) and names != self.feature_names:
-            raise ValueError(
-                f"{source} has the columns {names}, but the accumulator has {self.feature_names}"
-            )
+    def find_columns(
+        self, names: tuple[str, ...] | None, target_names: tuple[str, ...] | None, source: str
+    ) -> tuple[list[int] | None, list[int] | None]:
+        """Where its features and its targets are among those of `source`."""
+        holder = "the accumulator"
+        return (
+            _input.positions(names, self.feature_names, f"{source} has the columns", holder),
+            _input.target_positions(
+                target_names, self.target_names, f"{source} has the targets", holder
+            ),
+        )
 
     def require_shape(self, features: Table, targets: Table) -> None:
         shape = [
@@ -51,10 +85,33 @@ class Contents(NamedTuple):
             )
 
 
+def _reordered(state: Floats, features: list[int] | None, targets: list[int] | None) -> Floats:
+    """The state with its columns in another order. docs/saved-models.md gives the layout."""
+    d, k, _ = _linregc.state_sizes(state)
+    p = d + k
+    order = np.concatenate([features or np.arange(d), d + np.array(targets or range(k))])
+    header, epsilon, exponent, shift, mean, products = np.split(
+        state, np.cumsum([8, d, p, p, 2 * p])
+    )
+    i, j = order[np.array(np.tril_indices(p))]
+    row, column = np.maximum(i, j), np.minimum(i, j)
+    return np.concatenate(
+        [
+            header,
+            epsilon[order[:d]],
+            exponent[order],
+            shift[order],
+            mean.reshape(p, 2)[order].ravel(),
+            products.reshape(-1, 2)[row * (row + 1) // 2 + column].ravel(),
+        ]
+    )
+
+
 class Accumulator:
     """The moments of all the rows seen so far, in double-double. Its size does not grow with them.
 
-    Chunks may differ in size, type, offset and scale. Threads may share one accumulator.
+    Chunks may differ in size, type, offset and scale, and named columns may come in any order.
+    Threads may share one accumulator.
 
     Examples
     --------
@@ -68,7 +125,6 @@ class Accumulator:
 
     def __init__(self) -> None:
         self._contents = Contents(_linregc.empty_state())
-        self._lock = threading.Lock()
 
     @classmethod
     def _of(cls, contents: Contents) -> Accumulator:
@@ -92,6 +148,11 @@ class Accumulator:
         """The column names, if any chunk had them."""
         return self._contents.feature_names
 
+    @property
+    def target_names(self) -> tuple[str, ...] | None:
+        """The names of y's columns, if any chunk had them."""
+        return self._contents.target_names
+
     def update(
         self,
         X: Any,
@@ -102,11 +163,12 @@ class Accumulator:
         progress: _progress.Progress = False,
     ) -> Accumulator:
         """Add a chunk, and return self. One that is refused or interrupted changes nothing."""
-        features, targets, weights = _input.training_data(X, y, sample_weight)
-        self._contents.require_columns(features.names, "the chunk")
+        recorder = _rounding.Recorder()
+        features, targets, weights = _input.training_data(X, y, sample_weight, check=recorder)
+        self._contents.find_columns(features.names, targets.names, "the chunk")
         self._contents.require_shape(features, targets)
         state = _progress.run(_linregc.summarise, progress, features, targets, weights, threads)
-        return self._add(Contents(state, features.names, targets.values.ndim == 1), "the chunk")
+        return self._add(Contents.of(state, features, targets, recorder), "the chunk")
 
     def merge(self, other: Accumulator) -> Accumulator:
         """Add the rows that `other` has seen, and return self."""
@@ -120,7 +182,7 @@ class Accumulator:
         return self._of(self._contents).merge(other)
 
     def _add(self, contents: Contents, source: str) -> Accumulator:
-        with self._lock:
+        with _lock:
             self._contents = self._contents.plus(contents, source)
         return self
 
@@ -134,10 +196,11 @@ class Accumulator:
         AccuracyWarning
             If X is so ill-conditioned that one pass cannot vouch for 6 digits.
         """
-        state, names, flat = self._contents
+        state, names, flat, target_names, roundings = self._contents
+        _rounding.require_small(roundings or {})
         columns = Table(np.empty((0, len(names or ()))), names)
         return LeastSquaresFit(
-            finish(_linregc.solve(state, columns, flat, alpha, fit_intercept), names)
+            finish(_linregc.solve(state, columns, flat, alpha, fit_intercept), names, target_names)
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._rounding import Check, refuse
+
 Floats = NDArray[np.float64]
 
 READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
@@ -37,8 +39,8 @@ def epsilon_of(dtype: np.dtype[Any]) -> float:
     return float(np.finfo(dtype).eps) if dtype.kind == "f" else 0.0
 
 
-def as_floats(data: NDArray[Any], name: str) -> NDArray[Any]:
-    """Copy only what the core cannot read as it is."""
+def as_floats(data: NDArray[Any], name: str, check: Check = refuse) -> NDArray[Any]:
+    """Copy only what the core cannot read as it is. `check` sees integers beyond 2**53."""
     kind = data.dtype.kind
     if data.dtype in READ_IN_PLACE and data.flags.aligned:
         return data
@@ -51,9 +53,9 @@ def as_floats(data: NDArray[Any], name: str) -> NDArray[Any]:
     floats = _objects_as_floats(data, name) if kind == "O" else data.astype(np.float64)
     if data.itemsize == 8 and data.size and not -(2.0**53) < floats.min() <= floats.max() < 2.0**53:
         if data.ndim == 1:
-            _require_distinct(data, floats, name)
+            check(data, floats, name)
         for j in range(data.shape[-1] if data.ndim == 2 else 0):
-            _require_distinct(data[:, j], floats[:, j], f"{name} column {j}")
+            check(data[:, j], floats[:, j], f"{name} column {j}")
     return floats
 
 
@@ -70,22 +72,3 @@ def _objects_as_floats(data: NDArray[Any], name: str) -> Floats:
             message = f"{name} has {value!r} at {cell(index)}, which is not a float64 number"
             raise TypeError(message) from None
     return floats
-
-
-def _require_distinct(column: NDArray[Any], floats: Floats, name: str) -> None:
-    """Refuse integers that became one float, or that moved by a millionth of their range."""
-    large = column[np.abs(floats) >= 2.0**53]
-    if large.dtype.kind == "O":
-        large = np.array([int(v) for v in large if not isinstance(v, float | np.floating)], object)
-    if len(large) < 2:
-        return
-    large = np.sort(large)
-    rounded = large.astype(np.float64)
-    merged = (large[1:] != large[:-1]) & (rounded[1:] == rounded[:-1])
-    # Gaps between neighbours are exact in both types, and differ by what rounding moved them.
-    moved = np.abs(np.diff(large).astype(np.float64) - np.diff(rounded))[np.diff(rounded) < 2.0**53]
-    if merged.any() or moved.max(initial=0) > 1e-6 * (np.nanmax(floats) - np.nanmin(floats)):
-        raise ValueError(
-            f"{name} holds integers beyond 2**53 that float64 cannot tell apart; "
-            "subtract an origin, such as the first value"
-        )

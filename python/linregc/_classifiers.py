@@ -44,7 +44,7 @@ class ClassifierFit(Fit):
     def error(self, X: Any, y: Any) -> float:
         """Return the share of rows misclassified: E_out, on new data."""
         _input.require_aligned(X=X, y=y)
-        codes = _labels.encode(_labels.complete(y, "y"), self.classes)
+        codes = _labels.encode(_labels.read(y), self.classes)
         return float(
             _linregc.misclassification_curve(self.coef, self.intercept, self._features(X), codes)[0]
         )

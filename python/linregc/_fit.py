@@ -75,7 +75,15 @@ class Fit(Frozen):
 
 
 class RegressionFit(Fit):
-    """A fit that predicts numbers."""
+    """A fit that predicts numbers.
+
+    Attributes
+    ----------
+    target_names : tuple of str, or None
+        The names of y's columns, by which `error` and `score` find them in a dataframe.
+    """
+
+    target_names: tuple[str, ...] | None = None
 
     def predict(self, X: Any, *, threads: int | None = None) -> Floats:
         """Return ``X @ coef.T + intercept``, of shape (n,), or (n, k) for k targets."""
@@ -92,4 +100,5 @@ class RegressionFit(Fit):
 
     def _evaluate(self, X: Any, y: Any) -> tuple[float, float]:
         _input.require_aligned(X=X, y=y)
-        return _linregc.evaluate(self.coef, self.intercept, self._features(X), _input.table(y, "y"))
+        targets = _input.fitted_targets(y, self.target_names)
+        return _linregc.evaluate(self.coef, self.intercept, self._features(X), targets)

@@ -9,17 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import READ_IN_PLACE, REFUSED, Table, as_floats, epsilon_of
+from ._rounding import Check
 
 
 def wrap(data: Any, name: str) -> Any:
     """The narwhals DataFrame or Series for `data`, or None if it is neither."""
     if isinstance(data, np.ndarray | list | tuple | range):
         return None
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
+    from narwhals.exceptions import DuplicateError
 
     if hasattr(data, "__arrow_c_array__") and hasattr(data, "column_names"):
         return nw.from_arrow(data, backend="pyarrow")  # a record batch
-    if hasattr(data, "__dask_graph__"):
+    if hasattr(data, "__dask_graph__") and data.__dask_graph__() is not None:
         raise TypeError(f"{name} is a Dask collection; use linregc.dask, or compute it first")
     arrow, pandas = sys.modules.get("pyarrow"), sys.modules.get("pandas")
     if arrow and isinstance(data, arrow.Array):
@@ -28,7 +30,7 @@ def wrap(data: Any, name: str) -> Any:
         data = pandas.Series(data)
     try:
         frame = nw.from_native(data, allow_series=True, pass_through=True)
-    except nw.exceptions.DuplicateError as error:
+    except DuplicateError as error:
         raise ValueError(f"{name} has columns of the same name; rename them. {error}") from None
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"{name} is a lazy frame; collect it first")
@@ -40,38 +42,58 @@ def is_series(frame: Any) -> bool:
 
 
 def series_name(series: Any) -> str | None:
-    return None if series.name is None or series.name == "" else str(series.name)
+    name = getattr(series, "name", None)
+    return None if name is None or name == "" else str(name)
 
 
-def names_of(data: Any) -> tuple[str, ...]:
-    """The names of a frame's columns, or of a series. Anything else has none."""
-    frame = wrap(data, "groups")
-    if frame is not None and not is_series(frame):
+def names_of(frame: Any) -> tuple[str, ...] | None:
+    if not is_series(frame):
         return tuple(map(str, frame.columns))
-    name = getattr(data, "name", None)
-    return (name,) if isinstance(name, str) and name else ()
+    label = series_name(frame)
+    return None if label is None else (label,)
 
 
-def table(frame: Any, name: str, wanted: tuple[str, ...] | None = None) -> Table:
+def without_repeats(data: Any, wanted: tuple[str, ...]) -> Any:
+    """A pandas or Arrow table less its other columns, if names repeat: narwhals refuses that."""
+    is_pandas = hasattr(data, "iloc") and data.ndim == 2
+    names = data.columns if is_pandas else getattr(data, "column_names", ())
+    if len(set(names)) == len(names):
+        return data
+    kept = [j for j, label in enumerate(names) if str(label) in wanted]
+    return data.iloc[:, kept] if is_pandas else data.select(kept)
+
+
+def is_row(data: Any, names: tuple[str, ...]) -> bool:
+    """Whether `data` is one row of a pandas frame with these columns: a series that they index."""
+    if not hasattr(data, "iloc") or data.ndim != 1 or (str(data.name),) == names:
+        return False
+    if len(data) == len(names) > 1:
+        return set(map(str, data.index)) == set(names)
+    return data.index.dtype.kind == "O" and all(name in data.index for name in names)
+
+
+def table(frame: Any, name: str, check: Check, wanted: tuple[str, ...] | None = None) -> Table:
     """Convert column by column, so that none takes on another's type. It makes at most one copy."""
     if is_series(frame):
-        values, epsilon = _column(frame, name)
-        label = series_name(frame) if name == "X" else None
+        values, epsilon = _column(frame, name, check)
+        label = series_name(frame)
         if wanted is not None and label is not None and wanted != (label,):
             fitted = ", ".join(f'"{each}"' for each in wanted)
             raise ValueError(
                 f'{name} is the column "{label}", but the model was fitted on {fitted}'
             )
-        return Table(values, None if label is None else (label,), np.array([epsilon]))
+        return Table(values, names_of(frame), np.array([epsilon]))
 
     keys = {str(key): key for key in frame.columns}
-    if len(keys) < len(frame.columns):
-        raise ValueError(f"{name} has two columns whose names read the same; rename one")
     names = tuple(keys) if wanted is None else wanted
+    if len(keys) < len(frame.columns) and sum(str(key) in names for key in frame.columns) > len(
+        keys.keys() & names
+    ):
+        raise ValueError(f"{name} has two columns whose names read the same; rename one")
     missing = [f'"{label}"' for label in names if label not in keys]
     if missing:
         raise ValueError(f"{name} lacks columns that the model was fitted on: {', '.join(missing)}")
-    if frame.implementation.is_pandas() and names == tuple(keys):
+    if frame.implementation.is_pandas() and names == names_of(frame):
         dtypes = set(frame.to_native().dtypes)
         if any(dtypes == {dtype} for dtype in READ_IN_PLACE):
             return Table(as_floats(frame.to_native().to_numpy(), name), names)  # often a view
@@ -80,50 +102,56 @@ def table(frame: Any, name: str, wanted: tuple[str, ...] | None = None) -> Table
     epsilons = np.empty(len(names))
     for j, label in enumerate(names):
         values[:, j], epsilons[j] = _column(
-            frame.get_column(keys[label]), f'{name} column "{label}"'
+            frame.get_column(keys[label]), f'{name} column "{label}"', check
         )
     return Table(values, names, epsilons)
 
 
-def present_values(series: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-    """A series' values without its nulls, which would change their type, and where those were."""
-    import narwhals as nw
-
-    nulls = series.is_null().to_numpy() if series.null_count() else None
-    present = series if nulls is None else series.drop_nulls()
-    if series.dtype == nw.Int128:
-        return np.array(present.to_list(), object), nulls
-    return present.to_numpy(), nulls
+def has_128_bits(data: Any) -> bool:
+    """Whether it is a Polars series of integers that NumPy has no type for."""
+    return hasattr(data, "to_list") and str(getattr(data, "dtype", "")) in ("Int128", "UInt128")
 
 
-def with_time_zone(times: NDArray[Any], source: Any) -> NDArray[Any]:
-    """Give times back the zone that they had in `source`. NumPy holds them in UTC, with none."""
-    frame = wrap(source, "groups") if times.dtype.kind == "M" else None
-    if frame is None:
-        return times
-    import narwhals as nw
-
-    dtype = frame.dtype if is_series(frame) else frame.schema.dtypes()[0]
-    if getattr(dtype, "time_zone", None) is None:
-        return times
-    utc = nw.new_series("", times, backend=frame.implementation).dt.replace_time_zone("UTC")
-    return np.array(utc.dt.convert_time_zone(dtype.time_zone).to_list(), object)
+def to_numpy(series: Any) -> NDArray[Any]:
+    """The exact values of a series without nulls."""
+    if has_128_bits(series.to_native()):
+        return np.array(series.to_list(), object)
+    values: NDArray[Any] = series.to_numpy()
+    return values
 
 
-def _column(series: Any, name: str) -> tuple[NDArray[Any], float]:
-    import narwhals as nw
+def nan_as_null(values: NDArray[Any], backend: str) -> Any:
+    """A column for a frame of that backend. Only pandas takes NaN for a missing value."""
+    if backend == "polars":
+        import polars as pl
+
+        return pl.Series(values, nan_to_null=True)
+    if backend == "pyarrow":
+        import pyarrow as pa
+
+        return pa.array(values, from_pandas=True)
+    return values
+
+
+def _column(series: Any, name: str, check: Check) -> tuple[NDArray[Any], float]:
+    import narwhals.stable.v2 as nw
 
     dtype = series.dtype
     if dtype in (nw.Categorical, nw.Enum):
         raise TypeError(f"{name} holds categories; one-hot encode it")
-    if dtype == nw.String or dtype.is_temporal():
-        kind = "U" if dtype == nw.String else "m" if dtype == nw.Duration else "M"
-        raise TypeError(f"{name} holds {REFUSED[kind]}")
+    if dtype.is_temporal():
+        raise TypeError(f"{name} holds {REFUSED['m' if dtype == nw.Duration else 'M']}")
     if dtype.is_nested():
         raise TypeError(f"{name} holds nested values; give each number a column of its own")
-    stored, nulls = (series.to_numpy(), None) if dtype.is_float() else present_values(series)
-    values = as_floats(stored, name)
+    # Nulls would change the type of the other values, unless those are floats.
+    nulls = series.is_null().to_numpy() if not dtype.is_float() and series.null_count() else None
+    present = series if nulls is None else series.drop_nulls()
+    # narwhals also calls objects text when there are none, or the first are null.
+    if dtype == nw.String and len(present) and isinstance(present.head(1).to_list()[0], str):
+        raise TypeError(f"{name} holds {REFUSED['U']}")
+    stored = to_numpy(present)
+    values = as_floats(stored, name, check)
     if nulls is not None:
-        values, present = np.full(len(nulls), np.nan), values
-        values[~nulls] = present
+        values, known = np.full(len(nulls), np.nan), values
+        values[~nulls] = known
     return values, epsilon_of(stored.dtype)

@@ -92,7 +92,7 @@ def gradient_descent(
         "max_epochs": max_epochs,
         "tol": tol,
         "loss_threshold": loss_threshold,
-        "init": starting_weights(init, features.names),
+        "init": starting_weights(init, features.names, targets.names),
         "alpha": alpha,
         "fit_intercept": fit_intercept,
         "history": history,
@@ -100,4 +100,5 @@ def gradient_descent(
     }
     result = _progress.run(_linregc.gradient_descent, progress, features, targets, weights, options)
     _warnings.emit(result, _warnings.ConvergenceWarning)
-    return GradientDescentFit(attach_history(result | {"feature_names": features.names}))
+    names = {"feature_names": features.names, "target_names": targets.names}
+    return GradientDescentFit(attach_history(result | names))

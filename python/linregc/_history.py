@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _input, _labels, _linregc
+from . import _frames, _input, _labels, _linregc
 from ._arrays import Floats
 from ._fit import Fit, Frozen
 
@@ -29,6 +29,7 @@ class History(Frozen):
     in_sample_error: Floats
     best: NDArray[np.int64] | None
     feature_names: tuple[str, ...] | None
+    target_names: tuple[str, ...] | None = None
     classes: NDArray[Any] | None
 
     def __len__(self) -> int:
@@ -43,9 +44,9 @@ class History(Frozen):
         _input.require_aligned(X=X, y=y)
         features = _input.fitted_columns(X, self.feature_names)
         if self.classes is not None:
-            codes = _labels.encode(_labels.complete(y, "y"), self.classes)
+            codes = _labels.encode(_labels.read(y), self.classes)
             return _linregc.misclassification_curve(self.coef, self.intercept, features, codes)
-        targets = _input.table(y, "y")
+        targets = _input.fitted_targets(y, self.target_names)
         if targets.values[:1].size not in (0, self.intercept[:1].size):
             raise ValueError(f"y must have {self.intercept[:1].size} columns, as it did in the fit")
         return _linregc.squared_error_curve(self.coef, self.intercept, features, targets)
@@ -54,26 +55,30 @@ class History(Frozen):
 def attach_history(attributes: dict[str, Any]) -> dict[str, Any]:
     """Turn the dict under a fit's key "history", if there is one, into a History."""
     if attributes["history"] is not None:
-        shared = {key: attributes.get(key) for key in ("feature_names", "classes")}
+        shared = {key: attributes.get(key) for key in ("feature_names", "target_names", "classes")}
         attributes["history"] = History(attributes["history"] | shared)
     return attributes
 
 
-def starting_weights(init: Any, names: tuple[str, ...] | None) -> str | tuple[Floats, Floats]:
-    """The `init` option as a name, or as a (coef, intercept) pair in X's column order."""
+def starting_weights(
+    init: Any, names: tuple[str, ...] | None, target_names: tuple[str, ...] | None = None
+) -> str | tuple[Floats, Floats]:
+    """The `init` option as a name, or as a (coef, intercept) pair in the order of X and y."""
     if isinstance(init, str):
         return init
     if isinstance(init, Fit):
-        coef = init.coef
-        if names is not None and init.feature_names is not None:
-            if set(names) != set(init.feature_names):
-                raise ValueError(
-                    f"init was fitted on the columns {init.feature_names}, but X has {names}"
-                )
-            coef = coef[..., [init.feature_names.index(name) for name in names]]
-        return coef, np.asarray(init.intercept)
+        coef, intercept = init.coef, np.asarray(init.intercept)
+        columns = _input.positions(init.feature_names, names, "init was fitted on the columns", "X")
+        targets = _input.target_positions(
+            getattr(init, "target_names", None), target_names, "init was fitted on the targets", "y"
+        )
+        if columns is not None:
+            coef = coef[..., columns]
+        return (coef, intercept) if targets is None else (coef[targets], intercept[targets])
     try:
         coef, intercept = init
+        if names is not None and _frames.is_row(coef, names):
+            coef = _input.fitted_columns(coef, names).values[0]
         return np.asarray(coef, np.float64), np.asarray(intercept, np.float64)
     except (TypeError, ValueError):
         raise TypeError(

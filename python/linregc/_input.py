@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from . import _frames
 from ._arrays import READ_IN_PLACE, Table, as_floats, cell, epsilon_of
+from ._rounding import Check, allow, refuse
 
 
-def table(data: Any, name: str, keep_missing: bool = False) -> Table:
+def table(data: Any, name: str, keep_missing: bool = False, check: Check = refuse) -> Table:
     """Read the argument called `name`.
 
     With `keep_missing`, masked cells become NaN, for callers that may go on to ignore their rows.
@@ -27,12 +28,12 @@ def table(data: Any, name: str, keep_missing: bool = False) -> Table:
         return data
     frame = _frames.wrap(data, name)
     if frame is not None:
-        return _frames.table(frame, name)
+        return _frames.table(frame, name, check)
     mask = (
         np.ma.getmaskarray(data) if isinstance(data, np.ndarray) and np.ma.is_masked(data) else None
     )
     stored = array(np.ma.getdata(data) if mask is not None and keep_missing else data, name)
-    values = as_floats(stored, name)
+    values = as_floats(stored, name, check)
     if mask is not None:
         values = np.where(mask, values.dtype.type("nan"), values)
     return Table(
@@ -44,6 +45,8 @@ def array(data: Any, name: str) -> NDArray[Any]:
     """Anything array-like, of any type, in one or two dimensions."""
     if hasattr(data, "nnz"):
         raise TypeError(f"{name} is a sparse matrix; convert it with {name}.toarray()")
+    if _frames.has_128_bits(data):
+        return np.array(data.to_list(), object)
     is_list = isinstance(data, list | tuple)
     if is_list and data and isinstance(data[0], np.ndarray) and np.ma.isMaskedArray(data[0]):
         data = np.ma.array(data)  # keeps the rows' masks
@@ -64,33 +67,94 @@ def array(data: Any, name: str) -> NDArray[Any]:
 
 
 def training_data(
-    X: Any, y: Any, sample_weight: Any, keep_missing: bool = False
+    X: Any, y: Any, sample_weight: Any, keep_missing: bool = False, check: Check = refuse
 ) -> tuple[Table, Table, Table | None]:
     """Read the arguments of a regression."""
     if type(X) is not np.ndarray or sample_weight is not None:
         require_aligned(X=X, y=y, sample_weight=sample_weight)
     if sample_weight is None:
-        return table(X, "X", keep_missing), table(y, "y", keep_missing), None
+        return table(X, "X", keep_missing, check), table(y, "y", keep_missing, check), None
     return (
-        table(X, "X", True),
-        table(y, "y", True),
+        table(X, "X", True, check),
+        table(y, "y", True, check),
         table(sample_weight, "sample_weight", keep_missing),
     )
 
 
 def fitted_columns(X: Any, feature_names: tuple[str, ...] | None) -> Table:
     """Read the X of a prediction. A dataframe gives the columns of these names, in this order."""
-    frame = None if feature_names is None else _frames.wrap(X, "X")
-    return table(X, "X") if frame is None else _frames.table(frame, "X", feature_names)
+    if feature_names is not None and _frames.is_row(X, feature_names):
+        X = X.to_frame().T
+    return _by_name(X, "X", feature_names)
+
+
+def fitted_targets(y: Any, target_names: tuple[str, ...] | None) -> Table:
+    """Read the y to compare with a prediction, by name too. A lone target may have any name."""
+    if (
+        target_names is not None
+        and len(target_names) == 1
+        and getattr(y, "shape", ())[1:] in ((), (1,))
+    ):
+        target_names = None
+    return _by_name(y, "y", target_names)
+
+
+def _by_name(data: Any, name: str, names: tuple[str, ...] | None) -> Table:
+    frame = None if names is None else _frames.wrap(_frames.without_repeats(data, names), name)
+    return (
+        table(data, name, False, allow)
+        if frame is None
+        else _frames.table(frame, name, allow, names)
+    )
+
+
+def positions(
+    names: tuple[str, ...] | None, wanted: tuple[str, ...] | None, source: str, holder: str
+) -> list[int] | None:
+    """Where each wanted column is among `names`. None if in order, or if either is unnamed."""
+    if names is None or wanted is None or names == wanted:
+        return None
+    if set(names) != set(wanted):
+        raise ValueError(
+            f"{source} {names}, but {holder} has {wanted}; select or rename them to match"
+        )
+    position = {name: j for j, name in enumerate(names)}
+    return [position[name] for name in wanted]
+
+
+def target_positions(
+    names: tuple[str, ...] | None, wanted: tuple[str, ...] | None, source: str, holder: str
+) -> list[int] | None:
+    """The same for targets. A lone target may have any name."""
+    return (
+        None
+        if names and wanted and len(names) == len(wanted) == 1
+        else positions(names, wanted, source, holder)
+    )
 
 
 def require_aligned(**arguments: Any) -> None:
-    """Refuse pandas objects that are equally long but whose indexes differ."""
-    indexed = [(name, data.index) for name, data in arguments.items() if hasattr(data, "iloc")]
+    """Refuse pandas and xarray objects that are equally long but whose indexes differ."""
+    indexed = [
+        (name, index) for name, data in arguments.items() if (index := _index(data)) is not None
+    ]
     for name, index in indexed[1:]:
         first, reference = indexed[0]
-        if len(index) == len(reference) and not index.equals(reference):
+        if len(index) != len(reference) or index.equals(reference):
+            continue
+        if not index.astype(object).equals(reference.astype(object)):  # the types may differ
+            cure = (
+                f"reindex({first}.index)"
+                if all(hasattr(arguments[each], "iloc") for each in (first, name))
+                else f"reindex_like({first})"
+            )
             raise ValueError(
                 f"the index of {name} differs from that of {first}; align them with "
-                f"{name}.reindex({first}.index), or pass {name}.to_numpy() to go by position"
+                f"{name}.{cure}, or pass {name}.to_numpy() to go by position"
             )
+
+
+def _index(data: Any) -> Any:
+    if hasattr(data, "iloc"):
+        return data.index
+    return data.indexes.get(data.dims[0]) if hasattr(type(data), "coords") and data.dims else None

@@ -91,7 +91,10 @@ class LeastSquaresFit(RegressionFit):
         weight = None
         if kind == "observation":
             weight = _input.table(
-                [sample_weight] if np.ndim(sample_weight) == 0 else sample_weight, "sample_weight"
+                [sample_weight]
+                if np.isscalar(sample_weight) or getattr(sample_weight, "ndim", 1) == 0
+                else sample_weight,
+                "sample_weight",
             )
         centre = _linregc.predict(self.coef, self.intercept, features, None)
         spread = _linregc.prediction_stderr(
@@ -125,13 +128,17 @@ class LeastSquaresFit(RegressionFit):
 
 
 def finish(
-    result: dict[str, Any], names: tuple[str, ...] | None, covariance: str = "classical"
+    result: dict[str, Any],
+    names: tuple[str, ...] | None,
+    target_names: tuple[str, ...] | None,
+    covariance: str = "classical",
 ) -> dict[str, Any]:
     """Give the warnings in the core's result, and add what only Python knows."""
     if "warning" in result or "accuracy_warning" in result:
         _warnings.emit(result, _warnings.RankWarning, depth=1)
         _warnings.emit(result, _warnings.AccuracyWarning, "accuracy_warning", depth=1)
     result["feature_names"] = names
+    result["target_names"] = target_names
     result["covariance"] = covariance
     return result
 
@@ -161,7 +168,7 @@ def least_squares(
         The ridge penalty. The intercept is not penalised.
     fit_intercept : bool
     covariance : {"classical", "hc0", "hc1", "hc2", "hc3"}
-        How standard errors are estimated. All but the first allow for unequal noise.
+        How standard errors are estimated. All but the first allow for unequal noise. Any case.
     threads : int, optional
         The most threads to use. The result does not depend on it.
     progress : bool or callable
@@ -180,6 +187,8 @@ def least_squares(
     (array([1.8]), 32.0)
     """
     features, targets, weights = _input.training_data(X, y, sample_weight)
+    if isinstance(covariance, str):
+        covariance = covariance.lower()
     result = _progress.run(
         _linregc.least_squares,
         progress,
@@ -192,4 +201,4 @@ def least_squares(
         False,
         threads,
     )
-    return LeastSquaresFit(finish(result, features.names, covariance))
+    return LeastSquaresFit(finish(result, features.names, targets.names, covariance))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _frames, _input, _labels, _linregc, _progress, _warnings
+from . import _frames, _input, _keys, _linregc, _progress, _warnings
 from ._arrays import Floats, Table
 from ._fit import Frozen
 
@@ -21,7 +22,7 @@ class ManyFits(Frozen):
     intercept, intercept_stderr, r2 : ndarray of shape (fits,), or (fits, k)
     n_samples, rank : ndarray of shape (fits,)
         A fit with too few rows has rank 0, and is NaN in the arrays above.
-    feature_names : tuple of str, or None
+    feature_names, target_names : tuple of str, or None
     """
 
     coef: Floats
@@ -32,6 +33,7 @@ class ManyFits(Frozen):
     n_samples: NDArray[np.int64]
     rank: NDArray[np.int64]
     feature_names: tuple[str, ...] | None
+    target_names: tuple[str, ...] | None = None
     _backend: str
 
     def __len__(self) -> int:
@@ -45,8 +47,9 @@ class ManyFits(Frozen):
 
         The columns are ``coef_<name>`` and ``stderr_<name>`` for each feature, and the other
         attributes by their own names. With several targets, each ends in its target's number.
+        In Polars and Arrow, a null stands for NaN.
         """
-        import narwhals as nw
+        import narwhals.stable.v2 as nw
 
         names = self.feature_names or [f"x{j}" for j in range(self.coef.shape[-1])]
         columns: dict[str, NDArray[Any]] = {
@@ -61,6 +64,9 @@ class ManyFits(Frozen):
                 for t in range(self.coef.shape[1])
                 for name, values in columns.items()
             }
+        columns = {
+            name: _frames.nan_as_null(values, self._backend) for name, values in columns.items()
+        }
         columns = self._labelled(columns | {"n_samples": self.n_samples, "rank": self.rank})
         backend: Any = self._backend
         return nw.from_dict(columns, backend=backend).to_native()
@@ -70,19 +76,24 @@ class ManyFits(Frozen):
 
 
 class GroupedFits(ManyFits):
-    """The result of `grouped_least_squares`. `groups` holds each fit's key, sorted."""
+    """The result of `grouped_least_squares`. `to_frame` gives the keys in their own types."""
 
-    groups: NDArray[Any]
-    _key_names: tuple[str, ...]
+    _levels: list[Any]
+    _key_names: list[str | None]
+
+    @cached_property
+    def groups(self) -> NDArray[Any]:
+        """Each fit's key, in the order of its type: a tuple if there are several columns."""
+        keys = _keys.as_array(self._levels).view()
+        keys.flags.writeable = False
+        return keys
 
     def _labelled(self, columns: dict[str, Any]) -> dict[str, Any]:
-        keys = [self.groups.tolist() if self.groups.dtype.kind == "O" else self.groups]
         names = self._key_names
-        if isinstance(self.groups[0], tuple):
-            keys = [list(column) for column in zip(*self.groups, strict=True)]
-        if len(names) != len(keys) or any(name in columns for name in names):
-            names = ("group",) if len(keys) == 1 else tuple(f"group_{i}" for i in range(len(keys)))
-        return dict(zip(names, keys, strict=True)) | columns
+        if len(set(names) - {None} - set(columns)) < len(names):
+            names = ["group"] if len(names) == 1 else [f"group_{i}" for i in range(len(names))]
+        keys = zip(names, self._levels, strict=True)
+        return {str(name): _keys.in_library(key, self._backend) for name, key in keys} | columns
 
 
 class RollingFits(ManyFits):
@@ -98,13 +109,14 @@ class RollingFits(ManyFits):
         return frame
 
 
-def _finish(result: dict[str, Any], X: Any, features: Table) -> dict[str, Any]:
+def _finish(result: dict[str, Any], X: Any, features: Table, targets: Table) -> dict[str, Any]:
     _warnings.emit(result, _warnings.RankWarning, depth=1)
     for values in result.values():
         values.flags.writeable = False
     frame = _frames.wrap(X, "X")
     return result | {
         "feature_names": features.names,
+        "target_names": targets.names,
         "_backend": "pandas" if frame is None else str(frame.implementation),
     }
 
@@ -147,15 +159,16 @@ def grouped_least_squares(
     >>> fits.groups.tolist(), fits.coef.tolist()
     (['a', 'b'], [[-1.0], [2.0]])
     """
-    _input.require_aligned(X=X, y=y, groups=groups)
+    _input.require_aligned(X=X, y=y, sample_weight=sample_weight, groups=groups)
     features, targets, weights = _input.training_data(X, y, sample_weight, missing == "drop")
-    keys, nulls = _labels.read(groups, "groups")
-    distinct, codes = None, keys
-    if nulls is not None or not np.can_cast(keys.dtype, np.int64):
-        distinct, codes = _labels.factorise(keys, "groups")
+    columns = _keys.columns_of(groups, "groups")
+    integers = _keys.plain_integers(columns)
+    codes, levels, nulls = (
+        _keys.encode(columns, "groups") if integers is None else (integers, [], None)
+    )
     if nulls is not None:
         if missing != "drop" or nulls.all():
-            raise _labels.missing_error("groups", nulls)
+            raise _keys.null_error("groups", nulls)
         if len(nulls) == len(features.values) and (
             weights is None or weights.values.size == len(nulls)
         ):
@@ -163,8 +176,7 @@ def grouped_least_squares(
             weights = Table(
                 np.where(nulls, 0.0, 1.0 if weights is None else weights.values.ravel())
             )
-        codes, present = np.zeros(len(nulls), np.int64), codes
-        codes[~nulls] = present
+        codes = np.maximum(codes, 0)
     options = {
         "alpha": alpha,
         "fit_intercept": fit_intercept,
@@ -175,9 +187,12 @@ def grouped_least_squares(
     result = _progress.run(
         _linregc.grouped_least_squares, progress, features, targets, weights, codes, options
     )
-    found = result["groups"].astype(keys.dtype) if distinct is None else distinct
-    result["groups"] = _frames.with_time_zone(found, groups)
-    return GroupedFits(_finish(result, X, features) | {"_key_names": _frames.names_of(groups)})
+    found = result.pop("groups")
+    keys = {
+        "_levels": levels if integers is None else [found.astype(integers.dtype)],
+        "_key_names": [_frames.series_name(column) for column in columns],
+    }
+    return GroupedFits(_finish(result, X, features, targets) | keys)
 
 
 def rolling_least_squares(
@@ -225,5 +240,5 @@ def rolling_least_squares(
         _linregc.rolling_least_squares, progress, features, targets, weights, window, options
     )
     return RollingFits(
-        _finish(result, X, features) | {"_index": X.index if hasattr(X, "iloc") else None}
+        _finish(result, X, features, targets) | {"_index": X.index if hasattr(X, "iloc") else None}
     )

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
 
-from . import _input, _labels, _linregc, _progress
+from . import _input, _keys, _linregc, _progress
 from ._arrays import Floats
 from ._least_squares import LeastSquaresFit, finish
 
@@ -55,9 +56,11 @@ def ridge_cv(
     """
     features, targets, weights = _input.training_data(X, y, sample_weight)
     candidates = _input.table([alphas] if np.ndim(alphas) == 0 else alphas, "alphas").values
-    if np.ndim(folds) > 0:
-        _input.require_aligned(X=X, folds=folds)
-        folds = _labels.factorise(_labels.complete(folds, "folds"), "folds")[1]
+    if isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0 and not isinstance(folds, str):
+        _input.require_aligned(X=X, y=y, sample_weight=sample_weight, folds=folds)
+        folds, _, nulls = _keys.encode(_keys.columns_of(folds, "folds"), "folds")
+        if nulls is not None:
+            raise _keys.null_error("folds", nulls)
     result = _progress.run(
         _linregc.ridge_cv,
         progress,
@@ -69,4 +72,4 @@ def ridge_cv(
         fit_intercept,
         threads,
     )
-    return RidgeCVFit(finish(result, features.names))
+    return RidgeCVFit(finish(result, features.names, targets.names))

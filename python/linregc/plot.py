@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _input, _labels
+from . import _frames, _input, _labels
 from ._arrays import Floats
 from ._classifiers import ClassifierFit
 from ._extras import needs
@@ -64,7 +64,7 @@ def residuals(fit: RegressionFit, X: Any, y: Any, *, ax: Axes | None = None) -> 
     _require(fit, RegressionFit, "residuals")
     fit.error(X, y)  # refuses what does not match the fit
     fitted = fit.predict(X)
-    observed = _input.table(y, "y").values.reshape(fitted.shape)
+    observed = _input.fitted_targets(y, fit.target_names).values.reshape(fitted.shape)
     ax = _axes(ax)
     for predicted, actual in zip(np.atleast_2d(fitted.T), np.atleast_2d(observed.T), strict=True):
         ax.scatter(predicted, actual - predicted, **_dots(len(fitted)))
@@ -160,10 +160,12 @@ def _draw_line(
     fit.error(X, y)
     x = _input.fitted_columns(X, fit.feature_names).values.ravel()
     ax = _axes(ax)
-    dots = ax.scatter(x, _input.table(y, "y").values.ravel(), color="C0", **_dots(len(x)))
+    dots = ax.scatter(
+        x, _input.fitted_targets(y, fit.target_names).values.ravel(), color="C0", **_dots(len(x))
+    )
     ends = np.array([x.min(), x.max()], float)
     (line,) = ax.plot(ends, fit.predict(ends).ravel(), color="C1", linewidth=2)
-    _label(ax, (fit.feature_names or ["x"])[0], _name(y, "y"))
+    _label(ax, (fit.feature_names or ["x"])[0], _name(y, (fit.target_names or ["y"])[0]))
     return (
         ax,
         lambda coef, intercept: line.set_ydata(coef * ends + intercept),
@@ -178,7 +180,7 @@ def _draw_boundary(
     if len(fit.coef) > 2:
         raise ValueError(f"a boundary needs one or two features, not {len(fit.coef)}")
     fit.error(X, y)
-    positive = _labels.encode(_labels.complete(y, "y"), fit.classes) == 1
+    positive = _labels.encode(_labels.read(y), fit.classes) == 1
     features = _input.fitted_columns(X, fit.feature_names).values.reshape(len(positive), -1)
     # With one feature, the classes are drawn one above the other.
     points = features if features.shape[1] == 2 else np.column_stack([features, positive])
@@ -247,8 +249,7 @@ def _dots(count: int) -> dict[str, Any]:
 
 
 def _name(data: Any, default: str) -> str:
-    name = getattr(data, "name", None)
-    return default if name is None or name == "" else str(name)
+    return _frames.series_name(data) or default
 
 
 # Users' names and labels are plain text: no "$" starts a formula, and no "_" hides an entry.

@@ -12,7 +12,16 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _classifiers, _frames, _gradient_descent, _input, _linregc, _runtime, _warnings
+from . import (
+    _classifiers,
+    _frames,
+    _gradient_descent,
+    _input,
+    _linregc,
+    _rounding,
+    _runtime,
+    _warnings,
+)
 from ._accumulator import Accumulator, Contents
 from ._arrays import Floats
 from ._extras import needs
@@ -55,7 +64,7 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self, "coef_")
-        features = _input.table(self._checked(X, reset=False), "X")
+        features = _input.fitted_columns(self._checked(X, reset=False), None)
         return _linregc.predict(self.coef_, self.intercept_, features, self.threads)
 
     def _targets(self, y: Any) -> NDArray[Any]:
@@ -72,13 +81,26 @@ class _Regressor(MultiOutputMixin, RegressorMixin, _Linear):  # type: ignore[mis
         scores = self._scores(X)
         return scores[:, 0] if np.ndim(self.coef_) == 1 else scores
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R². Several named targets are matched by name."""
+        check_is_fitted(self, "coef_")
+        if len(self.fit_.target_names or ()) > 1:
+            y = _input.fitted_targets(y, self.fit_.target_names).values
+        return float(super().score(X, y, sample_weight))
+
     def _data(self, X: Any, y: Any, sample_weight: Any, reset: bool = True) -> tuple[Any, Any, Any]:
         X = self._checked(X, reset)
+        frame = _frames.wrap(y, "y")
         y = check_array(self._targets(y), ensure_2d=False, ensure_all_finite=False, input_name="y")
+        rows = len(y)
+        if frame is not None:
+            y = _input.table(y, "y")._replace(names=_frames.names_of(frame))
         if sample_weight is not None:
+            if _frames.has_128_bits(sample_weight):
+                sample_weight = sample_weight.to_list()
             sample_weight = np.asanyarray(sample_weight)
             if sample_weight.ndim == 0:
-                sample_weight = np.full(len(y), sample_weight)
+                sample_weight = np.full(rows, sample_weight)
         return X, y, sample_weight
 
     def _keep(self: _Self, fit: Any) -> _Self:
@@ -93,7 +115,11 @@ class _LeastSquares(_Regressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> _LeastSquares:
         """Fit to these rows alone."""
-        features, targets, weights = _input.training_data(*self._data(X, y, sample_weight))
+        recorder = _rounding.Recorder()
+        features, targets, weights = _input.training_data(
+            *self._data(X, y, sample_weight), check=recorder
+        )
+        _rounding.require_small(recorder.roundings)
         alpha = getattr(self, "alpha", 0.0)
         result = _linregc.least_squares(
             features,
@@ -110,10 +136,10 @@ class _LeastSquares(_Regressor):
         self._seen = (
             None
             if state is None
-            else Accumulator._of(Contents(state, features.names, targets.values.ndim == 1))
+            else Accumulator._of(Contents.of(state, features, targets, recorder))
         )
         with _warnings.substituted(_WARNINGS):
-            fit = LeastSquaresFit(finish(result, features.names))
+            fit = LeastSquaresFit(finish(result, features.names, targets.names))
         self.rank_ = fit.rank
         return self._keep(fit)
 
@@ -150,6 +176,12 @@ class Ridge(_LeastSquares):
         self.alpha = alpha
         self.fit_intercept = fit_intercept
         self.threads = threads
+
+    def _keep(self, fit: Any) -> Ridge:
+        super()._keep(fit)
+        if self.coef_.shape[:-1] == (1,):  # scikit-learn's Ridge flattens one column of y
+            self.coef_ = self.coef_[0]
+        return self
 
 
 class GradientDescentRegressor(_Regressor):
