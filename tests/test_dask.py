@@ -9,6 +9,7 @@ import linregc
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 from distributed import Client, LocalCluster
 from hard_inputs import LSQ, baseline
 from linregc.dask import least_squares, predict
@@ -147,3 +148,49 @@ def test_a_worker_killed_during_the_fit_changes_nothing(client, tmp_path):
     fit = least_squares(X.map_blocks(die_once, meta=X._meta), y)
     assert Path(marker).exists()
     np.testing.assert_array_equal(fit.coef, least_squares(X, y).coef)
+
+
+SHUFFLES = {
+    "shuffle": lambda data: data.shuffle("k"),
+    "set_index": lambda data: data.set_index("k"),
+    "merge": lambda data: data.merge(data[["row", "b"]], on="row", broadcast=False),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler")
+@pytest.mark.parametrize("method", ["disk", "p2p"])
+@pytest.mark.parametrize("shuffle", SHUFFLES)
+def test_separate_shuffles_are_refused_and_the_cures_work(shuffle, method, client):
+    data = frame(4)
+    data = data.assign(k=data.row % 7, y=2 * data.a)
+    scheduler = client if method == "p2p" else "threads"
+    with dask.config.set({"dataframe.shuffle.method": method, "scheduler": scheduler}):
+        shuffled = SHUFFLES[shuffle](data)
+        X, y = shuffled[["a"]], shuffled.y
+        other = SHUFFLES[shuffle](data.assign(extra=1)).y
+        for pair in [(X.values, y.values), (X, y.values), (X, other)]:
+            with pytest.raises(
+                ValueError, match=r"same run of a shuffle.*columns of one dataframe"
+            ):
+                least_squares(*pair)
+        kept = shuffled.persist()
+        for pair in [(X, y), (kept[["a"]].values, kept.y.values)]:
+            assert least_squares(*pair).coef[0] == pytest.approx(2)
+
+
+def test_partitions_are_matched_by_name():
+    def targets(i):
+        columns = {"up": [2.0 * i, 2.0 * i + 1], "down": [-i, -i - 0.5]}
+        return pd.DataFrame(columns).iloc[:, :: (-1) ** i]
+
+    X = dd.from_map(lambda i: pd.DataFrame({"x": [i, i + 0.5]}), range(4))
+    fit = least_squares(X, dd.from_map(targets, range(4), enforce_metadata=False))
+    assert fit.target_names == ("up", "down")
+    assert fit.coef[:, 0] == pytest.approx([2, -1])
+
+
+def test_an_xarray_on_dask_is_a_dask_array():
+    x = xarray.DataArray(np.arange(9.0), coords={"day": range(9)}).chunk(4)
+    assert least_squares(x, 2 * x).coef[0] == pytest.approx(2)
+    with pytest.raises(ValueError, match="index of y differs"):
+        least_squares(x, 2 * x[::-1])

@@ -5,12 +5,15 @@ Each partition becomes an `Accumulator` where it lies, and only those travel.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from . import _input
 from ._accumulator import Accumulator
 from ._extras import needs
 from ._fit import Fit
@@ -25,6 +28,8 @@ __all__ = ["accumulate", "least_squares", "predict"]
 
 da: Any = dask.array
 _MERGED_AT_ONCE = 8
+# The tasks that deliver rows in the order in which they happen to arrive.
+_UNORDERED_SHUFFLE = re.compile(r"(diskshuffle|p2pshuffle|hashjoinp2p)-\w+")
 
 
 def least_squares(
@@ -41,7 +46,8 @@ def least_squares(
     Parameters
     ----------
     X, y, sample_weight : Dask arrays, dataframes or series
-        Where the partitions' sizes are unknown, all must be partitioned alike.
+        Where the partitions' sizes are unknown, all must be partitioned alike. After a shuffle,
+        pass columns of the one dataframe, not arrays.
     threads : int or None
         For each partition. The scheduler already runs several at once.
 
@@ -61,9 +67,13 @@ def least_squares(
 def accumulate(X: Any, y: Any, *, sample_weight: Any = None, threads: int | None = 1) -> Any:
     """Return the delayed `Accumulator` of all the rows, to save or to solve for several alphas."""
     given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
+    _input.require_aligned(**{name: data for name, data in given.items() if _is_xarray(data)})
     X = _whole_rows(X, "X")
     parts = [X, *(_like(X, data, name) for name, data in list(given.items())[1:])]
-    pieces = zip(*(_partitions(data) for data in parts), strict=True)
+    partitions = [_partitions(data) for data in parts]
+    has_arrays = any(isinstance(data, da.Array) for data in parts)
+    _require_same_shuffles(dict(zip(given, partitions, strict=True)), has_arrays)
+    pieces = zip(*partitions, strict=True)
     level = [delayed(_summarise)(threads, number, *piece) for number, piece in enumerate(pieces)]
     while len(level) > 1:
         level = [
@@ -93,6 +103,8 @@ def predict(fit: Fit, X: Any) -> Any:
 def _whole_rows(data: Any, name: str) -> Any:
     if not is_dask_collection(data):
         raise TypeError(f"{name} must be a Dask array or dataframe, not {type(data).__name__}")
+    if _is_xarray(data):
+        data = data.data
     if data.ndim not in (1, 2):
         raise ValueError(f"{name} must have 1 or 2 dimensions, not {data.ndim}")
     return (
@@ -125,6 +137,28 @@ def _partitions(data: Any) -> Any:
     # Optimising X and y apart would read a source that they share once for each.
     pieces = data.to_delayed(optimize_graph=False)
     return pieces.ravel() if isinstance(data, da.Array) else pieces
+
+
+def _is_xarray(data: Any) -> bool:
+    return hasattr(type(data), "coords")
+
+
+def _require_same_shuffles(partitions: dict[str, Any], has_arrays: bool) -> None:
+    """Two runs of a shuffle order their rows differently, and each array runs its own."""
+    shuffles = {name: _shuffles(pieces[0]) for name, pieces in partitions.items()}
+    for (first, a), (second, b) in combinations(shuffles.items(), 2):
+        # If only one of two frames was shuffled further, their indexes show whether rows moved.
+        if a != b and (has_arrays or not (a < b or b < a)):
+            raise ValueError(
+                f"{first} and {second} do not come from the same run of a shuffle, so their rows "
+                "may be in different orders; pass columns of one dataframe, as in "
+                "least_squares(df[features], df[target]), or persist it before taking arrays"
+            )
+
+
+def _shuffles(partition: Any) -> set[str]:
+    names = {str(key[0]) for key in partition.dask if isinstance(key, tuple)}
+    return {name for name in names if _UNORDERED_SHUFFLE.fullmatch(name)}
 
 
 @contextmanager
