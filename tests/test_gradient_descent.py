@@ -159,3 +159,33 @@ def test_an_earlier_fit_is_resumed_and_history_gives_each_steps_error():
     np.testing.assert_allclose(second.coef, whole.coef, rtol=1e-13)
     assert whole.history.error(X[:50], y[:50])[10] == pytest.approx(first.error(X[:50], y[:50]))
     np.testing.assert_allclose(whole.history.error(X, y), whole.history.in_sample_error, rtol=1e-12)
+
+
+@pytest.mark.parametrize("constant", ["ones", "dummies"])
+@pytest.mark.parametrize("alpha", [0, 1e-9, 5.0])
+def test_a_constant_in_x_serves_as_well_as_an_intercept(constant, alpha):
+    rng = np.random.default_rng(0)
+    t = 1.7e9 + rng.uniform(0, 3600, 1000)
+    own = np.ones(1000) if constant == "ones" else np.eye(3)[np.arange(1000) % 3]
+    X, y = np.c_[own, t], 1e6 + 0.01 * (t - 1.7e9) + rng.normal(size=1000)
+    fit = gradient_descent(X, y, fit_intercept=False, alpha=alpha)
+    assert fit.converged
+    assert fit.n_epochs < 200
+    best = exact.least_squares(X, y, None, alpha, False)
+    assert fit.in_sample_error == pytest.approx(float(best.rss / 1000), rel=1e-6)
+    assert fit.error(X, y) == pytest.approx(fit.in_sample_error, rel=1e-6)
+
+
+def test_a_small_gradient_far_from_the_minimum_is_not_convergence():
+    a, b = np.random.default_rng(0).standard_normal((2, 500))
+    with pytest.warns(ConvergenceWarning):
+        assert not gradient_descent(np.c_[a, a + 1e-11 * b], a + b, max_epochs=500).converged
+
+
+@pytest.mark.parametrize("rate", ["auto", 0.3])
+def test_ridge_shrinks_a_constant_column(rate):
+    rng = np.random.default_rng(0)
+    X, y = np.c_[rng.normal(size=(60, 2)), np.ones(60)], rng.normal(size=60)
+    best = least_squares(X, y, alpha=5)
+    start = (np.add(best.coef, [0, 0, 7]), best.intercept - 7)
+    assert abs(gradient_descent(X, y, alpha=5, init=start, learning_rate=rate).coef[2]) < 1e-6

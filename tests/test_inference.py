@@ -48,6 +48,26 @@ def assert_agrees_with_statsmodels(X, y, w, covariance, intercept=True):
     assert fit.r2 == pytest.approx(theirs.rsquared, rel=1e-9)
 
 
+def exact_robust_errors(X, y, covariance, w=None):
+    """Of the coefficients and the intercept, in rational arithmetic, on the distinct rows."""
+    w = np.ones(len(y)) if w is None else w
+    rows, counts = np.unique(np.c_[X, np.ones(len(y)), y, w], axis=0, return_counts=True)
+    rows, counts = np.vectorize(Fraction, otypes=[object])(rows), counts.astype(object)
+    A, b, w = rows[:, :-2], rows[:, -2], rows[:, -1]
+    influence = exact.eliminate(A.T * w * counts @ A, A.T * w)[0]
+    squares = (b - A @ (influence * counts @ b)) ** 2
+    rest = 1 - (A * influence.T).sum(axis=1)
+    freedom = len(y) - A.shape[1]
+    variance = (w * counts) @ squares / freedom
+    factor = Fraction(len(y), freedom) if covariance == "hc1" else 1
+    power = {"hc2": 1, "hc3": 2}.get(covariance, 0)
+    noise = [
+        factor * square / left**power if left else variance / weight
+        for square, left, weight in zip(squares, rest, w, strict=True)
+    ]
+    return [exact.root(v) for v in influence**2 @ (noise * counts)]
+
+
 @pytest.mark.parametrize("name", public_data.REGRESSION_TABLES)
 @pytest.mark.parametrize("covariance", COVARIANCES)
 @pytest.mark.parametrize("weighted", [False, True])
@@ -73,14 +93,68 @@ def test_robust_errors_keep_8_digits_when_ill_conditioned_and_nearly_perfect():
     rng = np.random.default_rng(0)
     X = conditioned(rng, 30, 3, 1e8) + 100
     y = X @ [1, 2, 3] + 1e-9 * rng.standard_normal(30)
-    A, b = (
-        np.vectorize(Fraction, otypes=[object])(a) for a in (np.column_stack([X, np.ones(30)]), y)
-    )
-    influence = exact.eliminate(A.T @ A, A.T)[0]
-    scaled = (b - A @ (influence @ b)) / (1 - (A * influence.T).sum(axis=1))
-    expected = [exact.root(v) for v in influence**2 @ scaled**2]
     fit = least_squares(X, y, covariance="hc3")
-    np.testing.assert_allclose([*fit.stderr, fit.intercept_stderr], expected, rtol=1e-8)
+    np.testing.assert_allclose(
+        [*fit.stderr, fit.intercept_stderr], exact_robust_errors(X, y, "hc3"), rtol=1e-8
+    )
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("covariance", COVARIANCES[1:])
+@pytest.mark.parametrize("n", [60, 7000])
+@pytest.mark.parametrize("outlier", [300, 1e4, 99_999_999, 1e15, "weight", "own level"])
+def test_robust_errors_are_exact_at_a_leverage_near_1(covariance, n, outlier):
+    rng = np.random.default_rng(0)
+    X = np.round(64 * rng.standard_normal((60, 2)))[np.arange(n) % 60] / 64
+    y, w = np.round(X @ [2, 1] + rng.standard_normal(n), 0), 1.0 + np.arange(n) % 2
+    if outlier == "weight":
+        w[-1] = 2.0**60
+    elif outlier == "own level":
+        X = np.c_[X, np.arange(n) == 3]
+    else:
+        X[-1, 1] = outlier
+    fit = least_squares(X, y, sample_weight=w, covariance=covariance)
+    np.testing.assert_allclose(
+        [*fit.stderr, fit.intercept_stderr], exact_robust_errors(X, y, covariance, w), rtol=1e-8
+    )
+
+
+@pytest.mark.parametrize("covariance", ["hc1", "hc3"])
+def test_a_level_of_one_row_is_significant_only_by_chance(covariance):
+    dummy, noise = np.arange(40) == 0, np.random.default_rng(0).normal(size=(40, 400))
+    assert np.sum(least_squares(dummy, noise, covariance=covariance).p_values < 0.05) <= 40
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("covariance", ["classical", "hc1"])
+@pytest.mark.parametrize("n", [30, 30_000])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("slope", "level"), [(3, 1), (3, 0), (0.1, 1e3), (1 / 3, 0), (1.8, 32)])
+def test_an_exact_fit_makes_no_zero_significant(covariance, n, dtype, slope, level):
+    k = np.arange(float(n))
+    X, y = np.c_[k, k % 4, k % 3, k % 5 == 1], (slope * k + level).astype(dtype)
+    fit = least_squares(X, y, covariance=covariance)
+    assert fit.p_values[0] < 1e-12
+    assert (fit.p_values[1:] > 0.05).all()
+    assert (fit.intercept_p_value < 0.05) == (level != 0)
+    assert (fit.conf_int()[1:, 0] * fit.conf_int()[1:, 1] <= 0).all()
+
+
+@pytest.mark.filterwarnings("ignore::linregc.RankWarning")
+@pytest.mark.parametrize("covariance", ["classical", "hc1"])
+@pytest.mark.parametrize("kind", ["mean", "observation"])
+def test_there_is_an_interval_just_where_the_data_say_something(covariance, kind):
+    k = np.arange(40.0)
+    celsius, flag = 30 * np.sin(k), k % 2
+    for X, known, unknown in [
+        (np.c_[k % 8, 0 * k], [300, 0], [3, 1]),
+        (np.c_[k % 8, 0.1 + 0 * k], [300, 0.1], [3, 0.1001]),
+        (np.c_[1e-90 * k, flag, 1 - flag], [1e-80, 0.5, 0.5], [0, 0, 0]),
+        (np.c_[celsius, 1.8 * celsius + 32].astype("f4"), [1000, 1832], [10, 50.01]),
+    ]:
+        fit = least_squares(X, 50 - k % 8 + np.sin(k), covariance=covariance)
+        assert np.isfinite(fit.predict_interval(np.vstack([X, known]), kind=kind)).all()
+        assert np.isnan(fit.predict_interval([unknown], kind=kind)).all()
 
 
 @pytest.mark.parametrize("covariance", ["classical", "hc2"])

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from hard_inputs import LSQ, baseline
-from hypothesis import assume, example, given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from linregc import RankWarning, least_squares
 from problems import (
@@ -376,5 +376,5 @@ def test_few_rows_of_whole_numbers_far_from_zero_give_the_least_norm(seed, n, d,
     y = rng.standard_normal(n)
     solution = exact.least_squares(X, y, None, 0, intercept)
     fit = quietly(X, y, fit_intercept=intercept)
-    assume(fit.rank == solution.rank)  # the rank test may rightly find less
+    assert fit.rank == solution.rank
     assert solution.miss(fit.coef) <= 1e-13

@@ -30,12 +30,13 @@ def assert_is_least_squares(fits, i, X, y, w, fewest, **options):
         return
     X, y, w = X[usable], y[usable], None if w is None else w[usable]
     fit = least_squares(X, y, sample_weight=w, **options)
-    if 1e7 < fit.condition < np.inf:
-        return
     solution = exact.least_squares(X, y, w, **options)
-    solution.coef = np.array([exact.Fraction(c) for c in fit.coef])
-    assert fits.rank[i] == fit.rank
-    assert solution.miss(fits.coef[i]) <= 1e-10
+    assert fits.rank[i] == fit.rank <= solution.rank
+    if fit.rank == solution.rank or options["alpha"]:
+        assert solution.miss(fits.coef[i]) <= 1e-13
+    else:  # only rounding tells some columns apart, and test_rank.py judges what is made of that
+        assert not solution.is_clearly_full_rank(float(np.finfo(X.dtype).eps))
+        np.testing.assert_allclose(fits.coef[i], fit.coef, rtol=1e-9)
     assert fits.intercept[i] == pytest.approx(
         fit.intercept, abs=1e-9 * (np.abs(X * fit.coef).max() + np.abs(y).max())
     )
@@ -54,7 +55,7 @@ def with_gaps(problem, rng):
     return X, problem.y, problem.w
 
 
-problems = regressions(conditions=(1, 300, 1e5, 1e7), rows=(61, 300, 2600))
+problems = regressions(conditions=(1, 300, 1e5, 1e7, 1e10), rows=(61, 300, 2600))
 alphas = st.sampled_from([0, 0, 1.0])
 
 
@@ -142,6 +143,42 @@ def test_troubled_groups_get_their_results_under_one_warning():
     assert np.isnan(fits.coef[[1, 3]]).all()
     np.testing.assert_allclose(fits.coef[0], [*least_squares(X[111:, 0], y[111:]).coef, 0], 1e-15)
     np.testing.assert_allclose(fits.coef[2], least_squares(X[:100], y[:100]).coef, 1e-15)
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e300])
+def test_a_group_beyond_the_range_of_float64_is_nan_and_spoils_no_other(scale):
+    X, y, _ = baseline()
+    keys = np.arange(200) // 150
+    X[:150], y[:150] = X[:150] * scale, y[:150] / scale
+    with pytest.warns(RankWarning, match="1 had coefficients beyond the range of float64"):
+        fits = grouped_least_squares(X, y, keys)
+    assert np.isnan(fits.coef[0]).all()
+    assert exact.least_squares(X[150:], y[150:]).miss(fits.coef[1]) <= 1e-13
+
+
+@pytest.mark.parametrize("sentinel", [1e10, 1e15])
+def test_groups_and_windows_keep_their_standard_errors_beside_a_sentinel(sentinel):
+    X, y, _ = baseline()
+    X[5, 0], y[5] = sentinel, 2 * sentinel
+    expected = exact.least_squares(X, y).stderr()[:-1]
+    for fits in (grouped_least_squares(X, y, np.zeros(200)), rolling_least_squares(X, y, 200)):
+        np.testing.assert_allclose(fits.stderr[-1], expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("gaps", ["missing", "weights"])
+def test_a_gap_does_not_blank_every_window(gaps):
+    x = np.arange(60.0)
+    options = {"missing": "drop"} if gaps == "missing" else {"sample_weight": x % 10}
+    fits = rolling_least_squares(x, np.where(x % 10 == 0, np.nan, 2 * x), 20, **options)
+    assert np.isnan(fits.coef[:19]).all()
+    assert fits.coef[19:, 0] == pytest.approx(2)
+
+
+def test_a_perfect_window_has_exact_zeros():
+    k = np.arange(90.0)
+    fits = rolling_least_squares(np.c_[k, k % 7], 3 * k, 30)
+    assert (fits.coef[29:] == [3, 0]).all()
+    assert (fits.intercept[29:] == 0).all()
 
 
 def test_an_infinity_is_not_dropped():

@@ -91,14 +91,14 @@ def _reordered(state: Floats, features: list[int] | None, targets: list[int] | N
     p = d + k
     order = np.concatenate([features or np.arange(d), d + np.array(targets or range(k))])
     header, epsilon, exponent, shift, mean, products = np.split(
-        state, np.cumsum([8, d, p, p, 2 * p])
+        state, np.cumsum([8, p, p, p, 2 * p])
     )
     i, j = order[np.array(np.tril_indices(p))]
     row, column = np.maximum(i, j), np.minimum(i, j)
     return np.concatenate(
         [
             header,
-            epsilon[order[:d]],
+            epsilon[order],
             exponent[order],
             shift[order],
             mean.reshape(p, 2)[order].ravel(),

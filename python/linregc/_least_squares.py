@@ -23,7 +23,10 @@ class LeastSquaresFit(RegressionFit):
     stderr, intercept_stderr
         Shaped like `coef` and `intercept`. NaN where they have no meaning; `summary` says why.
     r2 : float
-        On the training data, weighted, and averaged over targets. Uncentred without an intercept.
+        On the training data, weighted, and averaged over targets.
+    has_constant : bool
+        Whether the model has an intercept, or its features add up to a constant. If not, `r2` is
+        uncentred.
     rank : int
         Of the centred X. The intercept is not counted.
     dependent_columns : tuple of int
@@ -40,6 +43,7 @@ class LeastSquaresFit(RegressionFit):
     stderr: Floats
     intercept_stderr: float | Floats
     r2: float
+    has_constant: bool
     rank: int
     dependent_columns: tuple[int, ...]
     condition: float
@@ -51,31 +55,35 @@ class LeastSquaresFit(RegressionFit):
     _centre: Floats
     _root: Floats
     _scale: float | Floats
+    _constraints: Floats | None
+    _resolution: Floats | None
 
     _shown: tuple[str, ...] = ("r2", "rank")
 
     @property
     def p_values(self) -> Floats:
         """Two-sided, from the t distribution, for each coefficient being zero."""
-        return self._p_values(self.coef, self.stderr)
+        return self._p_values(self.coef, self._test_errors()[1])
 
     @property
     def intercept_p_value(self) -> float | Floats:
         """The same for the intercept."""
-        return self._p_values(self.intercept, self.intercept_stderr)
+        return self._p_values(self.intercept, self._test_errors()[0])
 
     def conf_int(self, level: float = 0.95) -> Floats:
         """Return the coefficients' confidence intervals, of shape (d, 2)."""
-        return self._interval(self.coef, self.stderr, level)
+        return self._interval(self.coef, self._test_errors()[1], level)
 
     def intercept_conf_int(self, level: float = 0.95) -> Floats:
         """Return the intercept's confidence interval, of shape (2,)."""
-        return self._interval(self.intercept, self.intercept_stderr, level)
+        return self._interval(self.intercept, self._test_errors()[0], level)
 
     def predict_interval(
         self, X: Any, level: float = 0.95, kind: str = "observation", sample_weight: Any = 1
     ) -> Floats:
         """Return an interval for each row of X, of shape (n, 2), or (n, k, 2) for k targets.
+
+        It is NaN for a row that breaks a dependency among the training columns.
 
         Parameters
         ----------
@@ -98,7 +106,7 @@ class LeastSquaresFit(RegressionFit):
             )
         centre = _linregc.predict(self.coef, self.intercept, features, None)
         spread = _linregc.prediction_stderr(
-            self._centre, self._root, self._scale, self.sigma, features, weight
+            self._centre, self._root, self._scale, self.sigma, self._constraints, features, weight
         )
         interval = self._interval(centre, spread, level)
         return interval[:, 0] if self.coef.ndim == 1 else interval
@@ -108,6 +116,16 @@ class LeastSquaresFit(RegressionFit):
         from ._summary import summarise
 
         return summarise(self, level)
+
+    def _test_errors(self) -> tuple[float | Floats, Floats]:
+        """The standard errors of intercept and coef, but no less than y's rounding could cause."""
+        if self._resolution is None:
+            return self.intercept_stderr, self.stderr
+        least = self._resolution[0] if self.coef.ndim == 1 else self._resolution
+        return (
+            np.maximum(self.intercept_stderr, least[..., 0]),
+            np.maximum(self.stderr, least[..., 1:]),
+        )
 
     def _p_values(self, estimate: float | Floats, stderr: float | Floats) -> Floats:
         with needs("scipy", "stats"):

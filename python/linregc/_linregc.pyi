@@ -40,6 +40,7 @@ def prediction_stderr(
     root: Floats,
     scale: _Numbers,
     sigma: _Numbers,
+    constraints: Floats | None,
     X: _Data,
     weight: _Data | None,
     /,

@@ -33,7 +33,7 @@ class ManyFits(Frozen):
     n_samples: NDArray[np.int64]
     rank: NDArray[np.int64]
     feature_names: tuple[str, ...] | None
-    target_names: tuple[str, ...] | None = None
+    target_names: tuple[str, ...] | None
     _backend: str
 
     def __len__(self) -> int:
@@ -217,8 +217,8 @@ def rolling_least_squares(
     window : int or None
         Its length in rows, dropped ones included. None makes every window start at row 0.
     min_rows : int, optional
-        A window with fewer usable rows is NaN. By default its length, or, if it expands, the
-        number of parameters.
+        A window with fewer usable rows is NaN. By default that is the number of parameters, and a
+        window must also have reached its full length.
     X, y, missing, sample_weight, alpha, fit_intercept, threads, progress
         As for `grouped_least_squares`.
 

@@ -31,7 +31,7 @@ def summarise(fit: LeastSquaresFit, level: float) -> Summary:
         f"x{j}" for j in range(fit.coef.shape[-1])
     ]
     title = f"Ridge regression, alpha = {fit.alpha:g}" if fit.alpha else "Least squares"
-    r2 = "R²" if fit.fit_intercept else "Uncentred R²"
+    r2 = "R²" if fit.has_constant else "Uncentred R²"
     robust = fit.covariance != "classical"
     facts = [
         f"{fit.n_samples:,} rows, rank {fit.rank} of {len(names)}, "
@@ -80,7 +80,7 @@ def _tables(fit: LeastSquaresFit, names: list[str], level: float) -> list[_Rows]
         columns = [
             (estimate, ".6g"),
             (stderr, ".4g"),
-            (estimate / stderr, ".3g"),
+            (estimate / with_intercept(*fit._test_errors()), ".3g"),
             (p, ".3g"),
             (low, ".6g"),
             (high, ".6g"),
@@ -110,7 +110,7 @@ def _notes(fit: LeastSquaresFit, names: list[str]) -> list[str]:
             involved.append("the intercept")
         notes.append(
             f"Linearly dependent: {', '.join(involved)}. The data do not determine their "
-            "coefficients, which are those of least norm and have no standard errors."
+            "coefficients, which are those of least norm that fit y, and have no standard errors."
         )
     return notes
 

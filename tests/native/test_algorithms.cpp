@@ -54,6 +54,19 @@ void least_squares_is_exact_on_every_path_and_layout(const Problem& p, bool fits
   }
 }
 
+// In double-double, a pivot starts threads once the columns left times those taken reach 50,000.
+void a_factor_on_several_threads_has_the_bits_of_one() {
+  const Problem p(520, 470, 100, 0);
+  Accumulator rows;
+  rows.update(p.X(), p.y());
+  SolveOptions options;
+  options.threads = 3;
+  const LeastSquaresFit fit = rows.solve(options);
+  options.threads = 1;
+  CHECK(p.is_solved_by(fit.coef.data(), 1e-13));
+  CHECK(rows.solve(options).coef_stderr == fit.coef_stderr);
+}
+
 void dependent_and_wide_data_get_the_least_norm() {
   const Problem p(20'000, 1, 100, 7);
   const LeastSquaresFit tied = least_squares({p.values.data(), p.n, 2, 1, 0}, p.y());
@@ -263,6 +276,7 @@ int main() try {
   least_squares_is_exact_on_every_path_and_layout({1003, 45, 100, 1e6}, true);
   const Problem broad(450, 390, 100, 0);
   CHECK(broad.is_solved_by(least_squares(broad.X(), broad.y()).coef.data(), 1e-13));
+  a_factor_on_several_threads_has_the_bits_of_one();
   dependent_and_wide_data_get_the_least_norm();
   gradient_descent_follows_the_plain_loop();
   classifiers_follow_the_plain_loop(41, 2);

@@ -74,6 +74,12 @@ class Solution:
         at_origin = 1 / self.weight + self.mean @ inverse @ self.mean
         return np.array([root(variance * v) for v in [*inverse.diagonal(), at_origin]])
 
+    def rss_of(self, coef, intercept):
+        """Of any other model. For a solution without ridge."""
+        error = np.array([Fraction(c) for c in np.ravel(coef).tolist()]) - self.coef
+        at_mean = Fraction(intercept) - self.intercept + error @ self.mean
+        return self.rss + error @ self.gram @ error + self.weight * at_mean**2
+
     def miss(self, coef):
         """|D (coef - exact)| over |D exact| + |y - mean|, where D holds the column norms."""
         error = np.array([Fraction(c) for c in np.ravel(coef).tolist()]) - self.coef

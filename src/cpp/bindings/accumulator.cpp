@@ -52,7 +52,7 @@ py::dict cross_validate(py::handle X, py::handle y, py::handle sample_weight, py
   RidgeCvOptions options;
   Keys labels;
   if (py::isinstance<py::array>(folds)) {
-    labels = folds.cast<Keys>();
+    labels = contiguous<Index>(folds);
     if (labels.size() != features.view.rows)
       throw py::value_error("folds must have a label for each row of X");
     options.fold_labels = labels.data();

@@ -13,6 +13,11 @@ double mean(const std::vector<double>& values) {
   return sum;
 }
 
+py::object rows_or_none(const std::vector<double>& values, Index width) {
+  if (values.empty()) return py::none();
+  return frozen_array(values, {static_cast<Index>(values.size()) / width, width});
+}
+
 py::dict fit(py::handle X, py::handle y, py::handle sample_weight, py::handle alpha,
              py::handle fit_intercept, py::handle covariance, bool keep_state, py::handle threads,
              py::handle progress) {
@@ -55,6 +60,9 @@ py::dict to_dict(const LeastSquaresFit& fit, double alpha, bool fit_intercept, b
       Attribute{"_centre", frozen_array(uncertainty.centre, {d})},
       Attribute{"_root", frozen_array(uncertainty.root, {roots, height, d + 1})},
       Attribute{"_scale", per_target(uncertainty.scale, flat)},
+      Attribute{"has_constant", py::cast(fit.has_constant)},
+      Attribute{"_constraints", rows_or_none(uncertainty.constraints, d + 2)},
+      Attribute{"_resolution", rows_or_none(uncertainty.resolution, d + 1)},
   };
   // Making and hashing the keys each time would be a tenth of a small fit.
   static std::array<PyObject*, std::tuple_size_v<decltype(values)>> keys{};

@@ -25,9 +25,12 @@ auto against(const Function& function, py::handle coef, py::handle intercept, py
 }
 
 py::array standard_errors(py::handle centre, const py::array& root, py::handle scale,
-                          py::handle sigma, py::handle X, py::handle weight) {
-  const Uncertainty uncertainty{to_vector(centre), to_vector(root), to_vector(scale),
-                                to_vector(sigma), root.shape(0) == 1};
+                          py::handle sigma, py::handle constraints, py::handle X,
+                          py::handle weight) {
+  const Uncertainty uncertainty{
+      to_vector(centre),  to_vector(root),
+      to_vector(scale),   to_vector(sigma),
+      root.shape(0) == 1, constraints.is_none() ? std::vector<double>() : to_vector(constraints)};
   const Borrowed features(X);
   const Borrowed weights(weight);
   const RunOptions options = interruptible();

@@ -7,8 +7,10 @@ namespace {
 
 using Number = Twofold<Vec>;
 
-// The sums' relative error is about 1e-30, so a solve that multiplies it by this keeps 12 digits.
-constexpr double kMostGrowth = 1e18;
+// The sums' relative error is 2e-30, so a solve that multiplies it by this keeps 13 digits.
+constexpr double kMostGrowth = 5e16;
+// A residual sum of squares keeps 8 digits if it is this share of the squares that it was left of.
+constexpr double kLeastResidual = 1e-21;
 
 Vec get(const double* array, Index at) { return load(array + (at * kLanes)); }
 void put(double* array, Index at, Vec value) { store(array + (at * kLanes), value); }
@@ -109,9 +111,9 @@ class Solver {
   Mask run(double* results) {
     Mask good = eliminate(nullptr);
     good &= is_clear();
+    if (!problem_.fit_intercept) centre_if_constant_is_spanned();
     if (problem_.penalty != nullptr) good &= eliminate(problem_.penalty);
-    write(results);
-    return good;
+    return good & write(results);
   }
 
  private:
@@ -121,14 +123,16 @@ class Solver {
   [[nodiscard]] Vec raw(Index i, Index j) const { return total(2 * entry(i, j)); }
   [[nodiscard]] Number swept(Index i, Index j) const { return get_number(A_, entry(i, j)); }
 
+  [[nodiscard]] Number given(Index at) const {
+    const Number first = get_number(a_, at);
+    const Number sum = b_ == nullptr ? first : first + get_number(b_, at);
+    return exact_sum(sum.hi, sum.lo);
+  }
+
   Mask eliminate(const double* penalty) {
-    for (Index at = 0; at < problem_.row_count_at / 2; ++at) {
-      const Number first = get_number(a_, at);
-      const Number sum = b_ == nullptr ? first : first + get_number(b_, at);
-      put_number(A_, at, exact_sum(sum.hi, sum.lo));
-    }
+    for (Index at = 0; at < problem_.row_count_at / 2; ++at) put_number(A_, at, given(at));
     Mask good = problem_.fit_intercept ? sweep(A_, size_, 0, column_) : ~Mask{};
-    for (Index j = 1; j < size_; ++j) put(spread_, j, swept(j, j).hi);
+    for (Index j = 1; j < size_ && penalty == nullptr; ++j) put(spread_, j, swept(j, j).hi);
     for (Index j = 1; j <= problem_.features; ++j) {
       if (penalty != nullptr)
         put_number(A_, entry(j, j), swept(j, j) + Number{splat(penalty[j - 1]), Vec{}});
@@ -165,6 +169,22 @@ class Solver {
            (rounding * static_cast<double>(problem_.features) < 0.25);
   }
 
+  // The constant was not swept, so its row holds its regression on the features.
+  void centre_if_constant_is_spanned() {
+    Vec noise{};
+    for (Index j = 1; j <= problem_.features; ++j) {
+      const Vec rounding =
+          one_where(total(problem_.rounded_at + j - 1) > 0.0) * problem_.epsilon[j - 1];
+      noise += square_root(swept(j, 0).hi * swept(j, 0).hi * raw(j, j)) * (1e-12 + rounding);
+    }
+    const Mask spanned = swept(0, 0).hi <= noise * noise;
+    for (Index y = problem_.features + 1; y < size_; ++y) {
+      const Number sum = given(entry(y, 0));
+      const Number centred = given(entry(y, y)) - (sum * sum / given(0));
+      put(spread_, y, select(spanned, centred.hi, get(spread_, y)));
+    }
+  }
+
   // The origin of the caller's units, as a row of [1, X].
   [[nodiscard]] Number origin(Index j) const {
     return {j == 0 ? splat(1.0) : -get(shift_, j - 1), Vec{}};
@@ -180,7 +200,19 @@ class Solver {
     return -2.0 * (sum.hi + sum.lo);
   }
 
-  void write(double* results) const {
+  // In a perfect fit, what the solve leaves in place of a zero would be infinitely significant.
+  void clear_noise(Mask perfect, Vec size, Vec at_origin, double* results) const {
+    for (Index j = 0; j <= problem_.features; ++j) {
+      const Vec estimate = get(results, j);
+      const Vec variance = j < problem_.features ? -swept(j + 1, j + 1).hi : at_origin;
+      put(results, j,
+          select(perfect & (estimate * estimate < 1e-40 * size * variance), Vec{}, estimate));
+    }
+  }
+
+  // Returns the lanes whose residuals are known well enough.
+  Mask write(double* results) const {
+    Mask good = ~Mask{};
     const Index d = problem_.features;
     const bool intercept = problem_.fit_intercept;
     const Vec freedom = total(problem_.row_count_at) - static_cast<double>(d + (intercept ? 1 : 0));
@@ -200,6 +232,10 @@ class Solver {
       }
       put(results, d, level.hi + level.lo);
       const Vec squares = select(rss.hi > 1e-30 * size, rss.hi, Vec{});
+      good &= (squares >= kLeastResidual * size) | (freedom <= 0.0) |
+              (squares + (2e-30 * size) <= kNegligibleVariance * raw(0, 0));
+      if (problem_.penalty == nullptr && lane_bits(squares == 0.0) != 0)
+        clear_noise(squares == 0.0, size, at_origin, results);
       const Vec variance = problem_.penalty != nullptr
                                ? undefined
                                : select(freedom > 0.0, squares / freedom, undefined);
@@ -208,6 +244,7 @@ class Solver {
       put(results, (2 * d) + 2,
           select(squares == 0.0, splat(1.0), 1.0 - (squares / get(spread_, y))));
     }
+    return good;
   }
 
   const LaneProblem problem_;

@@ -8,6 +8,9 @@
 
 namespace linregc::kernels {
 
+// Noise below 1e-13 of a target's typical value is not worth reading a fit's rows again for.
+constexpr double kNegligibleVariance = 1e-26;
+
 // What the regressions have in common. Column j of [X, y] is read as x * scale[j] - shift[j].
 struct LaneProblem {
   Index features;

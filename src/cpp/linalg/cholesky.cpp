@@ -30,17 +30,18 @@ Matrix<DD> widened(Matrix<double>& matrix) {
   return wide;
 }
 
-// Calls visit(0) to visit(count - 1), each of which reads about `size` numbers.
+// Calls visit(0) to visit(count - 1), each of which takes about `cycles`.
 template <class Visit>
-void for_each_row(Index count, Index size, Job& job, const Visit& visit) {
+void for_each_row(Index count, Index cycles, Job& job, const Visit& visit) {
   constexpr Index kRows = 64;
-  job.parallel_for(divide_up(count, kRows), real(count * size), [&](Index task) {
+  job.parallel_for(divide_up(count, kRows), real(count * cycles), [&](Index task) {
     for (Index i = task * kRows; i < std::min(count, (task + 1) * kRows); ++i) visit(i);
   });
 }
 
 template <class T>
 void factor(const Matrix<DD>& A, const RankTest& test, Job& job, Cholesky& result) {
+  constexpr Index kCycles = std::is_same_v<T, DD> ? 8 : 1;  // for each product
   const Index n = length(test.norm);
   std::vector<Index>& basis = result.basis;
   basis.reserve(n);
@@ -52,6 +53,31 @@ void factor(const Matrix<DD>& A, const RankTest& test, Job& job, Cholesky& resul
   std::vector<Index> waiting(n);
   std::iota(waiting.begin(), waiting.end(), 0);
   for (Index j = 0; j < n; ++j) leftover[j] = narrowed<T>(A[j][j]);
+
+  // A column's regression on the basis is the combination that the rank test judges, and also gives
+  // the next column of the inverse.
+  const auto regress = [&](Index col) {
+    const Index k = length(basis);
+    for_each_row(k, kCycles * k / 2, job,
+                 [&](Index j) { coef[j] = dot(inverse[j] + j, lower[col] + j, k - j); });
+  };
+  const auto take = [&](Index col) {
+    const Index k = length(basis);
+    const T pivot = square_root(leftover[col]);
+    const T reciprocal = T{1} / pivot;
+    for (Index j = 0; j < k; ++j) inverse[j][k] = -(coef[j] * reciprocal);
+    inverse[k][k] = reciprocal;
+    lower[col][k] = pivot;
+    basis.push_back(col);
+    for (const std::vector<Index>* others : {&waiting, &result.dependent}) {
+      for_each_row(length(*others), kCycles * k, job, [&](Index i) {
+        const Index j = (*others)[i];
+        lower[j][k] =
+            (narrowed<T>(A.symmetric(j, col)) - dot(lower[j], lower[col], k)) * reciprocal;
+        leftover[j] -= lower[j][k] * lower[j][k];
+      });
+    }
+  };
 
   while (!waiting.empty()) {
     if (n > 64) job.checkpoint();
@@ -67,30 +93,19 @@ void factor(const Matrix<DD>& A, const RankTest& test, Job& job, Cholesky& resul
     }
     const Index col = *best;
     waiting.erase(best);
-
-    // Its regression on the basis is the combination that the rank test judges, and also gives the
-    // next column of the inverse.
-    const Index k = length(basis);
-    const T* row = lower[col];
-    for_each_row(most > 1 ? k : 0, k / 2, job,
-                 [&](Index j) { coef[j] = dot(inverse[j] + j, row + j, k - j); });
+    if (most > 1) regress(col);
     if (most <= 1 || nearest(leftover[col]) <= square(test.limit(col, basis, coef.data()))) {
       result.dependent.push_back(col);
-      continue;
+    } else {
+      take(col);
     }
-    const T pivot = square_root(leftover[col]);
-    const T reciprocal = T{1} / pivot;
-    for (Index j = 0; j < k; ++j) inverse[j][k] = -(coef[j] * reciprocal);
-    inverse[k][k] = reciprocal;
-    lower[col][k] = pivot;
-    basis.push_back(col);
-    for (const std::vector<Index>* others : {&waiting, &result.dependent}) {
-      for_each_row(length(*others), k, job, [&](Index i) {
-        const Index j = (*others)[i];
-        lower[j][k] = (narrowed<T>(A.symmetric(j, col)) - dot(lower[j], row, k)) * reciprocal;
-        leftover[j] -= lower[j][k] * lower[j][k];
-      });
-    }
+  }
+  for (const Index col : test.kept) {
+    const auto found = std::find(result.dependent.begin(), result.dependent.end(), col);
+    if (found == result.dependent.end() || !(nearest(leftover[col]) > 0)) continue;
+    result.dependent.erase(found);
+    regress(col);
+    take(col);
   }
   result.lower = widened(lower);
   if (n > 64) job.checkpoint();

@@ -13,6 +13,7 @@ struct RankTest {
   double tolerance = 1e-12;
   std::vector<double> norm;
   std::vector<double> rounding;  // the norm of each column's own rounding error
+  std::vector<Index> kept;       // columns to take in the end even so, in this order
 
   // That bound, for column `col` less the combination `coef` of the columns `others`.
   template <class T>

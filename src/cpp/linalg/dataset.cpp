@@ -101,6 +101,28 @@ Dataset Dataset::slice(Index first, Index count) const {
   return {rows_of(X, first, count), rows_of(y, first, count), rows_of(weights, first, count)};
 }
 
+CopiedRows::CopiedRows(const Dataset& from, const RowList& list)
+    : from_(from), values_(list.count, from.columns() + 1) {
+  const Index p = from.columns();
+  for (const MatrixView* view : {&from.X, &from.y}) {
+    for (Index j = 0; j < view->cols; ++j) epsilon_.push_back(stored_epsilon(*view, j));
+  }
+  for (Index i = 0; i < list.count; ++i) {
+    const Index row = list.row_at(i);
+    if (row < 0) continue;
+    for (Index j = 0; j < p; ++j) values_[rows_][j] = from(row, j);
+    values_[rows_++][p] = from.weight(row);
+  }
+}
+
+Dataset CopiedRows::data() const {
+  const MatrixView all(values_[0], rows_, values_.cols());
+  MatrixView columns = columns_of(all, 0, from_.columns());
+  columns.epsilon = epsilon_.data();
+  return {columns_of(columns, 0, from_.X.cols), columns_of(columns, from_.X.cols, from_.y.cols),
+          from_.weighted() ? columns_of(all, from_.columns(), 1) : MatrixView()};
+}
+
 void require_usable_values(const Dataset& data, Job& job, bool skip_nan) {
   const auto has_nan = [&](Index row) {
     bool found = std::isnan(data.weight(row));

@@ -1,6 +1,8 @@
 // The rows of a regression, and the frame in which they are summed.
 #pragma once
 
+#include <array>
+#include <functional>
 #include <vector>
 
 #include "linalg/matrix.hpp"
@@ -31,6 +33,43 @@ struct Dataset {
   MatrixView y;
   MatrixView weights;
 };
+
+// The rows row_at(0) to row_at(count - 1), less any that are negative.
+struct RowList {
+  Index count;
+  std::function<Index(Index)> row_at;
+};
+
+// A float64 copy of some rows, which remembers how they were rounded.
+class CopiedRows {
+ public:
+  CopiedRows(const Dataset& from, const RowList& list);
+  [[nodiscard]] Dataset data() const;
+
+ private:
+  const Dataset& from_;
+  Index rows_ = 0;
+  Matrix<double> values_;
+  std::vector<double> epsilon_;
+};
+
+// The exponent of the median size in a sample of value(0) to value(rows - 1), which no outlier
+// moves.
+template <class Value>
+int typical_exponent(Index rows, const Value& value) {
+  std::array<int, 9> found{};
+  Index count = 0;
+  for (Index row = 0; row < rows; row += divide_up(rows, found.size())) {
+    const double size = std::abs(value(row));
+    if (size > 0 && size < kInfinity) found[count++] = safe_exponent(size);
+  }
+  std::nth_element(found.begin(), found.begin() + (count / 2), found.begin() + count);
+  return found[count / 2];
+}
+inline int typical_exponent(const Dataset& data, Index col) {
+  return typical_exponent(data.rows(),
+                          [&](Index row) { return data.weight(row) > 0 ? data(row, col) : 0; });
+}
 
 // Throws InputError at the first weight or value that cannot be used. With `skip_nan`, a row that
 // holds a NaN is passed over.

@@ -7,12 +7,13 @@ namespace {
 
 // O(d^2) a call. Taken from the moments in float64, a loss near its minimum would be all rounding
 // error. So loss and gradient are found in double-double at an anchor, and only their change since
-// then in float64; the anchor moves up whenever the loss has fallen a long way.
+// then in float64; the anchor moves up whenever the loss has fallen, or the weights have moved, a
+// long way.
 class FromMoments final : public SquaredLoss {
  public:
-  FromMoments(const Dataset& data, bool fit_intercept, Job& job)
-      : d_(data.X.cols), anchors_(data.y.cols), step_(d_) {
-    const Moments moments = compute_moments(data, Precision::double_double, job);
+  FromMoments(const Dataset& data, Job& job)
+      : moments_(final_moments(data, job)), d_(data.X.cols), anchors_(data.y.cols), step_(d_) {
+    const Moments& moments = moments_;
     const Index p = moments.columns();
     describe_rows(moments, p);
     products_ = Matrix<DD>(p, p);
@@ -20,8 +21,8 @@ class FromMoments final : public SquaredLoss {
     rounded_ = Matrix<double>(d_, d_);
     const DD share = DD{1} / moments.weight;
     for (Index i = 0; i < p; ++i) {
-      describe_column(i, moments, i, fit_intercept);
-      for (Index j = 0; j < p; ++j) products_[i][j] = moments.product(i, j, fit_intercept) * share;
+      describe_column(i, moments, i);
+      for (Index j = 0; j < p; ++j) products_[i][j] = moments.centred.symmetric(i, j) * share;
       for (Index j = 0; j < d_ && i < d_; ++j) rounded_[i][j] = products_[i][j].hi;
       if (p > 256) job.checkpoint();
     }
@@ -33,11 +34,13 @@ class FromMoments final : public SquaredLoss {
       for (Index j = 0; j < d_; ++j) step_[j] = coef[j] - anchor.coef[j];
       curvature(step_.data(), gradient);
       double loss = anchor.loss;
+      double terms = 0;
       for (Index j = 0; j < d_; ++j) {
         gradient[j] += anchor.gradient[j];
         loss += step_[j] * (gradient[j] + anchor.gradient[j]);
+        terms += square(step_[j]) * rounded_[j][j];
       }
-      if (loss >= anchor.loss / 1024) return loss;
+      if (loss >= anchor.loss / 1024 && loss >= 0x1p-20 * terms) return loss;
     }
     anchor = anchor_at(target, coef);
     std::copy(anchor.gradient.begin(), anchor.gradient.end(), gradient);
@@ -49,6 +52,8 @@ class FromMoments final : public SquaredLoss {
       out[i] = d_ < 8 ? std::inner_product(v, v + d_, rounded_[i], 0.0) : dot(rounded_[i], v, d_);
     }
   }
+
+  [[nodiscard]] const Moments* moments() const override { return &moments_; }
 
  private:
   struct Anchor {
@@ -73,6 +78,7 @@ class FromMoments final : public SquaredLoss {
     return anchor;
   }
 
+  Moments moments_;
   Index d_;
   Matrix<DD> products_;  // mean products of the columns
   Matrix<double> rounded_;
@@ -82,9 +88,8 @@ class FromMoments final : public SquaredLoss {
 
 }  // namespace
 
-std::unique_ptr<SquaredLoss> SquaredLoss::from_moments(const Dataset& data, bool fit_intercept,
-                                                       Job& job) {
-  return std::make_unique<FromMoments>(data, fit_intercept, job);
+std::unique_ptr<SquaredLoss> SquaredLoss::from_moments(const Dataset& data, Job& job) {
+  return std::make_unique<FromMoments>(data, job);
 }
 
 }  // namespace linregc

@@ -12,7 +12,7 @@ using kernels::kBlockRows;
 // O(n d) a call in O(n + d) memory, reading X one slab of columns at a time.
 class FromRows final : public SquaredLoss {
  public:
-  FromRows(const Dataset& data, bool fit_intercept, Job& job)
+  FromRows(const Dataset& data, Job& job)
       : data_(data),
         job_(job),
         slabs_(divide_up(data.X.cols, kSlab)),
@@ -20,18 +20,17 @@ class FromRows final : public SquaredLoss {
         share_(round_up(data.rows(), kernels::kRowGroup)),
         present_(share_.size()),
         scale_(data.columns()),
-        shift_(data.columns()),
-        fit_intercept_(fit_intercept) {
+        shift_(data.columns()) {
     require_usable_values(data, job);
     const Index d = data.X.cols;
     const Moments targets =
         compute_moments({data.y, data.y, data.weights}, Precision::double_double, job);
     describe_rows(targets, data.columns());
-    for (Index t = 0; t < data.y.cols; ++t) describe_column(d + t, targets, t, fit_intercept);
+    for (Index t = 0; t < data.y.cols; ++t) describe_column(d + t, targets, t);
     for_each_slab([&](Index /*part*/, Index first, const MatrixView& slab, const Panel& /*panel*/) {
       const Moments moments =
           compute_moments({slab, columns_of(slab, 0, 1), data.weights}, Precision::float64, job);
-      for (Index j = 0; j < slab.cols; ++j) describe_column(first + j, moments, j, fit_intercept);
+      for (Index j = 0; j < slab.cols; ++j) describe_column(first + j, moments, j);
     });
     for (Index j = 0; j < data.columns(); ++j) {
       scale_[j] = times_two_to(1.0, -exponent[j]);
@@ -100,7 +99,7 @@ class FromRows final : public SquaredLoss {
 
   // Returns mean(r^2), and sets out = mean(r * x). Centring r takes out the rounding of the shifts.
   double correlate(std::vector<double> r, double* out) const {
-    const double mean = fit_intercept_ ? dot(r.data(), share_.data(), length(r)) : 0;
+    const double mean = dot(r.data(), share_.data(), length(r));
     double loss = 0;
     for (Index i = 0; i < length(r); ++i) {
       loss += share_[i] * square(r[i] - mean);
@@ -123,14 +122,12 @@ class FromRows final : public SquaredLoss {
   std::vector<double> present_;  // 1 where that is positive
   std::vector<double> scale_;
   std::vector<double> shift_;
-  bool fit_intercept_;
 };
 
 }  // namespace
 
-std::unique_ptr<SquaredLoss> SquaredLoss::from_rows(const Dataset& data, bool fit_intercept,
-                                                    Job& job) {
-  return std::make_unique<FromRows>(data, fit_intercept, job);
+std::unique_ptr<SquaredLoss> SquaredLoss::from_rows(const Dataset& data, Job& job) {
+  return std::make_unique<FromRows>(data, job);
 }
 
 }  // namespace linregc

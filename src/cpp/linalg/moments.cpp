@@ -8,8 +8,6 @@
 namespace linregc {
 namespace {
 
-constexpr double kFloat64Error = 3e-15;
-constexpr double kDoubleDoubleError = 2e-30;
 // The most that centring may multiply the error by, before the pass is made again.
 constexpr double kMostCancellation = 300;
 
@@ -59,6 +57,11 @@ bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
 
 }  // namespace
 
+void Moments::set_target_epsilon(Index col, double of_type, int typical) {
+  const double usual = times_two_to(2 * std::sqrt(weight.hi), typical - frame.exponent[col]);
+  epsilon[col] = of_type * std::min(1.0, usual / uncentred_norm(col));
+}
+
 CentredSums centre_sums(const Matrix<DD>& sums, Frame frame, Index features, Index rows,
                         Precision precision, Job& job) {
   const Index p = sums.rows() - 1;
@@ -98,39 +101,30 @@ Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
   Moments& m = pass.moments;
 
   for (Index j = 0; j < m.features; ++j) m.epsilon[j] = stored_epsilon(data.X, j);
+  for (Index j = m.features; j < m.columns(); ++j)
+    m.set_target_epsilon(j, stored_epsilon(data.y, j - m.features), typical_exponent(data, j));
   return std::move(m);
+}
+
+void find_exact_features(const Dataset& data, Moments& moments, Job& job) {
+  const std::vector<double> epsilon = column_rounding(data, job);
+  std::copy(epsilon.begin(), epsilon.end(), moments.epsilon.begin());
 }
 
 Moments final_moments(const Dataset& data, Job& job) {
   if (data.rows() == 0) return {};
   Moments moments = compute_moments(data, Precision::double_double, job);
-  moments.epsilon = column_rounding(data, job);
+  find_exact_features(data, moments, job);
   return moments;
 }
 
-Moments moments_of_rows(const Dataset& data, Index count, const std::function<Index(Index)>& row_at,
-                        Job& job) {
-  const Index d = data.X.cols;
-  const Index p = data.columns();
-  const Index capacity = std::min(count, std::max<Index>(1024, 200'000 / p));
-  Matrix<double> chunk(capacity, p + 1);
-  std::vector<double> epsilon(d);
-  for (Index j = 0; j < d; ++j) epsilon[j] = stored_epsilon(data.X, j);
+Moments moments_of_rows(const Dataset& data, const RowList& list, Job& job) {
+  const Index stretch = std::max<Index>(1024, 200'000 / data.columns());
   Moments total;
-  for (Index i = 0; i < count;) {
-    Index rows = 0;
-    for (; i < count && rows < capacity; ++i) {
-      const Index row = row_at(i);
-      if (row < 0) continue;
-      for (Index j = 0; j < p; ++j) chunk[rows][j] = data(row, j);
-      chunk[rows++][p] = data.weight(row);
-    }
-    const MatrixView all(chunk[0], rows, p + 1);
-    MatrixView X = columns_of(all, 0, d);
-    X.epsilon = epsilon.data();
-    total = merge(total, final_moments({X, columns_of(all, d, p - d),
-                                        data.weighted() ? columns_of(all, p, 1) : MatrixView()},
-                                       job));
+  for (Index first = 0; first < list.count; first += stretch) {
+    const CopiedRows chunk(data, {std::min(stretch, list.count - first),
+                                  [&](Index i) { return list.row_at(first + i); }});
+    total = merge(total, final_moments(chunk.data(), job));
     job.checkpoint();
   }
   return total;
@@ -143,7 +137,6 @@ Moments merge(const Moments& a, const Moments& b) {
   Moments m = a;
   m.rows = a.rows + b.rows;
   m.error = std::max(a.error, b.error);
-  for (Index j = 0; j < m.features; ++j) m.epsilon[j] = std::max(a.epsilon[j], b.epsilon[j]);
 
   m.frame.weight_exponent = std::max(a.frame.weight_exponent, b.frame.weight_exponent);
   const int weight_drop_a = a.frame.weight_exponent - m.frame.weight_exponent;
@@ -166,6 +159,13 @@ Moments merge(const Moments& a, const Moments& b) {
     m.frame.exponent[j] = std::max(scale_of(a), scale_of(b));
     drop_a[j] = a.frame.exponent[j] - m.frame.exponent[j];
     drop_b[j] = b.frame.exponent[j] - m.frame.exponent[j];
+    // Rounding errors add as their columns' squares do.
+    const double norm_a = times_two_to(a.uncentred_norm(j), drop_a[j] + (weight_drop_a / 2));
+    const double norm_b = times_two_to(b.uncentred_norm(j), drop_b[j] + (weight_drop_b / 2));
+    if (a.epsilon[j] != b.epsilon[j] && norm_b > 0) {
+      m.epsilon[j] =
+          std::hypot(a.epsilon[j] * norm_a, b.epsilon[j] * norm_b) / std::hypot(norm_a, norm_b);
+    }
     const double shift_a = times_two_to(a.frame.shift[j], drop_a[j]);
     const double shift_b = times_two_to(b.frame.shift[j], drop_b[j]);
     const DD offset_a = times_two_to(a.offset[j], drop_a[j]);

@@ -1,18 +1,21 @@
 // The weighted means and centred cross products of [X, y]: all that a regression needs of its rows.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "linalg/dataset.hpp"
 
 namespace linregc {
 
+// The error of a sum of products, relative to the two columns' norms multiplied.
+constexpr double kFloat64Error = 3e-15;
+constexpr double kDoubleDoubleError = 2e-30;
+
 // Everything is in the units of `frame`.
 struct Moments {
   Moments() = default;
   // All zero, and with no frame yet.
-  Moments(Index d, Index cols) : features(d), offset(cols), centred(cols, cols), epsilon(d) {}
+  Moments(Index d, Index cols) : features(d), offset(cols), centred(cols, cols), epsilon(cols) {}
 
   Index features = 0;
   Index rows = 0;  // of positive weight
@@ -22,7 +25,8 @@ struct Moments {
   Matrix<DD> centred;      // the lower triangle
   // The error of an entry of `centred`, relative to the root of its two diagonal entries.
   double error = 0;
-  // How much each feature was rounded when it was stored; at first, the most it can have been.
+  // How much each column was rounded when it was stored, as a share of its norm. For a feature it
+  // is at first the most that it can have been.
   std::vector<double> epsilon;
 
   [[nodiscard]] Index columns() const { return length(offset); }
@@ -33,6 +37,17 @@ struct Moments {
     const DD entry = centred.symmetric(i, j);
     return about_means ? entry : entry + (weight * mean(i) * mean(j));
   }
+  [[nodiscard]] double uncentred_norm(Index col) const {
+    return std::sqrt(std::max(0.0, centred[col][col].hi + (weight.hi * square(mean(col).hi))));
+  }
+  // The norm of a column's rounding error.
+  [[nodiscard]] double rounding(Index col) const { return epsilon[col] * uncentred_norm(col); }
+  // The least norm of a combination of columns, relative to its terms, that the sums can show.
+  [[nodiscard]] double resolution() const { return 3 * std::sqrt(error); }
+
+  // Sets a target's epsilon from its type's, and the exponent of its typical values. The rounding
+  // of a few huge values is left out, since it says nothing about the other rows.
+  void set_target_epsilon(Index col, double of_type, int typical);
 };
 
 // Moments but for their epsilons, and how well the frame suited the data.
@@ -49,11 +64,13 @@ CentredSums centre_sums(const Matrix<DD>& sums, Frame frame, Index features, Ind
 // One pass over the data, and rarely two. Throws InputError at a value that cannot be used.
 Moments compute_moments(const Dataset& data, Precision precision, Job& job);
 
+// Sets the epsilon of each feature that holds only exact whole numbers to 0.
+void find_exact_features(const Dataset& data, Moments& moments, Job& job);
+
 // In double-double and with their final epsilons, so that the rows are not needed again.
 Moments final_moments(const Dataset& data, Job& job);
-// The same for the rows row_at(0) to row_at(count - 1), less any that are negative.
-Moments moments_of_rows(const Dataset& data, Index count, const std::function<Index(Index)>& row_at,
-                        Job& job);
+// The same for some of the rows.
+Moments moments_of_rows(const Dataset& data, const RowList& list, Job& job);
 
 // The moments of the rows of both. Nothing cancels, so the error is the larger of theirs.
 Moments merge(const Moments& a, const Moments& b);

@@ -5,16 +5,16 @@
 namespace linregc {
 namespace {
 
-constexpr double kVersion = 1;
+constexpr double kVersion = 2;
 constexpr Index kHeader = 4;  // the version, features, targets and rows
 
 // Calls visit on each number after the header, in order. It may be an int, a double or a DD.
 template <class M, class Visit>
-void for_each_field(M& m, const Visit& visit) {
+void for_each_field(M& m, Index epsilons, const Visit& visit) {
   visit(m.frame.weight_exponent);
   visit(m.weight);
   visit(m.error);
-  for (auto& epsilon : m.epsilon) visit(epsilon);
+  for (Index j = 0; j < epsilons; ++j) visit(m.epsilon[j]);
   for (auto& exponent : m.frame.exponent) visit(exponent);
   for (auto& shift : m.frame.shift) visit(shift);
   for (auto& offset : m.offset) visit(offset);
@@ -73,7 +73,7 @@ std::vector<double> to_state(const Moments& moments) {
   std::vector<double> state{kVersion, real(moments.features), real(moments.targets()),
                             real(moments.rows)};
   if (moments.rows == 0) return state;
-  for_each_field(moments, [&](auto value) {
+  for_each_field(moments, moments.columns(), [&](auto value) {
     if constexpr (std::is_same_v<decltype(value), DD>) {
       state.insert(state.end(), {value.hi, value.lo});
     } else {
@@ -89,14 +89,15 @@ Moments from_state(const double* state, Index size) {
     throw InputError("the accumulator's state has format version " + format_number(state[0]) +
                      ", from a newer linregc; upgrade to read it");
   }
-  require_intact(state[0] == kVersion, "its version is not valid");
+  require_intact(is_whole(state[0], 1, kVersion), "its version is not valid");
   if (size == kHeader && state[1] == 0 && state[2] == 0 && state[3] == 0) return {};
   require_intact(is_whole(state[1], 1, 0x1p24) && is_whole(state[2], 1, 0x1p24) &&
                      is_whole(state[3], 1, 0x1p53),
                  "its sizes are not valid");
   const auto d = static_cast<Index>(state[1]);
   const Index p = d + static_cast<Index>(state[2]);
-  const Index expected = kHeader + 4 + d + (4 * p) + (p * (p + 1));
+  const Index epsilons = state[0] == 1 ? d : p;  // version 1 has none for the targets
+  const Index expected = kHeader + 4 + epsilons + (4 * p) + (p * (p + 1));
   require_intact(size == expected, "it has " + std::to_string(size) +
                                        " numbers where its sizes call for " +
                                        std::to_string(expected));
@@ -106,7 +107,8 @@ Moments from_state(const double* state, Index size) {
   m.frame.exponent.resize(p);
   m.frame.shift.resize(p);
   const double* next = state + kHeader;
-  for_each_field(m, Reader{next});
+  m.epsilon.assign(p, 0x1p-52);
+  for_each_field(m, epsilons, Reader{next});
   require_possible(m);
   return m;
 }

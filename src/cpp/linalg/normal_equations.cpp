@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "linalg/needed_columns.hpp"
 #include "linalg/residuals.hpp"
 
 namespace linregc {
@@ -11,20 +12,20 @@ namespace {
 constexpr double kFloat64Tolerance = 3e-4;
 // Residuals below this share of the terms that they are made of are rounding error.
 constexpr double kResidualFloor = 1e-29;
-constexpr int kMostRefinements = 5;
+constexpr int kMostRefinements = 12;
 
 }  // namespace
 
 NormalEquations::NormalEquations(const Moments& summary, bool with_intercept, double alpha,
-                                 Precision chosen, Job& job)
+                                 Precision chosen, Job& job, const RankPolicy& policy)
     : moments(summary),
       fit_intercept(with_intercept),
       precision(chosen),
-      factor(factored(alpha, job)),
+      factor(factored(alpha, policy, job)),
       spectrum(factor.spectrum(test.norm, job)),
       error(moments.error * spectrum.largest / square(spectrum.smallest)) {}
 
-Cholesky NormalEquations::factored(double alpha, Job& job) {
+Cholesky NormalEquations::factored(double alpha, const RankPolicy& policy, Job& job) {
   const Index d = moments.features;
   const bool as_stored = fit_intercept && alpha == 0;
   Matrix<DD> changed(as_stored ? 0 : d, d);
@@ -37,19 +38,25 @@ Cholesky NormalEquations::factored(double alpha, Job& job) {
   }
   const Matrix<DD>& gram = as_stored ? moments.centred : changed;
 
+  const bool allows_rounding = policy.allows_rounding && alpha == 0;
   test.norm.resize(d);
   test.rounding.resize(d);
   for (Index j = 0; j < d; ++j) {
     test.norm[j] = std::sqrt(std::max(0.0, gram[j][j].hi));
-    const double uncentred =
-        moments.centred[j][j].hi + (moments.weight.hi * square(moments.mean(j).hi));
-    if (alpha == 0) test.rounding[j] = moments.epsilon[j] * std::sqrt(uncentred);
+    if (allows_rounding) test.rounding[j] = moments.rounding(j);
   }
-  if (precision == Precision::double_double && moments.error > 1e-20) {
-    test.tolerance = 10 * std::sqrt(moments.error);  // all that sums begun in float64 can resolve
+  if (precision == Precision::float64)
+    return {gram, {kFloat64Tolerance, test.norm, test.rounding}, precision, job};
+  test.tolerance = std::max(allows_rounding ? test.tolerance : 0, moments.resolution());
+  test.kept = policy.kept;
+  {
+    Cholesky first(gram, test, precision, job);
+    if (!allows_rounding) return first;
+    const std::vector<Index> needed = needed_columns(moments, fit_intercept, first, job);
+    if (needed.empty()) return first;
+    test.kept.insert(test.kept.end(), needed.begin(), needed.end());
   }
-  if (precision == Precision::double_double) return {gram, test, precision, job};
-  return {gram, {kFloat64Tolerance, test.norm, test.rounding}, precision, job};
+  return {gram, test, precision, job};
 }
 
 DD NormalEquations::centre_from(double shift, Index col) const {
@@ -87,11 +94,11 @@ bool NormalEquations::is_accurate(const Regression& regression) const {
   if (regression.column < moments.features) return error <= 1e-25;
   // Where double-double falls short of all 16 digits, the pass that gets them is cheap beside it.
   const double allowed = moments.error < 1e-20 ? 1e-16 : 1e-13;
-  return error <= allowed && moments.error * square(size_of(regression)) <= 2e-9 * regression.rss;
+  return error <= allowed && knows_rss(regression);
 }
 
-double NormalEquations::dependence_limit(const Regression& regression) const {
-  return test.limit(regression.column, factor.basis, regression.coef.data());
+bool NormalEquations::knows_rss(const Regression& regression) const {
+  return moments.error * square(size_of(regression)) <= 2e-9 * regression.rss;
 }
 
 double NormalEquations::solver_noise() const {
@@ -137,11 +144,34 @@ bool NormalEquations::rounding_may_decide() const {
   });
 }
 
-bool NormalEquations::suspects_are_plausible(const std::vector<Regression>& regressions) const {
-  return std::all_of(regressions.begin(), regressions.end(), [&](const Regression& r) {
-    const double doubt = 30 * moments.error * square(size_of(r));
-    return r.column >= moments.features || r.rss <= square(dependence_limit(r)) + doubt;
-  });
+bool NormalEquations::may_be_exact(const Regression& regression, double doubt) const {
+  return regression.rss <= ((4 * kDoubleDoubleError) + doubt) * square(size_of(regression));
+}
+
+// Regresses the constant on the features. Its residual is taken about its mean, where little
+// cancels.
+bool NormalEquations::spans_constant() const {
+  if (fit_intercept) return true;
+  const Index rank = factor.rank();
+  std::vector<DD> coef(rank);
+  for (Index k = 0; k < rank; ++k) coef[k] = moments.weight * moments.mean(factor.basis[k]);
+  factor.solve(coef.data());
+  DD mean{-1};
+  for (Index k = 0; k < rank; ++k) mean += coef[k] * moments.mean(factor.basis[k]);
+  if (std::abs(mean.hi) > 1e-6) return false;
+  DD squares{};
+  double terms = 0;
+  double rounding = 0;
+  for (Index k = 0; k < rank; ++k) {
+    const Index i = factor.basis[k];
+    for (Index l = 0; l < rank; ++l)
+      squares += coef[k] * coef[l] * moments.centred.symmetric(i, factor.basis[l]);
+    terms += square(coef[k].hi) * moments.centred[i][i].hi;
+    rounding += std::abs(coef[k].hi) * moments.rounding(i);
+  }
+  return std::sqrt(std::max(0.0, squares.hi)) <= (moments.resolution() * std::sqrt(terms)) +
+                                                     rounding +
+                                                     ((test.tolerance + error) * scaled_norm(coef));
 }
 
 void NormalEquations::write_residual(const Regression& regression, const Frame& frame,
@@ -198,11 +228,11 @@ bool NormalEquations::correct(Regression& regression, const Frame& frame, const 
   return remaining <= 1e-16 * size && error * gain.hi <= std::max(1e-9 * rss.hi, floor);
 }
 
-void NormalEquations::refine(const Dataset& data, std::vector<Regression>& regressions,
-                             Job& job) const {
+void NormalEquations::refine(const Dataset& data, std::vector<Regression>& regressions, Job& job,
+                             bool all) const {
   std::vector<Regression*> open;
   for (Regression& regression : regressions) {
-    if (!is_accurate(regression) && sum_of_squares(regression.column) > 0)
+    if ((all || !is_accurate(regression)) && sum_of_squares(regression.column) > 0)
       open.push_back(&regression);
   }
   if (open.empty()) return;

@@ -9,6 +9,9 @@
 
 namespace linregc {
 
+// A target that was computed from the features has been rounded a few times.
+constexpr double kRoundingsInATarget = 4;
+
 // One column of the moments, a target or a dependent feature, regressed on the basis features.
 struct Regression {
   Index column = 0;
@@ -17,31 +20,43 @@ struct Regression {
   double rss = 0;        // the weighted sum of squared residuals
 };
 
+// Which columns may count as dependent.
+struct RankPolicy {
+  // Those that differ from the others only by their rounding, unless a target needs them. If not,
+  // only those that the moments cannot tell apart.
+  bool allows_rounding = true;
+  std::vector<Index> kept;  // columns that other targets need
+};
+
 // All quantities are in the units of the moments' frame.
 class NormalEquations {
  public:
   // Factors X^T W X + alpha I, in the given precision. In float64, the columns that come out as
   // dependent are only suspected of it.
   NormalEquations(const Moments& summary, bool with_intercept, double alpha, Precision chosen,
-                  Job& job);
+                  Job& job, const RankPolicy& policy = {});
 
   [[nodiscard]] Regression regress(Index column) const;
 
   // Whether a regression as it came from regress() is as accurate as linregc promises.
   [[nodiscard]] bool is_accurate(const Regression& regression) const;
-  // Corrects regressions from their true residuals, until they are.
-  void refine(const Dataset& data, std::vector<Regression>& regressions, Job& job) const;
+  // Whether the moments give 8 digits of its residual sum of squares.
+  [[nodiscard]] bool knows_rss(const Regression& regression) const;
+  // Corrects regressions from their true residuals, until they are; with `all`, each at least once.
+  void refine(const Dataset& data, std::vector<Regression>& regressions, Job& job,
+              bool all = false) const;
 
-  // The rank test's bound on the residual norm of a feature's regression.
-  [[nodiscard]] double dependence_limit(const Regression& regression) const;
-  // The same, but lower for a dependency that holds more closely than the test asks.
+  // A bound on the noise in a feature's dependency: the rank test's, or less if it holds closely.
   [[nodiscard]] double noise_in(const Regression& regression) const;
   // How many dependent columns are not simply constant.
   [[nodiscard]] Index varying_dependents() const;
   // Whether the rank or a dependency might differ, if the stored values were known to be exact.
   [[nodiscard]] bool rounding_may_decide() const;
-  // Whether each suspected column is close enough to the basis that its true residual may pass.
-  [[nodiscard]] bool suspects_are_plausible(const std::vector<Regression>& regressions) const;
+  // Whether a feature's residual may be too small for even double-double moments to show, given
+  // that its square is known to this share of the regression's squared size.
+  [[nodiscard]] bool may_be_exact(const Regression& regression, double doubt) const;
+  // Whether the model has a constant: an intercept, or a combination of the features.
+  [[nodiscard]] bool spans_constant() const;
 
   // The point that the regression passes through: a column's mean, or 0 without an intercept.
   [[nodiscard]] DD centre(Index col) const { return fit_intercept ? moments.mean(col) : DD{}; }
@@ -51,6 +66,16 @@ class NormalEquations {
   void write_residual(const Regression& regression, const Frame& frame, DD* out) const;
   [[nodiscard]] double sum_of_squares(Index col) const {
     return moments.product(col, col, fit_intercept).hi;
+  }
+
+  // The norm of the terms that a regression's residual is made of.
+  [[nodiscard]] double size_of(const Regression& regression) const;
+  [[nodiscard]] Index degrees_of_freedom() const {
+    return std::max<Index>(0, moments.rows - factor.rank() - (fit_intercept ? 1 : 0));
+  }
+  // Whether a target is met to within its own rounding.
+  [[nodiscard]] bool fits_exactly(const Regression& regression) const {
+    return regression.rss <= square(kRoundingsInATarget * moments.rounding(regression.column));
   }
 
   [[nodiscard]] bool is_ridge() const { return !penalty.size.empty(); }
@@ -66,11 +91,10 @@ class NormalEquations {
   double error = 0;
 
  private:
-  Cholesky factored(double alpha, Job& job);
+  Cholesky factored(double alpha, const RankPolicy& policy, Job& job);
 
   // The error that a solve leaves in the fitted values of a regression, relative to its size.
   [[nodiscard]] double solver_noise() const;
-  [[nodiscard]] double size_of(const Regression& regression) const;
   [[nodiscard]] double scaled_norm(const std::vector<DD>& coef) const;
   void write_rounded_residual(Regression& regression, const Frame& frame, DD* out) const;
   bool correct(Regression& regression, const Frame& frame, const DD* sums) const;

@@ -28,15 +28,19 @@ NullSpace::NullSpace(const NormalEquations& equations, const std::vector<Regress
     DD constant = equations.centre(regression.column);
     double reach = std::abs(constant.hi);
     double leverage = 1;
+    double terms = equations.moments.uncentred_norm(regression.column);
     for (Index k = 0; k < length(basis); ++k) {
       if (coef[k].hi == 0) continue;
       vector[basis[k]] = -coef[k];
       error[basis[k]] = noise / equations.test.norm[basis[k]];
+      terms += std::abs(coef[k].hi) * equations.moments.uncentred_norm(basis[k]);
       constant -= coef[k] * equations.centre(basis[k]);
       reach += std::abs(coef[k].hi * equations.centre(basis[k]).hi);
       leverage += std::abs(equations.centre(basis[k]).hi) * std::sqrt(equations.moments.weight.hi) /
                   equations.test.norm[basis[k]];
     }
+    dependencies_.push_back({regression.column, std::sqrt(regression.rss),
+                             equations.size_of(regression), limit, 0x1p-52 * terms});
     // An error in the vector reaches its constant through the columns' means.
     const double doubt = std::sqrt(regression.rss / equations.moments.weight.hi) * leverage;
     involves_intercept_ = involves_intercept_ ||
@@ -49,6 +53,40 @@ NullSpace::NullSpace(const NormalEquations& equations, const std::vector<Regress
       break;
     }
   }
+}
+
+std::vector<double> NullSpace::constraints() const {
+  const Moments& moments = equations_.moments;
+  std::vector<double> rows;
+  for (Index v = 0; v < vectors_.rows(); ++v) {
+    const Dependency& dependency = dependencies_[v];
+    double slack =
+        (8 * dependency.residual) + (4 * dependency.rounding) + (1e-12 * dependency.size);
+    for (const Index j : columns_) slack += 2 * std::abs(vectors_[v][j].hi) * moments.rounding(j);
+    rows.push_back(slack / std::sqrt(moments.weight.hi));
+    const double misfit = dependency.residual > 0 ? dependency.residual / dependency.size : 0;
+    rows.push_back(std::clamp(4 * misfit, 1e-9, 0.1));
+    for (Index j = 0; j < moments.features; ++j)
+      rows.push_back(times_two_to(vectors_[v][j].hi, -moments.frame.exponent[j]));
+  }
+  return rows;
+}
+
+NullSpace NullSpace::without(const std::vector<bool>& marked) const {
+  NullSpace rest = *this;
+  const Index count = std::count(marked.begin(), marked.end(), false);
+  rest.vectors_ = Matrix<DD>(count, vectors_.cols());
+  rest.errors_ = Matrix<double>(count, vectors_.cols());
+  rest.own_.clear();
+  rest.dependencies_.clear();
+  for (Index v = 0; v < vectors_.rows(); ++v) {
+    if (marked[v]) continue;
+    std::copy_n(vectors_[v], vectors_.cols(), rest.vectors_[length(rest.own_)]);
+    std::copy_n(errors_[v], vectors_.cols(), rest.errors_[length(rest.own_)]);
+    rest.own_.push_back(own_[v]);
+    rest.dependencies_.push_back(dependencies_[v]);
+  }
+  return rest;
 }
 
 // Rounding puts small entries on columns that have no part in a dependency. On a column of tiny

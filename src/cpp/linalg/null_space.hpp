@@ -17,6 +17,24 @@ class NullSpace {
   // Whether the constant takes part too, as it does with a full set of one-hot columns.
   [[nodiscard]] bool involves_intercept() const { return involves_intercept_; }
 
+  // A row for each dependency: a slack, a relative slack, and v in the caller's units. A point
+  // obeys it if |v . (x - centre)| is at most the first, plus the second times the sum of the
+  // terms' sizes.
+  [[nodiscard]] std::vector<double> constraints() const;
+
+  // For each dependent feature, how far the fitted values may move when it takes a coefficient of
+  // 1: by the noise in its dependency, and by the rounding of float64 coefficients.
+  struct Dependency {
+    Index column;
+    double residual;  // as a norm
+    double size;
+    double noise;
+    double rounding;
+  };
+  [[nodiscard]] const std::vector<Dependency>& dependencies() const { return dependencies_; }
+  // The same space, less the dependencies that are marked.
+  [[nodiscard]] NullSpace without(const std::vector<bool>& marked) const;
+
   // Moves each row of `coef`, which has an entry for every feature, along the null space to where
   // its norm in the caller's units is least.
   void minimise_norm(Matrix<DD>& coef, Job& job);
@@ -34,6 +52,7 @@ class NullSpace {
   // X v = 0 for each row v. Its entry at own_[row] is 1, and there every other row's is 0.
   Matrix<DD> vectors_;
   Matrix<double> errors_;  // a bound for each entry
+  std::vector<Dependency> dependencies_;
   std::vector<Index> own_;
   std::vector<Index> columns_;
   bool involves_intercept_ = false;

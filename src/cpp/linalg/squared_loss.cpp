@@ -2,9 +2,9 @@
 
 namespace linregc {
 
-std::unique_ptr<SquaredLoss> SquaredLoss::of(const Dataset& data, bool fit_intercept, Job& job) {
+std::unique_ptr<SquaredLoss> SquaredLoss::of(const Dataset& data, Job& job) {
   const bool wide = data.X.cols > std::max<Index>(data.rows(), 64);
-  return (wide ? from_rows : from_moments)(data, fit_intercept, job);
+  return (wide ? from_rows : from_moments)(data, job);
 }
 
 void SquaredLoss::describe_rows(const Moments& moments, Index columns) {
@@ -17,12 +17,10 @@ void SquaredLoss::describe_rows(const Moments& moments, Index columns) {
   deviation.resize(columns);
 }
 
-void SquaredLoss::describe_column(Index col, const Moments& moments, Index from,
-                                  bool fit_intercept) {
+void SquaredLoss::describe_column(Index col, const Moments& moments, Index from) {
   exponent[col] = moments.frame.exponent[from];
-  centre[col] = fit_intercept ? moments.mean(from) : DD{};
-  deviation[col] =
-      std::sqrt(std::max(0.0, moments.product(from, from, fit_intercept).hi / moments.weight.hi));
+  centre[col] = moments.mean(from);
+  deviation[col] = std::sqrt(std::max(0.0, moments.centred[from][from].hi / moments.weight.hi));
 }
 
 }  // namespace linregc

@@ -8,12 +8,12 @@
 
 namespace linregc {
 
-// Column j of [X, y] is measured in units of 2^exponent[j]. With an intercept the columns are
-// centred, so the caller adds what the mean residual contributes. Means are weighted.
+// Column j of [X, y] is measured in units of 2^exponent[j]. The columns are centred, so the caller
+// adds what the mean residual contributes. Means are weighted.
 class SquaredLoss {
  public:
   // Narrow data is read once, into its moments. Wide data is swept at each call.
-  static std::unique_ptr<SquaredLoss> of(const Dataset& data, bool fit_intercept, Job& job);
+  static std::unique_ptr<SquaredLoss> of(const Dataset& data, Job& job);
 
   SquaredLoss() = default;
   SquaredLoss(const SquaredLoss&) = delete;
@@ -24,6 +24,9 @@ class SquaredLoss {
   virtual double evaluate(Index target, const double* coef, double* gradient) = 0;
   // out = mean((x . v) * x)
   virtual void curvature(const double* v, double* out) = 0;
+
+  // Null if the loss is taken from the rows.
+  [[nodiscard]] virtual const Moments* moments() const { return nullptr; }
 
   Index rows = 0;  // of positive weight
   // The total weight is weight * 2^weight_exponent.
@@ -36,12 +39,11 @@ class SquaredLoss {
  protected:
   // These fill in the fields above. Column `col` is column `from` of the moments.
   void describe_rows(const Moments& moments, Index columns);
-  void describe_column(Index col, const Moments& moments, Index from, bool fit_intercept);
+  void describe_column(Index col, const Moments& moments, Index from);
 
  private:
-  static std::unique_ptr<SquaredLoss> from_moments(const Dataset& data, bool fit_intercept,
-                                                   Job& job);
-  static std::unique_ptr<SquaredLoss> from_rows(const Dataset& data, bool fit_intercept, Job& job);
+  static std::unique_ptr<SquaredLoss> from_moments(const Dataset& data, Job& job);
+  static std::unique_ptr<SquaredLoss> from_rows(const Dataset& data, Job& job);
 };
 
 }  // namespace linregc

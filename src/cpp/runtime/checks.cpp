@@ -117,15 +117,16 @@ void require_finite(const char* name, const MatrixView& view, Job& job) {
 }
 
 void require_representable(const LinearModel& model, const MatrixView& X) {
-  const auto too_large = [](double value) { return !std::isfinite(value); };
-  const auto coef = std::find_if(model.coef.begin(), model.coef.end(), too_large);
+  const auto out_of_range = [](double value) { return !std::isfinite(value); };
+  const auto coef = std::find_if(model.coef.begin(), model.coef.end(), out_of_range);
   if (coef != model.coef.end()) {
     throw InputError(
         "the coefficient of " +
         describe_column(X, (coef - model.coef.begin()) % std::max<Index>(1, model.features())) +
-        " is too large for float64; rescale that column or y");
+        " is too " + (std::isnan(*coef) ? "small" : "large") +
+        " for float64; rescale that column or y");
   }
-  if (std::any_of(model.intercept.begin(), model.intercept.end(), too_large)) {
+  if (std::any_of(model.intercept.begin(), model.intercept.end(), out_of_range)) {
     throw InputError("the intercept is too large for float64; rescale y");
   }
 }

@@ -40,7 +40,8 @@ void require_finite(const char* name, const MatrixView& view, Job& job);  // of 
 // The weight of a row, 1 if there are no weights. Throws if it is negative or not finite.
 double checked_weight(const MatrixView& weights, Index row);
 
-// Throws if the units of X and y put a coefficient beyond the range of float64.
+// Throws if the units of X and y put a coefficient beyond the range of float64. Solvers mark one
+// that is too small as NaN.
 void require_representable(const LinearModel& model, const MatrixView& X);
 
 }  // namespace linregc

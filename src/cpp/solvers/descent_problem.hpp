@@ -1,6 +1,8 @@
 // What gradient descent minimises: the squared loss and the ridge penalty.
 #pragma once
 
+#include <optional>
+
 #include "linalg/penalty.hpp"
 #include "linalg/squared_loss.hpp"
 #include "linregc/gradient_descent.hpp"
@@ -17,42 +19,24 @@ struct DescentPoint {
 
 class DescentProblem {
  public:
-  DescentProblem(const Dataset& data, const GradientDescentOptions& options, Job& job)
-      : d(data.X.cols),
-        targets(data.y.cols),
-        fit_intercept(options.fit_intercept),
-        squares(SquaredLoss::of(data, fit_intercept, job)),
-        penalty(options.alpha, squares->exponent, squares->weight_exponent, d),
-        pull(d),
-        standardiser(d) {
-    std::vector<double> epsilon;
-    for (Index j = 0; j < d; ++j) {
-      pull[j] = penalty.size[j] / squares->weight;
-      // A column that varies only by its rounding is constant.
-      const auto varies = [&](double rounding) {
-        return squares->deviation[j] > rounding * std::abs(squares->centre[j].hi);
-      };
-      if (!varies(stored_epsilon(data.X, j)) && epsilon.empty())
-        epsilon = column_rounding(data, job);
-      standardiser[j] = varies(epsilon.empty() ? 0 : epsilon[j]) ? 1 / squares->deviation[j] : 0;
-    }
-  }
+  DescentProblem(const Dataset& data, const GradientDescentOptions& options, Job& job);
 
   [[nodiscard]] int units(Index col) const { return squares->exponent[col]; }
   [[nodiscard]] double centre(Index col) const { return squares->centre[col].hi; }
 
-  [[nodiscard]] double standardised_size(const DescentPoint& point) const {
-    double sum = square(point.mean_residual);
-    for (Index j = 0; j < d; ++j) sum += square(point.gradient[j] * standardiser[j]);
-    return std::sqrt(sum);
-  }
-
   // The intercept at which these coefficients leave no mean residual.
-  [[nodiscard]] double centring_intercept(Index target, const std::vector<double>& coef) const {
-    DD intercept = squares->centre[d + target];
-    for (Index j = 0; j < d; ++j) intercept -= DD{coef[j]} * squares->centre[j];
-    return intercept.hi;
-  }
+  [[nodiscard]] double centring_intercept(Index target, const std::vector<double>& coef) const;
+
+  // The step that would reach the minimum if the centred columns were uncorrelated. Returns the
+  // length of the gradient in those standardised units.
+  double standardise(const DescentPoint& point, std::vector<double>& step) const;
+
+  // A small gradient proves little where columns are nearly dependent. This compares the objective
+  // with its minimum.
+  [[nodiscard]] bool is_at_minimum(Index target, const DescentPoint& point);
+
+  // What the penalty on a constant among the columns may add to the standardised curvature.
+  [[nodiscard]] double extra_curvature() const;
 
   Index d;
   Index targets;
@@ -60,7 +44,21 @@ class DescentProblem {
   std::unique_ptr<SquaredLoss> squares;
   Penalty penalty;
   std::vector<double> pull;          // the penalty's gradient for a coefficient of 1
-  std::vector<double> standardiser;  // 1 / sd, or 0 for a constant column
+  std::vector<double> standardiser;  // 1 / the root of a column's curvature, or 0 if it has none
+
+ private:
+  const LeastSquaresFit& best();
+  void find_constant();
+
+  const Dataset& data_;
+  const GradientDescentOptions& options_;
+  Job& job_;
+  // Without an intercept: the combination of columns that is 1 in every row, or zeros; the
+  // penalty's curvature along it; and the denominator of Sherman and Morrison's formula.
+  std::vector<double> constant_;
+  double constant_curvature_ = 0;
+  double stiffness_ = 1;
+  std::optional<LeastSquaresFit> best_;
 };
 
 }  // namespace linregc

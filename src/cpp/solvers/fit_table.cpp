@@ -6,18 +6,6 @@
 namespace linregc {
 namespace {
 
-// The exponent of the median size in a sample, which no outlier moves.
-template <class Value>
-int typical_exponent(Index rows, const Value& value) {
-  std::vector<double> sizes;
-  for (Index row = 0; row < rows; row += divide_up(rows, 31)) {
-    if (std::isfinite(value(row)) && value(row) != 0) sizes.push_back(std::abs(value(row)));
-  }
-  if (sizes.empty()) return 0;
-  std::sort(sizes.begin(), sizes.end());
-  return safe_exponent(sizes[sizes.size() / 2]);
-}
-
 template <class T>
 void copy_to(T* out, Index fit, const std::vector<T>& values) {
   if (out != nullptr) std::copy(values.begin(), values.end(), out + (fit * length(values)));
@@ -29,9 +17,10 @@ FitTable::FitTable(const MatrixView& X, const MatrixView& y, std::optional<Index
                    const ManyFits& out, const ManyFitsOptions& options, Job& running)
     : data(X, y, options.sample_weight),
       job(running),
-      min_rows(
-          options.min_rows.value_or(window.value_or(X.cols + (options.fit_intercept ? 1 : 0)))),
+      min_rows(options.min_rows.value_or(
+          std::min(window.value_or(X.cols + 1), X.cols + (options.fit_intercept ? 1 : 0)))),
       out_(out),
+      first_fit_(window && !options.min_rows ? *window - 1 : 0),
       missing_(options.missing) {
   require_features(X);
   require_non_negative("alpha", options.alpha);
@@ -51,10 +40,9 @@ FitTable::FitTable(const MatrixView& X, const MatrixView& y, std::optional<Index
   frame.weight_exponent =
       typical_exponent(X.rows, [&](Index row) { return data.weight(row); }) / 2 * 2;
   for (Index j = 0; j < p; ++j) {
-    frame.exponent.push_back(typical_exponent(
-        X.rows, [&](Index row) { return data.weight(row) > 0 ? data(row, j) : 0; }));
+    frame.exponent.push_back(typical_exponent(data, j));
     scale_.push_back(times_two_to(1.0, -frame.exponent[j]));
-    if (j < d) epsilon_.push_back(stored_epsilon(X, j));
+    epsilon_.push_back(j < d ? stored_epsilon(X, j) : stored_epsilon(y, j - d));
   }
   penalty_ = Penalty(options.alpha, frame.exponent, frame.weight_exponent, d);
   lanes_apply = *std::max_element(penalty_.size.begin(), penalty_.size.end()) < 0x1p300;
@@ -82,13 +70,19 @@ bool FitTable::is_usable(Index row) {
   return usable;
 }
 
-void FitTable::write_lane(Index fit, Index rows, const double* results) const {
+bool FitTable::write_lane(Index fit, Index rows, const double* results) const {
   const Index d = data.X.cols;
   const Index targets = data.y.cols;
   const Index lanes = kernels.lanes;
   for (Index t = 0; t < targets; ++t, results += ((2 * d) + 3) * lanes) {
     const Index at = (fit * targets) + t;
     const int units = frame.exponent[d + t];
+    for (Index j = 0; j <= d; ++j) {
+      const double value = results[j * lanes];
+      if (value != 0 &&
+          !std::isnormal(times_two_to(value, units - (j < d ? frame.exponent[j] : 0))))
+        return false;
+    }
     const auto write_model = [&](const double* from, double* coef, double* intercept) {
       for (Index j = 0; j < d && coef != nullptr; ++j)
         coef[(at * d) + j] = times_two_to(from[j * lanes], units - frame.exponent[j]);
@@ -100,9 +94,20 @@ void FitTable::write_lane(Index fit, Index rows, const double* results) const {
   }
   if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
   if (out_.rank != nullptr) out_.rank[fit] = d;
+  return true;
 }
 
-void FitTable::write(Index fit, const LeastSquaresFit& result) const {
+void FitTable::write(Index fit, const LeastSquaresFit& result) {
+  job.checkpoint();
+  const auto all_finite = [](const std::vector<double>& values) {
+    return std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
+  };
+  if (!all_finite(result.coef) || !all_finite(result.intercept)) {
+    write_nothing(fit, result.n_samples);
+    ++out_of_range_;
+    return;
+  }
+  if (result.rank < data.X.cols) ++rank_deficient_;
   copy_to(out_.coef, fit, result.coef);
   copy_to(out_.intercept, fit, result.intercept);
   copy_to(out_.coef_stderr, fit, result.coef_stderr);
@@ -112,7 +117,7 @@ void FitTable::write(Index fit, const LeastSquaresFit& result) const {
   if (out_.rank != nullptr) out_.rank[fit] = result.rank;
 }
 
-void FitTable::write_too_short(Index fit, Index rows) {
+void FitTable::write_nothing(Index fit, Index rows) const {
   const Index targets = data.y.cols;
   for (double* out : {out_.coef, out_.coef_stderr}) {
     if (out != nullptr)
@@ -123,26 +128,41 @@ void FitTable::write_too_short(Index fit, Index rows) {
   }
   if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
   if (out_.rank != nullptr) out_.rank[fit] = 0;
+}
+
+void FitTable::write_too_short(Index fit, Index rows) {
+  write_nothing(fit, rows);
   ++too_short_;
 }
 
-void FitTable::write_moments(Index fit, const Moments& moments) {
-  if (moments.rows < min_rows) {
+bool FitTable::write_moments(Index fit, const Moments& moments) {
+  if (is_too_short(fit, moments.rows)) {
     write_too_short(fit, moments.rows);
-    return;
+    return true;
   }
-  const LeastSquaresFit result = fit_moments(moments, nullptr, regression_, job);
-  if (result.rank < moments.features) ++rank_deficient_;
-  write(fit, result);
-  job.checkpoint();
+  std::vector<double> negligible;
+  for (Index j = moments.features; j < moments.columns(); ++j) {
+    negligible.push_back(times_two_to(kernels::kNegligibleVariance * moments.weight.hi,
+                                      2 * (frame.exponent[j] - moments.frame.exponent[j])));
+  }
+  const auto result = fit_moments_if_accurate(moments, regression_, negligible, job);
+  if (result) write(fit, *result);
+  return result.has_value();
 }
 
-Moments FitTable::moments_of(Index count, const std::function<Index(Index)>& row_at) {
-  const auto usable_row_at = [&](Index i) {
-    const Index row = row_at(i);
-    return is_usable(row) ? row : -1;
-  };
-  return moments_of_rows(data, count, usable_row_at, job);
+void FitTable::write_rows(Index fit, const RowList& list) {
+  write(fit, fit_least_squares(CopiedRows(data, usable(list)).data(), regression_, job));
+}
+
+RowList FitTable::usable(const RowList& list) {
+  return {list.count, [&](Index i) {
+            const Index row = list.row_at(i);
+            return is_usable(row) ? row : -1;
+          }};
+}
+
+Moments FitTable::moments_of(const RowList& list) {
+  return moments_of_rows(data, usable(list), job);
 }
 
 ManyFitsSummary FitTable::finish(Index fits, const char* what, bool short_fits_are_news) {
@@ -156,6 +176,8 @@ ManyFitsSummary FitTable::finish(Index fits, const char* what, bool short_fits_a
   if (regression_.alpha == 0)
     mention(summary.rank_deficient,
             " had dependent columns and got the solution of least norm (see rank)");
+  mention(out_of_range_,
+          " had coefficients beyond the range of float64 and got NaN (rescale X or y)");
   if (short_fits_are_news)
     mention(summary.too_short,
             " had fewer than " + count_of(min_rows, "usable row") + " and got NaN (see n_samples)");

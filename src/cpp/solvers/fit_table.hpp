@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <vector>
 
 #include "kernels/lanes.hpp"
@@ -14,22 +13,26 @@ namespace linregc {
 
 class FitTable {
  public:
-  // Checks the shapes and the options. Without `window`, min_rows defaults to the parameter count.
+  // Checks the shapes and the options.
   FitTable(const MatrixView& X, const MatrixView& y, std::optional<Index> window,
            const ManyFits& out, const ManyFitsOptions& options, Job& running);
   FitTable(const FitTable&) = delete;
   FitTable& operator=(const FitTable&) = delete;
   ~FitTable() = default;
 
+  [[nodiscard]] bool is_too_short(Index fit, Index rows) const {
+    return rows < min_rows || fit < first_fit_;
+  }
   // Whether the row is finite and has a positive weight.
   [[nodiscard]] bool is_usable(Index row);
 
-  // Of the usable rows among row_at(0) to row_at(count - 1).
-  [[nodiscard]] Moments moments_of(Index count, const std::function<Index(Index)>& row_at);
+  [[nodiscard]] Moments moments_of(const RowList& list);  // of those that are usable
 
   // Each writes fit number `fit`. The first takes one lane of the results of LaneKernels::solve.
-  void write_lane(Index fit, Index rows, const double* results) const;
-  void write_moments(Index fit, const Moments& moments);
+  // The first two return false if the fit needs its rows, for its range or for its digits.
+  [[nodiscard]] bool write_lane(Index fit, Index rows, const double* results) const;
+  [[nodiscard]] bool write_moments(Index fit, const Moments& moments);
+  void write_rows(Index fit, const RowList& list);
   void write_too_short(Index fit, Index rows);
 
   // Throws if any row was skipped that should not have been. `what` names the fits.
@@ -45,15 +48,19 @@ class FitTable {
   std::atomic<bool> skipped_a_row{false};
 
  private:
-  void write(Index fit, const LeastSquaresFit& result) const;
+  [[nodiscard]] RowList usable(const RowList& list);
+  void write(Index fit, const LeastSquaresFit& result);
+  void write_nothing(Index fit, Index rows) const;
 
   ManyFits out_;
+  Index first_fit_;  // earlier windows are not yet of full length, and are NaN by default
   LeastSquaresOptions regression_;
   Missing missing_;
   std::vector<double> scale_;
   std::vector<double> epsilon_;
   Penalty penalty_;
   std::atomic<Index> too_short_{0};
+  std::atomic<Index> out_of_range_{0};
   std::atomic<Index> rank_deficient_{0};
 };
 

@@ -10,16 +10,17 @@ namespace linregc {
 namespace {
 
 template <class Method>
-GradientDescentFit descend(const DescentProblem& problem, Method method,
+GradientDescentFit descend(DescentProblem& problem, Method method,
                            const GradientDescentOptions& options, Job& job) {
   const std::vector<double> zeros(problem.d);
   std::vector<DescentPoint> points(problem.targets, {zeros, 0, 0, zeros});
   std::vector<double> small_enough(problem.targets);
+  std::vector<double> step(problem.d);
   for (Index t = 0; t < problem.targets; ++t) {
     problem.squares->evaluate(t, zeros.data(), points[t].gradient.data());
     // Where the gradient at zero vanishes, as for a constant y, that at the start stands in.
-    if (problem.standardised_size(points[t]) == 0) method.evaluate(t, points[t]);
-    small_enough[t] = options.tol * problem.standardised_size(points[t]);
+    if (problem.standardise(points[t], step) == 0) method.evaluate(t, points[t]);
+    small_enough[t] = options.tol * problem.standardise(points[t], step);
   }
 
   GradientDescentFit fit;
@@ -32,8 +33,10 @@ GradientDescentFit descend(const DescentProblem& problem, Method method,
       method.evaluate(t, points[t]);
       fit.in_sample_error +=
           times_two_to(points[t].loss, 2 * problem.units(problem.d + t)) / real(problem.targets);
-      converged = converged && problem.standardised_size(points[t]) <= small_enough[t];
+      converged = converged && problem.standardise(points[t], step) <= small_enough[t];
     }
+    for (Index t = 0; t < problem.targets && converged; ++t)
+      converged = problem.is_at_minimum(t, points[t]);
     if (options.history) {
       append_step(fit.history.steps, method.weights());
       fit.history.in_sample_error.push_back(fit.in_sample_error);
@@ -73,7 +76,7 @@ GradientDescentFit gradient_descent(const MatrixView& X, const MatrixView& y,
   require_init(options.init, X.cols, y.cols, options.fit_intercept);
 
   job.set_steps(0, options.max_epochs);
-  const DescentProblem problem(data, options, job);
+  DescentProblem problem(data, options, job);
   LinearModel start = options.init;
   start.coef.resize(X.cols * y.cols);
   start.intercept.resize(y.cols);

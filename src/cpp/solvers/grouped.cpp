@@ -8,8 +8,8 @@ constexpr Index kMostLaneRows = 512;
 constexpr Index kStretch = 64;  // rows loaded at a time
 
 void fit_alone(FitTable& table, const Groups& groups, Index group) {
-  table.write_moments(
-      group, table.moments_of(groups.size(group), [&](Index i) { return groups.row(group, i); }));
+  const RowList rows{groups.size(group), [&](Index i) { return groups.row(group, i); }};
+  if (!table.write_moments(group, table.moments_of(rows))) table.write_rows(group, rows);
 }
 
 void fit_together(FitTable& table, Lanes& lanes, const Groups& groups, const Index* members,

@@ -66,16 +66,13 @@ void Lanes::solve(const double* a, const double* b) {
 
 bool Lanes::write(Index lane, Index fit) {
   const auto rows = static_cast<Index>(total(lane, problem_.row_count_at));
-  if (rows < table_.min_rows) {
+  if (table_.is_too_short(fit, rows)) {
     table_.write_too_short(fit, rows);
-  } else if ((solved_ >> lane & 1) != 0) {
-    table_.write_lane(fit, rows, results_ + lane);
-  } else {
-    const std::optional<Moments> sums = moments(lane);
-    if (!sums) return false;
-    table_.write_moments(fit, *sums);
+    return true;
   }
-  return true;
+  if ((solved_ >> lane & 1) != 0) return table_.write_lane(fit, rows, results_ + lane);
+  const std::optional<Moments> sums = moments(lane);
+  return sums && table_.write_moments(fit, *sums);
 }
 
 std::optional<Moments> Lanes::moments(Index lane) const {
@@ -96,13 +93,17 @@ std::optional<Moments> Lanes::moments(Index lane) const {
   // Without an intercept the products about zero are what counts, and those were summed directly.
   if (!centred.in_range || (problem_.fit_intercept && centred.cancellation > kMostCancellation))
     return {};
+  Moments& m = centred.moments;
+  if (!problem_.fit_intercept) m.error = kDoubleDoubleError;
   for (Index j = 0; j < p; ++j) {
     if (sums[j + 1][j + 1].hi == 0 && total(lane, problem_.magnitudes_at + j) != 0) return {};
-    if (j < problem_.features)
-      centred.moments.epsilon[j] =
-          total(lane, problem_.rounded_at + j) > 0 ? problem_.epsilon[j] : 0;
+    if (j >= problem_.features) {
+      m.set_target_epsilon(j, problem_.epsilon[j], m.frame.exponent[j]);
+    } else if (total(lane, problem_.rounded_at + j) > 0) {
+      m.epsilon[j] = problem_.epsilon[j];
+    }
   }
-  return std::move(centred.moments);
+  return std::move(m);
 }
 
 }  // namespace linregc

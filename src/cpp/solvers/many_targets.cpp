@@ -18,6 +18,11 @@ void append_targets(LeastSquaresFit& fit, const LeastSquaresFit& more) {
   append(fit.r2, more.r2);
   append(fit.uncertainty.scale, more.uncertainty.scale);
   append(fit.uncertainty.sigma, more.uncertainty.sigma);
+  if (!more.uncertainty.resolution.empty())
+    fit.uncertainty.resolution.resize((fit.targets() - more.targets()) * (fit.features() + 1));
+  append(fit.uncertainty.resolution, more.uncertainty.resolution);
+  if (!fit.uncertainty.resolution.empty())
+    fit.uncertainty.resolution.resize(fit.targets() * (fit.features() + 1));
   if (!fit.uncertainty.shared_root) append(fit.uncertainty.root, more.uncertainty.root);
 }
 
@@ -30,16 +35,22 @@ LeastSquaresFit fit_in_batches_of_targets(const Dataset& data, const LeastSquare
   if (targets <= 2 * batch) return fit_least_squares(data, options, job);
   LeastSquaresOptions for_batch = options;
   for_batch.keep_state = false;
+  std::vector<Index> kept;
   const auto fit_from = [&](Index first) {
     job.set_steps(first, targets);
     job.checkpoint();
     const MatrixView y = columns_of(data.y, first, std::min(batch, targets - first));
-    return fit_least_squares({data.X, y, data.weights}, for_batch, job);
+    return fit_least_squares({data.X, y, data.weights}, for_batch, kept, job);
   };
   try {
-    LeastSquaresFit fit = fit_from(0);
-    for (Index first = batch; first < targets; first += batch) append_targets(fit, fit_from(first));
-    return fit;
+    // All targets share one rank, so a column that a later one needs starts them all again.
+    while (true) {
+      LeastSquaresFit fit = fit_from(0);
+      const Index agreed = length(kept);
+      for (Index first = batch; first < targets && length(kept) == agreed; first += batch)
+        append_targets(fit, fit_from(first));
+      if (length(kept) == agreed) return fit;
+    }
   } catch (const InputError&) {
     require_usable_values(data, job);  // names the column by its place in y, not in its batch
     throw;

@@ -19,12 +19,28 @@ double length_of_image(const double* root, const std::vector<double>& point,
   return safe_norm(image.data(), length(image));
 }
 
+bool is_estimable(const std::vector<double>& constraints, const std::vector<double>& point) {
+  const Index width = length(point) + 1;
+  for (Index at = 0; at < length(constraints); at += width) {
+    const double* row = &constraints[at];
+    double sum = 0;
+    double terms = 0;
+    for (Index j = 1; j < length(point); ++j) {
+      sum += row[j + 1] * point[j];
+      terms += std::abs(row[j + 1] * point[j]);
+    }
+    if (!(std::abs(sum) <= row[0] + (row[1] * terms))) return false;
+  }
+  return true;
+}
+
 // The rows in each of the uncertainty's roots.
 Index root_height(const Uncertainty& uncertainty) {
   const Index targets = length(uncertainty.scale);
   const Index width = (uncertainty.shared_root ? 1 : targets) * (length(uncertainty.centre) + 1);
   if (targets == 0 || length(uncertainty.sigma) != targets ||
-      length(uncertainty.root) % width != 0) {
+      length(uncertainty.root) % width != 0 ||
+      length(uncertainty.constraints) % (length(uncertainty.centre) + 2) != 0) {
     throw InputError("the sizes in the fit's uncertainty do not agree");
   }
   return length(uncertainty.root) / width;
@@ -54,12 +70,13 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
     std::vector<double> image(height);
     for (Index row = task * kRows; row < std::min(X.rows, (task + 1) * kRows); ++row) {
       for (Index j = 0; j < d; ++j) point[j + 1] = X(row, j) - uncertainty.centre[j];
+      const bool estimable = is_estimable(uncertainty.constraints, point);
       double reach = 0;
       for (Index t = 0; t < targets; ++t) {
         if (t == 0 || !uncertainty.shared_root)
           reach = length_of_image(uncertainty.root.data() + (t * height * (d + 1)), point, image);
         const std::array<double, 2> parts{uncertainty.scale[t] * reach, noise(row, t)};
-        out[(row * targets) + t] = safe_norm(parts.data(), 2);
+        out[(row * targets) + t] = estimable ? safe_norm(parts.data(), 2) : kNaN;
       }
     }
     job.checkpoint();

@@ -18,7 +18,10 @@ std::vector<Moments> fold_moments(const Dataset& data, const RidgeCvOptions& opt
   const Index count = groups ? groups->count() : options.folds;
   require_option(count >= 2 && count <= n, groups ? "the number of folds" : "folds", real(count),
                  "from 2 to the number of rows");
-  require_memory(2 * real(count) * square(real(data.columns() + 4)) * sizeof(DD),
+  // Each fold has its own moments and the others', and each thread solves one at a time.
+  const double moments = square(real(data.columns() + 4)) * sizeof(DD);
+  require_memory((((2 * real(count)) + 2) * moments) +
+                     (job.threads_for(count, kInfinity) * memory_to_solve(data.columns(), true)),
                  "the moments of the folds");
 
   std::vector<Moments> folds(count);
@@ -28,7 +31,7 @@ std::vector<Moments> fold_moments(const Dataset& data, const RidgeCvOptions& opt
       job.checkpoint();
       folds[f] = groups
                      ? moments_of_rows(
-                           data, groups->size(f), [&](Index i) { return groups->row(f, i); }, job)
+                           data, {groups->size(f), [&](Index i) { return groups->row(f, i); }}, job)
                      : final_moments(data.slice(start(f), start(f + 1) - start(f)), job);
     }
   } catch (const InputError&) {
@@ -44,11 +47,14 @@ double held_out_squares(const Moments& fold, const LinearModel& model, Index tar
   const Index d = fold.features;
   const int units = frame.exponent[d + target];
   std::vector<DD> residual(fold.columns());  // as a combination of the columns
-  residual[d + target] = {times_two_to(1.0, fold.frame.exponent[d + target] - units)};
+  // A column of zeros has no scale of its own, and its exponent must not reach the others.
+  const auto is_zero = [&](Index j) { return fold.uncentred_norm(j) == 0; };
+  if (!is_zero(d + target))
+    residual[d + target] = {times_two_to(1.0, fold.frame.exponent[d + target] - units)};
   DD mean = (residual[d + target] * fold.mean(d + target)) -
             DD{times_two_to(model.intercept[target], -units)};
   for (Index j = 0; j < d; ++j) {
-    if (fold.centred[j][j].hi == 0 && fold.mean(j).hi == 0) continue;
+    if (is_zero(j)) continue;
     residual[j] = {times_two_to(-model.coef[(target * d) + j], fold.frame.exponent[j] - units)};
     mean += residual[j] * fold.mean(j);
   }
@@ -57,6 +63,7 @@ double held_out_squares(const Moments& fold, const LinearModel& model, Index tar
     squares += residual[i] * (scaled(dot(fold.centred[i], residual.data(), i), 2.0) +
                               (fold.centred[i][i] * residual[i]));
   }
+  if (!std::isfinite(squares.hi)) return kInfinity;
   return times_two_to(std::max(squares.hi, 0.0),
                       fold.frame.weight_exponent - frame.weight_exponent);
 }

@@ -56,7 +56,9 @@ class Rolling {
   }
 
   void fit_alone(Index end) {
-    table_.write_moments(end, ranges_.moments(std::max<Index>(0, end + 1 - window_), end + 1));
+    const Index first = std::max<Index>(0, end + 1 - window_);
+    if (!table_.write_moments(end, ranges_.moments(first, end + 1)))
+      table_.write_rows(end, {end + 1 - first, [&](Index i) { return first + i; }});
   }
 
   // A block's first row is in all its windows, so the usable row nearest to that is their origin.

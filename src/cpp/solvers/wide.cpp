@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "linalg/chance.hpp"
 #include "linalg/cholesky.hpp"
 #include "linalg/penalty.hpp"
 #include "linalg/wide_rows.hpp"
@@ -26,24 +27,19 @@ RankTest test_for(const Matrix<DD>& gram, double tolerance, double rounding) {
   return test;
 }
 
-// The factor of the rows' products, in common units. Empty if those hide some of the rank.
-std::optional<Cholesky> row_space(const Dataset& data, const WideRows& rows, Index full_rank,
-                                  bool ridge, Job& job) {
-  const std::vector<double> epsilon = column_rounding(data, job);
-  const double rounding = rows.rounding(Units::common, epsilon);
-  if (!ridge) {
-    // Refinement makes a fit pass through rows that are far from dependent, even from float64.
-    const Matrix<DD> gram = rows.products(Units::common, Precision::float64, job);
-    Cholesky factor(gram, test_for(gram, 1e-3, rounding), Precision::float64, job);
-    if (factor.rank() == full_rank) return factor;
-  }
+// The factor of the rows' products, in common units, given how much each feature was rounded. Empty
+// if those units hide some of the rank.
+std::optional<Cholesky> row_space(const WideRows& rows, const std::vector<double>& epsilon,
+                                  double tolerance, Index full_rank, Job& job) {
   const Matrix<DD> gram = rows.products(Units::common, Precision::double_double, job);
-  Cholesky factor(gram, test_for(gram, 1e-12, rounding), Precision::double_double, job);
+  Cholesky factor(gram, test_for(gram, tolerance, rows.rounding(Units::common, epsilon)),
+                  Precision::double_double, job);
   if (factor.rank() == full_rank) return factor;
 
   // Whether rows are really dependent must not depend on the features' units.
   const Matrix<DD> even = rows.products(Units::per_feature, Precision::double_double, job);
-  const Cholesky true_space(even, test_for(even, 1e-12, rows.rounding(Units::per_feature, epsilon)),
+  const Cholesky true_space(even,
+                            test_for(even, tolerance, rows.rounding(Units::per_feature, epsilon)),
                             Precision::double_double, job);
   RankTest test = test_for(gram, 1e-13, 0);
   for (const Index i : true_space.dependent) test.rounding[i] = kInfinity;
@@ -81,12 +77,13 @@ class Reduced {
   [[nodiscard]] bool is_solvable() const { return !factor_ || factor_->rank() == space_.rank(); }
   [[nodiscard]] DD total_weight() const { return total_; }
 
-  // Subtracts the weighted mean, if there is an intercept, and returns it.
-  DD centre(DD* values) const {
-    const DD mean = fit_intercept_ ? dot(weights_.data(), values, length(weights_)) / total_ : DD{};
+  // Both return the weighted mean that they subtract. The second needs an intercept to do so.
+  DD subtract_mean(DD* values) const {
+    const DD mean = dot(weights_.data(), values, length(weights_)) / total_;
     for (Index i = 0; i < length(weights_); ++i) values[i] -= mean;
     return mean;
   }
+  DD centre(DD* values) const { return fit_intercept_ ? subtract_mean(values) : DD{}; }
 
   [[nodiscard]] double sum_of_squares(const std::vector<DD>& values) const {
     double sum = 0;
@@ -114,6 +111,15 @@ class Reduced {
     factor_->solve(descent.data());
     for (Index k = 0; k < rank; ++k) change[factor_->basis[k]] = descent[k];
     return change;
+  }
+
+  // What the coordinates leave of these values, as a sum of squares.
+  [[nodiscard]] double rss(std::vector<DD> values) const {
+    const std::vector<DD> position = step(values, std::vector<DD>(space_.rank()));
+    for (Index i = 0; i < length(values); ++i)
+      values[i] -= dot(space_.lower[i], position.data(), space_.rank());
+    centre(values.data());
+    return sum_of_squares(values);
   }
 
  private:
@@ -164,6 +170,70 @@ struct Target {
   std::vector<DD> values;
 };
 
+// Rounding may not outvote y. Of the directions in `space`, the first `rank` are clear of the rows'
+// rounding. Returns how many it takes for the rest to explain no more of any target than chance.
+Index needed_rank(const Dataset& data, const WideRows& rows, const std::vector<DD>& weights,
+                  bool fit_intercept, Cholesky space, Index rank, Index full_rank, Job& job) {
+  const std::vector<Index> basis = space.basis;
+  const auto sums_at = [&](Index count) {
+    space.basis.assign(basis.begin(), basis.begin() + count);
+    const Reduced reduced(space, weights, fit_intercept, 0, false, job);
+    std::vector<double> sums(data.y.cols, kNaN);
+    for (Index t = 0; t < data.y.cols && reduced.is_solvable(); ++t)
+      sums[t] = reduced.rss(Target(data, t, rows.heaviest(), fit_intercept).values);
+    return sums;
+  };
+  std::vector<double> rounding;
+  for (Index t = 0; t < data.y.cols; ++t) {
+    const int units = Target(data, t, rows.heaviest(), fit_intercept).exponent;
+    rounding.push_back(times_two_to(2 * stored_epsilon(data.y, t),
+                                    typical_exponent(data, data.X.cols + t) - units));
+  }
+  const Index most = std::min(length(basis), full_rank - 1);
+  std::vector<double> before = sums_at(rank);
+  for (Index trial = rank; trial < most;) {
+    trial = std::min(most, trial + std::max<Index>(1, trial - rank));
+    const std::vector<double> after = sums_at(trial);
+    for (Index t = 0; t < data.y.cols && rank < trial; ++t) {
+      const double gain = before[t] - after[t];
+      if (gain > real(full_rank) * square(rounding[t]) &&
+          exceeds_chance(gain, trial - rank, after[t], full_rank - trial,
+                         std::log(real(data.y.cols))))
+        rank = trial;
+    }
+    if (rank == trial) before = after;
+  }
+  return rank;
+}
+
+// The space that the solution lies in. Empty if the features' units hide some of it.
+std::optional<Cholesky> solution_space(const Dataset& data, const WideRows& rows,
+                                       const std::vector<DD>& weights,
+                                       const LeastSquaresOptions& options, Index full_rank,
+                                       Job& job) {
+  const auto of_stored_numbers = [&] {
+    return row_space(rows, std::vector<double>(data.X.cols), 1e-13, full_rank, job);
+  };
+  if (options.alpha > 0) return of_stored_numbers();
+  const std::vector<double> epsilon = column_rounding(data, job);
+  {
+    // Refinement makes a fit pass through rows that are far from dependent, even from float64.
+    const Matrix<DD> gram = rows.products(Units::common, Precision::float64, job);
+    Cholesky factor(gram, test_for(gram, 1e-3, rows.rounding(Units::common, epsilon)),
+                    Precision::float64, job);
+    if (factor.rank() == full_rank) return factor;
+  }
+  std::optional<Cholesky> clear = row_space(rows, epsilon, 1e-12, full_rank, job);
+  if (!clear || clear->rank() + 1 >= full_rank) return clear;
+  std::optional<Cholesky> stored = of_stored_numbers();
+  if (!stored || stored->rank() <= clear->rank()) return clear;
+  const Index rank = needed_rank(data, rows, weights, options.fit_intercept, *stored, clear->rank(),
+                                 full_rank, job);
+  if (rank == clear->rank()) return clear;
+  stored->basis.resize(rank);
+  return stored;
+}
+
 }  // namespace
 
 std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresOptions& options,
@@ -180,7 +250,8 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
     fit.n_samples += data.weight(i) > 0 ? 1 : 0;
   }
   const Index full_rank = fit.n_samples - (options.fit_intercept ? 1 : 0);
-  const std::optional<Cholesky> space = row_space(data, rows, full_rank, options.alpha > 0, job);
+  const std::optional<Cholesky> space =
+      solution_space(data, rows, weights, options, full_rank, job);
   if (!space) return {};
   fit.rank = space->rank();
   fit.degrees_of_freedom = full_rank - fit.rank;
@@ -190,6 +261,12 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
   const bool interpolates = options.alpha == 0 && fit.rank == full_rank;
   const Reduced reduced(*space, weights, options.fit_intercept, penalty.size[0], interpolates, job);
   if (!reduced.is_solvable()) return {};
+  if (!options.fit_intercept && fit.rank < full_rank) {
+    const Reduced plain(*space, weights, false, 0, false, job);
+    const double rounding = 4 * std::max(1e-12, stored_epsilon(data.X, 0));
+    fit.has_constant = plain.is_solvable() && plain.rss(std::vector<DD>(n, {1})) <=
+                                                  square(rounding) * plain.total_weight().hi;
+  }
 
   for (Index t = 0; t < data.y.cols; ++t) {
     Target y(data, t, heaviest, options.fit_intercept);
@@ -198,13 +275,18 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
     if (!solve(rows, *space, reduced, coef, residuals, job)) return {};
 
     DD intercept = DD{y.origin} + reduced.centre(residuals.data());
+    const double largest = std::abs(std::max_element(coef.begin(), coef.end(), [](DD a, DD b) {
+                                      return std::abs(a.hi) < std::abs(b.hi);
+                                    })->hi);
     for (Index j = 0; j < d; ++j) {
       const double at_heaviest = options.fit_intercept ? data.X(heaviest, j) : 0;
       if (coef[j].hi != 0)
         intercept -= coef[j] * DD{times_two_to(at_heaviest, -rows.exponent() - excess)};
-      fit.coef.push_back(times_two_to(coef[j].hi, y.exponent - rows.exponent() - excess));
+      fit.coef.push_back(
+          in_range(coef[j].hi, y.exponent - rows.exponent() - excess,
+                   options.alpha == 0 && largest > 0 && std::abs(coef[j].hi) == largest));
     }
-    reduced.centre(y.values.data());
+    if (fit.has_constant) reduced.subtract_mean(y.values.data());
     const double rss = interpolates ? 0 : reduced.sum_of_squares(residuals);
     fit.intercept.push_back(times_two_to(intercept.hi, y.exponent));
     fit.in_sample_error.push_back(times_two_to(rss / reduced.total_weight().hi, 2 * y.exponent));

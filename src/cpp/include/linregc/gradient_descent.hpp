@@ -16,7 +16,8 @@ struct GradientDescentOptions : RegressionOptions {
   std::optional<double> learning_rate;
   Index max_epochs = 100'000;
   // Converged when the standardised gradient has fallen to this share of its size at coef = 0, with
-  // the intercept at the mean of y. 0 turns the test off.
+  // the intercept at the mean of y, and the objective is within 100 times this share of its
+  // minimum. 0 turns the test off.
   double tol = 1e-10;
   // Stops as soon as mean(r^2) is below this.
   double loss_threshold = 0;

@@ -10,7 +10,8 @@
 namespace linregc {
 
 // How standard errors are estimated. The robust kinds weigh each squared residual by 1 (hc0),
-// n / dof (hc1), 1 / (1 - leverage) (hc2) or 1 / (1 - leverage)^2 (hc3).
+// n / dof (hc1), 1 / (1 - leverage) (hc2) or 1 / (1 - leverage)^2 (hc3). A row of leverage 1 has no
+// residual to learn from, and takes the fit's sigma^2 instead.
 enum class Covariance : std::uint8_t { classical, hc0, hc1, hc2, hc3 };
 
 // The options that define a regression, which minimises
@@ -25,6 +26,7 @@ struct RegressionOptions : RunOptions {
 struct LeastSquaresOptions : RegressionOptions {
   Covariance covariance = Covariance::classical;
   // Also return the moments that the fit was made from, so that an Accumulator can add to them.
+  // Unless X is well conditioned, that takes sums in double-double, which are slower.
   bool keep_state = false;
 };
 
@@ -33,12 +35,18 @@ struct LeastSquaresOptions : RegressionOptions {
 // A square root of the covariance loses half the digits that the covariance itself would.
 struct Uncertainty {
   std::vector<double> centre;  // one for each feature
-  // Matrices of (rank + 1) x (features + 1), row after row: one for all targets if `shared_root`,
-  // else one for each. Empty where standard errors have no meaning.
+  // Matrices of features + 1 columns, row after row: one for all targets if `shared_root`, else one
+  // for each. Empty where standard errors have no meaning.
   std::vector<double> root;
   std::vector<double> scale;  // one for each target
   std::vector<double> sigma;  // one for each target: the noise in an observation of weight 1
   bool shared_root = true;
+  // A row [a, r, v] of features + 2 numbers for each dependency among the columns. The data say
+  // nothing about a point unless |v . (x - centre)| <= a + r * sum of |v[j] * (x[j] - centre[j])|.
+  std::vector<double> constraints;
+  // Empty unless a target is met to within its rounding. Then, for each target, how far that
+  // rounding alone could move the intercept and each coefficient: no test should claim more.
+  std::vector<double> resolution;
 };
 
 struct LeastSquaresFit : LinearModel {
@@ -47,29 +55,31 @@ struct LeastSquaresFit : LinearModel {
   std::vector<double> coef_stderr;
   std::vector<double> intercept_stderr;
   std::vector<double> in_sample_error;  // one for each target: the weighted mean squared residual
-  std::vector<double> r2;               // one for each target; uncentred without an intercept
-  Index n_samples = 0;                  // rows of positive weight
-  Index rank = 0;                       // the intercept not counted
-  Index degrees_of_freedom = 0;         // n_samples less the rank and the intercept
+  std::vector<double> r2;               // one for each target
+  // The model has an intercept, or the features add up to a constant. If not, r2 is uncentred.
+  bool has_constant = true;
+  Index n_samples = 0;           // rows of positive weight
+  Index rank = 0;                // the intercept not counted
+  Index degrees_of_freedom = 0;  // n_samples less the rank and the intercept
   // An estimate of the condition number of X, centred and scaled; infinite below full rank.
   double condition = 0;
   std::vector<Index> dependent_columns;  // all that take part in a dependency, ascending
   Uncertainty uncertainty;
   // With keep_state, for Accumulator::import_state; empty for wide data and for very many targets.
-  // They may be only float64 sums, and later fits then have a relative error of 3e-15 *
-  // condition^2.
   std::vector<double> state;
   std::string warning;  // empty, unless alpha is 0 and columns are dependent
   // Empty, unless the fit is an Accumulator's and may have fewer than 6 correct digits.
   std::string accuracy_warning;
 };
 
-// y has one column for each target. Of many solutions, returns the one of least |coef|.
+// y has one column for each target. Of solutions that fit equally well, returns that of least
+// |coef|.
 LINREGC_API LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
                                           const LeastSquaresOptions& options = {});
 
 // Writes the standard error of each prediction to `out`, X.rows x targets. With `weight`, which has
 // one row or X.rows, it is that of a new observation of that weight; without, that of the mean.
+// It is NaN at a point that the fit cannot estimate.
 LINREGC_API void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
                                    const MatrixView& weight, double* out,
                                    const RunOptions& options = {});

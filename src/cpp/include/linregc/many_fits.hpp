@@ -37,8 +37,8 @@ enum class Missing : std::uint8_t {
 };
 
 struct ManyFitsOptions : RegressionOptions {
-  // A fit with fewer usable rows is NaN, with rank 0. By default the window's length, or, for
-  // groups and for an expanding window, the number of parameters.
+  // A fit with fewer usable rows is NaN, with rank 0. By default that is the number of
+  // parameters, and a window must also have reached its full length.
   std::optional<Index> min_rows;
   Missing missing = Missing::raise;
 };
