@@ -60,7 +60,7 @@ def refuse(constant):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_saved_model_is_strict_json_and_comes_back_whole(name, tmp_path):
     MODELS[name].save(tmp_path / "model.json")
-    assert json.loads((tmp_path / "model.json").read_text(), parse_constant=refuse)["version"] == 1
+    assert json.loads((tmp_path / "model.json").read_text(), parse_constant=refuse)["version"] == 2
     assert contents(linregc.load(tmp_path / "model.json")) == contents(MODELS[name])
 
 
@@ -74,13 +74,18 @@ def test_a_loaded_fit_gives_the_same_intervals(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_version_1_files_open_whole(name, tmp_path):
-    loaded = linregc.load(FIXTURES / "v1" / f"{name}.json")
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_files_of_every_version_open_whole(version, name, tmp_path):
+    loaded = linregc.load(FIXTURES / version / f"{name}.json")
     loaded.save(tmp_path / "again.json")
     saved, again = (
         json.loads(p.read_text())
-        for p in (FIXTURES / "v1" / f"{name}.json", tmp_path / "again.json")
+        for p in (FIXTURES / version / f"{name}.json", tmp_path / "again.json")
     )
+    saved["version"] = 2
+    if version == "v1" and name == "accumulator":  # the state gains the rounding of its target
+        saved["state"][0] = 2
+        saved["state"].insert(10, 2.0**-52)
     assert {key: again[key] for key in saved} == saved
     old, new = (m.solve() if name == "accumulator" else m for m in (loaded, MODELS[name]))
     np.testing.assert_allclose(old.coef, new.coef, rtol=1e-9)
@@ -227,7 +232,7 @@ def test_save_to_a_descriptor_reaches_the_open_file(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2, from a newer linregc"),
+        ({"version": 3}, "version 3, from a newer linregc"),
         ({"format": "other"}, "not a file that linregc saved"),
         ({"kind": ["os.system"]}, "damaged: its kind"),
         ({"coef": [1, None]}, 'damaged: "coef" must be finite'),

@@ -57,7 +57,21 @@ class Word(Field):
         return value
 
 
+class Nullable(Field):
+    def __init__(self, field: Field) -> None:
+        self.field = field
+
+    def write(self, value: Any) -> Any:
+        return None if value is None else self.field.write(value)
+
+    def read(self, value: Any, sizes: Sizes) -> Any:
+        return None if value is None else self.field.read(value, sizes)
+
+
 class Names(Field):
+    def __init__(self, axis: str) -> None:
+        self.axis = axis
+
     def read(self, value: Any, sizes: Sizes) -> Any:
         if value is None:
             return None
@@ -66,8 +80,8 @@ class Names(Field):
             "null or a list of strings",
         )
         _require(
-            len(set(value)) == len(value) == sizes.get("features", len(value)),
-            "a different name for each feature",
+            len(set(value)) == len(value) == (sizes.get(self.axis, len(value)) or 1),
+            f"a different name for each of the {self.axis}",
         )
         return tuple(value)
 

@@ -83,7 +83,7 @@ class RegressionFit(Fit):
         The names of y's columns, by which `error` and `score` find them in a dataframe.
     """
 
-    target_names: tuple[str, ...] | None = None
+    target_names: tuple[str, ...] | None
 
     def predict(self, X: Any, *, threads: int | None = None) -> Floats:
         """Return ``X @ coef.T + intercept``, of shape (n,), or (n, k) for k targets."""

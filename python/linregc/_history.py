@@ -29,7 +29,7 @@ class History(Frozen):
     in_sample_error: Floats
     best: NDArray[np.int64] | None
     feature_names: tuple[str, ...] | None
-    target_names: tuple[str, ...] | None = None
+    target_names: tuple[str, ...] | None
     classes: NDArray[Any] | None
 
     def __len__(self) -> int:

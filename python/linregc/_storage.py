@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from ._fields import (
     Flag,
     Labels,
     Names,
+    Nullable,
     Numbers,
     Positions,
     Record,
@@ -32,20 +32,22 @@ from ._history import attach_history
 from ._least_squares import LeastSquaresFit
 from ._ridge_cv import RidgeCVFit
 
-VERSION = 1
+VERSION = 2
 
 _FIT: Fields = {
     "coef": Numbers("targets", "features", finite=True),
     "intercept": Numbers("targets", finite=True),
-    "feature_names": Names(),
+    "feature_names": Names("features"),
     "n_samples": Count(),
     "in_sample_error": Numbers(),
 }
 _LEAST_SQUARES: Fields = _FIT | {
+    "target_names": Names("targets"),
     "alpha": Numbers(finite=True),
     "fit_intercept": Flag(),
     "covariance": Word("classical", "hc0", "hc1", "hc2", "hc3"),
     "r2": Numbers(),
+    "has_constant": Flag(),
     "rank": Count(),
     "dependent_columns": Positions("features"),
     "condition": Numbers(),
@@ -56,6 +58,8 @@ _LEAST_SQUARES: Fields = _FIT | {
     "_centre": Numbers("features", finite=True),
     "_scale": Numbers("targets"),
     "_root": Numbers("roots", "coordinates", "parameters"),
+    "_constraints": Nullable(Numbers("dependencies", "terms of a constraint")),
+    "_resolution": Nullable(Numbers("rows of resolution", "parameters")),
 }
 _ITERATIVE: Fields = _FIT | {
     "converged": Flag(),
@@ -79,6 +83,7 @@ _KINDS: dict[str, tuple[type[Fit], Fields]] = {
         GradientDescentFit,
         _ITERATIVE
         | {
+            "target_names": Names("targets"),
             "n_epochs": Count(),
             "stop_reason": Word("converged", "loss_threshold", "max_epochs"),
             "learning_rate": Numbers(finite=True),
@@ -89,7 +94,8 @@ _KINDS: dict[str, tuple[type[Fit], Fields]] = {
 }
 _ACCUMULATOR: Fields = {
     "state": Numbers("state", finite=True),
-    "feature_names": Names(),
+    "feature_names": Names("features"),
+    "target_names": Names("targets"),
     "flat": Flag(),
 }
 
@@ -122,8 +128,10 @@ def load(path: str | os.PathLike[str]) -> Fit | Accumulator:
             f"{name} has format version {version}, from a newer linregc; upgrade to read it"
         )
     try:
-        if type(version) is not int or version != VERSION:
+        if type(version) is not int or version < 1:
             raise Damaged(f"its version is {version!r}")
+        if version == 1:
+            document = _from_version_1(document)
         if kind not in ("accumulator", *_KINDS):
             raise Damaged(f"its kind is {kind!r}")
         return (
@@ -133,23 +141,34 @@ def load(path: str | os.PathLike[str]) -> Fit | Accumulator:
         raise ValueError(f"{name} is damaged: {error}") from None
 
 
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    unknown = dict.fromkeys(["target_names", "constraints", "resolution"])
+    return document | unknown | {"has_constant": document.get("fit_intercept")}
+
+
 def _fit(document: dict[str, Any], cls: type[Fit], fields: Fields) -> Fit:
     # An intercept that is a number, not a list, means that y was flat: no array has a target axis.
     flat = "classes" in fields or not isinstance(document.get("intercept"), list)
     sizes: Sizes = {"targets": None} if flat else {}
     features = sizes["features"] = Record({"n_features": Count()}).read(document, {})["n_features"]
+    sizes |= {"parameters": features + 1, "terms of a constraint": features + 2}
     attributes = Record(fields).read(document, sizes)
     targets = sizes["targets"] or 1
+    if sizes.get("rows of resolution", targets) != targets:
+        raise Damaged('"resolution" must have a row for each target')
     if attributes["coef"].size == 0 or sizes.get("steps") == 0:
         raise Damaged("it has no coefficients")
     if "_root" in attributes:
         has_errors = not np.isnan(attributes["_scale"]).all()
         robust = has_errors and attributes["covariance"] != "classical"
-        shape = (targets if robust else 1, (attributes["rank"] + 1) * has_errors, features + 1)
-        root = attributes["_root"]
-        if attributes["rank"] > features or (len(root), root.size) != (shape[0], math.prod(shape)):
+        roots, height = attributes["_root"].shape[:2]
+        least = (attributes["rank"] + 1) * has_errors
+        if (
+            attributes["rank"] > features
+            or roots != (targets if robust else 1)
+            or not (height >= least if robust else height == least)
+        ):
             raise Damaged('"root" does not agree with the rank and the coefficients')
-        attributes["_root"] = root.reshape(shape)
     return cls(attach_history(attributes) if "history" in attributes else attributes)
 
 
@@ -159,7 +178,10 @@ def _accumulator(document: dict[str, Any]) -> Accumulator:
         features, targets, _ = _linregc.state_sizes(contents.state)
     except ValueError as error:
         raise Damaged(str(error).removeprefix("the accumulator's state is damaged: ")) from None
-    names = contents.feature_names
-    if (names is not None and len(names) != features) or (contents.flat and targets > 1):
+    named = [(contents.feature_names, features), (contents.target_names, targets)]
+    if any(names is not None and len(names) != size for names, size in named) or (
+        contents.flat and targets > 1
+    ):
         raise Damaged("its names or its targets do not agree with its state")
-    return Accumulator._of(contents)
+    current = _linregc.merge(contents.state, _linregc.empty_state())  # in today's layout
+    return Accumulator._of(contents._replace(state=current))
