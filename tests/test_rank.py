@@ -116,20 +116,19 @@ def test_no_model_fits_worse_than_the_exact_one_by_more_than_chance(entry, probl
     best = exact.least_squares(X, y, w, 0, intercept)
     rss = float(best.rss_of(coef, level) / best.weight)
     least = float(best.rss / best.weight)
-    # What rounding the exact coefficients to float64, or a prediction, may do to the residuals.
-    norms = np.sqrt(np.average(X.astype(float) ** 2, axis=0, weights=w))
-    blur = 2.0**-52 * norms @ np.abs(coef)
-    # The promise stops at columns that differ by 3e-14 of their spread.
-    spreads = np.sqrt((best.gram.diagonal() / best.weight).astype(float))
-    blur_of_exact = (2.0**-52 * norms + 3e-14 * spreads) @ np.abs(best.coef.astype(float))
+    # The promise stops at float64's rounding of a prediction, and at 3e-14 of the columns' norms.
+    sizes = np.sqrt(np.average(X.astype(float) ** 2, axis=0, weights=w))
+    norms = np.sqrt((best.gram.diagonal() / best.weight).astype(float))
+    blur, blur_of_exact = np.abs([coef, best.coef.astype(float)]) @ (2**-52 * sizes + 3e-14 * norms)
 
-    if many:
-        centred = intercept or ENTRY_POINTS["one fit"](*problem).has_constant
-        total = np.average((y - centred * np.average(y, weights=w)) ** 2, weights=w)
-    reported = (1 - fit.r2[-1]) * total if many else fit.in_sample_error
-    assert abs(reported**0.5 - rss**0.5) <= 1e-6 * rss**0.5 + blur
+    if many:  # they give only R², whose centring has a test of its own
+        centres = [np.average(y, weights=w), *[0] * (not intercept)]
+        reported = [(1 - fit.r2[-1]) * np.average((y - c) ** 2, weights=w) for c in centres]
+    else:
+        reported = [fit.in_sample_error]
+    assert np.abs(np.sqrt(reported) - rss**0.5).min() <= 1e-6 * rss**0.5 + blur
     if w is None and not many:
-        assert abs(reported**0.5 - fit.error(X, y) ** 0.5) <= 1e-6 * rss**0.5 + 2 * blur
+        assert abs(reported[0] ** 0.5 - fit.error(X, y) ** 0.5) <= 1e-6 * rss**0.5 + 2 * blur
 
     freedom = best.rows - best.rank - intercept
     dropped = max(1, X.shape[1] // 2)

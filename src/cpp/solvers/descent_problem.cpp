@@ -44,13 +44,21 @@ void DescentProblem::find_constant() {
   regression.fit_intercept = false;
   const LeastSquaresFit fit =
       fit_least_squares({data_.X, {&one, data_.rows(), 1, 0, 0}, data_.weights}, regression, job_);
+  // A constant that is the small difference of large columns would cost the coefficients their
+  // digits.
+  double terms = 0;
+  for (Index j = 0; j < d; ++j) terms += std::abs(times_two_to(fit.coef[j], units(j)) * centre(j));
+  const bool found = fit.has_constant && terms < 1e3;
+  double spread = 0;
   for (Index j = 0; j < d; ++j) {
     stiffness_ += square(centre(j) * standardiser[j]);
-    if (fit.has_constant) constant_[j] = times_two_to(fit.coef[j], units(j));
+    if (found) constant_[j] = times_two_to(fit.coef[j], units(j));
     constant_curvature_ += pull[j] * square(constant_[j]);
+    spread += square(constant_[j] * squares->deviation[j]);
   }
-  constant_curvature_ =
-      fit.has_constant ? std::max(constant_curvature_, kLeastCurvature) : kInfinity;
+  constant_varies_ = found && fit.in_sample_error[0] > 1e-28 * spread;
+  if (constant_varies_) constant_curvature_ += fit.in_sample_error[0];
+  constant_curvature_ = found ? std::max(constant_curvature_, kLeastCurvature) : kInfinity;
   stiffness_ += 1 / constant_curvature_;
 }
 
@@ -88,7 +96,8 @@ double DescentProblem::standardise(const DescentPoint& point, std::vector<double
   if (!fit_intercept) {
     for (Index j = 0; j < d; ++j) {
       left -= point.gradient[j] * square(standardiser[j]) * centre(j);
-      along_constant += constant_[j] * pull[j] * point.coef[j];
+      along_constant +=
+          constant_[j] * (constant_varies_ ? point.gradient[j] : pull[j] * point.coef[j]);
       terms += std::abs(point.coef[j] * centre(j));
     }
     left = (left + point.mean_residual - (along_constant / constant_curvature_)) / stiffness_;
@@ -107,24 +116,24 @@ double DescentProblem::standardise(const DescentPoint& point, std::vector<double
 bool DescentProblem::is_at_minimum(Index target, const DescentPoint& point) {
   const double slack = 100 * options_.tol;
   double objective = point.loss;
-  double terms = std::abs(centre(d + target));
-  for (Index j = 0; j < d; ++j) {
+  for (Index j = 0; j < d; ++j)
     objective += times_two_to(pull[j] * square(point.coef[j]), -penalty.excess[j]);
-    terms += std::abs(times_two_to(point.coef[j], -penalty.excess[j]) * centre(j));
-  }
   const double spread = squares->deviation[d + target];
-  const double allowed = square(slack * (spread > 0 ? spread : terms)) + square(0x1p-50 * terms);
+  double terms = std::abs(centre(d + target));
+  const double allowed = square(slack * (spread > 0 ? spread : std::max(terms, 1.0)));
   if (objective <= allowed) return true;
 
   const LeastSquaresFit& fit = best();
   const double total = square(spread) + (fit.has_constant ? 0 : square(centre(d + target)));
   double least = (1 - fit.r2[target]) * total;
-  for (Index j = 0; j < d && options_.alpha > 0; ++j) {
+  for (Index j = 0; j < d; ++j) {
     const double coef =
         times_two_to(fit.coef[(target * d) + j], units(j) - units(d + target) + penalty.excess[j]);
     least += times_two_to(pull[j] * square(coef), -penalty.excess[j]);
+    terms += std::abs(times_two_to(coef, -penalty.excess[j]) * centre(j));
   }
-  return !(objective - least > (slack * least) + allowed + (0x1p-48 * total));
+  const double rounding = (0x1p-48 * total) + square(0x1p-52 * terms);
+  return !(objective - least > (slack * least) + allowed + rounding);
 }
 
 }  // namespace linregc

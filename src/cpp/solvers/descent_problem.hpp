@@ -35,7 +35,7 @@ class DescentProblem {
   // with its minimum.
   [[nodiscard]] bool is_at_minimum(Index target, const DescentPoint& point);
 
-  // What the penalty on a constant among the columns may add to the standardised curvature.
+  // What a constant among the columns may add to the standardised curvature.
   [[nodiscard]] double extra_curvature() const;
 
   Index d;
@@ -56,6 +56,7 @@ class DescentProblem {
   // Without an intercept: the combination of columns that is 1 in every row, or zeros; the
   // penalty's curvature along it; and the denominator of Sherman and Morrison's formula.
   std::vector<double> constant_;
+  bool constant_varies_ = false;
   double constant_curvature_ = 0;
   double stiffness_ = 1;
   std::optional<LeastSquaresFit> best_;
