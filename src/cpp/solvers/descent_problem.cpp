@@ -56,8 +56,13 @@ void DescentProblem::find_constant() {
     constant_curvature_ += pull[j] * square(constant_[j]);
     spread += square(constant_[j] * squares->deviation[j]);
   }
-  constant_varies_ = found && fit.in_sample_error[0] > 1e-28 * spread;
-  if (constant_varies_) constant_curvature_ += fit.in_sample_error[0];
+  // Its variance: from the products where they can show it, and otherwise from its own fit.
+  std::vector<double> products(d);
+  squares->curvature(constant_.data(), products.data());
+  double variance = dot(constant_.data(), products.data(), d);
+  if (variance <= 1e-13 * spread) variance = fit.in_sample_error[0];
+  constant_varies_ = found && variance > 1e-28 * spread;
+  if (constant_varies_) constant_curvature_ += variance;
   constant_curvature_ = found ? std::max(constant_curvature_, kLeastCurvature) : kInfinity;
   stiffness_ += 1 / constant_curvature_;
 }

@@ -53,8 +53,9 @@ class DescentProblem {
   const Dataset& data_;
   const GradientDescentOptions& options_;
   Job& job_;
-  // Without an intercept: the combination of columns that is 1 in every row, or zeros; the
-  // penalty's curvature along it; and the denominator of Sherman and Morrison's formula.
+  // Without an intercept: the combination of columns that is 1 in every row, or zeros; whether it
+  // is so only to within rounding; the curvature along it; and the divisor in Sherman and
+  // Morrison's formula.
   std::vector<double> constant_;
   bool constant_varies_ = false;
   double constant_curvature_ = 0;
