@@ -45,8 +45,8 @@ if(LINREGC_PLAIN_VECTORS)
 endif()
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${src}/kernels/*.cpp)
-file(GLOB core_sources CONFIGURE_DEPENDS ${src}/runtime/*.cpp ${src}/linalg/*.cpp
-     ${src}/solvers/*.cpp)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${src}/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/(bindings|c_api|kernels)/[^/]*$")
 add_library(linregc_core OBJECT ${core_sources})
 target_link_libraries(linregc_core PRIVATE linregc_flags)
 set_source_files_properties(${src}/runtime/version.cpp PROPERTIES

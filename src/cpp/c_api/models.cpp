@@ -1,6 +1,6 @@
 // The C API's matrices, fits and predictions.
 #include "c_api/translate.hpp"
-#include "runtime/checks.hpp"
+#include "data/checks.hpp"
 
 using namespace linregc;
 using namespace linregc::c_api;

@@ -90,14 +90,14 @@ bool scores(const MatrixView& X, Index row, Index count, const double* coef, dou
     products(static_cast<const float*>(X.data) + (row * X.row_stride), X, count, coef, out);
   }
   // Zero times anything that is not finite is NaN.
-  Mask spoilt{};
+  Mask nonfinite{};
   Index i = 0;
   for (; i + kLanes <= count; i += kLanes) {
     const Vec score = load(out + i) + intercept;
     store(out + i, score);
-    spoilt |= score * 0.0 != Vec{};
+    nonfinite |= score * 0.0 != Vec{};
   }
-  bool finite = lane_bits(spoilt) == 0;
+  bool finite = lane_bits(nonfinite) == 0;
   for (; i < count; ++i) {
     out[i] += intercept;
     finite = finite && out[i] * 0.0 == 0;

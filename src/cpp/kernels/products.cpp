@@ -241,7 +241,16 @@ DD exact_dot(const DD* a, const DD* b, Index size) {
   return exact_sum(sum.hi, sum.lo);
 }
 
-constexpr ProductKernels kTable{add_products, add_exact_products, add_exact_row, dot, exact_dot};
+void exact_symmetric_product(const DD* A, const DD* v, Index size, DD* out) {
+  for (Index i = 0; i < size; ++i, A += size) {
+    out[i] += exact_dot(A, v, i + 1);
+    const DD by = v[i];
+    for (Index j = 0; j < i && by.hi != 0; ++j) out[j] += A[j] * by;
+  }
+}
+
+constexpr ProductKernels kTable{add_products, add_exact_products, add_exact_row,
+                                dot,          exact_dot,          exact_symmetric_product};
 
 }  // namespace
 

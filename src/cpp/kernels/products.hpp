@@ -54,6 +54,8 @@ struct ProductKernels {
 
   double (*dot)(const double* a, const double* b, Index size);
   DD (*exact_dot)(const DD* a, const DD* b, Index size);
+  // out += A v, for the lower triangle of a symmetric, row-major A.
+  void (*exact_symmetric_product)(const DD* A, const DD* v, Index size, DD* out);
 };
 
 }  // namespace linregc::kernels

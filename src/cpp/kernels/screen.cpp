@@ -28,14 +28,13 @@ constexpr double kRounder = 0x1.8p52;
 
 // What brings a vector with this sum of squares to kScreenNorm. Outside these sizes the products of
 // a float64 score could overflow or underflow, which the screen would not imitate.
-constexpr double kFewestSquares = 1e-200;
-constexpr double kMostSquares = 1e200;
+constexpr double kMinSquares = 1e-200;
+constexpr double kMaxSquares = 1e200;
 double normaliser(double squares) {
-  return squares > kFewestSquares && squares < kMostSquares ? kScreenNorm / square_root(squares)
-                                                            : 0;
+  return squares > kMinSquares && squares < kMaxSquares ? kScreenNorm / square_root(squares) : 0;
 }
 Vec normaliser(Vec squares) {
-  return select((squares > kFewestSquares) & (squares < kMostSquares),
+  return select((squares > kMinSquares) & (squares < kMaxSquares),
                 kScreenNorm / square_root(squares), Vec{});
 }
 
@@ -45,7 +44,7 @@ Mask rounded(Vec x, Vec factor) {
 
 bool make_tiles(const double* panel, Index count, Index pairs, const double* signs, Pair* out) {
   constexpr int kVectors = kTileRows / kLanes;
-  Mask spoilt{};
+  Mask nonfinite{};
   for (Index row = 0; row < count; row += kTileRows, out += pairs * kTileRows) {
     Vec factors[kVectors] = {};
     for (Index j = 0; j < 2 * pairs; ++j) {
@@ -55,7 +54,7 @@ bool make_tiles(const double* panel, Index count, Index pairs, const double* sig
       }
     }
     for (int v = 0; v < kVectors; ++v) {
-      spoilt |= factors[v] * 0.0 != Vec{};
+      nonfinite |= factors[v] * 0.0 != Vec{};
       factors[v] = normaliser(factors[v]) * load(signs + row + (v * kLanes));
     }
     for (Index p = 0; p < pairs; ++p) {
@@ -68,7 +67,7 @@ bool make_tiles(const double* panel, Index count, Index pairs, const double* sig
       for (int i = 0; i < kTileRows; ++i) out[(p * kTileRows) + i] = static_cast<Pair>(packed[i]);
     }
   }
-  return lane_bits(spoilt) == 0;
+  return lane_bits(nonfinite) == 0;
 }
 
 void make_weights(const double* w, const double* scale, Index size, Pair* out) {

@@ -9,7 +9,7 @@ namespace {
 constexpr int kHeight = kLanes == 8 ? 8 : 4;
 constexpr int kWidth = kHasFma ? 3 : 2;
 // Measured. With fewer columns, a panel does as well.
-constexpr Index kFewestColumns = kLanes == 8 ? 4 : 40;
+constexpr Index kMinColumns = kLanes == 8 ? 4 : 40;
 
 constexpr Index place_of(Index col) {
   const auto at = static_cast<std::size_t>(col);  // which divides faster
@@ -209,7 +209,7 @@ void carry(const Strip& recent, const Strip& sums) {
   }
 }
 
-constexpr SlabKernels kTable{kFewestColumns, pack, add_products, carry};
+constexpr SlabKernels kTable{kMinColumns, pack, add_products, carry};
 
 }  // namespace
 

@@ -31,7 +31,7 @@ struct Addresses {
 };
 
 struct SlabKernels {
-  Index fewest_columns;  // of X, for slabs to be quicker than panels
+  Index min_columns;  // of X, for slabs to be quicker than panels
 
   // Packs `count` rows from `row` on. `factor` has one for each, or is null; where it is 0 the
   // result is 0, whatever the view holds.

@@ -94,7 +94,8 @@ void factor(const Matrix<DD>& A, const RankTest& test, Job& job, Cholesky& resul
     const Index col = *best;
     waiting.erase(best);
     if (most > 1) regress(col);
-    if (most <= 1 || nearest(leftover[col]) <= square(test.limit(col, basis, coef.data()))) {
+    if (most <= 1 ||
+        nearest(leftover[col]) <= square(test.limit(col, basis, coef.data(), test.tolerance))) {
       result.dependent.push_back(col);
     } else {
       take(col);

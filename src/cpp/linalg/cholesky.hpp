@@ -3,23 +3,28 @@
 
 #include <vector>
 
-#include "linalg/dataset.hpp"
+#include "linalg/matrix.hpp"
+#include "runtime/job.hpp"
 
 namespace linregc {
 
 // Columns are dependent if some combination v of them has a norm of at most
 //   tolerance * |norm * v| + sum of |v[j]| * rounding[j].
 struct RankTest {
-  double tolerance = 1e-12;
+  double tolerance = kRankTolerance;
   std::vector<double> norm;
   std::vector<double> rounding;  // the norm of each column's own rounding error
   std::vector<Index> kept;       // columns to take in the end even so, in this order
 
-  // That bound, for column `col` less the combination `coef` of the columns `others`.
-  template <class T>
-  [[nodiscard]] double limit(Index col, const std::vector<Index>& others, const T* coef) const {
-    return limit(col, others, coef, tolerance);
+  // For the columns of a Gram matrix, each with this much rounding.
+  static RankTest of(const Matrix<DD>& gram, double tolerance, double rounding = 0) {
+    RankTest test{tolerance, std::vector<double>(gram.rows()),
+                  std::vector<double>(gram.rows(), rounding)};
+    for (Index i = 0; i < gram.rows(); ++i) test.norm[i] = std::sqrt(std::max(0.0, gram[i][i].hi));
+    return test;
   }
+
+  // That bound, for column `col` less the combination `coef` of the columns `others`.
   template <class T>
   [[nodiscard]] double limit(Index col, const std::vector<Index>& others, const T* coef,
                              double with_tolerance) const {

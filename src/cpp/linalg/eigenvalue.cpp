@@ -8,7 +8,7 @@
 namespace linregc {
 namespace {
 
-constexpr Index kMostSteps = 40;
+constexpr Index kMaxSteps = 40;
 
 // Whether x I - T is positive definite.
 bool exceeds_all(double x, const std::vector<double>& diagonal, const std::vector<double>& beside) {
@@ -32,7 +32,7 @@ double largest_eigenvalue(Index size, const std::function<void(const double*, do
   std::vector<double> beside;
   double norm = safe_norm(next.data(), size);
   double high = 0;
-  while (length(diagonal) < std::min(size, kMostSteps) && norm > 1e-12 * high) {
+  while (length(diagonal) < std::min(size, kMaxSteps) && norm > 1e-12 * high) {
     beside.push_back(diagonal.empty() ? 0 : norm);
     previous.swap(current);
     for (Index j = 0; j < size; ++j) current[j] = next[j] / norm;

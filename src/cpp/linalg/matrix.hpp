@@ -10,11 +10,14 @@
 #include "kernels/products.hpp"
 #include "kernels/twofold.hpp"
 #include "linregc/common.hpp"
+#include "tolerances.hpp"
 
 namespace linregc {
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+enum class Precision : std::uint8_t { float64, double_double };
 
 // Row-major, and zero to begin with. matrix[i] points at row i.
 template <class T>
@@ -57,6 +60,11 @@ inline double dot(const double* a, const double* b, Index size) {
 }
 inline DD dot(const DD* a, const DD* b, Index size) {
   return kernels::active<kernels::ProductKernels>().exact_dot(a, b, size);
+}
+
+template <class T>
+T dot(const std::vector<T>& a, const std::vector<T>& b) {
+  return dot(a.data(), b.data(), length(a));
 }
 
 // x * 2^exponent, like ldexp but without a call in the usual range.

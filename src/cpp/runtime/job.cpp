@@ -9,8 +9,8 @@
 #include <system_error>
 #include <vector>
 
-#include "runtime/checks.hpp"
 #include "runtime/machine.hpp"
+#include "runtime/messages.hpp"
 
 namespace linregc {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "linregc/common.hpp"
 #include "runtime/cgroup.hpp"
-#include "runtime/checks.hpp"
+#include "runtime/messages.hpp"
 
 #ifdef _WIN32
 #define NOMINMAX

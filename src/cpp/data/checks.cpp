@@ -1,0 +1,115 @@
+#include "data/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace linregc {
+namespace {
+
+std::string column_label(const Design& view, Index col) {
+  return view.name(col) == nullptr ? std::to_string(col) : '"' + std::string(view.name(col)) + '"';
+}
+
+}  // namespace
+
+std::string describe_column(const Design& view, Index col) {
+  return "column " + column_label(view, col);
+}
+
+std::string describe_columns(const Design& view, const std::vector<Index>& cols) {
+  if (cols.size() == 1) return describe_column(view, cols[0]);
+  const std::size_t shown = std::min<std::size_t>(cols.size(), 20);
+  std::string text = "columns ";
+  for (std::size_t i = 0; i < shown; ++i) {
+    if (i > 0) text += i + 1 == cols.size() ? " and " : ", ";
+    text += column_label(view, cols[i]);
+  }
+  if (shown < cols.size()) text += " and " + std::to_string(cols.size() - shown) + " more";
+  return text;
+}
+
+void require_readable(const char* name, const Design& view) {
+  if (view.rows() < 0 || view.cols() < 0)
+    throw InputError(std::string(name) + " has a negative size");
+  if (view.cols() == 0) throw InputError(std::string(name) + " has no columns");
+  if (!view.is_readable()) {
+    throw InputError(std::string(name) + " has a null data pointer");
+  }
+}
+
+void require_features(const Design& X) {
+  if (X.rows() == 0) throw InputError("X has no rows");
+  require_readable("X", X);
+}
+
+void require_fitted_columns(const Design& X, Index features) {
+  require_readable("X", X);
+  if (X.cols() == features) return;
+  const bool one_flat_row = X.cols() == 1 && X.rows() == features;
+  throw InputError(
+      "X has " + count_of(X.cols(), "column") + ", but the model was fitted on " +
+      std::to_string(features) +
+      (one_flat_row ? "; give a single row the shape (1, " + std::to_string(features) + ")" : ""));
+}
+
+void require_same_rows(const char* name, const Design& view, const Design& X) {
+  if (view.rows() != X.rows()) {
+    throw InputError("X has " + count_of(X.rows(), "row") + ", but " + name + " has " +
+                     std::to_string(view.rows()) + "; their lengths must match");
+  }
+  require_readable(name, view);
+}
+
+void require_vector(const char* name, const Design& view, const Design& X) {
+  require_same_rows(name, view, X);
+  if (view.cols() != 1) {
+    throw InputError(std::string(name) + " must have one column, not " +
+                     std::to_string(view.cols()));
+  }
+}
+
+void require_finite_row(const char* name, const Design& view, Index row) {
+  for (Index col = 0; col < view.cols(); ++col) {
+    const double value = view(row, col);
+    if (std::isfinite(value)) continue;
+    const bool has_columns = view.cols() > 1 || view.name(0) != nullptr || name[0] == 'X';
+    throw InputError(std::string(name) + " has " + format_number(value) + " at row " +
+                     std::to_string(row) + (has_columns ? ", " + describe_column(view, col) : "") +
+                     "; drop or fill it first");
+  }
+}
+
+void require_finite(const char* name, const Design& view, Job& job) {
+  const Index between_checks = 1 + (1'000'000 / view.cols());
+  for (Index first = 0; first < view.rows(); first += between_checks) {
+    for (Index row = first; row < std::min(view.rows(), first + between_checks); ++row)
+      require_finite_row(name, view, row);
+    job.checkpoint();
+  }
+}
+
+void require_representable(const LinearModel& model, const Design& X) {
+  const auto out_of_range = [](double value) { return !std::isfinite(value); };
+  const auto coef = std::find_if(model.coef.begin(), model.coef.end(), out_of_range);
+  if (coef != model.coef.end()) {
+    throw InputError(
+        "the coefficient of " +
+        describe_column(X, (coef - model.coef.begin()) % std::max<Index>(1, model.features())) +
+        " is too " + (std::isnan(*coef) ? "small" : "large") +
+        " for float64; rescale that column or y");
+  }
+  if (std::any_of(model.intercept.begin(), model.intercept.end(), out_of_range)) {
+    throw InputError("the intercept is too large for float64; rescale y");
+  }
+}
+
+double checked_weight(const Design& weights, Index row) {
+  if (!weights.given()) return 1;
+  const double weight = weights(row);
+  if (weight >= 0 && std::isfinite(weight)) return weight;
+  require_finite_row("sample_weight", weights, row);
+  throw InputError("sample_weight is negative at row " + std::to_string(row) + " (" +
+                   format_number(weight) + "); weights must be at least 0");
+}
+
+}  // namespace linregc

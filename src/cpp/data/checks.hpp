@@ -1,0 +1,37 @@
+// The checks of the data, and their messages, which C++, C and Python callers all get.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/design.hpp"
+#include "runtime/job.hpp"
+#include "runtime/messages.hpp"
+
+namespace linregc {
+
+// `column 3`, or `column "age"`; and `columns 0, 1 and 2`, cut short when they are many.
+std::string describe_column(const Design& view, Index col);
+std::string describe_columns(const Design& view, const std::vector<Index>& cols);
+
+// A view that can be read, and may have no rows.
+void require_readable(const char* name, const Design& view);
+// X with at least one row and one column.
+void require_features(const Design& X);
+// X, which may have no rows, with the columns that a model was fitted on.
+void require_fitted_columns(const Design& X, Index features);
+// A view with a row for each of X's; the second also asks for a single column.
+void require_same_rows(const char* name, const Design& view, const Design& X);
+void require_vector(const char* name, const Design& view, const Design& X);
+
+// Throws, naming the cell, if the row holds a NaN or an infinity.
+void require_finite_row(const char* name, const Design& view, Index row);
+void require_finite(const char* name, const Design& view, Job& job);  // of every row
+// The weight of a row, 1 if there are no weights. Throws if it is negative or not finite.
+double checked_weight(const Design& weights, Index row);
+
+// Throws if the units of X and y put a coefficient beyond the range of float64. Solvers mark one
+// that is too small as NaN.
+void require_representable(const LinearModel& model, const Design& X);
+
+}  // namespace linregc

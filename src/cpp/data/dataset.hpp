@@ -1,0 +1,85 @@
+// The rows of a regression: features, targets and weights.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <vector>
+
+#include "data/design.hpp"
+#include "runtime/job.hpp"
+
+namespace linregc {
+
+// Its columns are those of X and then those of y. Rows of weight 0 do not exist.
+struct Dataset {
+  // Checks the shapes. Values are checked by whatever first reads them.
+  Dataset(const Design& features, const Design& targets, const Design& sample_weight);
+
+  // The same columns, for `count` rows, `step` apart, from row `first` on.
+  [[nodiscard]] Dataset slice(Index first, Index count, Index step = 1) const;
+
+  [[nodiscard]] Index rows() const { return X.rows(); }
+  [[nodiscard]] Index columns() const { return X.cols() + y.cols(); }
+  [[nodiscard]] bool weighted() const { return weights.given(); }
+  [[nodiscard]] double weight(Index row) const { return weighted() ? weights(row) : 1.0; }
+  double operator()(Index row, Index col) const {
+    return col < X.cols() ? X(row, col) : y(row, col - X.cols());
+  }
+
+  Design X;
+  Design y;
+  Design weights;
+};
+
+// The rows row_at(0) to row_at(count - 1), less any that are negative.
+struct RowList {
+  Index count;
+  std::function<Index(Index)> row_at;
+};
+
+// A float64 copy of some rows, which remembers how they were rounded.
+class CopiedRows {
+ public:
+  CopiedRows(const Dataset& from, const RowList& list);
+  [[nodiscard]] Dataset data() const;
+
+ private:
+  const Dataset& from_;
+  Index rows_ = 0;
+  Matrix<double> values_;
+  std::vector<double> epsilon_;
+};
+
+// The exponent of the median size in a sample of value(0) to value(rows - 1), which no outlier
+// moves.
+template <class Value>
+int typical_exponent(Index rows, const Value& value) {
+  std::array<int, 9> found{};
+  Index count = 0;
+  for (Index row = 0; row < rows; row += divide_up(rows, found.size())) {
+    const double size = std::abs(value(row));
+    if (size > 0 && size < kInfinity) found[count++] = safe_exponent(size);
+  }
+  std::nth_element(found.begin(), found.begin() + (count / 2), found.begin() + count);
+  return found[count / 2];
+}
+inline int typical_exponent(const Dataset& data, Index col) {
+  return typical_exponent(data.rows(),
+                          [&](Index row) { return data.weight(row) > 0 ? data(row, col) : 0; });
+}
+
+// Throws InputError at the first weight or value that cannot be used. With `skip_nan`, a row that
+// holds a NaN is passed over.
+void require_usable_values(const Dataset& data, Job& job, bool skip_nan = false);
+// Throws InputError unless some row has a positive weight.
+void require_some_weight(Index rows_of_positive_weight);
+
+// Whether a value of a type of this epsilon is a whole number small enough to be exact in it.
+inline bool is_exact_whole(double value, double epsilon) {
+  return std::abs(value) * epsilon <= 2 && std::abs(value) <= 0x1p53 &&
+         value == real(static_cast<Index>(value));
+}
+// For each column of X: its stored epsilon, or 0 if it holds only exact whole numbers.
+std::vector<double> column_rounding(const Dataset& data, Job& job);
+
+}  // namespace linregc

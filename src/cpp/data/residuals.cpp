@@ -1,0 +1,86 @@
+#include "data/residuals.hpp"
+
+namespace linregc {
+
+namespace {
+
+// One part's sums for one residual.
+class Sums {
+ public:
+  explicit Sums(Index d) : d_(d), exact_(d + 2), quick_(2 * round_up(d + 1, 4)) {}
+
+  void add_careful(const kernels::Block& block, kernels::Columns residual,
+                   kernels::Columns weighted) {
+    const auto add_dots = kernels::active<kernels::PanelKernels>().add_exact_dots;
+    add_dots(block.right, block.count, d_ + 1, weighted, exact_.data());
+    add_dots(residual, block.count, 1, weighted, &exact_[d_ + 1]);
+  }
+
+  void add_quick(const kernels::Block& block, kernels::Columns residual,
+                 kernels::Columns weighted) {
+    const double squares = dot(residual.hi, weighted.hi, block.count);
+    exact_[d_ + 1] += DD{squares};
+    const Index stride = length(quick_) / 2;
+    kernels::active<kernels::ProductKernels>().add_exact_row(
+        block, weighted, std::sqrt(block.growth * squares),
+        {0, d_ + 1, stride, quick_.data(), &quick_[stride]});
+  }
+
+  void add_to(DD* total) const {
+    for (Index j = 0; j < d_ + 2; ++j) total[j] += exact_[j];
+    for (Index j = 0; j <= d_; ++j) total[j] += DD{quick_[j], quick_[(length(quick_) / 2) + j]};
+  }
+
+ private:
+  Index d_;
+  std::vector<DD> exact_;
+  std::vector<double> quick_;
+};
+
+}  // namespace
+
+Matrix<DD> residual_products(const Dataset& data, const Scaling& scaling,
+                             const Matrix<DD>& combinations, Precision factored_in, Job& job,
+                             const Index* skipped) {
+  const auto& panel = kernels::active<kernels::PanelKernels>();
+  const auto add = factored_in == Precision::float64 ? &Sums::add_quick : &Sums::add_careful;
+  const Index count = combinations.rows();
+  const Index cols = combinations.cols();
+  const Index d = skipped == nullptr ? data.X.cols() : data.columns();
+  const RowParts parts(data.rows(), (100'000 / (count * cols)) + 8);
+  // There is little to do with each value, so it pays to keep the panel in the L1 cache.
+  constexpr Index kRowsAtOnce = 64;
+  std::vector<std::vector<Sums>> sums(parts.count());
+  job.expect_rows(data.rows());
+  job.parallel_for(
+      parts.count(), real(data.rows()) * real(cols) * (1 + real(count)), [&](Index part) {
+        sums[part].assign(count, Sums(d));
+        BlockReader reader(data, scaling, Precision::double_double, cols);
+        const Panel work(4, 0);
+        const kernels::Columns residual{work[0], work[1]};
+        const kernels::Columns weighted =
+            data.weighted() ? kernels::Columns{work[2], work[3]} : residual;
+        const auto add_rows = [&](Index row, Index rows) {
+          const kernels::Block& block = reader.read(row, rows);
+          for (Index t = 0; t < count; ++t) {
+            reader.combine(combinations[t], residual);
+            if (skipped != nullptr && skipped[t] >= row && skipped[t] < row + rows)
+              residual.hi[skipped[t] - row] = residual.lo[skipped[t] - row] = 0;
+            if (data.weighted())
+              panel.multiply_exactly(residual, block.count, 1, reader.weight_rest(), weighted);
+            (sums[part][t].*add)(block, residual, weighted);
+          }
+        };
+        parts.for_each_block(part, job, [&](Index row, Index rows) {
+          for (Index done = 0; done < rows; done += kRowsAtOnce)
+            add_rows(row + done, std::min(kRowsAtOnce, rows - done));
+        });
+      });
+  Matrix<DD> total(count, d + 2);
+  for (const std::vector<Sums>& part : sums) {
+    for (Index t = 0; t < count; ++t) part[t].add_to(total[t]);
+  }
+  return total;
+}
+
+}  // namespace linregc

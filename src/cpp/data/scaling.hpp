@@ -1,0 +1,58 @@
+// The units in which a dataset is summed and solved, and the way back to the caller's.
+#pragma once
+
+#include <vector>
+
+#include "data/dataset.hpp"
+
+namespace linregc {
+
+// Column j of [X, y] is read as x * 2^-exponent[j] - shift[j], and a weight as w *
+// 2^-weight_exponent. This keeps squares in range, and keeps a large mean from cancelling the
+// digits of the variance.
+struct Scaling {
+  std::vector<int> exponent;
+  std::vector<double> shift;
+  int weight_exponent = 0;  // even
+
+  [[nodiscard]] double scale(Index col) const { return times_two_to(1.0, -exponent[col]); }
+  [[nodiscard]] std::vector<double> scales() const {
+    std::vector<double> all(exponent.size());
+    for (Index j = 0; j < length(all); ++j) all[j] = scale(j);
+    return all;
+  }
+
+  // Between these units and the caller's: for a quantity in the units of a column, for its square,
+  // and for a feature's coefficient. `excess` is a Penalty's.
+  [[nodiscard]] double to_caller(double value, Index col) const {
+    return times_two_to(value, exponent[col]);
+  }
+  [[nodiscard]] double from_caller(double value, Index col) const {
+    return times_two_to(value, -exponent[col]);
+  }
+  [[nodiscard]] double square_to_caller(double value, Index col) const {
+    return times_two_to(value, 2 * exponent[col]);
+  }
+  [[nodiscard]] double coef_to_caller(double coef, Index feature, Index target,
+                                      int excess = 0) const {
+    return times_two_to(coef, exponent[target] - exponent[feature] - excess);
+  }
+  [[nodiscard]] double coef_from_caller(double coef, Index feature, Index target,
+                                        int excess = 0) const {
+    return times_two_to(coef, exponent[feature] - exponent[target] + excess);
+  }
+};
+
+// A coefficient in the caller's units, or NaN if it `matters` to the fit and has underflowed.
+inline double unless_lost(double coef, bool matters) {
+  return matters && std::abs(coef) < 0x1p-1030 ? kNaN : coef + 0.0;
+}
+
+// A shift close enough to `mean` for a column of this standard deviation.
+double choose_shift(double mean, double deviation, Precision precision);
+
+// A scaling from a few dozen rows, whose fitness the sums will show; or a sure one, from all rows.
+Scaling guess_scaling(const Dataset& data, Precision precision, Job& job);
+Scaling survey_scaling(const Dataset& data, Precision precision, Job& job);
+
+}  // namespace linregc

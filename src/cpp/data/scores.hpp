@@ -1,0 +1,49 @@
+// The float64 pass: X * coef + intercept, for every row.
+#pragma once
+
+#include "data/checks.hpp"
+
+namespace linregc {
+
+// Scores the rows of X in chunks, on the job's threads. For each chunk and each target, calls
+// visit(chunk, first row, row count, target, scores).
+class ScoreChunks {
+ public:
+  ScoreChunks(const LinearModel& model, const Design& X)
+      : model_(model),
+        X_(X),
+        size_(std::clamp<Index>(round_up(400'000 / X.cols(), 8), 8, 8192)),
+        count_(divide_up(X.rows(), size_)) {}
+
+  [[nodiscard]] Index count() const { return count_; }
+
+  // With `direct`, the scores of a single target are written there, at their rows.
+  template <class Visit>
+  void for_each(Job& job, const Visit& visit, double* direct = nullptr) const {
+    std::atomic<bool> finite{true};
+    job.expect_rows(X_.rows());
+    job.parallel_for(
+        count_, real(X_.rows()) * real(X_.cols() + 2) * real(model_.targets()), [&](Index chunk) {
+          const Index first = chunk * size_;
+          const Index rows = std::min(size_, X_.rows() - first);
+          std::vector<double> buffer(direct == nullptr ? rows : 0);
+          double* out = direct == nullptr ? buffer.data() : direct + first;
+          for (Index t = 0; t < model_.targets(); ++t) {
+            if (!X_.multiply(first, rows, &model_.coef[t * X_.cols()], model_.intercept[t], out))
+              finite = false;
+            visit(chunk, first, rows, t, out);
+            job.checkpoint();
+          }
+          job.finish_rows(rows);
+        });
+    if (!finite) require_finite("X", X_, job);
+  }
+
+ private:
+  const LinearModel& model_;
+  Design X_;
+  Index size_;
+  Index count_;
+};
+
+}  // namespace linregc

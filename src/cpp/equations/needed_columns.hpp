@@ -1,0 +1,16 @@
+// Rounding may not outvote y: a column that the rank test drops is kept if a target needs it.
+#pragma once
+
+#include <vector>
+
+#include "linalg/cholesky.hpp"
+#include "moments/moments.hpp"
+
+namespace linregc {
+
+// The fewest of the factor's dependent columns, in the order to take them, that leave the others no
+// more to explain of any target than chance or its own rounding would.
+std::vector<Index> needed_columns(const Moments& moments, bool fit_intercept,
+                                  const Cholesky& factor, Job& job);
+
+}  // namespace linregc

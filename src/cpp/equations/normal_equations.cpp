@@ -1,0 +1,268 @@
+#include "equations/normal_equations.hpp"
+
+#include <utility>
+
+#include "data/residuals.hpp"
+#include "equations/needed_columns.hpp"
+
+namespace linregc {
+namespace {
+
+constexpr int kMaxRefinements = 12;
+
+}  // namespace
+
+NormalEquations::NormalEquations(const Moments& summary, bool with_intercept, double alpha,
+                                 Precision chosen, Job& job, const RankPolicy& policy)
+    : moments(summary),
+      fit_intercept(with_intercept),
+      precision(chosen),
+      factor(factored(alpha, policy, job)),
+      spectrum(factor.spectrum(test.norm, job)),
+      error(moments.error * spectrum.largest / square(spectrum.smallest)) {}
+
+Cholesky NormalEquations::factored(double alpha, const RankPolicy& policy, Job& job) {
+  const Index d = moments.features;
+  const bool as_stored = fit_intercept && alpha == 0;
+  Matrix<DD> changed(as_stored ? 0 : d, d);
+  for (Index i = 0; i < changed.rows(); ++i) {
+    for (Index j = 0; j <= i; ++j) changed[i][j] = moments.product(i, j, fit_intercept);
+  }
+  if (alpha > 0) {
+    penalty = Penalty(alpha, moments.scaling.exponent, moments.scaling.weight_exponent, d);
+    for (Index j = 0; j < d; ++j) changed[j][j] += DD{penalty.size[j]};
+  }
+  const Matrix<DD>& gram = as_stored ? moments.centred : changed;
+
+  const bool allows_rounding = policy.allows_rounding && alpha == 0;
+  test.norm.resize(d);
+  test.rounding.resize(d);
+  for (Index j = 0; j < d; ++j) {
+    test.norm[j] = std::sqrt(std::max(0.0, gram[j][j].hi));
+    if (allows_rounding) test.rounding[j] = moments.rounding(j);
+  }
+  if (precision == Precision::float64)
+    return {gram, {kFloat64RankTolerance, test.norm, test.rounding}, precision, job};
+  test.tolerance = std::max(allows_rounding ? test.tolerance : 0, moments.resolution());
+  test.kept = policy.kept;
+  {
+    Cholesky first(gram, test, precision, job);
+    if (!allows_rounding) return first;
+    const std::vector<Index> needed = needed_columns(moments, fit_intercept, first, job);
+    if (needed.empty()) return first;
+    test.kept.insert(test.kept.end(), needed.begin(), needed.end());
+  }
+  return {gram, test, precision, job};
+}
+
+DD NormalEquations::centre_from(double shift, Index col) const {
+  return fit_intercept ? exact_sum(moments.scaling.shift[col], -shift) + moments.offset[col]
+                       : DD{-shift};
+}
+
+ColumnFit NormalEquations::regress(Index column) const {
+  const Index rank = factor.rank();
+  ColumnFit regression{column, std::vector<DD>(rank)};
+  DD* coef = regression.coef.data();
+  for (Index k = 0; k < rank; ++k)
+    coef[k] = moments.product(column, factor.basis[k], fit_intercept);
+  factor.forward(coef);
+  DD rss = moments.product(column, column, fit_intercept) - dot(coef, coef, rank);
+  factor.backward(coef);
+  for (Index k = 0; k < rank && is_ridge(); ++k)
+    rss -= DD{penalty.size[factor.basis[k]]} * coef[k] * coef[k];
+  if (rss.hi > 0.1 * moments.error * square(size_of(regression))) regression.rss = rss.hi;
+  return regression;
+}
+
+std::vector<ColumnFit> NormalEquations::solve(Job& job, bool for_targets) const {
+  std::vector<ColumnFit> fits;
+  for (Index j = moments.features; for_targets && j < moments.columns(); ++j)
+    fits.push_back(regress(j));
+  for (const Index j : factor.dependent) {
+    job.checkpoint();
+    fits.push_back(regress(j));
+  }
+  return fits;
+}
+
+double NormalEquations::scaled_norm(const std::vector<DD>& coef) const {
+  double squares = 0;
+  for (Index k = 0; k < factor.rank(); ++k)
+    squares += square(coef[k].hi * test.norm[factor.basis[k]]);
+  return std::sqrt(squares);
+}
+
+double NormalEquations::size_of(const ColumnFit& regression) const {
+  return scaled_norm(regression.coef) + std::sqrt(sum_of_squares(regression.column));
+}
+
+bool NormalEquations::is_accurate(const ColumnFit& regression) const {
+  if (regression.column < moments.features) return error <= kDependencyAccuracy;
+  const double allowed = moments.precision == Precision::float64 ? kCoefAccuracy : kFullAccuracy;
+  return error <= allowed && knows_rss(regression);
+}
+
+bool NormalEquations::knows_rss(const ColumnFit& regression) const {
+  return moments.error * square(size_of(regression)) <= kRssAccuracy * regression.rss;
+}
+
+double NormalEquations::solver_noise() const {
+  return 10 * moments.error * spectrum.largest / spectrum.smallest;
+}
+
+double NormalEquations::noise_in(const ColumnFit& regression) const {
+  const auto limit = [&](double tolerance) {
+    return test.limit(regression.column, factor.basis, regression.coef.data(),
+                      std::min(test.tolerance, tolerance));
+  };
+  const double size = size_of(regression);
+  if (size == 0 || is_ridge()) return limit(test.tolerance);
+  // Sums of squares hide a residual below the root of their error. Whole numbers leave none there.
+  const bool exact =
+      moments.precision == Precision::double_double && limit(0) < kFullAccuracy / 10 * size;
+  const double unseen =
+      precision == Precision::float64 ? 4 * kFloat64Error / 3 : 2 * std::sqrt(moments.error);
+  return limit((30 * std::sqrt(regression.rss) / size) + (exact ? solver_noise() : unseen));
+}
+
+Index NormalEquations::varying_dependents() const {
+  return std::count_if(factor.dependent.begin(), factor.dependent.end(),
+                       [&](Index j) { return test.norm[j] > 0; });
+}
+
+bool NormalEquations::rounding_may_decide() const {
+  if (varying_dependents() == 0) return false;
+  for (Index j = 0; j < moments.features; ++j) {
+    if (test.norm[j] > 0 && test.rounding[j] > 0.01 * test.tolerance * test.norm[j]) return true;
+  }
+  if (precision == Precision::float64) return false;
+  // The least norm magnifies the last digits of a dependency among columns in very different units.
+  const std::vector<int>& exponent = moments.scaling.exponent;
+  return std::any_of(factor.dependent.begin(), factor.dependent.end(), [&](Index j) {
+    const ColumnFit regression = regress(j);
+    const double noise = solver_noise() * size_of(regression);
+    for (Index k = 0; k < factor.rank(); ++k) {
+      const Index other = factor.basis[k];
+      if (std::abs(regression.coef[k].hi) * test.norm[other] > noise &&
+          std::abs(exponent[j] - exponent[other]) > 4)
+        return true;
+    }
+    return false;
+  });
+}
+
+bool NormalEquations::may_be_exact(const ColumnFit& regression, double doubt) const {
+  return regression.rss <= ((4 * kDoubleDoubleError) + doubt) * square(size_of(regression));
+}
+
+// Regresses the constant on the features. Its residual is taken about its mean, where little
+// cancels.
+bool NormalEquations::spans_constant() const {
+  if (fit_intercept) return true;
+  const Index rank = factor.rank();
+  std::vector<DD> coef(rank);
+  for (Index k = 0; k < rank; ++k) coef[k] = moments.weight * moments.mean(factor.basis[k]);
+  factor.solve(coef.data());
+  DD mean{-1};
+  for (Index k = 0; k < rank; ++k) mean += coef[k] * moments.mean(factor.basis[k]);
+  if (std::abs(mean.hi) > 100 * kMaxFactorError) return false;
+  std::vector<DD> combination(moments.columns());
+  double terms = 0;
+  double rounding = 0;
+  for (Index k = 0; k < rank; ++k) {
+    const Index i = factor.basis[k];
+    combination[i] = coef[k];
+    terms += square(coef[k].hi) * moments.centred[i][i].hi;
+    rounding += std::abs(coef[k].hi) * moments.rounding(i);
+  }
+  const DD squares = dot(combination, moments.times(combination, true));
+  return std::sqrt(std::max(0.0, squares.hi)) <= (moments.resolution() * std::sqrt(terms)) +
+                                                     rounding +
+                                                     ((test.tolerance + error) * scaled_norm(coef));
+}
+
+void NormalEquations::write_residual(const ColumnFit& regression, const Scaling& scaling,
+                                     DD* out) const {
+  const Index column = regression.column;
+  std::fill_n(out, 1 + moments.columns(), DD{});
+  out[0] = -(centre_from(scaling.shift[column], column) + regression.level);
+  out[1 + column] = {1};
+  for (Index k = 0; k < factor.rank(); ++k) {
+    const Index j = factor.basis[k];
+    out[0] += regression.coef[k] * centre_from(scaling.shift[j], j);
+    out[1 + j] = -regression.coef[k];
+  }
+}
+
+// A float64 solve has nothing of value in its low parts, and residuals are quicker without them.
+void NormalEquations::write_rounded_residual(ColumnFit& regression, const Scaling& scaling,
+                                             DD* out) const {
+  for (DD& coef : regression.coef) coef.lo = 0;
+  write_residual(regression, scaling, out);
+  if (fit_intercept) regression.level = {std::exchange(out[0].lo, 0)};
+}
+
+// One step of refinement, from the sums of residual_products. Returns whether it was the last.
+bool NormalEquations::correct(ColumnFit& regression, const Scaling& scaling, const DD* sums) const {
+  const Index rank = factor.rank();
+  std::vector<DD> slope(rank);  // X^T W r, with X centred
+  std::vector<DD> step(rank);
+  for (Index k = 0; k < rank; ++k) {
+    const Index j = factor.basis[k];
+    step[k] = slope[k] = sums[1 + j] - (centre_from(scaling.shift[j], j) * sums[0]);
+    if (is_ridge()) step[k] -= DD{penalty.size[j]} * regression.coef[k];
+  }
+  const std::vector<DD> descent = step;
+  factor.solve(step.data());
+  const DD rise = fit_intercept ? sums[0] / moments.weight : DD{};
+  const DD gain = dot(step.data(), descent.data(), rank) + (rise * sums[0]);
+
+  // The new sum of squares is the old, less 2 step.slope, plus step^T (X^T W X) step.
+  DD rss = sums[moments.features + 1] + gain -
+           scaled(dot(step.data(), slope.data(), rank) + (rise * sums[0]), 2.0);
+  for (Index k = 0; k < rank; ++k) {
+    if (is_ridge()) rss -= DD{penalty.size[factor.basis[k]]} * step[k] * step[k];
+    regression.coef[k] += step[k];
+  }
+  regression.level += rise;
+  const double size = size_of(regression);
+  const double floor = square(kResidualFloor * size);
+  regression.rss = rss.hi > floor ? rss.hi : 0;
+
+  const double remaining = error * scaled_norm(step);
+  if (regression.column < moments.features) return remaining <= kDependencyAccuracy * size;
+  return remaining <= kFullAccuracy * size &&
+         error * gain.hi <= std::max(kRssAccuracy / 2 * rss.hi, floor);
+}
+
+void NormalEquations::refine(const Dataset& data, std::vector<ColumnFit>& regressions, Job& job,
+                             bool all) const {
+  std::vector<ColumnFit*> open;
+  for (ColumnFit& regression : regressions) {
+    if ((all || !is_accurate(regression)) && sum_of_squares(regression.column) > 0)
+      open.push_back(&regression);
+  }
+  if (open.empty()) return;
+  const Scaling scaling = exact_scaling(moments);
+  for (int pass = 0; pass < kMaxRefinements && !open.empty(); ++pass) {
+    const bool in_float64 = pass == 0 && precision == Precision::float64;
+    Matrix<DD> combinations(length(open), 1 + moments.columns());
+    for (Index t = 0; t < length(open); ++t) {
+      if (in_float64) {
+        write_rounded_residual(*open[t], scaling, combinations[t]);
+      } else {
+        write_residual(*open[t], scaling, combinations[t]);
+      }
+    }
+    const Matrix<DD> sums = residual_products(data, scaling, combinations, precision, job);
+    std::vector<ColumnFit*> still_open;
+    for (Index t = 0; t < length(open); ++t) {
+      job.checkpoint();
+      if (!correct(*open[t], scaling, sums[t])) still_open.push_back(open[t]);
+    }
+    open = std::move(still_open);
+  }
+}
+
+}  // namespace linregc

@@ -1,0 +1,61 @@
+// The dependencies among features, and the solution of least norm that they allow.
+#pragma once
+
+#include <vector>
+
+#include "equations/normal_equations.hpp"
+
+namespace linregc {
+
+class NullSpace {
+ public:
+  // Takes the regressions that are of features, and skips those of targets.
+  NullSpace(const NormalEquations& equations, const std::vector<ColumnFit>& regressions, Job& job);
+
+  // The features that take part in a dependency, ascending.
+  [[nodiscard]] const std::vector<Index>& columns() const { return columns_; }
+  // Whether the constant takes part too, as it does with a full set of one-hot columns.
+  [[nodiscard]] bool involves_intercept() const { return involves_intercept_; }
+
+  // A row for each dependency: a slack, a relative slack, and v in the caller's units. A point
+  // obeys it if |v . (x - centre)| is at most the first, plus the second times the sum of the
+  // terms' sizes.
+  [[nodiscard]] std::vector<double> constraints() const;
+
+  // For each dependent feature, how far the fitted values may move when it takes a coefficient of
+  // 1: by the noise in its dependency, and by the rounding of float64 coefficients.
+  struct Dependency {
+    Index column;
+    double residual;  // as a norm
+    double size;
+    double noise;
+    double rounding;
+  };
+  [[nodiscard]] const std::vector<Dependency>& dependencies() const { return dependencies_; }
+  // The same space, less the dependencies that are marked.
+  [[nodiscard]] NullSpace without(const std::vector<bool>& marked) const;
+
+  // Moves each row of `coef`, which has an entry for every feature, along the null space to where
+  // its norm in the caller's units is least.
+  void minimise_norm(Matrix<DD>& coef, Job& job);
+
+ private:
+  [[nodiscard]] std::vector<DD> without_noise(const ColumnFit& regression, double limit) const;
+  void eliminate(Index vector, DD* row) const;
+  void eliminate_from(Index vector, Index other);
+  void exchange(Index vector, Index col, Matrix<DD>& coef);
+  void own_the_largest_entries(Matrix<DD>& coef, Job& job);
+  // An entry of a vector in the caller's units, where its own column's entry is 1.
+  [[nodiscard]] DD in_caller_units(Index vector, Index col) const;
+
+  const NormalEquations& equations_;
+  // X v = 0 for each row v. Its entry at own_[row] is 1, and there every other row's is 0.
+  Matrix<DD> vectors_;
+  Matrix<double> errors_;  // a bound for each entry
+  std::vector<Dependency> dependencies_;
+  std::vector<Index> own_;
+  std::vector<Index> columns_;
+  bool involves_intercept_ = false;
+};
+
+}  // namespace linregc

@@ -1,0 +1,22 @@
+// Classical and robust standard errors of a least-squares fit.
+#pragma once
+
+#include <vector>
+
+#include "equations/null_space.hpp"
+#include "linregc/least_squares.hpp"
+
+namespace linregc {
+
+// Fills in the standard errors and the uncertainty of a fit that has everything else. The first
+// regressions are those of the targets. A robust covariance needs `data`. Returns false if a
+// row's leverage is too close to 1 for float64 equations.
+[[nodiscard]] bool add_standard_errors(const NormalEquations& equations,
+                                       const std::vector<ColumnFit>& regressions,
+                                       const NullSpace& null_space, const Dataset* data,
+                                       Covariance covariance, LeastSquaresFit& fit, Job& job);
+
+// Fills them with NaN.
+void leave_out_standard_errors(LeastSquaresFit& fit);
+
+}  // namespace linregc

@@ -1,0 +1,278 @@
+#include "kernels/small_fits.hpp"
+
+#include "kernels/twofold.hpp"
+#include "tolerances.hpp"
+
+namespace linregc::kernels {
+namespace {
+
+using Number = Twofold<Vec>;
+
+// The most that a solve may multiply the sums' error by, and the least that a residual sum of
+// squares may be of the squares that it was left of.
+constexpr double kMaxGrowth = kCoefAccuracy / kDoubleDoubleError;
+constexpr double kMinResidual = kDoubleDoubleError / kRssAccuracy;
+
+Vec get(const double* array, Index at) { return load(array + (at * kLanes)); }
+void put(double* array, Index at, Vec value) { store(array + (at * kLanes), value); }
+Number get_number(const double* array, Index at) {
+  return {get(array, 2 * at), get(array, (2 * at) + 1)};
+}
+void put_number(double* array, Index at, Number value) {
+  put(array, 2 * at, value.hi);
+  put(array, (2 * at) + 1, value.lo);
+}
+Index entry(Index i, Index j) { return i >= j ? (i * (i + 1) / 2) + j : (j * (j + 1) / 2) + i; }
+Vec one_where(Mask mask) { return select(mask, splat(1.0), Vec{}); }
+
+Mask is_exact_whole(Vec x, double epsilon) {
+  const Vec size = select(x < 0.0, -x, x);
+  return (size * epsilon <= 2.0) & ((size >= 0x1p52) | ((size + 0x1p52) - 0x1p52 == size));
+}
+
+template <bool Weighted>
+bool add_rows_of(const SmallFitProblem problem, const double* shift, const double* row, Index count,
+                 const double* from, double* to, Index step, double* values) {
+  const Index p = problem.columns;
+  Mask irregular{};
+  for (Index r = 0; r < count; ++r, row += (p + 1) * kLanes, from = to, to += step * kLanes) {
+    const Vec given = get(row, 0);
+    Vec nonfinite = given * 0.0;
+    for (Index j = 0; j < p; ++j) nonfinite = mul_add(get(row, 1 + j), Vec{}, nonfinite);
+    const Mask used = (given > 0.0) & (nonfinite == 0.0);
+    irregular |= ~used & (given != 0.0);
+    const Number weight{select(used, given * problem.weight_scale, Vec{}), Vec{}};
+
+    const auto add = [&](Index at, Vec more) { put(to, at, get(from, at) + more); };
+    const auto add_number = [&](Index at, Number more) {
+      const Number sum = get_number(from, at);
+      const Number next = exact_sum(sum.hi, more.hi);
+      put_number(to, at, {next.hi, sum.lo + (next.lo + more.lo)});
+    };
+    add(problem.row_count_at, one_where(used));
+    add_number(0, weight);
+    for (Index i = 0, at = 1; i < p; ++i) {
+      const Vec x = get(row, 1 + i);
+      const Vec less = get(shift, i);
+      const Number value = exact_sum(select(used, x * problem.scale[i], less), -less);
+      put_number(values, i, value);
+      add(problem.magnitudes_at + i, select(value.hi < 0.0, -value.hi, value.hi));
+      if (i < problem.features)
+        add(problem.rounded_at + i, one_where(used & ~is_exact_whole(x, problem.epsilon[i])));
+      const Number weighted = Weighted ? value * weight : value;
+      add_number(at++, weighted);
+      for (Index j = 0; j <= i; ++j, ++at) {
+        Number sum = get_number(from, at);
+        add_product(sum, weighted, get_number(values, j));
+        put_number(to, at, sum);
+      }
+    }
+  }
+  return lane_bits(irregular) != 0;
+}
+
+bool add_rows(const SmallFitProblem& problem, const double* shift, const double* rows, Index count,
+              const double* start, double* out, Index step, double* work) {
+  return (problem.weighted ? add_rows_of<true> : add_rows_of<false>)(problem, shift, rows, count,
+                                                                     start, out, step, work);
+}
+
+// The sweep operator, which is Gauss-Jordan elimination for a symmetric matrix. Sweeping the
+// constant centres the rest. Once the features are swept too, their block is minus the inverse, a
+// target's row holds its coefficients, and its diagonal entry is the residual sum of squares.
+Mask sweep(double* A, Index size, Index k, double* column) {
+  const Number pivot = get_number(A, entry(k, k));
+  const Number reciprocal = Number{splat(1.0), Vec{}} / pivot;
+  for (Index i = 0; i < size; ++i) put_number(column, i, get_number(A, entry(i, k)));
+  for (Index i = 0; i < size; ++i) {
+    if (i == k) continue;
+    const Number multiple = get_number(column, i) * reciprocal;
+    for (Index j = 0, at = entry(i, 0); j <= i; ++j, ++at) {
+      if (j != k) put_number(A, at, get_number(A, at) - (multiple * get_number(column, j)));
+    }
+    put_number(A, entry(i, k), multiple);
+  }
+  put_number(A, entry(k, k), -reciprocal);
+  return pivot.hi > 0.0;
+}
+
+class Solver {
+ public:
+  Solver(const SmallFitProblem& problem, const double* shift, const double* a, const double* b,
+         double* work)
+      : problem_(problem),
+        shift_(shift),
+        a_(a),
+        b_(b),
+        size_(problem.columns + 1),
+        A_(work),
+        column_(work + (problem.row_count_at * kLanes)),
+        spread_(column_ + (2 * size_ * kLanes)) {}
+
+  Mask run(double* results) {
+    Mask good = eliminate(nullptr);
+    good &= is_clear();
+    if (!problem_.fit_intercept) centre_if_constant_is_spanned();
+    if (problem_.penalty != nullptr) good &= eliminate(problem_.penalty);
+    return good & write(results);
+  }
+
+ private:
+  [[nodiscard]] Vec total(Index at) const {
+    return b_ == nullptr ? get(a_, at) : get(a_, at) + get(b_, at);
+  }
+  [[nodiscard]] Vec raw(Index i, Index j) const { return total(2 * entry(i, j)); }
+  [[nodiscard]] Number swept(Index i, Index j) const { return get_number(A_, entry(i, j)); }
+
+  [[nodiscard]] Number given(Index at) const {
+    const Number first = get_number(a_, at);
+    const Number sum = b_ == nullptr ? first : first + get_number(b_, at);
+    return exact_sum(sum.hi, sum.lo);
+  }
+
+  Mask eliminate(const double* penalty) {
+    for (Index at = 0; at < problem_.row_count_at / 2; ++at) put_number(A_, at, given(at));
+    Mask good = problem_.fit_intercept ? sweep(A_, size_, 0, column_) : ~Mask{};
+    for (Index j = 1; j < size_ && penalty == nullptr; ++j) put(spread_, j, swept(j, j).hi);
+    for (Index j = 1; j <= problem_.features; ++j) {
+      if (penalty != nullptr)
+        put_number(A_, entry(j, j), swept(j, j) + Number{splat(penalty[j - 1]), Vec{}});
+      good &= sweep(A_, size_, j, column_);
+    }
+    return good;
+  }
+
+  // An entry of a combination v is at most sqrt(inverse[j][j]) * |X v|, which bounds the right side
+  // of the rank test. If that bound is below its left side, no v passes.
+  [[nodiscard]] Mask is_clear() const {
+    const Vec weight = raw(0, 0);
+    const auto is_in_range = [](Vec x) { return (x > kMinSquare) & (x < kMaxSquare); };
+    Mask good = is_in_range(weight);
+    Vec growth{};
+    Vec rounding{};
+    for (Index j = 1; j < size_; ++j) {
+      const Vec squares = raw(j, j);
+      const Mask in_range =
+          is_in_range(squares) &
+          (squares < kMaxSmallFitCancellation * kMaxSmallFitCancellation * get(spread_, j));
+      if (j > problem_.features) {
+        good &= in_range | (total(problem_.magnitudes_at + j - 1) == 0.0);
+        continue;
+      }
+      good &= in_range;
+      const Vec inverse = -swept(j, j).hi;
+      const Vec less = get(shift_, j - 1);
+      const Vec stored = 2.0 * (squares + (weight * less * less));
+      const double epsilon = problem_.epsilon[j - 1];
+      growth += inverse * squares;
+      rounding += select(total(problem_.rounded_at + j - 1) > 0.0,
+                         inverse * stored * (epsilon * epsilon), Vec{});
+    }
+    return good & (growth < kMaxGrowth) &
+           (rounding * static_cast<double>(problem_.features) < 0.25);
+  }
+
+  // The constant was not swept, so its row holds its regression on the features.
+  void centre_if_constant_is_spanned() {
+    Vec noise{};
+    for (Index j = 1; j <= problem_.features; ++j) {
+      const Vec rounding =
+          one_where(total(problem_.rounded_at + j - 1) > 0.0) * problem_.epsilon[j - 1];
+      noise +=
+          square_root(swept(j, 0).hi * swept(j, 0).hi * raw(j, j)) * (kRankTolerance + rounding);
+    }
+    const Mask spanned = swept(0, 0).hi <= noise * noise;
+    for (Index y = problem_.features + 1; y < size_; ++y) {
+      const Number sum = given(entry(y, 0));
+      const Number centred = given(entry(y, y)) - (sum * sum / given(0));
+      put(spread_, y, select(spanned, centred.hi, get(spread_, y)));
+    }
+  }
+
+  // The origin of the caller's units, as a row of [1, X].
+  [[nodiscard]] Number origin(Index j) const {
+    return {j == 0 ? splat(1.0) : -get(shift_, j - 1), Vec{}};
+  }
+
+  [[nodiscard]] Vec variance_at_origin() const {
+    Number sum{};
+    for (Index i = 0; i <= problem_.features; ++i) {
+      Number row = scaled(swept(i, i), splat(0.5)) * origin(i);
+      for (Index j = 0; j < i; ++j) add_product(row, swept(i, j), origin(j));
+      add_product(sum, row, origin(i));
+    }
+    return -2.0 * (sum.hi + sum.lo);
+  }
+
+  // In a perfect fit, what the solve leaves in place of a zero would be infinitely significant.
+  void clear_noise(Mask perfect, Vec size, Vec at_origin, double* results) const {
+    for (Index j = 0; j <= problem_.features; ++j) {
+      const Vec estimate = get(results, j);
+      const Vec variance = j < problem_.features ? -swept(j + 1, j + 1).hi : at_origin;
+      put(results, j,
+          select(perfect & (estimate * estimate < 1e-40 * size * variance), Vec{}, estimate));
+    }
+  }
+
+  // Returns the lanes whose residuals are known well enough.
+  Mask write(double* results) const {
+    Mask good = ~Mask{};
+    const Index d = problem_.features;
+    const bool intercept = problem_.fit_intercept;
+    const Vec freedom = total(problem_.row_count_at) - static_cast<double>(d + (intercept ? 1 : 0));
+    const Vec undefined = splat(static_cast<double>(NAN));
+    const Vec at_origin = intercept ? variance_at_origin() : undefined;
+    for (Index y = d + 1; y < size_; ++y, results += ((2 * d) + 3) * kLanes) {
+      Number rss = swept(y, y);
+      Number level = intercept ? swept(y, 0) + Number{get(shift_, y - 1), Vec{}} : Number{};
+      Vec size = raw(y, y);
+      for (Index j = 1; j <= d; ++j) {
+        const Number coef = swept(y, j);
+        put(results, j - 1, coef.hi);
+        add_product(level, coef, origin(j));
+        size += coef.hi * coef.hi * raw(j, j);
+        if (problem_.penalty != nullptr)
+          rss -= coef * coef * Number{splat(problem_.penalty[j - 1]), Vec{}};
+      }
+      put(results, d, level.hi + level.lo);
+      const Vec squares = select(rss.hi > kDoubleDoubleError / 2 * size, rss.hi, Vec{});
+      good &= (squares >= kMinResidual * size) | (freedom <= 0.0) |
+              (squares + (kDoubleDoubleError * size) <= kNegligibleVariance * raw(0, 0));
+      if (problem_.penalty == nullptr && lane_bits(squares == 0.0) != 0)
+        clear_noise(squares == 0.0, size, at_origin, results);
+      const Vec variance = problem_.penalty != nullptr
+                               ? undefined
+                               : select(freedom > 0.0, squares / freedom, undefined);
+      for (Index j = 1; j <= d; ++j) put(results, d + j, square_root(variance * -swept(j, j).hi));
+      put(results, (2 * d) + 1, square_root(variance * at_origin));
+      put(results, (2 * d) + 2,
+          select(squares == 0.0, splat(1.0), 1.0 - (squares / get(spread_, y))));
+    }
+    return good;
+  }
+
+  const SmallFitProblem problem_;
+  const double* shift_;
+  const double* a_;
+  const double* b_;
+  Index size_;
+  double* A_;
+  double* column_;
+  double* spread_;  // each column's sum of squares about its centre
+};
+
+unsigned solve(const SmallFitProblem& problem, const double* shift, const double* a,
+               const double* b, double* results, double* work) {
+  return lane_bits(Solver(problem, shift, a, b, work).run(results));
+}
+
+constexpr SmallFitKernels kTable{kLanes, add_rows, solve};
+
+}  // namespace
+
+template <>
+const SmallFitKernels& table_for<SmallFitKernels, Isa::LINREGC_ISA>() {
+  return kTable;
+}
+
+}  // namespace linregc::kernels

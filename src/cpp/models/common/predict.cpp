@@ -1,0 +1,99 @@
+#include "models/common/predict.hpp"
+
+#include "data/checks.hpp"
+#include "moments/moments.hpp"
+
+namespace linregc {
+namespace {
+
+// For each target of the model, the norm of its residuals against column column_of(target) of y.
+template <class ColumnOf>
+std::vector<double> residual_norms(const LinearModel& model, const Design& X, const Design& y,
+                                   const ColumnOf& column_of, Job& job) {
+  const ScoreChunks chunks(model, X);
+  Matrix<double> parts(model.targets(), chunks.count());
+  chunks.for_each(job, [&](Index chunk, Index first, Index count, Index t, double* scores) {
+    for (Index i = 0; i < count; ++i) scores[i] -= y(first + i, column_of(t));
+    parts[t][chunk] = safe_norm(scores, count);
+  });
+  std::vector<double> norms(model.targets());
+  for (Index t = 0; t < model.targets(); ++t) {
+    norms[t] = safe_norm(parts[t], parts.cols());
+    if (!std::isfinite(norms[t])) require_finite("y", y, job);
+  }
+  return norms;
+}
+
+// The norm of a column about its mean.
+double spread_of(const Design& y, Index col, Job& job) {
+  const Design column = y.column_range(col, 1);
+  const Moments moments = compute_moments({column, column, {}}, Precision::double_double, job);
+  return moments.scaling.to_caller(std::sqrt(moments.centred[0][0].hi), 0);
+}
+
+void require_test_data(const LinearModel& model, const Design& X, const Design& y, Index targets) {
+  require_features(X);
+  require_model_fits(model, X);
+  require_same_rows("y", y, X);
+  if (y.cols() != targets) {
+    throw InputError("y must have a column for each of the model's " + std::to_string(targets) +
+                     " targets, not " + std::to_string(y.cols()));
+  }
+}
+
+}  // namespace
+
+void require_model_fits(const LinearModel& model, const Design& X) {
+  if (model.features() == 0 || length(model.coef) != model.features() * model.targets()) {
+    throw InputError(
+        "the model must have an intercept, and equally many coefficients, for each target");
+  }
+  require_fitted_columns(X, model.features());
+}
+
+void predict(const LinearModel& model, const MatrixView& X, double* out,
+             const RunOptions& options) {
+  Job job(options);
+  require_model_fits(model, X);
+  const Index targets = model.targets();
+  const auto scatter = [&](Index /*chunk*/, Index first, Index count, Index t,
+                           const double* scores) {
+    for (Index i = 0; i < count && targets > 1; ++i) out[((first + i) * targets) + t] = scores[i];
+  };
+  ScoreChunks(model, X).for_each(job, scatter, targets == 1 ? out : nullptr);
+  job.finish();
+}
+
+RegressionScore evaluate(const LinearModel& model, const MatrixView& X, const MatrixView& y,
+                         const RunOptions& options) {
+  Job job(options);
+  require_test_data(model, X, y, model.targets());
+  const std::vector<double> norms = residual_norms(model, X, y, [](Index t) { return t; }, job);
+  RegressionScore score;
+  for (Index t = 0; t < y.cols; ++t) {
+    const double spread = spread_of(y, t, job);
+    score.mean_squared_error += square(norms[t] / std::sqrt(real(X.rows * y.cols)));
+    score.r2 +=
+        (spread > 0 ? 1 - square(norms[t] / spread) : r_squared(norms[t], 0)) / real(y.cols);
+  }
+  job.finish();
+  return score;
+}
+
+std::vector<double> squared_error_curve(const LinearModel& steps, const MatrixView& X,
+                                        const MatrixView& y, const RunOptions& options) {
+  Job job(options);
+  require_readable("y", y);
+  require_test_data(steps, X, y, y.cols);
+  if (steps.targets() % y.cols != 0)
+    throw InputError("y must have a column for each target of a step");
+  const std::vector<double> norms =
+      residual_norms(steps, X, y, [&](Index t) { return t % y.cols; }, job);
+  std::vector<double> curve(steps.targets() / y.cols);
+  for (Index t = 0; t < steps.targets(); ++t)
+    curve[t / y.cols] += square(norms[t] / std::sqrt(real(X.rows * y.cols)));
+  job.finish();
+  return curve;
+}
+
+}  // namespace linregc

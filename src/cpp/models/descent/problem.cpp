@@ -1,0 +1,194 @@
+#include "models/descent/problem.hpp"
+
+#include "linalg/eigenvalue.hpp"
+#include "models/least_squares/least_squares.hpp"
+#include "runtime/messages.hpp"
+
+namespace linregc {
+namespace {
+
+// Stands in for the curvature along a constant that has no penalty.
+constexpr double kMinCurvature = 1e-60;
+
+}  // namespace
+
+DescentProblem::DescentProblem(const Dataset& data, const GradientDescentOptions& options, Job& job)
+    : d(data.X.cols()),
+      targets(data.y.cols()),
+      fit_intercept(options.fit_intercept),
+      squares(SquaredLoss::of(data, job)),
+      penalty(options.alpha, scaling().exponent, scaling().weight_exponent, d),
+      pull(d),
+      standardiser(d),
+      data_(data),
+      options_(options),
+      job_(job),
+      decay_(times_two_to(options.alpha / squares->weight, -scaling().weight_exponent)),
+      constant_(d) {
+  for (Index j = 0; j < d; ++j) {
+    pull[j] = penalty.size[j] / squares->weight;
+    const double deviation = squares->deviation[j];
+    double curvature = square(deviation) + pull[j];
+    // A column that varies only by its rounding is constant, unless least squares finds it is not.
+    if (options.alpha == 0 && deviation > 0 &&
+        deviation <= data.X.epsilon(j) * std::abs(centre(j))) {
+      const std::vector<Index>& dependent = best().dependent_columns;
+      if (std::binary_search(dependent.begin(), dependent.end(), j) && best().coef[j] == 0)
+        curvature = 0;
+    }
+    if (curvature > 0) standardiser[j] = 1 / std::sqrt(curvature);
+  }
+  if (!fit_intercept) find_constant();
+}
+
+void DescentProblem::find_constant() {
+  const double one = 1;
+  LeastSquaresOptions regression;
+  regression.fit_intercept = false;
+  const LeastSquaresFit fit = fit_least_squares(
+      {data_.X, Design::constant(&one, data_.rows()), data_.weights}, regression, job_);
+  // A constant that is the small difference of large columns would cost the coefficients their
+  // digits.
+  double terms = 0;
+  for (Index j = 0; j < d; ++j) terms += std::abs(scaling().to_caller(fit.coef[j], j) * centre(j));
+  const bool found = fit.has_constant && terms < 1e3;
+  double spread = 0;
+  for (Index j = 0; j < d; ++j) {
+    stiffness_ += square(centre(j) * standardiser[j]);
+    if (found) constant_[j] = scaling().to_caller(fit.coef[j], j);
+    constant_curvature_ += pull[j] * square(constant_[j]);
+    spread += square(constant_[j] * squares->deviation[j]);
+  }
+  // Its variance: from the products where they can show it, and otherwise from its own fit.
+  std::vector<double> products(d);
+  squares->curvature(constant_.data(), products.data());
+  double variance = dot(constant_.data(), products.data(), d);
+  if (variance <= kCoefAccuracy * spread) variance = fit.in_sample_error[0];
+  constant_varies_ = found && variance > 10 * kResidualFloor * spread;
+  if (constant_varies_) constant_curvature_ += variance;
+  constant_curvature_ = found ? std::max(constant_curvature_, kMinCurvature) : kInfinity;
+  stiffness_ += 1 / constant_curvature_;
+}
+
+double DescentProblem::extra_curvature() const {
+  return constant_curvature_ > kMinCurvature && constant_curvature_ < kInfinity ? 1 : 0;
+}
+
+const LeastSquaresFit& DescentProblem::best() {
+  if (!best_) {
+    LeastSquaresOptions regression;
+    regression.alpha = options_.alpha;
+    regression.fit_intercept = fit_intercept;
+    best_ = squares->moments() != nullptr
+                ? fit_moments(*squares->moments(), nullptr, regression, job_)
+                : fit_least_squares(data_, regression, job_);
+  }
+  return *best_;
+}
+
+void DescentProblem::evaluate(const LinearModel& weights, Index t, DescentPoint& point,
+                              LinearModel& gradient) const {
+  const Scaling& units = scaling();
+  const double* coef = &weights.coef[t * d];
+  point.mean_residual = units.from_caller(weights.intercept[t], d + t) - centre(d + t);
+  for (Index j = 0; j < d; ++j) {
+    point.coef[j] = units.coef_from_caller(coef[j], j, d + t);
+    point.mean_residual += point.coef[j] * centre(j);
+  }
+  point.loss =
+      squares->evaluate(t, point.coef.data(), point.gradient.data()) + square(point.mean_residual);
+  for (Index j = 0; j < d; ++j) {
+    const int exponent = units.exponent[j] + units.exponent[d + t];
+    if (decay_ > 0) point.gradient[j] += times_two_to(decay_ * coef[j], -exponent);
+    gradient.coef[(t * d) + j] =
+        times_two_to(point.gradient[j] + (centre(j) * point.mean_residual), exponent);
+  }
+  gradient.intercept[t] = fit_intercept ? units.to_caller(point.mean_residual, d + t) : 0;
+}
+
+void DescentProblem::require_stable(double rate) const {
+  int top = *std::max_element(scaling().exponent.begin(), scaling().exponent.begin() + d);
+  if (fit_intercept) top = std::max(top, 0);
+  if (decay_ > 0) top = std::max(top, safe_exponent(decay_) / 2);
+  const double one = fit_intercept ? times_two_to(1.0, -top) : 0;
+  std::vector<double> scaled(d);
+  const double curvature = largest_eigenvalue(d + 1, [&](const double* v, double* out) {
+    double mean = v[d] * one;
+    for (Index j = 0; j < d; ++j) {
+      scaled[j] = times_two_to(v[j], scaling().exponent[j] - top);
+      mean += scaled[j] * centre(j);
+    }
+    squares->curvature(scaled.data(), out);
+    for (Index j = 0; j < d; ++j) {
+      out[j] = times_two_to(out[j] + (centre(j) * mean), scaling().exponent[j] - top) +
+               (times_two_to(decay_, -2 * top) * v[j]);
+    }
+    out[d] = mean * one;
+  });
+  const double limit = times_two_to(2 / curvature, -2 * top);
+  if (rate <= limit) return;
+  throw DivergenceError("learning_rate " + format_number(rate) +
+                        " diverges on this data; the largest stable rate is " +
+                        format_number(limit, 3) + ". Use a smaller one, or the automatic rate");
+}
+
+double DescentProblem::centring_intercept(Index target, const std::vector<double>& coef) const {
+  DD intercept = squares->centre[d + target];
+  for (Index j = 0; j < d; ++j)
+    intercept -= DD{times_two_to(coef[j], -penalty.excess[j])} * squares->centre[j];
+  return intercept.hi;
+}
+
+// Without an intercept the means add c c^T to the curvature, which Sherman and Morrison's formula
+// inverts, and a constant among the columns is one more direction to step in. So the columns'
+// offsets slow the descent no more than they do beside an intercept.
+double DescentProblem::standardise(const DescentPoint& point, std::vector<double>& step) const {
+  double left = 0;  // of the mean residual, after the step
+  double along_constant = 0;
+  double terms = 0;
+  double sum = 0;
+  if (!fit_intercept) {
+    for (Index j = 0; j < d; ++j) {
+      left -= point.gradient[j] * square(standardiser[j]) * centre(j);
+      along_constant +=
+          constant_[j] * (constant_varies_ ? point.gradient[j] : pull[j] * point.coef[j]);
+      terms += std::abs(point.coef[j] * centre(j));
+    }
+    left = (left + point.mean_residual - (along_constant / constant_curvature_)) / stiffness_;
+    sum = square(along_constant + left) / constant_curvature_;
+    along_constant = (along_constant + left) / constant_curvature_;
+  }
+  for (Index j = 0; j < d; ++j) {
+    const double standardised = (point.gradient[j] + (centre(j) * left)) * standardiser[j];
+    step[j] = (standardised * standardiser[j]) + (along_constant * constant_[j]);
+    sum += square(standardised);
+  }
+  // Float64 coefficients cannot set the mean residual any closer than their own rounding.
+  return std::max(0.0,
+                  std::sqrt(sum + square(point.mean_residual - left)) - (4 * kEpsilon * terms));
+}
+
+bool DescentProblem::is_at_minimum(Index target, const DescentPoint& point) {
+  const double slack = 100 * options_.tol;
+  double objective = point.loss;
+  for (Index j = 0; j < d; ++j)
+    objective += times_two_to(pull[j] * square(point.coef[j]), -penalty.excess[j]);
+  const double spread = squares->deviation[d + target];
+  double terms = std::abs(centre(d + target));
+  const double allowed = square(slack * (spread > 0 ? spread : std::max(terms, 1.0)));
+  if (objective <= allowed) return true;
+
+  const LeastSquaresFit& fit = best();
+  const double total = square(spread) + (fit.has_constant ? 0 : square(centre(d + target)));
+  double least = (1 - fit.r2[target]) * total;
+  for (Index j = 0; j < d; ++j) {
+    const double coef =
+        scaling().coef_from_caller(fit.coef[(target * d) + j], j, d + target, penalty.excess[j]);
+    least += times_two_to(pull[j] * square(coef), -penalty.excess[j]);
+    terms += std::abs(times_two_to(coef, -penalty.excess[j]) * centre(j));
+  }
+  const double rounding = (16 * kEpsilon * total) + square(kEpsilon * terms);
+  return !(objective - least > (slack * least) + allowed + rounding);
+}
+
+}  // namespace linregc

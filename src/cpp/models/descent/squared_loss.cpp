@@ -1,0 +1,27 @@
+#include "models/descent/squared_loss.hpp"
+
+namespace linregc {
+
+std::unique_ptr<SquaredLoss> SquaredLoss::of(const Dataset& data, Job& job) {
+  const bool wide = data.X.cols() > std::max<Index>(data.rows(), 64);
+  return (wide ? from_rows : from_moments)(data, job);
+}
+
+void SquaredLoss::describe_rows(const Moments& moments, Index columns) {
+  require_some_weight(moments.rows);
+  rows = moments.rows;
+  weight = moments.weight.hi;
+  scaling = {std::vector<int>(columns), std::vector<double>(columns),
+             moments.scaling.weight_exponent};
+  centre.resize(columns);
+  deviation.resize(columns);
+}
+
+void SquaredLoss::describe_column(Index col, const Moments& moments, Index from) {
+  scaling.exponent[col] = moments.scaling.exponent[from];
+  centre[col] = moments.mean(from);
+  scaling.shift[col] = centre[col].hi;
+  deviation[col] = std::sqrt(std::max(0.0, moments.centred[from][from].hi / moments.weight.hi));
+}
+
+}  // namespace linregc

@@ -1,0 +1,71 @@
+#include "linregc/accumulator.hpp"
+
+#include "data/checks.hpp"
+#include "models/least_squares/least_squares.hpp"
+#include "moments/state.hpp"
+
+namespace linregc {
+namespace {
+
+void require_same_shape(const Accumulator& own, const char* other, Index features, Index targets) {
+  if (own.n_samples() == 0 || (own.features() == features && own.targets() == targets)) return;
+  const auto shape = [](Index d, Index k) {
+    return count_of(d, "column") + " and " + count_of(k, "target");
+  };
+  throw InputError(std::string(other) + " has " + shape(features, targets) +
+                   ", but the accumulator has " + shape(own.features(), own.targets()));
+}
+
+}  // namespace
+
+Index Accumulator::features() const { return moments_ ? moments_->features : 0; }
+Index Accumulator::targets() const { return moments_ ? moments_->targets() : 0; }
+Index Accumulator::n_samples() const { return moments_ ? moments_->rows : 0; }
+
+void Accumulator::update(const MatrixView& X, const MatrixView& y, const UpdateOptions& options) {
+  Job job(options);
+  const Dataset data(X, y, options.sample_weight);
+  require_same_shape(*this, "the chunk", X.cols, y.cols);
+  Accumulator chunk;
+  Moments moments = final_moments(data, job);
+  if (moments.rows > 0) chunk.moments_ = std::make_shared<const Moments>(std::move(moments));
+  chunk.merge(*this);
+  job.finish();
+  *this = std::move(chunk);
+}
+
+void Accumulator::merge(const Accumulator& other) {
+  if (!other.moments_) return;
+  require_same_shape(*this, "the other accumulator", other.features(), other.targets());
+  moments_ = moments_ ? std::make_shared<const Moments>(linregc::merge(*moments_, *other.moments_))
+                      : other.moments_;
+}
+
+LeastSquaresFit Accumulator::solve(const SolveOptions& options) const {
+  Job job(options);
+  require_non_negative("alpha", options.alpha);
+  if (!moments_)
+    throw InputError("the accumulator has no rows of positive weight; call update first");
+  LeastSquaresOptions regression;
+  regression.alpha = options.alpha;
+  regression.fit_intercept = options.fit_intercept;
+  LeastSquaresFit fit = fit_moments(*moments_, nullptr, regression, job);
+  MatrixView columns;
+  columns.names = options.names;
+  check_range_and_warn(fit, columns, regression);
+  job.finish();
+  return fit;
+}
+
+std::vector<double> Accumulator::export_state() const {
+  return to_state(moments_ ? *moments_ : Moments{});
+}
+
+Accumulator Accumulator::import_state(const double* state, Index size) {
+  Moments moments = from_state(state, size);
+  Accumulator accumulator;
+  if (moments.rows > 0) accumulator.moments_ = std::make_shared<const Moments>(std::move(moments));
+  return accumulator;
+}
+
+}  // namespace linregc

@@ -1,0 +1,55 @@
+// Which way to solve: through the products of the columns or of the rows, and in which precision.
+#include "data/checks.hpp"
+#include "models/least_squares/least_squares.hpp"
+#include "models/least_squares/precision.hpp"
+#include "runtime/machine.hpp"
+
+namespace linregc {
+namespace {
+
+constexpr Index kMinWideColumns = 128;
+constexpr Index kMaxColumnsForErrors = 500;
+// Past this, forming the columns' products of wide data takes minutes and gigabytes.
+constexpr Index kMaxColumnsForFallback = 6000;
+
+[[noreturn]] void refuse_wide_units(const Dataset& data, Job& job) {
+  const std::vector<int> exponent = survey_scaling(data, Precision::float64, job).exponent;
+  const int largest = *std::max_element(exponent.begin(), exponent.begin() + data.X.cols());
+  std::vector<Index> huge;
+  for (Index j = 0; j < data.X.cols(); ++j) {
+    if (exponent[j] > largest - 10) huge.push_back(j);
+  }
+  throw InputError(
+      "X has more columns than rows, and units too far apart to solve accurately; rescale " +
+      describe_columns(data.X, huge) + " to the size of the others");
+}
+
+}  // namespace
+
+// The moments, a factor and its inverse, and the roots or the null space. Ridge factors twice more.
+double memory_to_solve(Index columns, bool ridge) {
+  return (ridge ? 11 : 6) * sizeof(DD) * square(real(columns + 1));
+}
+
+LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
+                                  std::vector<Index>& kept, Job& job) {
+  const Index d = data.X.cols();
+  const bool wide = data.rows() < d && d >= kMinWideColumns;
+  if (wide) {
+    require_memory(memory_to_solve(data.rows(), options.alpha > 0), "the products of the rows");
+    auto fit = fit_wide(data, options, job);
+    // Dependent rows leave degrees of freedom, and only the columns' products give standard errors.
+    const bool wants_errors = fit && fit->degrees_of_freedom > 0 && options.alpha == 0;
+    if (fit && (!wants_errors || d > kMaxColumnsForErrors)) return std::move(*fit);
+    if (d > kMaxColumnsForFallback) refuse_wide_units(data, job);
+  }
+  require_memory(memory_to_solve(data.columns(), options.alpha > 0),
+                 "the cross products of the columns");
+  if (!wide && !is_quicker_in_double_double(data, options.fit_intercept, job)) {
+    if (auto fit = solve_normal_equations(data, options, Precision::float64, kept, job))
+      return std::move(*fit);
+  }
+  return solve_normal_equations(data, options, Precision::double_double, kept, job).value();
+}
+
+}  // namespace linregc

@@ -1,0 +1,179 @@
+#include "models/least_squares/describe.hpp"
+
+#include "equations/least_norm.hpp"
+#include "inference/standard_errors.hpp"
+#include "models/common/predict.hpp"
+#include "models/least_squares/least_squares.hpp"
+#include "models/least_squares/precision.hpp"
+#include "moments/state.hpp"
+
+namespace linregc {
+namespace {
+
+// A row for each target, with an entry for every feature.
+Matrix<DD> coefficients(const NormalEquations& equations,
+                        const std::vector<ColumnFit>& regressions) {
+  Matrix<DD> coef(equations.moments.targets(), equations.moments.features);
+  for (Index t = 0; t < coef.rows(); ++t) {
+    for (Index k = 0; k < equations.factor.rank(); ++k)
+      coef[t][equations.factor.basis[k]] = regressions[t].coef[k];
+  }
+  return coef;
+}
+
+// Fills in the coefficients, intercepts and errors, in the caller's units.
+void fill_estimates(const NormalEquations& equations, const std::vector<ColumnFit>& regressions,
+                    const Matrix<DD>& coef, LeastSquaresFit& fit) {
+  const Moments& moments = equations.moments;
+  const Index d = moments.features;
+  const double condition = equations.spectrum.largest / equations.spectrum.smallest;
+  fit.coef.reserve(coef.rows() * d);
+  for (Index t = 0; t < coef.rows(); ++t) {
+    const double size = equations.size_of(regressions[t]);
+    // In a perfect fit, what the solve leaves in place of a zero would be infinitely significant.
+    const double noise = regressions[t].rss == 0 && !equations.is_ridge()
+                             ? std::min(kFullAccuracy, 10 * kResidualFloor * square(condition))
+                             : 0;
+    DD intercept = equations.centre(d + t) + regressions[t].level;
+    double terms = size / std::sqrt(moments.weight.hi);
+    for (Index j = 0; j < d; ++j) {
+      const int excess = equations.is_ridge() ? equations.penalty.excess[j] : 0;
+      const double part = std::abs(coef[t][j].hi) * equations.test.norm[j];
+      const bool is_zero = part < noise * size && fit.rank == d;
+      const DD at_centre = times_two_to(coef[t][j], -excess) * equations.centre(j);
+      if (!is_zero) intercept -= at_centre;
+      terms += std::abs(at_centre.hi);
+      const bool matters =
+          std::abs(times_two_to(coef[t][j].hi, -excess)) * std::sqrt(equations.sum_of_squares(j)) >
+          kCoefAccuracy * size;
+      fit.coef.push_back(unless_lost(
+          is_zero ? 0 : moments.scaling.coef_to_caller(coef[t][j].hi, j, d + t, excess), matters));
+    }
+    fit.intercept.push_back(std::abs(intercept.hi) < noise * terms
+                                ? 0
+                                : moments.scaling.to_caller(intercept.hi, d + t));
+    fit.in_sample_error.push_back(
+        moments.scaling.square_to_caller(regressions[t].rss / moments.weight.hi, d + t));
+    fit.r2.push_back(
+        r_squared(regressions[t].rss, moments.product(d + t, d + t, fit.has_constant).hi));
+  }
+}
+
+void warn_if_inaccurate(const NormalEquations& equations, LeastSquaresFit& fit) {
+  if (equations.error <= kOnePassWarning) return;
+  fit.accuracy_warning =
+      "X has a condition number of about " +
+      format_number(equations.spectrum.largest / equations.spectrum.smallest, 2) +
+      ", so one pass cannot vouch for 6 digits; drop a nearly dependent column, or use "
+      "least_squares";
+}
+
+// A ridge solution has no part in the null space of X. Where alpha is too small to keep rounding
+// error out of it, that part is taken out as it is without ridge. Only exact dependencies count:
+// columns that differ by their rounding do differ, and ridge may give that a coefficient.
+void remove_null_part(const NormalEquations& ridge, const Dataset* data, Matrix<DD>& coef,
+                      Job& job) {
+  const NormalEquations strict(ridge.moments, ridge.fit_intercept, 0, ridge.precision, job,
+                               {false});
+  std::vector<ColumnFit> dependent = strict.solve(job, false);
+  if (data != nullptr) strict.refine(*data, dependent, job, true);
+  std::vector<bool> inexact;
+  inexact.reserve(dependent.size());
+  for (const ColumnFit& regression : dependent) {
+    const Index j = regression.column;
+    const bool is_solved = std::count(ridge.factor.basis.begin(), ridge.factor.basis.end(), j) > 0;
+    inexact.push_back(is_solved && regression.rss > square(10 * kDependencyAccuracy *
+                                                           strict.size_of(regression)));
+  }
+  NullSpace(strict, dependent, job).without(inexact).minimise_norm(coef, job);
+}
+
+// `plain` holds the equations without ridge.
+LeastSquaresFit with_rank(const NormalEquations& plain, const NullSpace& null_space,
+                          const LeastSquaresOptions& options, std::vector<Index>& kept) {
+  LeastSquaresFit fit;
+  fit.n_samples = plain.moments.rows;
+  fit.rank = plain.factor.rank();
+  fit.degrees_of_freedom = plain.degrees_of_freedom();
+  fit.condition = fit.rank < plain.moments.features
+                      ? kInfinity
+                      : plain.spectrum.largest / plain.spectrum.smallest;
+  fit.dependent_columns = null_space.columns();
+  fit.has_constant = plain.spans_constant();
+  if (plain.precision == Precision::double_double) kept = plain.test.kept;
+  if (options.keep_state) {
+    Moments moments = plain.moments;  // float64 ones are here only if they can take more rows
+    if (moments.precision == Precision::float64) moments.error = kDoubleDoubleError;
+    fit.state = to_state(moments);
+  }
+  return fit;
+}
+
+// The same for ridge, which has not yet factored those equations.
+std::optional<LeastSquaresFit> ridge_with_rank(const NormalEquations& ridge, const Dataset* data,
+                                               const LeastSquaresOptions& options,
+                                               std::vector<Index>& kept, Job& job) {
+  LeastSquaresOptions without = options;
+  without.alpha = 0;
+  Moments moments = ridge.moments;
+  const NormalEquations plain =
+      data != nullptr ? factor_equations(moments, *data, without, ridge.precision, kept, job)
+                      : NormalEquations(moments, ridge.fit_intercept, 0, ridge.precision, job);
+  if (!can_solve(plain, options, false)) return {};
+  std::vector<ColumnFit> dependencies = plain.solve(job, false);
+  if (!can_refine(plain, dependencies)) return {};
+  if (data != nullptr && plain.precision == Precision::float64)
+    plain.refine(*data, dependencies, job);
+  if (!can_report(plain, dependencies)) return {};
+  return with_rank(plain, NullSpace(plain, dependencies, job), options, kept);
+}
+
+}  // namespace
+
+std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
+                                            std::vector<ColumnFit>& solutions, const Dataset* data,
+                                            const LeastSquaresOptions& options,
+                                            std::vector<Index>& kept, Job& job) {
+  if (!can_report(equations, solutions)) return {};
+  NullSpace null_space(equations, solutions, job);
+  Matrix<DD> coef = coefficients(equations, solutions);
+  if (!equations.is_ridge()) {
+    LeastSquaresFit fit = with_rank(equations, null_space, options, kept);
+    if (!move_to_least_norm(equations, null_space, solutions, coef, job)) return {};
+    fill_estimates(equations, solutions, coef, fit);
+    if (!add_standard_errors(equations, solutions, null_space, data, options.covariance, fit, job))
+      return {};
+    if (data == nullptr) warn_if_inaccurate(equations, fit);
+    return fit;
+  }
+  std::optional<LeastSquaresFit> fit = ridge_with_rank(equations, data, options, kept, job);
+  if (!fit) return {};
+  const std::vector<int>& excess = equations.penalty.excess;
+  const bool dependent =
+      fit->rank < coef.cols() && *std::max_element(excess.begin(), excess.end()) == 0;
+  if (dependent && equations.precision == Precision::double_double &&
+      equations.error > 10 * kFullAccuracy) {
+    remove_null_part(equations, data, coef, job);
+  } else {
+    null_space.minimise_norm(coef, job);
+  }
+  fill_estimates(equations, solutions, coef, *fit);
+  leave_out_standard_errors(*fit);
+  if (data == nullptr && !dependent) warn_if_inaccurate(equations, *fit);
+  return fit;
+}
+
+void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
+                          const LeastSquaresOptions& options) {
+  require_representable(fit, X);
+  if (options.alpha > 0 || fit.dependent_columns.empty()) return;
+  const bool alone = fit.dependent_columns.size() == 1;
+  const char* const lone_cause = options.fit_intercept ? " is constant" : " is all zero";
+  fit.warning = "X has rank " + std::to_string(fit.rank) + ", not " +
+                std::to_string(fit.features()) + ": " + describe_columns(X, fit.dependent_columns) +
+                (alone ? lone_cause : " are linearly dependent") +
+                (fit.n_samples <= fit.features() ? " (there are too few rows)" : "") +
+                "; returning the solution of least norm that fits y";
+}
+
+}  // namespace linregc

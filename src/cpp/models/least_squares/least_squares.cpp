@@ -1,0 +1,46 @@
+// Least squares by the normal equations, (X^T W X + alpha I) coef = X^T W y, on centred columns.
+#include "models/least_squares/least_squares.hpp"
+
+#include "data/checks.hpp"
+#include "models/least_squares/describe.hpp"
+#include "models/least_squares/precision.hpp"
+
+namespace linregc {
+
+std::optional<LeastSquaresFit> solve_normal_equations(const Dataset& data,
+                                                      const LeastSquaresOptions& options,
+                                                      Precision precision, std::vector<Index>& kept,
+                                                      Job& job) {
+  // Form X^T W X and X^T W y, in one pass over the rows.
+  Moments moments = compute_moments(data, precision, job);
+  require_some_weight(moments.rows);
+
+  // Factor X^T W X + alpha I as L L^T, by Cholesky's method.
+  const NormalEquations equations = factor_equations(moments, data, options, precision, kept, job);
+  if (!can_solve(equations, options)) return {};
+
+  // Solve L L^T coef = X^T W y, by substituting forwards and then backwards.
+  std::vector<ColumnFit> solutions = equations.solve(job);
+  if (!can_refine(equations, solutions)) return {};
+
+  // Refine: while the error may show, solve again for the true residuals and add that correction.
+  equations.refine(data, solutions, job);
+
+  // Report it in the caller's units, with its rank and standard errors.
+  return describe_fit(equations, solutions, &data, options, kept, job);
+}
+
+LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
+                              const LeastSquaresOptions& options) {
+  Job job(options);
+  require_features(X);
+  require_non_negative("alpha", options.alpha);
+  require_option(options.covariance <= Covariance::hc3, "covariance",
+                 static_cast<int>(options.covariance), "classical, or hc0 to hc3");
+  LeastSquaresFit fit = fit_any_targets({X, y, options.sample_weight}, options, job);
+  check_range_and_warn(fit, X, options);
+  job.finish();
+  return fit;
+}
+
+}  // namespace linregc

@@ -1,0 +1,52 @@
+// Least squares for the other solvers to build on.
+#pragma once
+
+#include <optional>
+
+#include "linregc/least_squares.hpp"
+#include "moments/moments.hpp"
+
+namespace linregc {
+
+// The algorithm itself, in one precision. Empty if that is float64, and is not enough.
+std::optional<LeastSquaresFit> solve_normal_equations(const Dataset& data,
+                                                      const LeastSquaresOptions& options,
+                                                      Precision precision, std::vector<Index>& kept,
+                                                      Job& job);
+
+// Chooses the method and the precision. `kept` holds columns that other targets need in spite
+// of the rank test, and gains those that these targets need.
+LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
+                                  std::vector<Index>& kept, Job& job);
+inline LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
+                                         Job& job) {
+  std::vector<Index> kept;
+  return fit_least_squares(data, options, kept, job);
+}
+// The same, in a time and memory that are linear in the number of targets.
+LeastSquaresFit fit_any_targets(const Dataset& data, const LeastSquaresOptions& options, Job& job);
+
+// The fit from double-double moments whose epsilons are final. It is refined if `data` is given.
+LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
+                            const LeastSquaresOptions& options, Job& job);
+
+// The same without rows, or nothing if it would be more accurate with them. A residual sum of
+// squares below `negligible`, one for each target, need not have 8 digits.
+std::optional<LeastSquaresFit> fit_moments_if_accurate(const Moments& moments,
+                                                       const LeastSquaresOptions& options,
+                                                       const std::vector<double>& negligible,
+                                                       Job& job);
+
+// The bytes that a fit of so many columns may hold at once.
+double memory_to_solve(Index columns, bool ridge);
+
+// The fit of data with more columns than rows, through the products of its rows. Empty if the
+// columns' units are too far apart for that.
+std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresOptions& options,
+                                        Job& job);
+
+// Checks the fit's range, and words its warning with the column names of X.
+void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
+                          const LeastSquaresOptions& options);
+
+}  // namespace linregc

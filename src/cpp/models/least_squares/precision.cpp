@@ -1,0 +1,80 @@
+#include "models/least_squares/precision.hpp"
+
+namespace linregc {
+namespace {
+
+// Adding rows only lessens the effect of errors in the sums so far. So float64 sums that need no
+// refinement are as good as the exact sums of data that differs in its 13th digit.
+bool can_take_more_rows(const NormalEquations& equations) {
+  for (Index j = equations.moments.features; j < equations.moments.columns(); ++j) {
+    if (!equations.is_accurate(equations.regress(j))) return false;
+  }
+  return equations.varying_dependents() == 0;
+}
+
+// Only double-double can weigh a dependency that is not exact against the targets.
+bool dependencies_may_be_exact(const NormalEquations& equations,
+                               const std::vector<ColumnFit>& solutions, double doubt) {
+  return equations.precision == Precision::double_double ||
+         std::all_of(solutions.begin(), solutions.end(), [&](const ColumnFit& fit) {
+           return fit.column >= equations.moments.features || equations.may_be_exact(fit, doubt);
+         });
+}
+
+}  // namespace
+
+NormalEquations factor_equations(Moments& moments, const Dataset& data,
+                                 const LeastSquaresOptions& options, Precision precision,
+                                 const std::vector<Index>& kept, Job& job) {
+  const auto factor = [&] {
+    return NormalEquations(moments, options.fit_intercept, options.alpha, precision, job,
+                           {true, kept});
+  };
+  {
+    // Whole numbers were never rounded. That takes a scan to learn, and seldom matters.
+    NormalEquations equations = factor();
+    if (equations.is_ridge() || !equations.rounding_may_decide()) return equations;
+  }
+  find_exact_features(data, moments, job);
+  return factor();
+}
+
+bool can_solve(const NormalEquations& equations, const LeastSquaresOptions& options,
+               bool for_targets) {
+  if (equations.precision == Precision::double_double) return true;
+  if (for_targets && equations.error > kMaxFactorError) return false;
+  if (equations.is_ridge()) return equations.factor.dependent.empty();
+  // A suspect costs a residual for each row. For many, double-double moments are cheaper.
+  return equations.varying_dependents() <= 1 + (equations.moments.features / 16) &&
+         (!options.keep_state || can_take_more_rows(equations));
+}
+
+bool can_refine(const NormalEquations& equations, const std::vector<ColumnFit>& solutions) {
+  return dependencies_may_be_exact(equations, solutions, 30 * equations.moments.error);
+}
+
+bool can_report(const NormalEquations& equations, const std::vector<ColumnFit>& solutions) {
+  return dependencies_may_be_exact(equations, solutions, 0);
+}
+
+// With few columns, one pass in double-double is quicker than one in float64 and then another to
+// refine. Rows from all over the data show whether that second pass would come.
+bool is_quicker_in_double_double(const Dataset& data, bool fit_intercept, Job& job) {
+  constexpr double kSmallProblem = 1e5;  // products, for which double-double costs no time
+  constexpr Index kFewColumns = 18;
+  constexpr Index kSample = 256;
+  if (real(data.rows()) * square(real(data.columns())) <= kSmallProblem) return true;
+  if (data.columns() > kFewColumns || data.weighted() || data.rows() < 16 * kSample) return false;
+  const Dataset sample = data.slice(0, kSample, (data.rows() / kSample) - 1);
+  try {
+    const Moments moments = compute_moments(sample, Precision::float64, job);
+    const NormalEquations equations(moments, fit_intercept, 0, Precision::float64, job);
+    // A column that is constant in the sample may only be a rare flag.
+    return equations.varying_dependents() > 0 ||
+           !equations.is_accurate(equations.regress(data.X.cols()));
+  } catch (const InputError&) {
+    return false;  // the pass over all rows will name the first bad one
+  }
+}
+
+}  // namespace linregc

@@ -1,0 +1,284 @@
+// Least squares with more columns than rows, in O(n^2 + d) memory.
+//
+// The solution of least norm lies in the space that the rows span. Factoring the rows' products as
+// L L^T gives each row's coordinates in an orthonormal basis of that space, so the problem becomes
+// a regression on L, with the same norm and so the same ridge penalty.
+#include <numeric>
+#include <utility>
+
+#include "equations/chance.hpp"
+#include "equations/penalty.hpp"
+#include "inference/standard_errors.hpp"
+#include "linalg/cholesky.hpp"
+#include "models/common/predict.hpp"
+#include "models/least_squares/least_squares.hpp"
+#include "models/least_squares/wide_rows.hpp"
+
+namespace linregc {
+namespace {
+
+using Units = WideRows::Units;
+
+constexpr int kMaxSteps = 8;
+
+// The factor of the rows' products, in common units, given how much each feature was rounded. Empty
+// if those units hide some of the rank.
+std::optional<Cholesky> row_space(const WideRows& rows, const std::vector<double>& epsilon,
+                                  double tolerance, Index full_rank, Job& job) {
+  const Matrix<DD> gram = rows.products(Units::common, Precision::double_double, job);
+  Cholesky factor(gram, RankTest::of(gram, tolerance, rows.rounding(Units::common, epsilon)),
+                  Precision::double_double, job);
+  if (factor.rank() == full_rank) return factor;
+
+  // Whether rows are really dependent must not depend on the features' units.
+  const Matrix<DD> even = rows.products(Units::per_feature, Precision::double_double, job);
+  const Cholesky true_space(
+      even, RankTest::of(even, tolerance, rows.rounding(Units::per_feature, epsilon)),
+      Precision::double_double, job);
+  RankTest test = RankTest::of(gram, kStrictRankTolerance);
+  for (const Index i : true_space.dependent) test.rounding[i] = kInfinity;
+  factor = Cholesky(gram, test, Precision::double_double, job);
+  if (factor.rank() < true_space.rank()) return {};
+  return factor;
+}
+
+// Weighted ridge regression on the rows' coordinates.
+class Reduced {
+ public:
+  Reduced(const Cholesky& space, std::vector<DD> weights, bool fit_intercept, double alpha,
+          bool interpolates, Job& job)
+      : space_(space), weights_(std::move(weights)), fit_intercept_(fit_intercept), alpha_{alpha} {
+    for (const DD& weight : weights_) total_ += weight;
+    if (interpolates) return;
+    const Index rank = space.rank();
+    const Index n = length(weights_);
+    weighted_ = Matrix<DD>(rank, n);
+    Matrix<DD> centred(rank, n);
+    for (Index k = 0; k < rank; ++k) {
+      for (Index i = 0; i < n; ++i) centred[k][i] = space.lower[i][k];
+      centre(centred[k]);
+      for (Index i = 0; i < n; ++i) weighted_[k][i] = weights_[i] * centred[k][i];
+    }
+    Matrix<DD> gram(rank, rank);
+    job.parallel_for(rank, square(real(rank)) * real(n), [&](Index k) {
+      for (Index j = 0; j <= k; ++j) gram[k][j] = dot(weighted_[k], centred[j], n);
+      gram[k][k] += alpha_;
+      job.checkpoint();
+    });
+    factor_.emplace(gram, RankTest::of(gram, kStrictRankTolerance), Precision::double_double, job);
+  }
+
+  [[nodiscard]] bool is_solvable() const { return !factor_ || factor_->rank() == space_.rank(); }
+  [[nodiscard]] DD total_weight() const { return total_; }
+
+  // Both return the weighted mean that they subtract. The second needs an intercept to do so.
+  DD subtract_mean(DD* values) const {
+    const DD mean = dot(weights_.data(), values, length(weights_)) / total_;
+    for (Index i = 0; i < length(weights_); ++i) values[i] -= mean;
+    return mean;
+  }
+  DD centre(DD* values) const { return fit_intercept_ ? subtract_mean(values) : DD{}; }
+
+  [[nodiscard]] double sum_of_squares(const std::vector<DD>& values) const {
+    double sum = 0;
+    for (Index i = 0; i < length(values); ++i) sum += weights_[i].hi * square(values[i].hi);
+    return sum;
+  }
+
+  // The change in the coordinates `position` that these residuals, relative to the heaviest row's,
+  // call for.
+  [[nodiscard]] std::vector<DD> step(std::vector<DD> residuals,
+                                     const std::vector<DD>& position) const {
+    const Index rank = space_.rank();
+    std::vector<DD> change(rank);
+    if (!factor_) {
+      for (Index k = 0; k < rank; ++k) change[k] = residuals[space_.basis[k]];
+      space_.forward(change.data());
+      return change;
+    }
+    centre(residuals.data());
+    std::vector<DD> descent(rank);
+    for (Index k = 0; k < rank; ++k) {
+      const Index j = factor_->basis[k];
+      descent[k] = dot(weighted_[j], residuals.data(), length(residuals)) - (alpha_ * position[j]);
+    }
+    factor_->solve(descent.data());
+    for (Index k = 0; k < rank; ++k) change[factor_->basis[k]] = descent[k];
+    return change;
+  }
+
+  // What the coordinates leave of these values, as a sum of squares.
+  [[nodiscard]] double rss(std::vector<DD> values) const {
+    const std::vector<DD> position = step(values, std::vector<DD>(space_.rank()));
+    for (Index i = 0; i < length(values); ++i)
+      values[i] -= dot(space_.lower[i], position.data(), space_.rank());
+    centre(values.data());
+    return sum_of_squares(values);
+  }
+
+ private:
+  const Cholesky& space_;
+  std::vector<DD> weights_;
+  bool fit_intercept_;
+  DD alpha_;
+  DD total_{};
+  Matrix<DD> weighted_;             // each coordinate, centred and weighted
+  std::optional<Cholesky> factor_;  // none if the fit passes through every row
+};
+
+// Steps from coef = 0, where the residuals are the targets. Returns whether the steps converged.
+bool solve(const WideRows& rows, const Cholesky& space, const Reduced& reduced,
+           std::vector<DD>& coef, std::vector<DD>& residuals, Job& job) {
+  const std::vector<DD> y = residuals;
+  std::vector<DD> position(space.rank());
+  std::vector<DD> fitted(y.size());
+  double change = 1;
+  for (int steps = 0; steps < kMaxSteps; ++steps) {
+    std::vector<DD> step = reduced.step(residuals, position);
+    for (Index k = 0; k < space.rank(); ++k) position[k] += step[k];
+    space.backward(step.data());
+    std::vector<DD> amount(y.size());
+    for (Index k = 0; k < space.rank(); ++k) amount[space.basis[k]] = step[k];
+    const double last = std::exchange(change, rows.advance(std::move(amount), coef, fitted, job));
+    for (Index i = 0; i < length(y); ++i) residuals[i] = y[i] - fitted[i];
+    // Errors shrink geometrically, so the next change would be smaller by the same factor.
+    if (!(change > kFullAccuracy) ||
+        (change < kRssAccuracy / 2 && change * change < kFullAccuracy / 100 * last))
+      return true;
+  }
+  return false;
+}
+
+// Rounding may not outvote y. Of the directions in `space`, the first `rank` are clear of the rows'
+// rounding. Returns how many it takes for the rest to explain no more of any target than chance.
+Index needed_rank(const Dataset& data, const WideRows& rows, const std::vector<DD>& weights,
+                  bool fit_intercept, Cholesky space, Index rank, Index full_rank, Job& job) {
+  const std::vector<Index> basis = space.basis;
+  const auto sums_at = [&](Index count) {
+    space.basis.assign(basis.begin(), basis.begin() + count);
+    const Reduced reduced(space, weights, fit_intercept, 0, false, job);
+    std::vector<double> sums(data.y.cols(), kNaN);
+    for (Index t = 0; t < data.y.cols() && reduced.is_solvable(); ++t)
+      sums[t] = reduced.rss(rows.target(t));
+    return sums;
+  };
+  const Scaling& scaling = rows.scaling();
+  std::vector<double> rounding;
+  for (Index t = 0; t < data.y.cols(); ++t) {
+    const int units = scaling.exponent[data.X.cols() + t];
+    rounding.push_back(
+        times_two_to(2 * data.y.epsilon(t), typical_exponent(data, data.X.cols() + t) - units));
+  }
+  const Index most = std::min(length(basis), full_rank - 1);
+  std::vector<double> before = sums_at(rank);
+  for (Index trial = rank; trial < most;) {
+    trial = std::min(most, trial + std::max<Index>(1, trial - rank));
+    const std::vector<double> after = sums_at(trial);
+    for (Index t = 0; t < data.y.cols() && rank < trial; ++t) {
+      const double gain = before[t] - after[t];
+      if (gain > real(full_rank) * square(rounding[t]) &&
+          exceeds_chance(gain, trial - rank, after[t], full_rank - trial,
+                         std::log(real(data.y.cols()))))
+        rank = trial;
+    }
+    if (rank == trial) before = after;
+  }
+  return rank;
+}
+
+// The space that the solution lies in. Empty if the features' units hide some of it.
+std::optional<Cholesky> solution_space(const Dataset& data, const WideRows& rows,
+                                       const std::vector<DD>& weights,
+                                       const LeastSquaresOptions& options, Index full_rank,
+                                       Job& job) {
+  const auto of_stored_numbers = [&] {
+    return row_space(rows, std::vector<double>(data.X.cols()), kStrictRankTolerance, full_rank,
+                     job);
+  };
+  if (options.alpha > 0) return of_stored_numbers();
+  const std::vector<double> epsilon = column_rounding(data, job);
+  {
+    // Refinement makes a fit pass through rows that are far from dependent, even from float64.
+    const Matrix<DD> gram = rows.products(Units::common, Precision::float64, job);
+    Cholesky factor(gram,
+                    RankTest::of(gram, kFloat64RowTolerance, rows.rounding(Units::common, epsilon)),
+                    Precision::float64, job);
+    if (factor.rank() == full_rank) return factor;
+  }
+  std::optional<Cholesky> clear = row_space(rows, epsilon, kRankTolerance, full_rank, job);
+  if (!clear || clear->rank() + 1 >= full_rank) return clear;
+  std::optional<Cholesky> stored = of_stored_numbers();
+  if (!stored || stored->rank() <= clear->rank()) return clear;
+  const Index rank = needed_rank(data, rows, weights, options.fit_intercept, *stored, clear->rank(),
+                                 full_rank, job);
+  if (rank == clear->rank()) return clear;
+  stored->basis.resize(rank);
+  return stored;
+}
+
+}  // namespace
+
+std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresOptions& options,
+                                        Job& job) {
+  const Index n = data.rows();
+  const Index d = data.X.cols();
+  const WideRows rows(data, options.fit_intercept, job);
+  const Index heaviest = rows.heaviest();
+  const Scaling& scaling = rows.scaling();
+  LeastSquaresFit fit;
+  std::vector<DD> weights(n);
+  for (Index i = 0; i < n; ++i) {
+    weights[i] = {times_two_to(data.weight(i), -scaling.weight_exponent)};
+    fit.n_samples += data.weight(i) > 0 ? 1 : 0;
+  }
+  const Index full_rank = fit.n_samples - (options.fit_intercept ? 1 : 0);
+  const std::optional<Cholesky> space =
+      solution_space(data, rows, weights, options, full_rank, job);
+  if (!space) return {};
+  fit.rank = space->rank();
+  fit.degrees_of_freedom = full_rank - fit.rank;
+
+  const Penalty penalty(options.alpha, scaling.exponent, scaling.weight_exponent, 1);
+  const int excess = penalty.excess[0];
+  const bool interpolates = options.alpha == 0 && fit.rank == full_rank;
+  const Reduced reduced(*space, weights, options.fit_intercept, penalty.size[0], interpolates, job);
+  if (!reduced.is_solvable()) return {};
+  if (!options.fit_intercept && fit.rank < full_rank) {
+    const Reduced plain(*space, weights, false, 0, false, job);
+    const double rounding = 4 * std::max(kRankTolerance, data.X.epsilon(0));
+    fit.has_constant = plain.is_solvable() && plain.rss(std::vector<DD>(n, {1})) <=
+                                                  square(rounding) * plain.total_weight().hi;
+  }
+
+  for (Index t = 0; t < data.y.cols(); ++t) {
+    std::vector<DD> y = rows.target(t);
+    std::vector<DD> coef(d);
+    std::vector<DD> residuals = y;
+    if (!solve(rows, *space, reduced, coef, residuals, job)) return {};
+
+    DD intercept = DD{scaling.shift[d + t]} + reduced.centre(residuals.data());
+    const double largest = std::abs(std::max_element(coef.begin(), coef.end(), [](DD a, DD b) {
+                                      return std::abs(a.hi) < std::abs(b.hi);
+                                    })->hi);
+    for (Index j = 0; j < d; ++j) {
+      const double at_heaviest = options.fit_intercept ? data.X(heaviest, j) : 0;
+      if (coef[j].hi != 0)
+        intercept -= coef[j] * DD{times_two_to(at_heaviest, -scaling.exponent[j] - excess)};
+      fit.coef.push_back(
+          unless_lost(scaling.coef_to_caller(coef[j].hi, j, d + t, excess),
+                      options.alpha == 0 && largest > 0 && std::abs(coef[j].hi) == largest));
+    }
+    if (fit.has_constant) reduced.subtract_mean(y.data());
+    const double rss = interpolates ? 0 : reduced.sum_of_squares(residuals);
+    fit.intercept.push_back(scaling.to_caller(intercept.hi, d + t));
+    fit.in_sample_error.push_back(scaling.square_to_caller(rss / reduced.total_weight().hi, d + t));
+    fit.r2.push_back(r_squared(rss, reduced.sum_of_squares(y)));
+  }
+  fit.condition = kInfinity;
+  fit.dependent_columns.resize(d);
+  std::iota(fit.dependent_columns.begin(), fit.dependent_columns.end(), 0);
+  leave_out_standard_errors(fit);
+  return fit;
+}
+
+}  // namespace linregc

@@ -1,0 +1,213 @@
+#include "models/least_squares/wide_rows.hpp"
+
+#include <array>
+#include <atomic>
+
+#include "data/checks.hpp"
+#include "linalg/gram.hpp"
+
+namespace linregc {
+
+using kernels::kBlockRows;
+
+// A panel's columns are the data's first `cols` rows.
+class WideRows::Reader {
+ public:
+  Reader(const WideRows& rows, Index cols)
+      : rows_(rows),
+        first_rows_(rows.data_.X.row_range(0, cols)),
+        cols_(cols),
+        ones_(cols, 1.0),
+        zeros_(cols),
+        norms_(cols + 3),
+        values_(cols, kBlockRows) {}
+
+  const Panel& read_as_stored(Index feature, Index count) {
+    first_rows_.pack_transposed(feature, count, ones_.data(), zeros_.data(), values_[0]);
+    return values_;
+  }
+
+  const kernels::Block& read(Index feature, Index count, Units units) {
+    read_as_stored(feature, count);
+    std::array<double, kBlockRows> scale{};
+    for (Index f = 0; f < count; ++f) scale[f] = rows_.scale_of(feature + f, units);
+    const double* shift = &rows_.origin_[feature];
+    for (Index i = 0; i < cols_; ++i) {
+      double* values = values_[i];
+      if (rows_.data_.weight(i) == 0) {
+        std::fill_n(values, count, 0.0);
+      } else {
+        for (Index f = 0; f < count; ++f) values[f] = (values[f] - shift[f]) * scale[f];
+      }
+    }
+    const Index padded = round_up(count, kernels::kRowGroup);
+    kernels_.norms(values_[0], padded, cols_, norms_.data());
+    block_ = {padded,
+              {values_[0]},
+              {values_[0]},
+              norms_.data(),
+              1,
+              {{first_rows_.memory_of_columns(feature + count, count)}}};
+    return block_;
+  }
+
+ private:
+  const kernels::PanelKernels& kernels_ = kernels::active<kernels::PanelKernels>();
+  const WideRows& rows_;
+  Design first_rows_;
+  Index cols_;
+  std::vector<double> ones_;
+  std::vector<double> zeros_;
+  std::vector<double> norms_;
+  Panel values_;
+  kernels::Block block_{};
+};
+
+WideRows::WideRows(const Dataset& data, bool fit_intercept, Job& job)
+    : data_(data),
+      fit_intercept_(fit_intercept),
+      origin_(data.X.cols()),
+      range_(data.X.cols()),
+      largest_(data.X.cols()) {
+  const Index n = data.rows();
+  for (Index i = 0; i < n; ++i) {
+    if (checked_weight(data.weights, i) > 0) require_finite_row("y", data.y, i);
+    if (data.weight(i) > data.weight(heaviest_)) heaviest_ = i;
+  }
+  require_some_weight(data.weight(heaviest_) > 0 ? 1 : 0);
+
+  std::atomic<bool> finite{true};
+  const RowParts parts(data.X.cols(), 16);
+  job.expect_rows(data.X.cols());
+  job.parallel_for(parts.count(), 2 * real(n) * real(data.X.cols()), [&](Index part) {
+    Reader reader(*this, n);
+    parts.for_each_block(part, job, [&](Index first, Index count) {
+      if (!survey(reader.read_as_stored(first, count), first, count)) finite = false;
+    });
+  });
+  if (!finite) require_usable_values(data, job);
+  scaling_ = {std::vector<int>(data.X.cols(),
+                               safe_exponent(*std::max_element(range_.begin(), range_.end()))),
+              std::vector<double>(data.X.cols()), safe_exponent(data.weight(heaviest_))};
+  for (Index j = data.X.cols(); j < data.columns(); ++j) {
+    double largest = 0;
+    for (Index i = 0; i < n; ++i)
+      largest = std::max(largest, data.weight(i) > 0 ? std::abs(data(i, j)) : 0);
+    scaling_.exponent.push_back(safe_exponent(largest));
+    scaling_.shift.push_back(fit_intercept ? scaling_.from_caller(data(heaviest_, j), j) : 0);
+  }
+}
+
+std::vector<DD> WideRows::target(Index t) const {
+  const Index j = data_.X.cols() + t;
+  std::vector<DD> values(data_.rows());
+  for (Index i = 0; i < data_.rows(); ++i) {
+    values[i] = exact_sum(data_.weight(i) > 0 ? scaling_.from_caller(data_(i, j), j) : 0,
+                          -scaling_.shift[j]);
+  }
+  return values;
+}
+
+bool WideRows::survey(const Panel& values, Index first, Index count) {
+  std::array<double, kBlockRows> low{};
+  std::array<double, kBlockRows> high{};
+  std::array<double, kBlockRows> nonfinite{};
+  std::copy_n(values[heaviest_], count, low.begin());
+  high = low;
+  for (Index i = 0; i < data_.rows(); ++i) {
+    const double* row = values[i];
+    for (Index f = 0, end = data_.weight(i) > 0 ? count : 0; f < end; ++f) {
+      low[f] = std::min(low[f], row[f]);
+      high[f] = std::max(high[f], row[f]);
+      nonfinite[f] += row[f] * 0;
+    }
+  }
+  for (Index f = 0; f < count; ++f) {
+    const double largest = largest_[first + f] = std::max(-low[f], high[f]);
+    range_[first + f] = fit_intercept_ ? std::min(high[f] - low[f], largest) : largest;
+    // Values within a factor of two subtract exactly. Others lose little by not being shifted.
+    if (fit_intercept_ && range_[first + f] <= largest / 2) origin_[first + f] = low[f];
+  }
+  return std::all_of(nonfinite.begin(), nonfinite.end(), [](double sum) { return sum == 0; });
+}
+
+double WideRows::scale_of(Index feature, Units units) const {
+  return units == Units::common ? scaling_.scale(feature)
+                                : times_two_to(1.0, -safe_exponent(range_[feature]));
+}
+
+double WideRows::rounding(Units units, const std::vector<double>& epsilon) const {
+  double squares = 0;
+  for (Index f = 0; f < length(range_); ++f) {
+    // A feature that varies by no more than its rounding must not hide what the others show.
+    squares += square(std::min(epsilon[f] * largest_[f], range_[f]) * scale_of(f, units));
+  }
+  return std::sqrt(squares);
+}
+
+Matrix<DD> WideRows::products(Units units, Precision precision, Job& job) const {
+  const Index n = data_.rows();
+  Matrix<DD> gram =
+      gram_matrix(data_.X.cols(), n, precision, job, [&](Index cols, const auto& use) {
+        Reader reader(*this, cols);
+        use([&](Index first, Index count) -> const kernels::Block& {
+          return reader.read(first, count, units);
+        });
+      });
+  if (!fit_intercept_) return gram;
+  std::vector<DD> with_heaviest(n);
+  for (Index i = 0; i < n; ++i) with_heaviest[i] = gram.symmetric(i, heaviest_);
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j <= i; ++j) {
+      const bool is_zero =
+          i == heaviest_ || j == heaviest_ || data_.weight(i) == 0 || data_.weight(j) == 0;
+      gram[i][j] =
+          is_zero ? DD{}
+                  : (gram[i][j] - with_heaviest[i]) - (with_heaviest[j] - with_heaviest[heaviest_]);
+    }
+  }
+  return gram;
+}
+
+double WideRows::advance(std::vector<DD> amount, std::vector<DD>& coef, std::vector<DD>& fitted,
+                         Job& job) const {
+  const auto& panel = kernels::active<kernels::PanelKernels>();
+  const Index n = data_.rows();
+  if (fit_intercept_) {
+    DD total{};
+    for (const DD& part : amount) total += part;
+    amount[heaviest_] -= total;
+  }
+  const RowParts parts(data_.X.cols(), 16);
+  Matrix<DD> sums(parts.count(), n);
+  // Of the step and of coef, each feature times its range.
+  Matrix<double> squares(parts.count(), 2);
+  job.expect_rows(data_.X.cols());
+  job.parallel_for(parts.count(), 4 * real(n) * real(data_.X.cols()), [&](Index part) {
+    Reader reader(*this, n);
+    const Panel work(2, kBlockRows);
+    parts.for_each_block(part, job, [&](Index first, Index count) {
+      const kernels::Block& block = reader.read(first, count, Units::common);
+      panel.combine_exactly(block.right, block.count, n, block.norms, amount.data(),
+                            {work[0], work[1]});
+      for (Index f = 0; f < count; ++f) {
+        const double range = scaling_.from_caller(range_[first + f], first + f);
+        const DD sum = coef[first + f] += DD{work[0][f], work[1][f]};
+        squares[part][0] += square(work[0][f] * range);
+        squares[part][1] += square(sum.hi * range);
+        work[0][f] = sum.hi;
+        work[1][f] = sum.lo;
+      }
+      panel.add_exact_dots(block.right, block.count, n, {work[0], work[1]}, sums[part]);
+    });
+  });
+  for (Index part = 1; part < parts.count(); ++part) {
+    for (Index i = 0; i < n; ++i) sums[0][i] += sums[part][i];
+    for (Index k = 0; k < 2; ++k) squares[0][k] += squares[part][k];
+  }
+  for (Index i = 0; i < n; ++i)
+    fitted[i] = fit_intercept_ ? sums[0][i] - sums[0][heaviest_] : sums[0][i];
+  return squares[0][0] == 0 ? 0 : std::sqrt(squares[0][0] / squares[0][1]);
+}
+
+}  // namespace linregc

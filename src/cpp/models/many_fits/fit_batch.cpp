@@ -1,0 +1,89 @@
+#include "models/many_fits/fit_batch.hpp"
+
+namespace linregc {
+FitBatch::FitBatch(FitTable& table, Index max_rows, Index records)
+    : table_(table), problem_(table.problem), count_(table.kernels.lanes), indices_(max_rows) {
+  const Index p = problem_.columns;
+  const Index sizes[] = {p, max_rows * (p + 1), 2 * problem_.record_size,
+                         (p - problem_.features) * ((2 * problem_.features) + 3),
+                         records * problem_.record_size};
+  Index total = 0;
+  for (const Index size : sizes) total += size * count_;
+  storage_ = LargeBuffer(real(total) * sizeof(double), "the sums of the fits");
+  shift_ = static_cast<double*>(storage_.data());
+  rows_ = shift_ + (sizes[0] * count_);
+  work_ = rows_ + (sizes[1] * count_);
+  results_ = work_ + (sizes[2] * count_);
+  records_ = results_ + (sizes[3] * count_);
+}
+
+void FitBatch::set_origin(Index lane, Index row) {
+  for (Index j = 0; j < problem_.columns; ++j) {
+    shift_[(j * count_) + lane] =
+        problem_.fit_intercept && row >= 0 ? table_.data(row, j) * problem_.scale[j] : 0;
+  }
+}
+
+void FitBatch::add_rows(Index rows, const double* start, double* out, bool keep_each) {
+  if (table_.kernels.add_rows(problem_, shift_, rows_, rows, start, out,
+                              keep_each ? problem_.record_size : 0, work_)) {
+    table_.skipped_a_row = true;
+  }
+}
+
+void FitBatch::add_row(Index i, double* sums) {
+  const double* row = rows_ + (i * (problem_.columns + 1) * count_);
+  if (table_.kernels.add_rows(problem_, shift_, row, 1, sums, sums, 0, work_))
+    table_.skipped_a_row = true;
+}
+
+void FitBatch::solve(const double* a, const double* b) {
+  a_ = a;
+  b_ = b;
+  solved_ = table_.can_batch ? table_.kernels.solve(problem_, shift_, a, b, results_, work_) : 0;
+}
+
+bool FitBatch::write(Index lane, Index fit) {
+  const auto rows = static_cast<Index>(total(lane, problem_.row_count_at));
+  if (table_.is_too_short(fit, rows)) {
+    table_.write_too_short(fit, rows);
+    return true;
+  }
+  if ((solved_ >> lane & 1) != 0) return table_.write_batched(fit, rows, results_ + lane);
+  const std::optional<Moments> sums = moments(lane);
+  return sums && table_.write_moments(fit, *sums);
+}
+
+std::optional<Moments> FitBatch::moments(Index lane) const {
+  const Index p = problem_.columns;
+  Matrix<DD> sums(p + 1, p + 1);
+  Scaling scaling = table_.scaling;
+  for (Index i = 0, at = lane; i <= p; ++i) {
+    for (Index j = 0; j <= i; ++j, at += 2 * count_) {
+      sums[i][j] = exact_sum(a_[at], a_[at + count_]) +
+                   (b_ == nullptr ? DD{} : exact_sum(b_[at], b_[at + count_]));
+    }
+    if (i == p) break;
+    scaling.shift.push_back(shift_[(i * count_) + lane]);
+  }
+  CentredSums centred = centre_sums(sums, std::move(scaling), problem_.features,
+                                    static_cast<Index>(total(lane, problem_.row_count_at)),
+                                    Precision::double_double, table_.job);
+  // Without an intercept the products about zero are what counts, and those were summed directly.
+  if (!centred.in_range ||
+      (problem_.fit_intercept && centred.cancellation > kMaxSmallFitCancellation))
+    return {};
+  Moments& m = centred.moments;
+  if (!problem_.fit_intercept) m.error = kDoubleDoubleError;
+  for (Index j = 0; j < p; ++j) {
+    if (sums[j + 1][j + 1].hi == 0 && total(lane, problem_.magnitudes_at + j) != 0) return {};
+    if (j >= problem_.features) {
+      m.set_target_epsilon(j, problem_.epsilon[j], m.scaling.exponent[j]);
+    } else if (total(lane, problem_.rounded_at + j) > 0) {
+      m.epsilon[j] = problem_.epsilon[j];
+    }
+  }
+  return std::move(m);
+}
+
+}  // namespace linregc

@@ -1,0 +1,73 @@
+// One thread's batch of fits, each in a lane of the kernels in kernels/small_fits.hpp.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "models/many_fits/fit_table.hpp"
+#include "runtime/machine.hpp"
+
+namespace linregc {
+
+class FitBatch {
+ public:
+  // With room for `most_rows` rows in each lane, and for `records` records of sums.
+  FitBatch(FitTable& table, Index max_rows, Index records);
+
+  [[nodiscard]] Index count() const { return count_; }
+  [[nodiscard]] double* record(Index i) const {
+    return records_ + (i * problem_.record_size * count_);
+  }
+  void clear(double* sums) const { std::fill_n(sums, problem_.record_size * count_, 0.0); }
+
+  // Sums are taken about one usable row. While that is among the rows summed, it cannot lie so far
+  // from their mean as to cancel many digits. A row of -1 stands for none.
+  void set_origin(Index lane, Index row);
+
+  // Loads `rows` rows into a lane; the i-th is row_at(i), or a row of weight 0 if that is negative.
+  template <class RowAt>
+  void load(Index lane, Index rows, const RowAt& row_at) {
+    const Dataset& data = table_.data;
+    const Index width = (problem_.columns + 1) * count_;
+    double* to = rows_ + lane;
+    for (Index i = 0; i < rows; ++i) {
+      const Index row = row_at(i);
+      indices_[i] = std::max<Index>(row, 0);
+      to[i * width] = row < 0 ? 0 : data.weight(row);
+    }
+    data.X.gather(indices_.data(), rows, to + count_, width, count_);
+    data.y.gather(indices_.data(), rows, to + ((1 + data.X.cols()) * count_), width, count_);
+  }
+
+  // Adds the loaded rows to `start`. With `keep_each`, `out` gets a record after each row.
+  void add_rows(Index rows, const double* start, double* out, bool keep_each);
+  void add_row(Index i, double* sums);
+
+  // Solves the sum of two records, of which `b` may be null.
+  void solve(const double* a, const double* b);
+  // Writes a lane's solution as fit number `fit`. False if the sums will not do, and the fit must
+  // be made from its rows.
+  [[nodiscard]] bool write(Index lane, Index fit);
+
+ private:
+  [[nodiscard]] double total(Index lane, Index at) const {
+    return a_[(at * count_) + lane] + (b_ == nullptr ? 0 : b_[(at * count_) + lane]);
+  }
+  [[nodiscard]] std::optional<Moments> moments(Index lane) const;
+
+  FitTable& table_;
+  const kernels::SmallFitProblem& problem_;
+  Index count_;
+  std::vector<Index> indices_;
+  LargeBuffer storage_;
+  double* shift_;
+  double* rows_;
+  double* work_;
+  double* results_;
+  double* records_;
+  const double* a_ = nullptr;
+  const double* b_ = nullptr;
+  unsigned solved_ = 0;
+};
+
+}  // namespace linregc

@@ -1,0 +1,188 @@
+#include "models/many_fits/fit_table.hpp"
+
+#include "data/checks.hpp"
+#include "models/least_squares/least_squares.hpp"
+
+namespace linregc {
+namespace {
+
+template <class T>
+void copy_to(T* out, Index fit, const std::vector<T>& values) {
+  if (out != nullptr) std::copy(values.begin(), values.end(), out + (fit * length(values)));
+}
+
+}  // namespace
+
+FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window,
+                   const ManyFits& out, const ManyFitsOptions& options, Job& running)
+    : data(X, y, options.sample_weight),
+      job(running),
+      min_rows(options.min_rows.value_or(
+          std::min(window.value_or(X.cols() + 1), X.cols() + (options.fit_intercept ? 1 : 0)))),
+      out_(out),
+      first_fit_(window && !options.min_rows ? *window - 1 : 0),
+      missing_(options.missing) {
+  require_features(X);
+  require_non_negative("alpha", options.alpha);
+  require_option(window.value_or(1) >= 1, "window", real(window.value_or(1)), "at least 1");
+  require_option(min_rows >= 1, "min_rows", real(min_rows), "at least 1");
+  require_option(min_rows <= window.value_or(min_rows), "min_rows", real(min_rows),
+                 "at most the window");
+  require_option(missing_ <= Missing::drop, "missing", static_cast<int>(missing_), "raise or drop");
+  Index first_weighted = 0;
+  while (first_weighted < X.rows() && data.weight(first_weighted) == 0) ++first_weighted;
+  require_some_weight(X.rows() - first_weighted);
+  regression_.alpha = options.alpha;
+  regression_.fit_intercept = options.fit_intercept;
+
+  const Index d = X.cols();
+  const Index p = data.columns();
+  scaling.weight_exponent =
+      typical_exponent(X.rows(), [&](Index row) { return data.weight(row); }) / 2 * 2;
+  for (Index j = 0; j < p; ++j) {
+    scaling.exponent.push_back(typical_exponent(data, j));
+    scale_.push_back(scaling.scale(j));
+    epsilon_.push_back(j < d ? X.epsilon(j) : y.epsilon(j - d));
+  }
+  penalty_ = Penalty(options.alpha, scaling.exponent, scaling.weight_exponent, d);
+  can_batch = *std::max_element(penalty_.size.begin(), penalty_.size.end()) < 0x1p300;
+  const Index products = (p + 1) * (p + 2);
+  problem = {d,
+             p,
+             options.fit_intercept,
+             data.weighted(),
+             times_two_to(1.0, -scaling.weight_exponent),
+             scale_.data(),
+             epsilon_.data(),
+             options.alpha > 0 ? penalty_.size.data() : nullptr,
+             products,
+             products + 1,
+             products + 1 + p,
+             products + 1 + p + d};
+}
+
+bool FitTable::is_usable(Index row) {
+  const double weight = data.weight(row);
+  if (weight == 0) return false;
+  bool usable = weight > 0 && std::isfinite(weight);
+  for (Index j = 0; j < data.columns(); ++j) usable = usable && std::isfinite(data(row, j));
+  if (!usable) skipped_a_row = true;
+  return usable;
+}
+
+bool FitTable::write_batched(Index fit, Index rows, const double* results) const {
+  const Index d = data.X.cols();
+  const Index targets = data.y.cols();
+  const Index lanes = kernels.lanes;
+  for (Index t = 0; t < targets; ++t, results += ((2 * d) + 3) * lanes) {
+    const Index at = (fit * targets) + t;
+    const auto to_caller = [&](double value, Index j) {
+      return j < d ? scaling.coef_to_caller(value, j, d + t) : scaling.to_caller(value, d + t);
+    };
+    for (Index j = 0; j <= d; ++j) {
+      const double value = results[j * lanes];
+      if (value != 0 && !std::isnormal(to_caller(value, j))) return false;
+    }
+    const auto write_model = [&](const double* from, double* coef, double* intercept) {
+      for (Index j = 0; j < d && coef != nullptr; ++j)
+        coef[(at * d) + j] = to_caller(from[j * lanes], j);
+      if (intercept != nullptr) intercept[at] = to_caller(from[d * lanes], d);
+    };
+    write_model(results, out_.coef, out_.intercept);
+    write_model(results + ((d + 1) * lanes), out_.coef_stderr, out_.intercept_stderr);
+    if (out_.r2 != nullptr) out_.r2[at] = results[((2 * d) + 2) * lanes];
+  }
+  if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
+  if (out_.rank != nullptr) out_.rank[fit] = d;
+  return true;
+}
+
+void FitTable::write(Index fit, const LeastSquaresFit& result) {
+  job.checkpoint();
+  const auto all_finite = [](const std::vector<double>& values) {
+    return std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
+  };
+  if (!all_finite(result.coef) || !all_finite(result.intercept)) {
+    write_nothing(fit, result.n_samples);
+    ++out_of_range_;
+    return;
+  }
+  if (result.rank < data.X.cols()) ++rank_deficient_;
+  copy_to(out_.coef, fit, result.coef);
+  copy_to(out_.intercept, fit, result.intercept);
+  copy_to(out_.coef_stderr, fit, result.coef_stderr);
+  copy_to(out_.intercept_stderr, fit, result.intercept_stderr);
+  copy_to(out_.r2, fit, result.r2);
+  if (out_.n_samples != nullptr) out_.n_samples[fit] = result.n_samples;
+  if (out_.rank != nullptr) out_.rank[fit] = result.rank;
+}
+
+void FitTable::write_nothing(Index fit, Index rows) const {
+  const Index targets = data.y.cols();
+  for (double* out : {out_.coef, out_.coef_stderr}) {
+    if (out != nullptr)
+      std::fill_n(out + (fit * targets * data.X.cols()), targets * data.X.cols(), kNaN);
+  }
+  for (double* out : {out_.intercept, out_.intercept_stderr, out_.r2}) {
+    if (out != nullptr) std::fill_n(out + (fit * targets), targets, kNaN);
+  }
+  if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
+  if (out_.rank != nullptr) out_.rank[fit] = 0;
+}
+
+void FitTable::write_too_short(Index fit, Index rows) {
+  write_nothing(fit, rows);
+  ++too_short_;
+}
+
+bool FitTable::write_moments(Index fit, const Moments& moments) {
+  if (is_too_short(fit, moments.rows)) {
+    write_too_short(fit, moments.rows);
+    return true;
+  }
+  std::vector<double> negligible;
+  for (Index j = moments.features; j < moments.columns(); ++j) {
+    negligible.push_back(times_two_to(kNegligibleVariance * moments.weight.hi,
+                                      2 * (scaling.exponent[j] - moments.scaling.exponent[j])));
+  }
+  const auto result = fit_moments_if_accurate(moments, regression_, negligible, job);
+  if (result) write(fit, *result);
+  return result.has_value();
+}
+
+void FitTable::write_rows(Index fit, const RowList& list) {
+  write(fit, fit_least_squares(CopiedRows(data, usable(list)).data(), regression_, job));
+}
+
+RowList FitTable::usable(const RowList& list) {
+  return {list.count, [&](Index i) {
+            const Index row = list.row_at(i);
+            return is_usable(row) ? row : -1;
+          }};
+}
+
+Moments FitTable::moments_of(const RowList& list) {
+  return moments_of_rows(data, usable(list), job);
+}
+
+ManyFitsSummary FitTable::finish(Index fits, const char* what, bool short_fits_are_news) {
+  if (skipped_a_row) require_usable_values(data, job, missing_ == Missing::drop);
+  ManyFitsSummary summary{too_short_, rank_deficient_, {}};
+  const auto mention = [&](Index count, const std::string& fate) {
+    if (count == 0) return;
+    summary.warning += summary.warning.empty() ? "of " + count_of(fits, what) + ", " : "; ";
+    summary.warning += std::to_string(count) + fate;
+  };
+  if (regression_.alpha == 0)
+    mention(summary.rank_deficient,
+            " had dependent columns and got the solution of least norm (see rank)");
+  mention(out_of_range_,
+          " had coefficients beyond the range of float64 and got NaN (rescale X or y)");
+  if (short_fits_are_news)
+    mention(summary.too_short,
+            " had fewer than " + count_of(min_rows, "usable row") + " and got NaN (see n_samples)");
+  job.finish();
+  return summary;
+}
+
+}  // namespace linregc

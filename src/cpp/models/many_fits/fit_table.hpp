@@ -1,0 +1,68 @@
+// What the fits of one grouped or rolling call share: their data, units, options and output.
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "equations/penalty.hpp"
+#include "kernels/small_fits.hpp"
+#include "linregc/many_fits.hpp"
+#include "moments/moments.hpp"
+
+namespace linregc {
+
+class FitTable {
+ public:
+  // Checks the shapes and the options.
+  FitTable(const Design& X, const Design& y, std::optional<Index> window, const ManyFits& out,
+           const ManyFitsOptions& options, Job& running);
+  FitTable(const FitTable&) = delete;
+  FitTable& operator=(const FitTable&) = delete;
+  ~FitTable() = default;
+
+  [[nodiscard]] bool is_too_short(Index fit, Index rows) const {
+    return rows < min_rows || fit < first_fit_;
+  }
+  // Whether the row is finite and has a positive weight.
+  [[nodiscard]] bool is_usable(Index row);
+
+  [[nodiscard]] Moments moments_of(const RowList& list);  // of those that are usable
+
+  // Each writes fit number `fit`. The first takes one lane of the results of
+  // SmallFitKernels::solve. The first two return false if the fit needs its rows, for its range or
+  // for its digits.
+  [[nodiscard]] bool write_batched(Index fit, Index rows, const double* results) const;
+  [[nodiscard]] bool write_moments(Index fit, const Moments& moments);
+  void write_rows(Index fit, const RowList& list);
+  void write_too_short(Index fit, Index rows);
+
+  // Throws if any row was skipped that should not have been. `what` names the fits.
+  ManyFitsSummary finish(Index fits, const char* what, bool short_fits_are_news);
+
+  Dataset data;
+  Job& job;
+  const kernels::SmallFitKernels& kernels = kernels::active<kernels::SmallFitKernels>();
+  Index min_rows;
+  Scaling scaling;  // the columns' typical sizes; each fit has its own shifts
+  kernels::SmallFitProblem problem{};
+  bool can_batch = true;
+  std::atomic<bool> skipped_a_row{false};
+
+ private:
+  [[nodiscard]] RowList usable(const RowList& list);
+  void write(Index fit, const LeastSquaresFit& result);
+  void write_nothing(Index fit, Index rows) const;
+
+  ManyFits out_;
+  Index first_fit_;  // earlier windows are not yet of full length, and are NaN by default
+  LeastSquaresOptions regression_;
+  Missing missing_;
+  std::vector<double> scale_;
+  std::vector<double> epsilon_;
+  Penalty penalty_;
+  std::atomic<Index> too_short_{0};
+  std::atomic<Index> out_of_range_{0};
+  std::atomic<Index> rank_deficient_{0};
+};
+
+}  // namespace linregc

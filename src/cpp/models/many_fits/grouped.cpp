@@ -1,0 +1,85 @@
+// A regression for each group: small groups side by side in lanes, and large ones by themselves.
+#include "models/many_fits/fit_batch.hpp"
+
+namespace linregc {
+namespace {
+
+constexpr Index kMaxLaneRows = 512;
+constexpr Index kStretch = 64;  // rows loaded at a time
+
+void fit_alone(FitTable& table, const Groups& groups, Index group) {
+  const RowList rows{groups.size(group), [&](Index i) { return groups.row(group, i); }};
+  if (!table.write_moments(group, table.moments_of(rows))) table.write_rows(group, rows);
+}
+
+void fit_together(FitTable& table, FitBatch& batch, const Groups& groups, const Index* members,
+                  Index count) {
+  const auto size = [&](Index lane) { return lane < count ? groups.size(members[lane]) : 0; };
+  Index longest = 0;
+  for (Index lane = 0; lane < batch.count(); ++lane) {
+    Index i = 0;
+    while (i < size(lane) && !table.is_usable(groups.row(members[lane], i))) ++i;
+    batch.set_origin(lane, i < size(lane) ? groups.row(members[lane], i) : -1);
+    longest = std::max(longest, size(lane));
+  }
+  double* sums = batch.record(0);
+  batch.clear(sums);
+  for (Index first = 0; first < longest; first += kStretch) {
+    const Index rows = std::min(kStretch, longest - first);
+    for (Index lane = 0; lane < batch.count(); ++lane) {
+      batch.load(lane, rows, [&, end = size(lane)](Index i) {
+        return first + i < end ? groups.row(members[lane], first + i) : -1;
+      });
+    }
+    batch.add_rows(rows, sums, sums, false);
+  }
+  batch.solve(sums, nullptr);
+  for (Index lane = 0; lane < count; ++lane) {
+    if (!batch.write(lane, members[lane])) fit_alone(table, groups, members[lane]);
+  }
+}
+
+}  // namespace
+
+ManyFitsSummary grouped_least_squares(const MatrixView& X, const MatrixView& y,
+                                      const Groups& groups, const ManyFits& out,
+                                      const ManyFitsOptions& options) {
+  Job job(options);
+  FitTable table(X, y, {}, out, options, job);
+  if (groups.rows() != X.rows) {
+    throw InputError("X has " + std::to_string(X.rows) + " rows, but groups has " +
+                     std::to_string(groups.rows()) + "; their lengths must match");
+  }
+  // Wide groups are better served by the blocked products, whatever their length.
+  const Index max_rows = table.data.columns() <= 32 ? kMaxLaneRows : 0;
+  std::vector<Index> small;
+  std::vector<Index> large;
+  for (Index group = 0; group < groups.count(); ++group)
+    (groups.size(group) <= max_rows ? small : large).push_back(group);
+
+  constexpr Index kPerTask = 128;
+  const Index small_tasks = divide_up(length(small), kPerTask);
+  std::atomic<Index> done{0};
+  job.parallel_for(
+      length(large) + small_tasks, real(X.rows) * square(real(X.cols + 2)), [&](Index task) {
+        if (task < length(large)) {
+          fit_alone(table, groups, large[task]);
+          job.set_steps(++done, groups.count());
+          return;
+        }
+        const Index first = (task - length(large)) * kPerTask;
+        const Index last = std::min(length(small), first + kPerTask);
+        // Lanes wait for the longest, so groups of like size go together.
+        std::sort(&small[first], &small[first] + (last - first), [&](Index a, Index b) {
+          return std::pair(groups.size(a), a) < std::pair(groups.size(b), b);
+        });
+        FitBatch batch(table, kStretch, 1);
+        for (Index at = first; at < last; at += batch.count())
+          fit_together(table, batch, groups, &small[at], std::min(batch.count(), last - at));
+        job.set_steps(done += last - first, groups.count());
+        job.checkpoint();
+      });
+  return table.finish(groups.count(), "group", true);
+}
+
+}  // namespace linregc

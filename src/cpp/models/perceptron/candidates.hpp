@@ -1,0 +1,77 @@
+// PLA's path does not depend on the pocket. So it runs a batch of updates ahead, and one pass over
+// the rows then scores them all.
+#pragma once
+
+#include <numeric>
+
+#include "models/common/iteration.hpp"
+#include "models/perceptron/pla_path.hpp"
+
+namespace linregc {
+
+struct Candidate {
+  LinearModel model;
+  Index errors = 0;
+  Index update = 0;
+};
+
+class Candidates {
+ public:
+  // Adds the weights after each update to `history`, unless that is null.
+  Candidates(const TrainingSet& training, PlaPath& path, Index max_updates, LinearModel* history)
+      : training_(training),
+        path_(path),
+        max_updates_(max_updates),
+        history_(history),
+        copies_(std::clamp<Index>(65'536 / training.X.cols(), 1, 256),
+                training.screen.copy_size()) {}
+
+  // Makes the next updates. False if none was left to make.
+  bool next_batch() {
+    models_.clear();
+    while (!ended_ && length(models_) < copies_.rows() && path_.updates() < max_updates_) {
+      const std::optional<Index> row = path_.next_mistake();
+      ended_ = !row;
+      if (!row) break;
+      path_.update(*row);
+      std::copy(path_.screen_copy().begin(), path_.screen_copy().end(), copies_[length(models_)]);
+      models_.push_back(path_.model());
+      if (history_ != nullptr) append_step(*history_, models_.back());
+    }
+    return !models_.empty();
+  }
+
+  // The batch's first weights with the fewest errors; or, if none makes fewer than `limit`, a
+  // stand-in with that many. The screen gives each a lower bound, and few are then worth counting
+  // exactly.
+  Candidate best(Index limit, Job& job) {
+    const std::vector<Index> least =
+        training_.screen.count_surely_wrong(copies_, length(models_), limit, job);
+    std::vector<Index> order(models_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](Index a, Index b) { return least[a] < least[b]; });
+    Candidate best{{}, limit, 0};
+    for (const Index c : order) {
+      const Index update = path_.updates() - length(models_) + 1 + c;
+      const auto would_win = [&](Index errors) {
+        return std::pair(errors, update) < std::pair(best.errors, best.update);
+      };
+      if (!would_win(least[c])) break;
+      const Index errors = training_.errors(models_[c], copies_[c], job).count;
+      if (would_win(errors)) best = {std::move(models_[c]), errors, update};
+    }
+    return best;
+  }
+
+ private:
+  const TrainingSet& training_;
+  PlaPath& path_;
+  Index max_updates_;
+  LinearModel* history_;
+  Matrix<kernels::Pair> copies_;  // the screen's copy of each of the batch's weights
+  std::vector<LinearModel> models_;
+  bool ended_ = false;
+};
+
+}  // namespace linregc

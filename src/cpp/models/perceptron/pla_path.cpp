@@ -1,0 +1,140 @@
+#include "models/perceptron/pla_path.hpp"
+
+#include <numeric>
+
+namespace linregc {
+namespace {
+
+constexpr Index kValuesBetweenChecks = 1'000'000;
+constexpr Index kNoLimit = std::numeric_limits<Index>::max();
+
+}  // namespace
+
+PlaPath::PlaPath(const TrainingSet& training, const ClassifierOptions& options,
+                 std::optional<Index> max_epochs, Job& job)
+    : training_(training),
+      job_(job),
+      order_(options.order),
+      max_updates_(options.max_updates),
+      start_(training.start(options, job)),
+      weights_(training.screen.padded_size()),
+      copy_(training.screen.copy_size()),
+      row_(training.X.cols()),
+      visits_left_(std::min(max_epochs.value_or(kNoLimit), kNoLimit / training.X.rows()) *
+                   training.X.rows()),
+      random_(options.seed) {
+  training.units.from_model(start_, weights_.data());
+  training.screen.copy_weights(weights_.data(), copy_.data());
+}
+
+void PlaPath::spend(Index values) {
+  work_ += values;
+  if (work_ < kValuesBetweenChecks) return;
+  work_ = 0;
+  job_.set_steps(updates_, max_updates_);
+  job_.checkpoint();
+}
+
+const std::vector<double>& PlaPath::standardised(Index row) {
+  if (row != row_read_) {
+    if (length(row_) > 32) training_.X.prefetch(row, 1);
+    training_.units.read_row(training_.X, row, row_.data());
+  }
+  row_read_ = row;
+  spend(length(row_) + 50);
+  return row_;
+}
+
+// The definition of a mistake. The screen only ever predicts what this would say.
+bool PlaPath::is_mistake(Index row) {
+  const std::vector<double>& z = standardised(row);
+  const double score =
+      std::inner_product(z.begin(), z.end(), weights_.begin(), 0.0) + weights_[z.size()];
+  if (!std::isfinite(score)) {
+    throw InputError("the score of row " + std::to_string(row) +
+                     " is too large for float64; rescale X, or standardize it");
+  }
+  return training_.labels.signs[row] * score <= 0;
+}
+
+void PlaPath::update(Index row) {
+  const std::vector<double>& z = standardised(row);
+  const double sign = training_.labels.signs[row];
+  for (Index j = 0; j < length(z); ++j) weights_[j] += sign * z[j];
+  if (training_.fit_intercept) weights_[z.size()] += sign;
+  training_.screen.copy_weights(weights_.data(), copy_.data());
+  if (order_ == Order::cyclic) prefetch_after(row);
+  next_row_ = row + 1;
+  ++updates_;
+}
+
+// Where mistakes come close together, reading every row ahead is quicker than waiting for each.
+void PlaPath::prefetch_after(Index row) const {
+  constexpr Index kRowsAhead = 32;
+  constexpr Index kMaxValues = 512;
+  const Index passed = row + 1 - next_row_;
+  if (passed > 0 && passed * length(row_) <= kMaxValues)
+    training_.X.prefetch(next_row_ + kRowsAhead, passed);
+}
+
+// Calls visit(row) for each mistake from `first` to `last`, until it returns true.
+template <class Visit>
+Index PlaPath::scan(Index first, Index last, const Visit& visit) {
+  constexpr Index kStretch = 16'384;
+  for (; first < last; first += kStretch) {
+    const Index end = std::min(last, first + kStretch);
+    const Index row = training_.screen.find(copy_.data(), first, end, [&](Index i, bool surely) {
+      return (surely || is_mistake(i)) && visit(i);
+    });
+    spend((row - first) * length(row_) / 4);
+    if (row < end) return row;
+  }
+  return last;
+}
+
+std::optional<Index> PlaPath::next_in_cycle() {
+  const Index n = training_.X.rows();
+  for (const auto& [first, last] : {std::pair(next_row_, n), std::pair(Index{0}, next_row_)}) {
+    const Index end = first + std::min(last - first, visits_left_);
+    const Index row = scan(first, end, [](Index /*row*/) { return true; });
+    visits_left_ -= std::min(row + 1, end) - first;
+    if (row < end) return row;
+  }
+  return {};
+}
+
+std::optional<Index> PlaPath::next_drawn() {
+  const Index n = training_.X.rows();
+  const Random before = random_;
+  const Index visits_before = visits_left_;
+  for (Index tries = 1 + (n / 64); tries > 0 && visits_left_ > 0; --tries) {
+    --visits_left_;
+    if (const Index row = random_.below(n); is_mistake(row)) return row;
+  }
+  // Mistakes are rare, so it is quicker to find them all, and then go on drawing.
+  std::vector<bool> wrong(n);
+  bool any = false;
+  scan(0, n, [&](Index row) { return !(any = wrong[row] = true); });
+  while (any && visits_left_ > 0) {
+    --visits_left_;
+    if (const Index row = random_.below(n); wrong[row]) return row;
+    spend(4);
+  }
+  if (!any) {  // no draw was due
+    random_ = before;
+    visits_left_ = visits_before;
+  }
+  return {};
+}
+
+std::optional<Index> PlaPath::next_mistake() {
+  const std::optional<Index> row = order_ == Order::cyclic ? next_in_cycle() : next_drawn();
+  if (row || visits_left_ == 0 || training_.units.is_identity) return row;
+  // Mapping the weights back rounds them, which can spoil a row that lies close to the boundary.
+  const TrainingSet::Errors mistakes = errors();
+  if (mistakes.count == 0) return {};
+  --visits_left_;
+  return mistakes.first;
+}
+
+}  // namespace linregc

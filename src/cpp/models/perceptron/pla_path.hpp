@@ -1,0 +1,58 @@
+// The path of the perceptron learning algorithm, one update at a time.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "models/perceptron/training_set.hpp"
+#include "runtime/random.hpp"
+
+namespace linregc {
+
+class PlaPath {
+ public:
+  PlaPath(const TrainingSet& training, const ClassifierOptions& options,
+          std::optional<Index> max_epochs, Job& job);
+
+  // The row to update on next. None if no row is a mistake, or if the epochs have run out.
+  std::optional<Index> next_mistake();
+  // weights += y * [z, 1]
+  void update(Index row);
+
+  [[nodiscard]] Index updates() const { return updates_; }
+  // The weights in the units of X, and the screen's copy of them.
+  [[nodiscard]] LinearModel model() const {
+    return updates_ == 0 ? start_ : training_.units.to_model(weights_.data());
+  }
+  [[nodiscard]] const std::vector<kernels::Pair>& screen_copy() const { return copy_; }
+  [[nodiscard]] TrainingSet::Errors errors() const {
+    return training_.errors(model(), copy_.data(), job_);
+  }
+
+ private:
+  const std::vector<double>& standardised(Index row);
+  bool is_mistake(Index row);
+  template <class Visit>
+  Index scan(Index first, Index last, const Visit& visit);
+  std::optional<Index> next_in_cycle();
+  std::optional<Index> next_drawn();
+  void prefetch_after(Index row) const;
+  void spend(Index values);
+
+  const TrainingSet& training_;
+  Job& job_;
+  Order order_;
+  Index max_updates_;
+  LinearModel start_;
+  std::vector<double> weights_;
+  std::vector<kernels::Pair> copy_;
+  std::vector<double> row_;
+  Index row_read_ = -1;
+  Index updates_ = 0;
+  Index next_row_ = 0;
+  Index visits_left_;  // rows that may still be looked at, or drawn
+  Index work_ = 0;     // values read since the last checkpoint
+  Random random_;
+};
+
+}  // namespace linregc

@@ -1,0 +1,122 @@
+#include "models/perceptron/screen.hpp"
+
+#include <array>
+#include <numeric>
+
+#include "data/checks.hpp"
+#include "linalg/panel.hpp"
+
+namespace linregc {
+namespace {
+
+using kernels::kBlockRows;
+using kernels::kScreenNorm;
+using kernels::kTileRows;
+using kernels::Pair;
+
+// With more, rounding to 16 bits leaves too many rows in doubt. The screen is then empty, and every
+// score is zero.
+constexpr Index kMaxColumns = 4096;
+
+// Powers of two that even out the columns, judged from a sample. Any would give the same verdicts.
+std::vector<double> even_scales(const Design& X) {
+  std::vector<double> scale(X.cols());
+  for (Index row = 0; row < X.rows(); row += divide_up(X.rows(), 32)) {
+    for (Index j = 0; j < X.cols(); ++j) scale[j] += std::abs(X(row, j)) / 32;
+  }
+  for (double& size : scale) size = times_two_to(1.0, -safe_exponent(size));
+  return scale;
+}
+
+}  // namespace
+
+Screen::Screen(const Design& X, const std::vector<std::int8_t>& signs, const Standardiser& units,
+               bool fit_intercept, Job& job)
+    : tile_count_(divide_up(X.rows(), kTileRows)),
+      weight_scale_(round_up(X.cols() + 1, kernels::kRowGroup)) {
+  const Index d = X.cols();
+  if (d > kMaxColumns) {
+    require_finite("X", X, job);
+    return;
+  }
+  // The screen's column j is x * scale - shift, which is z times a number near 1.
+  std::vector<double> scale = units.is_identity ? even_scales(X) : units.scale;
+  std::vector<double> shift(d);
+  double offsets = 0;
+  for (Index j = 0; j < d; ++j) {
+    const double rest = times_two_to(
+        1.0, -std::max(safe_exponent(units.deviation[j]), safe_exponent(scale[j]) - 1022));
+    weight_scale_[j] = units.is_identity ? 1 / scale[j] : 1 / (units.deviation[j] * rest);
+    scale[j] *= rest;
+    shift[j] = units.mean[j] * rest;
+    offsets += square(shift[j]);
+  }
+  weight_scale_[d] = 1;
+
+  // Each vector is off by at most 1/2 in each entry. A float64 score has its own error, which is
+  // larger by the columns' offsets when it is taken on the raw row.
+  const double entries = real(d + 1);
+  const double float64_error = 2 * kEpsilon * (entries + 4) * (1 + (2 * std::sqrt(offsets)));
+  const double doubt =
+      (kScreenNorm * std::sqrt(entries)) + entries + (float64_error * square(kScreenNorm));
+  const Index pairs = divide_up(d + 1, 2);
+  storage_ = LargeBuffer(real(tile_count_) * real(pairs * kTileRows) * sizeof(Pair),
+                         "the classifier's copy of X");
+  Pair* const data = static_cast<Pair*>(storage_.data());
+  tiles_ = {data, pairs, static_cast<std::int32_t>(std::min(std::ceil(doubt), 2e9))};
+
+  std::atomic<bool> finite{true};
+  const RowParts parts(X.rows(), 32'768 / d);
+  job.parallel_for(parts.count(), 2 * real(X.rows()) * real(d), [&](Index part) {
+    const Panel panel(2 * pairs, kBlockRows, true);
+    std::fill_n(panel[d], kBlockRows, fit_intercept ? 1.0 : 0.0);
+    std::array<double, kBlockRows> labels{};
+    parts.for_each_block(part, job, [&](Index row, Index count) {
+      X.pack(row, count, scale.data(), shift.data(), nullptr, panel[0]);
+      std::fill(std::copy_n(&signs[row], count, labels.begin()), labels.end(), 0.0);
+      if (!kernels_.make_tiles(panel[0], round_up(count, kTileRows), pairs, labels.data(),
+                               data + (row * pairs)))
+        finite = false;
+    });
+  });
+  if (!finite) require_finite("X", X, job);
+}
+
+std::vector<Index> Screen::count_surely_wrong(const Matrix<Pair>& copies, Index count, Index enough,
+                                              Job& job) const {
+  constexpr Index kTasks = 16;
+  // Every set of weights passes over a chunk of rows while it is in the L1 cache.
+  const Index chunk = round_up(1 + (320 / (tiles_.pairs + 1)), 4);
+  const Index rounds = std::clamp<Index>(tile_count_ * tiles_.pairs * count / 2'000'000, 1, 16);
+  std::vector<Index> wrong(count);
+  std::vector<Index> open(count);
+  std::iota(open.begin(), open.end(), 0);
+  for (Index round = 0; round < rounds && !open.empty(); ++round) {
+    std::vector<const Pair*> weights;
+    weights.reserve(open.size());
+    for (const Index c : open) weights.push_back(copies[c]);
+    Matrix<Index> found(kTasks, length(open));
+    const auto edge = [&](Index task) {
+      return std::min(tile_count_,
+                      round_up(tile_count_ * ((round * kTasks) + task) / (rounds * kTasks), 4));
+    };
+    job.parallel_for(kTasks, real((edge(kTasks) - edge(0)) * tiles_.pairs) * real(length(open)),
+                     [&](Index task) {
+                       for (Index tile = edge(task), end = edge(task + 1); tile < end;
+                            tile += chunk) {
+                         kernels_.count_wrong(tiles_, tile, std::min(tile + chunk, end),
+                                              weights.data(), length(open), found[task]);
+                         job.checkpoint();
+                       }
+                     });
+    for (Index task = 0; task < kTasks; ++task) {
+      for (Index k = 0; k < length(open); ++k) wrong[open[k]] += found[task][k];
+    }
+    open.erase(
+        std::remove_if(open.begin(), open.end(), [&](Index c) { return wrong[c] >= enough; }),
+        open.end());
+  }
+  return wrong;
+}
+
+}  // namespace linregc

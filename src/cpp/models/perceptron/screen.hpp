@@ -1,0 +1,65 @@
+// A 16-bit copy of labelled rows, a quarter the size of float64, that settles the sign of nearly
+// every score. It has a rigorous error bound, and leaves the rows within it to the caller.
+#pragma once
+
+#include <vector>
+
+#include "data/standardiser.hpp"
+#include "kernels/screen.hpp"
+#include "runtime/machine.hpp"
+
+namespace linregc {
+
+class Screen {
+ public:
+  // `signs` holds each row's label as +1 or -1. Throws InputError at a NaN or an infinity.
+  Screen(const Design& X, const std::vector<std::int8_t>& signs, const Standardiser& units,
+         bool fit_intercept, Job& job);
+
+  // The length of standardised weights with their padding, and of the screen's copy of them.
+  [[nodiscard]] Index padded_size() const { return length(weight_scale_); }
+  [[nodiscard]] Index copy_size() const { return padded_size() / 2; }
+  void copy_weights(const double* weights, kernels::Pair* copy) const {
+    kernels_.make_weights(weights, weight_scale_.data(), padded_size(), copy);
+  }
+
+  // Calls visit(row, is surely wrong) for each row from `first` to `last` that is not surely right,
+  // until it returns true. Returns that row, or `last`. The verdicts hold for the float64 score on
+  // the standardised row, and for that of the mapped-back weights on the raw row.
+  template <class Visit>
+  Index find(const kernels::Pair* copy, Index first, Index last, const Visit& visit) const {
+    const Index end = divide_up(last, kernels::kTileRows);
+    for (Index tile = first / kernels::kTileRows; tile < end; ++tile) {
+      const kernels::Suspects found = kernels_.scan(tiles_, tile, end, copy);
+      tile = found.tile;
+      const Index base = tile * kernels::kTileRows;
+      const Index skipped = std::max<Index>(0, first - base);
+      for (std::uint32_t bits = found.maybe >> skipped << skipped; bits != 0; bits &= bits - 1) {
+        const int lane = lowest_bit(bits);
+        if (base + lane >= last) return last;
+        if (visit(base + lane, (found.surely >> lane & 1) != 0)) return base + lane;
+      }
+    }
+    return last;
+  }
+
+  // For each of these weights, the number of rows that it surely gets wrong. Counting may stop
+  // anywhere from `enough` on.
+  std::vector<Index> count_surely_wrong(const Matrix<kernels::Pair>& copies, Index count,
+                                        Index enough, Job& job) const;
+
+ private:
+  static int lowest_bit(std::uint32_t bits) {
+    return static_cast<int>(
+               kernels::bit_cast<std::uint32_t>(static_cast<float>(bits & (0 - bits))) >> 23) -
+           127;
+  }
+
+  const kernels::ScreenKernels& kernels_ = kernels::active<kernels::ScreenKernels>();
+  Index tile_count_;
+  std::vector<double> weight_scale_;
+  LargeBuffer storage_;
+  kernels::Tiles tiles_{};
+};
+
+}  // namespace linregc

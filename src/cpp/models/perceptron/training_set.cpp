@@ -1,0 +1,147 @@
+#include "models/perceptron/training_set.hpp"
+
+#include "data/checks.hpp"
+#include "models/common/iteration.hpp"
+#include "models/common/predict.hpp"
+#include "models/least_squares/least_squares.hpp"
+
+namespace linregc {
+namespace {
+
+Design checked(const Design& X, const ClassifierOptions& options) {
+  require_features(X);
+  require_count("max_updates", options.max_updates);
+  require_option(options.order <= Order::random, "order", static_cast<int>(options.order),
+                 "cyclic or random");
+  require_option(options.start <= Start::least_squares, "start", static_cast<int>(options.start),
+                 "zeros or least_squares");
+  require_init(options.init, X.cols(), 1, options.fit_intercept);
+  return X;
+}
+
+}  // namespace
+
+Labels::Labels(const Design& X, const Design& y, const std::array<double, 2>* known) {
+  require_vector("y", y, X);
+  if (known != nullptr) {
+    classes = *known;
+  } else {
+    Index other = 0;
+    while (other < y.rows() && y(other) == y(0)) ++other;
+    require_finite_row("y", y, 0);
+    if (other == y.rows()) throw InputError("y has only one class; a classifier needs exactly two");
+    require_finite_row("y", y, other);
+    classes = {std::min(y(0), y(other)), std::max(y(0), y(other))};
+  }
+  signs.resize(y.rows());
+  const Design labels = y;  // copies, which the stores below cannot alias
+  const auto [negative, positive] = classes;
+  std::int8_t* sign = signs.data();
+  for (Index row = 0; row < labels.rows(); ++row) {
+    const double label = labels(row);
+    sign[row] = static_cast<std::int8_t>((label == positive ? 1 : 0) - (label == negative ? 1 : 0));
+  }
+  const Index stray = std::find(signs.begin(), signs.end(), 0) - signs.begin();
+  if (stray == y.rows()) return;
+  require_finite_row("y", y, stray);
+  throw InputError(known != nullptr
+                       ? "y has a label at row " + std::to_string(stray) +
+                             " that is not one of the model's two classes"
+                       : "y has more than two classes (a third at row " + std::to_string(stray) +
+                             "); a classifier needs exactly two");
+}
+
+std::vector<double> error_rates(const LinearModel& steps, const Design& X, const Labels& labels,
+                                Job& job) {
+  std::vector<std::atomic<Index>> counts(steps.targets());
+  ScoreChunks(steps, X).for_each(
+      job, [&](Index /*chunk*/, Index first, Index count, Index step, const double* scores) {
+        Index wrong = 0;
+        for (Index i = 0; i < count; ++i) wrong += labels.is_wrong(first + i, scores[i]) ? 1 : 0;
+        counts[step] += wrong;
+      });
+  std::vector<double> rates(steps.targets());
+  for (Index step = 0; step < steps.targets(); ++step)
+    rates[step] = real(counts[step]) / real(X.rows());
+  return rates;
+}
+
+TrainingSet::TrainingSet(const Design& features, const Design& y, const ClassifierOptions& options,
+                         Job& job)
+    : X(checked(features, options)),
+      labels(X, y),
+      fit_intercept(options.fit_intercept),
+      units(options.standardize ? Standardiser(X, fit_intercept, job) : Standardiser(X.cols())),
+      screen(X, labels.signs, units, fit_intercept, job) {}
+
+LinearModel TrainingSet::start(const ClassifierOptions& options, Job& job) const {
+  if (!options.init.coef.empty()) return options.init;
+  if (options.start == Start::zeros) return {std::vector<double>(X.cols()), {0}};
+  const std::vector<float> targets(labels.signs.begin(), labels.signs.end());
+  LeastSquaresOptions regression;
+  regression.fit_intercept = fit_intercept;
+  LeastSquaresFit fit =
+      fit_least_squares({X, MatrixView(targets.data(), X.rows()), {}}, regression, job);
+  require_representable(fit, X);
+  return {std::move(fit.coef), std::move(fit.intercept)};
+}
+
+TrainingSet::Errors TrainingSet::errors(const LinearModel& model, const kernels::Pair* copy,
+                                        Job& job) const {
+  const Index chunk = round_up(1 + (1'000'000 / X.cols()), kernels::kTileRows);
+  std::vector<Errors> found(divide_up(X.rows(), chunk), {0, X.rows()});
+  job.parallel_for(length(found), real(X.rows()) * (5 + (real(X.cols()) / 8)), [&](Index task) {
+    Errors part = found[task];
+    const auto is_wrong = [&](Index row) {
+      double score = 0;
+      X.prefetch(row, 1);
+      X.multiply(row, 1, model.coef.data(), model.intercept[0], &score);
+      return labels.is_wrong(row, score);
+    };
+    screen.find(copy, task * chunk, std::min(X.rows(), (task + 1) * chunk),
+                [&](Index row, bool surely) {
+                  if (surely || is_wrong(row)) part = {part.count + 1, std::min(part.first, row)};
+                  return false;
+                });
+    found[task] = part;
+    job.checkpoint();
+  });
+  Errors total{0, X.rows()};
+  for (const Errors& part : found)
+    total = {total.count + part.count, std::min(total.first, part.first)};
+  return total;
+}
+
+ClassifierFit TrainingSet::fit_of(LinearModel model, Index error_count, LinearModel path,
+                                  Job& job) const {
+  require_representable(model, X);
+  ClassifierFit fit;
+  static_cast<LinearModel&>(fit) = std::move(model);
+  fit.classes = labels.classes;
+  fit.n_samples = X.rows();
+  fit.in_sample_error = real(error_count) / real(X.rows());
+  fit.converged = error_count == 0;
+  if (path.targets() > 0) fit.history.in_sample_error = error_rates(path, X, labels, job);
+  fit.history.steps = std::move(path);
+  return fit;
+}
+
+void classify(const LinearModel& model, const std::array<double, 2>& classes, const MatrixView& X,
+              double* out, const RunOptions& options) {
+  predict(model, X, out, options);
+  for (Index i = 0; i < X.rows * model.targets(); ++i) out[i] = classes[out[i] > 0 ? 1 : 0];
+}
+
+std::vector<double> misclassification_curve(const LinearModel& steps,
+                                            const std::array<double, 2>& classes,
+                                            const MatrixView& X, const MatrixView& y,
+                                            const RunOptions& options) {
+  Job job(options);
+  require_features(X);
+  require_model_fits(steps, X);
+  std::vector<double> rates = error_rates(steps, X, Labels(X, y, &classes), job);
+  job.finish();
+  return rates;
+}
+
+}  // namespace linregc

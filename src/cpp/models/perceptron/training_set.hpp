@@ -1,0 +1,55 @@
+// A classifier's training rows: their labels, their units, and the errors that weights make on
+// them.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "linregc/classifiers.hpp"
+#include "models/perceptron/screen.hpp"
+
+namespace linregc {
+
+struct Labels {
+  // Finds the two classes in y, or, if they are given, checks that it holds no other.
+  Labels(const Design& X, const Design& y, const std::array<double, 2>* known = nullptr);
+
+  [[nodiscard]] bool is_wrong(Index row, double score) const {
+    return (score > 0) != (signs[row] > 0);
+  }
+
+  std::array<double, 2> classes{};
+  std::vector<std::int8_t> signs;
+};
+
+// The rows that each of the models in `steps` misclassifies, as a share of all.
+std::vector<double> error_rates(const LinearModel& steps, const Design& X, const Labels& labels,
+                                Job& job);
+
+class TrainingSet {
+ public:
+  // Checks the data and the options.
+  TrainingSet(const Design& features, const Design& y, const ClassifierOptions& options, Job& job);
+
+  // The weights that the options ask to start from, in the units of X.
+  [[nodiscard]] LinearModel start(const ClassifierOptions& options, Job& job) const;
+
+  // The rows that `model` misclassifies, where `copy` is the screen's copy of the same weights.
+  struct Errors {
+    Index count = 0;
+    Index first = 0;  // the row count, if there are none
+  };
+  [[nodiscard]] Errors errors(const LinearModel& model, const kernels::Pair* copy, Job& job) const;
+
+  // A fit of these weights, with all that does not depend on the algorithm filled in.
+  [[nodiscard]] ClassifierFit fit_of(LinearModel model, Index error_count, LinearModel path,
+                                     Job& job) const;
+
+  Design X;
+  Labels labels;
+  bool fit_intercept;
+  Standardiser units;
+  Screen screen;
+};
+
+}  // namespace linregc

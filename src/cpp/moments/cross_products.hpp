@@ -1,0 +1,17 @@
+// The one way to the weighted products of [1, X, y] with each other.
+#pragma once
+
+#include "data/block_reader.hpp"
+
+namespace linregc {
+
+struct CrossProducts {
+  Matrix<DD> sums;  // the lower triangle
+  Index rows = 0;   // of positive weight
+};
+
+// Each task calls `make_hook`, if it is given, for a hook of its own. A hook may see a block twice.
+CrossProducts cross_products(const Dataset& data, const Scaling& scaling, Precision precision,
+                             Job& job, const std::function<WeightHook()>& make_hook = {});
+
+}  // namespace linregc

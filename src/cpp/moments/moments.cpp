@@ -1,0 +1,196 @@
+#include "moments/moments.hpp"
+
+#include <atomic>
+
+#include "moments/cross_products.hpp"
+
+namespace linregc {
+namespace {
+
+bool is_in_range(double x) { return x > kMinSquare && x < kMaxSquare; }
+
+CentredSums sum_with_scaling(const Dataset& data, Scaling scaling, Precision precision, Job& job) {
+  const CrossProducts products = cross_products(data, scaling, precision, job);
+  return centre_sums(products.sums, std::move(scaling), data.X.cols(), products.rows, precision,
+                     job);
+}
+
+// A column whose sampled values were all zero has no scale, so its squares may have underflowed.
+bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
+  std::vector<Index> silent;
+  for (Index j = 0; j < m.columns(); ++j) {
+    if (m.centred[j][j].hi == 0 && m.scaling.shift[j] == 0) silent.push_back(j);
+  }
+  if (silent.empty()) return false;
+  std::atomic<bool> lost{false};
+  const RowParts parts(data.rows(), 128);
+  job.parallel_for(parts.count(), 4 * real(data.rows()) * real(length(silent)), [&](Index part) {
+    parts.for_each_block(part, job, [&](Index first, Index count) {
+      for (const Index j : silent) {
+        for (Index row = first; row < first + count; ++row) {
+          if (data(row, j) != 0 && data.weight(row) > 0) lost = true;
+        }
+      }
+    });
+  });
+  return lost;
+}
+
+}  // namespace
+
+std::vector<DD> Moments::times(const std::vector<DD>& v, bool about_means) const {
+  std::vector<DD> products(columns());
+  kernels::active<kernels::ProductKernels>().exact_symmetric_product(centred[0], v.data(),
+                                                                     columns(), products.data());
+  if (about_means) return products;
+  DD sum{};
+  for (Index j = 0; j < columns(); ++j) sum += v[j] * mean(j);
+  for (Index j = 0; j < columns(); ++j) products[j] += weight * sum * mean(j);
+  return products;
+}
+
+void Moments::set_target_epsilon(Index col, double of_type, int typical) {
+  const double usual = times_two_to(2 * std::sqrt(weight.hi), typical - scaling.exponent[col]);
+  epsilon[col] = of_type * std::min(1.0, usual / uncentred_norm(col));
+}
+
+CentredSums centre_sums(const Matrix<DD>& sums, Scaling scaling, Index features, Index rows,
+                        Precision precision, Job& job) {
+  const Index p = sums.rows() - 1;
+  CentredSums result{Moments(features, p)};
+  Moments& m = result.moments;
+  m.rows = rows;
+  m.scaling = std::move(scaling);
+  m.weight = sums[0][0];
+  if (rows == 0) return result;
+  result.in_range = is_in_range(m.weight.hi);
+  const DD fraction = DD{1} / m.weight;
+  for (Index i = 0; i < p; ++i) {
+    if (p > 256) job.checkpoint();
+    m.offset[i] = sums[i + 1][0] * fraction;
+    for (Index j = 0; j <= i; ++j)
+      m.centred[i][j] = sums[i + 1][j + 1] - (m.offset[i] * sums[j + 1][0]);
+    const double about_shift = sums[i + 1][i + 1].hi;
+    if (about_shift == 0) continue;
+    result.in_range = result.in_range && is_in_range(about_shift * fraction.hi);
+    result.cancellation = std::max(result.cancellation,
+                                   about_shift / std::max(m.centred[i][i].hi, 1e-9 * about_shift));
+  }
+  m.precision = precision;
+  m.error =
+      result.cancellation * (precision == Precision::float64 ? kFloat64Error : kDoubleDoubleError);
+  return result;
+}
+
+Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
+  CentredSums pass = sum_with_scaling(data, guess_scaling(data, precision, job), precision, job);
+  // A NaN, an infinity or a negative weight puts the sums out of range too.
+  if (!pass.in_range || pass.cancellation > kMaxCancellation ||
+      lost_a_column(data, pass.moments, job)) {
+    require_usable_values(data, job);
+    pass = {};
+    pass = sum_with_scaling(data, survey_scaling(data, precision, job), precision, job);
+  }
+  Moments& m = pass.moments;
+
+  for (Index j = 0; j < m.features; ++j) m.epsilon[j] = data.X.epsilon(j);
+  for (Index j = m.features; j < m.columns(); ++j)
+    m.set_target_epsilon(j, data.y.epsilon(j - m.features), typical_exponent(data, j));
+  return std::move(m);
+}
+
+Scaling exact_scaling(const Moments& moments) {
+  Scaling scaling = moments.scaling;
+  for (Index j = 0; j < moments.columns(); ++j) {
+    const double variance = std::max(0.0, moments.centred[j][j].hi / moments.weight.hi);
+    scaling.shift[j] =
+        choose_shift(moments.mean(j).hi, std::sqrt(variance), Precision::double_double);
+  }
+  return scaling;
+}
+
+void find_exact_features(const Dataset& data, Moments& moments, Job& job) {
+  const std::vector<double> epsilon = column_rounding(data, job);
+  std::copy(epsilon.begin(), epsilon.end(), moments.epsilon.begin());
+}
+
+Moments final_moments(const Dataset& data, Job& job) {
+  if (data.rows() == 0) return {};
+  Moments moments = compute_moments(data, Precision::double_double, job);
+  find_exact_features(data, moments, job);
+  return moments;
+}
+
+Moments moments_of_rows(const Dataset& data, const RowList& list, Job& job) {
+  const Index stretch = std::max<Index>(1024, 200'000 / data.columns());
+  Moments total;
+  for (Index first = 0; first < list.count; first += stretch) {
+    const CopiedRows chunk(data, {std::min(stretch, list.count - first),
+                                  [&](Index i) { return list.row_at(first + i); }});
+    total = merge(total, final_moments(chunk.data(), job));
+    job.checkpoint();
+  }
+  return total;
+}
+
+Moments merge(const Moments& a, const Moments& b) {
+  if (a.rows == 0) return b;
+  if (b.rows == 0) return a;
+  const Index p = a.columns();
+  Moments m = a;
+  m.rows = a.rows + b.rows;
+  m.error = std::max(a.error, b.error);
+  m.precision = std::min(a.precision, b.precision);
+
+  m.scaling.weight_exponent = std::max(a.scaling.weight_exponent, b.scaling.weight_exponent);
+  const int weight_drop_a = a.scaling.weight_exponent - m.scaling.weight_exponent;
+  const int weight_drop_b = b.scaling.weight_exponent - m.scaling.weight_exponent;
+  const DD weight_a = times_two_to(a.weight, weight_drop_a);
+  const DD weight_b = times_two_to(b.weight, weight_drop_b);
+  m.weight = weight_a + weight_b;
+  const bool a_is_heavier = weight_a.hi >= weight_b.hi;
+  const DD fraction_a = weight_a / m.weight;
+  const DD fraction_b = weight_b / m.weight;
+
+  std::vector<int> drop_a(p);
+  std::vector<int> drop_b(p);
+  std::vector<DD> gap(p);  // between the means
+  for (Index j = 0; j < p; ++j) {
+    // A column of zeros has no scale of its own.
+    const auto scale_of = [&](const Moments& part) {
+      return part.centred[j][j].hi == 0 && part.mean(j).hi == 0 ? -1022 : part.scaling.exponent[j];
+    };
+    m.scaling.exponent[j] = std::max(scale_of(a), scale_of(b));
+    drop_a[j] = a.scaling.exponent[j] - m.scaling.exponent[j];
+    drop_b[j] = b.scaling.exponent[j] - m.scaling.exponent[j];
+    // Rounding errors add as their columns' squares do.
+    const double norm_a = times_two_to(a.uncentred_norm(j), drop_a[j] + (weight_drop_a / 2));
+    const double norm_b = times_two_to(b.uncentred_norm(j), drop_b[j] + (weight_drop_b / 2));
+    if (a.epsilon[j] != b.epsilon[j] && norm_b > 0) {
+      m.epsilon[j] =
+          std::hypot(a.epsilon[j] * norm_a, b.epsilon[j] * norm_b) / std::hypot(norm_a, norm_b);
+    }
+    const double shift_a = times_two_to(a.scaling.shift[j], drop_a[j]);
+    const double shift_b = times_two_to(b.scaling.shift[j], drop_b[j]);
+    const DD offset_a = times_two_to(a.offset[j], drop_a[j]);
+    const DD offset_b = times_two_to(b.offset[j], drop_b[j]);
+    gap[j] = exact_sum(shift_b, -shift_a) + (offset_b - offset_a);
+    // Move from the heavier mean, then put the shift on the result so that the offset stays small.
+    const double shift = a_is_heavier ? shift_a : shift_b;
+    const DD offset =
+        a_is_heavier ? offset_a + (fraction_b * gap[j]) : offset_b - (fraction_a * gap[j]);
+    m.scaling.shift[j] = shift + offset.hi;
+    m.offset[j] = exact_sum(shift, -m.scaling.shift[j]) + DD{offset.hi} + DD{offset.lo};
+  }
+  for (Index i = 0; i < p; ++i) {
+    const DD pull = weight_a * fraction_b * gap[i];
+    for (Index j = 0; j <= i; ++j) {
+      m.centred[i][j] = times_two_to(a.centred[i][j], weight_drop_a + drop_a[i] + drop_a[j]) +
+                        times_two_to(b.centred[i][j], weight_drop_b + drop_b[i] + drop_b[j]) +
+                        (pull * gap[j]);
+    }
+  }
+  return m;
+}
+
+}  // namespace linregc

@@ -1,0 +1,81 @@
+// The weighted means and centred cross products of [X, y]: all that a regression needs of its rows.
+#pragma once
+
+#include <vector>
+
+#include "data/scaling.hpp"
+
+namespace linregc {
+
+// Everything is in the units of `scaling`.
+struct Moments {
+  Moments() = default;
+  // All zero, and with no scaling yet.
+  Moments(Index d, Index cols) : features(d), offset(cols), centred(cols, cols), epsilon(cols) {}
+
+  Index features = 0;
+  Index rows = 0;  // of positive weight
+  Scaling scaling;
+  DD weight{};
+  std::vector<DD> offset;  // the mean less the scaling's shift
+  Matrix<DD> centred;      // the lower triangle
+  // The error of an entry of `centred`, relative to the root of its two diagonal entries.
+  double error = 0;
+  Precision precision = Precision::double_double;  // of the sums
+  // How much each column was rounded when it was stored, as a share of its norm. For a feature it
+  // is at first the most that it can have been.
+  std::vector<double> epsilon;
+
+  [[nodiscard]] Index columns() const { return length(offset); }
+  [[nodiscard]] Index targets() const { return columns() - features; }
+  [[nodiscard]] DD mean(Index col) const { return DD{scaling.shift[col]} + offset[col]; }
+  // An entry of the products about the means, or about zero.
+  [[nodiscard]] DD product(Index i, Index j, bool about_means) const {
+    const DD entry = centred.symmetric(i, j);
+    return about_means ? entry : entry + (weight * mean(i) * mean(j));
+  }
+  // Each column's product with the combination v of the columns. For a residual, v . times(v) is
+  // the sum of squares, and times(v) half its gradient.
+  [[nodiscard]] std::vector<DD> times(const std::vector<DD>& v, bool about_means) const;
+  [[nodiscard]] double uncentred_norm(Index col) const {
+    return std::sqrt(std::max(0.0, centred[col][col].hi + (weight.hi * square(mean(col).hi))));
+  }
+  // The norm of a column's rounding error.
+  [[nodiscard]] double rounding(Index col) const { return epsilon[col] * uncentred_norm(col); }
+  // The least norm of a combination of columns, relative to its terms, that the sums can show.
+  [[nodiscard]] double resolution() const { return 3 * std::sqrt(error); }
+
+  // Sets a target's epsilon from its type's, and the exponent of its typical values. The rounding
+  // of a few huge values is left out, since it says nothing about the other rows.
+  void set_target_epsilon(Index col, double of_type, int typical);
+};
+
+// Moments but for their epsilons, and how well the scaling suited the data.
+struct CentredSums {
+  Moments moments;
+  double cancellation = 1;  // the largest sum of squares about the shift, over that about the mean
+  bool in_range = true;
+};
+
+// From the lower triangle of the weighted products of [1, X, y], in `scaling`.
+CentredSums centre_sums(const Matrix<DD>& sums, Scaling scaling, Index features, Index rows,
+                        Precision precision, Job& job);
+
+// One pass over the data, and rarely two. Throws InputError at a value that cannot be used.
+Moments compute_moments(const Dataset& data, Precision precision, Job& job);
+
+// The scaling, in the moments' units, in which their rows are best read again without rounding.
+Scaling exact_scaling(const Moments& moments);
+
+// Sets the epsilon of each feature that holds only exact whole numbers to 0.
+void find_exact_features(const Dataset& data, Moments& moments, Job& job);
+
+// In double-double and with their final epsilons, so that the rows are not needed again.
+Moments final_moments(const Dataset& data, Job& job);
+// The same for some of the rows.
+Moments moments_of_rows(const Dataset& data, const RowList& list, Job& job);
+
+// The moments of the rows of both. Nothing cancels, so the error is the larger of theirs.
+Moments merge(const Moments& a, const Moments& b);
+
+}  // namespace linregc

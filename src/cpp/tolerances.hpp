@@ -1,0 +1,76 @@
+// Every threshold of accuracy, with the bound that it comes from. Below, u is the error of the
+// moments, kappa the condition number of the scaled columns, and a solve's relative error u
+// kappa^2. The "size" of a combination of columns is the norm of its terms, before they cancel.
+#pragma once
+
+namespace linregc {
+
+// Arithmetic
+
+constexpr double kEpsilon = 0x1p-52;  // of float64
+// u: a sum of products takes at most 96 roundings in float64 before it moves to double-double.
+constexpr double kFloat64Error = 3e-15;
+constexpr double kDoubleDoubleError = 2e-30;
+// Mean squares within these limits, and products of two of them, stay in double-double's range.
+constexpr double kMinSquare = 0x1p-250;
+constexpr double kMaxSquare = 0x1p250;
+// Centring multiplies u by the squares about the shift over those about the mean. Past the first
+// limit a pass is made again. Small fits have digits to spare, and go to their rows past the
+// second.
+constexpr double kMaxCancellation = 300;
+constexpr double kMaxSmallFitCancellation = 1e4;
+// A residual below this fraction of its size is the rounding of double-double.
+constexpr double kResidualFloor = 1e-29;
+
+// The promises
+
+constexpr double kCoefAccuracy = 1e-13;
+// Where double-double falls short of all 16 digits, the pass that gets them is cheap beside it.
+constexpr double kFullAccuracy = 1e-16;
+// A dependency's smallest entries decide the least-norm answer, so they need more digits. Groups
+// and windows settle for the second, which allows units 3,000 times apart, rather than reread their
+// rows.
+constexpr double kDependencyAccuracy = 1e-25;
+constexpr double kSmallFitDependencyAccuracy = 1e-20;
+// Residual sums of squares and standard errors keep 8 digits. The second come from the factor
+// itself, so refinement cannot mend them.
+constexpr double kRssAccuracy = 2e-9;
+constexpr double kMaxFactorError = 1e-8;
+constexpr double kOnePassWarning = 1e-6;
+// Noise below 1e-13 of a target's typical value is not worth reading a small fit's rows again for.
+constexpr double kNegligibleVariance = 1e-26;
+
+// Rank
+
+// At kappa = 1e12, double-double still solves to 6 digits, and refinement soon gives the rest.
+constexpr double kRankTolerance = 1e-12;
+// The same where rounding is no reason to drop anything: 70 times the root of u.
+constexpr double kStrictRankTolerance = 1e-13;
+// u kappa^2 reaches kMaxFactorError about here in float64. Wide data asks more of its rows.
+constexpr double kFloat64RankTolerance = 3e-4;
+constexpr double kFloat64RowTolerance = 1e-3;
+// Noise passes the F test about once in a million, and at most e^-this of the time.
+constexpr double kMinSurprise = 11.5;
+// A target that was computed from the features has been rounded a few times.
+constexpr double kRoundingsInATarget = 4;
+
+// Least norm
+
+// How far the step may move the fitted values, as a norm and in units of sigma. No estimate then
+// moves by more than this fraction of its standard error. The second is for moves too fine to
+// measure.
+constexpr double kMaxMove = 0.5;
+constexpr double kMaxUnseenMove = 0.1;
+// An exact fit has no sigma. Rounding its coefficients to float64 may cost it this fraction of y,
+// and more if it has too few rows to be anything but exact.
+constexpr double kMaxLostFromExactFit = 1e-6;
+constexpr double kMaxLostFromInterpolation = 1e-4;
+// With no entry of a dependency above this, the least-norm system loses at most 8 of its 32 digits.
+constexpr double kMaxNullEntry = 1e4;
+
+// Inference
+
+// Closer to 1, a leverage h would lose more than 4 digits in 1 - h.
+constexpr double kHighLeverage = 1 - 1e-4;
+
+}  // namespace linregc
