@@ -174,11 +174,14 @@ def test_a_gap_does_not_blank_every_window(gaps):
     assert fits.coef[19:, 0] == pytest.approx(2)
 
 
-def test_a_perfect_window_has_exact_zeros():
-    k = np.arange(90.0)
-    fits = rolling_least_squares(np.c_[k, k % 7], 3 * k, 30)
-    assert (fits.coef[29:] == [3, 0]).all()
-    assert (fits.intercept[29:] == 0).all()
+@quiet
+@pytest.mark.parametrize("constant_column", [False, True])
+def test_exact_groups_make_no_zero_significant(constant_column):
+    X = np.random.default_rng(0).normal(size=(3000, 4))
+    X[:, 3] *= not constant_column
+    fits = grouped_least_squares(X, 0.1 * X[:, 0] + 0.7 * X[:, 1] + 3, np.arange(3000) // 30)
+    assert (np.abs(fits.coef[:, 2]) < 2 * fits.stderr[:, 2]).all()
+    assert (fits.stderr[:, :3] < 1e-13).all()
 
 
 def test_an_infinity_is_not_dropped():

@@ -180,6 +180,16 @@ def test_one_float32_row_does_not_erase_an_accumulated_column(rng):
         assert expected.miss(fit.coef) <= 1e-13
 
 
+def test_a_coarse_target_excuses_no_misfit_and_hides_no_effect(rng):
+    start = 1.7e9 + rng.uniform(0, 1e6, 1000)
+    X = np.c_[start, start + rng.uniform(0, 300, 1000)].astype("f4")
+    assert least_squares(X, X[:, 1]).coef == pytest.approx([0, 1])
+    t = np.arange(1000.0)
+    y = (1.7e9 + 0.3 * t + 60 * rng.normal(size=1000)).astype("f4")
+    expected = stats.linregress(t, y.astype(float)).pvalue
+    assert least_squares(t, y).p_values[0] == pytest.approx(expected, rel=1e-6, abs=0)
+
+
 def test_a_sentinel_in_a_float32_target_hides_no_column(rng):
     X = rng.normal(50, 10, (2000, 2))
     y = X @ [2, -1] + rng.normal(size=2000)

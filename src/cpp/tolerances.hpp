@@ -53,6 +53,9 @@ constexpr double kFloat64RowTolerance = 1e-3;
 constexpr double kMinSurprise = 11.5;
 // A target that was computed from the features has been rounded a few times.
 constexpr double kRoundingsInATarget = 4;
+// Rounding of more than this fraction of a target's spread is noise like any other, and excuses
+// nothing.
+constexpr double kMaxTargetRounding = 1e-5;
 
 // Least norm
 

@@ -204,16 +204,6 @@ class Solver {
     return -2.0 * (sum.hi + sum.lo);
   }
 
-  // In a perfect fit, what the solve leaves in place of a zero would be infinitely significant.
-  void clear_noise(Mask perfect, Vec size, Vec at_origin, double* results) const {
-    for (Index j = 0; j <= problem_.features; ++j) {
-      const Vec estimate = get(results, j);
-      const Vec variance = j < problem_.features ? -swept(j + 1, j + 1).hi : at_origin;
-      put(results, j,
-          select(perfect & (estimate * estimate < 1e-40 * size * variance), Vec{}, estimate));
-    }
-  }
-
   // Returns the lanes whose residuals are known well enough.
   Mask write(double* results) const {
     Mask good = ~Mask{};
@@ -238,11 +228,12 @@ class Solver {
       const Vec squares = select(rss.hi > kDoubleDoubleError / 2 * size, rss.hi, Vec{});
       good &= (squares >= kMinResidual * size) | (freedom <= 0.0) |
               (squares + (kDoubleDoubleError * size) <= kNegligibleVariance * raw(0, 0));
-      if (problem_.penalty == nullptr && lane_bits(squares == 0.0) != 0)
-        clear_noise(squares == 0.0, size, at_origin, results);
+      // A residual too small to show is not known to be zero, and must make no rounding
+      // significant.
+      const Vec known = select(squares == 0.0, kDoubleDoubleError * size, squares);
       const Vec variance = problem_.penalty != nullptr
                                ? undefined
-                               : select(freedom > 0.0, squares / freedom, undefined);
+                               : select(freedom > 0.0, known / freedom, undefined);
       for (Index j = 1; j <= d; ++j) put(results, d + j, square_root(variance * -swept(j, j).hi));
       put(results, (2 * d) + 1, square_root(variance * at_origin));
       put(results, (2 * d) + 2,

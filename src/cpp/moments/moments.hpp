@@ -41,7 +41,11 @@ struct Moments {
     return std::sqrt(std::max(0.0, centred[col][col].hi + (weight.hi * square(mean(col).hi))));
   }
   // The norm of a column's rounding error.
-  [[nodiscard]] double rounding(Index col) const { return epsilon[col] * uncentred_norm(col); }
+  [[nodiscard]] double rounding(Index col) const {
+    const double norm = epsilon[col] * uncentred_norm(col);
+    if (col < features || centred[col][col].hi <= 0) return norm;
+    return std::min(norm, kMaxTargetRounding * std::sqrt(centred[col][col].hi));
+  }
   // The least norm of a combination of columns, relative to its terms, that the sums can show.
   [[nodiscard]] double resolution() const { return 3 * std::sqrt(error); }
 

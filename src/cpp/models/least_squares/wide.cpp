@@ -170,13 +170,15 @@ Index needed_rank(const Dataset& data, const WideRows& rows, const std::vector<D
         times_two_to(2 * data.y.epsilon(t), typical_exponent(data, data.X.cols() + t) - units));
   }
   const Index most = std::min(length(basis), full_rank - 1);
+  const std::vector<double> total = sums_at(0);
   std::vector<double> before = sums_at(rank);
   for (Index trial = rank; trial < most;) {
     trial = std::min(most, trial + std::max<Index>(1, trial - rank));
     const std::vector<double> after = sums_at(trial);
     for (Index t = 0; t < data.y.cols() && rank < trial; ++t) {
       const double gain = before[t] - after[t];
-      if (gain > real(full_rank) * square(rounding[t]) &&
+      if (gain > std::min(real(full_rank) * square(rounding[t]),
+                          square(kMaxTargetRounding) * total[t]) &&
           exceeds_chance(gain, trial - rank, after[t], full_rank - trial,
                          std::log(real(data.y.cols()))))
         rank = trial;

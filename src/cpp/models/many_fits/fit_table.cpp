@@ -97,7 +97,7 @@ bool FitTable::write_batched(Index fit, Index rows, const double* results) const
   return true;
 }
 
-void FitTable::write(Index fit, const LeastSquaresFit& result) {
+void FitTable::write(Index fit, LeastSquaresFit result) {
   job.checkpoint();
   const auto all_finite = [](const std::vector<double>& values) {
     return std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
@@ -106,6 +106,14 @@ void FitTable::write(Index fit, const LeastSquaresFit& result) {
     write_nothing(fit, result.n_samples);
     ++out_of_range_;
     return;
+  }
+  // These fits have no tests of their own, so an error of 0 gives way to what y's rounding allows.
+  const std::vector<double>& least = result.uncertainty.resolution;
+  const Index d = result.features();
+  for (Index at = 0; at < length(least); ++at) {
+    const Index t = at / (d + 1);
+    double& error = at % (d + 1) == 0 ? result.intercept_stderr[t] : result.coef_stderr[at - t - 1];
+    if (error == 0) error = least[at];
   }
   if (result.rank < data.X.cols()) ++rank_deficient_;
   copy_to(out_.coef, fit, result.coef);
@@ -145,9 +153,10 @@ bool FitTable::write_moments(Index fit, const Moments& moments) {
     negligible.push_back(times_two_to(kNegligibleVariance * moments.weight.hi,
                                       2 * (scaling.exponent[j] - moments.scaling.exponent[j])));
   }
-  const auto result = fit_moments_if_accurate(moments, regression_, negligible, job);
-  if (result) write(fit, *result);
-  return result.has_value();
+  auto result = fit_moments_if_accurate(moments, regression_, negligible, job);
+  if (!result) return false;
+  write(fit, std::move(*result));
+  return true;
 }
 
 void FitTable::write_rows(Index fit, const RowList& list) {

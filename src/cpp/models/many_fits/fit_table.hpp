@@ -50,7 +50,7 @@ class FitTable {
 
  private:
   [[nodiscard]] RowList usable(const RowList& list);
-  void write(Index fit, const LeastSquaresFit& result);
+  void write(Index fit, LeastSquaresFit result);
   void write_nothing(Index fit, Index rows) const;
 
   ManyFits out_;
