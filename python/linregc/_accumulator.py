@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _input, _linregc, _progress, _rounding
 from ._arrays import Floats, Table
-from ._least_squares import LeastSquaresFit, finish
+from ._least_squares import LeastSquaresFit, fit_attributes
 
 # One lock serves all accumulators, as a merge holds the GIL anyway.
 _lock = threading.Lock()
@@ -54,7 +54,7 @@ class Contents(NamedTuple):
             return self
         state = _reordered(other.state, features, targets) if features or targets else other.state
         return Contents(
-            _linregc.merge(self.state, state),
+            _linregc.merge_states(self.state, state),
             self.feature_names or other.feature_names,
             self.flat,
             self.target_names or other.target_names,
@@ -167,7 +167,9 @@ class Accumulator:
         features, targets, weights = _input.training_data(X, y, sample_weight, check=recorder)
         self._contents.find_columns(features.names, targets.names, "the chunk")
         self._contents.require_shape(features, targets)
-        state = _progress.run(_linregc.summarise, progress, features, targets, weights, threads)
+        state = _progress.run(
+            _linregc.accumulate, progress, features, targets, weights, {"threads": threads}
+        )
         return self._add(Contents.of(state, features, targets, recorder), "the chunk")
 
     def merge(self, other: Accumulator) -> Accumulator:
@@ -199,9 +201,9 @@ class Accumulator:
         state, names, flat, target_names, roundings = self._contents
         _rounding.require_small(roundings or {})
         columns = Table(np.empty((0, len(names or ()))), names)
-        return LeastSquaresFit(
-            finish(_linregc.solve(state, columns, flat, alpha, fit_intercept), names, target_names)
-        )
+        options = {"flat": flat, "alpha": alpha, "fit_intercept": fit_intercept, "threads": None}
+        result = _linregc.solve_state(state, columns, options, None)
+        return LeastSquaresFit(fit_attributes(result, names, target_names))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as JSON. If that fails, an old file is left whole."""
@@ -218,3 +220,19 @@ class Accumulator:
         if not isinstance(loaded, Accumulator):
             raise ValueError(f"{os.fspath(path)} holds a fit, not an accumulator; use linregc.load")
         return loaded
+
+
+def fit_and_accumulate(
+    X: Any, y: Any, sample_weight: Any, **options: Any
+) -> tuple[LeastSquaresFit, Accumulator | None]:
+    """`least_squares`, and an accumulator of its rows if the fit formed all their moments."""
+    recorder = _rounding.Recorder()
+    features, targets, weights = _input.training_data(X, y, sample_weight, check=recorder)
+    _rounding.require_small(recorder.roundings)
+    options |= {"covariance": "classical", "keep_state": True}
+    result = _linregc.least_squares(features, targets, weights, options, None)
+    state = result.pop("state", None)
+    fit = LeastSquaresFit(fit_attributes(result, features.names, targets.names, depth=2))
+    if state is None:
+        return fit, None
+    return fit, Accumulator._of(Contents.of(state, features, targets, recorder))

@@ -35,7 +35,9 @@ class ClassifierFit(Fit):
 
     def decision_function(self, X: Any, *, threads: int | None = None) -> Floats:
         """Return ``X @ coef + intercept``."""
-        return _linregc.predict(self.coef, self.intercept, self._features(X), threads)[:, 0]
+        return _linregc.predict(self.coef, self.intercept, self._features(X), {"threads": threads})[
+            :, 0
+        ]
 
     def predict(self, X: Any, *, threads: int | None = None) -> NDArray[Any]:
         """Return each row's label."""

@@ -87,18 +87,20 @@ class RegressionFit(Fit):
 
     def predict(self, X: Any, *, threads: int | None = None) -> Floats:
         """Return ``X @ coef.T + intercept``, of shape (n,), or (n, k) for k targets."""
-        values = _linregc.predict(self.coef, self.intercept, self._features(X), threads)
+        values = _linregc.predict(
+            self.coef, self.intercept, self._features(X), {"threads": threads}
+        )
         return values[:, 0] if self.coef.ndim == 1 else values
 
     def error(self, X: Any, y: Any) -> float:
         """Return the mean squared error, averaged over the targets: E_out, on new data."""
-        return self._evaluate(X, y)[0]
+        return float(self._error_and_r2(X, y)[0])
 
     def score(self, X: Any, y: Any) -> float:
         """Return R² about the mean of y, averaged over the targets."""
-        return self._evaluate(X, y)[1]
+        return float(self._error_and_r2(X, y)[1])
 
-    def _evaluate(self, X: Any, y: Any) -> tuple[float, float]:
+    def _error_and_r2(self, X: Any, y: Any) -> Floats:
         _input.require_aligned(X=X, y=y)
         targets = _input.fitted_targets(y, self.target_names)
-        return _linregc.evaluate(self.coef, self.intercept, self._features(X), targets)
+        return _linregc.error_and_r2(self.coef, self.intercept, self._features(X), targets)

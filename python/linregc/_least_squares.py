@@ -104,7 +104,7 @@ class LeastSquaresFit(RegressionFit):
                 else sample_weight,
                 "sample_weight",
             )
-        centre = _linregc.predict(self.coef, self.intercept, features, None)
+        centre = _linregc.predict(self.coef, self.intercept, features, {"threads": None})
         spread = _linregc.prediction_stderr(
             self._centre, self._root, self._scale, self.sigma, self._constraints, features, weight
         )
@@ -145,16 +145,17 @@ class LeastSquaresFit(RegressionFit):
         return np.stack([estimate - reach, estimate + reach], axis=-1)
 
 
-def finish(
+def fit_attributes(
     result: dict[str, Any],
     names: tuple[str, ...] | None,
     target_names: tuple[str, ...] | None,
     covariance: str = "classical",
+    depth: int = 1,
 ) -> dict[str, Any]:
     """Give the warnings in the core's result, and add what only Python knows."""
     if "warning" in result or "accuracy_warning" in result:
-        _warnings.emit(result, _warnings.RankWarning, depth=1)
-        _warnings.emit(result, _warnings.AccuracyWarning, "accuracy_warning", depth=1)
+        _warnings.emit(result, _warnings.RankWarning, depth=depth)
+        _warnings.emit(result, _warnings.AccuracyWarning, "accuracy_warning", depth=depth)
     result["feature_names"] = names
     result["target_names"] = target_names
     result["covariance"] = covariance
@@ -207,16 +208,12 @@ def least_squares(
     features, targets, weights = _input.training_data(X, y, sample_weight)
     if isinstance(covariance, str):
         covariance = covariance.lower()
-    result = _progress.run(
-        _linregc.least_squares,
-        progress,
-        features,
-        targets,
-        weights,
-        alpha,
-        fit_intercept,
-        covariance,
-        False,
-        threads,
-    )
-    return LeastSquaresFit(finish(result, features.names, targets.names, covariance))
+    options = {
+        "threads": threads,
+        "alpha": alpha,
+        "fit_intercept": fit_intercept,
+        "covariance": covariance,
+        "keep_state": False,
+    }
+    result = _progress.run(_linregc.least_squares, progress, features, targets, weights, options)
+    return LeastSquaresFit(fit_attributes(result, features.names, targets.names, covariance))

@@ -230,6 +230,7 @@ def rolling_least_squares(
     """
     features, targets, weights = _input.training_data(X, y, sample_weight, missing == "drop")
     options = {
+        "window": window,
         "alpha": alpha,
         "fit_intercept": fit_intercept,
         "min_rows": min_rows,
@@ -237,7 +238,7 @@ def rolling_least_squares(
         "threads": threads,
     }
     result = _progress.run(
-        _linregc.rolling_least_squares, progress, features, targets, weights, window, options
+        _linregc.rolling_least_squares, progress, features, targets, weights, options
     )
     return RollingFits(
         _finish(result, X, features, targets) | {"_index": X.index if hasattr(X, "iloc") else None}

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _input, _keys, _linregc, _progress
 from ._arrays import Floats
-from ._least_squares import LeastSquaresFit, finish
+from ._least_squares import LeastSquaresFit, fit_attributes
 
 
 class RidgeCVFit(LeastSquaresFit):
@@ -61,15 +61,11 @@ def ridge_cv(
         folds, _, nulls = _keys.encode(_keys.columns_of(folds, "folds"), "folds")
         if nulls is not None:
             raise _keys.null_error("folds", nulls)
-    result = _progress.run(
-        _linregc.ridge_cv,
-        progress,
-        features,
-        targets,
-        weights,
-        candidates,
-        folds,
-        fit_intercept,
-        threads,
-    )
-    return RidgeCVFit(finish(result, features.names, targets.names))
+    options = {
+        "alphas": candidates,
+        "folds": folds,
+        "fit_intercept": fit_intercept,
+        "threads": threads,
+    }
+    result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
+    return RidgeCVFit(fit_attributes(result, features.names, targets.names))

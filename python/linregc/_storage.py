@@ -183,5 +183,5 @@ def _accumulator(document: dict[str, Any]) -> Accumulator:
         contents.flat and targets > 1
     ):
         raise Damaged("its names or its targets do not agree with its state")
-    current = _linregc.merge(contents.state, _linregc.empty_state())  # in today's layout
+    current = _linregc.merge_states(contents.state, _linregc.empty_state())  # in today's layout
     return Accumulator._of(contents._replace(state=current))

@@ -74,7 +74,10 @@ def accumulate(X: Any, y: Any, *, sample_weight: Any = None, threads: int | None
     has_arrays = any(isinstance(data, da.Array) for data in parts)
     _require_same_shuffles(dict(zip(given, partitions, strict=True)), has_arrays)
     pieces = zip(*partitions, strict=True)
-    level = [delayed(_summarise)(threads, number, *piece) for number, piece in enumerate(pieces)]
+    level = [
+        delayed(_accumulate_partition)(threads, number, *piece)
+        for number, piece in enumerate(pieces)
+    ]
     while len(level) > 1:
         level = [
             delayed(_merge)(*level[i : i + _MERGED_AT_ONCE])
@@ -170,7 +173,7 @@ def _in_partition(number: int) -> Iterator[None]:
         raise kind(f"in partition {number}: {error}") from None
 
 
-def _summarise(threads: int | None, number: int, *data: Any) -> Accumulator:
+def _accumulate_partition(threads: int | None, number: int, *data: Any) -> Accumulator:
     with _in_partition(number):
         return Accumulator().update(*data, threads=threads)
 

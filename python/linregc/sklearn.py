@@ -18,14 +18,12 @@ from . import (
     _gradient_descent,
     _input,
     _linregc,
-    _rounding,
     _runtime,
     _warnings,
 )
-from ._accumulator import Accumulator, Contents
+from ._accumulator import Accumulator, fit_and_accumulate
 from ._arrays import Floats
 from ._extras import needs
-from ._least_squares import LeastSquaresFit, finish
 
 with needs("scikit-learn", "sklearn"):
     from sklearn import exceptions
@@ -65,7 +63,7 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self, "coef_")
         features = _input.fitted_columns(self._checked(X, reset=False), None)
-        return _linregc.predict(self.coef_, self.intercept_, features, self.threads)
+        return _linregc.predict(self.coef_, self.intercept_, features, {"threads": self.threads})
 
     def _targets(self, y: Any) -> NDArray[Any]:
         if y is None:
@@ -115,31 +113,12 @@ class _LeastSquares(_Regressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> _LeastSquares:
         """Fit to these rows alone."""
-        recorder = _rounding.Recorder()
-        features, targets, weights = _input.training_data(
-            *self._data(X, y, sample_weight), check=recorder
-        )
-        _rounding.require_small(recorder.roundings)
+        data = self._data(X, y, sample_weight)
         alpha = getattr(self, "alpha", 0.0)
-        result = _linregc.least_squares(
-            features,
-            targets,
-            weights,
-            alpha,
-            self.fit_intercept,
-            "classical",
-            True,
-            self.threads,
-            None,
-        )
-        state = result.pop("state", None)
-        self._seen = (
-            None
-            if state is None
-            else Accumulator._of(Contents.of(state, features, targets, recorder))
-        )
         with _warnings.substituted(_WARNINGS):
-            fit = LeastSquaresFit(finish(result, features.names, targets.names))
+            fit, self._seen = fit_and_accumulate(
+                *data, alpha=alpha, fit_intercept=self.fit_intercept, threads=self.threads
+            )
         self.rank_ = fit.rank
         return self._keep(fit)
 

@@ -1,8 +1,5 @@
 #include "bindings/bridge.hpp"
 
-#include <algorithm>
-#include <limits>
-
 namespace linregc::bindings {
 namespace {
 
@@ -14,11 +11,6 @@ MatrixView view_of(const py::array& array) {
   const bool flat = array.ndim() == 1;
   return {static_cast<const T*>(array.data()), array.shape(0), flat ? 1 : array.shape(1),
           array.strides(0) / size, flat ? 1 : array.strides(1) / size};
-}
-
-std::string complaint(const char* name, const std::string& rule, py::handle value) {
-  PyErr_Clear();
-  return std::string(name) + " must be " + rule + ", not " + std::string(py::repr(value));
 }
 
 void take_gil(PyThreadState* thread) {
@@ -69,58 +61,9 @@ Borrowed::Borrowed(py::handle table) {
   }
 }
 
-double real_option(const char* name, py::handle value) {
-  const double real = PyFloat_AsDouble(value.ptr());
-  if (PyErr_Occurred() != nullptr) throw py::type_error(complaint(name, "a number", value));
-  return real;
-}
-
-Index integer_option(const char* name, py::handle value) {
-  if (PyIndex_Check(value.ptr()) == 0 || PyBool_Check(value.ptr())) {
-    throw py::type_error(complaint(name, "an integer", value));
-  }
-  const Index integer = PyLong_AsLongLong(value.ptr());
-  if (PyErr_Occurred() != nullptr)
-    throw py::value_error(complaint(name, "an integer below 2**63", value));
-  return integer;
-}
-
-std::uint64_t seed_option(py::handle value) {
-  const auto integer = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
-  if (!integer) throw py::type_error(complaint("seed", "an integer", value));
-  const std::uint64_t seed = PyLong_AsUnsignedLongLong(integer.ptr());
-  if (PyErr_Occurred() != nullptr)
-    throw py::value_error(complaint("seed", "from 0 to 2**64 - 1", value));
-  return seed;
-}
-
-bool flag_option(const char* name, py::handle value) {
-  if (value.equal(py::bool_(true))) return true;
-  if (value.equal(py::bool_(false))) return false;
-  throw py::type_error(complaint(name, "True or False", value));
-}
-
-int choice_option(const char* name, py::handle value, std::initializer_list<const char*> choices) {
-  int position = 0;
-  for (const char* choice : choices) {
-    if (PyUnicode_Check(value.ptr()) &&
-        PyUnicode_CompareWithASCIIString(value.ptr(), choice) == 0) {
-      return position;
-    }
-    ++position;
-  }
-  std::string rule;
-  for (const char* choice : choices)
-    rule += (rule.empty() ? "one of '" : ", '") + std::string(choice) + "'";
-  throw py::value_error(complaint(name, rule, value));
-}
-
-void set_run_options(RunOptions& options, py::handle threads, py::handle progress) {
-  if (!threads.is_none()) {
-    const Index count = integer_option("threads", threads);
-    if (count < 1) throw py::value_error(complaint("threads", "at least 1", threads));
-    options.threads = static_cast<int>(std::min<Index>(count, std::numeric_limits<int>::max()));
-  }
+RunOptions interruptible(py::handle progress, int threads) {
+  RunOptions options;
+  options.threads = threads;
   using Clock = std::chrono::steady_clock;
   options.progress = [progress, thread = PyThreadState_Get(), due = Clock::time_point()](
                          Index done, Index total) mutable {
@@ -138,19 +81,7 @@ void set_run_options(RunOptions& options, py::handle threads, py::handle progres
     PyEval_SaveThread();
     return go_on;
   };
-}
-
-RunOptions interruptible(py::handle threads) {
-  RunOptions options;
-  set_run_options(options, threads, py::none());
   return options;
-}
-
-void set_regression_options(RegressionOptions& options, const Borrowed& weights, py::handle alpha,
-                            py::handle fit_intercept) {
-  options.sample_weight = weights.view;
-  options.alpha = real_option("alpha", alpha);
-  options.fit_intercept = flag_option("fit_intercept", fit_intercept);
 }
 
 void set_warning(const py::dict& result, const std::string& warning) {

@@ -1,5 +1,5 @@
-// The recipe that every binding follows: borrow the arrays, run the core without the GIL, and hand
-// its result back as a dict of read-only arrays and numbers.
+// The recipe of every fit, f(data..., options, progress): borrow the arrays, read the options, run
+// the core without the GIL, and hand its result back as a dict of read-only arrays and numbers.
 #pragma once
 
 #include <pybind11/numpy.h>
@@ -9,17 +9,15 @@
 #include <chrono>
 #include <exception>
 #include <functional>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "bindings/options.hpp"
 #include "linregc/linregc.hpp"
 
 namespace linregc::bindings {
-
-namespace py = pybind11;
 
 using Keys = py::array_t<Index, py::array::c_style | py::array::forcecast>;
 
@@ -27,7 +25,7 @@ using Keys = py::array_t<Index, py::array::c_style | py::array::forcecast>;
 // copies no data, and lasts as long as this object and its argument do.
 class Borrowed {
  public:
-  explicit Borrowed(py::handle table);
+  Borrowed(py::handle table);
   Borrowed(const Borrowed&) = delete;
   Borrowed& operator=(const Borrowed&) = delete;
   ~Borrowed() = default;
@@ -41,23 +39,29 @@ class Borrowed {
   std::vector<double> epsilon_;
 };
 
-// Options as their C++ types. Each raises a TypeError or ValueError that names the option.
-double real_option(const char* name, py::handle value);
-Index integer_option(const char* name, py::handle value);
-std::uint64_t seed_option(py::handle value);
-bool flag_option(const char* name, py::handle value);
-// The position of `value` among `choices`.
-int choice_option(const char* name, py::handle value, std::initializer_list<const char*> choices);
+// Options whose callback answers Ctrl-C and passes progress on to `progress` (None or a callable),
+// which must outlive them. They are for a call inside without_gil, on this thread.
+RunOptions interruptible(py::handle progress = py::none(), int threads = RunOptions().threads);
 
-// Sets the thread count (None or at least 1), and a callback that answers Ctrl-C and passes
-// progress on to `progress` (None or a callable), which must outlive the options. They are for
-// a call inside without_gil, on this thread.
-void set_run_options(RunOptions& options, py::handle threads, py::handle progress);
+inline void set_run_options(RunOptions& options, const Options& given, py::handle progress) {
+  options = interruptible(progress, given.threads());
+}
 
-RunOptions interruptible(py::handle threads = py::none());
+// The arguments of a regression.
+struct TrainingData {
+  Borrowed X, y, weights;
 
-void set_regression_options(RegressionOptions& options, const Borrowed& weights, py::handle alpha,
-                            py::handle fit_intercept);
+  // Options of that type, with those that all regressions share filled in.
+  template <class CoreOptions>
+  CoreOptions options(const Options& given, py::handle progress) const {
+    CoreOptions out;
+    out.sample_weight = weights.view;
+    out.alpha = given.real("alpha");
+    out.fit_intercept = given.flag("fit_intercept");
+    set_run_options(out, given, progress);
+    return out;
+  }
+};
 
 // Runs a call that may wait for the GIL. Once the interpreter is exiting, Python before 3.14 ends
 // a daemon thread there by unwinding its stack, which C++ frames do not survive. The thread sleeps
@@ -94,13 +98,17 @@ auto without_gil(const Call& call) {
   }
 }
 
-// A read-only copy.
-template <class T>
-py::array frozen_array(const std::vector<T>& values, std::vector<py::ssize_t> shape) {
-  py::array_t<T> array(std::move(shape));
-  std::copy(values.begin(), values.end(), array.mutable_data());
+// A read-only copy. pybind11's constructors would allocate vectors for the shape and the strides.
+template <class T, class Shape = std::initializer_list<Py_intptr_t>>
+py::array frozen_array(const std::vector<T>& values, const Shape& shape) {
+  const auto& numpy = py::detail::npy_api::get();
+  auto array = py::reinterpret_steal<py::array>(numpy.PyArray_NewFromDescr_(
+      numpy.PyArray_Type_, py::dtype::of<T>().release().ptr(), static_cast<int>(shape.size()),
+      std::data(shape), nullptr, nullptr, 0, nullptr));
+  if (!array) throw py::error_already_set();
+  std::copy(values.begin(), values.end(), static_cast<T*>(array.mutable_data()));
   py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
-  return std::move(array);
+  return array;
 }
 
 template <class T>
@@ -119,13 +127,9 @@ py::array per_coefficient(const std::vector<double>& values, Index targets, bool
 std::vector<double> to_vector(py::handle array);
 LinearModel to_model(py::handle coef, py::handle intercept);
 
-// The attributes of a Python LeastSquaresFit.
-py::dict to_dict(const LeastSquaresFit& fit, double alpha, bool fit_intercept, bool flat);
-
 // Each adds one file's functions to the extension.
 void bind_least_squares(py::module_& module);
 void bind_iterative(py::module_& module);
-void bind_accumulator(py::module_& module);
 void bind_many_fits(py::module_& module);
 void bind_predict(py::module_& module);
 

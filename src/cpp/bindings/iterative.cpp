@@ -6,9 +6,6 @@
 namespace linregc::bindings {
 namespace {
 
-// Python hands over labels as their positions among the classes.
-constexpr std::array<double, 2> kClasses{0, 1};
-
 // `init` is a pair of arrays, or the name of a starting point.
 LinearModel given_weights(py::handle init) {
   if (!py::isinstance<py::tuple>(init)) return {};
@@ -28,7 +25,7 @@ py::dict common_attributes(const Fit& fit, bool flat) {
   const History& history = fit.history;
   const auto steps = static_cast<py::ssize_t>(history.in_sample_error.size());
   if (steps == 0) return out;
-  std::vector<py::ssize_t> shape{steps};
+  std::vector<Py_intptr_t> shape{steps};
   if (!flat) shape.push_back(fit.targets());
   py::dict record;
   record["intercept"] = frozen_array(history.steps.intercept, shape);
@@ -41,32 +38,26 @@ py::dict common_attributes(const Fit& fit, bool flat) {
   return out;
 }
 
-py::dict descend(py::handle X, py::handle y, py::handle sample_weight, const py::dict& given,
-                 py::handle progress) {
-  const Borrowed features(X);
-  const Borrowed targets(y);
-  const Borrowed weights(sample_weight);
-  GradientDescentOptions options;
-  set_regression_options(options, weights, given["alpha"], given["fit_intercept"]);
-  if (py::isinstance<py::str>(given["learning_rate"])) {
-    choice_option("learning_rate, if not a number,", given["learning_rate"], {"auto"});
+py::dict fit_gradient_descent(py::handle X, py::handle y, py::handle sample_weight,
+                              const Options& given, py::handle progress) {
+  const TrainingData data{X, y, sample_weight};
+  auto options = data.options<GradientDescentOptions>(given, progress);
+  if (py::isinstance<py::str>(given.get("learning_rate"))) {
+    given.choice("learning_rate", {"auto"}, "a number");
   } else {
-    options.learning_rate = real_option("learning_rate", given["learning_rate"]);
+    options.learning_rate = given.real("learning_rate");
   }
-  options.max_epochs = integer_option("max_epochs", given["max_epochs"]);
-  options.tol = real_option("tol", given["tol"]);
-  if (!given["loss_threshold"].is_none())
-    options.loss_threshold = real_option("loss_threshold", given["loss_threshold"]);
-  if (py::isinstance<py::str>(given["init"]))
-    choice_option("init, if not weights,", given["init"], {"zeros"});
-  options.init = given_weights(given["init"]);
-  options.history = flag_option("history", given["history"]);
-  set_run_options(options, given["threads"], progress);
+  options.max_epochs = given.integer("max_epochs");
+  options.tol = given.real("tol");
+  if (!given.get("loss_threshold").is_none()) options.loss_threshold = given.real("loss_threshold");
+  if (py::isinstance<py::str>(given.get("init"))) given.choice("init", {"zeros"}, "weights");
+  options.init = given_weights(given.get("init"));
+  options.history = given.flag("history");
 
   const GradientDescentFit fit =
-      without_gil([&] { return gradient_descent(features.view, targets.view, options); });
+      without_gil([&] { return gradient_descent(data.X.view, data.y.view, options); });
   constexpr std::array<const char*, 3> kReasons{"converged", "loss_threshold", "max_epochs"};
-  py::dict out = common_attributes(fit, targets.flat);
+  py::dict out = common_attributes(fit, data.y.flat);
   out["n_epochs"] = fit.n_epochs;
   out["converged"] = fit.stop_reason == StopReason::converged;
   out["stop_reason"] = kReasons[static_cast<int>(fit.stop_reason)];
@@ -74,59 +65,41 @@ py::dict descend(py::handle X, py::handle y, py::handle sample_weight, const py:
   return out;
 }
 
-template <class Options, class Algorithm>
-py::dict run_classifier(const Algorithm& algorithm, Options& options, py::handle X, py::handle y,
-                        const py::dict& given, py::handle progress) {
+template <class CoreOptions, auto algorithm>
+py::dict fit_classifier(py::handle X, py::handle y, const Options& given, py::handle progress) {
+  constexpr bool is_pocket = std::is_same_v<CoreOptions, PocketOptions>;
   const Borrowed features(X);
   const Borrowed labels(y);
-  options.max_updates = integer_option("max_updates", given["max_updates"]);
-  options.order = static_cast<Order>(choice_option("order", given["order"], {"cyclic", "random"}));
-  options.standardize = flag_option("standardize", given["standardize"]);
-  if (py::isinstance<py::str>(given["init"])) {
-    options.start = static_cast<Start>(
-        choice_option("init, if not weights,", given["init"], {"zeros", "least_squares"}));
+  CoreOptions options;
+  if constexpr (is_pocket) options.refine = given.integer("refine");
+  if constexpr (!is_pocket) options.max_epochs = given.integer_or_none("max_epochs");
+  options.max_updates = given.integer("max_updates");
+  options.order = static_cast<Order>(given.choice("order", {"cyclic", "random"}));
+  options.standardize = given.flag("standardize");
+  if (py::isinstance<py::str>(given.get("init"))) {
+    options.start = static_cast<Start>(given.choice("init", {"zeros", "least_squares"}, "weights"));
   }
-  options.init = given_weights(given["init"]);
-  options.seed = seed_option(given["seed"]);
-  options.fit_intercept = flag_option("fit_intercept", given["fit_intercept"]);
-  options.history = flag_option("history", given["history"]);
-  set_run_options(options, given["threads"], progress);
+  options.init = given_weights(given.get("init"));
+  options.seed = given.seed();
+  options.fit_intercept = given.flag("fit_intercept");
+  options.history = given.flag("history");
+  set_run_options(options, given, progress);
 
   const ClassifierFit fit =
       without_gil([&] { return algorithm(features.view, labels.view, options); });
   py::dict out = common_attributes(fit, true);
   out["n_updates"] = fit.n_updates;
   out["converged"] = fit.converged;
-  if (std::is_same_v<Options, PocketOptions>) out["best_update"] = fit.best_update;
+  if (is_pocket) out["best_update"] = fit.best_update;
   return out;
 }
 
 }  // namespace
 
 void bind_iterative(py::module_& module) {
-  module.def("gradient_descent", &descend);
-  module.def("perceptron",
-             [](py::handle X, py::handle y, const py::dict& given, py::handle progress) {
-               PerceptronOptions options;
-               if (!given["max_epochs"].is_none())
-                 options.max_epochs = integer_option("max_epochs", given["max_epochs"]);
-               return run_classifier(perceptron, options, X, y, given, progress);
-             });
-  module.def("pocket", [](py::handle X, py::handle y, const py::dict& given, py::handle progress) {
-    PocketOptions options;
-    options.refine = integer_option("refine", given["refine"]);
-    return run_classifier(pocket, options, X, y, given, progress);
-  });
-  module.def("misclassification_curve", [](py::handle coef, py::handle intercept, py::handle X,
-                                           py::handle y) {
-    const LinearModel steps = to_model(coef, intercept);
-    const Borrowed features(X);
-    const Borrowed labels(y);
-    const RunOptions options = interruptible();
-    return to_array(without_gil([&] {
-      return misclassification_curve(steps, kClasses, features.view, labels.view, options);
-    }));
-  });
+  module.def("gradient_descent", &fit_gradient_descent);
+  module.def("perceptron", &fit_classifier<PerceptronOptions, perceptron>);
+  module.def("pocket", &fit_classifier<PocketOptions, pocket>);
 }
 
 }  // namespace linregc::bindings

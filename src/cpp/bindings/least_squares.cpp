@@ -1,3 +1,4 @@
+// Least squares: in one call, cross-validated, and from an accumulator.
 #include <array>
 
 #include "bindings/bridge.hpp"
@@ -18,24 +19,7 @@ py::object rows_or_none(const std::vector<double>& values, Index width) {
   return frozen_array(values, {static_cast<Index>(values.size()) / width, width});
 }
 
-py::dict fit(py::handle X, py::handle y, py::handle sample_weight, py::handle alpha,
-             py::handle fit_intercept, py::handle covariance, bool keep_state, py::handle threads,
-             py::handle progress) {
-  const Borrowed features(X);
-  const Borrowed targets(y);
-  const Borrowed weights(sample_weight);
-  LeastSquaresOptions options;
-  set_regression_options(options, weights, alpha, fit_intercept);
-  options.covariance = static_cast<Covariance>(
-      choice_option("covariance", covariance, {"classical", "hc0", "hc1", "hc2", "hc3"}));
-  options.keep_state = keep_state;
-  set_run_options(options, threads, progress);
-  return to_dict(without_gil([&] { return least_squares(features.view, targets.view, options); }),
-                 options.alpha, options.fit_intercept, targets.flat);
-}
-
-}  // namespace
-
+// The attributes of a Python LeastSquaresFit.
 py::dict to_dict(const LeastSquaresFit& fit, double alpha, bool fit_intercept, bool flat) {
   const Index k = fit.targets();
   const Index d = fit.features();
@@ -63,20 +47,117 @@ py::dict to_dict(const LeastSquaresFit& fit, double alpha, bool fit_intercept, b
       Attribute{"has_constant", py::cast(fit.has_constant)},
       Attribute{"_constraints", rows_or_none(uncertainty.constraints, d + 2)},
       Attribute{"_resolution", rows_or_none(uncertainty.resolution, d + 1)},
+      Attribute{"feature_names", py::none()},  // Python fills in these three
+      Attribute{"target_names", py::none()},
+      Attribute{"covariance", py::none()},
   };
-  // Making and hashing the keys each time would be a tenth of a small fit.
-  static std::array<PyObject*, std::tuple_size_v<decltype(values)>> keys{};
-  py::dict out;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (keys[i] == nullptr) keys[i] = py::str(values[i].first).release().ptr();
-    out[py::handle(keys[i])] = values[i].second;
+  // Copying a blank dict saves making its keys and growing it, which a small fit would notice.
+  static std::array<py::handle, std::tuple_size_v<decltype(values)>> keys;
+  static py::handle blank;
+  if (!blank) {
+    py::dict all;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      keys[i] = py::str(values[i].first).release();
+      all[keys[i]] = py::none();
+    }
+    blank = all.release();
   }
+  auto out = py::reinterpret_steal<py::dict>(PyDict_Copy(blank.ptr()));
+  if (!out) throw py::error_already_set();
+  for (std::size_t i = 0; i < keys.size(); ++i) out[keys[i]] = values[i].second;
   if (!fit.state.empty()) out["state"] = to_array(fit.state);
   set_warning(out, fit.warning);
   if (!fit.accuracy_warning.empty()) out["accuracy_warning"] = fit.accuracy_warning;
   return out;
 }
 
-void bind_least_squares(py::module_& module) { module.def("least_squares", &fit); }
+py::dict fit_least_squares(py::handle X, py::handle y, py::handle sample_weight,
+                           const Options& given, py::handle progress) {
+  const TrainingData data{X, y, sample_weight};
+  auto options = data.options<LeastSquaresOptions>(given, progress);
+  options.covariance = static_cast<Covariance>(
+      given.choice("covariance", {"classical", "hc0", "hc1", "hc2", "hc3"}));
+  options.keep_state = given.flag("keep_state");
+  const LeastSquaresFit fit =
+      without_gil([&] { return least_squares(data.X.view, data.y.view, options); });
+  return to_dict(fit, options.alpha, options.fit_intercept, data.y.flat);
+}
+
+// Python holds an accumulator as its exported state, an array that it can save and pickle.
+Accumulator from_state(py::handle state) {
+  const std::vector<double> values = to_vector(state);
+  return Accumulator::import_state(values.data(), static_cast<Index>(values.size()));
+}
+
+py::array accumulate(py::handle X, py::handle y, py::handle sample_weight, const Options& given,
+                     py::handle progress) {
+  const TrainingData data{X, y, sample_weight};
+  UpdateOptions options;
+  options.sample_weight = data.weights.view;
+  set_run_options(options, given, progress);
+  Accumulator chunk;
+  without_gil([&] { chunk.update(data.X.view, data.y.view, options); });
+  return to_array(chunk.export_state());
+}
+
+py::array merge_states(py::handle a, py::handle b) {
+  Accumulator sum = from_state(a);
+  sum.merge(from_state(b));
+  return to_array(sum.export_state());
+}
+
+// `columns` is a table of no rows, for its names.
+py::dict solve_state(py::handle state, py::handle columns, const Options& given,
+                     py::handle progress) {
+  const Accumulator accumulator = from_state(state);
+  const Borrowed named(columns);
+  SolveOptions options;
+  set_run_options(options, given, progress);
+  options.alpha = given.real("alpha");
+  options.fit_intercept = given.flag("fit_intercept");
+  if (named.view.cols == accumulator.features()) options.names = named.view.names;
+  return to_dict(without_gil([&] { return accumulator.solve(options); }), options.alpha,
+                 options.fit_intercept, given.flag("flat"));
+}
+
+py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, const Options& given,
+                      py::handle progress) {
+  const TrainingData data{X, y, sample_weight};
+  const std::vector<double> candidates = to_vector(given.get("alphas"));
+  RidgeCvOptions options;
+  Keys labels;
+  if (py::isinstance<py::array>(given.get("folds"))) {
+    labels = contiguous<Index>(given.get("folds"));
+    if (labels.size() != data.X.view.rows)
+      throw py::value_error("folds must have a label for each row of X");
+    options.fold_labels = labels.data();
+  } else {
+    options.folds = given.integer("folds");
+  }
+  options.sample_weight = data.weights.view;
+  options.fit_intercept = given.flag("fit_intercept");
+  set_run_options(options, given, progress);
+  const RidgeCvFit fit =
+      without_gil([&] { return ridge_cv(data.X.view, data.y.view, candidates, options); });
+  py::dict out = to_dict(fit, fit.alpha, options.fit_intercept, data.y.flat);
+  out["alphas"] = frozen_array(candidates, {static_cast<Index>(candidates.size())});
+  out["cv_error"] = frozen_array(fit.cv_error, {static_cast<Index>(candidates.size())});
+  return out;
+}
+
+}  // namespace
+
+void bind_least_squares(py::module_& module) {
+  module.def("least_squares", &fit_least_squares);
+  module.def("empty_state", [] { return to_array(Accumulator().export_state()); });
+  module.def("accumulate", &accumulate);
+  module.def("merge_states", &merge_states);
+  module.def("state_sizes", [](py::handle state) {
+    const Accumulator accumulator = from_state(state);
+    return py::make_tuple(accumulator.features(), accumulator.targets(), accumulator.n_samples());
+  });
+  module.def("solve_state", &solve_state);
+  module.def("ridge_cv", &fit_ridge_cv);
+}
 
 }  // namespace linregc::bindings

@@ -12,7 +12,6 @@ PYBIND11_MODULE(_linregc, module) {
   module.def("set_thread_limit", &linregc::set_thread_limit);
   linregc::bindings::bind_least_squares(module);
   linregc::bindings::bind_iterative(module);
-  linregc::bindings::bind_accumulator(module);
   linregc::bindings::bind_many_fits(module);
   linregc::bindings::bind_predict(module);
 }

@@ -3,25 +3,37 @@
 namespace linregc::bindings {
 namespace {
 
-py::array predictions(py::handle coef, py::handle intercept, py::handle X, py::handle threads) {
+py::array predictions(py::handle coef, py::handle intercept, py::handle X, const Options& given) {
   const LinearModel model = to_model(coef, intercept);
   const Borrowed features(X);
-  const RunOptions options = interruptible(threads);
+  const RunOptions options = interruptible(py::none(), given.threads());
   py::array_t<double> values({features.view.rows, model.targets()});
   double* out = values.mutable_data();
   without_gil([&] { predict(model, features.view, out, options); });
   return std::move(values);
 }
 
-// Calls function(model, X, y, options).
-template <class Function>
-auto against(const Function& function, py::handle coef, py::handle intercept, py::handle X,
-             py::handle y) {
+std::vector<double> error_and_r2(const LinearModel& model, const MatrixView& X, const MatrixView& y,
+                                 const RunOptions& options) {
+  const RegressionScore score = evaluate(model, X, y, options);
+  return {score.mean_squared_error, score.r2};
+}
+
+// Python hands over labels as their positions among the classes.
+auto label_error_curve(const LinearModel& steps, const MatrixView& X, const MatrixView& y,
+                       const RunOptions& options) {
+  return misclassification_curve(steps, {0, 1}, X, y, options);
+}
+
+// Binds function(model, X, y, options) as f(coef, intercept, X, y).
+template <auto function>
+py::array against(py::handle coef, py::handle intercept, py::handle X, py::handle y) {
   const LinearModel model = to_model(coef, intercept);
   const Borrowed features(X);
   const Borrowed targets(y);
   const RunOptions options = interruptible();
-  return without_gil([&] { return function(model, features.view, targets.view, options); });
+  return to_array(
+      without_gil([&] { return function(model, features.view, targets.view, options); }));
 }
 
 py::array standard_errors(py::handle centre, const py::array& root, py::handle scale,
@@ -45,14 +57,9 @@ py::array standard_errors(py::handle centre, const py::array& root, py::handle s
 void bind_predict(py::module_& module) {
   module.def("predict", &predictions);
   module.def("prediction_stderr", &standard_errors);
-  module.def("evaluate", [](py::handle coef, py::handle intercept, py::handle X, py::handle y) {
-    const RegressionScore score = against(evaluate, coef, intercept, X, y);
-    return py::make_tuple(score.mean_squared_error, score.r2);
-  });
-  module.def("squared_error_curve",
-             [](py::handle coef, py::handle intercept, py::handle X, py::handle y) {
-               return to_array(against(squared_error_curve, coef, intercept, X, y));
-             });
+  module.def("error_and_r2", &against<error_and_r2>);
+  module.def("squared_error_curve", &against<squared_error_curve>);
+  module.def("misclassification_curve", &against<label_error_curve>);
 }
 
 }  // namespace linregc::bindings
