@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from typing import Any
 
 from . import _runtime
-from ._accumulator import Accumulator
-from ._classifiers import ClassifierFit, PerceptronFit, PocketFit, perceptron, pocket
-from ._fit import Fit, RegressionFit
-from ._gradient_descent import GradientDescentFit, gradient_descent
-from ._history import History
-from ._least_squares import LeastSquaresFit, least_squares
 from ._linregc import DivergenceError, __version__
-from ._many_fits import (
-    GroupedFits,
-    ManyFits,
-    RollingFits,
-    grouped_least_squares,
-    rolling_least_squares,
-)
-from ._ridge_cv import RidgeCVFit, ridge_cv
+from ._models.accumulator import Accumulator
+from ._models.classifier import ClassifierFit
+from ._models.fit import Fit, RegressionFit
+from ._models.gradient_descent import GradientDescentFit, gradient_descent
+from ._models.groups import GroupedFits, grouped_least_squares
+from ._models.history import History
+from ._models.least_squares import LeastSquaresFit, least_squares
+from ._models.many_fits import ManyFits
+from ._models.perceptron import PerceptronFit, perceptron
+from ._models.pocket import PocketFit, pocket
+from ._models.ridge_cv import RidgeCVFit, ridge_cv
+from ._models.windows import RollingFits, rolling_least_squares
 from ._runtime import runtime_info
+from ._storage.saved import load
 from ._warnings import AccuracyWarning, ConvergenceWarning, RankWarning
 
 __all__ = [
@@ -56,24 +54,10 @@ __all__ = [
 ]
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a fit or an accumulator that its ``save`` method wrote. Loading runs no code.
-
-    Raises
-    ------
-    ValueError
-        If the file is damaged, or comes from a newer linregc.
-
-    Examples
-    --------
-    >>> import linregc
-    >>> linregc.least_squares([0, 10, 100], [32, 50, 212]).save("fit.json")
-    >>> linregc.load("fit.json").intercept
-    32.0
-    """
-    from . import _storage
-
-    return _storage.load(path)
+# Reprs and pickles name a class by its public path, whichever file defines it.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__
 
 
 def __getattr__(name: str) -> Any:

@@ -25,8 +25,6 @@ def register_with_threadpoolctl() -> None:
     """Let threadpoolctl see and limit our threads. Importing it changes the environment."""
     import threadpoolctl
 
-    from . import __version__
-
     if not hasattr(threadpoolctl, "register"):  # before 3.2 it knows only its own list of libraries
         return
 
@@ -41,6 +39,6 @@ def register_with_threadpoolctl() -> None:
             _linregc.set_thread_limit(num_threads)
 
         def get_version(self) -> str:
-            return __version__
+            return _linregc.__version__
 
     threadpoolctl.register(Controller)

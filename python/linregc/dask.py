@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from . import _input
-from ._accumulator import Accumulator
 from ._extras import needs
-from ._fit import Fit
-from ._least_squares import LeastSquaresFit
+from ._models.accumulator import Accumulator
+from ._models.fit import Fit
+from ._models.least_squares import LeastSquaresFit
 
 with needs("dask", "dask"):
     import dask.array

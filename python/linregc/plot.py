@@ -15,13 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from . import _frames, _input, _labels
-from ._arrays import Floats
-from ._classifiers import ClassifierFit
+from . import _input
 from ._extras import needs
-from ._fit import Fit, RegressionFit
-from ._history import History
-from ._least_squares import LeastSquaresFit
+from ._input import labels
+from ._input.arrays import Floats
+from ._input.frames import series_name
+from ._models.classifier import ClassifierFit
+from ._models.fit import Fit, RegressionFit
+from ._models.history import History
+from ._models.least_squares import LeastSquaresFit
 
 with needs("matplotlib", "plot"):
     from matplotlib import pyplot
@@ -180,7 +182,7 @@ def _draw_boundary(
     if len(fit.coef) > 2:
         raise ValueError(f"a boundary needs one or two features, not {len(fit.coef)}")
     fit.error(X, y)
-    positive = _labels.encode(_labels.read(y), fit.classes) == 1
+    positive = labels.encode(labels.read(y), fit.classes) == 1
     features = _input.fitted_columns(X, fit.feature_names).values.reshape(len(positive), -1)
     # With one feature, the classes are drawn one above the other.
     points = features if features.shape[1] == 2 else np.column_stack([features, positive])
@@ -249,7 +251,7 @@ def _dots(count: int) -> dict[str, Any]:
 
 
 def _name(data: Any, default: str) -> str:
-    return _frames.series_name(data) or default
+    return series_name(data) or default
 
 
 # Users' names and labels are plain text: no "$" starts a formula, and no "_" hides an entry.

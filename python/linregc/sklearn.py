@@ -12,18 +12,15 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import (
-    _classifiers,
-    _frames,
-    _gradient_descent,
-    _input,
-    _linregc,
-    _runtime,
-    _warnings,
-)
-from ._accumulator import Accumulator, fit_and_accumulate
-from ._arrays import Floats
+from . import _input, _linregc, _runtime, _warnings
 from ._extras import needs
+from ._input import frames
+from ._input.arrays import Floats
+from ._models.accumulator import Accumulator, fit_and_accumulate
+from ._models.classifier import ClassifierFit
+from ._models.gradient_descent import gradient_descent
+from ._models.perceptron import perceptron
+from ._models.pocket import pocket
 
 with needs("scikit-learn", "sklearn"):
     from sklearn import exceptions
@@ -50,8 +47,8 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """Check X's shape and names, as scikit-learn does. Its values are left to the core."""
-        frame = _frames.wrap(X, "X")
-        is_frame = frame is not None and not _frames.is_series(frame)
+        frame = frames.wrap(X, "X")
+        is_frame = frame is not None and not frames.is_series(frame)
         if np.ma.isMaskedArray(X) or isinstance(X, list | tuple):
             X = _input.array(X, "X")  # minds masks and large integers, as scikit-learn would not
         checked = validate_data(
@@ -88,13 +85,13 @@ class _Regressor(MultiOutputMixin, RegressorMixin, _Linear):  # type: ignore[mis
 
     def _data(self, X: Any, y: Any, sample_weight: Any, reset: bool = True) -> tuple[Any, Any, Any]:
         X = self._checked(X, reset)
-        frame = _frames.wrap(y, "y")
+        frame = frames.wrap(y, "y")
         y = check_array(self._targets(y), ensure_2d=False, ensure_all_finite=False, input_name="y")
         rows = len(y)
         if frame is not None:
-            y = _input.table(y, "y")._replace(names=_frames.names_of(frame))
+            y = _input.table(y, "y")._replace(names=frames.names_of(frame))
         if sample_weight is not None:
-            if _frames.has_128_bits(sample_weight):
+            if frames.has_128_bits(sample_weight):
                 sample_weight = sample_weight.to_list()
             sample_weight = np.asanyarray(sample_weight)
             if sample_weight.ndim == 0:
@@ -189,15 +186,13 @@ class GradientDescentRegressor(_Regressor):
         """Descend from zeros."""
         X, y, sample_weight = self._data(X, y, sample_weight)
         with _warnings.substituted(_WARNINGS):
-            fit = _gradient_descent.gradient_descent(
-                X, y, sample_weight=sample_weight, **self.get_params()
-            )
+            fit = gradient_descent(X, y, sample_weight=sample_weight, **self.get_params())
         self.n_iter_ = fit.n_epochs
         return self._keep(fit)
 
 
 class _Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
-    _algorithm: Callable[..., _classifiers.ClassifierFit]
+    _algorithm: Callable[..., ClassifierFit]
 
     def fit(self, X: Any, y: Any) -> _Classifier:
         """Fit one model for two classes, and otherwise one for each class against the rest."""
@@ -241,7 +236,7 @@ class _Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
 class Perceptron(_Classifier):
     """`linregc.perceptron`. ``n_iter_`` is the most updates of any of its results, ``fits_``."""
 
-    _algorithm = staticmethod(_classifiers.perceptron)
+    _algorithm = staticmethod(perceptron)
 
     def __init__(
         self,
@@ -268,7 +263,7 @@ class Perceptron(_Classifier):
 class Pocket(_Classifier):
     """`linregc.pocket`. ``n_iter_`` is the most updates of any of its results, ``fits_``."""
 
-    _algorithm = staticmethod(_classifiers.pocket)
+    _algorithm = staticmethod(pocket)
 
     def __init__(
         self,

@@ -21,8 +21,8 @@ namespace linregc::bindings {
 
 using Keys = py::array_t<Index, py::array::c_style | py::array::forcecast>;
 
-// A view of a linregc._input.Table, of a bare array, or of None (a view that is not given). It
-// copies no data, and lasts as long as this object and its argument do.
+// A view of a linregc._input.arrays.Table, of a bare array, or of None (a view that is not given).
+// It copies no data, and lasts as long as this object and its argument do.
 class Borrowed {
  public:
   Borrowed(py::handle table);

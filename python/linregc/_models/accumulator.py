@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import os
 import threading
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from . import _input, _linregc, _progress, _rounding
-from ._arrays import Floats, Table
-from ._least_squares import LeastSquaresFit, fit_attributes
+from .. import _input, _linregc, _progress
+from .._input import rounding
+from .._input.arrays import Floats, Table
+from .._storage.fields import (
+    Damaged,
+    Fields,
+    Flag,
+    Names,
+    Numbers,
+    Record,
+)
+from .._storage.saved import Saved, load
+from .least_squares import LeastSquaresFit, fit_attributes
 
 # One lock serves all accumulators, as a merge holds the GIL anyway.
 _lock = threading.Lock()
@@ -33,11 +43,11 @@ class Contents(NamedTuple):
     feature_names: tuple[str, ...] | None = None
     flat: bool = True  # y has one dimension
     target_names: tuple[str, ...] | None = None
-    roundings: _rounding.Roundings | None = None
+    roundings: rounding.Roundings | None = None
 
     @classmethod
     def of(
-        cls, state: Floats, features: Table, targets: Table, recorder: _rounding.Recorder
+        cls, state: Floats, features: Table, targets: Table, recorder: rounding.Recorder
     ) -> Contents:
         flat = targets.values.ndim == 1
         return cls(state, features.names, flat, targets.names, recorder.roundings or None)
@@ -58,7 +68,7 @@ class Contents(NamedTuple):
             self.feature_names or other.feature_names,
             self.flat,
             self.target_names or other.target_names,
-            _rounding.merge(self.roundings or {}, other.roundings or {}) or None,
+            rounding.merge(self.roundings or {}, other.roundings or {}) or None,
         )
 
     def find_columns(
@@ -107,7 +117,7 @@ def _reordered(state: Floats, features: list[int] | None, targets: list[int] | N
     )
 
 
-class Accumulator:
+class Accumulator(Saved, kind="accumulator"):
     """The moments of all the rows seen so far, in double-double. Its size does not grow with them.
 
     Chunks may differ in size, type, offset and scale, and named columns may come in any order.
@@ -122,6 +132,13 @@ class Accumulator:
     >>> acc.solve().coef
     array([1.8])
     """
+
+    _fields: ClassVar[Fields] = {
+        "state": Numbers("state", finite=True),
+        "feature_names": Names("features"),
+        "target_names": Names("targets"),
+        "flat": Flag(),
+    }
 
     def __init__(self) -> None:
         self._contents = Contents(_linregc.empty_state())
@@ -163,7 +180,7 @@ class Accumulator:
         progress: _progress.Progress = False,
     ) -> Accumulator:
         """Add a chunk, and return self. One that is refused or interrupted changes nothing."""
-        recorder = _rounding.Recorder()
+        recorder = rounding.Recorder()
         features, targets, weights = _input.training_data(X, y, sample_weight, check=recorder)
         self._contents.find_columns(features.names, targets.names, "the chunk")
         self._contents.require_shape(features, targets)
@@ -199,36 +216,47 @@ class Accumulator:
             If X is so ill-conditioned that one pass cannot vouch for 6 digits.
         """
         state, names, flat, target_names, roundings = self._contents
-        _rounding.require_small(roundings or {})
+        rounding.require_small(roundings or {})
         columns = Table(np.empty((0, len(names or ()))), names)
         options = {"flat": flat, "alpha": alpha, "fit_intercept": fit_intercept, "threads": None}
         result = _linregc.solve_state(state, columns, options, None)
         return LeastSquaresFit(fit_attributes(result, names, target_names))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as JSON. If that fails, an old file is left whole."""
-        from . import _storage
-
-        _storage.save(self, path)
-
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Accumulator:
         """Read what `save` wrote. A damaged file raises ValueError."""
-        from . import _storage
-
-        loaded = _storage.load(path)
+        loaded = load(path)
         if not isinstance(loaded, Accumulator):
             raise ValueError(f"{os.fspath(path)} holds a fit, not an accumulator; use linregc.load")
         return loaded
+
+    def _to_document(self) -> dict[str, Any]:
+        document: dict[str, Any] = Record(self._fields).write(self._contents)
+        return document
+
+    @classmethod
+    def _from_document(cls, document: dict[str, Any]) -> Accumulator:
+        contents = Contents(**Record(cls._fields).read(document, {}))
+        try:
+            features, targets, _ = _linregc.state_sizes(contents.state)
+        except ValueError as error:
+            raise Damaged(str(error).removeprefix("the accumulator's state is damaged: ")) from None
+        named = [(contents.feature_names, features), (contents.target_names, targets)]
+        if any(names is not None and len(names) != size for names, size in named) or (
+            contents.flat and targets > 1
+        ):
+            raise Damaged("its names or its targets do not agree with its state")
+        current = _linregc.merge_states(contents.state, _linregc.empty_state())  # in today's layout
+        return cls._of(contents._replace(state=current))
 
 
 def fit_and_accumulate(
     X: Any, y: Any, sample_weight: Any, **options: Any
 ) -> tuple[LeastSquaresFit, Accumulator | None]:
     """`least_squares`, and an accumulator of its rows if the fit formed all their moments."""
-    recorder = _rounding.Recorder()
+    recorder = rounding.Recorder()
     features, targets, weights = _input.training_data(X, y, sample_weight, check=recorder)
-    _rounding.require_small(recorder.roundings)
+    rounding.require_small(recorder.roundings)
     options |= {"covariance": "classical", "keep_state": True}
     result = _linregc.least_squares(features, targets, weights, options, None)
     state = result.pop("state", None)

@@ -6,16 +6,27 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _input, _linregc, _progress, _warnings
-from ._arrays import Floats
-from ._extras import needs
-from ._fit import RegressionFit
+from .. import _input, _linregc, _progress, _warnings
+from .._extras import needs
+from .._input.arrays import Floats
+from .._storage.fields import (
+    Count,
+    Damaged,
+    Flag,
+    Names,
+    Nullable,
+    Numbers,
+    Positions,
+    Sizes,
+    Word,
+)
+from .fit import RegressionFit
 
 if TYPE_CHECKING:
-    from ._summary import Summary
+    from .summary import Summary
 
 
-class LeastSquaresFit(RegressionFit):
+class LeastSquaresFit(RegressionFit, kind="least_squares"):
     """The result of `least_squares`. With k targets, each array has a first axis of length k.
 
     Attributes
@@ -58,6 +69,26 @@ class LeastSquaresFit(RegressionFit):
     _constraints: Floats | None
     _resolution: Floats | None
 
+    _fields = RegressionFit._fields | {
+        "target_names": Names("targets"),
+        "alpha": Numbers(finite=True),
+        "fit_intercept": Flag(),
+        "covariance": Word("classical", "hc0", "hc1", "hc2", "hc3"),
+        "r2": Numbers(),
+        "has_constant": Flag(),
+        "rank": Count(),
+        "dependent_columns": Positions("features"),
+        "condition": Numbers(),
+        "degrees_of_freedom": Count(),
+        "stderr": Numbers("targets", "features"),
+        "intercept_stderr": Numbers("targets"),
+        "sigma": Numbers("targets"),
+        "_centre": Numbers("features", finite=True),
+        "_scale": Numbers("targets"),
+        "_root": Numbers("roots", "coordinates", "parameters"),
+        "_constraints": Nullable(Numbers("dependencies", "terms of a constraint")),
+        "_resolution": Nullable(Numbers("rows of resolution", "parameters")),
+    }
     _shown: tuple[str, ...] = ("r2", "rank")
 
     @property
@@ -113,9 +144,9 @@ class LeastSquaresFit(RegressionFit):
 
     def summary(self, level: float = 0.95) -> Summary:
         """Return a report: a string, which a notebook shows as a table."""
-        from ._summary import summarise
+        from .summary import least_squares_summary
 
-        return summarise(self, level)
+        return least_squares_summary(self, level)
 
     def _test_errors(self) -> tuple[float | Floats, Floats]:
         """The standard errors of intercept and coef, but no less than y's rounding could cause."""
@@ -143,6 +174,29 @@ class LeastSquaresFit(RegressionFit):
             from scipy.special import stdtrit
         reach = -stdtrit(self.degrees_of_freedom or np.nan, (1 - level) / 2) * stderr
         return np.stack([estimate - reach, estimate + reach], axis=-1)
+
+    @classmethod
+    def _known_sizes(cls, document: dict[str, Any]) -> Sizes:
+        sizes = super()._known_sizes(document)
+        features = document["n_features"]
+        return sizes | {"parameters": features + 1, "terms of a constraint": features + 2}
+
+    @classmethod
+    def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
+        features, targets = sizes["features"], sizes["targets"] or 1
+        if sizes.get("rows of resolution", targets) != targets:
+            raise Damaged('"resolution" must have a row for each target')
+        super()._check_saved(attributes, sizes)
+        has_errors = not np.isnan(attributes["_scale"]).all()
+        robust = has_errors and attributes["covariance"] != "classical"
+        roots, height = attributes["_root"].shape[:2]
+        least = (attributes["rank"] + 1) * has_errors
+        if (
+            attributes["rank"] > features
+            or roots != (targets if robust else 1)
+            or not (height >= least if robust else height == least)
+        ):
+            raise Damaged('"root" does not agree with the rank and the coefficients')
 
 
 def fit_attributes(

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-import os
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-from . import _input, _linregc
-from ._arrays import Floats, Table
+from .. import _input, _linregc
+from .._input.arrays import Floats, Table
+from .._storage.fields import (
+    Count,
+    Damaged,
+    Fields,
+    Names,
+    Numbers,
+    Record,
+    Sizes,
+)
+from .._storage.saved import Saved
 
 
 class Frozen:
@@ -30,7 +39,7 @@ class Frozen:
         raise AttributeError(f"{type(self).__name__} is immutable; cannot delete {name}")
 
 
-class Fit(Frozen):
+class Fit(Frozen, Saved):
     """A fitted linear model. It holds no training data.
 
     Attributes
@@ -51,6 +60,13 @@ class Fit(Frozen):
     n_samples: int
     feature_names: tuple[str, ...] | None
 
+    _fields: ClassVar[Fields] = {
+        "coef": Numbers("targets", "features", finite=True),
+        "intercept": Numbers("targets", finite=True),
+        "feature_names": Names("features"),
+        "n_samples": Count(),
+        "in_sample_error": Numbers(),
+    }
     _shown: tuple[str, ...] = ()  # what a subclass adds to the repr
 
     def __repr__(self) -> str:
@@ -64,11 +80,30 @@ class Fit(Frozen):
         fields = ", ".join(f"{name}={show(getattr(self, name))}" for name in names)
         return f"{type(self).__name__}({fields})"
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit as JSON, for `linregc.load`. If that fails, an old file is left whole."""
-        from . import _storage
+    def _to_document(self) -> dict[str, Any]:
+        return {"n_features": self.coef.shape[-1], **Record(self._fields).write(self)}
 
-        _storage.save(self, path)
+    @classmethod
+    def _from_document(cls, document: dict[str, Any]) -> Fit:
+        sizes = cls._known_sizes(document)
+        attributes = Record(cls._fields).read(document, sizes)
+        cls._check_saved(attributes, sizes)
+        return cls(attributes)
+
+    @classmethod
+    def _known_sizes(cls, document: dict[str, Any]) -> Sizes:
+        """The axes whose lengths are fixed before any field is read."""
+        sizes: Sizes = {
+            "features": Record({"n_features": Count()}).read(document, {})["n_features"]
+        }
+        # An intercept that is a number means that y was flat: no array has a target axis.
+        return sizes if isinstance(document.get("intercept"), list) else sizes | {"targets": None}
+
+    @classmethod
+    def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
+        """Raise Damaged if fields that are each well formed do not make a fit."""
+        if attributes["coef"].size == 0:
+            raise Damaged("it has no coefficients")
 
     def _features(self, X: Any) -> Table:
         return _input.fitted_columns(X, self.feature_names)

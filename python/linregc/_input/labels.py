@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _frames, _keys
+from . import frames, keys
 
 _ONE_LABEL = "y must hold one label for each row: a bool, int64, float64 or string"
 
 
 def read(y: Any) -> NDArray[Any]:
     """The labels, none of which may be missing."""
-    column, *others = _keys.columns_of(y, "y")
+    column, *others = keys.columns_of(y, "y")
     if others:
         raise TypeError(_ONE_LABEL)
-    nulls = _keys.find_nulls(column)
+    nulls = keys.find_nulls(column)
     if nulls is not None:
-        raise _keys.null_error("y", nulls)
-    return column if isinstance(column, np.ndarray) else _frames.to_numpy(column)
+        raise keys.null_error("y", nulls)
+    return column if isinstance(column, np.ndarray) else frames.to_numpy(column)
 
 
 def find_classes(y: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
@@ -28,7 +28,7 @@ def find_classes(y: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
     values = read(y)
     first = values[:1]
     pair = np.concatenate([first, values[[(values != first).argmax()]] if len(values) else first])
-    classes = _keys.factorise(pair, "y").levels
+    classes = keys.factorise(pair, "y").levels
     labels = classes.tolist()
     if classes.dtype.kind in "OT" or classes.dtype == np.longdouble:
         classes = np.array(labels, float if classes.dtype.kind == "f" else None)

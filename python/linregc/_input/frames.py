@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import READ_IN_PLACE, REFUSED, Table, as_floats, epsilon_of
-from ._rounding import Check
+from .arrays import READ_IN_PLACE, REFUSED, Table, as_floats, epsilon_of
+from .rounding import Check
 
 
 def wrap(data: Any, name: str) -> Any:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _frames
-from ._arrays import READ_IN_PLACE, Table, as_floats, cell, epsilon_of
-from ._rounding import Check, allow, refuse
+from . import frames
+from .arrays import READ_IN_PLACE, Table, as_floats, cell, epsilon_of
+from .rounding import Check, allow, refuse
 
 
 def table(data: Any, name: str, keep_missing: bool = False, check: Check = refuse) -> Table:
@@ -26,9 +26,9 @@ def table(data: Any, name: str, keep_missing: bool = False, check: Check = refus
         return tuple.__new__(Table, (data, None, None))  # Table(data), less a Python call
     if isinstance(data, Table):
         return data
-    frame = _frames.wrap(data, name)
+    frame = frames.wrap(data, name)
     if frame is not None:
-        return _frames.table(frame, name, check)
+        return frames.table(frame, name, check)
     mask = (
         np.ma.getmaskarray(data) if isinstance(data, np.ndarray) and np.ma.is_masked(data) else None
     )
@@ -45,7 +45,7 @@ def array(data: Any, name: str) -> NDArray[Any]:
     """Anything array-like, of any type, in one or two dimensions."""
     if hasattr(data, "nnz"):
         raise TypeError(f"{name} is a sparse matrix; convert it with {name}.toarray()")
-    if _frames.has_128_bits(data):
+    if frames.has_128_bits(data):
         return np.array(data.to_list(), object)
     is_list = isinstance(data, list | tuple)
     if is_list and data and isinstance(data[0], np.ndarray) and np.ma.isMaskedArray(data[0]):
@@ -83,7 +83,7 @@ def training_data(
 
 def fitted_columns(X: Any, feature_names: tuple[str, ...] | None) -> Table:
     """Read the X of a prediction. A dataframe gives the columns of these names, in this order."""
-    if feature_names is not None and _frames.is_row(X, feature_names):
+    if feature_names is not None and frames.is_row(X, feature_names):
         X = X.to_frame().T
     return _by_name(X, "X", feature_names)
 
@@ -100,11 +100,11 @@ def fitted_targets(y: Any, target_names: tuple[str, ...] | None) -> Table:
 
 
 def _by_name(data: Any, name: str, names: tuple[str, ...] | None) -> Table:
-    frame = None if names is None else _frames.wrap(_frames.without_repeats(data, names), name)
+    frame = None if names is None else frames.wrap(frames.without_repeats(data, names), name)
     return (
         table(data, name, False, allow)
         if frame is None
-        else _frames.table(frame, name, allow, names)
+        else frames.table(frame, name, allow, names)
     )
 
 

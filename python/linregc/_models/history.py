@@ -7,9 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _frames, _input, _labels, _linregc
-from ._arrays import Floats
-from ._fit import Fit, Frozen
+from .. import _input, _linregc
+from .._input import frames, labels
+from .._input.arrays import Floats
+from .._storage.fields import (
+    Damaged,
+    Flag,
+    Numbers,
+    Positions,
+    Record,
+    Sizes,
+)
+from .fit import Fit, Frozen
 
 
 class History(Frozen):
@@ -44,7 +53,7 @@ class History(Frozen):
         _input.require_aligned(X=X, y=y)
         features = _input.fitted_columns(X, self.feature_names)
         if self.classes is not None:
-            codes = _labels.encode(_labels.read(y), self.classes)
+            codes = labels.encode(labels.read(y), self.classes)
             return _linregc.misclassification_curve(self.coef, self.intercept, features, codes)
         targets = _input.fitted_targets(y, self.target_names)
         if targets.values[:1].size not in (0, self.intercept[:1].size):
@@ -52,12 +61,37 @@ class History(Frozen):
         return _linregc.squared_error_curve(self.coef, self.intercept, features, targets)
 
 
-def attach_history(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Turn the dict under a fit's key "history", if there is one, into a History."""
-    if attributes["history"] is not None:
-        shared = {key: attributes.get(key) for key in ("feature_names", "target_names", "classes")}
-        attributes["history"] = History(attributes["history"] | shared)
-    return attributes
+class IterativeFit(Fit):
+    """A fit that was reached in steps. A "history" that arrives as a dict becomes a History."""
+
+    converged: bool
+    history: History | None
+
+    _fields = Fit._fields | {
+        "converged": Flag(),
+        "history": Record(
+            {
+                "coef": Numbers("steps", "targets", "features", finite=True),
+                "intercept": Numbers("steps", "targets", finite=True),
+                "in_sample_error": Numbers("steps"),
+                "best": Positions("steps", one_each=True),
+            }
+        ),
+    }
+
+    def __init__(self, attributes: dict[str, Any]) -> None:
+        if isinstance(attributes["history"], dict):
+            shared = ("feature_names", "target_names", "classes")
+            attributes["history"] = History(
+                attributes["history"] | {key: attributes.get(key) for key in shared}
+            )
+        super().__init__(attributes)
+
+    @classmethod
+    def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
+        super()._check_saved(attributes, sizes)
+        if sizes.get("steps") == 0:
+            raise Damaged("it has no coefficients")
 
 
 def starting_weights(
@@ -77,7 +111,7 @@ def starting_weights(
         return (coef, intercept) if targets is None else (coef[targets], intercept[targets])
     try:
         coef, intercept = init
-        if names is not None and _frames.is_row(coef, names):
+        if names is not None and frames.is_row(coef, names):
             coef = _input.fitted_columns(coef, names).values[0]
         return np.asarray(coef, np.float64), np.asarray(intercept, np.float64)
     except (TypeError, ValueError):

@@ -4,14 +4,42 @@ from __future__ import annotations
 
 import html
 import textwrap
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from ._least_squares import LeastSquaresFit
+from .._input.arrays import Floats
 
 _Rows = list[list[str]]
+
+
+class Reported(Protocol):
+    """What the report reads from a fit."""
+
+    coef: Floats
+    intercept: float | Floats
+    stderr: Floats
+    intercept_stderr: float | Floats
+    feature_names: tuple[str, ...] | None
+    n_samples: int
+    rank: int
+    degrees_of_freedom: int
+    dependent_columns: tuple[int, ...]
+    r2: float
+    in_sample_error: float
+    condition: float
+    has_constant: bool
+    alpha: float
+    fit_intercept: bool
+    covariance: str
+
+    @property
+    def p_values(self) -> Floats: ...
+    @property
+    def intercept_p_value(self) -> float | Floats: ...
+    def conf_int(self, level: float) -> Floats: ...
+    def intercept_conf_int(self, level: float) -> Floats: ...
+    def _test_errors(self) -> tuple[float | Floats, Floats]: ...
 
 
 class Summary(str):
@@ -26,7 +54,7 @@ class Summary(str):
         return self.html
 
 
-def summarise(fit: LeastSquaresFit, level: float) -> Summary:
+def least_squares_summary(fit: Reported, level: float) -> Summary:
     names = [_printable(name) for name in fit.feature_names or ()] or [
         f"x{j}" for j in range(fit.coef.shape[-1])
     ]
@@ -65,7 +93,7 @@ def _printable(name: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)
 
 
-def _tables(fit: LeastSquaresFit, names: list[str], level: float) -> list[_Rows]:
+def _tables(fit: Reported, names: list[str], level: float) -> list[_Rows]:
     def with_intercept(first: object, rest: object) -> np.ndarray:
         return np.column_stack([np.ravel(np.asarray(first)), np.atleast_2d(np.asarray(rest))])
 
@@ -96,7 +124,7 @@ def _tables(fit: LeastSquaresFit, names: list[str], level: float) -> list[_Rows]
     return tables
 
 
-def _notes(fit: LeastSquaresFit, names: list[str]) -> list[str]:
+def _notes(fit: Reported, names: list[str]) -> list[str]:
     notes = []
     if fit.alpha:
         notes.append("Ridge biases the coefficients, so they have no standard errors or p-values.")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._rounding import Check, refuse
+from .rounding import Check, refuse
 
 Floats = NDArray[np.float64]
 

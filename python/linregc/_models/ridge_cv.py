@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from . import _input, _keys, _linregc, _progress
-from ._arrays import Floats
-from ._least_squares import LeastSquaresFit, fit_attributes
+from .. import _input, _linregc, _progress
+from .._input import keys
+from .._input.arrays import Floats
+from .._storage.fields import (
+    Numbers,
+)
+from .least_squares import LeastSquaresFit, fit_attributes
 
 
-class RidgeCVFit(LeastSquaresFit):
+class RidgeCVFit(LeastSquaresFit, kind="ridge_cv"):
     """The result of `ridge_cv`: the fit to all rows at `alpha`, the first of least error.
 
     Attributes
@@ -24,6 +28,10 @@ class RidgeCVFit(LeastSquaresFit):
     alphas: Floats
     cv_error: Floats
 
+    _fields = LeastSquaresFit._fields | {
+        "alphas": Numbers("alphas", finite=True),
+        "cv_error": Numbers("alphas"),
+    }
     _shown = ("r2", "alpha")
 
 
@@ -58,9 +66,9 @@ def ridge_cv(
     candidates = _input.table([alphas] if np.ndim(alphas) == 0 else alphas, "alphas").values
     if isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0 and not isinstance(folds, str):
         _input.require_aligned(X=X, y=y, sample_weight=sample_weight, folds=folds)
-        folds, _, nulls = _keys.encode(_keys.columns_of(folds, "folds"), "folds")
+        folds, _, nulls = keys.encode(keys.columns_of(folds, "folds"), "folds")
         if nulls is not None:
-            raise _keys.null_error("folds", nulls)
+            raise keys.null_error("folds", nulls)
     options = {
         "alphas": candidates,
         "folds": folds,

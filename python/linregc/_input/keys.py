@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _frames, _input
+from . import frames, tables
 
 Codes = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -41,14 +41,14 @@ def columns_of(data: Any, name: str) -> list[Any]:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.MultiIndex):
         return [columns_of(data.get_level_values(j), name)[0] for j in range(data.nlevels)]
-    frame = _frames.wrap(
+    frame = frames.wrap(
         pandas.Series(data) if pandas and isinstance(data, pandas.Index) else data, name
     )
     if frame is not None:
-        columns = [frame] if _frames.is_series(frame) else list(frame.iter_columns())
+        columns = [frame] if frames.is_series(frame) else list(frame.iter_columns())
         columns = [_without_views(column, name) for column in columns]
     else:
-        values = _input.array(data, name)
+        values = tables.array(data, name)
         if values.dtype.kind == "U" and isinstance(data, list | tuple):
             values = np.array(data, object)  # or a NaN among strings would become "nan"
         columns = [values] if values.ndim == 1 else list(values.T)
@@ -66,7 +66,7 @@ def plain_integers(columns: list[Any]) -> NDArray[Any] | None:
         is_extension = hasattr(getattr(column.to_native(), "dtype", None), "na_value")
         if is_extension or not column.dtype.is_integer() or column.null_count():
             return None
-        column = _frames.to_numpy(column)
+        column = frames.to_numpy(column)
     return column if np.can_cast(column.dtype, np.int64) else None
 
 
@@ -158,7 +158,7 @@ def _without_views(series: Any, name: str) -> Any:
     text = pa.large_string()
     if pa.types.is_dictionary(native.type):
         text = pa.dictionary(native.type.index_type, text, native.type.ordered)
-    return _frames.wrap(native.cast(text), name).alias(series.name)
+    return frames.wrap(native.cast(text), name).alias(series.name)
 
 
 def _rank(column: Any) -> Codes:
@@ -267,7 +267,7 @@ def _values(levels: Any) -> NDArray[Any]:
     if isinstance(levels, np.ndarray):
         return levels
     if getattr(levels.dtype, "time_zone", None) is None and not levels.dtype.is_nested():
-        return _frames.to_numpy(levels)
+        return frames.to_numpy(levels)
     return np.fromiter(_objects(levels), object, len(levels))  # NumPy has no such type
 
 

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _input, _linregc, _progress, _warnings
-from ._fit import RegressionFit
-from ._history import History, attach_history, starting_weights
+from .. import _input, _linregc, _progress, _warnings
+from .._storage.fields import (
+    Count,
+    Names,
+    Numbers,
+    Word,
+)
+from .fit import RegressionFit
+from .history import IterativeFit, starting_weights
 
 
-class GradientDescentFit(RegressionFit):
+class GradientDescentFit(RegressionFit, IterativeFit, kind="gradient_descent"):
     """The result of `gradient_descent`.
 
     Attributes
@@ -26,10 +32,14 @@ class GradientDescentFit(RegressionFit):
 
     n_epochs: int
     stop_reason: str
-    converged: bool
     learning_rate: float
-    history: History | None
 
+    _fields = IterativeFit._fields | {
+        "target_names": Names("targets"),
+        "n_epochs": Count(),
+        "stop_reason": Word("converged", "loss_threshold", "max_epochs"),
+        "learning_rate": Numbers(finite=True),
+    }
     _shown = ("n_epochs", "stop_reason")
 
 
@@ -101,4 +111,4 @@ def gradient_descent(
     result = _progress.run(_linregc.gradient_descent, progress, features, targets, weights, options)
     _warnings.emit(result, _warnings.ConvergenceWarning)
     names = {"feature_names": features.names, "target_names": targets.names}
-    return GradientDescentFit(attach_history(result | names))
+    return GradientDescentFit(result | names)

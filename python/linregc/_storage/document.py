@@ -1,0 +1,46 @@
+"""The JSON of a saved file, in the format that docs/saved-models.md describes."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from . import files
+from .fields import Damaged
+
+VERSION = 2
+
+
+def write(path: str | os.PathLike[str], kind: str, body: dict[str, Any]) -> None:
+    document = {"format": "linregc", "version": VERSION, "kind": kind, **body}
+    lines = [
+        f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}"
+        for key, value in document.items()
+    ]
+    files.write(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode("ascii"))
+
+
+def read(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The contents of a file, in the current version of the format."""
+    name = os.fspath(path)
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{name} is damaged, or is not JSON: {error}") from None
+    if not isinstance(document, dict) or document.get("format") != "linregc":
+        raise ValueError(f"{name} is not a file that linregc saved")
+    version = document.get("version")
+    if type(version) is int and version > VERSION:
+        raise ValueError(
+            f"{name} has format version {version}, from a newer linregc; upgrade to read it"
+        )
+    if type(version) is not int or version < 1:
+        raise Damaged(f"its version is {version!r}")
+    return _from_version_1(document) if version == 1 else document
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    unknown = dict.fromkeys(["target_names", "constraints", "resolution"])
+    return document | unknown | {"has_constant": document.get("fit_intercept")}
