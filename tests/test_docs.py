@@ -15,7 +15,7 @@ from processes import python
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MODULES = [f"linregc.{module.name}" for module in pkgutil.iter_modules(linregc.__path__)]
+MODULES = [module.name for module in pkgutil.walk_packages(linregc.__path__, "linregc.")]
 COMPILERS = {"c": ["cc", "-std=c99"], "cpp": ["c++", "-std=c++17"]}
 OPTIONS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
@@ -67,7 +67,9 @@ def test_native_code_builds_against_the_package_and_prints_what_it_says(language
 def test_the_docstrings_examples_hold():
     modules = map(importlib.import_module, ["linregc", *MODULES])
     results = [doctest.testmod(module, optionflags=OPTIONS) for module in modules]
-    assert sum(result.attempted for result in results) > 0
+    sources = Path(linregc.__file__).parent.rglob("*.py")
+    written = sum(source.read_text(encoding="utf-8").count(">>> ") for source in sources)
+    assert sum(result.attempted for result in results) == written > 0
     assert not any(result.failed for result in results)
 
 
