@@ -27,6 +27,10 @@ class LINREGC_API Accumulator {
   // The first chunk with a row of positive weight fixes the number of features and targets.
   void update(const MatrixView& X, const MatrixView& y, const UpdateOptions& options = {});
   void merge(const Accumulator& other);
+  // The same rows with other columns: each is one of these by its number, or, for -1, all zero.
+  // This is how a factor's level joins in a later chunk.
+  [[nodiscard]] Accumulator rearranged(const std::vector<Index>& features,
+                                       const std::vector<Index>& targets) const;
   [[nodiscard]] LeastSquaresFit solve(const SolveOptions& options = {}) const;
 
   // All three are 0 while it is empty.

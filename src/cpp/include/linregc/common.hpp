@@ -6,6 +6,7 @@
 #include <new>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "linregc/export.h"
@@ -14,10 +15,34 @@ namespace linregc {
 
 using Index = std::int64_t;
 
-enum class Dtype : std::uint8_t { float64, float32 };
+// A bool is a uint8. `bit` is for a Column alone: Arrow's booleans, eight to a byte.
+enum class Dtype : std::uint8_t {
+  float64,
+  float32,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  bit
+};
+
+template <class T>
+constexpr Dtype dtype_of() {
+  static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8);
+  if (std::is_floating_point_v<T>) return sizeof(T) == 8 ? Dtype::float64 : Dtype::float32;
+  const int doublings = sizeof(T) == 8 ? 3 : sizeof(T) / 2;
+  return static_cast<Dtype>(static_cast<int>(std::is_signed_v<T> ? Dtype::int8 : Dtype::uint8) +
+                            doublings);
+}
+
+class Layout;
 
 // A borrowed matrix, read in place and never changed. Strides count elements and may be negative
-// or zero. A vector is a matrix of one column.
+// or zero. A vector is a matrix of one column. Table::view() gives one of other kinds of data.
 struct MatrixView {
   const void* data = nullptr;
   Dtype dtype = Dtype::float64;
@@ -30,13 +55,17 @@ struct MatrixView {
   // Optional, one for each column: the machine epsilon of the type that it was first stored in, if
   // that was narrower than `dtype`. The rank test allows for this much rounding.
   const double* epsilon = nullptr;
+  // Optional: rows to leave out, ascending. `rows` still counts them, and so do the row numbers in
+  // errors. Results for each row, such as predictions, are for the others alone.
+  const Index* skipped = nullptr;
+  Index skipped_count = 0;
+  const Layout* layout = nullptr;  // a Table's, in place of `data`
 
   MatrixView() = default;
-  MatrixView(const double* values, Index n, Index d, Index row_step, Index col_step)
-      : data(values), rows(n), cols(d), row_stride(row_step), col_stride(col_step) {}
-  MatrixView(const float* values, Index n, Index d, Index row_step, Index col_step)
+  template <class T>
+  MatrixView(const T* values, Index n, Index d, Index row_step, Index col_step)
       : data(values),
-        dtype(Dtype::float32),
+        dtype(dtype_of<T>()),
         rows(n),
         cols(d),
         row_stride(row_step),
@@ -45,6 +74,7 @@ struct MatrixView {
   template <class T>
   MatrixView(const T* values, Index n, Index d = 1) : MatrixView(values, n, d, d, 1) {}
 
+  // For a matrix of float64 or float32.
   double operator()(Index row, Index col = 0) const {
     const Index at = (row * row_stride) + (col * col_stride);
     return dtype == Dtype::float64 ? static_cast<const double*>(data)[at]
@@ -53,6 +83,11 @@ struct MatrixView {
 
   // False for a default-constructed view, which stands for an optional argument left out.
   [[nodiscard]] bool given() const { return data != nullptr || rows != 0 || cols != 0; }
+};
+
+enum class Missing : std::uint8_t {
+  raise,  // a NaN or a null is an error
+  drop    // a row with one is skipped, or predicted as NaN; an infinity is still an error
 };
 
 // The options that every call takes.

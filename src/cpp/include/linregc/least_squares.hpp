@@ -64,11 +64,16 @@ struct LeastSquaresFit : LinearModel {
   // An estimate of the condition number of X, centred and scaled; infinite below full rank.
   double condition = 0;
   std::vector<Index> dependent_columns;  // all that take part in a dependency, ascending
+  // 0 unless X is sparse and has too many columns for their cross products. Then it counts the
+  // steps of the iterative solver, which reaches 1e-10; the rank is only an upper bound, and errors
+  // are NaN.
+  Index iterations = 0;
   Uncertainty uncertainty;
   // With keep_state, for Accumulator::import_state; empty for wide data and for very many targets.
   std::vector<double> state;
   std::string warning;  // empty, unless alpha is 0 and columns are dependent
-  // Empty, unless the fit is an Accumulator's and may have fewer than 6 correct digits.
+  // Empty, unless the fit is an Accumulator's or is iterative, and may have fewer than 6 correct
+  // digits.
   std::string accuracy_warning;
 };
 

@@ -9,3 +9,4 @@
 #include "linregc/least_squares.hpp"
 #include "linregc/many_fits.hpp"
 #include "linregc/predict.hpp"
+#include "linregc/table.hpp"

@@ -31,11 +31,6 @@ class LINREGC_API Groups {
   std::vector<Index> order_;  // empty if the keys came sorted
 };
 
-enum class Missing : std::uint8_t {
-  raise,  // a NaN is an error
-  drop    // a row with a NaN is skipped; an infinity is still an error
-};
-
 struct ManyFitsOptions : RegressionOptions {
   // A fit with fewer usable rows is NaN, with rank 0. By default that is the number of
   // parameters, and a window must also have reached its full length.

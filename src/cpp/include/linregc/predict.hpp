@@ -7,7 +7,7 @@ namespace linregc {
 
 // Writes X * coef + intercept to `out`: X.rows x targets, row after row.
 LINREGC_API void predict(const LinearModel& model, const MatrixView& X, double* out,
-                         const RunOptions& options = {});
+                         const RunOptions& options = {}, Missing missing = Missing::raise);
 
 // Both are averages over the targets.
 struct RegressionScore {
