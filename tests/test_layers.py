@@ -18,10 +18,11 @@ LEVELS = {
     "linalg": 4,
     "data": 5,
     "moments": 6,
-    "inference": 7,
-    "models": 8,
-    "bindings": 9,
-    "c_api": 9,
+    "equations": 7,
+    "inference": 8,
+    "models": 9,
+    "bindings": 10,
+    "c_api": 10,
 }
 
 

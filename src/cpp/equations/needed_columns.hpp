@@ -1,4 +1,4 @@
-// Rounding may not outvote y: a column that the rank test drops is kept if a target needs it.
+// A column that the rank test drops is kept if a target needs it.
 #pragma once
 
 #include <vector>

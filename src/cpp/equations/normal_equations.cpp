@@ -213,10 +213,10 @@ bool NormalEquations::correct(ColumnFit& regression, const Scaling& scaling, con
     step[k] = slope[k] = sums[1 + j] - (centre_from(scaling.shift[j], j) * sums[0]);
     if (is_ridge()) step[k] -= DD{penalty.size[j]} * regression.coef[k];
   }
-  const std::vector<DD> descent = step;
+  const std::vector<DD> right_side = step;
   factor.solve(step.data());
   const DD rise = fit_intercept ? sums[0] / moments.weight : DD{};
-  const DD gain = dot(step.data(), descent.data(), rank) + (rise * sums[0]);
+  const DD gain = dot(step.data(), right_side.data(), rank) + (rise * sums[0]);
 
   // The new sum of squares is the old, less 2 step.slope, plus step^T (X^T W X) step.
   DD rss = sums[moments.features + 1] + gain -

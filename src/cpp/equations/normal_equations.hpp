@@ -33,16 +33,17 @@ class NormalEquations {
   NormalEquations(const Moments& summary, bool with_intercept, double alpha, Precision chosen,
                   Job& job, const RankPolicy& policy = {});
 
-  // L L^T coef = X^T W y, for one column as y; and for the targets, if asked for, and then for each
-  // dependent feature.
+  // Solves L L^T coef = X^T W y, with this column as y.
   [[nodiscard]] ColumnFit regress(Index column) const;
+  // regress() for each target, if asked, and then for each dependent feature.
   [[nodiscard]] std::vector<ColumnFit> solve(Job& job, bool for_targets = true) const;
 
   // Whether a regression as it came from regress() is as accurate as linregc promises.
   [[nodiscard]] bool is_accurate(const ColumnFit& regression) const;
   // Whether the moments give 8 digits of its residual sum of squares.
   [[nodiscard]] bool knows_rss(const ColumnFit& regression) const;
-  // Corrects regressions from their true residuals, until they are; with `all`, each at least once.
+  // Corrects regressions from their true residuals until they are accurate; with `all`, each at
+  // least once.
   void refine(const Dataset& data, std::vector<ColumnFit>& regressions, Job& job,
               bool all = false) const;
 

@@ -1,4 +1,4 @@
-// Each source in this folder is compiled once for each instruction set, and defines one table of
+// Each .cpp file in this folder is compiled once for each instruction set, and defines one table of
 // function pointers, declared in the header of the same name.
 //
 // The linker may pick any copy of an inline function or template, the AVX one included. So kernels

@@ -54,7 +54,7 @@ struct Moments {
   void set_target_epsilon(Index col, double of_type, int typical);
 };
 
-// Moments but for their epsilons, and how well the scaling suited the data.
+// Moments whose epsilons are not yet set, and how well the scaling suited the data.
 struct CentredSums {
   Moments moments;
   double cancellation = 1;  // the largest sum of squares about the shift, over that about the mean

@@ -17,14 +17,14 @@ class Epochs {
         between_checks_(1 + (100'000 / (problem.targets * (10 + (problem.d * problem.d))))) {
     points.assign(problem.targets, {step_, 0, 0, step_});
     for (Index t = 0; t < problem.targets; ++t) {
-      problem.squares->evaluate(t, points[t].coef.data(), points[t].gradient.data());
+      problem.loss->evaluate(t, points[t].coef.data(), points[t].gradient.data());
       first_size_.push_back(problem.standardise(points[t], step_));
     }
   }
 
   // Call it once `points` describe the weights that weights() gives. False counts one more epoch.
   template <class Weights>
-  bool is_last(const Weights& weights) {
+  bool record_and_should_stop(const Weights& weights) {
     bool converged = options_.tol > 0;
     fit_.in_sample_error = 0;
     for (Index t = 0; t < problem_.targets; ++t) {

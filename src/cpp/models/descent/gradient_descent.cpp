@@ -16,7 +16,7 @@ GradientDescentFit descend(const DescentProblem& problem, LinearModel weights, d
     // With r = X * coef + intercept - y: mean(r * x) for each coef, and mean(r) for the intercept.
     for (Index t = 0; t < problem.targets; ++t)
       problem.evaluate(weights, t, epochs.points[t], gradient);
-    if (epochs.is_last([&] { return weights; })) return epochs.finish(weights, rate);
+    if (epochs.record_and_should_stop([&] { return weights; })) return epochs.finish(weights, rate);
     if (epochs.count() == 1) problem.require_stable(rate);
 
     for (Index j = 0; j < length(weights.coef); ++j) weights.coef[j] -= rate * gradient.coef[j];
@@ -50,7 +50,7 @@ GradientDescentFit gradient_descent(const MatrixView& X, const MatrixView& y,
   GradientDescentFit fit =
       rate ? descend(problem, start, *rate, epochs) : descend_with_momentum(problem, start, epochs);
   require_representable(fit, X);
-  fit.n_samples = problem.squares->rows;
+  fit.n_samples = problem.loss->rows;
   if (fit.stop_reason == StopReason::max_epochs) {
     fit.warning = "gradient descent did not converge in " + std::to_string(fit.n_epochs) +
                   " epochs; raise max_epochs, or use " +

@@ -5,10 +5,10 @@
 namespace linregc {
 namespace {
 
-// O(d^2) a call. Taken from the moments in float64, a loss near its minimum would be all rounding
-// error. So loss and gradient are found in double-double at an anchor, and only their change since
-// then in float64; the anchor moves up whenever the loss has fallen, or the weights have moved, a
-// long way.
+// gradient = (X^T W X coef - X^T W y) / sum(w), on centred columns: O(d^2) a call. Taken from the
+// moments in float64, a loss near its minimum would be all rounding error. So loss and gradient are
+// found in double-double at an anchor, and only their change since then in float64; the anchor
+// moves up whenever the loss has fallen, or the weights have moved, a long way.
 class FromMoments final : public SquaredLoss {
  public:
   FromMoments(const Dataset& data, Job& job)

@@ -9,12 +9,12 @@ namespace {
 
 // 1 over the largest curvature.
 double choose_rate(const DescentProblem& p) {
-  const std::vector<double>& scale = p.standardiser;
+  const std::vector<double>& scale = p.inverse_root_curvature;
   std::vector<double> scaled(p.d);
   const double curvature = largest_eigenvalue(p.d, [&](const double* v, double* out) {
     for (Index j = 0; j < p.d; ++j) scaled[j] = v[j] * scale[j];
-    p.squares->curvature(scaled.data(), out);
-    for (Index j = 0; j < p.d; ++j) out[j] = (out[j] + (p.pull[j] * scaled[j])) * scale[j];
+    p.loss->curvature(scaled.data(), out);
+    for (Index j = 0; j < p.d; ++j) out[j] = (out[j] + (p.penalty_slope[j] * scaled[j])) * scale[j];
   });
   return 1 / (std::max(curvature, 1.0) + p.extra_curvature());
 }
@@ -52,10 +52,10 @@ LinearModel in_caller_units(const DescentProblem& p, const std::vector<DescentPo
     const std::vector<double>& coef = points[t].coef;
     for (Index j = 0; j < p.d; ++j) {
       const double part =
-          std::abs(times_two_to(coef[j], -p.penalty.excess[j])) * p.squares->deviation[j];
+          std::abs(times_two_to(coef[j], -p.penalty.excess[j])) * p.loss->deviation[j];
       weights.coef.push_back(
           unless_lost(p.scaling().coef_to_caller(coef[j], j, p.d + t, p.penalty.excess[j]),
-                      part > kMaxLostFromExactFit * p.squares->deviation[p.d + t]));
+                      part > kMaxLostFromExactFit * p.loss->deviation[p.d + t]));
     }
     weights.intercept.push_back(
         p.fit_intercept ? p.scaling().to_caller(p.centring_intercept(t, coef), p.d + t) : 0);
@@ -89,11 +89,11 @@ GradientDescentFit descend_with_momentum(const DescentProblem& problem, const Li
                                 ? 0
                                 : p.scaling().from_caller(start.intercept[t], p.d + t) -
                                       p.centring_intercept(t, point.coef);
-      point.loss = p.squares->evaluate(t, point.coef.data(), point.gradient.data()) +
+      point.loss = p.loss->evaluate(t, point.coef.data(), point.gradient.data()) +
                    square(point.mean_residual);
-      for (Index j = 0; j < p.d; ++j) point.gradient[j] += p.pull[j] * point.coef[j];
+      for (Index j = 0; j < p.d; ++j) point.gradient[j] += p.penalty_slope[j] * point.coef[j];
     }
-    if (epochs.is_last(weights)) return epochs.finish(weights(), rate);
+    if (epochs.record_and_should_stop(weights)) return epochs.finish(weights(), rate);
     for (Index t = 0; t < p.targets; ++t) {
       p.standardise(epochs.points[t], step);
       advance(p, rate, step, epochs.points[t], momenta[t]);

@@ -16,19 +16,19 @@ DescentProblem::DescentProblem(const Dataset& data, const GradientDescentOptions
     : d(data.X.cols()),
       targets(data.y.cols()),
       fit_intercept(options.fit_intercept),
-      squares(SquaredLoss::of(data, job)),
+      loss(SquaredLoss::of(data, job)),
       penalty(options.alpha, scaling().exponent, scaling().weight_exponent, d),
-      pull(d),
-      standardiser(d),
+      penalty_slope(d),
+      inverse_root_curvature(d),
       data_(data),
       options_(options),
       job_(job),
-      decay_(times_two_to(options.alpha / squares->weight, -scaling().weight_exponent)),
+      decay_(times_two_to(options.alpha / loss->weight, -scaling().weight_exponent)),
       constant_(d) {
   for (Index j = 0; j < d; ++j) {
-    pull[j] = penalty.size[j] / squares->weight;
-    const double deviation = squares->deviation[j];
-    double curvature = square(deviation) + pull[j];
+    penalty_slope[j] = penalty.size[j] / loss->weight;
+    const double deviation = loss->deviation[j];
+    double curvature = square(deviation) + penalty_slope[j];
     // A column that varies only by its rounding is constant, unless least squares finds it is not.
     if (options.alpha == 0 && deviation > 0 &&
         deviation <= data.X.epsilon(j) * std::abs(centre(j))) {
@@ -36,7 +36,7 @@ DescentProblem::DescentProblem(const Dataset& data, const GradientDescentOptions
       if (std::binary_search(dependent.begin(), dependent.end(), j) && best().coef[j] == 0)
         curvature = 0;
     }
-    if (curvature > 0) standardiser[j] = 1 / std::sqrt(curvature);
+    if (curvature > 0) inverse_root_curvature[j] = 1 / std::sqrt(curvature);
   }
   if (!fit_intercept) find_constant();
 }
@@ -54,14 +54,14 @@ void DescentProblem::find_constant() {
   const bool found = fit.has_constant && terms < 1e3;
   double spread = 0;
   for (Index j = 0; j < d; ++j) {
-    stiffness_ += square(centre(j) * standardiser[j]);
+    stiffness_ += square(centre(j) * inverse_root_curvature[j]);
     if (found) constant_[j] = scaling().to_caller(fit.coef[j], j);
-    constant_curvature_ += pull[j] * square(constant_[j]);
-    spread += square(constant_[j] * squares->deviation[j]);
+    constant_curvature_ += penalty_slope[j] * square(constant_[j]);
+    spread += square(constant_[j] * loss->deviation[j]);
   }
   // Its variance: from the products where they can show it, and otherwise from its own fit.
   std::vector<double> products(d);
-  squares->curvature(constant_.data(), products.data());
+  loss->curvature(constant_.data(), products.data());
   double variance = dot(constant_.data(), products.data(), d);
   if (variance <= kCoefAccuracy * spread) variance = fit.in_sample_error[0];
   constant_varies_ = found && variance > 10 * kResidualFloor * spread;
@@ -79,9 +79,8 @@ const LeastSquaresFit& DescentProblem::best() {
     LeastSquaresOptions regression;
     regression.alpha = options_.alpha;
     regression.fit_intercept = fit_intercept;
-    best_ = squares->moments() != nullptr
-                ? fit_moments(*squares->moments(), nullptr, regression, job_)
-                : fit_least_squares(data_, regression, job_);
+    best_ = loss->moments() != nullptr ? fit_moments(*loss->moments(), nullptr, regression, job_)
+                                       : fit_least_squares(data_, regression, job_);
   }
   return *best_;
 }
@@ -96,7 +95,7 @@ void DescentProblem::evaluate(const LinearModel& weights, Index t, DescentPoint&
     point.mean_residual += point.coef[j] * centre(j);
   }
   point.loss =
-      squares->evaluate(t, point.coef.data(), point.gradient.data()) + square(point.mean_residual);
+      loss->evaluate(t, point.coef.data(), point.gradient.data()) + square(point.mean_residual);
   for (Index j = 0; j < d; ++j) {
     const int exponent = units.exponent[j] + units.exponent[d + t];
     if (decay_ > 0) point.gradient[j] += times_two_to(decay_ * coef[j], -exponent);
@@ -118,7 +117,7 @@ void DescentProblem::require_stable(double rate) const {
       scaled[j] = times_two_to(v[j], scaling().exponent[j] - top);
       mean += scaled[j] * centre(j);
     }
-    squares->curvature(scaled.data(), out);
+    loss->curvature(scaled.data(), out);
     for (Index j = 0; j < d; ++j) {
       out[j] = times_two_to(out[j] + (centre(j) * mean), scaling().exponent[j] - top) +
                (times_two_to(decay_, -2 * top) * v[j]);
@@ -133,9 +132,9 @@ void DescentProblem::require_stable(double rate) const {
 }
 
 double DescentProblem::centring_intercept(Index target, const std::vector<double>& coef) const {
-  DD intercept = squares->centre[d + target];
+  DD intercept = loss->centre[d + target];
   for (Index j = 0; j < d; ++j)
-    intercept -= DD{times_two_to(coef[j], -penalty.excess[j])} * squares->centre[j];
+    intercept -= DD{times_two_to(coef[j], -penalty.excess[j])} * loss->centre[j];
   return intercept.hi;
 }
 
@@ -149,9 +148,9 @@ double DescentProblem::standardise(const DescentPoint& point, std::vector<double
   double sum = 0;
   if (!fit_intercept) {
     for (Index j = 0; j < d; ++j) {
-      left -= point.gradient[j] * square(standardiser[j]) * centre(j);
+      left -= point.gradient[j] * square(inverse_root_curvature[j]) * centre(j);
       along_constant +=
-          constant_[j] * (constant_varies_ ? point.gradient[j] : pull[j] * point.coef[j]);
+          constant_[j] * (constant_varies_ ? point.gradient[j] : penalty_slope[j] * point.coef[j]);
       terms += std::abs(point.coef[j] * centre(j));
     }
     left = (left + point.mean_residual - (along_constant / constant_curvature_)) / stiffness_;
@@ -159,8 +158,9 @@ double DescentProblem::standardise(const DescentPoint& point, std::vector<double
     along_constant = (along_constant + left) / constant_curvature_;
   }
   for (Index j = 0; j < d; ++j) {
-    const double standardised = (point.gradient[j] + (centre(j) * left)) * standardiser[j];
-    step[j] = (standardised * standardiser[j]) + (along_constant * constant_[j]);
+    const double standardised =
+        (point.gradient[j] + (centre(j) * left)) * inverse_root_curvature[j];
+    step[j] = (standardised * inverse_root_curvature[j]) + (along_constant * constant_[j]);
     sum += square(standardised);
   }
   // Float64 coefficients cannot set the mean residual any closer than their own rounding.
@@ -172,8 +172,8 @@ bool DescentProblem::is_at_minimum(Index target, const DescentPoint& point) {
   const double slack = 100 * options_.tol;
   double objective = point.loss;
   for (Index j = 0; j < d; ++j)
-    objective += times_two_to(pull[j] * square(point.coef[j]), -penalty.excess[j]);
-  const double spread = squares->deviation[d + target];
+    objective += times_two_to(penalty_slope[j] * square(point.coef[j]), -penalty.excess[j]);
+  const double spread = loss->deviation[d + target];
   double terms = std::abs(centre(d + target));
   const double allowed = square(slack * (spread > 0 ? spread : std::max(terms, 1.0)));
   if (objective <= allowed) return true;
@@ -184,7 +184,7 @@ bool DescentProblem::is_at_minimum(Index target, const DescentPoint& point) {
   for (Index j = 0; j < d; ++j) {
     const double coef =
         scaling().coef_from_caller(fit.coef[(target * d) + j], j, d + target, penalty.excess[j]);
-    least += times_two_to(pull[j] * square(coef), -penalty.excess[j]);
+    least += times_two_to(penalty_slope[j] * square(coef), -penalty.excess[j]);
     terms += std::abs(times_two_to(coef, -penalty.excess[j]) * centre(j));
   }
   const double rounding = (16 * kEpsilon * total) + square(kEpsilon * terms);

@@ -21,7 +21,7 @@ class DescentProblem {
  public:
   DescentProblem(const Dataset& data, const GradientDescentOptions& options, Job& job);
 
-  [[nodiscard]] const Scaling& scaling() const { return squares->scaling; }
+  [[nodiscard]] const Scaling& scaling() const { return loss->scaling; }
 
   // For the textbook's step: a target's point at `weights`, and the gradient there of half the mean
   // squared error and the penalty. Both `weights` and `gradient` are in the caller's units.
@@ -30,7 +30,7 @@ class DescentProblem {
   // Throws DivergenceError if the rate times the largest curvature exceeds 2.
   void require_stable(double rate) const;
 
-  [[nodiscard]] double centre(Index col) const { return squares->centre[col].hi; }
+  [[nodiscard]] double centre(Index col) const { return loss->centre[col].hi; }
 
   // The intercept at which these coefficients leave no mean residual.
   [[nodiscard]] double centring_intercept(Index target, const std::vector<double>& coef) const;
@@ -40,7 +40,7 @@ class DescentProblem {
   double standardise(const DescentPoint& point, std::vector<double>& step) const;
 
   // A small gradient proves little where columns are nearly dependent. This compares the objective
-  // with its minimum.
+  // with its minimum, which one least-squares fit finds.
   [[nodiscard]] bool is_at_minimum(Index target, const DescentPoint& point);
 
   // What a constant among the columns may add to the standardised curvature.
@@ -49,10 +49,11 @@ class DescentProblem {
   Index d;
   Index targets;
   bool fit_intercept;
-  std::unique_ptr<SquaredLoss> squares;
+  std::unique_ptr<SquaredLoss> loss;
   Penalty penalty;
-  std::vector<double> pull;          // the penalty's gradient for a coefficient of 1
-  std::vector<double> standardiser;  // 1 / the root of a column's curvature, or 0 if it has none
+  std::vector<double> penalty_slope;  // the penalty's gradient for a coefficient of 1
+  std::vector<double>
+      inverse_root_curvature;  // 1 / the root of a column's curvature, or 0 if it has none
 
  private:
   const LeastSquaresFit& best();

@@ -20,7 +20,8 @@ class SquaredLoss {
   SquaredLoss& operator=(const SquaredLoss&) = delete;
   virtual ~SquaredLoss() = default;
 
-  // For r = X * coef - y[target]: returns mean(r^2), and sets gradient = mean(r * x).
+  // For r = X * coef - y[target]: returns mean(r^2), and sets gradient = mean(r * x), which is half
+  // its derivative.
   virtual double evaluate(Index target, const double* coef, double* gradient) = 0;
   // out = mean((x . v) * x)
   virtual void curvature(const double* v, double* out) = 0;

@@ -11,7 +11,7 @@ namespace linregc {
 
 class FitBatch {
  public:
-  // With room for `most_rows` rows in each lane, and for `records` records of sums.
+  // With room for `max_rows` rows in each lane, and for `records` records of sums.
   FitBatch(FitTable& table, Index max_rows, Index records);
 
   [[nodiscard]] Index count() const { return count_; }

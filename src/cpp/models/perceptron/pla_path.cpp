@@ -18,16 +18,16 @@ PlaPath::PlaPath(const TrainingSet& training, const ClassifierOptions& options,
       max_updates_(options.max_updates),
       start_(training.start(options, job)),
       weights_(training.screen.padded_size()),
-      copy_(training.screen.copy_size()),
+      screen_weights_(training.screen.copy_size()),
       row_(training.X.cols()),
       visits_left_(std::min(max_epochs.value_or(kNoLimit), kNoLimit / training.X.rows()) *
                    training.X.rows()),
       random_(options.seed) {
   training.units.from_model(start_, weights_.data());
-  training.screen.copy_weights(weights_.data(), copy_.data());
+  training.screen.copy_weights(weights_.data(), screen_weights_.data());
 }
 
-void PlaPath::spend(Index values) {
+void PlaPath::count_work(Index values) {
   work_ += values;
   if (work_ < kValuesBetweenChecks) return;
   work_ = 0;
@@ -41,7 +41,7 @@ const std::vector<double>& PlaPath::standardised(Index row) {
     training_.units.read_row(training_.X, row, row_.data());
   }
   row_read_ = row;
-  spend(length(row_) + 50);
+  count_work(length(row_) + 50);
   return row_;
 }
 
@@ -62,7 +62,7 @@ void PlaPath::update(Index row) {
   const double sign = training_.labels.signs[row];
   for (Index j = 0; j < length(z); ++j) weights_[j] += sign * z[j];
   if (training_.fit_intercept) weights_[z.size()] += sign;
-  training_.screen.copy_weights(weights_.data(), copy_.data());
+  training_.screen.copy_weights(weights_.data(), screen_weights_.data());
   if (order_ == Order::cyclic) prefetch_after(row);
   next_row_ = row + 1;
   ++updates_;
@@ -83,10 +83,10 @@ Index PlaPath::scan(Index first, Index last, const Visit& visit) {
   constexpr Index kStretch = 16'384;
   for (; first < last; first += kStretch) {
     const Index end = std::min(last, first + kStretch);
-    const Index row = training_.screen.find(copy_.data(), first, end, [&](Index i, bool surely) {
-      return (surely || is_mistake(i)) && visit(i);
-    });
-    spend((row - first) * length(row_) / 4);
+    const Index row = training_.screen.find(
+        screen_weights_.data(), first, end,
+        [&](Index i, bool surely) { return (surely || is_mistake(i)) && visit(i); });
+    count_work((row - first) * length(row_) / 4);
     if (row < end) return row;
   }
   return last;
@@ -118,7 +118,7 @@ std::optional<Index> PlaPath::next_drawn() {
   while (any && visits_left_ > 0) {
     --visits_left_;
     if (const Index row = random_.below(n); wrong[row]) return row;
-    spend(4);
+    count_work(4);
   }
   if (!any) {  // no draw was due
     random_ = before;

@@ -16,7 +16,7 @@ class PlaPath {
 
   // The row to update on next. None if no row is a mistake, or if the epochs have run out.
   std::optional<Index> next_mistake();
-  // weights += y * [z, 1]
+  // weights += y * [z, 1], where z is the row in the Standardiser's units
   void update(Index row);
 
   [[nodiscard]] Index updates() const { return updates_; }
@@ -24,9 +24,9 @@ class PlaPath {
   [[nodiscard]] LinearModel model() const {
     return updates_ == 0 ? start_ : training_.units.to_model(weights_.data());
   }
-  [[nodiscard]] const std::vector<kernels::Pair>& screen_copy() const { return copy_; }
+  [[nodiscard]] const std::vector<kernels::Pair>& screen_copy() const { return screen_weights_; }
   [[nodiscard]] TrainingSet::Errors errors() const {
-    return training_.errors(model(), copy_.data(), job_);
+    return training_.errors(model(), screen_weights_.data(), job_);
   }
 
  private:
@@ -37,7 +37,7 @@ class PlaPath {
   std::optional<Index> next_in_cycle();
   std::optional<Index> next_drawn();
   void prefetch_after(Index row) const;
-  void spend(Index values);
+  void count_work(Index values);
 
   const TrainingSet& training_;
   Job& job_;
@@ -45,7 +45,7 @@ class PlaPath {
   Index max_updates_;
   LinearModel start_;
   std::vector<double> weights_;
-  std::vector<kernels::Pair> copy_;
+  std::vector<kernels::Pair> screen_weights_;
   std::vector<double> row_;
   Index row_read_ = -1;
   Index updates_ = 0;

@@ -29,6 +29,8 @@ ClassifierFit pocket(const MatrixView& X, const MatrixView& y, const PocketOptio
   LinearModel steps;
   if (options.history) append_step(steps, pocket.model);
 
+  // Update, count the errors, and keep the weights if they make fewer: a batch of updates at a
+  // time.
   Candidates candidates(training, path, options.max_updates, options.history ? &steps : nullptr);
   while (candidates.next_batch()) {
     Candidate best = candidates.best(pocket.errors, job);

@@ -112,7 +112,7 @@ TrainingSet::Errors TrainingSet::errors(const LinearModel& model, const kernels:
   return total;
 }
 
-ClassifierFit TrainingSet::fit_of(LinearModel model, Index error_count, LinearModel path,
+ClassifierFit TrainingSet::fit_of(LinearModel model, Index error_count, LinearModel steps,
                                   Job& job) const {
   require_representable(model, X);
   ClassifierFit fit;
@@ -121,8 +121,8 @@ ClassifierFit TrainingSet::fit_of(LinearModel model, Index error_count, LinearMo
   fit.n_samples = X.rows();
   fit.in_sample_error = real(error_count) / real(X.rows());
   fit.converged = error_count == 0;
-  if (path.targets() > 0) fit.history.in_sample_error = error_rates(path, X, labels, job);
-  fit.history.steps = std::move(path);
+  if (steps.targets() > 0) fit.history.in_sample_error = error_rates(steps, X, labels, job);
+  fit.history.steps = std::move(steps);
   return fit;
 }
 

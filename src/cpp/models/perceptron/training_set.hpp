@@ -14,6 +14,7 @@ struct Labels {
   // Finds the two classes in y, or, if they are given, checks that it holds no other.
   Labels(const Design& X, const Design& y, const std::array<double, 2>* known = nullptr);
 
+  // As predicted, where a score of 0 is -1. PLA updates on that score whatever the label.
   [[nodiscard]] bool is_wrong(Index row, double score) const {
     return (score > 0) != (signs[row] > 0);
   }
@@ -42,7 +43,7 @@ class TrainingSet {
   [[nodiscard]] Errors errors(const LinearModel& model, const kernels::Pair* copy, Job& job) const;
 
   // A fit of these weights, with all that does not depend on the algorithm filled in.
-  [[nodiscard]] ClassifierFit fit_of(LinearModel model, Index error_count, LinearModel path,
+  [[nodiscard]] ClassifierFit fit_of(LinearModel model, Index error_count, LinearModel steps,
                                      Job& job) const;
 
   Design X;
