@@ -37,6 +37,8 @@ constexpr double kSmallFitDependencyAccuracy = 1e-20;
 constexpr double kRssAccuracy = 2e-9;
 constexpr double kMaxFactorError = 1e-8;
 constexpr double kOnePassWarning = 1e-6;
+// The iterative solver promises 1e-10, by an estimate that may be low by a small factor.
+constexpr double kIterativeAccuracy = 3e-11;
 // Noise below 1e-13 of a target's typical value is not worth reading a small fit's rows again for.
 constexpr double kNegligibleVariance = 1e-26;
 

@@ -26,6 +26,8 @@ BlockReader::BlockReader(const Dataset& data, const Scaling& scaling, Precision 
       features_(data.X.column_range(0, std::min(cols - 1, data.X.cols()))),
       targets_(data.y.column_range(0, cols - 1 - features_.cols())),
       exact_(precision == Precision::double_double),
+      has_long_integers_(exact_ &&
+                         (data.X.may_have_long_integers() || data.y.may_have_long_integers())),
       cols_(cols),
       capacity_(std::min(kBlockRows, data.rows())),
       numbers_((3 * cols) + kSpareColumns),
@@ -49,12 +51,12 @@ void BlockReader::read_roots(Index row, Index count) {
   filled_ones_ = count;
 }
 
-void BlockReader::shift_exactly() {
+void BlockReader::shift_exactly(bool has_low) {
   for (Index j = 1; j < cols_; ++j) {
-    if (scaling_.shift[j - 1] == 0) continue;
+    if (scaling_.shift[j - 1] == 0 && !has_low) continue;
     if (!low_) low_ = Panel(cols_, capacity_, true);
     if (kernels_.subtract_exactly({values_[j], low_[j]}, block_.count, scaling_.shift[j - 1],
-                                  values_[0])) {
+                                  values_[0], has_low)) {
       block_.right.lo = low_[0];
     }
   }
@@ -72,7 +74,13 @@ const kernels::Block& BlockReader::read(Index row, Index count) {
   features_.pack(row, count, scale, shift, roots, values_[1]);
   targets_.pack(row, count, scale + features, shift + features, roots, values_[1 + features]);
   if (exact_) {
-    shift_exactly();
+    if (has_long_integers_) {
+      if (!low_) low_ = Panel(cols_, capacity_, true);
+      features_.pack(row, count, scale, shift, roots, low_[1], true);
+      targets_.pack(row, count, scale + features, shift + features, roots, low_[1 + features],
+                    true);
+    }
+    shift_exactly(has_long_integers_);
     kernels_.norms(values_[0], block_.count, cols_, &numbers_[2 * cols_]);
   }
   const Index next = row + count;

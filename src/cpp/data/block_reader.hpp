@@ -42,7 +42,7 @@ class BlockReader {
 
  private:
   void read_roots(Index row, Index count);
-  void shift_exactly();
+  void shift_exactly(bool has_low);
 
   const Dataset& data_;
   const Scaling& scaling_;
@@ -52,6 +52,7 @@ class BlockReader {
   Design features_;
   Design targets_;
   bool exact_;
+  bool has_long_integers_;
   Index cols_;
   Index capacity_;
   Index filled_ones_ = 0;

@@ -68,22 +68,35 @@ void require_vector(const char* name, const Design& view, const Design& X) {
   }
 }
 
-void require_finite_row(const char* name, const Design& view, Index row) {
-  for (Index col = 0; col < view.cols(); ++col) {
-    const double value = view(row, col);
-    if (std::isfinite(value)) continue;
-    const bool has_columns = view.cols() > 1 || view.name(0) != nullptr || name[0] == 'X';
-    throw InputError(std::string(name) + " has " + format_number(value) + " at row " +
-                     std::to_string(row) + (has_columns ? ", " + describe_column(view, col) : "") +
-                     "; drop or fill it first");
-  }
+Nonfinite find_nonfinite(const Design& view, Index row) {
+  Nonfinite found;
+  SparseBuffer buffer;
+  view.for_each_entry(row, 1, buffer, [&](Index /*i*/, Index col, double value) {
+    if (std::isfinite(value)) return;
+    found = {found.first_column < 0 ? col : std::min(col, found.first_column),
+             found.has_nan || std::isnan(value)};
+  });
+  return found;
 }
 
-void require_finite(const char* name, const Design& view, Job& job) {
-  const Index between_checks = 1 + (1'000'000 / view.cols());
-  for (Index first = 0; first < view.rows(); first += between_checks) {
-    for (Index row = first; row < std::min(view.rows(), first + between_checks); ++row)
-      require_finite_row(name, view, row);
+void require_finite_row(const char* name, const Design& view, Index row) {
+  const Index col = find_nonfinite(view, row).first_column;
+  if (col < 0) return;
+  const bool has_columns = view.cols() > 1 || view.name(0) != nullptr || name[0] == 'X';
+  throw InputError(std::string(name) + " has " + format_number(view(row, col)) + " at row " +
+                   std::to_string(view.source_row(row)) +
+                   (has_columns ? ", " + describe_column(view, col) : "") +
+                   "; drop or fill it first");
+}
+
+void require_finite(const char* name, const Design& view, Job& job, bool skip_nan) {
+  const std::vector<double> zeros(view.cols());
+  for (Index first = 0; first < view.rows(); first += kernels::kBlockRows) {
+    for_each_nonfinite_row(view, first, std::min(kernels::kBlockRows, view.rows() - first), zeros,
+                           [&](Index row) {
+                             if (!skip_nan || !find_nonfinite(view, row).has_nan)
+                               require_finite_row(name, view, row);
+                           });
     job.checkpoint();
   }
 }
@@ -108,8 +121,8 @@ double checked_weight(const Design& weights, Index row) {
   const double weight = weights(row);
   if (weight >= 0 && std::isfinite(weight)) return weight;
   require_finite_row("sample_weight", weights, row);
-  throw InputError("sample_weight is negative at row " + std::to_string(row) + " (" +
-                   format_number(weight) + "); weights must be at least 0");
+  throw InputError("sample_weight is negative at row " + std::to_string(weights.source_row(row)) +
+                   " (" + format_number(weight) + "); weights must be at least 0");
 }
 
 }  // namespace linregc

@@ -24,9 +24,28 @@ void require_fitted_columns(const Design& X, Index features);
 void require_same_rows(const char* name, const Design& view, const Design& X);
 void require_vector(const char* name, const Design& view, const Design& X);
 
+// Calls visit(row) for each of a block's rows that may hold a NaN or an infinity. `zeros` has one
+// for each column.
+template <class Visit>
+void for_each_nonfinite_row(const Design& view, Index first, Index count,
+                            const std::vector<double>& zeros, const Visit& visit) {
+  std::array<double, kernels::kBlockRows> products;
+  if (view.multiply(first, count, zeros.data(), 0, products.data())) return;
+  for (Index i = 0; i < count; ++i) {
+    if (products[i] != 0) visit(first + i);
+  }
+}
+
+struct Nonfinite {
+  Index first_column = -1;  // if there is none
+  bool has_nan = false;
+};
+Nonfinite find_nonfinite(const Design& view, Index row);
+
 // Throws, naming the cell, if the row holds a NaN or an infinity.
 void require_finite_row(const char* name, const Design& view, Index row);
-void require_finite(const char* name, const Design& view, Job& job);  // of every row
+void require_finite(const char* name, const Design& view, Job& job,
+                    bool skip_nan = false);  // of every row
 // The weight of a row, 1 if there are no weights. Throws if it is negative or not finite.
 double checked_weight(const Design& weights, Index row);
 

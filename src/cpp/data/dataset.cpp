@@ -17,40 +17,40 @@ Dataset Dataset::slice(Index first, Index count, Index step) const {
           weights.row_range(first, count, step)};
 }
 
-CopiedRows::CopiedRows(const Dataset& from, const RowList& list)
-    : from_(from), values_(list.count, from.columns() + 1) {
-  const Index p = from.columns();
-  for (const Design* view : {&from.X, &from.y}) {
-    for (Index j = 0; j < view->cols(); ++j) epsilon_.push_back(view->epsilon(j));
-  }
-  epsilon_.push_back(0);
-  for (Index i = 0; i < list.count; ++i) {
-    const Index row = list.row_at(i);
-    if (row < 0) continue;
-    for (Index j = 0; j < p; ++j) values_[rows_][j] = from(row, j);
-    values_[rows_++][p] = from.weight(row);
-  }
+void Dataset::read_weights(Index row, Index count, double* out) const {
+  if (weighted()) return weights.read_column(row, count, 0, out);
+  std::fill_n(out, count, 1.0);
 }
 
-Dataset CopiedRows::data() const {
-  MatrixView view(values_[0], rows_, values_.cols());
-  view.epsilon = epsilon_.data();
-  const Design all(view);
-  return {all.column_range(0, from_.X.cols()), all.column_range(from_.X.cols(), from_.y.cols()),
-          from_.weighted() ? all.column_range(from_.columns(), 1) : Design()};
+ChosenRows::ChosenRows(const Dataset& from, const RowList& list) : data(from) {
+  rows_.reserve(list.count);
+  for (Index i = 0; i < list.count; ++i) {
+    if (const Index row = list.row_at(i); row >= 0) rows_.push_back(row);
+  }
+  for (Design* view : {&data.X, &data.y, &data.weights}) *view = view->choose_rows(rows_);
 }
 
 void require_usable_values(const Dataset& data, Job& job, bool skip_nan) {
-  const auto has_nan = [&](Index row) {
-    bool found = std::isnan(data.weight(row));
-    for (Index j = 0; j < data.columns(); ++j) found = found || std::isnan(data(row, j));
-    return found;
-  };
-  for (Index row = 0; row < data.rows(); ++row) {
-    if (row % 1024 == 1023) job.checkpoint();
-    if ((skip_nan && has_nan(row)) || checked_weight(data.weights, row) == 0) continue;
-    require_finite_row("X", data.X, row);
-    require_finite_row("y", data.y, row);
+  const std::vector<double> zeros(data.columns());
+  std::array<double, kernels::kBlockRows> weights{};
+  for (Index first = 0; first < data.rows(); first += kernels::kBlockRows) {
+    const Index count = std::min(kernels::kBlockRows, data.rows() - first);
+    std::array<bool, kernels::kBlockRows> suspect{};
+    for (const Design* view : {&data.X, &data.y})
+      for_each_nonfinite_row(*view, first, count, zeros,
+                             [&](Index row) { suspect[row - first] = true; });
+    data.read_weights(first, count, weights.data());
+    for (Index i = 0; i < count; ++i) {
+      const Index row = first + i;
+      if (weights[i] == 0 || (!suspect[i] && weights[i] > 0 && weights[i] < kInfinity)) continue;
+      if (skip_nan && (std::isnan(weights[i]) || find_nonfinite(data.X, row).has_nan ||
+                       find_nonfinite(data.y, row).has_nan))
+        continue;
+      checked_weight(data.weights, row);
+      require_finite_row("X", data.X, row);
+      require_finite_row("y", data.y, row);
+    }
+    job.checkpoint();
   }
 }
 
@@ -63,29 +63,46 @@ void require_some_weight(Index rows_of_positive_weight) {
 std::vector<double> column_rounding(const Dataset& data, Job& job) {
   const Design& X = data.X;
   std::vector<std::atomic<bool>> rounded(X.cols());
+  std::vector<double> epsilon(X.cols());
+  for (Index j = 0; j < X.cols(); ++j) epsilon[j] = X.epsilon(j);
   // Returns whether any column may still be whole. Most data has none after its first rows.
   const auto scan = [&](Index block) {
-    const Index end = std::min(X.rows(), (block + 1) * kernels::kBlockRows);
+    const Index row = block * kernels::kBlockRows;
+    const Index count = std::min(kernels::kBlockRows, X.rows() - row);
+    if (X.is_sparse()) {
+      SparseBuffer buffer;
+      data.for_each_entry(
+          row, count, buffer, [&](Index /*i*/, Index j, double value, double /*weight*/) {
+            if (j < X.cols() && epsilon[j] > 0 && !rounded[j] && !is_exact_whole(value, epsilon[j]))
+              rounded[j] = true;
+          });
+      return true;
+    }
     bool undecided = false;
     for (Index j = 0; j < X.cols(); ++j) {
-      if (rounded[j]) continue;
-      const double epsilon = X.epsilon(j);
-      Index row = block * kernels::kBlockRows;
-      while (row < end && (is_exact_whole(X(row, j), epsilon) || data.weight(row) == 0)) ++row;
-      if (row < end) rounded[j] = true;
-      undecided = undecided || row == end;
+      if (rounded[j] || epsilon[j] == 0) continue;
+      // One value is nearly always enough to tell that a column is not whole.
+      std::array<double, kernels::kBlockRows> values;
+      const auto is_rounded = [&](Index rows) {
+        X.read_column(row, rows, j, values.data());
+        for (Index i = 0; i < rows; ++i) {
+          if (!is_exact_whole(values[i], epsilon[j]) && data.weight(row + i) != 0) return true;
+        }
+        return false;
+      };
+      if (is_rounded(std::min<Index>(count, 1)) || is_rounded(count)) rounded[j] = true;
+      undecided = undecided || !rounded[j];
     }
     return undecided;
   };
   const Index blocks = divide_up(X.rows(), kernels::kBlockRows);
   if (scan(0)) {
-    job.parallel_for(divide_up(blocks, 16), 2 * real(X.rows()) * real(X.cols()), [&](Index task) {
+    job.parallel_for(divide_up(blocks, 16), 2 * X.entries(), [&](Index task) {
       for (Index block = 16 * task; block < std::min(blocks, 16 * (task + 1)); ++block) scan(block);
       job.checkpoint();
     });
   }
-  std::vector<double> epsilon(X.cols());
-  for (Index j = 0; j < X.cols(); ++j) epsilon[j] = rounded[j] ? X.epsilon(j) : 0;
+  for (Index j = 0; j < X.cols(); ++j) epsilon[j] = rounded[j] ? epsilon[j] : 0;
   return epsilon;
 }
 

@@ -22,6 +22,24 @@ struct Dataset {
   [[nodiscard]] Index columns() const { return X.cols() + y.cols(); }
   [[nodiscard]] bool weighted() const { return weights.given(); }
   [[nodiscard]] double weight(Index row) const { return weighted() ? weights(row) : 1.0; }
+  [[nodiscard]] bool has_long_integers() const {
+    return X.has_long_integers() || y.has_long_integers();
+  }
+  // Writes the weights of a block of rows.
+  void read_weights(Index row, Index count, double* out) const;
+  // Calls visit(i, column, value, weight) for the entries of a block's rows of positive weight, as
+  // Design::for_each_entry gives them.
+  template <class Visit>
+  void for_each_entry(Index row, Index count, SparseBuffer& buffer, const Visit& visit) const {
+    std::array<double, kernels::kBlockRows> by;
+    read_weights(row, count, by.data());
+    for (const Design* view : {&X, &y}) {
+      const Index first = view == &X ? 0 : X.cols();
+      view->for_each_entry(row, count, buffer, [&](Index i, Index col, double value) {
+        if (by[i] > 0) visit(i, first + col, value, by[i]);
+      });
+    }
+  }
   double operator()(Index row, Index col) const {
     return col < X.cols() ? X(row, col) : y(row, col - X.cols());
   }
@@ -37,17 +55,18 @@ struct RowList {
   std::function<Index(Index)> row_at;
 };
 
-// A float64 copy of some rows, which remembers how they were rounded.
-class CopiedRows {
+// The same rows, as a dataset.
+class ChosenRows {
  public:
-  CopiedRows(const Dataset& from, const RowList& list);
-  [[nodiscard]] Dataset data() const;
+  ChosenRows(const Dataset& from, const RowList& list);
+  ChosenRows(const ChosenRows&) = delete;
+  ChosenRows& operator=(const ChosenRows&) = delete;
+  ~ChosenRows() = default;
+
+  Dataset data;
 
  private:
-  const Dataset& from_;
-  Index rows_ = 0;
-  Matrix<double> values_;
-  std::vector<double> epsilon_;
+  std::vector<Index> rows_;
 };
 
 // The exponent of the median size in a sample of value(0) to value(rows - 1), which no outlier

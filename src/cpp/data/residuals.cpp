@@ -1,5 +1,7 @@
 #include "data/residuals.hpp"
 
+#include "data/split_reader.hpp"
+
 namespace linregc {
 
 namespace {
@@ -7,7 +9,8 @@ namespace {
 // One part's sums for one residual.
 class Sums {
  public:
-  explicit Sums(Index d) : d_(d), exact_(d + 2), quick_(2 * round_up(d + 1, 4)) {}
+  Sums(Index d, Index sparse_columns)
+      : sparse(sparse_columns), d_(d), exact_(d + 2), quick_(2 * round_up(d + 1, 4)) {}
 
   void add_careful(const kernels::Block& block, kernels::Columns residual,
                    kernels::Columns weighted) {
@@ -26,10 +29,17 @@ class Sums {
         {0, d_ + 1, stride, quick_.data(), &quick_[stride]});
   }
 
-  void add_to(DD* total) const {
-    for (Index j = 0; j < d_ + 2; ++j) total[j] += exact_[j];
-    for (Index j = 0; j <= d_; ++j) total[j] += DD{quick_[j], quick_[(length(quick_) / 2) + j]};
+  // The squares go to total[last].
+  void add_to(const Split& split, DD* total, Index last) const {
+    for (Index j = 0; j <= d_; ++j) {
+      total[split.place_of(j)] += exact_[j];
+      total[split.place_of(j)] += DD{quick_[j], quick_[(length(quick_) / 2) + j]};
+    }
+    for (Index k = 0; k < length(sparse); ++k) total[1 + split.sparse_columns[k]] += sparse[k];
+    total[last] += exact_[d_ + 1];
   }
+
+  std::vector<DD> sparse;
 
  private:
   Index d_;
@@ -47,38 +57,45 @@ Matrix<DD> residual_products(const Dataset& data, const Scaling& scaling,
   const Index count = combinations.rows();
   const Index cols = combinations.cols();
   const Index d = skipped == nullptr ? data.X.cols() : data.columns();
+  const Split split(data, scaling);
+  const Index sparse_columns = length(split.sparse_columns);
   const RowParts parts(data.rows(), (100'000 / (count * cols)) + 8);
   // There is little to do with each value, so it pays to keep the panel in the L1 cache.
   constexpr Index kRowsAtOnce = 64;
   std::vector<std::vector<Sums>> sums(parts.count());
   job.expect_rows(data.rows());
-  job.parallel_for(
-      parts.count(), real(data.rows()) * real(cols) * (1 + real(count)), [&](Index part) {
-        sums[part].assign(count, Sums(d));
-        BlockReader reader(data, scaling, Precision::double_double, cols);
-        const Panel work(4, 0);
-        const kernels::Columns residual{work[0], work[1]};
-        const kernels::Columns weighted =
-            data.weighted() ? kernels::Columns{work[2], work[3]} : residual;
-        const auto add_rows = [&](Index row, Index rows) {
-          const kernels::Block& block = reader.read(row, rows);
-          for (Index t = 0; t < count; ++t) {
-            reader.combine(combinations[t], residual);
-            if (skipped != nullptr && skipped[t] >= row && skipped[t] < row + rows)
-              residual.hi[skipped[t] - row] = residual.lo[skipped[t] - row] = 0;
-            if (data.weighted())
-              panel.multiply_exactly(residual, block.count, 1, reader.weight_rest(), weighted);
-            (sums[part][t].*add)(block, residual, weighted);
-          }
-        };
-        parts.for_each_block(part, job, [&](Index row, Index rows) {
-          for (Index done = 0; done < rows; done += kRowsAtOnce)
-            add_rows(row + done, std::min(kRowsAtOnce, rows - done));
-        });
-      });
+  job.parallel_for(parts.count(), (data.X.entries() + data.y.entries()) * (1 + real(count)),
+                   [&](Index part) {
+                     sums[part].assign(count, Sums(d - sparse_columns, sparse_columns));
+                     SplitReader reader(split);
+                     const Panel work(4, 0);
+                     const kernels::Columns residual{work[0], work[1]};
+                     const kernels::Columns weighted =
+                         data.weighted() ? kernels::Columns{work[2], work[3]} : residual;
+                     const auto add_rows = [&](Index row, Index rows) {
+                       const kernels::Block& block = reader.read(row, rows);
+                       for (Index t = 0; t < count; ++t) {
+                         reader.combine(combinations[t], residual);
+                         if (skipped != nullptr && skipped[t] >= row && skipped[t] < row + rows)
+                           residual.hi[skipped[t] - row] = residual.lo[skipped[t] - row] = 0;
+                         if (data.weighted())
+                           panel.multiply_exactly(residual, block.count, 1,
+                                                  reader.panel.weight_rest(), weighted);
+                         (sums[part][t].*add)(block, residual, weighted);
+                         if (split.is_sparse) {
+                           kernels::active<kernels::SparseKernels>().add_transposed_exactly(
+                               reader.sparse, weighted, sums[part][t].sparse.data());
+                         }
+                       }
+                     };
+                     parts.for_each_block(part, job, [&](Index row, Index rows) {
+                       for (Index done = 0; done < rows; done += kRowsAtOnce)
+                         add_rows(row + done, std::min(kRowsAtOnce, rows - done));
+                     });
+                   });
   Matrix<DD> total(count, d + 2);
   for (const std::vector<Sums>& part : sums) {
-    for (Index t = 0; t < count; ++t) part[t].add_to(total[t]);
+    for (Index t = 0; t < count; ++t) part[t].add_to(split, total[t], d + 1);
   }
   return total;
 }

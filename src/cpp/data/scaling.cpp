@@ -3,66 +3,85 @@
 namespace linregc {
 namespace {
 
-// The scaling that suits `count` rows, the i-th of which is row_at(i).
-template <class RowAt>
-Scaling scaling_of(const Dataset& data, Index count, const RowAt& row_at, Precision precision,
-                   Job& job) {
+// Of `runs` runs of rows, the i-th of which starts at row i * spacing.
+Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_length, Job& job) {
   struct Column {
     double largest = 0;
     double scale = 1;
     double origin = 0;
+    double weight = 0;  // of the rows that have an entry
     double sum = 0;
     double squares = 0;
   };
   const Index p = data.columns();
   std::vector<Column> columns(p);
-  const auto each_row = [&](const auto& visit) {
-    for (Index i = 0; i < count; ++i) {
-      if (i % 1024 == 1023) job.checkpoint();
-      const Index row = row_at(i);
-      const double weight = data.weight(row);
-      if (weight > 0) visit(row, weight);
+  SparseBuffer buffer;
+  const auto each_run = [&](const auto& visit) {
+    for (Index run = 0; run < runs; ++run) {
+      if (run * run_length % 1024 == 768) job.checkpoint();
+      visit(run * spacing, std::min(run_length, data.rows() - (run * spacing)));
     }
   };
-  const auto each_value = [&](Index row, const auto& visit) {
-    for (Index j = 0; j < data.X.cols(); ++j) visit(columns[j], data.X(row, j));
-    for (Index j = 0; j < data.y.cols(); ++j) visit(columns[data.X.cols() + j], data.y(row, j));
-  };
 
+  Summary summary{
+      {std::vector<int>(p), std::vector<double>(p)}, std::vector<DD>(p), std::vector<double>(p)};
   Index heaviest = 0;
   double max_weight = 0;
-  each_row([&](Index row, double weight) {
-    if (weight > max_weight) heaviest = row, max_weight = weight;
-    each_value(row, [](Column& c, double x) { c.largest = std::max(c.largest, std::abs(x)); });
+  each_run([&](Index row, Index count) {
+    data.for_each_entry(row, count, buffer, [&](Index i, Index j, double x, double weight) {
+      columns[j].largest = std::max(columns[j].largest, std::abs(x));
+      if (j != p - 1) return;
+      ++summary.rows;
+      if (weight > max_weight) heaviest = row + i, max_weight = weight;
+    });
   });
-  Scaling scaling{std::vector<int>(p), std::vector<double>(p), safe_exponent(max_weight) / 2 * 2};
-  if (max_weight == 0) return scaling;
+  if (max_weight == 0) return summary;
+  Scaling& scaling = summary.scaling;
+  scaling.weight_exponent = safe_exponent(max_weight) / 2 * 2;
 
   // Distances from the heaviest row lose nothing, however far it outweighs the rest.
   for (Index j = 0; j < p; ++j) {
     scaling.exponent[j] = safe_exponent(columns[j].largest);
-    columns[j].scale = times_two_to(1.0, -scaling.exponent[j]);
-    columns[j].origin = data(heaviest, j) * columns[j].scale;
+    columns[j].scale = scaling.scale(j);
   }
-  double total = 0;
-  each_row([&](Index row, double weight) {
-    const double w = times_two_to(weight, -scaling.weight_exponent);
-    total += w;
-    each_value(row, [&](Column& c, double x) {
+  data.for_each_entry(heaviest, 1, buffer, [&](Index /*i*/, Index j, double x, double /*weight*/) {
+    columns[j].origin = x * columns[j].scale;
+  });
+  const double weight_scale = times_two_to(1.0, -scaling.weight_exponent);
+  each_run([&](Index row, Index count) {
+    data.for_each_entry(row, count, buffer, [&](Index /*i*/, Index j, double x, double weight) {
+      Column& c = columns[j];
+      const double w = weight * weight_scale;
       const double distance = (x * c.scale) - c.origin;
+      c.weight += w;
       c.sum += w * distance;
       c.squares += w * distance * distance;
     });
   });
+  summary.weight = columns.back().weight;
   for (Index j = 0; j < p; ++j) {
-    const double offset = columns[j].sum / total;
-    const double variance = std::max(0.0, (columns[j].squares / total) - square(offset));
-    scaling.shift[j] = choose_shift(columns[j].origin + offset, std::sqrt(variance), precision);
+    const Column& c = columns[j];
+    const double zeros = summary.weight - c.weight;
+    const double offset = (c.sum - (zeros * c.origin)) / summary.weight;
+    const double squares = (c.squares + (zeros * square(c.origin))) / summary.weight;
+    summary.mean[j] = exact_sum(c.origin, offset);
+    summary.deviation[j] = std::sqrt(std::max(0.0, squares - square(offset)));
   }
-  return scaling;
+  return summary;
+}
+
+Scaling with_shifts(Summary summary, Precision precision) {
+  for (Index j = 0; j < length(summary.mean); ++j)
+    summary.scaling.shift[j] = choose_shift(summary.mean[j].hi, summary.deviation[j], precision);
+  return std::move(summary.scaling);
 }
 
 }  // namespace
+
+Summary summarise(const Dataset& data, Job& job) {
+  using kernels::kBlockRows;
+  return summarise(data, divide_up(data.rows(), kBlockRows), kBlockRows, kBlockRows, job);
+}
 
 double choose_shift(double mean, double deviation, Precision precision) {
   // Double-double has digits to spare, and is faster where no subtraction leaves a low part.
@@ -79,12 +98,11 @@ Scaling guess_scaling(const Dataset& data, Precision precision, Job& job) {
   const Index runs = precision == Precision::float64 ? 16 : 6;
   if (data.rows() <= runs * kRun) return survey_scaling(data, precision, job);
   const Index spacing = (data.rows() - kRun) / (runs - 1);
-  const auto row_at = [&](Index i) { return (i / kRun * spacing) + (i % kRun); };
-  return scaling_of(data, runs * kRun, row_at, precision, job);
+  return with_shifts(summarise(data, runs, spacing, kRun, job), precision);
 }
 
 Scaling survey_scaling(const Dataset& data, Precision precision, Job& job) {
-  return scaling_of(data, data.rows(), [](Index i) { return i; }, precision, job);
+  return with_shifts(summarise(data, job), precision);
 }
 
 }  // namespace linregc

@@ -48,6 +48,16 @@ inline double unless_lost(double coef, bool matters) {
   return matters && std::abs(coef) < 0x1p-1030 ? kNaN : coef + 0.0;
 }
 
+// Each column's weighted mean and standard deviation, in a scaling without shifts.
+struct Summary {
+  Scaling scaling;
+  std::vector<DD> mean;
+  std::vector<double> deviation;
+  Index rows = 0;  // of positive weight
+  double weight = 0;
+};
+Summary summarise(const Dataset& data, Job& job);
+
 // A shift close enough to `mean` for a column of this standard deviation.
 double choose_shift(double mean, double deviation, Precision precision);
 

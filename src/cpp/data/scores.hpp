@@ -9,10 +9,13 @@ namespace linregc {
 // visit(chunk, first row, row count, target, scores).
 class ScoreChunks {
  public:
-  ScoreChunks(const LinearModel& model, const Design& X)
+  ScoreChunks(const LinearModel& model, const Design& X, Missing missing = Missing::raise)
       : model_(model),
         X_(X),
-        size_(std::clamp<Index>(round_up(400'000 / X.cols(), 8), 8, 8192)),
+        missing_(missing),
+        entries_(X.entries()),
+        size_(std::clamp<Index>(
+            round_up(static_cast<Index>(4e5 * real(X.rows()) / (entries_ + 1)), 8), 8, 8192)),
         count_(divide_up(X.rows(), size_)) {}
 
   [[nodiscard]] Index count() const { return count_; }
@@ -23,7 +26,7 @@ class ScoreChunks {
     std::atomic<bool> finite{true};
     job.expect_rows(X_.rows());
     job.parallel_for(
-        count_, real(X_.rows()) * real(X_.cols() + 2) * real(model_.targets()), [&](Index chunk) {
+        count_, (entries_ + (2 * real(X_.rows()))) * real(model_.targets()), [&](Index chunk) {
           const Index first = chunk * size_;
           const Index rows = std::min(size_, X_.rows() - first);
           std::vector<double> buffer(direct == nullptr ? rows : 0);
@@ -36,12 +39,14 @@ class ScoreChunks {
           }
           job.finish_rows(rows);
         });
-    if (!finite) require_finite("X", X_, job);
+    if (!finite) require_finite("X", X_, job, missing_ == Missing::drop);
   }
 
  private:
   const LinearModel& model_;
   Design X_;
+  Missing missing_;
+  double entries_;
   Index size_;
   Index count_;
 };

@@ -14,21 +14,29 @@ using Sums = std::array<double, kMaxColumns>;
 template <class Add>
 void down_columns(const Design& X, Index first, Index count, Job& job, const Add& add) {
   const Design columns = X.column_range(first, count);
-  for (Index row = 0; row < X.rows(); ++row) {
-    if (row % 65536 == 65535) job.checkpoint();
-    columns.with_row(row, [&](const auto& x) {
-      for (Index j = 0; j < count; ++j) add(j, x(j));
-    });
+  SparseBuffer buffer;
+  for (Index row = 0; row < X.rows(); row += kernels::kBlockRows) {
+    if (row % 65536 == 65280) job.checkpoint();
+    columns.for_each_entry(row, std::min(kernels::kBlockRows, X.rows() - row), buffer,
+                           [&](Index /*i*/, Index j, double x) { add(j, x); });
   }
 }
 
 }  // namespace
 
-Standardiser::Standardiser(Index features)
-    : scale(features, 1.0), mean(features), deviation(features, 1.0), constant_(features) {}
+Standardiser::Standardiser(const Design& X)
+    : scale(X.cols(), 1.0),
+      mean(X.cols()),
+      deviation(X.cols(), 1.0),
+      keeps_zeros(X.has_csr() || (X.is_sparse() && X.cols() > 4096)),
+      constant_(X.cols()) {}
 
-Standardiser::Standardiser(const Design& X, bool fit_intercept, Job& job) : Standardiser(X.cols()) {
+Standardiser::Standardiser(const Design& X, bool fit_intercept, Job& job) : Standardiser(X) {
   is_identity = false;
+  if (keeps_zeros) {
+    if (!measure_entries(X, fit_intercept, job)) require_finite("X", X, job);
+    return;
+  }
   const Index width =
       X.is_row_major() ? std::min(kMaxColumns, round_up(divide_up(X.cols(), 2), 2)) : 8;
   std::atomic<bool> finite{true};
@@ -69,29 +77,78 @@ bool Standardiser::measure(const Design& X, Index first, Index count, bool fit_i
   down_columns(X, first, count, job,
                [&](Index j, double x) { squares[j] += square((x * by[j]) - centre[j]); });
 
-  for (Index j = 0; j < count; ++j) {
-    if (low[j] < high[j]) {
-      scale[first + j] = by[j];
-      mean[first + j] = fit_intercept ? centre[j] : 0;
-      deviation[first + j] = std::sqrt(squares[j] / n);
-    } else if (fit_intercept || low[j] == 0) {
-      scale[first + j] = 0;
-      constant_[first + j] = low[j];
-    } else {  // the caller's own column of ones, which must go on serving as the intercept
-      scale[first + j] = by[j];
-      deviation[first + j] = std::abs(low[j]) * by[j];
-    }
+  for (Index j = 0; j < count; ++j)
+    set_units(first + j, {low[j], high[j], by[j], centre[j], squares[j] / n}, fit_intercept,
+              fit_intercept);
+  return finite;
+}
+
+bool Standardiser::measure_entries(const Design& X, bool fit_intercept, Job& job) {
+  const double n = real(X.rows());
+  std::vector<Measures> columns(X.cols(), {kInfinity, -kInfinity, 1, 0, 0});
+  std::vector<double> zeros(X.cols(), n);  // that were left out
+  bool finite = true;
+  down_columns(X, 0, X.cols(), job, [&](Index j, double x) {
+    columns[j].low = std::min(columns[j].low, x);
+    columns[j].high = std::max(columns[j].high, x);
+    zeros[j] -= 1;
+    finite = finite && std::isfinite(x);
+  });
+  for (Index j = 0; j < X.cols(); ++j) {
+    Measures& c = columns[j];
+    if (zeros[j] > 0) c = {std::min(c.low, 0.0), std::max(c.high, 0.0)};
+    c.by = times_two_to(1.0, -safe_exponent(std::max(std::abs(c.low), std::abs(c.high))));
+  }
+  down_columns(X, 0, X.cols(), job,
+               [&](Index j, double x) { columns[j].mean += x * columns[j].by; });
+  for (Measures& c : columns) c.mean /= n;
+  down_columns(X, 0, X.cols(), job, [&](Index j, double x) {
+    columns[j].variance += square((x * columns[j].by) - columns[j].mean);
+  });
+  for (Index j = 0; j < X.cols(); ++j) {
+    Measures& c = columns[j];
+    c.variance = (c.variance + (zeros[j] * square(c.mean))) / n;
+    set_units(j, c, fit_intercept, fit_intercept && !X.is_stored_sparse(j));
   }
   return finite;
 }
 
-void Standardiser::read_row(const Design& X, Index row, double* z) const {
+void Standardiser::set_units(Index col, const Measures& measures, bool fit_intercept,
+                             bool centred) {
+  scale[col] = measures.by;
+  if (measures.low < measures.high) {
+    mean[col] = centred ? measures.mean : 0;
+    deviation[col] = std::sqrt(measures.variance);
+  } else if (fit_intercept || measures.low == 0) {
+    scale[col] = 0;
+    constant_[col] = measures.low;
+  } else {  // the caller's own column of ones, which must go on serving as the intercept
+    deviation[col] = std::abs(measures.low) * measures.by;
+  }
+}
+
+void Standardiser::read_row(const Design& X, Index row, Row& z) const {
+  const auto standardised = [&](Index j, double x) {
+    return ((x * scale[j]) - mean[j]) / deviation[j];
+  };
+  if (keeps_zeros) {
+    z.columns.clear();
+    z.values.clear();
+    X.for_each_entry(row, 1, z.buffer, [&](Index /*i*/, Index j, double x) {
+      const auto at = std::upper_bound(z.columns.begin(), z.columns.end(), j) - z.columns.begin();
+      z.columns.insert(z.columns.begin() + at, j);
+      z.values.insert(z.values.begin() + at, standardised(j, x));
+    });
+    return;
+  }
   const Index d = X.cols();
-  X.with_row(row, [&](const auto& x) {
+  z.values.resize(d);
+  double* out = z.values.data();
+  X.with_row(row, out, [&](const auto& x) {
     if (is_identity) {
-      for (Index j = 0; j < d; ++j) z[j] = x(j);
+      for (Index j = 0; j < d; ++j) out[j] = x(j);
     } else {
-      for (Index j = 0; j < d; ++j) z[j] = ((x(j) * scale[j]) - mean[j]) / deviation[j];
+      for (Index j = 0; j < d; ++j) out[j] = standardised(j, x(j));
     }
   });
 }

@@ -12,12 +12,19 @@ namespace linregc {
 class Standardiser {
  public:
   // Leaves the units as they are.
-  explicit Standardiser(Index features);
+  explicit Standardiser(const Design& X);
   // Each column's mean and variance are summed from the first row to the last, and divided by n.
   // Throws InputError at a NaN or an infinity.
   Standardiser(const Design& X, bool fit_intercept, Job& job);
 
-  void read_row(const Design& X, Index row, double* z) const;
+  // A row in these units. If `keeps_zeros`, it has only some entries, in the order of their
+  // columns.
+  struct Row {
+    std::vector<double> values;
+    std::vector<Index> columns;
+    SparseBuffer buffer;
+  };
+  void read_row(const Design& X, Index row, Row& z) const;
 
   [[nodiscard]] LinearModel to_model(const double* weights) const;
   void from_model(const LinearModel& model, double* weights) const;
@@ -28,10 +35,23 @@ class Standardiser {
   std::vector<double> mean;
   std::vector<double> deviation;
   bool is_identity = true;
+  // Columns that are stored sparse are not centred, so that a row costs only its entries. That is
+  // so for sparse matrices, and for factors with thousands of levels.
+  bool keeps_zeros;
 
  private:
   // Sets the units of `count` columns from `first` on. Returns whether they are finite.
   bool measure(const Design& X, Index first, Index count, bool fit_intercept, Job& job);
+
+  bool measure_entries(const Design& X, bool fit_intercept, Job& job);
+  struct Measures {
+    double low;
+    double high;
+    double by;  // the power of two that the next two are scaled by
+    double mean;
+    double variance;
+  };
+  void set_units(Index col, const Measures& measures, bool fit_intercept, bool centred);
 
   std::vector<double> constant_;  // the value of each column whose scale is 0
 };

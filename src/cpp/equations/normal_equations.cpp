@@ -17,9 +17,10 @@ NormalEquations::NormalEquations(const Moments& summary, bool with_intercept, do
     : moments(summary),
       fit_intercept(with_intercept),
       precision(chosen),
+      unit_error(std::max(moments.error, chosen == Precision::float64 ? kFloat64Error : 0)),
       factor(factored(alpha, policy, job)),
       spectrum(factor.spectrum(test.norm, job)),
-      error(moments.error * spectrum.largest / square(spectrum.smallest)) {}
+      error(unit_error * spectrum.largest / square(spectrum.smallest)) {}
 
 Cholesky NormalEquations::factored(double alpha, const RankPolicy& policy, Job& job) {
   const Index d = moments.features;
@@ -71,7 +72,7 @@ ColumnFit NormalEquations::regress(Index column) const {
   factor.backward(coef);
   for (Index k = 0; k < rank && is_ridge(); ++k)
     rss -= DD{penalty.size[factor.basis[k]]} * coef[k] * coef[k];
-  if (rss.hi > 0.1 * moments.error * square(size_of(regression))) regression.rss = rss.hi;
+  if (rss.hi > 0.1 * unit_error * square(size_of(regression))) regression.rss = rss.hi;
   return regression;
 }
 
@@ -99,16 +100,16 @@ double NormalEquations::size_of(const ColumnFit& regression) const {
 
 bool NormalEquations::is_accurate(const ColumnFit& regression) const {
   if (regression.column < moments.features) return error <= kDependencyAccuracy;
-  const double allowed = moments.precision == Precision::float64 ? kCoefAccuracy : kFullAccuracy;
+  const double allowed = unit_error >= kFloat64Error ? kCoefAccuracy : kFullAccuracy;
   return error <= allowed && knows_rss(regression);
 }
 
 bool NormalEquations::knows_rss(const ColumnFit& regression) const {
-  return moments.error * square(size_of(regression)) <= kRssAccuracy * regression.rss;
+  return unit_error * square(size_of(regression)) <= kRssAccuracy * regression.rss;
 }
 
 double NormalEquations::solver_noise() const {
-  return 10 * moments.error * spectrum.largest / spectrum.smallest;
+  return 10 * unit_error * spectrum.largest / spectrum.smallest;
 }
 
 double NormalEquations::noise_in(const ColumnFit& regression) const {
@@ -119,8 +120,7 @@ double NormalEquations::noise_in(const ColumnFit& regression) const {
   const double size = size_of(regression);
   if (size == 0 || is_ridge()) return limit(test.tolerance);
   // Sums of squares hide a residual below the root of their error. Whole numbers leave none there.
-  const bool exact =
-      moments.precision == Precision::double_double && limit(0) < kFullAccuracy / 10 * size;
+  const bool exact = unit_error < kFloat64Error && limit(0) < kFullAccuracy / 10 * size;
   const double unseen =
       precision == Precision::float64 ? 4 * kFloat64Error / 3 : 2 * std::sqrt(moments.error);
   return limit((30 * std::sqrt(regression.rss) / size) + (exact ? solver_noise() : unseen));
@@ -203,6 +203,18 @@ void NormalEquations::write_rounded_residual(ColumnFit& regression, const Scalin
   if (fit_intercept) regression.level = {std::exchange(out[0].lo, 0)};
 }
 
+// What residual_products would give, from moments that are more exact than their factor.
+std::vector<DD> NormalEquations::residual_sums(const ColumnFit& regression) const {
+  std::vector<DD> residual(moments.columns());
+  residual[regression.column] = {1};
+  for (Index k = 0; k < factor.rank(); ++k) residual[factor.basis[k]] = -regression.coef[k];
+  const std::vector<DD> products = moments.times(residual, fit_intercept);
+  std::vector<DD> sums(moments.features + 2);
+  std::copy_n(products.begin(), moments.features, sums.begin() + 1);
+  sums.back() = dot(residual, products);
+  return sums;
+}
+
 // One step of refinement, from the sums of residual_products. Returns whether it was the last.
 bool NormalEquations::correct(ColumnFit& regression, const Scaling& scaling, const DD* sums) const {
   const Index rank = factor.rank();
@@ -245,8 +257,21 @@ void NormalEquations::refine(const Dataset& data, std::vector<ColumnFit>& regres
   }
   if (open.empty()) return;
   const Scaling scaling = exact_scaling(moments);
+  if (unit_error > moments.error) {
+    const auto settles = [&](ColumnFit* fit) {
+      job.checkpoint();
+      for (int pass = 0;
+           pass < kMaxRefinements && !correct(*fit, scaling, residual_sums(*fit).data());)
+        ++pass;
+      const double unseen = moments.error * square(size_of(*fit));
+      if (fit->column >= moments.features) return unseen <= kRssAccuracy * fit->rss;
+      if (fit->rss <= unseen) fit->rss = 0;
+      return true;
+    };
+    open.erase(std::remove_if(open.begin(), open.end(), settles), open.end());
+  }
   for (int pass = 0; pass < kMaxRefinements && !open.empty(); ++pass) {
-    const bool in_float64 = pass == 0 && precision == Precision::float64;
+    const bool in_float64 = pass == 0 && moments.precision == Precision::float64;
     Matrix<DD> combinations(length(open), 1 + moments.columns());
     for (Index t = 0; t < length(open); ++t) {
       if (in_float64) {

@@ -84,7 +84,8 @@ class NormalEquations {
   const Moments& moments;
   bool fit_intercept;
   Precision precision;
-  Penalty penalty;  // empty without ridge
+  double unit_error;  // of the factor: that of the moments, or of float64
+  Penalty penalty;    // empty without ridge
   RankTest test;
   Cholesky factor;
   Cholesky::Spectrum spectrum;
@@ -98,6 +99,7 @@ class NormalEquations {
   [[nodiscard]] double solver_noise() const;
   [[nodiscard]] double scaled_norm(const std::vector<DD>& coef) const;
   void write_rounded_residual(ColumnFit& regression, const Scaling& scaling, DD* out) const;
+  [[nodiscard]] std::vector<DD> residual_sums(const ColumnFit& regression) const;
   bool correct(ColumnFit& regression, const Scaling& scaling, const DD* sums) const;
 };
 

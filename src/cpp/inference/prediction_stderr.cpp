@@ -50,26 +50,30 @@ Index root_height(const Uncertainty& uncertainty) {
 
 void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
                        const MatrixView& weight, double* out, const RunOptions& options) {
+  const Design points(X);
+  const Design weights(weight);
   Job job(options);
   const Index d = length(uncertainty.centre);
   const Index targets = length(uncertainty.scale);
-  require_fitted_columns(X, d);
+  require_fitted_columns(points, d);
   const Index height = root_height(uncertainty);
-  if (weight.given() && (weight.rows != 1 || weight.cols != 1))
-    require_vector("sample_weight", weight, X);
-  require_finite("X", X, job);
-  for (Index row = 0; row < weight.rows; ++row) checked_weight(weight, row);
+  if (weight.given() && (weights.rows() != 1 || weights.cols() != 1))
+    require_vector("sample_weight", weights, points);
+  require_finite("X", points, job);
+  for (Index row = 0; row < weights.rows(); ++row) checked_weight(weights, row);
   const auto noise = [&](Index row, Index t) {
-    return weight.given() ? uncertainty.sigma[t] / std::sqrt(weight(row % weight.rows)) : 0;
+    return weight.given() ? uncertainty.sigma[t] / std::sqrt(weights(row % weights.rows())) : 0;
   };
 
   constexpr Index kRows = 64;
-  const double cycles = real(X.rows) * real(length(uncertainty.root));
-  job.parallel_for(divide_up(X.rows, kRows), cycles, [&](Index task) {
+  const double cycles = real(points.rows()) * real(length(uncertainty.root));
+  job.parallel_for(divide_up(points.rows(), kRows), cycles, [&](Index task) {
     std::vector<double> point(d + 1, 1.0);
     std::vector<double> image(height);
-    for (Index row = task * kRows; row < std::min(X.rows, (task + 1) * kRows); ++row) {
-      for (Index j = 0; j < d; ++j) point[j + 1] = X(row, j) - uncertainty.centre[j];
+    for (Index row = task * kRows; row < std::min(points.rows(), (task + 1) * kRows); ++row) {
+      points.with_row(row, &point[1], [&](const auto& x) {
+        for (Index j = 0; j < d; ++j) point[j + 1] = x(j) - uncertainty.centre[j];
+      });
       const bool estimable = is_estimable(uncertainty.constraints, point);
       double reach = 0;
       for (Index t = 0; t < targets; ++t) {

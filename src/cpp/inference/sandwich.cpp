@@ -4,6 +4,7 @@
 #include <set>
 
 #include "data/residuals.hpp"
+#include "data/split_reader.hpp"
 #include "moments/cross_products.hpp"
 
 namespace linregc {
@@ -47,11 +48,9 @@ struct Leverages {
 
 // Gives each row its term's weight in M, and leaves out those of high leverage. `combinations` has
 // a row for each coordinate of q, and then the residual.
-WeightHook weigh_by_residuals(const Dataset& data, const Scaling& scaling,
-                              const Matrix<DD>& combinations, Covariance covariance,
-                              Leverages& leverages) {
-  const auto reader =
-      std::make_shared<BlockReader>(data, scaling, Precision::double_double, combinations.cols());
+WeightHook weigh_by_residuals(const Split& split, const Matrix<DD>& combinations,
+                              Covariance covariance, Leverages& leverages) {
+  const auto reader = std::make_shared<SplitReader>(split);
   const auto work = std::make_shared<Panel>(3, 0);
   return [=, &combinations, &leverages](Index row, Index count, double* weights) {
     double* values = (*work)[0];
@@ -65,7 +64,8 @@ WeightHook weigh_by_residuals(const Dataset& data, const Scaling& scaling,
     }
     const std::scoped_lock lock(leverages.mutex);
     for (Index i = 0; i < count; ++i) {
-      const double rest = reader->weight_rest() == nullptr ? 1 : reader->weight_rest()[i];
+      const double rest =
+          reader->panel.weight_rest() == nullptr ? 1 : reader->panel.weight_rest()[i];
       const double leverage = rest * squares[i];
       leverages.largest = std::max(leverages.largest, leverage);
       if (leverage > kHighLeverage) leverages.high.insert(row + i);
@@ -92,9 +92,10 @@ Cholesky robust_factor(const NormalEquations& equations, const ColumnFit& regres
   }
   equations.write_residual(regression, scaling, q[size]);
 
+  const Split split(data, scaling);
   const Dataset features(data.X, data.y.column_range(0, 1), data.weights);
   const Matrix<DD> sums = cross_products(features, scaling, Precision::double_double, job, [&] {
-                            return weigh_by_residuals(data, scaling, q, covariance, leverages);
+                            return weigh_by_residuals(split, q, covariance, leverages);
                           }).sums;
   Matrix<DD> M(size, size);
   job.parallel_for(size, 8 * real(size * cols * cols), [&](Index k) {

@@ -126,10 +126,12 @@ Index weight_roots(double* weights, Index count, double scale, double* rest) {
   return static_cast<Index>(sum_lanes(used));
 }
 
-bool subtract_exactly(Columns column, Index count, double shift, const double* factor) {
+bool subtract_exactly(Columns column, Index count, double shift, const double* factor,
+                      bool has_low) {
   Mask inexact{};
   for (Index i = 0; i < count; i += kLanes) {
-    const Twofold<Vec> difference = exact_sum(load(column.hi + i), load(factor + i) * -shift);
+    Twofold<Vec> difference = exact_sum(load(column.hi + i), load(factor + i) * -shift);
+    if (has_low) difference = exact_sum(difference.hi, difference.lo + load(column.lo + i));
     store(column.hi + i, difference.hi);
     store(column.lo + i, difference.lo);
     inexact |= difference.lo != Vec{};

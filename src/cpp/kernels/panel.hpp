@@ -31,8 +31,9 @@ struct PanelKernels {
   Index (*weight_roots)(double* weights, Index count, double scale, double* rest);
 
   // column -= shift * factor, for powers of two in `factor`, keeping what rounding loses in the low
-  // parts. Returns whether any is not zero.
-  bool (*subtract_exactly)(Columns column, Index count, double shift, const double* factor);
+  // parts, which it adds to if `has_low`. Returns whether any is not zero.
+  bool (*subtract_exactly)(Columns column, Index count, double shift, const double* factor,
+                           bool has_low);
 
   // out = in * factor, row by row, for `cols` columns.
   void (*multiply_exactly)(Columns in, Index count, Index cols, const double* factor, Columns out);

@@ -10,7 +10,6 @@ template <class T>
 Index by_columns(const T* x, Index stride, Index count, Index cols, const double* coef,
                  double* out) {
   const Index whole = count - (count % kLanes);
-  for (Index i = 0; i < whole; i += kLanes) store(out + i, Vec{});
   Index j = 0;
   for (; j + 4 <= cols; j += 4) {
     const double by[4] = {coef[j], coef[j + 1], coef[j + 2], coef[j + 3]};
@@ -38,7 +37,7 @@ Index by_rows(const T* x, Index stride, Index count, Index cols, const double* c
   for (Index i = 0; i < whole; i += 8) {
     const T* rows = x + (i * stride);
     const std::uintptr_t ahead = bit_cast<std::uintptr_t>(rows) + lead;
-    Quad sums[2] = {};
+    Quad sums[2] = {load<Quad>(out + i), load<Quad>(out + i + 4)};
     Index j = 0;
     for (; j + 2 <= cols; j += 2) {
       for (Index half = 0; half < 2; ++half) {
@@ -69,26 +68,27 @@ void products(const T* x, const MatrixView& X, Index count, const double* coef, 
     i = by_rows(x, X.row_stride, count, X.cols, coef, out);
   }
   for (; i + kLanes <= count; i += kLanes) {
-    Vec sum{};
+    Vec sum = load(out + i);
     for (Index j = 0; j < X.cols; ++j) {
       sum += gather(x + (i * X.row_stride) + (j * X.col_stride), X.row_stride) * coef[j];
     }
     store(out + i, sum);
   }
   for (; i < count; ++i) {
-    out[i] = 0;
     for (Index j = 0; j < X.cols; ++j)
       out[i] += x[(i * X.row_stride) + (j * X.col_stride)] * coef[j];
   }
 }
 
-bool scores(const MatrixView& X, Index row, Index count, const double* coef, double intercept,
-            double* out) {
+void add_products(const MatrixView& X, Index row, Index count, const double* coef, double* out) {
   if (X.dtype == Dtype::float64) {
     products(static_cast<const double*>(X.data) + (row * X.row_stride), X, count, coef, out);
   } else {
     products(static_cast<const float*>(X.data) + (row * X.row_stride), X, count, coef, out);
   }
+}
+
+bool add_intercept(double intercept, Index count, double* out) {
   // Zero times anything that is not finite is NaN.
   Mask nonfinite{};
   Index i = 0;
@@ -105,7 +105,7 @@ bool scores(const MatrixView& X, Index row, Index count, const double* coef, dou
   return finite;
 }
 
-constexpr PredictKernels kTable{scores};
+constexpr PredictKernels kTable{add_products, add_intercept};
 
 }  // namespace
 

@@ -7,11 +7,12 @@
 namespace linregc::kernels {
 
 struct PredictKernels {
-  // out[i] = X[row + i] . coef + intercept, for i < count. Each row's products are summed left to
-  // right without fusing, so every CPU and every layout gives what a plain loop gives. Returns
-  // whether all are finite; they are not if the rows hold a NaN or an infinity.
-  bool (*scores)(const MatrixView& X, Index row, Index count, const double* coef, double intercept,
-                 double* out);
+  // out[i] += X[row + i] . coef, for i < count. Each row's products are added left to right without
+  // fusing, so every CPU and every layout gives what a plain loop gives.
+  void (*add_products)(const MatrixView& X, Index row, Index count, const double* coef,
+                       double* out);
+  // Returns whether all the sums are finite; they are not if their rows hold a NaN or an infinity.
+  bool (*add_intercept)(double intercept, Index count, double* out);
 };
 
 }  // namespace linregc::kernels

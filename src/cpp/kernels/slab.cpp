@@ -93,9 +93,9 @@ void pack_from(const SlabSource& source, Index row, Index count, const double* f
   const Index stride = view.row_stride;
   const T* from = static_cast<const T*>(view.data) + (row * stride);
   Index j = 0;
-  if (source.first == 0 && view.col_stride == 1) {
+  if (source.first % kGroupColumns == 0 && view.col_stride == 1) {
     j = pack_adjacent_columns<Weighted>(from, source, count, factor, slab);
-  } else if (source.first == 0 && stride == 1 && count % 2 == 0) {
+  } else if (source.first % kGroupColumns == 0 && stride == 1 && count % 2 == 0) {
     j = pack_adjacent_rows<Weighted>(from, source, count, factor, slab);
   }
   for (; j < view.cols; ++j) {

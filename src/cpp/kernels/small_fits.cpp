@@ -35,7 +35,8 @@ bool add_rows_of(const SmallFitProblem problem, const double* shift, const doubl
                  const double* from, double* to, Index step, double* values) {
   const Index p = problem.columns;
   Mask irregular{};
-  for (Index r = 0; r < count; ++r, row += (p + 1) * kLanes, from = to, to += step * kLanes) {
+  for (Index r = 0; r < count; ++r, row += ((problem.has_low_parts ? 2 * p : p) + 1) * kLanes,
+             from = to, to += step * kLanes) {
     const Vec given = get(row, 0);
     Vec nonfinite = given * 0.0;
     for (Index j = 0; j < p; ++j) nonfinite = mul_add(get(row, 1 + j), Vec{}, nonfinite);
@@ -54,7 +55,10 @@ bool add_rows_of(const SmallFitProblem problem, const double* shift, const doubl
     for (Index i = 0, at = 1; i < p; ++i) {
       const Vec x = get(row, 1 + i);
       const Vec less = get(shift, i);
-      const Number value = exact_sum(select(used, x * problem.scale[i], less), -less);
+      Number value = exact_sum(select(used, x * problem.scale[i], less), -less);
+      if (problem.has_low_parts)
+        value = exact_sum(value.hi,
+                          value.lo + select(used, get(row, 1 + p + i) * problem.scale[i], Vec{}));
       put_number(values, i, value);
       add(problem.magnitudes_at + i, select(value.hi < 0.0, -value.hi, value.hi));
       if (i < problem.features)

@@ -22,6 +22,15 @@ bool exceeds_all(double x, const std::vector<double>& diagonal, const std::vecto
 
 }  // namespace
 
+double largest_eigenvalue(const std::vector<double>& diagonal, const std::vector<double>& beside,
+                          double low, double high) {
+  for (int halving = 0; halving < 50; ++halving) {
+    const double middle = (low + high) / 2;
+    (exceeds_all(middle, diagonal, beside) ? high : low) = middle;
+  }
+  return high;
+}
+
 double largest_eigenvalue(Index size, const std::function<void(const double*, double*)>& multiply) {
   std::vector<double> previous(size);
   std::vector<double> current(size);
@@ -43,12 +52,7 @@ double largest_eigenvalue(Index size, const std::function<void(const double*, do
     norm = safe_norm(next.data(), size);
     high = std::max(high, diagonal.back() + beside.back() + norm);  // Gershgorin's bound
   }
-  double low = 0;
-  for (int halving = 0; halving < 50; ++halving) {
-    const double middle = (low + high) / 2;
-    (exceeds_all(middle, diagonal, beside) ? high : low) = middle;
-  }
-  return high;
+  return largest_eigenvalue(diagonal, beside, 0, high);
 }
 
 }  // namespace linregc

@@ -7,6 +7,11 @@
 
 namespace linregc {
 
+// The largest eigenvalue, between `low` and `high`, of a symmetric tridiagonal matrix. beside[k]
+// stands before diagonal[k].
+double largest_eigenvalue(const std::vector<double>& diagonal, const std::vector<double>& beside,
+                          double low, double high);
+
 // For a positive semi-definite A of moderate entries, where multiply(v, out) sets out = A v. The
 // estimate is never too high by more than rounding, and is typically right to six digits.
 double largest_eigenvalue(Index size, const std::function<void(const double*, double*)>& multiply);

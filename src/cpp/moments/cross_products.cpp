@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "linalg/gram.hpp"
+#include "moments/sparse_products.hpp"
 
 namespace linregc {
 namespace {
@@ -14,15 +15,6 @@ using kernels::kSlabRows;
 // A sum takes 64 roundings within a slab, and this many more before it moves to double-double.
 constexpr Index kSlabsBetweenCarries = 32;
 constexpr Index kPrefetchedRowsAhead = 2 * kSlabRows;
-
-// Where the cache lines of a slab's worth of X lie, from the start of its first row. There is one
-// spare at the end.
-std::vector<std::uintptr_t> line_offsets(const Design& X) {
-  std::vector<std::uintptr_t> offsets;
-  for_each_line(X.memory_of_rows(0, kSlabRows), [&](Index offset) { offsets.push_back(offset); });
-  offsets.push_back(0);
-  return offsets;
-}
 
 // One task's float64 sums, for data with too many columns for a panel to stay in the L1 cache. The
 // slab's columns are [X, y, 1], which keeps X's groups aligned.
@@ -45,7 +37,6 @@ class SlabSums {
         sums_(strip),
         recent_{strip.first, strip.last, strip.stride, slab_ + slab_size(strip), nullptr} {
     std::fill_n(slab_, slab_size(strip) + strip_size(strip), 0.0);
-    offsets_ = line_offsets(features_);
     if (has_ones_ && !weighted_) pack_ones(kSlabRows, nullptr);
   }
 
@@ -61,10 +52,8 @@ class SlabSums {
       features_.pack_slab(row + done, rows, scale_.data(), scaling_.shift.data(), roots, 0, slab_);
       targets_.pack_slab(row + done, rows, &scale_[d], &scaling_.shift[d], roots, d, slab_);
       if (has_ones_ && weighted_) pack_ones(rows, roots);
-      const std::uintptr_t ahead =
-          features_.memory_of_rows(row + done + kPrefetchedRowsAhead, 1).first;
       kernels_.add_products(slab_, rows, recent_,
-                            {ahead, offsets_.data(), ahead == 0 ? 0 : length(offsets_) - 1});
+                            features_.lines_of_slab(row + done + kPrefetchedRowsAhead, lines_));
       if (++slabs_ % kSlabsBetweenCarries == 0) carry();
     }
     return positive;
@@ -99,7 +88,7 @@ class SlabSums {
   double* slab_;
   kernels::Strip sums_;
   kernels::Strip recent_;
-  std::vector<std::uintptr_t> offsets_;
+  std::vector<std::uintptr_t> lines_;
   std::array<double, kernels::kBlockRows> roots_{};
   Index slabs_ = 0;
 };
@@ -131,6 +120,7 @@ CrossProducts sum_slabs(const Dataset& data, const Scaling& scaling, Job& job,
 
 CrossProducts cross_products(const Dataset& data, const Scaling& scaling, Precision precision,
                              Job& job, const std::function<WeightHook()>& make_hook) {
+  if (data.X.is_sparse()) return sparse_products(data, scaling, job, make_hook);
   if (precision == Precision::float64 && data.rows() >= kSlabRows &&
       data.X.cols() >= kernels::active<kernels::SlabKernels>().min_columns)
     return sum_slabs(data, scaling, job, make_hook);

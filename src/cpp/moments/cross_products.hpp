@@ -10,7 +10,8 @@ struct CrossProducts {
   Index rows = 0;   // of positive weight
 };
 
-// Each task calls `make_hook`, if it is given, for a hook of its own. A hook may see a block twice.
+// Sparse X is always summed in double-double. Each task calls `make_hook`, if it is given, for a
+// hook of its own. A hook may see a block twice.
 CrossProducts cross_products(const Dataset& data, const Scaling& scaling, Precision precision,
                              Job& job, const std::function<WeightHook()>& make_hook = {});
 

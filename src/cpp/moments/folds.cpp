@@ -1,31 +1,55 @@
 #include "moments/folds.hpp"
 
-#include <optional>
-
 #include "data/checks.hpp"
-#include "linregc/many_fits.hpp"
 #include "runtime/machine.hpp"
 
 namespace linregc {
 
-Folds::Folds(const Dataset& data, Index count, const Index* labels, double spare_bytes,
-             const RunOptions& options, Job& job) {
-  const Index n = data.rows();
-  std::optional<Groups> groups;
-  if (labels != nullptr) count = groups.emplace(labels, n, options).count();
-  require_option(count >= 2 && count <= n, groups ? "the number of folds" : "folds", real(count),
-                 "from 2 to the number of rows");
+FoldRows::FoldRows(Index rows, Index count, const Index* labels, const RunOptions& options)
+    : rows_(rows), count_(count) {
+  if (labels != nullptr) count_ = groups_.emplace(labels, rows, options).count();
+  require_option(count_ >= 2 && count_ <= rows, groups_ ? "the number of folds" : "folds",
+                 real(count_), "from 2 to the number of rows");
+}
+
+RowList FoldRows::held_out(Index fold) const {
+  if (groups_)
+    return {groups_->size(fold),
+            [&groups = *groups_, fold](Index i) { return groups.row(fold, i); }};
+  const auto start = [&](Index f) { return (f * (rows_ / count_)) + std::min(f, rows_ % count_); };
+  return {start(fold + 1) - start(fold), [first = start(fold)](Index i) { return first + i; }};
+}
+
+std::vector<Index> FoldRows::training(Index fold) const {
+  const RowList left_out = held_out(fold);
+  std::vector<Index> rows;
+  for (Index row = 0, passed = 0; row < rows_; ++row) {
+    if (passed < left_out.count && left_out.row_at(passed) == row) {
+      ++passed;
+    } else {
+      rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
+void require_weight_outside(Index rows_of_positive_weight) {
+  if (rows_of_positive_weight == 0)
+    throw InputError("sample_weight is positive in only one fold; cross-validation needs two");
+}
+
+Folds::Folds(const Dataset& data, const FoldRows& rows, double spare_bytes, Job& job) {
+  const Index count = rows.count();
   require_memory(
       (2 * real(count + 1) * square(real(data.columns() + 4)) * sizeof(DD)) + spare_bytes,
       "the moments of the folds");
-  const auto start = [&](Index f) { return (f * (n / count)) + std::min(f, n % count); };
   try {
     for (Index f = 0; f < count; ++f) {
       job.checkpoint();
-      const auto row_at = [&](Index i) { return groups->row(f, i); };
-      held_out.push_back(groups
-                             ? moments_of_rows(data, {groups->size(f), row_at}, job)
-                             : final_moments(data.slice(start(f), start(f + 1) - start(f)), job));
+      const RowList list = rows.held_out(f);
+      held_out.push_back(rows.are_contiguous()
+                             ? final_moments(data.slice(list.row_at(0), list.count), job)
+                             : moments_of_rows(data, list, job));
     }
   } catch (const InputError&) {
     require_usable_values(data, job);  // names the row by its place in X, not in its fold
@@ -42,9 +66,7 @@ Folds::Folds(const Dataset& data, Index count, const Index* labels, double spare
     all = merge(all, held_out[f]);
   }
   require_some_weight(all.rows);
-  if (std::any_of(training.begin(), training.end(), [](const Moments& m) { return m.rows == 0; })) {
-    throw InputError("sample_weight is positive in only one fold; cross-validation needs two");
-  }
+  for (const Moments& others : training) require_weight_outside(others.rows);
 }
 
 double Folds::held_out_squares(Index fold, const LinearModel& model, Index target) const {

@@ -17,18 +17,29 @@ CentredSums sum_with_scaling(const Dataset& data, Scaling scaling, Precision pre
 
 // A column whose sampled values were all zero has no scale, so its squares may have underflowed.
 bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
-  std::vector<Index> silent;
-  for (Index j = 0; j < m.columns(); ++j) {
-    if (m.centred[j][j].hi == 0 && m.scaling.shift[j] == 0) silent.push_back(j);
-  }
-  if (silent.empty()) return false;
+  std::vector<bool> silent(m.columns());
+  for (Index j = 0; j < m.columns(); ++j)
+    silent[j] = m.centred[j][j].hi == 0 && m.scaling.shift[j] == 0;
+  if (std::find(silent.begin(), silent.end(), true) == silent.end()) return false;
   std::atomic<bool> lost{false};
   const RowParts parts(data.rows(), 128);
-  job.parallel_for(parts.count(), 4 * real(data.rows()) * real(length(silent)), [&](Index part) {
+  job.parallel_for(parts.count(), data.X.entries(), [&](Index part) {
+    SparseBuffer buffer;
+    std::array<double, kernels::kBlockRows> values;
     parts.for_each_block(part, job, [&](Index first, Index count) {
-      for (const Index j : silent) {
-        for (Index row = first; row < first + count; ++row) {
-          if (data(row, j) != 0 && data.weight(row) > 0) lost = true;
+      if (data.X.is_sparse()) {
+        data.for_each_entry(first, count, buffer,
+                            [&](Index /*i*/, Index j, double x, double /*weight*/) {
+                              if (x != 0 && silent[j]) lost = true;
+                            });
+        return;
+      }
+      for (Index j = 0; j < m.columns(); ++j) {
+        if (!silent[j]) continue;
+        (j < m.features ? data.X : data.y)
+            .read_column(first, count, j < m.features ? j : j - m.features, values.data());
+        for (Index i = 0; i < count; ++i) {
+          if (values[i] != 0 && data.weight(first + i) > 0) lost = true;
         }
       }
     });
@@ -83,6 +94,7 @@ CentredSums centre_sums(const Matrix<DD>& sums, Scaling scaling, Index features,
 }
 
 Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
+  if (data.X.is_sparse()) precision = Precision::double_double;
   CentredSums pass = sum_with_scaling(data, guess_scaling(data, precision, job), precision, job);
   // A NaN, an infinity or a negative weight puts the sums out of range too.
   if (!pass.in_range || pass.cancellation > kMaxCancellation ||
@@ -92,10 +104,13 @@ Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
     pass = sum_with_scaling(data, survey_scaling(data, precision, job), precision, job);
   }
   Moments& m = pass.moments;
+  // A level's sum takes its rows one at a time, so its roundings add up like a random walk.
+  if (data.X.is_sparse()) m.error *= 1 + (std::sqrt(real(m.rows)) / 400);
 
   for (Index j = 0; j < m.features; ++j) m.epsilon[j] = data.X.epsilon(j);
   for (Index j = m.features; j < m.columns(); ++j)
-    m.set_target_epsilon(j, data.y.epsilon(j - m.features), typical_exponent(data, j));
+    m.set_target_epsilon(j, std::max(kEpsilon, data.y.epsilon(j - m.features)),
+                         typical_exponent(data, j));
   return std::move(m);
 }
 
@@ -122,15 +137,37 @@ Moments final_moments(const Dataset& data, Job& job) {
 }
 
 Moments moments_of_rows(const Dataset& data, const RowList& list, Job& job) {
-  const Index stretch = std::max<Index>(1024, 200'000 / data.columns());
+  const Index stretch = 65'536;
   Moments total;
   for (Index first = 0; first < list.count; first += stretch) {
-    const CopiedRows chunk(data, {std::min(stretch, list.count - first),
+    const ChosenRows chunk(data, {std::min(stretch, list.count - first),
                                   [&](Index i) { return list.row_at(first + i); }});
-    total = merge(total, final_moments(chunk.data(), job));
+    total = merge(total, final_moments(chunk.data, job));
     job.checkpoint();
   }
   return total;
+}
+
+Moments rearranged(const Moments& from, Index features, const std::vector<Index>& columns) {
+  const Index p = length(columns);
+  Moments m(features, p);
+  m.rows = from.rows;
+  m.weight = from.weight;
+  m.error = from.error;
+  m.precision = from.precision;
+  m.scaling = {std::vector<int>(p), std::vector<double>(p), from.scaling.weight_exponent};
+  for (Index i = 0; i < p; ++i) {
+    const Index old = columns[i];
+    if (old < 0) continue;
+    m.scaling.exponent[i] = from.scaling.exponent[old];
+    m.scaling.shift[i] = from.scaling.shift[old];
+    m.offset[i] = from.offset[old];
+    m.epsilon[i] = from.epsilon[old];
+    for (Index j = 0; j <= i; ++j) {
+      if (columns[j] >= 0) m.centred[i][j] = from.centred.symmetric(old, columns[j]);
+    }
+  }
+  return m;
 }
 
 Moments merge(const Moments& a, const Moments& b) {

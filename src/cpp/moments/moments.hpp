@@ -65,7 +65,8 @@ struct CentredSums {
 CentredSums centre_sums(const Matrix<DD>& sums, Scaling scaling, Index features, Index rows,
                         Precision precision, Job& job);
 
-// One pass over the data, and rarely two. Throws InputError at a value that cannot be used.
+// One pass over the data, and rarely two; always in double-double if X is sparse. Throws InputError
+// at a value that cannot be used.
 Moments compute_moments(const Dataset& data, Precision precision, Job& job);
 
 // The scaling, in the moments' units, in which their rows are best read again without rounding.
@@ -78,6 +79,10 @@ void find_exact_features(const Dataset& data, Moments& moments, Job& job);
 Moments final_moments(const Dataset& data, Job& job);
 // The same for some of the rows.
 Moments moments_of_rows(const Dataset& data, const RowList& list, Job& job);
+
+// The same rows with other columns, of which the first are features. -1 stands for a column of
+// zeros.
+Moments rearranged(const Moments& from, Index features, const std::vector<Index>& columns);
 
 // The moments of the rows of both. Nothing cancels, so the error is the larger of theirs.
 Moments merge(const Moments& a, const Moments& b);

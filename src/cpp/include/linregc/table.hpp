@@ -66,6 +66,8 @@ class LINREGC_API Table {
   [[nodiscard]] MatrixView view() const;
 
  private:
+  Layout& unshared();
+
   std::shared_ptr<Layout> layout_;
 };
 

@@ -13,7 +13,12 @@ std::vector<double> residual_norms(const LinearModel& model, const Design& X, co
   const ScoreChunks chunks(model, X);
   Matrix<double> parts(model.targets(), chunks.count());
   chunks.for_each(job, [&](Index chunk, Index first, Index count, Index t, double* scores) {
-    for (Index i = 0; i < count; ++i) scores[i] -= y(first + i, column_of(t));
+    std::array<double, kernels::kBlockRows> values;
+    for (Index done = 0; done < count; done += kernels::kBlockRows) {
+      const Index rows = std::min(kernels::kBlockRows, count - done);
+      y.read_column(first + done, rows, column_of(t), values.data());
+      for (Index i = 0; i < rows; ++i) scores[done + i] -= values[i];
+    }
     parts[t][chunk] = safe_norm(scores, count);
   });
   std::vector<double> norms(model.targets());
@@ -51,8 +56,8 @@ void require_model_fits(const LinearModel& model, const Design& X) {
   require_fitted_columns(X, model.features());
 }
 
-void predict(const LinearModel& model, const MatrixView& X, double* out,
-             const RunOptions& options) {
+void predict(const LinearModel& model, const MatrixView& X, double* out, const RunOptions& options,
+             Missing missing) {
   Job job(options);
   require_model_fits(model, X);
   const Index targets = model.targets();
@@ -60,7 +65,7 @@ void predict(const LinearModel& model, const MatrixView& X, double* out,
                            const double* scores) {
     for (Index i = 0; i < count && targets > 1; ++i) out[((first + i) * targets) + t] = scores[i];
   };
-  ScoreChunks(model, X).for_each(job, scatter, targets == 1 ? out : nullptr);
+  ScoreChunks(model, X, missing).for_each(job, scatter, targets == 1 ? out : nullptr);
   job.finish();
 }
 
@@ -72,7 +77,7 @@ RegressionScore evaluate(const LinearModel& model, const MatrixView& X, const Ma
   RegressionScore score;
   for (Index t = 0; t < y.cols; ++t) {
     const double spread = spread_of(y, t, job);
-    score.mean_squared_error += square(norms[t] / std::sqrt(real(X.rows * y.cols)));
+    score.mean_squared_error += square(norms[t] / std::sqrt(real(Design(X).rows() * y.cols)));
     score.r2 +=
         (spread > 0 ? 1 - square(norms[t] / spread) : r_squared(norms[t], 0)) / real(y.cols);
   }
@@ -89,9 +94,10 @@ std::vector<double> squared_error_curve(const LinearModel& steps, const MatrixVi
     throw InputError("y must have a column for each target of a step");
   const std::vector<double> norms =
       residual_norms(steps, X, y, [&](Index t) { return t % y.cols; }, job);
+  const double count = real(Design(X).rows() * y.cols);
   std::vector<double> curve(steps.targets() / y.cols);
   for (Index t = 0; t < steps.targets(); ++t)
-    curve[t / y.cols] += square(norms[t] / std::sqrt(real(X.rows * y.cols)));
+    curve[t / y.cols] += square(norms[t] / std::sqrt(count));
   job.finish();
   return curve;
 }

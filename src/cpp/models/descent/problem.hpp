@@ -5,7 +5,7 @@
 
 #include "equations/penalty.hpp"
 #include "linregc/gradient_descent.hpp"
-#include "models/descent/squared_loss.hpp"
+#include "moments/squared_loss.hpp"
 
 namespace linregc {
 

@@ -3,6 +3,7 @@
 #include "data/checks.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "moments/state.hpp"
+#include "runtime/machine.hpp"
 
 namespace linregc {
 namespace {
@@ -39,6 +40,28 @@ void Accumulator::merge(const Accumulator& other) {
   require_same_shape(*this, "the other accumulator", other.features(), other.targets());
   moments_ = moments_ ? std::make_shared<const Moments>(linregc::merge(*moments_, *other.moments_))
                       : other.moments_;
+}
+
+Accumulator Accumulator::rearranged(const std::vector<Index>& features,
+                                    const std::vector<Index>& targets) const {
+  if (!moments_) return {};
+  std::vector<Index> columns;
+  const auto add = [&](const char* name, const std::vector<Index>& chosen, Index first,
+                       Index count) {
+    if (chosen.empty()) throw InputError(std::string(name) + " is empty");
+    for (const Index col : chosen) {
+      require_option(col >= -1 && col < count, name, real(col),
+                     "the numbers of its columns, or -1");
+      columns.push_back(col < 0 ? col : first + col);
+    }
+  };
+  add("features", features, 0, moments_->features);
+  add("targets", targets, moments_->features, moments_->targets());
+  require_memory(memory_to_solve(length(columns), false), "the cross products of the columns");
+  Accumulator result;
+  result.moments_ =
+      std::make_shared<const Moments>(linregc::rearranged(*moments_, length(features), columns));
+  return result;
 }
 
 LeastSquaresFit Accumulator::solve(const SolveOptions& options) const {

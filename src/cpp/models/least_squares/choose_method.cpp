@@ -2,6 +2,7 @@
 #include "data/checks.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/precision.hpp"
+#include "moments/squared_loss.hpp"
 #include "runtime/machine.hpp"
 
 namespace linregc {
@@ -34,7 +35,10 @@ double memory_to_solve(Index columns, bool ridge) {
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
                                   std::vector<Index>& kept, Job& job) {
   const Index d = data.X.cols();
-  const bool wide = data.rows() < d && d >= kMinWideColumns;
+  if (is_past_cross_products(data.X)) return fit_iteratively(data, options, job);
+  // Only the columns' products take in all the digits of long integers.
+  const bool wide = data.rows() < d && d >= kMinWideColumns &&
+                    (d > kMaxColumnsForFallback || !data.has_long_integers());
   if (wide) {
     require_memory(memory_to_solve(data.rows(), options.alpha > 0), "the products of the rows");
     auto fit = fit_wide(data, options, job);

@@ -166,7 +166,11 @@ std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
 void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
                           const LeastSquaresOptions& options) {
   require_representable(fit, X);
-  if (options.alpha > 0 || fit.dependent_columns.empty()) return;
+  if (options.alpha > 0 || fit.rank == fit.features()) return;
+  if (fit.dependent_columns.empty()) {
+    fit.warning = "X has too few rows for its columns; returning the solution of least norm";
+    return;
+  }
   const bool alone = fit.dependent_columns.size() == 1;
   const char* const lone_cause = options.fit_intercept ? " is constant" : " is all zero";
   fit.warning = "X has rank " + std::to_string(fit.rank) + ", not " +

@@ -16,6 +16,7 @@ void append_targets(LeastSquaresFit& fit, const LeastSquaresFit& more) {
   append(fit.intercept_stderr, more.intercept_stderr);
   append(fit.in_sample_error, more.in_sample_error);
   append(fit.r2, more.r2);
+  fit.iterations += more.iterations;
   append(fit.uncertainty.scale, more.uncertainty.scale);
   append(fit.uncertainty.sigma, more.uncertainty.sigma);
   if (!more.uncertainty.resolution.empty())

@@ -44,13 +44,14 @@ bool can_solve(const NormalEquations& equations, const LeastSquaresOptions& opti
   if (equations.precision == Precision::double_double) return true;
   if (for_targets && equations.error > kMaxFactorError) return false;
   if (equations.is_ridge()) return equations.factor.dependent.empty();
+  if (equations.moments.precision == Precision::double_double) return true;
   // A suspect costs a residual for each row. For many, double-double moments are cheaper.
   return equations.varying_dependents() <= 1 + (equations.moments.features / 16) &&
          (!options.keep_state || can_take_more_rows(equations));
 }
 
 bool can_refine(const NormalEquations& equations, const std::vector<ColumnFit>& solutions) {
-  return dependencies_may_be_exact(equations, solutions, 30 * equations.moments.error);
+  return dependencies_may_be_exact(equations, solutions, 30 * equations.unit_error);
 }
 
 bool can_report(const NormalEquations& equations, const std::vector<ColumnFit>& solutions) {
@@ -63,6 +64,8 @@ bool is_quicker_in_double_double(const Dataset& data, bool fit_intercept, Job& j
   constexpr double kSmallProblem = 1e5;  // products, for which double-double costs no time
   constexpr Index kFewColumns = 18;
   constexpr Index kSample = 256;
+  if (data.X.is_sparse()) return data.columns() <= 64;  // only the factor is in question
+  if (data.has_long_integers()) return true;
   if (real(data.rows()) * square(real(data.columns())) <= kSmallProblem) return true;
   if (data.columns() > kFewColumns || data.weighted() || data.rows() < 16 * kSample) return false;
   const Dataset sample = data.slice(0, kSample, (data.rows() / kSample) - 1);

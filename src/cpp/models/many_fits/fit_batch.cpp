@@ -4,7 +4,7 @@ namespace linregc {
 FitBatch::FitBatch(FitTable& table, Index max_rows, Index records)
     : table_(table), problem_(table.problem), count_(table.kernels.lanes), indices_(max_rows) {
   const Index p = problem_.columns;
-  const Index sizes[] = {p, max_rows * (p + 1), 2 * problem_.record_size,
+  const Index sizes[] = {p, max_rows * row_size(), 2 * problem_.record_size,
                          (p - problem_.features) * ((2 * problem_.features) + 3),
                          records * problem_.record_size};
   Index total = 0;
@@ -32,7 +32,7 @@ void FitBatch::add_rows(Index rows, const double* start, double* out, bool keep_
 }
 
 void FitBatch::add_row(Index i, double* sums) {
-  const double* row = rows_ + (i * (problem_.columns + 1) * count_);
+  const double* row = rows_ + (i * row_size() * count_);
   if (table_.kernels.add_rows(problem_, shift_, row, 1, sums, sums, 0, work_))
     table_.skipped_a_row = true;
 }

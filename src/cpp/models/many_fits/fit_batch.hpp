@@ -28,15 +28,20 @@ class FitBatch {
   template <class RowAt>
   void load(Index lane, Index rows, const RowAt& row_at) {
     const Dataset& data = table_.data;
-    const Index width = (problem_.columns + 1) * count_;
+    const Index width = row_size() * count_;
     double* to = rows_ + lane;
     for (Index i = 0; i < rows; ++i) {
       const Index row = row_at(i);
       indices_[i] = std::max<Index>(row, 0);
       to[i * width] = row < 0 ? 0 : data.weight(row);
     }
-    data.X.gather(indices_.data(), rows, to + count_, width, count_);
-    data.y.gather(indices_.data(), rows, to + ((1 + data.X.cols()) * count_), width, count_);
+    to += count_;
+    for (Index part = 0; part < (problem_.has_low_parts ? 2 : 1); ++part) {
+      for (const Design* view : {&data.X, &data.y}) {
+        view->gather(indices_.data(), rows, to, width, count_, part == 1);
+        to += view->cols() * count_;
+      }
+    }
   }
 
   // Adds the loaded rows to `start`. With `keep_each`, `out` gets a record after each row.
@@ -50,6 +55,9 @@ class FitBatch {
   [[nodiscard]] bool write(Index lane, Index fit);
 
  private:
+  [[nodiscard]] Index row_size() const {
+    return 1 + ((problem_.has_low_parts ? 2 : 1) * problem_.columns);
+  }
   [[nodiscard]] double total(Index lane, Index at) const {
     return a_[(at * count_) + lane] + (b_ == nullptr ? 0 : b_[(at * count_) + lane]);
   }

@@ -42,7 +42,7 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
   for (Index j = 0; j < p; ++j) {
     scaling.exponent.push_back(typical_exponent(data, j));
     scale_.push_back(scaling.scale(j));
-    epsilon_.push_back(j < d ? X.epsilon(j) : y.epsilon(j - d));
+    epsilon_.push_back(j < d ? X.epsilon(j) : std::max(kEpsilon, y.epsilon(j - d)));
   }
   penalty_ = Penalty(options.alpha, scaling.exponent, scaling.weight_exponent, d);
   can_batch = *std::max_element(penalty_.size.begin(), penalty_.size.end()) < 0x1p300;
@@ -51,6 +51,7 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
              p,
              options.fit_intercept,
              data.weighted(),
+             data.has_long_integers(),
              times_two_to(1.0, -scaling.weight_exponent),
              scale_.data(),
              epsilon_.data(),
@@ -64,8 +65,9 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
 bool FitTable::is_usable(Index row) {
   const double weight = data.weight(row);
   if (weight == 0) return false;
-  bool usable = weight > 0 && std::isfinite(weight);
-  for (Index j = 0; j < data.columns(); ++j) usable = usable && std::isfinite(data(row, j));
+  const bool usable = weight > 0 && std::isfinite(weight) &&
+                      find_nonfinite(data.X, row).first_column < 0 &&
+                      find_nonfinite(data.y, row).first_column < 0;
   if (!usable) skipped_a_row = true;
   return usable;
 }
@@ -160,7 +162,7 @@ bool FitTable::write_moments(Index fit, const Moments& moments) {
 }
 
 void FitTable::write_rows(Index fit, const RowList& list) {
-  write(fit, fit_least_squares(CopiedRows(data, usable(list)).data(), regression_, job));
+  write(fit, fit_least_squares(ChosenRows(data, usable(list)).data, regression_, job));
 }
 
 RowList FitTable::usable(const RowList& list) {

@@ -46,8 +46,8 @@ ManyFitsSummary grouped_least_squares(const MatrixView& X, const MatrixView& y,
                                       const ManyFitsOptions& options) {
   Job job(options);
   FitTable table(X, y, {}, out, options, job);
-  if (groups.rows() != X.rows) {
-    throw InputError("X has " + std::to_string(X.rows) + " rows, but groups has " +
+  if (groups.rows() != table.data.rows()) {
+    throw InputError("X has " + std::to_string(table.data.rows()) + " rows, but groups has " +
                      std::to_string(groups.rows()) + "; their lengths must match");
   }
   // Wide groups are better served by the blocked products, whatever their length.
@@ -61,7 +61,8 @@ ManyFitsSummary grouped_least_squares(const MatrixView& X, const MatrixView& y,
   const Index small_tasks = divide_up(length(small), kPerTask);
   std::atomic<Index> done{0};
   job.parallel_for(
-      length(large) + small_tasks, real(X.rows) * square(real(X.cols + 2)), [&](Index task) {
+      length(large) + small_tasks, real(table.data.rows()) * square(real(X.cols + 2)),
+      [&](Index task) {
         if (task < length(large)) {
           fit_alone(table, groups, large[task]);
           job.set_steps(++done, groups.count());

@@ -207,8 +207,8 @@ ManyFitsSummary rolling_least_squares(const MatrixView& X, const MatrixView& y,
                                       const ManyFitsOptions& options) {
   Job job(options);
   FitTable table(X, y, window, out, options, job);
-  Rolling(table, window.value_or(X.rows)).run();
-  return table.finish(X.rows, "window", false);
+  Rolling(table, window.value_or(table.data.rows())).run();
+  return table.finish(table.data.rows(), "window", false);
 }
 
 }  // namespace linregc

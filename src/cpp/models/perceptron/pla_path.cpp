@@ -1,12 +1,21 @@
 #include "models/perceptron/pla_path.hpp"
 
-#include <numeric>
-
 namespace linregc {
 namespace {
 
 constexpr Index kValuesBetweenChecks = 1'000'000;
 constexpr Index kNoLimit = std::numeric_limits<Index>::max();
+
+template <class Visit>
+void for_each_entry(const Standardiser::Row& row, const Visit& visit) {
+  const double* values = row.values.data();
+  const Index count = length(row.values);
+  if (row.columns.empty()) {
+    for (Index j = 0; j < count; ++j) visit(j, values[j]);
+  } else {
+    for (Index k = 0; k < count; ++k) visit(row.columns[k], values[k]);
+  }
+}
 
 }  // namespace
 
@@ -19,7 +28,6 @@ PlaPath::PlaPath(const TrainingSet& training, const ClassifierOptions& options,
       start_(training.start(options, job)),
       weights_(training.screen.padded_size()),
       screen_weights_(training.screen.copy_size()),
-      row_(training.X.cols()),
       visits_left_(std::min(max_epochs.value_or(kNoLimit), kNoLimit / training.X.rows()) *
                    training.X.rows()),
       random_(options.seed) {
@@ -35,33 +43,32 @@ void PlaPath::count_work(Index values) {
   job_.checkpoint();
 }
 
-const std::vector<double>& PlaPath::standardised(Index row) {
+const Standardiser::Row& PlaPath::standardised(Index row) {
   if (row != row_read_) {
-    if (length(row_) > 32) training_.X.prefetch(row, 1);
-    training_.units.read_row(training_.X, row, row_.data());
+    if (training_.X.cols() > 32) training_.X.prefetch(row, 1);
+    training_.units.read_row(training_.X, row, row_);
   }
   row_read_ = row;
-  count_work(length(row_) + 50);
+  count_work(length(row_.values) + 50);
   return row_;
 }
 
 // The definition of a mistake. The screen only ever predicts what this would say.
 bool PlaPath::is_mistake(Index row) {
-  const std::vector<double>& z = standardised(row);
-  const double score =
-      std::inner_product(z.begin(), z.end(), weights_.begin(), 0.0) + weights_[z.size()];
+  double score = 0;
+  for_each_entry(standardised(row), [&](Index j, double z) { score += z * weights_[j]; });
+  score += weights_[training_.X.cols()];
   if (!std::isfinite(score)) {
-    throw InputError("the score of row " + std::to_string(row) +
+    throw InputError("the score of row " + std::to_string(training_.X.source_row(row)) +
                      " is too large for float64; rescale X, or standardize it");
   }
   return training_.labels.signs[row] * score <= 0;
 }
 
 void PlaPath::update(Index row) {
-  const std::vector<double>& z = standardised(row);
   const double sign = training_.labels.signs[row];
-  for (Index j = 0; j < length(z); ++j) weights_[j] += sign * z[j];
-  if (training_.fit_intercept) weights_[z.size()] += sign;
+  for_each_entry(standardised(row), [&](Index j, double z) { weights_[j] += sign * z; });
+  if (training_.fit_intercept) weights_[training_.X.cols()] += sign;
   training_.screen.copy_weights(weights_.data(), screen_weights_.data());
   if (order_ == Order::cyclic) prefetch_after(row);
   next_row_ = row + 1;
@@ -73,7 +80,7 @@ void PlaPath::prefetch_after(Index row) const {
   constexpr Index kRowsAhead = 32;
   constexpr Index kMaxValues = 512;
   const Index passed = row + 1 - next_row_;
-  if (passed > 0 && passed * length(row_) <= kMaxValues)
+  if (passed > 0 && passed * training_.X.cols() <= kMaxValues)
     training_.X.prefetch(next_row_ + kRowsAhead, passed);
 }
 
@@ -86,7 +93,7 @@ Index PlaPath::scan(Index first, Index last, const Visit& visit) {
     const Index row = training_.screen.find(
         screen_weights_.data(), first, end,
         [&](Index i, bool surely) { return (surely || is_mistake(i)) && visit(i); });
-    count_work((row - first) * length(row_) / 4);
+    count_work((row - first) * length(row_.values) / 4 + (row - first));
     if (row < end) return row;
   }
   return last;

@@ -30,7 +30,7 @@ class PlaPath {
   }
 
  private:
-  const std::vector<double>& standardised(Index row);
+  const Standardiser::Row& standardised(Index row);
   bool is_mistake(Index row);
   template <class Visit>
   Index scan(Index first, Index last, const Visit& visit);
@@ -46,7 +46,7 @@ class PlaPath {
   LinearModel start_;
   std::vector<double> weights_;
   std::vector<kernels::Pair> screen_weights_;
-  std::vector<double> row_;
+  Standardiser::Row row_;
   Index row_read_ = -1;
   Index updates_ = 0;
   Index next_row_ = 0;

@@ -21,8 +21,10 @@ constexpr Index kMaxColumns = 4096;
 // Powers of two that even out the columns, judged from a sample. Any would give the same verdicts.
 std::vector<double> even_scales(const Design& X) {
   std::vector<double> scale(X.cols());
+  SparseBuffer buffer;
   for (Index row = 0; row < X.rows(); row += divide_up(X.rows(), 32)) {
-    for (Index j = 0; j < X.cols(); ++j) scale[j] += std::abs(X(row, j)) / 32;
+    X.for_each_entry(row, 1, buffer,
+                     [&](Index /*i*/, Index j, double x) { scale[j] += std::abs(x) / 32; });
   }
   for (double& size : scale) size = times_two_to(1.0, -safe_exponent(size));
   return scale;
@@ -35,7 +37,7 @@ Screen::Screen(const Design& X, const std::vector<std::int8_t>& signs, const Sta
     : tile_count_(divide_up(X.rows(), kTileRows)),
       weight_scale_(round_up(X.cols() + 1, kernels::kRowGroup)) {
   const Index d = X.cols();
-  if (d > kMaxColumns) {
+  if (d > kMaxColumns || X.is_sparse() || X.has_csr()) {
     require_finite("X", X, job);
     return;
   }
@@ -91,6 +93,7 @@ std::vector<Index> Screen::count_surely_wrong(const Matrix<Pair>& copies, Index 
   std::vector<Index> wrong(count);
   std::vector<Index> open(count);
   std::iota(open.begin(), open.end(), 0);
+  if (is_empty()) return wrong;
   for (Index round = 0; round < rounds && !open.empty(); ++round) {
     std::vector<const Pair*> weights;
     weights.reserve(open.size());

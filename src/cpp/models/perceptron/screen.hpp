@@ -18,9 +18,11 @@ class Screen {
 
   // The length of standardised weights with their padding, and of the screen's copy of them.
   [[nodiscard]] Index padded_size() const { return length(weight_scale_); }
-  [[nodiscard]] Index copy_size() const { return padded_size() / 2; }
+  [[nodiscard]] Index copy_size() const { return is_empty() ? 1 : padded_size() / 2; }
+  // For sparse data, and with very many columns, it holds nothing and leaves every row in doubt.
+  [[nodiscard]] bool is_empty() const { return tiles_.data == nullptr; }
   void copy_weights(const double* weights, kernels::Pair* copy) const {
-    kernels_.make_weights(weights, weight_scale_.data(), padded_size(), copy);
+    if (!is_empty()) kernels_.make_weights(weights, weight_scale_.data(), padded_size(), copy);
   }
 
   // Calls visit(row, is surely wrong) for each row from `first` to `last` that is not surely right,

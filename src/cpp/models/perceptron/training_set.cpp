@@ -19,6 +19,28 @@ Design checked(const Design& X, const ClassifierOptions& options) {
   return X;
 }
 
+TrainingSet::Errors total_of(const std::vector<TrainingSet::Errors>& parts, Index rows) {
+  TrainingSet::Errors total{0, rows};
+  for (const auto& part : parts)
+    total = {total.count + part.count, std::min(total.first, part.first)};
+  return total;
+}
+
+TrainingSet::Errors errors_by_scores(const LinearModel& model, const Design& X,
+                                     const Labels& labels, Job& job) {
+  const ScoreChunks chunks(model, X);
+  std::vector<TrainingSet::Errors> found(chunks.count(), {0, X.rows()});
+  chunks.for_each(
+      job, [&](Index chunk, Index first, Index count, Index /*target*/, const double* scores) {
+        TrainingSet::Errors part = found[chunk];
+        for (Index i = count - 1; i >= 0; --i) {
+          if (labels.is_wrong(first + i, scores[i])) part = {part.count + 1, first + i};
+        }
+        found[chunk] = part;
+      });
+  return total_of(found, X.rows());
+}
+
 }  // namespace
 
 Labels::Labels(const Design& X, const Design& y, const std::array<double, 2>* known) {
@@ -34,20 +56,24 @@ Labels::Labels(const Design& X, const Design& y, const std::array<double, 2>* kn
     classes = {std::min(y(0), y(other)), std::max(y(0), y(other))};
   }
   signs.resize(y.rows());
-  const Design labels = y;  // copies, which the stores below cannot alias
   const auto [negative, positive] = classes;
-  std::int8_t* sign = signs.data();
-  for (Index row = 0; row < labels.rows(); ++row) {
-    const double label = labels(row);
-    sign[row] = static_cast<std::int8_t>((label == positive ? 1 : 0) - (label == negative ? 1 : 0));
+  std::array<double, kernels::kBlockRows> values;
+  for (Index first = 0; first < y.rows(); first += kernels::kBlockRows) {
+    const Index count = std::min(kernels::kBlockRows, y.rows() - first);
+    y.read_column(first, count, 0, values.data());
+    std::int8_t* sign = &signs[first];
+    for (Index i = 0; i < count; ++i)
+      sign[i] = static_cast<std::int8_t>((values[i] == positive ? 1 : 0) -
+                                         (values[i] == negative ? 1 : 0));
   }
   const Index stray = std::find(signs.begin(), signs.end(), 0) - signs.begin();
   if (stray == y.rows()) return;
   require_finite_row("y", y, stray);
   throw InputError(known != nullptr
-                       ? "y has a label at row " + std::to_string(stray) +
+                       ? "y has a label at row " + std::to_string(y.source_row(stray)) +
                              " that is not one of the model's two classes"
-                       : "y has more than two classes (a third at row " + std::to_string(stray) +
+                       : "y has more than two classes (a third at row " +
+                             std::to_string(y.source_row(stray)) +
                              "); a classifier needs exactly two");
 }
 
@@ -71,7 +97,7 @@ TrainingSet::TrainingSet(const Design& features, const Design& y, const Classifi
     : X(checked(features, options)),
       labels(X, y),
       fit_intercept(options.fit_intercept),
-      units(options.standardize ? Standardiser(X, fit_intercept, job) : Standardiser(X.cols())),
+      units(options.standardize ? Standardiser(X, fit_intercept, job) : Standardiser(X)),
       screen(X, labels.signs, units, fit_intercept, job) {}
 
 LinearModel TrainingSet::start(const ClassifierOptions& options, Job& job) const {
@@ -88,6 +114,7 @@ LinearModel TrainingSet::start(const ClassifierOptions& options, Job& job) const
 
 TrainingSet::Errors TrainingSet::errors(const LinearModel& model, const kernels::Pair* copy,
                                         Job& job) const {
+  if (screen.is_empty()) return errors_by_scores(model, X, labels, job);
   const Index chunk = round_up(1 + (1'000'000 / X.cols()), kernels::kTileRows);
   std::vector<Errors> found(divide_up(X.rows(), chunk), {0, X.rows()});
   job.parallel_for(length(found), real(X.rows()) * (5 + (real(X.cols()) / 8)), [&](Index task) {
@@ -106,10 +133,7 @@ TrainingSet::Errors TrainingSet::errors(const LinearModel& model, const kernels:
     found[task] = part;
     job.checkpoint();
   });
-  Errors total{0, X.rows()};
-  for (const Errors& part : found)
-    total = {total.count + part.count, std::min(total.first, part.first)};
-  return total;
+  return total_of(found, X.rows());
 }
 
 ClassifierFit TrainingSet::fit_of(LinearModel model, Index error_count, LinearModel steps,
@@ -129,7 +153,7 @@ ClassifierFit TrainingSet::fit_of(LinearModel model, Index error_count, LinearMo
 void classify(const LinearModel& model, const std::array<double, 2>& classes, const MatrixView& X,
               double* out, const RunOptions& options) {
   predict(model, X, out, options);
-  for (Index i = 0; i < X.rows * model.targets(); ++i) out[i] = classes[out[i] > 0 ? 1 : 0];
+  for (Index i = Design(X).rows() * model.targets(); i-- > 0;) out[i] = classes[out[i] > 0 ? 1 : 0];
 }
 
 std::vector<double> misclassification_curve(const LinearModel& steps,

@@ -8,11 +8,14 @@
 
 namespace linregc {
 
+// Whether X is sparse, and has too many columns for their cross products.
+inline bool is_past_cross_products(const Design& X) { return X.cols() > 2500 && X.is_sparse(); }
+
 // Everything is in the units of `scaling`, whose shifts are the columns' means. The columns are
 // centred, so the caller adds what the mean residual contributes. Means are weighted.
 class SquaredLoss {
  public:
-  // Narrow data is read once, into its moments. Wide data is swept at each call.
+  // Narrow data is read once, into its moments. Wide or large sparse data is swept at each call.
   static std::unique_ptr<SquaredLoss> of(const Dataset& data, Job& job);
 
   SquaredLoss() = default;
@@ -42,6 +45,7 @@ class SquaredLoss {
 
  private:
   static std::unique_ptr<SquaredLoss> from_moments(const Dataset& data, Job& job);
+  static std::unique_ptr<SquaredLoss> from_sparse_rows(const Dataset& data, Job& job);
   static std::unique_ptr<SquaredLoss> from_rows(const Dataset& data, Job& job);
 };
 

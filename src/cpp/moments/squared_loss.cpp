@@ -1,8 +1,9 @@
-#include "models/descent/squared_loss.hpp"
+#include "moments/squared_loss.hpp"
 
 namespace linregc {
 
 std::unique_ptr<SquaredLoss> SquaredLoss::of(const Dataset& data, Job& job) {
+  if (is_past_cross_products(data.X)) return from_sparse_rows(data, job);
   const bool wide = data.X.cols() > std::max<Index>(data.rows(), 64);
   return (wide ? from_rows : from_moments)(data, job);
 }

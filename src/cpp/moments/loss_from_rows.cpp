@@ -1,7 +1,7 @@
 #include <array>
 
 #include "data/block_reader.hpp"
-#include "models/descent/squared_loss.hpp"
+#include "moments/squared_loss.hpp"
 
 namespace linregc {
 namespace {

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "models/descent/squared_loss.hpp"
+#include "moments/squared_loss.hpp"
 
 namespace linregc {
 namespace {

@@ -1,0 +1,94 @@
+#include "data/column_reader.hpp"
+
+#include <array>
+
+#include "kernels/convert.hpp"
+#include "runtime/messages.hpp"
+
+namespace linregc {
+
+Index size_of(Dtype dtype) {
+  constexpr std::array<Index, 11> kSizes{8, 4, 1, 2, 4, 8, 1, 2, 4, 8, 0};
+  return kSizes[static_cast<int>(dtype)];
+}
+
+double epsilon_of(Dtype dtype) {
+  if (!is_float(dtype)) return 0;
+  return dtype == Dtype::float64 ? kEpsilon : 0x1p-23;
+}
+
+ColumnReader::ColumnReader(Column column, Index rows) : column_(std::move(column)), starts_{0} {
+  if (dtype() > Dtype::bit) throw InputError("a column has no valid dtype");
+  for (const Chunk& chunk : column_.chunks) {
+    if (chunk.rows < 0 || chunk.first_bit < 0 || (chunk.data == nullptr && chunk.rows > 0))
+      throw InputError("a column has a chunk of negative size, or with a null data pointer");
+    starts_.push_back(starts_.back() + chunk.rows);
+  }
+  if (starts_.back() != rows) {
+    throw InputError("a column has " + count_of(starts_.back(), "value") + " where " +
+                     std::to_string(rows) + " are expected");
+  }
+}
+
+// `rows` count from the chunk's start.
+void ColumnReader::read_chunk(Index chunk, const RowSpan& rows, double* out, bool low) const {
+  const Chunk& from = column_.chunks[chunk];
+  const auto bit = [&](const void* bits, Index i) {
+    const Index at = from.first_bit + rows[i];
+    return (static_cast<const std::uint8_t*>(bits)[at / 8] >> (at % 8) & 1) != 0;
+  };
+  if (dtype() == Dtype::bit) {
+    for (Index i = 0; i < rows.count; ++i) out[i] = !low && bit(from.data, i) ? 1 : 0;
+  } else {
+    const Index first = rows.list == nullptr ? rows.first : 0;
+    kernels::active<kernels::ConvertKernels>().convert(
+        {advanced(from.data, dtype(), first * from.stride), dtype(), rows.count, from.stride,
+         rows.list},
+        low, out);
+  }
+  for (Index i = 0; i < rows.count && from.valid != nullptr; ++i)
+    out[i] = bit(from.valid, i) ? out[i] : kNaN;
+  for (Index i = 0; i < rows.count && from.missing != nullptr; ++i)
+    out[i] = from.missing[rows[i]] ? kNaN : out[i];
+}
+
+void ColumnReader::read(const RowSpan& rows, double* out, bool low) const {
+  if (is_one_chunk()) return read_chunk(0, rows, out, low);
+  for (Index done = 0; done < rows.count;) {
+    const Index chunk = chunk_of(rows[done]);
+    const Index start = starts_[chunk];
+    const Index end = starts_[chunk + 1];
+    Index count = std::min(rows.count - done, end - rows[done]);
+    std::array<Index, kernels::kBlockRows> within;
+    if (rows.list != nullptr) {
+      for (count = 0;
+           done + count < rows.count && rows[done + count] >= start && rows[done + count] < end;
+           ++count)
+        within[count] = rows[done + count] - start;
+    }
+    read_chunk(chunk, {rows[done] - start, count, rows.list == nullptr ? nullptr : within.data()},
+               out + done, low);
+    done += count;
+  }
+}
+
+MatrixView ColumnReader::memory(Index row, Index count) const {
+  if (row >= starts_.back() || dtype() == Dtype::bit) return {};
+  const Index chunk = chunk_of(row);
+  const Chunk& from = column_.chunks[chunk];
+  MatrixView view(static_cast<const double*>(nullptr), std::min(count, starts_[chunk + 1] - row), 1,
+                  from.stride, 1);
+  view.data = advanced(from.data, dtype(), (row - starts_[chunk]) * from.stride);
+  view.dtype = dtype();
+  return view;
+}
+
+MatrixView ColumnReader::in_place(const RowSpan& rows) const {
+  if (rows.list != nullptr || !is_float(dtype())) return {};
+  const Chunk& from = column_.chunks[chunk_of(rows.first)];
+  const MatrixView view = memory(rows.first, rows.count);
+  return view.rows == rows.count && from.valid == nullptr && from.missing == nullptr ? view
+                                                                                     : MatrixView();
+}
+
+}  // namespace linregc

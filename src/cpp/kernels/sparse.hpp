@@ -1,0 +1,40 @@
+// Products with a block of sparse rows.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/panel.hpp"
+
+namespace linregc::kernels {
+
+// Row i has the entries from starts[i] up to starts[i + 1], in ascending order of their columns.
+struct SparseBlock {
+  Index rows;
+  const Index* starts;
+  const std::int32_t* columns;
+  const double* values;
+  // The caller may be writing to `columns`, so each is held to this before it is used as an index.
+  std::uint32_t last_column;
+};
+
+struct SparseKernels {
+  // In float64: out[i] += row i . coef; and sums[column] += value * by[i]. Where by[i] is 0 the row
+  // may hold anything.
+  void (*multiply)(const SparseBlock& block, const double* coef, double* out);
+  void (*add_transposed)(const SparseBlock& block, const double* by, double* sums);
+
+  // The same in double-double.
+  void (*multiply_exactly)(const SparseBlock& block, const DD* coef, Columns out);
+  void (*add_transposed_exactly)(const SparseBlock& block, Columns by, DD* sums);
+
+  // For each entry, adds its value times its row of the panel's first `cols` columns to the sums of
+  // its own column: `width` high parts and then as many low ones. `width` is a multiple of 8, and
+  // `work` has room for twice as many numbers for each row, and is zero in the columns past `cols`.
+  void (*add_panel_products)(const SparseBlock& block, Columns panel, Index cols, Index width,
+                             double* work, double* sums);
+  // Adds each row's products with itself, times its weight if there are any, to a packed lower
+  // triangle.
+  void (*add_pairs)(const SparseBlock& block, const double* weights, DD* triangle);
+};
+
+}  // namespace linregc::kernels

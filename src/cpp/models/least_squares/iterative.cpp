@@ -1,0 +1,179 @@
+// Least squares on sparse X with too many columns for their cross products: conjugate gradients on
+// the normal equations, refined from exact residuals.
+#include "data/residuals.hpp"
+#include "equations/penalty.hpp"
+#include "inference/standard_errors.hpp"
+#include "linalg/conjugate_gradients.hpp"
+#include "models/common/predict.hpp"
+#include "models/least_squares/least_squares.hpp"
+#include "moments/squared_loss.hpp"
+
+namespace linregc {
+namespace {
+
+constexpr int kMaxRounds = 6;
+constexpr Index kMaxSteps = 20'000;
+
+// The normal equations, divided by the total weight. The solver sees column j times unit[j].
+class IterativeEquations {
+ public:
+  IterativeEquations(const Dataset& data, const LeastSquaresOptions& options, Job& job)
+      : loss(SquaredLoss::of(data, job)),
+        penalty(options.alpha, loss->scaling.exponent, loss->scaling.weight_exponent,
+                data.X.cols()),
+        solver([this](const double* v, double* out) { multiply(v, out); }),
+        data_(data),
+        job_(job),
+        d_(data.X.cols()),
+        fit_intercept_(options.fit_intercept),
+        exact_(loss->scaling),
+        unit_(d_),
+        scaled_(d_) {
+    for (Index j = 0; j < data.columns(); ++j)
+      exact_.shift[j] =
+          choose_shift(loss->centre[j].hi, loss->deviation[j], Precision::double_double);
+    // Steps from 0 find the least norm in the solver's units. So where the rows are surely too few
+    // to settle the solution, those are the caller's.
+    const bool underdetermined = options.alpha == 0 && loss->rows - (fit_intercept_ ? 1 : 0) < d_;
+    double largest = 0;
+    for (Index j = 0; j < d_; ++j) {
+      const double norm = std::sqrt(mean_square(j) + (penalty.size[j] / loss->weight));
+      if (norm > 0) unit_[j] = 1 / norm;
+      largest = std::max(largest, exact_.to_caller(norm, j));
+    }
+    for (Index j = 0; j < d_ && underdetermined; ++j)
+      unit_[j] = unit_[j] > 0 ? exact_.to_caller(1 / largest, j) : 0;
+  }
+
+  [[nodiscard]] double mean_square(Index col) const {
+    return square(loss->deviation[col]) + (fit_intercept_ ? 0 : square(loss->centre[col].hi));
+  }
+
+  struct Solution {
+    std::vector<DD> coef;
+    DD intercept{};
+    double mean_squared_error = 0;
+    bool converged = false;
+  };
+
+  Solution solve(Index target) {
+    Solution solution{std::vector<DD>(d_)};
+    double size = std::sqrt(mean_square(d_ + target));
+    for (int round = 0;; ++round) {
+      std::vector<double> gradient = measure(target, solution);
+      if (solution.converged || round == kMaxRounds) return solution;
+      const Index before = solver.steps;
+      const std::vector<double> step =
+          solver.solve(std::move(gradient), kIterativeAccuracy, size, kMaxSteps, job_);
+      const double change = std::sqrt(dot(step, step));
+      solution.converged = change <= kIterativeAccuracy * size;
+      if (solver.steps == before) return solution;
+      for (Index j = 0; j < d_; ++j) solution.coef[j] += DD{step[j] * unit_[j]};
+      if (round == 0) size += change;
+      if (solver.steps - before == kMaxSteps) round = kMaxRounds - 1;
+    }
+  }
+
+  std::unique_ptr<SquaredLoss> loss;
+  Penalty penalty;
+  ConjugateGradients solver;
+
+ private:
+  void multiply(const double* v, double* out) {
+    double mean = 0;
+    for (Index j = 0; j < d_; ++j) {
+      scaled_[j] = v[j] * unit_[j];
+      if (!fit_intercept_) mean += scaled_[j] * loss->centre[j].hi;
+    }
+    loss->curvature(scaled_.data(), out);
+    for (Index j = 0; j < d_; ++j) {
+      out[j] = unit_[j] * (out[j] + (mean * loss->centre[j].hi) +
+                           (penalty.size[j] / loss->weight * scaled_[j]));
+    }
+  }
+
+  // Sets the intercept and the error from exact residuals, and returns the equations' own residual.
+  std::vector<double> measure(Index target, Solution& solution) {
+    const auto from_shift = [&](Index j) {
+      return (fit_intercept_ ? loss->centre[j] : DD{}) - DD{exact_.shift[j]};
+    };
+    Matrix<DD> residual(1, 1 + data_.columns());
+    residual[0][0] = -from_shift(d_ + target);
+    residual[0][1 + d_ + target] = {1};
+    solution.intercept = fit_intercept_ ? loss->centre[d_ + target] : DD{};
+    for (Index j = 0; j < d_; ++j) {
+      const DD coef = times_two_to(solution.coef[j], -penalty.excess[j]);
+      residual[0][0] += coef * from_shift(j);
+      residual[0][1 + j] = -coef;
+      if (fit_intercept_) solution.intercept -= coef * loss->centre[j];
+    }
+    const Matrix<DD> products =
+        residual_products(data_, exact_, residual, Precision::float64, job_);
+    const DD* sums = products[0];
+    const double mean = fit_intercept_ ? sums[0].hi / loss->weight : 0;
+    solution.intercept += DD{mean};
+    solution.mean_squared_error = std::max(0.0, (sums[d_ + 1].hi / loss->weight) - square(mean));
+    std::vector<double> gradient(d_);
+    for (Index j = 0; j < d_; ++j) {
+      const DD slope =
+          sums[1 + j] - (from_shift(j) * sums[0]) - (DD{penalty.size[j]} * solution.coef[j]);
+      gradient[j] = slope.hi / loss->weight * unit_[j];
+    }
+    return gradient;
+  }
+
+  const Dataset& data_;
+  Job& job_;
+  Index d_;
+  bool fit_intercept_;
+  Scaling exact_;
+  std::vector<double> unit_;
+  std::vector<double> scaled_;
+};
+
+}  // namespace
+
+LeastSquaresFit fit_iteratively(const Dataset& data, const LeastSquaresOptions& options, Job& job) {
+  const Index d = data.X.cols();
+  require_memory(30 * sizeof(DD) * real(d), "the iterative solver");
+  IterativeEquations equations(data, options, job);
+  const SquaredLoss& loss = *equations.loss;
+  LeastSquaresFit fit;
+  fit.has_constant = options.fit_intercept || data.X.has_every_level_of_a_factor();
+  for (Index j = 0; j < d; ++j) {
+    if (equations.mean_square(j) == 0) fit.dependent_columns.push_back(j);
+    fit.has_constant = fit.has_constant || (loss.deviation[j] == 0 && loss.centre[j].hi != 0);
+  }
+  for (Index t = 0; t < data.y.cols(); ++t) {
+    const IterativeEquations::Solution solution = equations.solve(t);
+    for (Index j = 0; j < d; ++j) {
+      const double coef = solution.coef[j].hi;
+      const bool matters = options.alpha == 0 && std::abs(coef) * loss.deviation[j] >
+                                                     kIterativeAccuracy * loss.deviation[d + t];
+      fit.coef.push_back(unless_lost(
+          loss.scaling.coef_to_caller(coef, j, d + t, equations.penalty.excess[j]), matters));
+    }
+    fit.intercept.push_back(loss.scaling.to_caller(solution.intercept.hi, d + t));
+    fit.in_sample_error.push_back(
+        loss.scaling.square_to_caller(solution.mean_squared_error, d + t));
+    fit.r2.push_back(r_squared(solution.mean_squared_error, fit.has_constant
+                                                                ? square(loss.deviation[d + t])
+                                                                : equations.mean_square(d + t)));
+    if (!solution.converged) {
+      fit.accuracy_warning =
+          "the iterative solver stopped short of 10 digits, as X's columns are nearly dependent; "
+          "raise alpha";
+    }
+  }
+  fit.n_samples = loss.rows;
+  const Index freedom = loss.rows - (options.fit_intercept ? 1 : 0);
+  fit.rank = std::min(freedom, d - length(fit.dependent_columns));
+  fit.degrees_of_freedom = freedom - fit.rank;
+  fit.condition =
+      fit.rank < d ? kInfinity : std::sqrt(equations.solver.largest / equations.solver.smallest);
+  fit.iterations = std::max<Index>(1, equations.solver.steps);
+  leave_out_standard_errors(fit);
+  return fit;
+}
+
+}  // namespace linregc

@@ -1,0 +1,79 @@
+// A factor's products with the dense columns are sums by level, and those of two factors are
+// counts.
+#include "moments/sparse_products.hpp"
+
+#include "data/split_reader.hpp"
+
+namespace linregc {
+namespace {
+
+// One part's sums: dense by dense, sparse by dense, and sparse by sparse.
+struct PartSums {
+  std::vector<double> dense;
+  std::vector<double> mixed;
+  std::vector<DD> pairs;
+  Index rows = 0;
+};
+
+}  // namespace
+
+CrossProducts sparse_products(const Dataset& data, const Scaling& scaling, Job& job,
+                              const std::function<WeightHook()>& make_hook) {
+  require_memory(5 * sizeof(DD) * square(real(data.columns() + 1)),
+                 "the cross products of the columns");
+  const Split split(data, scaling);
+  const auto& sparse_kernels = kernels::active<kernels::SparseKernels>();
+  const Index cols = split.panel_columns();
+  const Index width = round_up(cols, 8);
+  const Index slots = length(split.sparse_columns);
+  const Index pair_count = slots * (slots + 1) / 2;
+  // Each part has all the sums to clear and to add, which must cost less than its rows do.
+  const RowParts parts(data.rows(),
+                       std::max<Index>(2, 500'000 / (pair_count + (width * (slots + cols)))));
+  std::vector<PartSums> done(parts.count());
+  job.expect_rows(data.rows());
+  job.parallel_for(parts.count(), data.X.entries() * real(10 + cols), [&](Index part) {
+    PartSums& sums =
+        done[part] = {std::vector<double>(2 * cols * width), std::vector<double>(2 * slots * width),
+                      std::vector<DD>(pair_count)};
+    const kernels::Strip strip{0, cols, width, sums.dense.data(), &sums.dense[cols * width]};
+    std::vector<double> work(2 * width * kernels::kBlockRows);
+    SplitReader reader(split, make_hook ? make_hook() : WeightHook());
+    parts.for_each_block(part, job, [&](Index row, Index count) {
+      reader.read(row, count);
+      const kernels::Block& block = reader.panel.both_sides();
+      kernels::active<kernels::ProductKernels>().add_exact_products(block, strip);
+      sparse_kernels.add_panel_products(reader.sparse, block.left, cols, width, work.data(),
+                                        sums.mixed.data());
+      sparse_kernels.add_pairs(reader.sparse, reader.panel.weight_rest(), sums.pairs.data());
+    });
+    sums.rows = reader.panel.rows_of_positive_weight();
+  });
+
+  CrossProducts products{Matrix<DD>(data.columns() + 1, data.columns() + 1)};
+  const auto add = [&](Index i, Index j, DD more) {
+    products.sums[std::max(i, j)][std::min(i, j)] += more;
+  };
+  for (const PartSums& sums : done) {
+    job.checkpoint();
+    products.rows += sums.rows;
+    for (Index i = 0; i < cols; ++i) {
+      for (Index j = 0; j <= i; ++j) {
+        add(split.place_of(i), split.place_of(j),
+            {sums.dense[(i * width) + j], sums.dense[((cols + i) * width) + j]});
+      }
+    }
+    const DD* pair = sums.pairs.data();
+    for (Index a = 0; a < slots; ++a) {
+      const Index place = 1 + split.sparse_columns[a];
+      const double* mixed = &sums.mixed[2 * a * width];
+      for (Index j = 0; j < cols; ++j) add(place, split.place_of(j), {mixed[j], mixed[width + j]});
+      for (Index b = 0; b <= a; ++b, ++pair) {
+        if (pair->hi != 0) add(place, 1 + split.sparse_columns[b], *pair);
+      }
+    }
+  }
+  return products;
+}
+
+}  // namespace linregc
