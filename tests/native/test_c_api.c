@@ -141,7 +141,7 @@ static void an_accumulator_is_exported_and_merged(void) {
                                    NULL) == LINREGC_OK);
   CHECK(linregc_accumulator_export(first, state, &size, &message) == LINREGC_INVALID_INPUT &&
         says("room"));
-  CHECK(linregc_accumulator_export(first, NULL, &size, NULL) == LINREGC_OK && size == 23);
+  CHECK(linregc_accumulator_export(first, NULL, &size, NULL) == LINREGC_OK && size == 24);
   CHECK(linregc_accumulator_export(first, state, &size, NULL) == LINREGC_OK);
   CHECK(linregc_accumulator_create(state, size - 1, &second, &message) == LINREGC_INVALID_INPUT &&
         says("damaged") && second == NULL);
@@ -173,12 +173,59 @@ static void groups_and_windows_fill_the_callers_arrays(void) {
   CHECK(slopes[2] == 0 && slopes[3] == 5);
 }
 
+static void a_table_takes_columns_factors_and_sparse_rows(void) {
+  /* target = 1 + 2 * number + 10 * (level 1) + 20 * (level 2) + 5 * sparse */
+  const int64_t number[] = {0, 1, 2, 3, 4, 7};
+  const int8_t codes[] = {0, 1, 2, 0, 1, 2};
+  const int32_t starts[] = {0, 0, 0, 0, 2, 2, 2};
+  int32_t indices[] = {0, 0};
+  const double values[] = {0.25, 0.75};
+  const double target[] = {1, 13, 25, 12, 19, 35};
+  const uint8_t second_is_null = 0x3D;
+  const linregc_chunk halves[] = {{number, 2, 1, NULL, 0}, {number + 2, 4, 1, NULL, 0}};
+  const linregc_chunk levels = {codes, 6, 1, NULL, 0};
+  const linregc_chunk with_null = {number, 6, 1, &second_is_null, 0};
+  const linregc_matrix row_starts = {starts, LINREGC_INT32, 7, 1, 1, 0};
+  const linregc_matrix columns = {indices, LINREGC_INT32, 2, 1, 1, 0};
+  double found[5] = {0};
+  linregc_table* table = NULL;
+  linregc_fit wide;
+  linregc_fit_init(&wide, sizeof wide);
+  wide.coef = found;
+  CHECK(linregc_table_create(6, &table, &message) == LINREGC_OK);
+  CHECK(linregc_table_add_column(table, LINREGC_INT64, halves, 1, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("2 values"));
+  CHECK(linregc_table_add_column(table, LINREGC_INT64, halves, 2, &message) == LINREGC_OK);
+  CHECK(linregc_table_add_factor(table, LINREGC_INT8, &levels, 1, 3, 0, &message) == LINREGC_OK);
+  indices[1] = 1;
+  CHECK(linregc_table_add_csr(table, 1, row_starts, columns, linregc_doubles(values, 2, 1),
+                              &message) == LINREGC_INVALID_INPUT &&
+        says("index"));
+  indices[1] = 0;
+  CHECK(linregc_table_add_csr(table, 1, row_starts, columns, linregc_doubles(values, 2, 1),
+                              &message) == LINREGC_OK);
+  const linregc_matrix X = linregc_table_view(table);
+  CHECK(X.cols == 4 && linregc_least_squares(X, column(target), NULL, &wide, NULL) == LINREGC_OK);
+  CHECK(fabs(found[0] - 2) + fabs(found[1] - 10) + fabs(found[2] - 20) + fabs(found[3] - 5) <
+        1e-12);
+
+  CHECK(linregc_table_add_column(table, LINREGC_INT64, &with_null, 1, &message) == LINREGC_OK);
+  CHECK(linregc_least_squares(X, column(target), NULL, &wide, &message) == LINREGC_INVALID_INPUT &&
+        says("shape"));
+  CHECK(linregc_least_squares(linregc_table_view(table), column(target), NULL, &wide, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("row 1, column 4"));
+  linregc_table_free(table);
+}
+
 int main(void) {
   linregc_fit_init(&fit, sizeof fit);
   fit.coef = coef;
   fit.intercept = &intercept;
   any_strides_and_types_are_read();
   failures_have_a_status_and_a_message_and_write_nothing();
+  a_table_takes_columns_factors_and_sparse_rows();
   the_callback_cancels();
   structs_of_the_first_release_work_and_smaller_ones_are_refused();
   an_accumulator_is_exported_and_merged();

@@ -20,6 +20,8 @@ linregc_status linregc_predict(linregc_matrix X, linregc_matrix coef, const doub
                                linregc_message* message) {
   return guarded(message, [&] {
     const MatrixView weights = view_of("coef", coef);
+    if (coef.dtype != LINREGC_FLOAT64 && coef.dtype != LINREGC_FLOAT32)
+      throw InputError("coef must have the dtype LINREGC_FLOAT64 or LINREGC_FLOAT32");
     require_readable("coef", weights);
     LinearModel model;
     for (Index t = 0; t < weights.rows; ++t) {

@@ -41,14 +41,25 @@ linregc_status report_error(linregc_message* message) noexcept {
   }
 }
 
-MatrixView view_of(const char* name, const linregc_matrix& matrix, const char* const* names) {
-  if (matrix.dtype != LINREGC_FLOAT64 && matrix.dtype != LINREGC_FLOAT32) {
-    throw InputError(std::string(name) + " must have the dtype LINREGC_FLOAT64 or LINREGC_FLOAT32");
+Dtype checked_dtype(const char* name, int dtype, Dtype last) {
+  if (dtype < 0 || dtype > static_cast<int>(last)) {
+    throw InputError(std::string(name) + " must have a dtype such as LINREGC_FLOAT64, not " +
+                     std::to_string(dtype));
   }
+  return static_cast<Dtype>(dtype);
+}
+
+MatrixView view_of(const char* name, const linregc_matrix& matrix, const char* const* names) {
   MatrixView view(static_cast<const double*>(nullptr), matrix.rows, matrix.cols, matrix.row_stride,
                   matrix.col_stride);
-  view.data = matrix.data;
-  view.dtype = static_cast<Dtype>(matrix.dtype);
+  if (matrix.dtype == LINREGC_TABLE) {
+    view = required(name, static_cast<const linregc_table*>(matrix.data))->table.view();
+    if (view.rows != matrix.rows || view.cols != matrix.cols)
+      throw InputError(std::string(name) + " is a table's view, and no longer has its shape");
+  } else {
+    view.data = matrix.data;
+    view.dtype = checked_dtype(name, matrix.dtype, Dtype::uint64);
+  }
   view.names = names;
   return view;
 }

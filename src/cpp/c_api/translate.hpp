@@ -9,6 +9,10 @@
 #include "linregc/linregc.h"
 #include "linregc/linregc.hpp"
 
+struct linregc_table {
+  linregc::Table table;
+};
+
 namespace linregc::c_api {
 
 void set_text(linregc_message* message, const char* text) noexcept;
@@ -76,6 +80,7 @@ Struct complete(const char* name, const Struct* given, void (*init)(Struct*, std
   return whole;
 }
 
+Dtype checked_dtype(const char* name, int dtype, Dtype last);
 MatrixView view_of(const char* name, const linregc_matrix& matrix,
                    const char* const* names = nullptr);
 

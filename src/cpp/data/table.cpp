@@ -4,8 +4,20 @@
 
 #include "data/checks.hpp"
 #include "linalg/panel.hpp"
+#include "runtime/machine.hpp"
 
 namespace linregc {
+
+Factor factor(Column codes, Index levels, Index base) {
+  require_count("levels", levels);
+  if (base < -1 || base >= levels) throw InputError("base must be one of the levels, or -1");
+  require_memory(real(levels) * sizeof(Index), "the levels of a factor");
+  Factor made;
+  made.codes = std::move(codes);
+  for (Index code = 0; code < levels; ++code)
+    made.dummy_of_code.push_back(code == base ? Factor::kBase : made.dummies++);
+  return made;
+}
 
 Table::Table(Index rows) : layout_(std::make_shared<Layout>(rows)) { require_count("rows", rows); }
 

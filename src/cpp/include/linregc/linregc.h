@@ -25,7 +25,20 @@ typedef enum {
   LINREGC_INTERNAL_ERROR
 } linregc_status;
 
-enum { LINREGC_FLOAT64, LINREGC_FLOAT32 };
+enum {
+  LINREGC_FLOAT64,
+  LINREGC_FLOAT32,
+  LINREGC_INT8,
+  LINREGC_INT16,
+  LINREGC_INT32,
+  LINREGC_INT64,
+  LINREGC_UINT8,
+  LINREGC_UINT16,
+  LINREGC_UINT32,
+  LINREGC_UINT64,
+  LINREGC_BIT,        /* for a table's columns alone: Arrow's booleans */
+  LINREGC_TABLE = 100 /* set by linregc_table_view */
+};
 enum { LINREGC_CLASSICAL, LINREGC_HC0, LINREGC_HC1, LINREGC_HC2, LINREGC_HC3 };
 enum { LINREGC_CONVERGED, LINREGC_LOSS_THRESHOLD, LINREGC_MAX_EPOCHS };
 enum { LINREGC_CYCLIC, LINREGC_RANDOM };
@@ -46,6 +59,36 @@ typedef struct {
 /* Contiguous rows, as in a C array. */
 LINREGC_C_API linregc_matrix linregc_doubles(const double* data, int64_t rows, int64_t cols);
 LINREGC_C_API linregc_matrix linregc_floats(const float* data, int64_t rows, int64_t cols);
+
+/* A run of a column's rows. `valid` is optional: as in Arrow, a bit for each row from `first_bit`
+ * on, which is 0 for a null. */
+typedef struct {
+  const void* data;
+  int64_t rows, stride;
+  const uint8_t* valid;
+  int64_t first_bit;
+} linregc_chunk;
+
+/* Columns, factors and sparse rows side by side, which give their features in the order that they
+ * were added. A table borrows their values. A failed call leaves it as it was. */
+typedef struct linregc_table linregc_table;
+LINREGC_C_API linregc_status linregc_table_create(int64_t rows, linregc_table** created,
+                                                  linregc_message* message);
+LINREGC_C_API void linregc_table_free(linregc_table* table);
+LINREGC_C_API linregc_status linregc_table_add_column(linregc_table* table, int dtype,
+                                                      const linregc_chunk* chunks, int64_t count,
+                                                      linregc_message* message);
+/* The codes run from 0 to levels - 1. Each level but `base` gives a feature; -1 means no base. */
+LINREGC_C_API linregc_status linregc_table_add_factor(linregc_table* table, int dtype,
+                                                      const linregc_chunk* codes, int64_t count,
+                                                      int64_t levels, int64_t base,
+                                                      linregc_message* message);
+/* Compressed sparse rows, from three vectors. Indices may be unsorted, and repeated ones add up. */
+LINREGC_C_API linregc_status linregc_table_add_csr(linregc_table* table, int64_t cols,
+                                                   linregc_matrix starts, linregc_matrix indices,
+                                                   linregc_matrix values, linregc_message* message);
+/* What any call takes as X, y or weights, for as long as the table lives. */
+LINREGC_C_API linregc_matrix linregc_table_view(const linregc_table* table);
 
 /* Called on the calling thread about 20 times a second, and at the end. Return non-zero to cancel.
  */

@@ -43,6 +43,9 @@ struct Factor {
   std::vector<Column> multipliers;
 };
 
+// For codes from 0 to `levels` - 1. Each level but `base` has a dummy; -1 means that all have.
+LINREGC_API Factor factor(Column codes, Index levels, Index base = 0);
+
 // Compressed sparse rows. Row i has the entries from starts[i] up to starts[i + 1]. Their indices
 // may come in any order, and repeated ones add up. Each array is one chunk.
 struct Csr {
