@@ -18,7 +18,7 @@ import numpy as np
 from . import _input
 from ._extras import needs
 from ._input import labels
-from ._input.arrays import Floats
+from ._input.views import Floats
 from ._input.frames import series_name
 from ._models.classifier import ClassifierFit
 from ._models.fit import Fit, RegressionFit

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from . import _input, _linregc, _runtime, _warnings
 from ._extras import needs
 from ._input import frames
-from ._input.arrays import Floats
+from ._input.views import Floats
 from ._models.accumulator import Accumulator, fit_and_accumulate
 from ._models.classifier import ClassifierFit
 from ._models.gradient_descent import gradient_descent

@@ -1,20 +1,14 @@
 """Reads what callers hold, in the forms that the core takes. It knows no model."""
 
-from .tables import (
-    array,
-    fitted_columns,
-    fitted_targets,
-    positions,
-    require_aligned,
-    table,
-    target_positions,
-    training_data,
-)
+from .fitted import Inputs
+from .tables import array, dense, positions, require_aligned, table, target_positions
+from .training import TrainingData, training_data
 
 __all__ = [
+    "Inputs",
+    "TrainingData",
     "array",
-    "fitted_columns",
-    "fitted_targets",
+    "dense",
     "positions",
     "require_aligned",
     "table",

@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+import operator
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .rounding import Check, refuse
+from .views import Column, Floats, Part, Parts, Table
 
-Floats = NDArray[np.float64]
-
-READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
+READ_IN_PLACE = frozenset(map(np.dtype, "f8 f4 i1 i2 i4 i8 u1 u2 u4 u8 bool".split()))
+EXACT_IN_FLOAT64 = 2.0**53  # every integer below it is
+_SHARE_OF_RANGE = 1e-6  # the most by which rounding may change the gap between two integers
 # What cannot be a feature, by NumPy's letter for its kind, and what to do about it.
 REFUSED = {
     "c": "complex numbers; use the real and imaginary parts as two columns",
     "M": "dates; subtract an origin and convert to a number, such as days",
     "m": "durations; convert them to a number, such as seconds",
     "V": "records; stack the numeric fields as columns",
-    **dict.fromkeys("UST", "text; convert it to numbers, or one-hot encode it"),
+    **dict.fromkeys("UST", "text; convert it to numbers, or make it a text column of a dataframe X"),
 }
-
-
-class Table(NamedTuple):
-    """Aligned float64 or float32 values in one or two dimensions, and what is known of them."""
-
-    values: NDArray[Any]
-    names: tuple[str, ...] | None = None
-    epsilon: Floats | None = None  # each column's rounding, where it is coarser than the dtype's
 
 
 def cell(index: Any) -> str:
@@ -35,28 +28,72 @@ def cell(index: Any) -> str:
     return ", ".join(f"{axis} {int(i)}" for axis, i in zip(("row", "column"), index, strict=False))
 
 
-def epsilon_of(dtype: np.dtype[Any]) -> float:
-    return float(np.finfo(dtype).eps) if dtype.kind == "f" else 0.0
-
-
-def as_floats(data: NDArray[Any], name: str, check: Check = refuse) -> NDArray[Any]:
-    """Copy only what the core cannot read as it is. `check` sees integers beyond 2**53."""
+def table(data: NDArray[Any], name: str, may_round: bool = False) -> Table:
+    """Copy only what the core cannot read as it is. `may_round` is as for `column`."""
+    if _is_readable(data):
+        return Table(data)
     kind = data.dtype.kind
-    if data.dtype in READ_IN_PLACE and data.flags.aligned:
-        return data
     if kind in REFUSED:
         missing = np.argwhere(np.isnat(data)) if kind in "Mm" else np.empty(0)
         where = f"NaT at {cell(missing[0])}, among " if len(missing) else ""
         raise TypeError(f"{name} holds {where}{REFUSED[kind]}")
     if kind == "f":
-        return data.astype(np.float32 if data.itemsize <= 4 else np.float64)
-    floats = _objects_as_floats(data, name) if kind == "O" else data.astype(np.float64)
-    if data.itemsize == 8 and data.size and not -(2.0**53) < floats.min() <= floats.max() < 2.0**53:
-        if data.ndim == 1:
-            check(data, floats, name)
-        for j in range(data.shape[-1] if data.ndim == 2 else 0):
-            check(data[:, j], floats[:, j], f"{name} column {j}")
-    return floats
+        floats = data.astype(np.float32 if data.itemsize <= 4 else np.float64)
+        epsilon = np.full(data.shape[-1] if data.ndim == 2 else 1, np.finfo(data.dtype).eps, float)
+        return Table(floats, None, epsilon)
+    if kind != "O":
+        return Table(data.astype(data.dtype.newbyteorder("=")))
+    floats = _objects_as_floats(data, name)
+    if not (np.abs(floats) >= EXACT_IN_FLOAT64).any():
+        return Table(floats)
+    pairs = zip(data.reshape(len(data), -1).T, floats.reshape(len(data), -1).T, strict=True)
+    parts: list[Part] = [
+        _large_numbers(*pair, name if data.ndim == 1 else f"{name} column {j}", may_round)
+        for j, pair in enumerate(pairs)
+    ]
+    return Table(Parts(parts, data.shape))
+
+
+def column(data: NDArray[Any], name: str, may_round: bool = False) -> Column:
+    """The same for one dimension.
+
+    Integers too large for 64 bits become floats. Unless `may_round`, as for rows to predict, they
+    are refused if that loses their differences.
+    """
+    if _is_readable(data):
+        return Column(data)
+    values, _, epsilon, _ = table(data, name, may_round)
+    if isinstance(values, Parts):
+        return cast(Column, values.parts[0])
+    return Column(values, None, 0.0 if epsilon is None else epsilon[0])
+
+
+def _is_readable(data: NDArray[Any]) -> bool:
+    return data.dtype in READ_IN_PLACE and data.flags.aligned
+
+
+def _large_numbers(objects: NDArray[Any], floats: Floats, name: str, may_round: bool) -> Column:
+    """Python numbers that may pass 2**53: as 64-bit integers if they fit, and else as floats."""
+    finite = np.isfinite(floats)
+    present, rounded = objects[finite], floats[finite]
+    whole = [int(value) for value in present]
+    if all(map(operator.eq, whole, present)) and not np.isinf(floats).any():
+        for dtype in (np.int64, np.uint64):
+            limits = np.iinfo(dtype)
+            if all(limits.min <= value <= limits.max for value in whole):
+                integers = np.zeros(len(floats), dtype)
+                integers[finite] = whole
+                return Column(integers, ~finite)
+    large = [(v, int(r)) for v, r in zip(whole, rounded, strict=True) if abs(r) >= EXACT_IN_FLOAT64]
+    if large and not may_round:
+        errors = [r - v for v, r in large]
+        are_merged = len({r for _, r in large}) < len({v for v, _ in large})
+        if are_merged or max(errors) - min(errors) > _SHARE_OF_RANGE * np.ptp(rounded):
+            raise ValueError(
+                f"{name} holds integers beyond 2**53 that float64 cannot tell apart; "
+                "subtract an origin, such as the first value"
+            )
+    return Column(floats)
 
 
 def _objects_as_floats(data: NDArray[Any], name: str) -> Floats:

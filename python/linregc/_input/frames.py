@@ -1,20 +1,99 @@
-"""Reads pandas, Polars and Arrow data through narwhals, which is imported only when one arrives."""
+"""Finds the columns of pandas, Polars and Arrow data. Only keys and labels need narwhals."""
 
 from __future__ import annotations
 
 import sys
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import READ_IN_PLACE, REFUSED, Table, as_floats, epsilon_of
-from .rounding import Check
+
+class Frame(NamedTuple):
+    """A dataframe or a series, whichever library holds it."""
+
+    native: Any
+    backend: str
+    rows: int
+    names: tuple[str, ...]  # they may repeat; that of a series without one is ""
+    column_at: Callable[[int], Any]  # an array of NumPy, pandas or Arrow, or a Polars series
+    is_series: bool = False
+
+    def columns(self, wanted: Sequence[str], name: str, purpose: str = "") -> dict[str, Any]:
+        """The columns of these names, in this order. `name` is the frame's, for errors."""
+        position = {label: j for j, label in enumerate(self.names)}
+        if len(position) < len(self.names):
+            firsts = {label for j, label in enumerate(self.names) if position[label] != j}
+            if repeated := firsts.intersection(wanted):
+                raise ValueError(
+                    f"{name} has columns of the same name, {quoted(sorted(repeated))}; rename them"
+                )
+        if absent := [label for label in wanted if label not in position]:
+            raise ValueError(f"{name} lacks columns{purpose}: {quoted(absent)}")
+        return {label: self.column_at(position[label]) for label in wanted}
+
+    def select(self, wanted: str | list[str], name: str, purpose: str) -> Any:
+        """One column as a series, or several as a frame."""
+        labels = [wanted] if isinstance(wanted, str) else wanted
+        self.columns(labels, name, purpose)
+        if self.backend != "pandas":
+            selected = self.native.select(labels)
+            if not isinstance(wanted, str):
+                return selected
+            # An Arrow array has no name, so narwhals carries it.
+            return (selected if self.backend == "polars" else wrap(selected, name))[wanted]
+        keys = [self.native.columns[self.names.index(label)] for label in labels]
+        return self.native[keys[0] if isinstance(wanted, str) else keys]
+
+    def matrix(self) -> NDArray[Any] | None:
+        """The whole of it as one array, if pandas stores it so."""
+        if self.backend != "pandas" or self.native._mgr.nblocks != 1:
+            return None
+        first = self.column_at(0)
+        is_numeric = type(first) is np.ndarray and first.dtype.kind in "fiub"
+        return (first if self.is_series else self.native.values) if is_numeric else None
+
+
+def quoted(names: Sequence[object], limit: int = 20) -> str:
+    return ", ".join([*(f'"{name}"' for name in names[:limit]), *["..."] * (len(names) > limit)])
+
+
+def open_frame(data: Any, name: str) -> Frame | None:
+    """`data` as a Frame, or None if it is no dataframe or series."""
+    if isinstance(data, Frame):
+        return data
+    pandas, polars, arrow = map(sys.modules.get, ("pandas", "polars", "pyarrow"))
+    if pandas and isinstance(data, pandas.DataFrame):
+        names = tuple(map(str, data.columns.tolist()))
+        # The public ways to a column each build a series, which costs more than a small fit.
+        return Frame(data, "pandas", len(data), names, data._get_column_array)
+    if pandas and isinstance(data, pandas.Series):
+        return _series(data, "pandas", data.values)
+    if pandas and isinstance(data, pandas.api.extensions.ExtensionArray):
+        return open_frame(pandas.Series(data), name)
+    if polars and isinstance(data, polars.DataFrame):
+        return Frame(data, "polars", len(data), tuple(data.columns), data.to_series)
+    if polars and isinstance(data, polars.Series):
+        return _series(data, "polars", data)
+    if arrow and isinstance(data, arrow.Table | arrow.RecordBatch):
+        return Frame(data, "pyarrow", len(data), tuple(data.schema.names), data.column)
+    if arrow and isinstance(data, arrow.Array | arrow.ChunkedArray):
+        return _series(data, "pyarrow", data)
+    other = wrap(data, name)
+    if other is data and other is not None:  # a narwhals object, whose series may have its own name
+        frame = open_frame(other.to_native(), name)
+        return frame and frame._replace(names=(other.name,) if frame.is_series else frame.names)
+    return None if other is None else open_frame(other.to_pandas(), name)
+
+
+def _series(data: Any, backend: str, values: Any) -> Frame:
+    return Frame(data, backend, len(values), (series_name(data) or "",), lambda _: values, True)
 
 
 def wrap(data: Any, name: str) -> Any:
     """The narwhals DataFrame or Series for `data`, or None if it is neither."""
-    if isinstance(data, np.ndarray | list | tuple | range):
+    if isinstance(data, np.ndarray | list | tuple | range) or hasattr(data, "nnz"):
         return None
     import narwhals.stable.v2 as nw
     from narwhals.exceptions import DuplicateError
@@ -46,65 +125,13 @@ def series_name(series: Any) -> str | None:
     return None if name is None or name == "" else str(name)
 
 
-def names_of(frame: Any) -> tuple[str, ...] | None:
-    if not is_series(frame):
-        return tuple(map(str, frame.columns))
-    label = series_name(frame)
-    return None if label is None else (label,)
-
-
-def without_repeats(data: Any, wanted: tuple[str, ...]) -> Any:
-    """A pandas or Arrow table less its other columns, if names repeat: narwhals refuses that."""
-    is_pandas = hasattr(data, "iloc") and data.ndim == 2
-    names = data.columns if is_pandas else getattr(data, "column_names", ())
-    if len(set(names)) == len(names):
-        return data
-    kept = [j for j, label in enumerate(names) if str(label) in wanted]
-    return data.iloc[:, kept] if is_pandas else data.select(kept)
-
-
 def is_row(data: Any, names: tuple[str, ...]) -> bool:
     """Whether `data` is one row of a pandas frame with these columns: a series that they index."""
-    if not hasattr(data, "iloc") or data.ndim != 1 or (str(data.name),) == names:
+    if getattr(data, "ndim", 0) != 1 or not hasattr(data, "iloc") or (str(data.name),) == names:
         return False
     if len(data) == len(names) > 1:
         return set(map(str, data.index)) == set(names)
     return data.index.dtype.kind == "O" and all(name in data.index for name in names)
-
-
-def table(frame: Any, name: str, check: Check, wanted: tuple[str, ...] | None = None) -> Table:
-    """Convert column by column, so that none takes on another's type. It makes at most one copy."""
-    if is_series(frame):
-        values, epsilon = _column(frame, name, check)
-        label = series_name(frame)
-        if wanted is not None and label is not None and wanted != (label,):
-            fitted = ", ".join(f'"{each}"' for each in wanted)
-            raise ValueError(
-                f'{name} is the column "{label}", but the model was fitted on {fitted}'
-            )
-        return Table(values, names_of(frame), np.array([epsilon]))
-
-    keys = {str(key): key for key in frame.columns}
-    names = tuple(keys) if wanted is None else wanted
-    if len(keys) < len(frame.columns) and sum(str(key) in names for key in frame.columns) > len(
-        keys.keys() & names
-    ):
-        raise ValueError(f"{name} has two columns whose names read the same; rename one")
-    missing = [f'"{label}"' for label in names if label not in keys]
-    if missing:
-        raise ValueError(f"{name} lacks columns that the model was fitted on: {', '.join(missing)}")
-    if frame.implementation.is_pandas() and names == names_of(frame):
-        dtypes = set(frame.to_native().dtypes)
-        if any(dtypes == {dtype} for dtype in READ_IN_PLACE):
-            return Table(as_floats(frame.to_native().to_numpy(), name), names)  # often a view
-
-    values = np.empty((len(frame), len(names)), order="F")
-    epsilons = np.empty(len(names))
-    for j, label in enumerate(names):
-        values[:, j], epsilons[j] = _column(
-            frame.get_column(keys[label]), f'{name} column "{label}"', check
-        )
-    return Table(values, names, epsilons)
 
 
 def has_128_bits(data: Any) -> bool:
@@ -131,27 +158,3 @@ def nan_as_null(values: NDArray[Any], backend: str) -> Any:
 
         return pa.array(values, from_pandas=True)
     return values
-
-
-def _column(series: Any, name: str, check: Check) -> tuple[NDArray[Any], float]:
-    import narwhals.stable.v2 as nw
-
-    dtype = series.dtype
-    if dtype in (nw.Categorical, nw.Enum):
-        raise TypeError(f"{name} holds categories; one-hot encode it")
-    if dtype.is_temporal():
-        raise TypeError(f"{name} holds {REFUSED['m' if dtype == nw.Duration else 'M']}")
-    if dtype.is_nested():
-        raise TypeError(f"{name} holds nested values; give each number a column of its own")
-    # Nulls would change the type of the other values, unless those are floats.
-    nulls = series.is_null().to_numpy() if not dtype.is_float() and series.null_count() else None
-    present = series if nulls is None else series.drop_nulls()
-    # narwhals also calls objects text when there are none, or the first are null.
-    if dtype == nw.String and len(present) and isinstance(present.head(1).to_list()[0], str):
-        raise TypeError(f"{name} holds {REFUSED['U']}")
-    stored = to_numpy(present)
-    values = as_floats(stored, name, check)
-    if nulls is not None:
-        values, known = np.full(len(nulls), np.nan), values
-        values[~nulls] = known
-    return values, epsilon_of(stored.dtype)

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import frames, tables
+from .views import Mask
 
 Codes = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 
 class Factor(NamedTuple):
@@ -138,14 +138,28 @@ def in_library(levels: Any, backend: str) -> Any:
             stored = str(getattr(levels.to_native(), "dtype", ""))
             if backend == "pyarrow" and stored.startswith(("period", "interval")):
                 return levels.to_arrow()
-            if levels.dtype in (nw.Categorical, nw.Enum, nw.Datetime):
+            if levels.dtype in (nw.Categorical, nw.Enum, nw.Datetime, nw.Duration):
                 if backend == "pandas":
                     return _to_pandas(levels)
                 return levels.to_polars() if backend == "polars" else levels.to_arrow()
     values = _values(levels)
-    if values.dtype in (np.dtype("M8[s]"), np.dtype("m8[s]")) and backend == "polars":
-        return values.astype(f"{values.dtype.kind}8[ms]")  # it has no coarser unit
+    if backend != "pandas" and values.dtype.kind in "Mm":
+        return _in_arrow_units(values, "ms" if backend == "polars" else "s")
+    if backend != "pandas" and values.dtype.kind == "O" and any(map(_has_nanoseconds, values)):
+        series = sys.modules["pandas"].Series(values.tolist())  # only pandas reads them
+        return in_library(frames.wrap(series, "groups"), backend)
     return values.tolist() if values.dtype.kind in "OT" else values
+
+
+def _in_arrow_units(times: NDArray[Any], coarsest: str) -> NDArray[Any]:
+    """Times in a unit that Polars and Arrow have: days for dates, or at least the given one."""
+    kind = times.dtype.kind
+    is_date = kind == "M" and np.datetime_data(times.dtype)[0] in ("Y", "M", "W", "D")
+    return times.astype(np.promote_types(times.dtype, f"{kind}8[{'D' if is_date else coarsest}]"))
+
+
+def _has_nanoseconds(value: object) -> bool:
+    return bool(getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0))
 
 
 def _without_views(series: Any, name: str) -> Any:

@@ -7,25 +7,40 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import frames, keys
+from . import frames, keys, tables
+from .views import Indices, Table
 
 _ONE_LABEL = "y must hold one label for each row: a bool, int64, float64 or string"
 
 
-def read(y: Any) -> NDArray[Any]:
-    """The labels, none of which may be missing."""
+def column_of(y: Any) -> Any:
     column, *others = keys.columns_of(y, "y")
     if others:
         raise TypeError(_ONE_LABEL)
-    nulls = keys.find_nulls(column)
+    return column
+
+
+def read(
+    column: Any, skipped: Indices, classes: NDArray[Any] | None = None
+) -> tuple[NDArray[Any], Table]:
+    """The classes, found unless given, and each label's position among them or -1."""
+    kept: Any = slice(None)
+    if len(skipped):
+        kept = np.delete(np.arange(len(column)), skipped)
+    used = column[kept] if len(skipped) else column
+    nulls = keys.find_nulls(used)
     if nulls is not None:
         raise keys.null_error("y", nulls)
-    return column if isinstance(column, np.ndarray) else frames.to_numpy(column)
+    values = used if isinstance(used, np.ndarray) else frames.to_numpy(used)
+    if classes is None:
+        classes = _find_classes(values, np.arange(len(column))[kept] if len(skipped) else None)
+    codes = np.zeros(len(column), np.float32)
+    codes[kept] = _encode(values, classes)
+    return classes, tables.skipping(Table(codes), skipped)
 
 
-def find_classes(y: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
-    """Up to two classes, sorted, and y as `encode` gives it. The core refuses any other number."""
-    values = read(y)
+def _find_classes(values: NDArray[Any], rows: Indices | None) -> NDArray[Any]:
+    """Up to two classes, sorted. The core refuses any other number."""
     first = values[:1]
     pair = np.concatenate([first, values[[(values != first).argmax()]] if len(values) else first])
     classes = keys.factorise(pair, "y").levels
@@ -35,17 +50,16 @@ def find_classes(y: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
     if classes.dtype.kind not in "biufU" or classes.ndim != 1 or classes.tolist() != labels:
         raise TypeError(_ONE_LABEL)
     if classes.dtype.kind == "f" and np.isinf(classes).any():
-        raise ValueError(
-            f"y has inf at row {np.isinf(values.astype(float)).argmax()}; drop or fill it first"
-        )
+        at = np.isinf(values.astype(float)).argmax()
+        row = at if rows is None else rows[at]
+        raise ValueError(f"y has inf at row {row}; drop or fill it first")
     classes.flags.writeable = False
-    return classes, encode(values, classes)
+    return classes
 
 
-def encode(values: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.float32]:
-    """Each label's position among the classes, or -1."""
+def _encode(values: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int8]:
     codes = np.full(len(values), -1, np.int8)
     if values.dtype.kind == "O" or (values.dtype.kind in "UT") == (classes.dtype.kind == "U"):
         for position, label in enumerate(classes):
             codes += (values == label) * np.int8(position + 1)
-    return codes.astype(np.float32)
+    return codes

@@ -1,4 +1,4 @@
-"""Reads what callers hold as tables that the core can view. The core checks the values."""
+"""Reads what callers hold as tables of numbers for the core, which checks the values."""
 
 from __future__ import annotations
 
@@ -7,38 +7,86 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import frames
-from .arrays import READ_IN_PLACE, Table, as_floats, cell, epsilon_of
-from .rounding import Check, allow, refuse
+from .. import _linregc
+from . import arrays, columns, frames, sparse
+from .arrays import cell
+from .views import Column, Floats, Indices, Part, Parts, Table
 
 
-def table(data: Any, name: str, keep_missing: bool = False, check: Check = refuse) -> Table:
-    """Read the argument called `name`.
+def table(data: Any, name: str, keep_missing: bool = False, may_round: bool = False) -> Table:
+    """Read the argument called `name`. `may_round` is as for `arrays.column`.
 
-    With `keep_missing`, masked cells become NaN, for callers that may go on to ignore their rows.
+    With `keep_missing`, masked cells become nulls, for callers that may go on to ignore their rows.
     """
-    if (
-        type(data) is np.ndarray
-        and data.dtype in READ_IN_PLACE
-        and 0 < data.ndim < 3
-        and data.flags.aligned
-    ):
-        return tuple.__new__(Table, (data, None, None))  # Table(data), less a Python call
+    if type(data) is np.ndarray and 0 < data.ndim < 3:
+        return arrays.table(data, name, may_round)
     if isinstance(data, Table):
         return data
-    frame = frames.wrap(data, name)
+    if name == "X" and hasattr(data, "nnz"):
+        return sparse.table(data)
+    frame = frames.open_frame(data, name)
     if frame is not None:
-        return frames.table(frame, name, check)
-    mask = (
-        np.ma.getmaskarray(data) if isinstance(data, np.ndarray) and np.ma.is_masked(data) else None
-    )
-    stored = array(np.ma.getdata(data) if mask is not None and keep_missing else data, name)
-    values = as_floats(stored, name, check)
-    if mask is not None:
-        values = np.where(mask, values.dtype.type("nan"), values)
-    return Table(
-        values, None, np.full(values.size // max(len(values), 1), epsilon_of(stored.dtype))
-    )
+        return frame_table(frame, frame.names, name, may_round)
+    if not (keep_missing and isinstance(data, np.ndarray) and np.ma.is_masked(data)):
+        return arrays.table(array(data, name), name, may_round)
+    stored = array(np.ma.getdata(data), name)
+    masks = np.ma.getmaskarray(data).reshape(len(data), -1).T
+    parts: list[Part] = [
+        arrays.column(values, name, may_round)._replace(missing=np.ascontiguousarray(mask))
+        for values, mask in zip(stored.reshape(len(data), -1).T, masks, strict=True)
+    ]
+    return Table(Parts(parts, stored.shape))
+
+
+def frame_table(
+    frame: frames.Frame, wanted: tuple[str, ...], name: str, may_round: bool = False
+) -> Table:
+    """These columns of a frame, each in its own type."""
+    names = None if frame.is_series and wanted == ("",) else wanted
+    if wanted == frame.names and len(set(wanted)) == len(wanted):
+        matrix = frame.matrix()
+        if matrix is not None:
+            values, _, epsilon, _ = arrays.table(matrix, name)
+            return Table(values, names, epsilon)
+    parts: list[Part] = [
+        columns.numbers(column, name if frame.is_series else f'{name} column "{label}"', may_round)
+        for label, column in frame.columns(wanted, name, FITTED_ON).items()
+    ]
+    shape = (frame.rows,) if frame.is_series else (frame.rows, len(parts))
+    return Table(Parts(parts, shape), names)
+
+
+FITTED_ON = " that the model was fitted on"
+
+
+def dense(data: Table) -> NDArray[Any]:
+    """A table of few columns as an array. Unless it is one already, a null makes its row NaN."""
+    if not isinstance(data.values, Parts):
+        return data.values
+    options = {"threads": None, "missing": "nan"}
+    values: Floats = _linregc.predict(np.eye(data.cols), np.zeros(data.cols), data, options)
+    return values.reshape(data.values.shape)
+
+
+def product(factors: dict[str, Column], rows: int) -> Column:
+    """The product of named columns."""
+    if len(factors) == 1:
+        return next(iter(factors.values()))
+    each = [dense(Table(Parts([part], (rows,)), (name,))) for name, part in factors.items()]
+    return Column(np.prod(each, axis=0))
+
+
+def require_same_rows(rows: int, **others: int) -> None:
+    for name, count in others.items():
+        if count != rows:
+            raise ValueError(
+                f"X has {rows} row{'s' * (rows != 1)}, but {name} has {count}; "
+                "their lengths must match"
+            )
+
+
+def skipping(data: Table, rows: Indices) -> Table:
+    return data._replace(skipped=rows) if len(rows) else data
 
 
 def array(data: Any, name: str) -> NDArray[Any]:
@@ -61,51 +109,9 @@ def array(data: Any, name: str) -> NDArray[Any]:
         raise TypeError(f"{name} must be an array, not {type(data).__name__}")
     if values.ndim > 2:
         raise ValueError(f"{name} must have 1 or 2 dimensions, not {values.ndim}")
-    if is_list and values.dtype == np.float64 and (np.abs(values) >= 2.0**53).any():
+    if is_list and values.dtype == np.float64 and (np.abs(values) >= arrays.EXACT_IN_FLOAT64).any():
         return np.array(data, object)  # there may be integers among them that were rounded
     return values
-
-
-def training_data(
-    X: Any, y: Any, sample_weight: Any, keep_missing: bool = False, check: Check = refuse
-) -> tuple[Table, Table, Table | None]:
-    """Read the arguments of a regression."""
-    if type(X) is not np.ndarray or sample_weight is not None:
-        require_aligned(X=X, y=y, sample_weight=sample_weight)
-    if sample_weight is None:
-        return table(X, "X", keep_missing, check), table(y, "y", keep_missing, check), None
-    return (
-        table(X, "X", True, check),
-        table(y, "y", True, check),
-        table(sample_weight, "sample_weight", keep_missing),
-    )
-
-
-def fitted_columns(X: Any, feature_names: tuple[str, ...] | None) -> Table:
-    """Read the X of a prediction. A dataframe gives the columns of these names, in this order."""
-    if feature_names is not None and frames.is_row(X, feature_names):
-        X = X.to_frame().T
-    return _by_name(X, "X", feature_names)
-
-
-def fitted_targets(y: Any, target_names: tuple[str, ...] | None) -> Table:
-    """Read the y to compare with a prediction, by name too. A lone target may have any name."""
-    if (
-        target_names is not None
-        and len(target_names) == 1
-        and getattr(y, "shape", ())[1:] in ((), (1,))
-    ):
-        target_names = None
-    return _by_name(y, "y", target_names)
-
-
-def _by_name(data: Any, name: str, names: tuple[str, ...] | None) -> Table:
-    frame = None if names is None else frames.wrap(frames.without_repeats(data, names), name)
-    return (
-        table(data, name, False, allow)
-        if frame is None
-        else frames.table(frame, name, allow, names)
-    )
 
 
 def positions(
@@ -155,6 +161,6 @@ def require_aligned(**arguments: Any) -> None:
 
 
 def _index(data: Any) -> Any:
-    if hasattr(data, "iloc"):
-        return data.index
+    if data is None or hasattr(type(data), "iloc"):
+        return getattr(data, "index", None)
     return data.indexes.get(data.dims[0]) if hasattr(type(data), "coords") and data.dims else None

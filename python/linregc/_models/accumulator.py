@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _input, _linregc, _progress
 from .._input import rounding
-from .._input.arrays import Floats, Table
+from .._input.views import Floats, Table
 from .._storage.fields import (
     Damaged,
     Fields,

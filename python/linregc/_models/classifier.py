@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _input, _linregc, _progress, _warnings
 from .._input import labels
-from .._input.arrays import Floats
+from .._input.views import Floats
 from .._storage.fields import (
     Count,
     Labels,

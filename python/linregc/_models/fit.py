@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from .. import _input, _linregc
-from .._input.arrays import Floats, Table
+from .._input.views import Floats, Table
 from .._storage.fields import (
     Count,
     Damaged,

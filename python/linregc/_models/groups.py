@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .. import _input, _linregc, _progress
 from .._input import frames, keys
-from .._input.arrays import Table
+from .._input.views import Table
 from .many_fits import ManyFits, many_fits_attributes
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _input, _linregc
 from .._input import frames, labels
-from .._input.arrays import Floats
+from .._input.views import Floats
 from .._storage.fields import (
     Damaged,
     Flag,

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _input, _linregc, _progress, _warnings
 from .._extras import needs
-from .._input.arrays import Floats
+from .._input.views import Floats
 from .._storage.fields import (
     Count,
     Damaged,

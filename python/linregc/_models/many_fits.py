@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _warnings
 from .._input import frames
-from .._input.arrays import Floats, Table
+from .._input.views import Floats, Table
 from .fit import Frozen
 
 

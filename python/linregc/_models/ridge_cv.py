@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _input, _linregc, _progress
 from .._input import keys
-from .._input.arrays import Floats
+from .._input.views import Floats
 from .._storage.fields import (
     Numbers,
 )

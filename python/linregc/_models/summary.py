@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from .._input.arrays import Floats
+from .._input.views import Floats
 
 _Rows = list[list[str]]
 

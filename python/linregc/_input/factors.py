@@ -1,0 +1,48 @@
+"""Finds a factor's levels in the rows that a fit uses, and the rows that have none of them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Container, Iterable
+
+import numpy as np
+
+from .. import _linregc
+from . import tables
+from .columns import Categories, Level
+from .views import UNKNOWN, Dummies, Indices, Table, table_of
+
+
+def count_levels(
+    column: Categories, rows: int, weights: Table | None, skipped: Indices
+) -> dict[Level, int]:
+    """The rows of positive weight that each level has, if any, in the order of the levels."""
+    counts = _linregc.count_codes(
+        tables.skipping(table_of(column.codes, rows), skipped),
+        len(column.levels),
+        None if weights is None else tables.skipping(weights, skipped),
+    )
+    found: Counter[Level] = Counter()
+    for level, count in zip(column.levels, counts.tolist(), strict=True):
+        if count and level is not None:
+            found[level] += count
+    return found if column.is_ordered else {level: found[level] for level in in_order(found)}
+
+
+def in_order(levels: Iterable[Level]) -> tuple[Level, ...]:
+    """Sorted, with any numbers before the text."""
+    return tuple(sorted(levels, key=lambda level: (isinstance(level, str), level)))
+
+
+def rows_without_level(
+    column: Categories, rows: int, known: Container[Level] | None = None
+) -> Indices:
+    """The rows that hold a null, or a level other than the known ones."""
+    is_known = [v is not None and (known is None or v in known) for v in column.levels]
+    probe = Dummies(column.codes, np.where(is_known, 0, UNKNOWN).astype(np.int64), 1)
+    return _linregc.missing_rows([table_of(probe, rows)])
+
+
+def level_at(column: Categories, rows: int, row: int) -> Level | None:
+    code = tables.dense(table_of(column.codes, rows))[row]
+    return column.levels[int(code)] if code >= 0 else None

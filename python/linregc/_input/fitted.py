@@ -1,0 +1,103 @@
+"""Reads new rows for a fitted model, which finds its columns in a frame by name."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from . import columns, factors, frames, labels, tables, training
+from .columns import Categories
+from .schema import Schema
+from .training import NO_ROWS
+from .views import Column, Indices, Table
+
+
+class Inputs(NamedTuple):
+    """What a model was fitted on."""
+
+    feature_names: tuple[str, ...] | None
+    schema: Schema | None = None
+    target_names: tuple[str, ...] | None = None
+    classes: NDArray[Any] | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The columns of a frame that it reads."""
+        return self.feature_names if self.schema is None else self.schema.columns
+
+    def features(self, X: Any, allows_missing: bool = False) -> tuple[Table, Indices]:
+        """The features of X, and the rows where a factor has a null or an unseen level."""
+        wanted = self.columns
+        if wanted is not None and frames.is_row(X, wanted):
+            X = X.to_frame().T
+        frame = None if wanted is None else frames.open_frame(X, "X")
+        if frame is None or wanted is None:
+            return tables.table(X, "X", allows_missing, may_round=True), NO_ROWS
+        frame = _as_fitted(frame, wanted, "X")
+        if self.schema is None:
+            names = frame.names if frame.is_series else wanted
+            return tables.frame_table(frame, names, "X", may_round=True), NO_ROWS
+
+        sources: dict[str, Column | Categories] = {}
+        unknown = []
+        for name, column in frame.columns(wanted, "X", tables.FITTED_ON).items():
+            if name not in self.schema.factors:
+                sources[name] = columns.numbers(column, f'X column "{name}"', may_round=True)
+                continue
+            sources[name] = found = columns.categories(column)
+            rows = factors.rows_without_level(found, frame.rows, self.schema.factors[name])
+            if len(rows) and not allows_missing:
+                raise _without_level(name, factors.level_at(found, frame.rows, rows[0]), rows[0])
+            unknown += [rows] if len(rows) else []
+        bad_rows = training.missing_rows([], [], unknown) if unknown else NO_ROWS
+        return self.schema.table(sources, frame.rows), bad_rows
+
+    def targets(self, y: Any, keep_missing: bool = False) -> Table:
+        """A regression's y, by name too. A lone target may have any name."""
+        names = self.target_names
+        frame = frames.open_frame(y, "y")
+        if frame is None or names is None or len(names) == len(frame.names) == 1:
+            return tables.table(frame or y, "y", keep_missing, may_round=True)
+        frame = _as_fitted(frame, names, "y")
+        return tables.frame_table(frame, frame.names if frame.is_series else names, "y", True)
+
+    def examples(self, X: Any, y: Any, missing: str = "raise") -> tuple[Table, Table]:
+        """The features, and the y to compare with their prediction, which may name columns of X."""
+        drops = training.is_chosen(missing, "drop")
+        tables.require_aligned(X=X, y=y)
+        frame = frames.open_frame(X, "X")
+        y = training.named_columns(frame, {"y": y}, self.classes is not None)[0]["y"]
+        features, skipped = self.features(X, drops)
+        if self.classes is None:
+            targets = self.targets(y, drops)
+            if drops:
+                tables.require_same_rows(features.rows, y=targets.rows)
+                skipped = training.missing_rows([features, targets], [], [skipped])
+        else:
+            column = labels.column_of(y)
+            if drops:
+                tables.require_same_rows(features.rows, y=len(column))
+                skipped = training.missing_rows([features], [column], [skipped])
+            targets = labels.read(column, skipped, self.classes)[1]
+        return tables.skipping(features, skipped), tables.skipping(targets, skipped)
+
+
+def _as_fitted(frame: frames.Frame, wanted: tuple[str, ...], name: str) -> frames.Frame:
+    """A series must be the one fitted column, and stands for it if it has no name."""
+    if not frame.is_series or frame.names == wanted:
+        return frame
+    if frame.names != ("",):
+        raise ValueError(
+            f'{name} is the column "{frame.names[0]}", '
+            f"but the model was fitted on {frames.quoted(wanted)}"
+        )
+    return frame._replace(names=wanted) if len(wanted) == 1 else frame
+
+
+def _without_level(name: str, level: object, row: int) -> ValueError:
+    found = "a null" if level is None else f"the level {level!r}, which the fit never saw,"
+    return ValueError(
+        f'X has {found} at row {row}, column "{name}"; drop or replace it, '
+        'or pass missing="nan" to predict'
+    )

@@ -1,0 +1,250 @@
+"""The one way in which a fitting call reads its data."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _linregc
+from . import columns, factors, frames, keys, labels, tables, text
+from .arrays import READ_IN_PLACE
+from .columns import Categories, Level
+from .schema import Categorical, Numeric, Schema, Sources, Term
+from .views import Column, Indices, Parts, Table
+
+NO_ROWS: Indices = np.empty(0, np.int64)
+_CHUNK_FEW_ROWS = 2_500  # a smaller chunk may hold each level of an honest factor once
+
+
+class TrainingData(NamedTuple):
+    features: Table
+    targets: Table  # for labels, their positions among the classes
+    weights: Table | None = None
+    schema: Schema | None = None  # None if each column of X is a feature as it stands
+    n_dropped: int = 0
+    classes: NDArray[Any] | None = None
+    keys: list[Any] | None = None  # the columns of the groups or the folds
+    frame: frames.Frame | None = None
+    # For each factor, all the levels of its type in their order; None for text.
+    orders: dict[str, tuple[Level, ...] | None] | None = None
+
+    def attributes(self) -> dict[str, Any]:
+        """What every fit keeps of its data."""
+        names = self.features.names
+        return {"feature_names": names, "n_dropped": self.n_dropped, "_schema": self.schema}
+
+
+def training_data(
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    missing: str = "raise",
+    alpha: Any = 0.0,
+    fit_intercept: bool = True,
+    *,
+    are_labels: bool = False,
+    key: tuple[str, Any] | None = None,
+    is_chunk: bool = False,
+) -> TrainingData:
+    """Read the arguments of a fit. Those after X may name its columns.
+
+    Parameters
+    ----------
+    alpha, fit_intercept
+        They decide which levels have a feature.
+    are_labels : bool
+        Whether y holds classes.
+    key : (name, value), optional
+        One more argument with a value for each row, such as the groups.
+    is_chunk : bool
+        Whether more rows may follow. Every level then has a feature.
+    """
+    if (
+        type(X) is type(y) is np.ndarray
+        and sample_weight is key is None
+        and missing == "raise"
+        and not are_labels
+        and X.dtype in READ_IN_PLACE
+        and y.dtype in READ_IN_PLACE
+        and 0 < X.ndim < 3 > y.ndim > 0
+        and X.flags.aligned
+        and y.flags.aligned
+    ):  # what follows, less the Python calls that a small fit would notice
+        new = tuple.__new__
+        pair = new(Table, (X, None, None, None)), new(Table, (y, None, None, None))
+        return new(TrainingData, (*pair, None, None, 0, None, None, None, None))
+
+    drops = is_chosen(missing, "drop")
+    frame = frames.open_frame(X, "X")
+    given = {"y": y, "sample_weight": sample_weight} | ({key[0]: key[1]} if key else {})
+    tables.require_aligned(X=X, **given)
+    given, taken = named_columns(frame, given, are_labels)
+
+    keep_missing = drops or sample_weight is not None
+    features: Table | None = None
+    sources: Sources = {}
+    kinds: dict[str, columns.Kind] = {}
+    if frame is None:
+        features = tables.table(X, "X", keep_missing)
+    elif not taken and frame.matrix() is not None:
+        features = tables.frame_table(frame, frame.names, "X")
+    else:
+        sources, kinds = _read_columns(frame, taken)
+    rows = frame.rows if frame else features.rows if features else 0
+    numbers = features or _numbers(sources, rows, frame)
+
+    label_column = labels.column_of(given["y"]) if are_labels else None
+    targets = None if are_labels else tables.table(given["y"], "y", keep_missing)
+    weights = None
+    if sample_weight is not None:
+        weights = tables.table(given["sample_weight"], "sample_weight", drops)
+    key_columns = keys.columns_of(given[key[0]], key[0]) if key else None
+    categorical = {name: each for name, each in sources.items() if isinstance(each, Categories)}
+
+    skipped = NO_ROWS
+    if drops or categorical:
+        others = {"y": targets or label_column, "sample_weight": weights}
+        others |= {key[0]: key_columns[0]} if key and key_columns else {}
+        lengths = {
+            name: each.rows if isinstance(each, Table) else len(each)
+            for name, each in others.items()
+            if each is not None
+        }
+        tables.require_same_rows(rows, **lengths)
+    if drops:
+        skipped = missing_rows(
+            [numbers, targets, weights],
+            [*(key_columns or []), *([label_column] if are_labels else [])],
+            [factors.rows_without_level(each, rows) for each in categorical.values()],
+        )
+        if len(skipped) == rows > 0 and not is_chunk:
+            raise ValueError("every row has a NaN or a null; drop or fill the emptiest columns")
+
+    schema = orders = None
+    if categorical:
+        counts = {
+            name: _count_levels(name, each, rows, weights, skipped, drops)
+            for name, each in categorical.items()
+        }
+        for name, count in counts.items():
+            if not count and not is_chunk:
+                raise ValueError("X has no rows of positive weight")
+            if kinds[name] == "text":
+                text.require_factor(name, count)
+                few_rows = _CHUNK_FEW_ROWS if is_chunk else text.FEW_ROWS
+                text.require_repeats(name, len(count), sum(count.values()), few_rows)
+        terms: list[Term] = [
+            (Categorical(name, tuple(counts[name])) if name in counts else Numeric((name,)),)
+            for name in sources
+        ]
+        is_penalised = is_chunk or bool(np.any(alpha != 0))
+        schema = Schema(tuple(terms)).with_bases(is_penalised, fit_intercept)
+        numbers = schema.table(sources, rows)
+        orders = {name: _order(each, kinds[name]) for name, each in categorical.items()}
+
+    classes = None
+    if targets is None:
+        classes, targets = labels.read(label_column, skipped)
+    return TrainingData(
+        tables.skipping(numbers, skipped),
+        tables.skipping(targets, skipped),
+        weights and tables.skipping(weights, skipped),
+        schema,
+        len(skipped),
+        classes,
+        key_columns,
+        frame,
+        orders,
+    )
+
+
+def is_chosen(missing: str, choice: str) -> bool:
+    """Whether the option `missing` is `choice`, where it may only be that or "raise"."""
+    if not isinstance(missing, str) or missing not in ("raise", choice):
+        raise ValueError(f"missing must be one of 'raise', '{choice}', not {missing!r}")
+    return missing == choice
+
+
+def named_columns(
+    frame: frames.Frame | None, given: dict[str, Any], are_labels: bool = False
+) -> tuple[dict[str, Any], set[str]]:
+    """The arguments with X's columns in place of their names, and those names."""
+    found, taken = dict(given), set()
+    for argument, value in given.items():
+        if not isinstance(value, str | int | list | tuple):
+            continue
+        if frame is None or frame.is_series:
+            if isinstance(value, str):
+                raise TypeError(f'{argument} names a column, "{value}", but X is no dataframe')
+            continue
+        wanted: str | list[str]
+        if isinstance(value, str) or (type(value) is int and argument != "sample_weight"):
+            wanted = str(value)
+        elif isinstance(value, int) or not value or not all(isinstance(v, str) for v in value):
+            continue
+        elif len(value) == frame.rows and (are_labels or argument not in ("y", "sample_weight")):
+            continue  # a label or a key for each row
+        else:
+            wanted = list(value)
+        found[argument] = frame.select(wanted, "X", f" that {argument} names")
+        taken |= {wanted} if isinstance(wanted, str) else set(wanted)
+    return found, taken
+
+
+def missing_rows(
+    numbers: list[Table | None], key_columns: list[Any], others: list[Indices]
+) -> Indices:
+    """The rows in which a table or a column of keys has a NaN or a null, and these others."""
+    masks = (keys.find_nulls(column) for column in key_columns)
+    found = [
+        _linregc.missing_rows([table for table in numbers if table and table.cols]),
+        *(np.flatnonzero(mask) for mask in masks if mask is not None),
+        *others,
+    ]
+    return np.unique(np.concatenate(found))
+
+
+def _read_columns(frame: frames.Frame, taken: set[str]) -> tuple[Sources, dict[str, columns.Kind]]:
+    sources: dict[str, Column | Categories] = {}
+    kinds = {}
+    wanted = [name for name in frame.names if name not in taken]
+    for name, column in frame.columns(wanted, "X").items():
+        kind = columns.kind_of(column)
+        if kind == "numbers":
+            sources[name] = columns.numbers(column, "X" if frame.is_series else f'X column "{name}"')
+        else:
+            label = name or "x" if frame.is_series else name
+            sources[label], kinds[label] = columns.categories(column), kind
+    return sources, kinds
+
+
+def _numbers(sources: Sources, rows: int, frame: frames.Frame | None) -> Table:
+    """The columns that are no factors."""
+    found = {name: each for name, each in sources.items() if isinstance(each, Column)}
+    is_unnamed = frame is not None and frame.is_series and frame.names == ("",)
+    return Table(Parts([*found.values()], (rows, len(found))), None if is_unnamed else tuple(found))
+
+
+def _count_levels(
+    name: str, column: Categories, rows: int, weights: Table | None, skipped: Indices, drops: bool
+) -> dict[Level, int]:
+    """As `factors.count_levels`, but a null in a row that counts is an error."""
+    counts = factors.count_levels(column, rows, weights, skipped)
+    if not drops and sum(counts.values()) < rows:
+        nulls = factors.rows_without_level(column, rows)
+        if weights is not None and weights.cols == 1:
+            nulls = nulls[tables.dense(weights).ravel()[nulls] > 0]
+        if len(nulls):
+            raise ValueError(
+                f'X has a null at row {nulls[0]}, column "{name}"; fill it, or pass missing="drop"'
+            )
+    return counts
+
+
+def _order(column: Categories, kind: columns.Kind) -> tuple[Level, ...] | None:
+    if kind == "text":
+        return None
+    levels = dict.fromkeys(level for level in column.levels if level is not None)
+    return tuple(levels) if column.is_ordered else factors.in_order(levels)
