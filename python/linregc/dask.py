@@ -37,6 +37,7 @@ def least_squares(
     y: Any,
     *,
     sample_weight: Any = None,
+    missing: str = "raise",
     alpha: float = 0.0,
     fit_intercept: bool = True,
     threads: int | None = 1,
@@ -46,6 +47,7 @@ def least_squares(
     Parameters
     ----------
     X, y, sample_weight : Dask arrays, dataframes or series
+        y and sample_weight may name columns of a dataframe X instead.
         Where the partitions' sizes are unknown, all must be partitioned alike. After a shuffle,
         pass columns of the one dataframe, not arrays.
     threads : int or None
@@ -59,24 +61,28 @@ def least_squares(
     array([2.])
     """
     accumulator: Accumulator = accumulate(
-        X, y, sample_weight=sample_weight, threads=threads
+        X, y, sample_weight=sample_weight, missing=missing, threads=threads
     ).compute()
     return accumulator.solve(alpha, fit_intercept)
 
 
-def accumulate(X: Any, y: Any, *, sample_weight: Any = None, threads: int | None = 1) -> Any:
+def accumulate(
+    X: Any, y: Any, *, sample_weight: Any = None, missing: str = "raise", threads: int | None = 1
+) -> Any:
     """Return the delayed `Accumulator` of all the rows, to save or to solve for several alphas."""
     given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
     _input.require_aligned(**{name: data for name, data in given.items() if _is_xarray(data)})
     X = _whole_rows(X, "X")
-    parts = [X, *(_like(X, data, name) for name, data in list(given.items())[1:])]
-    partitions = [_partitions(data) for data in parts]
-    has_arrays = any(isinstance(data, da.Array) for data in parts)
-    _require_same_shuffles(dict(zip(given, partitions, strict=True)), has_arrays)
-    pieces = zip(*partitions, strict=True)
+    names = {name: value for name, value in given.items() if _names_columns(value)}
+    collections = {
+        name: X if name == "X" else _like(X, data, name)
+        for name, data in given.items()
+        if name not in names
+    }
+    options = names | {"missing": missing, "threads": threads}
     level = [
-        delayed(_accumulate_partition)(threads, number, *piece)
-        for number, piece in enumerate(pieces)
+        delayed(_accumulate_partition)(number, list(collections), rows, options)
+        for number, rows in enumerate(_side_by_side(collections))
     ]
     while len(level) > 1:
         level = [
@@ -86,16 +92,23 @@ def accumulate(X: Any, y: Any, *, sample_weight: Any = None, threads: int | None
     return level[0]
 
 
-def predict(fit: Fit, X: Any) -> Any:
-    """Return lazy predictions: an array for an array, and a series or frame for a frame."""
+def predict(fit: Fit, X: Any, *, missing: str = "raise") -> Any:
+    """Return lazy predictions: an array for an array, and a series or frame for a frame.
+
+    `missing` is as for the fit's own ``predict``.
+    """
     X = _whole_rows(X, "X")
     empty = np.empty((0, *X.shape[1:])) if isinstance(X, da.Array) else X._meta
-    meta = _predictions(empty, fit)  # also refuses the wrong columns at once
+    meta = _predictions(empty, fit, missing)  # also refuses the wrong columns at once
     if not isinstance(X, da.Array):
-        return X.map_partitions(_predict_partition, fit, meta=meta)
+        used = fit._inputs.columns
+        if used is not None and X.ndim == 2:  # so that Dask reads no others
+            X = X[[column for column in X.columns if str(column) in used]]
+        return X.map_partitions(_predict_partition, fit, missing, meta=meta)
     return X.map_blocks(
         _predict_block,
         fit,
+        missing,
         drop_axis=[1] if X.ndim > meta.ndim else [],
         new_axis=[1] if X.ndim < meta.ndim else None,
         chunks=(X.chunks[0], *meta.shape[1:]),
@@ -136,6 +149,36 @@ def _like(X: Any, data: Any, name: str) -> Any:
     return data
 
 
+def _names_columns(value: Any) -> bool:
+    is_list = isinstance(value, list | tuple)
+    return all(isinstance(each, str) for each in value) if is_list else isinstance(value, str | int)
+
+
+def _side_by_side(collections: dict[str, Any]) -> Any:
+    """For each partition, its part of every collection."""
+    partitions = {name: _partitions(data) for name, data in collections.items()}
+    has_arrays = any(isinstance(data, da.Array) for data in collections.values())
+    _require_same_shuffles(partitions, has_arrays)
+    # Simplifying might give each of several collections its own run of a shuffle.
+    if has_arrays or (len(collections) > 1 and any(_shuffles(p[0]) for p in partitions.values())):
+        return zip(*partitions.values(), strict=True)
+    from dask.dataframe import map_partitions
+
+    # As one expression, Dask reads a shared source once, and only the columns that are used.
+    together = map_partitions(
+        _together,
+        *collections.values(),
+        meta=(None, object),
+        enforce_metadata=False,
+        align_dataframes=False,
+    )
+    return _partitions(together.simplify())
+
+
+def _together(*parts: Any) -> tuple[Any, ...]:
+    return parts
+
+
 def _partitions(data: Any) -> Any:
     # Optimising X and y apart would read a source that they share once for each.
     pieces = data.to_delayed(optimize_graph=False)
@@ -173,26 +216,28 @@ def _in_partition(number: int) -> Iterator[None]:
         raise kind(f"in partition {number}: {error}") from None
 
 
-def _accumulate_partition(threads: int | None, number: int, *data: Any) -> Accumulator:
+def _accumulate_partition(
+    number: int, arguments: list[str], rows: tuple[Any, ...], options: dict[str, Any]
+) -> Accumulator:
     with _in_partition(number):
-        return Accumulator().update(*data, threads=threads)
+        return Accumulator().update(**dict(zip(arguments, rows, strict=True)), **options)
 
 
 def _merge(*accumulators: Accumulator) -> Accumulator:
     return sum(accumulators, Accumulator())
 
 
-def _predict_block(X: Any, fit: Any, block_id: tuple[int, ...] = (0,)) -> Any:
+def _predict_block(X: Any, fit: Any, missing: str, block_id: tuple[int, ...] = (0,)) -> Any:
     with _in_partition(block_id[0]):
-        return _predictions(X, fit)
+        return _predictions(X, fit, missing)
 
 
-def _predict_partition(X: Any, fit: Any, partition_info: Any = None) -> Any:
-    return _predict_block(X, fit, (partition_info["number"],))
+def _predict_partition(X: Any, fit: Any, missing: str, partition_info: Any = None) -> Any:
+    return _predict_block(X, fit, missing, (partition_info["number"],))
 
 
-def _predictions(X: Any, fit: Any) -> Any:
-    values = fit.predict(X, threads=1)
+def _predictions(X: Any, fit: Any, missing: str) -> Any:
+    values = fit.predict(X, missing=missing, threads=1)
     if not hasattr(X, "iloc"):
         return values
     import pandas as pd

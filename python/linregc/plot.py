@@ -1,5 +1,7 @@
 """Pictures of fits, on matplotlib. Each function draws on `ax`, or on a new figure.
 
+X, y and `missing` are as for a fit's ``error``.
+
 Examples
 --------
 >>> import linregc, linregc.plot
@@ -17,9 +19,8 @@ import numpy as np
 
 from . import _input
 from ._extras import needs
-from ._input import labels
-from ._input.views import Floats
 from ._input.frames import series_name
+from ._input.views import Floats, Table
 from ._models.classifier import ClassifierFit
 from ._models.fit import Fit, RegressionFit
 from ._models.history import History
@@ -43,13 +44,14 @@ def regression(
     *,
     level: float = 0.95,
     kind: str = "mean",
+    missing: str = "raise",
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the data of one feature, the fitted line, and its band if the fit has standard errors.
 
     `level` and `kind` are those of `LeastSquaresFit.predict_interval`.
     """
-    ax, _, entries = _draw_line(fit, X, y, ax)
+    ax, _, entries = _draw_line(fit, X, y, missing, ax)
     if isinstance(fit, LeastSquaresFit) and np.isfinite(fit.stderr).all():
         grid = np.interp(np.linspace(0, 1, 200), [0, 1], entries[-1][0].get_xdata())
         low, high = fit.predict_interval(grid, level, kind).reshape(-1, 2).T
@@ -61,12 +63,14 @@ def regression(
     return ax
 
 
-def residuals(fit: RegressionFit, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+def residuals(
+    fit: RegressionFit, X: Any, y: Any, *, missing: str = "raise", ax: Axes | None = None
+) -> Axes:
     """Draw each row's residual, y less its prediction, against that prediction."""
     _require(fit, RegressionFit, "residuals")
-    fit.error(X, y)  # refuses what does not match the fit
-    fitted = fit.predict(X)
-    observed = _input.fitted_targets(y, fit.target_names).values.reshape(fitted.shape)
+    features, targets = _examples(fit, X, y, missing)
+    fitted = _kept(fit.predict(X, missing="nan"), features)
+    observed = _values(targets).reshape(fitted.shape)
     ax = _axes(ax)
     for predicted, actual in zip(np.atleast_2d(fitted.T), np.atleast_2d(observed.T), strict=True):
         ax.scatter(predicted, actual - predicted, **_dots(len(fitted)))
@@ -75,19 +79,23 @@ def residuals(fit: RegressionFit, X: Any, y: Any, *, ax: Axes | None = None) -> 
     return ax
 
 
-def boundary(fit: ClassifierFit, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+def boundary(
+    fit: ClassifierFit, X: Any, y: Any, *, missing: str = "raise", ax: Axes | None = None
+) -> Axes:
     """Draw one or two features, the decision boundary, and a ring round each mistake."""
-    ax, _, entries = _draw_boundary(fit, X, y, ax)
+    ax, _, entries = _draw_boundary(fit, X, y, missing, ax)
     _legend(ax, entries)
     return ax
 
 
-def history(fit: Fit, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+def history(
+    fit: Fit, X: Any = None, y: Any = None, *, missing: str = "raise", ax: Axes | None = None
+) -> Axes:
     """Draw E_in at each step, and E_out if test data is given. Pocket is shown beside PLA."""
     steps = _history(fit)
     curves = {r"$E_\mathrm{in}$": steps.in_sample_error}
     if X is not None or y is not None:
-        curves[r"$E_\mathrm{out}$"] = steps.error(X, y)
+        curves[r"$E_\mathrm{out}$"] = steps.error(X, y, missing=missing)
     ax = _axes(ax)
     style = "default" if steps.classes is None else "steps-post"
     for i, (name, errors) in enumerate(curves.items()):
@@ -123,7 +131,14 @@ def history(fit: Fit, X: Any = None, y: Any = None, *, ax: Axes | None = None) -
 
 
 def animate(
-    fit: Fit, X: Any, y: Any, *, frames: int = 100, interval: int = 100, ax: Axes | None = None
+    fit: Fit,
+    X: Any,
+    y: Any,
+    *,
+    frames: int = 100,
+    interval: int = 100,
+    missing: str = "raise",
+    ax: Axes | None = None,
 ) -> FuncAnimation:
     """Return an animation of the line as it learns, in at most `frames` frames of `interval` ms.
 
@@ -131,7 +146,7 @@ def animate(
     """
     steps = _history(fit)
     is_classifier = isinstance(fit, ClassifierFit)
-    axes, move, entries = (_draw_boundary if is_classifier else _draw_line)(fit, X, y, ax)
+    axes, move, entries = (_draw_boundary if is_classifier else _draw_line)(fit, X, y, missing, ax)
     _legend(axes, entries)
     # Gradient descent moves most at first, so its frames are spread geometrically.
     unit, spread = ("update", np.linspace) if is_classifier else ("epoch", np.geomspace)
@@ -152,19 +167,16 @@ def animate(
 
 
 def _draw_line(
-    fit: Any, X: Any, y: Any, ax: Axes | None
+    fit: Any, X: Any, y: Any, missing: str, ax: Axes | None
 ) -> tuple[Axes, _Move, list[tuple[Any, str]]]:
     _require(fit, RegressionFit, "a fitted line")
     if fit.coef.size != 1:
         raise ValueError(
             "a fitted line needs one feature and one target; for more, plot the residuals"
         )
-    fit.error(X, y)
-    x = _input.fitted_columns(X, fit.feature_names).values.ravel()
+    x, observed = (_values(table).ravel() for table in _examples(fit, X, y, missing))
     ax = _axes(ax)
-    dots = ax.scatter(
-        x, _input.fitted_targets(y, fit.target_names).values.ravel(), color="C0", **_dots(len(x))
-    )
+    dots = ax.scatter(x, observed, color="C0", **_dots(len(x)))
     ends = np.array([x.min(), x.max()], float)
     (line,) = ax.plot(ends, fit.predict(ends).ravel(), color="C1", linewidth=2)
     _label(ax, (fit.feature_names or ["x"])[0], _name(y, (fit.target_names or ["y"])[0]))
@@ -176,14 +188,14 @@ def _draw_line(
 
 
 def _draw_boundary(
-    fit: Any, X: Any, y: Any, ax: Axes | None
+    fit: Any, X: Any, y: Any, missing: str, ax: Axes | None
 ) -> tuple[Axes, _Move, list[tuple[Any, str]]]:
     _require(fit, ClassifierFit, "a boundary")
     if len(fit.coef) > 2:
         raise ValueError(f"a boundary needs one or two features, not {len(fit.coef)}")
-    fit.error(X, y)
-    positive = labels.encode(labels.read(y), fit.classes) == 1
-    features = _input.fitted_columns(X, fit.feature_names).values.reshape(len(positive), -1)
+    features, codes = map(_values, _examples(fit, X, y, missing))
+    positive = codes == 1
+    features = features.reshape(len(positive), -1)
     # With one feature, the classes are drawn one above the other.
     points = features if features.shape[1] == 2 else np.column_stack([features, positive])
     ax = _axes(ax)
@@ -222,6 +234,20 @@ def _draw_boundary(
     return ax, move, [*entries, (line, "boundary"), (rings, "mistake")]
 
 
+def _examples(fit: Any, X: Any, y: Any, missing: str) -> tuple[Table, Table]:
+    fit.error(X, y, missing=missing)  # refuses what does not match the fit
+    examples: tuple[Table, Table] = fit._inputs.examples(X, y, missing)
+    return examples
+
+
+def _values(table: Table) -> Floats:
+    return _kept(_input.dense(table._replace(skipped=None)), table)
+
+
+def _kept(values: Floats, table: Table) -> Floats:
+    return values if table.skipped is None else np.delete(values, table.skipped, axis=0)
+
+
 def _require(fit: object, kind: type, picture: str) -> None:
     if not isinstance(fit, kind):
         raise TypeError(f"plotting {picture} takes a {kind.__name__}, not {type(fit).__name__}")
@@ -251,7 +277,7 @@ def _dots(count: int) -> dict[str, Any]:
 
 
 def _name(data: Any, default: str) -> str:
-    return series_name(data) or default
+    return data if isinstance(data, str) else series_name(data) or default
 
 
 # Users' names and labels are plain text: no "$" starts a formula, and no "_" hides an entry.

@@ -12,12 +12,14 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _input, _linregc, _runtime, _warnings
+from . import _input, _runtime, _warnings
 from ._extras import needs
 from ._input import frames
+from ._input.schema import Schema
 from ._input.views import Floats
 from ._models.accumulator import Accumulator, fit_and_accumulate
 from ._models.classifier import ClassifierFit
+from ._models.fit import linear_scores
 from ._models.gradient_descent import gradient_descent
 from ._models.perceptron import perceptron
 from ._models.pocket import pocket
@@ -44,23 +46,31 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
     coef_: Floats
     intercept_: float | Floats
     threads: int | None
+    _schema: Schema | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """Check X's shape and names, as scikit-learn does. Its values are left to the core."""
-        frame = frames.wrap(X, "X")
-        is_frame = frame is not None and not frames.is_series(frame)
+        frame = frames.open_frame(X, "X")
+        is_table = (frame is not None and not frame.is_series) or (
+            hasattr(X, "nnz") and X.ndim == 2
+        )
         if np.ma.isMaskedArray(X) or isinstance(X, list | tuple):
             X = _input.array(X, "X")  # minds masks and large integers, as scikit-learn would not
         checked = validate_data(
-            self, X, reset=reset, skip_check_array=is_frame, ensure_all_finite=False
+            self, X, reset=reset, skip_check_array=is_table, ensure_all_finite=False
         )
         # Objects may be integers, which scikit-learn would round without a word.
         return X if isinstance(X, np.ndarray) and X.dtype == object else checked
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self, "coef_")
-        features = _input.fitted_columns(self._checked(X, reset=False), None)
-        return _linregc.predict(self.coef_, self.intercept_, features, {"threads": self.threads})
+        inputs, X = _input.Inputs(None, self._schema), self._checked(X, reset=False)
+        return linear_scores(self.coef_, self.intercept_, inputs, X, "raise", self.threads)
 
     def _targets(self, y: Any) -> NDArray[Any]:
         if y is None:
@@ -80,16 +90,16 @@ class _Regressor(MultiOutputMixin, RegressorMixin, _Linear):  # type: ignore[mis
         """Return R². Several named targets are matched by name."""
         check_is_fitted(self, "coef_")
         if len(self.fit_.target_names or ()) > 1:
-            y = _input.fitted_targets(y, self.fit_.target_names).values
+            y = _input.dense(self.fit_._inputs.targets(y))
         return float(super().score(X, y, sample_weight))
 
     def _data(self, X: Any, y: Any, sample_weight: Any, reset: bool = True) -> tuple[Any, Any, Any]:
         X = self._checked(X, reset)
-        frame = frames.wrap(y, "y")
+        frame = frames.open_frame(y, "y")
         y = check_array(self._targets(y), ensure_2d=False, ensure_all_finite=False, input_name="y")
         rows = len(y)
-        if frame is not None:
-            y = _input.table(y, "y")._replace(names=frames.names_of(frame))
+        if frame is not None and frame.names != ("",):
+            y = _input.table(y, "y")._replace(names=frame.names)
         if sample_weight is not None:
             if frames.has_128_bits(sample_weight):
                 sample_weight = sample_weight.to_list()
@@ -99,7 +109,7 @@ class _Regressor(MultiOutputMixin, RegressorMixin, _Linear):  # type: ignore[mis
         return X, y, sample_weight
 
     def _keep(self: _Self, fit: Any) -> _Self:
-        self.fit_ = fit
+        self.fit_, self._schema = fit, fit._schema
         self.coef_ = fit.coef.copy()
         self.intercept_ = fit.intercept if fit.coef.ndim == 1 else fit.intercept.copy()
         return self
@@ -125,7 +135,7 @@ class _LeastSquares(_Regressor):
         if seen is None:
             raise ValueError(
                 "partial_fit cannot follow a fit on more columns than rows, or on very many "
-                "targets; use it throughout"
+                "features or targets; use it throughout"
             )
         chunk = self._data(X, y, sample_weight, reset=seen.n_samples == 0)
         seen = (seen + Accumulator()).update(*chunk, threads=self.threads)
@@ -207,13 +217,14 @@ class _Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
         options["seed"] = (
             seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)
         )
-        features = _input.table(X, "X")  # converted once for all the classes
+        if frames.open_frame(X, "X") is None:
+            X = _input.table(X, "X")  # converted once for all the classes
         with _warnings.substituted(_WARNINGS):
             self.fits_ = [
-                self._algorithm(features, y == label, **options)
+                self._algorithm(X, y == label, **options)
                 for label in (classes[1:] if len(classes) == 2 else classes)
             ]
-        self.classes_ = classes
+        self.classes_, self._schema = classes, self.fits_[0]._schema
         self.coef_ = np.array([fit.coef for fit in self.fits_])
         self.intercept_ = np.array([fit.intercept for fit in self.fits_])
         self.n_iter_ = max(fit.n_updates for fit in self.fits_)

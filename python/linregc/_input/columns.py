@@ -63,8 +63,6 @@ def numbers(column: Any, name: str, may_round: bool = False) -> Column:
     return read[library](column, name, may_round)
 
 
-
-
 def categories(column: Any) -> Categories:
     """The column as a factor, whatever its type. A categorical one's codes stay in place."""
     library, column = _unwrapped(column)
@@ -107,7 +105,9 @@ def _pandas_numbers(column: Any, name: str, may_round: bool) -> Column:
     if column.dtype.kind in "Mm":
         raise TypeError(f"{name} holds {REFUSED[column.dtype.kind]}")
     if hasattr(column, "_mask"):  # a nullable type, which has no public way to its two arrays
-        return arrays.column(column._data, name)._replace(missing=np.ascontiguousarray(column._mask))
+        return arrays.column(column._data, name)._replace(
+            missing=np.ascontiguousarray(column._mask)
+        )
     values = np.asarray(column)
     if values.dtype.kind == "O":
         values = np.where(sys.modules["pandas"].isna(values), np.array(None), values)

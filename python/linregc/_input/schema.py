@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any
+from operator import itemgetter
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from . import tables
 from .columns import Categories, Level
 from .views import BASE, UNKNOWN, Column, Dummies, Indices, Part, Parts, Table, table_of
 
+_Item = TypeVar("_Item")
 Sources = Mapping[str, Column | Categories]  # the columns of a frame, as they were read
 
 
@@ -88,11 +90,25 @@ class Schema:
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
-        names = tuple(name for term in self.terms for name in _feature_names(term))
+        names = tuple(
+            ":".join(labels)
+            for term in self.terms
+            for labels in _features(term, [source.labels for source in term])
+        )
         if len(set(names)) < len(names):
             name = Counter(names).most_common(1)[0][0]
             raise ValueError(f'two features would be named "{name}"; rename a column or a level')
         return names
+
+    def feature_keys(self) -> list[tuple[tuple[str, Level | None], ...]]:
+        """Each feature as its columns and their levels, whichever levels are the bases."""
+
+        def keys(source: Numeric | Categorical) -> list[tuple[str, Level | None]]:
+            if isinstance(source, Numeric):
+                return [(name, None) for name in source.names]
+            return [(source.name, level) for level in source.kept]
+
+        return [key for term in self.terms for key in _features(term, list(map(keys, term)))]
 
     def table(self, sources: Sources, rows: int) -> Table:
         """The features of these rows. A level that it lacks counts as a null."""
@@ -112,19 +128,15 @@ class Schema:
         )
 
 
-def _fastest_first(term: Term) -> list[int]:
+def _features(term: Term, items: Sequence[Sequence[_Item]]) -> Iterator[tuple[_Item, ...]]:
+    """For each feature of a term in turn, an item of each of its sources."""
+    if len(term) == 1:
+        return zip(items[0])
     factors = [i for i, source in enumerate(term) if isinstance(source, Categorical)]
     leading = range(factors[0] if factors else 0)
-    return list(dict.fromkeys([*leading, *factors, *range(len(term))]))
-
-
-def _feature_names(term: Term) -> Iterator[str]:
-    if len(term) == 1:
-        yield from term[0].labels
-        return
-    order = _fastest_first(term)[::-1]
-    for labels in product(*(term[i].labels for i in order)):
-        yield ":".join(labels[order.index(i)] for i in range(len(term)))
+    slowest_first = list(dict.fromkeys([*leading, *factors, *range(len(term))]))[::-1]
+    places = [slowest_first.index(i) for i in range(len(term))]
+    return map(itemgetter(*places), product(*(items[i] for i in slowest_first)))
 
 
 def _parts(term: Term, sources: Mapping[str, Any], rows: int) -> Iterator[Part]:

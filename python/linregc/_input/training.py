@@ -47,6 +47,7 @@ def training_data(
     are_labels: bool = False,
     key: tuple[str, Any] | None = None,
     is_chunk: bool = False,
+    keeps_rows: bool = False,
 ) -> TrainingData:
     """Read the arguments of a fit. Those after X may name its columns.
 
@@ -60,6 +61,8 @@ def training_data(
         One more argument with a value for each row, such as the groups.
     is_chunk : bool
         Whether more rows may follow. Every level then has a feature.
+    keeps_rows : bool
+        Whether rows to drop stay in the tables, for a fit that drops them itself.
     """
     if (
         type(X) is type(y) is np.ndarray
@@ -119,7 +122,7 @@ def training_data(
             [*(key_columns or []), *([label_column] if are_labels else [])],
             [factors.rows_without_level(each, rows) for each in categorical.values()],
         )
-        if len(skipped) == rows > 0 and not is_chunk:
+        if len(skipped) == rows > 0 and not (is_chunk or keeps_rows):
             raise ValueError("every row has a NaN or a null; drop or fill the emptiest columns")
 
     schema = orders = None
@@ -147,12 +150,13 @@ def training_data(
     classes = None
     if targets is None:
         classes, targets = labels.read(label_column, skipped)
+    n_dropped, skipped = len(skipped), NO_ROWS if keeps_rows else skipped
     return TrainingData(
         tables.skipping(numbers, skipped),
         tables.skipping(targets, skipped),
         weights and tables.skipping(weights, skipped),
         schema,
-        len(skipped),
+        n_dropped,
         classes,
         key_columns,
         frame,
@@ -213,7 +217,9 @@ def _read_columns(frame: frames.Frame, taken: set[str]) -> tuple[Sources, dict[s
     for name, column in frame.columns(wanted, "X").items():
         kind = columns.kind_of(column)
         if kind == "numbers":
-            sources[name] = columns.numbers(column, "X" if frame.is_series else f'X column "{name}"')
+            sources[name] = columns.numbers(
+                column, "X" if frame.is_series else f'X column "{name}"'
+            )
         else:
             label = name or "x" if frame.is_series else name
             sources[label], kinds[label] = columns.categories(column), kind

@@ -7,7 +7,9 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from .. import _input, _linregc
-from .._input.views import Floats, Table
+from .._input.schema import Schema
+from .._input.training import is_chosen
+from .._input.views import Floats
 from .._storage.fields import (
     Count,
     Damaged,
@@ -18,6 +20,7 @@ from .._storage.fields import (
     Sizes,
 )
 from .._storage.saved import Saved
+from .._storage.schema import Terms, require_named_by
 
 
 class Frozen:
@@ -39,7 +42,37 @@ class Frozen:
         raise AttributeError(f"{type(self).__name__} is immutable; cannot delete {name}")
 
 
-class Fit(Frozen, Saved):
+class Predictor(Frozen):
+    """A record that knows the columns that it was fitted on."""
+
+    @property
+    def _inputs(self) -> _input.Inputs:
+        known = vars(self)
+        return _input.Inputs(
+            known["feature_names"],
+            known["_schema"],
+            known.get("target_names"),
+            known.get("classes"),
+        )
+
+
+def linear_scores(
+    coef: Floats,
+    intercept: float | Floats,
+    inputs: _input.Inputs,
+    X: Any,
+    missing: str,
+    threads: int | None,
+) -> Floats:
+    """``X @ coef.T + intercept``, with a column for each target."""
+    features, unknown = inputs.features(X, is_chosen(missing, "nan"))
+    scores = _linregc.predict(coef, intercept, features, {"threads": threads, "missing": missing})
+    if len(unknown):  # the core does not see a factor that has only its base
+        scores[unknown] = np.nan
+    return scores
+
+
+class Fit(Predictor, Saved):
     """A fitted linear model. It holds no training data.
 
     Attributes
@@ -51,20 +84,27 @@ class Fit(Frozen, Saved):
         E_in: what `error` gives on the training data, weighted if the fit was.
     n_samples : int
         The rows of positive weight.
+    n_dropped : int
+        The rows that ``missing="drop"`` left out.
     feature_names : tuple of str, or None
+        One for each coefficient. A factor's are named as ``cut[T.Good]``.
     """
 
     coef: Floats
     intercept: float | Floats
     in_sample_error: float
     n_samples: int
+    n_dropped: int
     feature_names: tuple[str, ...] | None
+    _schema: Schema | None
 
     _fields: ClassVar[Fields] = {
         "coef": Numbers("targets", "features", finite=True),
         "intercept": Numbers("targets", finite=True),
         "feature_names": Names("features"),
+        "_schema": Terms(),
         "n_samples": Count(),
+        "n_dropped": Count(),
         "in_sample_error": Numbers(),
     }
     _shown: tuple[str, ...] = ()  # what a subclass adds to the repr
@@ -104,9 +144,7 @@ class Fit(Frozen, Saved):
         """Raise Damaged if fields that are each well formed do not make a fit."""
         if attributes["coef"].size == 0:
             raise Damaged("it has no coefficients")
-
-    def _features(self, X: Any) -> Table:
-        return _input.fitted_columns(X, self.feature_names)
+        require_named_by(attributes["_schema"], attributes["feature_names"])
 
 
 class RegressionFit(Fit):
@@ -120,22 +158,25 @@ class RegressionFit(Fit):
 
     target_names: tuple[str, ...] | None
 
-    def predict(self, X: Any, *, threads: int | None = None) -> Floats:
-        """Return ``X @ coef.T + intercept``, of shape (n,), or (n, k) for k targets."""
-        values = _linregc.predict(
-            self.coef, self.intercept, self._features(X), {"threads": threads}
-        )
+    def predict(self, X: Any, *, missing: str = "raise", threads: int | None = None) -> Floats:
+        """Return ``X @ coef.T + intercept``, of shape (n,), or (n, k) for k targets.
+
+        With ``missing="nan"``, a row with a null or an unseen level gives NaN.
+        """
+        values = linear_scores(self.coef, self.intercept, self._inputs, X, missing, threads)
         return values[:, 0] if self.coef.ndim == 1 else values
 
-    def error(self, X: Any, y: Any) -> float:
-        """Return the mean squared error, averaged over the targets: E_out, on new data."""
-        return float(self._error_and_r2(X, y)[0])
+    def error(self, X: Any, y: Any, *, missing: str = "raise") -> float:
+        """Return the mean squared error, averaged over the targets: E_out, on new data.
 
-    def score(self, X: Any, y: Any) -> float:
-        """Return R² about the mean of y, averaged over the targets."""
-        return float(self._error_and_r2(X, y)[1])
+        y may name columns of X. ``missing="drop"`` leaves out rows with a null or an unseen level.
+        """
+        return float(self._error_and_r2(X, y, missing)[0])
 
-    def _error_and_r2(self, X: Any, y: Any) -> Floats:
-        _input.require_aligned(X=X, y=y)
-        targets = _input.fitted_targets(y, self.target_names)
-        return _linregc.error_and_r2(self.coef, self.intercept, self._features(X), targets)
+    def score(self, X: Any, y: Any, *, missing: str = "raise") -> float:
+        """Return R² about the mean of y, averaged over the targets. See `error` for the rest."""
+        return float(self._error_and_r2(X, y, missing)[1])
+
+    def _error_and_r2(self, X: Any, y: Any, missing: str) -> Floats:
+        examples = self._inputs.examples(X, y, missing)
+        return _linregc.error_and_r2(self.coef, self.intercept, *examples)

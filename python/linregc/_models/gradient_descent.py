@@ -53,6 +53,7 @@ def gradient_descent(
     loss_threshold: float | None = None,
     init: Any = "zeros",
     sample_weight: Any = None,
+    missing: str = "raise",
     alpha: float = 0.0,
     fit_intercept: bool = True,
     history: bool = False,
@@ -63,7 +64,7 @@ def gradient_descent(
 
     Parameters
     ----------
-    X, y, sample_weight, alpha, fit_intercept, threads, progress
+    X, y, sample_weight, missing, alpha, fit_intercept, threads, progress
         As for `least_squares`.
     learning_rate : "auto" or float
         A number runs the textbook loop on the raw data: ``coef -= rate * mean(r * x)`` and
@@ -96,7 +97,8 @@ def gradient_descent(
     >>> fit.predict([37]).round(6)
     array([98.6])
     """
-    features, targets, weights = _input.training_data(X, y, sample_weight)
+    data = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
+    features, targets, weights = data[:3]
     options = {
         "learning_rate": learning_rate,
         "max_epochs": max_epochs,
@@ -110,5 +112,4 @@ def gradient_descent(
     }
     result = _progress.run(_linregc.gradient_descent, progress, features, targets, weights, options)
     _warnings.emit(result, _warnings.ConvergenceWarning)
-    names = {"feature_names": features.names, "target_names": targets.names}
-    return GradientDescentFit(result | names)
+    return GradientDescentFit(result | data.attributes() | {"target_names": targets.names})

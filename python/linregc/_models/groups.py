@@ -52,13 +52,11 @@ def grouped_least_squares(
 
     Parameters
     ----------
-    groups : array or series of shape (n,), or a dataframe
+    groups : array or series of shape (n,), a dataframe, or the names of columns of X
         Keys of any sortable kind, in any order. Several columns make a tuple for each key.
     min_rows : int, optional
         A group with fewer usable rows is NaN. By default, the number of parameters.
-    missing : {"raise", "drop"}
-        What to do about a row that holds a NaN or a null.
-    X, y, sample_weight, alpha, fit_intercept, threads, progress
+    X, y, sample_weight, missing, alpha, fit_intercept, threads, progress
         As for `least_squares`.
 
     Warns
@@ -73,9 +71,11 @@ def grouped_least_squares(
     >>> fits.groups.tolist(), fits.coef.tolist()
     (['a', 'b'], [[-1.0], [2.0]])
     """
-    _input.require_aligned(X=X, y=y, sample_weight=sample_weight, groups=groups)
-    features, targets, weights = _input.training_data(X, y, sample_weight, missing == "drop")
-    columns = keys.columns_of(groups, "groups")
+    data = _input.training_data(
+        X, y, sample_weight, missing, alpha, fit_intercept, key=("groups", groups), keeps_rows=True
+    )
+    features, targets, weights = data[:3]
+    columns = data.keys or []
     integers = keys.plain_integers(columns)
     codes, levels, nulls = (
         keys.encode(columns, "groups") if integers is None else (integers, [], None)
@@ -83,13 +83,10 @@ def grouped_least_squares(
     if nulls is not None:
         if missing != "drop" or nulls.all():
             raise keys.null_error("groups", nulls)
-        if len(nulls) == len(features.values) and (
-            weights is None or weights.values.size == len(nulls)
-        ):
+        if weights is None or weights.cols == 1:
             # A row without a key joins the first group, with no weight.
-            weights = Table(
-                np.where(nulls, 0.0, 1.0 if weights is None else weights.values.ravel())
-            )
+            given = 1.0 if weights is None else _input.dense(weights).ravel()
+            weights = Table(np.where(nulls, 0.0, given))
         codes = np.maximum(codes, 0)
     options = {
         "alpha": alpha,
@@ -106,4 +103,4 @@ def grouped_least_squares(
         "_levels": levels if integers is None else [found.astype(integers.dtype)],
         "_key_names": [frames.series_name(column) for column in columns],
     }
-    return GroupedFits(many_fits_attributes(result, X, features, targets) | key_attributes)
+    return GroupedFits(many_fits_attributes(result, data) | key_attributes)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input, _linregc
-from .._input import frames, labels
+from .._input import frames
 from .._input.views import Floats
 from .._storage.fields import (
     Damaged,
@@ -18,10 +18,10 @@ from .._storage.fields import (
     Record,
     Sizes,
 )
-from .fit import Fit, Frozen
+from .fit import Fit, Predictor
 
 
-class History(Frozen):
+class History(Predictor):
     """A row for the start of a fit, and one for each epoch or update.
 
     Attributes
@@ -48,15 +48,12 @@ class History(Frozen):
         first, last = self.in_sample_error[[0, -1]]
         return f"History({len(self)} rows, in_sample_error from {first:.6g} to {last:.6g})"
 
-    def error(self, X: Any, y: Any) -> Floats:
+    def error(self, X: Any, y: Any, *, missing: str = "raise") -> Floats:
         """Return every step's error on these rows, from one pass over them: the E_out curve."""
-        _input.require_aligned(X=X, y=y)
-        features = _input.fitted_columns(X, self.feature_names)
+        features, targets = self._inputs.examples(X, y, missing)
         if self.classes is not None:
-            codes = labels.encode(labels.read(y), self.classes)
-            return _linregc.misclassification_curve(self.coef, self.intercept, features, codes)
-        targets = _input.fitted_targets(y, self.target_names)
-        if targets.values[:1].size not in (0, self.intercept[:1].size):
+            return _linregc.misclassification_curve(self.coef, self.intercept, features, targets)
+        if targets.rows and targets.cols != self.intercept[:1].size:
             raise ValueError(f"y must have {self.intercept[:1].size} columns, as it did in the fit")
         return _linregc.squared_error_curve(self.coef, self.intercept, features, targets)
 
@@ -81,7 +78,7 @@ class IterativeFit(Fit):
 
     def __init__(self, attributes: dict[str, Any]) -> None:
         if isinstance(attributes["history"], dict):
-            shared = ("feature_names", "target_names", "classes")
+            shared = ("feature_names", "_schema", "target_names", "classes")
             attributes["history"] = History(
                 attributes["history"] | {key: attributes.get(key) for key in shared}
             )
@@ -112,7 +109,7 @@ def starting_weights(
     try:
         coef, intercept = init
         if names is not None and frames.is_row(coef, names):
-            coef = _input.fitted_columns(coef, names).values[0]
+            coef = _input.dense(_input.Inputs(names).features(coef)[0])[0]
         return np.asarray(coef, np.float64), np.asarray(intercept, np.float64)
     except (TypeError, ValueError):
         raise TypeError(

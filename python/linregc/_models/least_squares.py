@@ -8,6 +8,8 @@ import numpy as np
 
 from .. import _input, _linregc, _progress, _warnings
 from .._extras import needs
+from .._input import frames, tables, training
+from .._input.schema import Schema
 from .._input.views import Floats
 from .._storage.fields import (
     Count,
@@ -47,6 +49,8 @@ class LeastSquaresFit(RegressionFit, kind="least_squares"):
     degrees_of_freedom : int
     sigma : float
         The estimated standard deviation of the noise in an observation of weight 1.
+    iterations : int
+        The steps of the iterative solver, or 0 if X had few enough features to do without it.
     alpha, fit_intercept, covariance
         The options of the fit.
     """
@@ -60,6 +64,7 @@ class LeastSquaresFit(RegressionFit, kind="least_squares"):
     condition: float
     degrees_of_freedom: int
     sigma: float | Floats
+    iterations: int
     alpha: float
     fit_intercept: bool
     covariance: str
@@ -77,6 +82,7 @@ class LeastSquaresFit(RegressionFit, kind="least_squares"):
         "r2": Numbers(),
         "has_constant": Flag(),
         "rank": Count(),
+        "iterations": Count(),
         "dependent_columns": Positions("features"),
         "condition": Numbers(),
         "degrees_of_freedom": Count(),
@@ -110,7 +116,13 @@ class LeastSquaresFit(RegressionFit, kind="least_squares"):
         return self._interval(self.intercept, self._test_errors()[0], level)
 
     def predict_interval(
-        self, X: Any, level: float = 0.95, kind: str = "observation", sample_weight: Any = 1
+        self,
+        X: Any,
+        level: float = 0.95,
+        kind: str = "observation",
+        sample_weight: Any = 1,
+        *,
+        missing: str = "raise",
     ) -> Floats:
         """Return an interval for each row of X, of shape (n, 2), or (n, k, 2) for k targets.
 
@@ -120,13 +132,18 @@ class LeastSquaresFit(RegressionFit, kind="least_squares"):
         ----------
         kind : {"observation", "mean"}
             For a new observation, or for the mean of all observations at that row.
-        sample_weight : float or array of shape (n,)
+        sample_weight : float, array of shape (n,), or the name of a column of X
             The new observations' weights, on the scale of those in the fit.
+        missing : {"raise", "nan"}
+            As for `predict`.
         """
         if kind not in ("observation", "mean"):
             raise ValueError(f"kind must be 'observation' or 'mean', not {kind!r}")
         _input.require_aligned(X=X, sample_weight=sample_weight)
-        features = self._features(X)
+        features, unknown = self._inputs.features(X, training.is_chosen(missing, "nan"))
+        if isinstance(sample_weight, str):
+            named = {"sample_weight": sample_weight}
+            (sample_weight,) = training.named_columns(frames.open_frame(X, "X"), named)[0].values()
         weight = None
         if kind == "observation":
             weight = _input.table(
@@ -135,10 +152,25 @@ class LeastSquaresFit(RegressionFit, kind="least_squares"):
                 else sample_weight,
                 "sample_weight",
             )
-        centre = _linregc.predict(self.coef, self.intercept, features, {"threads": None})
-        spread = _linregc.prediction_stderr(
-            self._centre, self._root, self._scale, self.sigma, self._constraints, features, weight
-        )
+        options = {"threads": None, "missing": missing}
+        centre = _linregc.predict(self.coef, self.intercept, features, options)
+        centre[unknown] = np.nan
+        absent = np.isnan(centre[:, 0])
+        if absent.any():
+            features = tables.skipping(features, np.flatnonzero(absent))
+            if weight is not None and weight.rows == features.rows:
+                weight = weight._replace(skipped=features.skipped)
+        spread = np.full_like(centre, np.nan)
+        if not (len(absent) and absent.all()):
+            spread[~absent] = _linregc.prediction_stderr(
+                self._centre,
+                self._root,
+                self._scale,
+                self.sigma,
+                self._constraints,
+                features,
+                weight,
+            )
         interval = self._interval(centre, spread, level)
         return interval[:, 0] if self.coef.ndim == 1 else interval
 
@@ -203,6 +235,8 @@ def fit_attributes(
     result: dict[str, Any],
     names: tuple[str, ...] | None,
     target_names: tuple[str, ...] | None,
+    schema: Schema | None,
+    n_dropped: int,
     covariance: str = "classical",
     depth: int = 1,
 ) -> dict[str, Any]:
@@ -212,6 +246,8 @@ def fit_attributes(
         _warnings.emit(result, _warnings.AccuracyWarning, "accuracy_warning", depth=depth)
     result["feature_names"] = names
     result["target_names"] = target_names
+    result["_schema"] = schema
+    result["n_dropped"] = n_dropped
     result["covariance"] = covariance
     return result
 
@@ -221,6 +257,7 @@ def least_squares(
     y: Any,
     *,
     sample_weight: Any = None,
+    missing: str = "raise",
     alpha: float = 0.0,
     fit_intercept: bool = True,
     covariance: str = "classical",
@@ -233,10 +270,14 @@ def least_squares(
 
     Parameters
     ----------
-    X : array or dataframe of shape (n, d) or (n,)
+    X : array, dataframe or sparse matrix of shape (n, d) or (n,)
+        A text or categorical column is a factor.
     y : array of shape (n,), or (n, k) for k targets
-    sample_weight : array of shape (n,), optional
+        Or the names of columns of X, which are then no features.
+    sample_weight : array of shape (n,), or the name of a column of X, optional
         None negative. A row of weight 0 is ignored, whatever it holds.
+    missing : {"raise", "drop"}
+        What to do about a row that holds a NaN or a null.
     alpha : float
         The ridge penalty. The intercept is not penalised.
     fit_intercept : bool
@@ -259,7 +300,9 @@ def least_squares(
     >>> fit.coef, fit.intercept
     (array([1.8]), 32.0)
     """
-    features, targets, weights = _input.training_data(X, y, sample_weight)
+    features, targets, weights, schema, n_dropped, _, _, _, _ = _input.training_data(
+        X, y, sample_weight, missing, alpha, fit_intercept
+    )
     if isinstance(covariance, str):
         covariance = covariance.lower()
     options = {
@@ -270,4 +313,6 @@ def least_squares(
         "keep_state": False,
     }
     result = _progress.run(_linregc.least_squares, progress, features, targets, weights, options)
-    return LeastSquaresFit(fit_attributes(result, features.names, targets.names, covariance))
+    return LeastSquaresFit(
+        fit_attributes(result, features.names, targets.names, schema, n_dropped, covariance)
+    )

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _warnings
+from .. import _input, _warnings
 from .._input import frames
-from .._input.views import Floats, Table
+from .._input.views import Floats
 from .fit import Frozen
 
 
@@ -22,6 +22,8 @@ class ManyFits(Frozen):
     intercept, intercept_stderr, r2 : ndarray of shape (fits,), or (fits, k)
     n_samples, rank : ndarray of shape (fits,)
         A fit with too few rows has rank 0, and is NaN in the arrays above.
+    n_dropped : int
+        The rows of X that ``missing="drop"`` left out.
     feature_names, target_names : tuple of str, or None
     """
 
@@ -32,6 +34,7 @@ class ManyFits(Frozen):
     r2: Floats
     n_samples: NDArray[np.int64]
     rank: NDArray[np.int64]
+    n_dropped: int
     feature_names: tuple[str, ...] | None
     target_names: tuple[str, ...] | None
     _backend: str
@@ -75,16 +78,10 @@ class ManyFits(Frozen):
         return columns
 
 
-def many_fits_attributes(
-    result: dict[str, Any], X: Any, features: Table, targets: Table
-) -> dict[str, Any]:
+def many_fits_attributes(result: dict[str, Any], data: _input.TrainingData) -> dict[str, Any]:
     """Give the warning in the core's result, and add what only Python knows."""
     _warnings.emit(result, _warnings.RankWarning, depth=1)
     for values in result.values():
         values.flags.writeable = False
-    frame = frames.wrap(X, "X")
-    return result | {
-        "feature_names": features.names,
-        "target_names": targets.names,
-        "_backend": "pandas" if frame is None else str(frame.implementation),
-    }
+    backend = "pandas" if data.frame is None else data.frame.backend
+    return result | data.attributes() | {"target_names": data.targets.names, "_backend": backend}

@@ -16,6 +16,7 @@ def perceptron(
     X: Any,
     y: Any,
     *,
+    missing: str = "raise",
     max_updates: int = 1_000_000,
     max_epochs: int | None = None,
     order: str = "cyclic",
@@ -35,7 +36,7 @@ def perceptron(
     Parameters
     ----------
     X : array or dataframe of shape (n, d) or (n,)
-    y : array of shape (n,)
+    y : array of shape (n,), or the name of a column of X
         Exactly two labels: bool, integer, float or string.
     max_updates : int
     max_epochs : int, optional
@@ -49,7 +50,7 @@ def perceptron(
         For the random order.
     history : bool
         Keep the weights and the error after every update.
-    fit_intercept, threads, progress
+    missing, fit_intercept, threads, progress
         As for `least_squares`.
 
     Warns
@@ -69,6 +70,7 @@ def perceptron(
             _linregc.perceptron,
             X,
             y,
+            missing,
             progress,
             max_updates=max_updates,
             max_epochs=max_epochs,

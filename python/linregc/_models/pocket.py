@@ -28,6 +28,7 @@ def pocket(
     X: Any,
     y: Any,
     *,
+    missing: str = "raise",
     max_updates: int = 1_000,
     order: str = "random",
     standardize: bool = True,
@@ -48,7 +49,7 @@ def pocket(
     refine : int
         Exact line searches on the number of errors, along random directions, after the updates.
         They never make it worse.
-    X, y, order, standardize, init, seed, fit_intercept, history, threads, progress
+    X, y, missing, order, standardize, init, seed, fit_intercept, history, threads, progress
         As for `perceptron`.
 
     Examples
@@ -62,6 +63,7 @@ def pocket(
             _linregc.pocket,
             X,
             y,
+            missing,
             progress,
             max_updates=max_updates,
             order=order,

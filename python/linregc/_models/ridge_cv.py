@@ -42,6 +42,7 @@ def ridge_cv(
     *,
     folds: Any = 5,
     sample_weight: Any = None,
+    missing: str = "raise",
     fit_intercept: bool = True,
     threads: int | None = None,
     progress: _progress.Progress = False,
@@ -51,9 +52,9 @@ def ridge_cv(
     Parameters
     ----------
     alphas : sequence of float
-    folds : int, or array of shape (n,)
+    folds : int, array of shape (n,), or the name of a column of X
         The number of contiguous folds, or a label for each row's fold.
-    X, y, sample_weight, fit_intercept, threads, progress
+    X, y, sample_weight, missing, fit_intercept, threads, progress
         As for `least_squares`.
 
     Examples
@@ -62,12 +63,13 @@ def ridge_cv(
     >>> linregc.ridge_cv(range(10), range(0, 20, 2), [0.1, 10]).alpha
     0.1
     """
-    features, targets, weights = _input.training_data(X, y, sample_weight)
-    candidates = _input.table([alphas] if np.ndim(alphas) == 0 else alphas, "alphas").values
-    if isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0 and not isinstance(folds, str):
-        _input.require_aligned(X=X, y=y, sample_weight=sample_weight, folds=folds)
-        folds, _, nulls = keys.encode(keys.columns_of(folds, "folds"), "folds")
-        if nulls is not None:
+    candidates = _input.dense(_input.table([alphas] if np.ndim(alphas) == 0 else alphas, "alphas"))
+    key = ("folds", folds) if isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0 else None
+    data = _input.training_data(X, y, sample_weight, missing, candidates, fit_intercept, key=key)
+    features, targets, weights = data[:3]
+    if data.keys is not None:
+        folds, _, nulls = keys.encode(data.keys, "folds")
+        if nulls is not None and missing != "drop":
             raise keys.null_error("folds", nulls)
     options = {
         "alphas": candidates,
@@ -76,4 +78,6 @@ def ridge_cv(
         "threads": threads,
     }
     result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
-    return RidgeCVFit(fit_attributes(result, features.names, targets.names))
+    return RidgeCVFit(
+        fit_attributes(result, features.names, targets.names, data.schema, data.n_dropped)
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import textwrap
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from .._input.views import Floats
 
 _Rows = list[list[str]]
+_MOST_FEATURES = 200  # that a table lists
 
 
 class Reported(Protocol):
@@ -22,6 +24,8 @@ class Reported(Protocol):
     intercept_stderr: float | Floats
     feature_names: tuple[str, ...] | None
     n_samples: int
+    n_dropped: int
+    iterations: int
     rank: int
     degrees_of_freedom: int
     dependent_columns: tuple[int, ...]
@@ -55,14 +59,14 @@ class Summary(str):
 
 
 def least_squares_summary(fit: Reported, level: float) -> Summary:
-    names = [_printable(name) for name in fit.feature_names or ()] or [
-        f"x{j}" for j in range(fit.coef.shape[-1])
-    ]
+    names = fit.feature_names or [f"x{j}" for j in range(fit.coef.shape[-1])]
     title = f"Ridge regression, alpha = {fit.alpha:g}" if fit.alpha else "Least squares"
     r2 = "R²" if fit.has_constant else "Uncentred R²"
     robust = fit.covariance != "classical"
+    dropped = f" ({fit.n_dropped:,} more dropped for missing values)" if fit.n_dropped else ""
+    rank = f"at most {fit.rank}" if fit.iterations else fit.rank
     facts = [
-        f"{fit.n_samples:,} rows, rank {fit.rank} of {len(names)}, "
+        f"{fit.n_samples:,} rows{dropped}, rank {rank} of {len(names)}, "
         f"{fit.degrees_of_freedom:,} residual degrees of freedom",
         f"{r2} {fit.r2:.6g}, mean squared error {fit.in_sample_error:.6g}, "
         f"condition number {fit.condition:.3g}",
@@ -93,7 +97,7 @@ def _printable(name: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)
 
 
-def _tables(fit: Reported, names: list[str], level: float) -> list[_Rows]:
+def _tables(fit: Reported, names: Sequence[str], level: float) -> list[_Rows]:
     def with_intercept(first: object, rest: object) -> np.ndarray:
         return np.column_stack([np.ravel(np.asarray(first)), np.atleast_2d(np.asarray(rest))])
 
@@ -118,20 +122,28 @@ def _tables(fit: Reported, names: list[str], level: float) -> list[_Rows]:
     for t in range(len(estimate)):
         corner = f"target {t}" if fit.coef.ndim == 2 else ""
         rows = [[corner, "coef", "std err", "t", "p", f"{tail:g}%", f"{100 - tail:g}%"]]
-        for j, name in list(enumerate(["(intercept)", *names]))[not fit.fit_intercept :]:
+        shown = ["(intercept)", *map(_printable, names[:_MOST_FEATURES])]
+        for j, name in list(enumerate(shown))[not fit.fit_intercept :]:
             rows.append([name, *(format(values[t, j], spec) for values, spec in columns)])
         tables.append(rows)
     return tables
 
 
-def _notes(fit: Reported, names: list[str]) -> list[str]:
+def _notes(fit: Reported, names: Sequence[str]) -> list[str]:
     notes = []
+    if len(names) > _MOST_FEATURES:
+        notes.append(f"These are the first {_MOST_FEATURES} of {len(names):,} coefficients.")
+    if fit.iterations:
+        notes.append(
+            "There are too many features for their cross products, so an iterative solver found "
+            f"the coefficients, in {fit.iterations:,} steps. It gives no standard errors."
+        )
     if fit.alpha:
         notes.append("Ridge biases the coefficients, so they have no standard errors or p-values.")
     elif fit.degrees_of_freedom == 0:
         notes.append("There are no residual degrees of freedom, so standard errors are unknown.")
     if fit.dependent_columns and not fit.alpha:
-        involved = [names[j] for j in fit.dependent_columns[:20]] + ["..."] * (
+        involved = [_printable(names[j]) for j in fit.dependent_columns[:20]] + ["..."] * (
             len(fit.dependent_columns) > 20
         )
         if fit.fit_intercept and fit.degrees_of_freedom and np.isnan(fit.intercept_stderr).all():

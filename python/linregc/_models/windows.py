@@ -54,7 +54,8 @@ def rolling_least_squares(
     >>> linregc.rolling_least_squares([0, 1, 2, 3], [0, 1, 4, 9], 2).coef[:, 0]
     array([nan,  1.,  3.,  5.])
     """
-    features, targets, weights = _input.training_data(X, y, sample_weight, missing == "drop")
+    data = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept, keeps_rows=True)
+    features, targets, weights = data[:3]
     options = {
         "window": window,
         "alpha": alpha,
@@ -66,7 +67,5 @@ def rolling_least_squares(
     result = _progress.run(
         _linregc.rolling_least_squares, progress, features, targets, weights, options
     )
-    return RollingFits(
-        many_fits_attributes(result, X, features, targets)
-        | {"_index": X.index if hasattr(X, "iloc") else None}
-    )
+    index = data.frame.native.index if data.frame and data.frame.backend == "pandas" else None
+    return RollingFits(many_fits_attributes(result, data) | {"_index": index})

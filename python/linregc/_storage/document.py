@@ -42,5 +42,6 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
-    unknown = dict.fromkeys(["target_names", "constraints", "resolution"])
-    return document | unknown | {"has_constant": document.get("fit_intercept")}
+    unknown = dict.fromkeys(["target_names", "constraints", "resolution", "schema", "orders"])
+    counts = {"n_dropped": 0, "iterations": 0}
+    return document | unknown | counts | {"has_constant": document.get("fit_intercept")}

@@ -19,7 +19,7 @@ class Damaged(Exception):
     """The file does not follow the format."""
 
 
-def _require(holds: bool, rule: str) -> None:
+def require(holds: bool, rule: str) -> None:
     if not holds:
         raise Damaged(f"must be {rule}")
 
@@ -38,13 +38,13 @@ Fields = dict[str, Field]
 
 class Flag(Field):
     def read(self, value: Any, sizes: Sizes) -> Any:
-        _require(isinstance(value, bool), "true or false")
+        require(isinstance(value, bool), "true or false")
         return value
 
 
 class Count(Field):
     def read(self, value: Any, sizes: Sizes) -> Any:
-        _require(type(value) is int and 0 <= value < 2**63, "a whole number, at least 0")
+        require(type(value) is int and 0 <= value < 2**63, "a whole number, at least 0")
         return value
 
 
@@ -53,7 +53,7 @@ class Word(Field):
         self.choices = choices
 
     def read(self, value: Any, sizes: Sizes) -> Any:
-        _require(value in self.choices, f"one of {', '.join(self.choices)}")
+        require(value in self.choices, f"one of {', '.join(self.choices)}")
         return value
 
 
@@ -75,11 +75,11 @@ class Names(Field):
     def read(self, value: Any, sizes: Sizes) -> Any:
         if value is None:
             return None
-        _require(
+        require(
             isinstance(value, list) and all(isinstance(name, str) for name in value),
             "null or a list of strings",
         )
-        _require(
+        require(
             len(set(value)) == len(value) == (sizes.get(self.axis, len(value)) or 1),
             f"a different name for each of the {self.axis}",
         )
@@ -99,13 +99,13 @@ class Positions(Field):
         if self.one_each and value is None:
             return None
         size = sizes[self.axis] or 0
-        _require(
+        require(
             isinstance(value, list) and all(type(i) is int and 0 <= i < size for i in value),
             f"a list of positions among the {self.axis}",
         )
         if not self.one_each:
             return tuple(value)
-        _require(len(value) == size, f"as long as the {self.axis}")
+        require(len(value) == size, f"as long as the {self.axis}")
         return _frozen(np.array(value, np.int64))
 
 
@@ -128,22 +128,22 @@ class Numbers(Field):
         for axis in self.axes:
             if sizes.get(axis, 0) is None:
                 continue
-            _require(all(isinstance(cell, list) for cell in cells), f"a list over the {axis}")
+            require(all(isinstance(cell, list) for cell in cells), f"a list over the {axis}")
             size = sizes.setdefault(axis, len(cells[0]) if cells else 0) or 0
-            _require(
+            require(
                 all(len(cell) == size for cell in cells), f"a list of length {size} over the {axis}"
             )
             cells = [item for cell in cells for item in cell]
             shape.append(size)
         numbers = np.array([self._number(cell) for cell in cells], np.float64)
-        _require(not self.finite or bool(np.isfinite(numbers).all()), "finite")
+        require(not self.finite or bool(np.isfinite(numbers).all()), "finite")
         return _frozen(numbers.reshape(shape)) if shape else float(numbers[0])
 
     @staticmethod
     def _number(cell: Any) -> float:
         if isinstance(cell, str) and cell in _INFINITIES:
             return _INFINITIES[cell]
-        _require(
+        require(
             cell is None or type(cell) is float or (type(cell) is int and abs(cell) < 1e308),
             "made of numbers",
         )
@@ -159,8 +159,8 @@ class Labels(Field):
 
     def read(self, value: Any, sizes: Sizes) -> Any:
         rule = "a type, and two ascending values of it"
-        _require(isinstance(value, dict) and isinstance(value.get("values"), list), rule)
-        _require(
+        require(isinstance(value, dict) and isinstance(value.get("values"), list), rule)
+        require(
             bool(
                 re.fullmatch(r"str|bool|u?int(8|16|32|64)|float(16|32|64)", str(value.get("type")))
             ),
@@ -171,7 +171,7 @@ class Labels(Field):
                 labels = np.array(value["values"], object).astype(value["type"])
         except (TypeError, ValueError, OverflowError):
             raise Damaged(f"must be {rule}") from None
-        _require(
+        require(
             labels.shape == (2,)
             and labels.tolist() == value["values"]
             and bool(labels[0] < labels[1]),
@@ -197,7 +197,7 @@ class Record(Field):
     def read(self, value: Any, sizes: Sizes) -> Any:
         if value is None:
             return None
-        _require(isinstance(value, dict), "null or an object")
+        require(isinstance(value, dict), "null or an object")
         attributes = {}
         for name, field in self.fields.items():
             key = name.lstrip("_")

@@ -5,14 +5,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kProgressInterval{180};
 
-template <class T>
-MatrixView view_of(const py::array& array) {
-  constexpr auto size = static_cast<py::ssize_t>(sizeof(T));
-  const bool flat = array.ndim() == 1;
-  return {static_cast<const T*>(array.data()), array.shape(0), flat ? 1 : array.shape(1),
-          array.strides(0) / size, flat ? 1 : array.strides(1) / size};
-}
-
 void take_gil(PyThreadState* thread) {
   sleeping_at_exit([&] { PyEval_RestoreThread(thread); });
 }
@@ -30,35 +22,6 @@ void run_without_gil(const std::function<void()>& call) {
   take_gil(thread);
   if (PyErr_Occurred() != nullptr) throw py::error_already_set();
   if (error) std::rethrow_exception(error);
-}
-
-Borrowed::Borrowed(py::handle table) {
-  if (table.is_none()) return;
-  const bool bare = !py::isinstance<py::tuple>(table);
-  const auto field = [&](int i) { return py::handle(PyTuple_GetItem(table.ptr(), i)); };
-  const auto array = (bare ? table : field(0)).cast<py::array>();
-  const py::dtype dtype = array.dtype();
-  const bool aligned = (array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) != 0;
-  if (array.ndim() < 1 || array.ndim() > 2 || !aligned ||
-      (dtype.char_() != 'd' && dtype.char_() != 'f')) {
-    throw py::type_error("expected an aligned float64 or float32 array of 1 or 2 dimensions");
-  }
-  view = dtype.char_() == 'd' ? view_of<double>(array) : view_of<float>(array);
-  flat = array.ndim() == 1;
-  if (bare) return;
-  if (!field(1).is_none()) {
-    for (const py::handle name : field(1)) {
-      names_.push_back(name.attr("encode")("utf-8", "backslashreplace").cast<std::string>());
-    }
-    names_.resize(view.cols);
-    for (const std::string& name : names_) name_pointers_.push_back(name.c_str());
-    view.names = name_pointers_.data();
-  }
-  if (!field(2).is_none()) {
-    epsilon_ = to_vector(field(2));
-    epsilon_.resize(view.cols);
-    view.epsilon = epsilon_.data();
-  }
 }
 
 RunOptions interruptible(py::handle progress, int threads) {

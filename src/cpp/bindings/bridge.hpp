@@ -14,30 +14,13 @@
 #include <thread>
 #include <vector>
 
+#include "bindings/borrowed.hpp"
 #include "bindings/options.hpp"
 #include "linregc/linregc.hpp"
 
 namespace linregc::bindings {
 
 using Keys = py::array_t<Index, py::array::c_style | py::array::forcecast>;
-
-// A view of a linregc._input.arrays.Table, of a bare array, or of None (a view that is not given).
-// It copies no data, and lasts as long as this object and its argument do.
-class Borrowed {
- public:
-  Borrowed(py::handle table);
-  Borrowed(const Borrowed&) = delete;
-  Borrowed& operator=(const Borrowed&) = delete;
-  ~Borrowed() = default;
-
-  MatrixView view;
-  bool flat = false;  // the array has one dimension
-
- private:
-  std::vector<std::string> names_;
-  std::vector<const char*> name_pointers_;
-  std::vector<double> epsilon_;
-};
 
 // Options whose callback answers Ctrl-C and passes progress on to `progress` (None or a callable),
 // which must outlive them. They are for a call inside without_gil, on this thread.
@@ -131,6 +114,7 @@ LinearModel to_model(py::handle coef, py::handle intercept);
 void bind_least_squares(py::module_& module);
 void bind_iterative(py::module_& module);
 void bind_many_fits(py::module_& module);
+void bind_tables(py::module_& module);
 void bind_predict(py::module_& module);
 
 }  // namespace linregc::bindings

@@ -47,7 +47,10 @@ py::dict to_dict(const LeastSquaresFit& fit, double alpha, bool fit_intercept, b
       Attribute{"has_constant", py::cast(fit.has_constant)},
       Attribute{"_constraints", rows_or_none(uncertainty.constraints, d + 2)},
       Attribute{"_resolution", rows_or_none(uncertainty.resolution, d + 1)},
-      Attribute{"feature_names", py::none()},  // Python fills in these three
+      Attribute{"iterations", py::cast(fit.iterations)},
+      Attribute{"feature_names", py::none()},  // Python fills in the rest
+      Attribute{"n_dropped", py::none()},
+      Attribute{"_schema", py::none()},
       Attribute{"target_names", py::none()},
       Attribute{"covariance", py::none()},
   };
@@ -106,6 +109,11 @@ py::array merge_states(py::handle a, py::handle b) {
   return to_array(sum.export_state());
 }
 
+py::array rearrange_state(py::handle state, const std::vector<Index>& features,
+                          const std::vector<Index>& targets) {
+  return to_array(from_state(state).rearranged(features, targets).export_state());
+}
+
 // `columns` is a table of no rows, for its names.
 py::dict solve_state(py::handle state, py::handle columns, const Options& given,
                      py::handle progress) {
@@ -152,6 +160,7 @@ void bind_least_squares(py::module_& module) {
   module.def("empty_state", [] { return to_array(Accumulator().export_state()); });
   module.def("accumulate", &accumulate);
   module.def("merge_states", &merge_states);
+  module.def("rearrange_state", &rearrange_state);
   module.def("state_sizes", [](py::handle state) {
     const Accumulator accumulator = from_state(state);
     return py::make_tuple(accumulator.features(), accumulator.targets(), accumulator.n_samples());

@@ -13,5 +13,6 @@ PYBIND11_MODULE(_linregc, module) {
   linregc::bindings::bind_least_squares(module);
   linregc::bindings::bind_iterative(module);
   linregc::bindings::bind_many_fits(module);
+  linregc::bindings::bind_tables(module);
   linregc::bindings::bind_predict(module);
 }

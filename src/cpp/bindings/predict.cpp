@@ -7,9 +7,10 @@ py::array predictions(py::handle coef, py::handle intercept, py::handle X, const
   const LinearModel model = to_model(coef, intercept);
   const Borrowed features(X);
   const RunOptions options = interruptible(py::none(), given.threads());
+  const auto missing = static_cast<Missing>(given.choice("missing", {"raise", "nan"}));
   py::array_t<double> values({features.view.rows, model.targets()});
   double* out = values.mutable_data();
-  without_gil([&] { predict(model, features.view, out, options); });
+  without_gil([&] { predict(model, features.view, out, options, missing); });
   return std::move(values);
 }
 
@@ -46,7 +47,8 @@ py::array standard_errors(py::handle centre, const py::array& root, py::handle s
   const Borrowed features(X);
   const Borrowed weights(weight);
   const RunOptions options = interruptible();
-  py::array_t<double> values({features.view.rows, static_cast<Index>(uncertainty.scale.size())});
+  const Index rows = features.view.rows - features.view.skipped_count;
+  py::array_t<double> values({rows, static_cast<Index>(uncertainty.scale.size())});
   double* out = values.mutable_data();
   without_gil([&] { prediction_stderr(uncertainty, features.view, weights.view, out, options); });
   return std::move(values);
