@@ -162,12 +162,11 @@ def _side_by_side(collections: dict[str, Any]) -> Any:
     # Simplifying might give each of several collections its own run of a shuffle.
     if has_arrays or (len(collections) > 1 and any(_shuffles(p[0]) for p in partitions.values())):
         return zip(*partitions.values(), strict=True)
-    from dask.dataframe import map_partitions
-
+    first, *others = collections.values()
     # As one expression, Dask reads a shared source once, and only the columns that are used.
-    together = map_partitions(
+    together = first.map_partitions(
         _together,
-        *collections.values(),
+        *others,
         meta=(None, object),
         enforce_metadata=False,
         align_dataframes=False,

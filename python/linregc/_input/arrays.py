@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .views import Column, Floats, Part, Parts, Table
 
-READ_IN_PLACE = frozenset(map(np.dtype, ["f8", "f4", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "bool"]))
+READ_IN_PLACE = frozenset(map(np.dtype, "df?" + np.typecodes["AllInteger"]))
 EXACT_IN_FLOAT64 = 2.0**53  # every integer below it is
 _SHARE_OF_RANGE = 1e-6  # the most by which rounding may change the gap between two integers
 # What cannot be a feature, by NumPy's letter for its kind, and what to do about it.

@@ -43,7 +43,7 @@ def _find_classes(values: NDArray[Any], rows: Indices | None) -> NDArray[Any]:
     """Up to two classes, sorted. The core refuses any other number."""
     first = values[:1]
     pair = np.concatenate([first, values[[(values != first).argmax()]] if len(values) else first])
-    classes = keys.factorise(pair, "y").levels
+    classes: NDArray[Any] = keys.factorise(pair, "y").levels
     labels = classes.tolist()
     if classes.dtype.kind in "OT" or classes.dtype == np.longdouble:
         classes = np.array(labels, float if classes.dtype.kind == "f" else None)

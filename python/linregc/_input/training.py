@@ -212,7 +212,7 @@ def missing_rows(
 
 def _read_columns(frame: frames.Frame, taken: set[str]) -> tuple[Sources, dict[str, columns.Kind]]:
     sources: dict[str, Column | Categories] = {}
-    kinds = {}
+    kinds: dict[str, columns.Kind] = {}
     wanted = [name for name in frame.names if name not in taken]
     for name, column in frame.columns(wanted, "X").items():
         kind = columns.kind_of(column)

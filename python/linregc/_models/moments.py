@@ -61,7 +61,7 @@ class Moments(NamedTuple):
     def find_columns(
         self, other: Moments, source: str
     ) -> tuple[list[int] | None, list[int] | None]:
-        """Where its columns and its targets are among those of `other`, which errors call `source`."""
+        """Where its columns and its targets are among those of `other`, named `source`."""
         holder = "the accumulator"
         return (
             _input.positions(other.columns, self.columns, f"{source} has the columns", holder),
