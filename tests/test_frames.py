@@ -8,16 +8,11 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import xarray
-from hard_inputs import BAD, FRAMES, LSQ, baseline
+from frame_kinds import KINDS
+from hard_inputs import FRAMES, LSQ, baseline
 from linregc import RankWarning, gradient_descent, least_squares, perceptron
 from linregc.sklearn import LinearRegression
-
-KINDS = {
-    "pandas": lambda columns: pa.table(columns).to_pandas(date_as_object=False),
-    "pandas on Arrow": lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
-    "polars": lambda columns: pl.from_arrow(pa.table(columns)),
-    "arrow": pa.table,
-}
+from reference import exact
 
 
 @pytest.fixture(params=KINDS)
@@ -57,11 +52,11 @@ def test_mixed_columns_keep_their_own_values(frame):
         "flag": y > y.mean(),
         "f": np.sin(y).astype("f4"),
     }
-    expected = least_squares(np.column_stack([c.astype(float) for c in columns.values()]), y)
+    expected = exact.least_squares(np.column_stack([c.astype(object) for c in columns.values()]), y)
     data = frame(columns | {"y": y, "money": [Decimal(int(100 * v)) / 100 for v in y]})
     fit = least_squares(frame(columns), data["y"])
-    np.testing.assert_array_equal(fit.coef, expected.coef)
-    np.testing.assert_array_equal(fit.predict(data), expected.predict(frame(columns)))
+    assert expected.miss(fit.coef) <= 1e-13
+    np.testing.assert_array_equal(fit.predict(data), fit.predict(frame(columns)))
     assert least_squares(data["money"], y).coef == pytest.approx(1, abs=1e-3)
 
 
@@ -76,11 +71,9 @@ def test_a_null_is_named_unless_its_row_has_no_weight(frame, values):
 @pytest.mark.parametrize(
     ("values", "advice"),
     [
-        (["a", "b"], "text.*one-hot"),
-        (pa.array(["a", "b"]).dictionary_encode(), "categories; one-hot"),
         ([datetime.date(2020, 1, 1), None], "dates; subtract an origin"),
         ([datetime.timedelta(1)] * 2, "durations; convert"),
-        (BAD["int64_beyond_2p53"]()[0][:2, 0], "integers beyond .* subtract an origin"),
+        ([Decimal(2**70), Decimal(2**70 + 1)], "integers beyond .* subtract an origin"),
     ],
 )
 def test_a_column_that_is_not_a_number_is_refused_by_name(frame, values, advice):

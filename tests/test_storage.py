@@ -22,9 +22,15 @@ FIXTURES = Path(__file__).parent / "fixtures"
 def models():
     X, y, _ = baseline()
     frame, Y = pd.DataFrame(X, columns=["größe", '<b>"$x_1$']), np.column_stack([y, y**2])
+    raw = frame.assign(
+        shop=np.resize(["north", "<b>$x$", None], len(y)),
+        size=pd.Categorical(np.resize([8, 4], len(y)), [8, 6, 4]),
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return {
+            "factors": linregc.least_squares(raw, y, missing="drop"),
+            "factor_accumulator": linregc.Accumulator().update(raw, y, missing="drop"),
             "least_squares": linregc.least_squares(frame, y),
             "robust_targets": linregc.least_squares(X, Y, covariance="hc3"),
             "dependent": linregc.least_squares(X[:, [0, 0]], y[:, None] * 1e200),
@@ -41,11 +47,12 @@ def models():
 
 
 MODELS = models()
+IN_VERSION_1 = [name for name in MODELS if not name.startswith("factor")]
 
 
 def contents(value):
     if isinstance(value, linregc.Accumulator):
-        return [contents(part) for part in value._contents]
+        return [contents(part) for part in value._moments]
     if isinstance(value, linregc.Fit | linregc.History):
         return type(value), {name: contents(part) for name, part in vars(value).items()}
     if isinstance(value, np.ndarray):
@@ -73,8 +80,9 @@ def test_a_loaded_fit_gives_the_same_intervals(name, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize(
+    ("version", "name"), [*(("v1", n) for n in IN_VERSION_1), *(("v2", n) for n in MODELS)]
+)
 def test_files_of_every_version_open_whole(version, name, tmp_path):
     loaded = linregc.load(FIXTURES / version / f"{name}.json")
     loaded.save(tmp_path / "again.json")
@@ -87,7 +95,7 @@ def test_files_of_every_version_open_whole(version, name, tmp_path):
         saved["state"][0] = 2
         saved["state"].insert(10, 2.0**-52)
     assert {key: again[key] for key in saved} == saved
-    old, new = (m.solve() if name == "accumulator" else m for m in (loaded, MODELS[name]))
+    old, new = (m.solve() if "accumulator" in name else m for m in (loaded, MODELS[name]))
     np.testing.assert_allclose(old.coef, new.coef, rtol=1e-9)
 
 
@@ -247,7 +255,20 @@ def test_a_changed_file_is_refused_with_the_cause(change, message, tmp_path):
         linregc.load(tmp_path / "fit.json")
 
 
-@given(name=st.sampled_from(list(MODELS)), data=st.data())
+@pytest.mark.parametrize("name", ["factors", "factor_accumulator"])
+@pytest.mark.parametrize(
+    "change",
+    [{"levels": [8, 8]}, {"levels": [8, 5]}, {"levels": [[8], 4]}, {"base": 2}, {"factor": 3}],
+)
+def test_a_changed_factor_is_refused(name, change, tmp_path):
+    document = json.loads((FIXTURES / "v2" / f"{name}.json").read_text())
+    document["schema"][-1][0] |= change
+    (tmp_path / "fit.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match='damaged: "schema"'):
+        linregc.load(tmp_path / "fit.json")
+
+
+@given(name=st.sampled_from(IN_VERSION_1), data=st.data())
 def test_a_file_that_is_cut_short_or_lacks_a_part_is_refused(name, data, tmp_path):
     text = (FIXTURES / "v1" / f"{name}.json").read_text().rstrip()
     document = json.loads(text)

@@ -1,0 +1,89 @@
+"""Sparse X gives the dense answer."""
+
+import warnings
+
+import linregc
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import sklearn.linear_model
+from frame_kinds import FITS, assert_same_fit
+from hypothesis import given
+from hypothesis import strategies as st
+from linregc import least_squares
+from linregc.sklearn import Ridge
+from reference import exact
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+FORMATS = [sp.csr_matrix, sp.csr_array, sp.csc_matrix, sp.csc_array, sp.coo_matrix, sp.coo_array]
+
+
+@pytest.mark.every_isa
+@given(
+    seed=st.integers(0, 2**32),
+    convert=st.sampled_from(FORMATS),
+    dtype=st.sampled_from(["f8", "f4", "i8", "i1", "bool"]),
+    alpha=st.sampled_from([0, 0, 0.5, 30]),
+    fit_intercept=st.booleans(),
+    is_weighted=st.booleans(),
+    is_dependent=st.booleans(),
+)
+def test_sparse_data_give_the_exact_answer(
+    seed, convert, dtype, alpha, fit_intercept, is_weighted, is_dependent
+):
+    rng = np.random.default_rng(seed)
+    X = (rng.integers(-99, 99, (40, 6)) * (rng.random((40, 6)) < 0.3)).astype(dtype)
+    if is_dependent:
+        X[:, 5] = X[:, 0]
+    y, w = rng.standard_normal(40), rng.integers(0, 4, 40) / 2 if is_weighted else np.ones(40)
+    y[3] = np.nan
+    if X.dtype.kind == "f":
+        X[7, 2] = np.nan
+    kept = np.isfinite(y + X.sum(axis=1))
+    expected = exact.least_squares(X[kept].astype(float), y[kept], w[kept], alpha, fit_intercept)
+    options = {"alpha": alpha, "fit_intercept": fit_intercept}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", linregc.RankWarning)
+        whole = least_squares(convert(X), y, sample_weight=w, missing="drop", **options)
+        summed = linregc.Accumulator().update(convert(X), y, w, missing="drop").solve(**options)
+    assert max(expected.miss(whole.coef), expected.miss(summed.coef)) <= 1e-13
+
+
+@pytest.mark.filterwarnings("ignore::linregc.RankWarning")  # of the first windows
+@pytest.mark.parametrize("name", FITS)
+def test_every_fitting_function_takes_unsorted_and_repeated_indices(name):
+    rng = np.random.default_rng(0)
+    entries = rng.integers(-4, 5, 300).astype(float), rng.integers(0, 5, 300), 3 * np.arange(101)
+    X = sp.csr_array(entries, shape=(100, 5))
+    dense = X.toarray()
+    y = (dense[:, 0] > dense[:, 1]) * 1.0
+    fit = assert_same_fit(name, X, y, dense, y)
+    if isinstance(fit, linregc.Fit):
+        np.testing.assert_allclose(fit.predict(X), fit.predict(dense), atol=1e-13)
+    assert not X.has_canonical_format
+
+
+@pytest.mark.parametrize("value", [-1, 10**6])
+@pytest.mark.parametrize(
+    ("convert", "part"),
+    [
+        *((convert, part) for convert in FORMATS[:4] for part in ("indices", "indptr")),
+        *((convert, part) for convert in FORMATS[4:] for part in ("row", "col")),
+    ],
+)
+def test_an_index_out_of_range_is_an_error(convert, part, value):
+    X = convert(np.eye(4, 3))
+    fit = least_squares(X, [1, 2, 3, 4])
+    getattr(X, part)[1] = value
+    for call in (fit.predict, lambda X: least_squares(X, [1, 2, 3, 4])):
+        with pytest.raises(ValueError, match="sparse"):
+            call(X)
+
+
+def test_ridge_follows_a_one_hot_encoder():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 9, (200, 3)), rng.standard_normal(200)
+    ours = make_pipeline(OneHotEncoder(), Ridge()).fit(X, y)
+    theirs = make_pipeline(OneHotEncoder(sparse_output=False), sklearn.linear_model.Ridge())
+    np.testing.assert_allclose(ours.predict(X), theirs.fit(X, y).predict(X), atol=1e-12)
