@@ -4,16 +4,22 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <thread>
 
 #include "linregc/common.hpp"
 
 namespace linregc {
 
-// Threads live only as long as one parallel_for, so a fork or a second caller meets no shared pool.
+class Team;
+
+// Threads live only as long as the job, so a fork or a second caller meets no shared pool.
 class Job {
  public:
   explicit Job(const RunOptions& options);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job();
 
   // Runs body(0) to body(tasks - 1), on as many threads as work of about `cycles` CPU cycles
   // repays. To keep results independent of the thread count, cut the tasks by the problem's size
@@ -26,6 +32,17 @@ class Job {
       return;
     }
     for (Index task = 0; task < tasks; ++task) body(task);
+  }
+
+  // The same for body(row) on many rows, a few dozen to a task, and the last rows first.
+  template <class Body>
+  void for_each_row(Index rows, double cycles, const Body& body) {
+    constexpr Index kRows = 32;
+    parallel_for((rows + kRows - 1) / kRows, cycles, [&](Index task) {
+      const Index last = rows - (task * kRows);
+      for (Index row = last > kRows ? last - kRows : 0; row < last; ++row) body(row);
+      if (rows > kRows) checkpoint();
+    });
   }
 
   [[nodiscard]] int threads_for(Index tasks, double cycles) const;
@@ -50,6 +67,7 @@ class Job {
   const RunOptions& options_;
   std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point last_report_ = Clock::now();
+  std::unique_ptr<Team> team_;
   bool in_parallel_ = false;
   std::atomic<bool> stopped_{false};
   std::atomic<Index> rows_done_{0};

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <limits>
 #include <string>
 #include <thread>
@@ -25,6 +27,7 @@
 namespace linregc {
 namespace {
 
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 std::atomic<int> thread_limit{0};
@@ -92,8 +95,32 @@ void require_memory(double bytes, const char* purpose) {
                     " GB of memory, and there are " + format_number(usable / 1e9, 3) + " GB");
 }
 
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr)
+    madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
+void* allocate_zeros(std::size_t count, std::size_t size) {
+  constexpr std::size_t kLine = 64;
+  constexpr std::size_t kSmall = 4096;  // which malloc serves faster than calloc does
+  if (count > (SIZE_MAX / size) - (2 * kLine)) throw std::bad_alloc();
+  const std::size_t bytes = count * size;
+  std::size_t space = bytes + kLine + sizeof(void*);
+  void* const block = bytes <= kSmall ? std::malloc(space) : std::calloc(space, 1);
+  if (block == nullptr) throw std::bad_alloc();
+  void* memory = static_cast<void**>(block) + 1;
+  std::align(kLine, bytes, memory, space);
+  static_cast<void**>(memory)[-1] = block;
+  if (bytes <= kSmall) std::memset(memory, 0, bytes);
+  prefer_huge_pages(memory, bytes);
+  return memory;
+}
+
+void FreeZeros::operator()(void* memory) const { std::free(static_cast<void**>(memory)[-1]); }
+
 LargeBuffer::LargeBuffer(double bytes, const char* purpose) {
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
   require_memory(bytes, purpose);
   const auto size = static_cast<std::size_t>(bytes);
   const std::size_t alignment = size >= kHugePage ? kHugePage : 64;
@@ -101,9 +128,7 @@ LargeBuffer::LargeBuffer(double bytes, const char* purpose) {
   storage_.reset(new char[space]);  // NOLINT(modernize-make-unique): not zeroed
   data_ = storage_.get();
   std::align(alignment, size, data_, space);
-#ifdef MADV_HUGEPAGE
-  if (alignment == kHugePage) madvise(data_, size, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(data_, size);
 }
 
 }  // namespace linregc

@@ -12,8 +12,18 @@ double address_space_limit();
 // this an overcommitting system grants the allocation and kills the process as it fills.
 void require_memory(double bytes, const char* purpose);
 
-// Uninitialised memory, aligned to a cache line. Where the system has huge pages it asks for them,
-// since faulting in small ones can take as long as filling them.
+// Asks for huge pages, where the system has them and the memory is large enough. Faulting in small
+// ones can take as long as filling them.
+void prefer_huge_pages(void* memory, std::size_t bytes);
+
+// Zeros, aligned to a cache line. Large ones come fresh from the system, so a page costs nothing
+// until some thread touches it.
+void* allocate_zeros(std::size_t count, std::size_t size);
+struct FreeZeros {
+  void operator()(void* memory) const;
+};
+
+// Uninitialised memory, aligned to a cache line.
 class LargeBuffer {
  public:
   LargeBuffer() = default;
