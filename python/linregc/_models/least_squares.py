@@ -160,17 +160,13 @@ class LeastSquaresFit(RegressionFit, kind="least_squares"):
             features = tables.skipping(features, np.flatnonzero(absent))
             if weight is not None and weight.rows == features.rows:
                 weight = weight._replace(skipped=features.skipped)
-        spread = np.full_like(centre, np.nan)
-        if not (len(absent) and absent.all()):
-            spread[~absent] = _linregc.prediction_stderr(
-                self._centre,
-                self._root,
-                self._scale,
-                self.sigma,
-                self._constraints,
-                features,
-                weight,
-            )
+        uncertainty = self._centre, self._root, self._scale, self.sigma, self._constraints
+        if absent.any():
+            spread = np.full_like(centre, np.nan)
+            if not absent.all():
+                spread[~absent] = _linregc.prediction_stderr(*uncertainty, features, weight)
+        else:
+            spread = _linregc.prediction_stderr(*uncertainty, features, weight)
         interval = self._interval(centre, spread, level)
         return interval[:, 0] if self.coef.ndim == 1 else interval
 
@@ -205,7 +201,10 @@ class LeastSquaresFit(RegressionFit, kind="least_squares"):
         with needs("scipy", "stats"):
             from scipy.special import stdtrit
         reach = -stdtrit(self.degrees_of_freedom or np.nan, (1 - level) / 2) * stderr
-        return np.stack([estimate - reach, estimate + reach], axis=-1)
+        interval = np.empty((*np.shape(reach), 2))
+        np.subtract(estimate, reach, out=interval[..., 0])
+        np.add(estimate, reach, out=interval[..., 1])
+        return interval
 
     @classmethod
     def _known_sizes(cls, document: dict[str, Any]) -> Sizes:

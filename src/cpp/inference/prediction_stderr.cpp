@@ -1,33 +1,82 @@
 // The standard error of a prediction, from a square root of the fit's covariance.
 #include <array>
-#include <numeric>
 
 #include "data/checks.hpp"
-#include "linalg/matrix.hpp"
+#include "kernels/predict.hpp"
+#include "linalg/panel.hpp"
 #include "linregc/least_squares.hpp"
 
 namespace linregc {
 namespace {
 
-// |root * point|, summed in order, so that a saved fit gives the same intervals on any CPU.
-double length_of_image(const double* root, const std::vector<double>& point,
-                       std::vector<double>& image) {
-  for (double& entry : image) {
-    entry = std::inner_product(point.begin(), point.end(), root, 0.0);
-    root += point.size();
-  }
-  return safe_norm(image.data(), length(image));
-}
+using kernels::kBlockRows;
+using kernels::kColumnStride;
+using kernels::kProductRows;
 
-bool is_estimable(const std::vector<double>& constraints, const std::vector<double>& point) {
-  const Index width = length(point) + 1;
-  for (Index at = 0; at < length(constraints); at += width) {
+// Within these limits a sum of squares is the same with or without safe_norm's scaling.
+bool is_safe(double squares) { return squares > 0x1p-800 && squares < 0x1p800; }
+
+// Gives |root * point| for a block of points, each sum in order, so that a saved fit gives the same
+// intervals on any CPU.
+class Root {
+ public:
+  Root(const double* values, Index height, Index width)
+      : values_(values), height_(height), width_(width), depth_(divide_up(height, kProductRows)) {
+    for (Index k = 0; k < height; ++k) {
+      Index& depth = depth_[k / kProductRows];
+      Index end = width;
+      while (end > depth && values[(k * width) + end - 1] == 0) --end;
+      depth = std::max(depth, end);
+    }
+    const Index whole = height / kProductRows * kProductRows;
+    last_rows_.assign(values + (whole * width), values + (height * width));
+    last_rows_.resize(kProductRows * width);
+  }
+
+  // `image` has room for kProductRows columns.
+  void lengths(const Panel& points, Index count, const Panel& image, double* out) const {
+    std::fill_n(out, count, 0.0);
+    for (Index k = 0; k < height_; k += kProductRows) {
+      const double* rows = k + kProductRows <= height_ ? values_ + (k * width_) : last_rows_.data();
+      kernels::active<kernels::PredictKernels>().multiply(
+          {rows, width_, 1, points[0], kColumnStride, kProductRows, depth_[k / kProductRows],
+           count},
+          image[0], kColumnStride);
+      const double* entries = image[0];
+      for (Index i = 0; i < count; ++i) {
+        double sum = out[i];
+        for (Index r = 0; r < kProductRows; ++r) sum += square(entries[(r * kColumnStride) + i]);
+        out[i] = sum;
+      }
+    }
+    for (Index i = 0; i < count; ++i)
+      out[i] = is_safe(out[i]) ? std::sqrt(out[i]) : extreme_length(points, i);
+  }
+
+ private:
+  [[nodiscard]] double extreme_length(const Panel& points, Index i) const {
+    std::vector<double> image(height_);
+    for (Index k = 0; k < height_; ++k) {
+      for (Index j = 0; j < width_; ++j) image[k] += values_[(k * width_) + j] * points[j][i];
+    }
+    return safe_norm(image.data(), height_);
+  }
+
+  const double* values_;
+  Index height_;
+  Index width_;
+  std::vector<Index> depth_;  // for each few rows, the columns past which they are zero
+  std::vector<double> last_rows_;
+};
+
+bool is_estimable(const std::vector<double>& constraints, const Panel& points, Index i, Index d) {
+  for (Index at = 0; at < length(constraints); at += d + 2) {
     const double* row = &constraints[at];
     double sum = 0;
     double terms = 0;
-    for (Index j = 1; j < length(point); ++j) {
-      sum += row[j + 1] * point[j];
-      terms += std::abs(row[j + 1] * point[j]);
+    for (Index j = 1; j <= d; ++j) {
+      sum += row[j + 1] * points[j][i];
+      terms += std::abs(row[j + 1] * points[j][i]);
     }
     if (!(std::abs(sum) <= row[0] + (row[1] * terms))) return false;
   }
@@ -61,29 +110,41 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
     require_vector("sample_weight", weights, points);
   require_finite("X", points, job);
   for (Index row = 0; row < weights.rows(); ++row) checked_weight(weights, row);
-  const auto noise = [&](Index row, Index t) {
-    return weight.given() ? uncertainty.sigma[t] / std::sqrt(weights(row % weights.rows())) : 0;
-  };
 
-  constexpr Index kRows = 64;
-  const double cycles = real(points.rows()) * real(length(uncertainty.root));
-  job.parallel_for(divide_up(points.rows(), kRows), cycles, [&](Index task) {
-    std::vector<double> point(d + 1, 1.0);
-    std::vector<double> image(height);
-    for (Index row = task * kRows; row < std::min(points.rows(), (task + 1) * kRows); ++row) {
-      points.with_row(row, &point[1], [&](const auto& x) {
-        for (Index j = 0; j < d; ++j) point[j + 1] = x(j) - uncertainty.centre[j];
-      });
-      const bool estimable = is_estimable(uncertainty.constraints, point);
-      double reach = 0;
+  std::vector<Root> roots;
+  for (Index t = 0; t < (uncertainty.shared_root ? 1 : targets); ++t)
+    roots.emplace_back(uncertainty.root.data() + (t * height * (d + 1)), height, d + 1);
+  const std::vector<double> ones(d, 1.0);
+  const RowParts parts(points.rows(), 64);
+  const double cycles = real(points.rows()) * (20 + (real(length(uncertainty.root)) / 8));
+  job.parallel_for(parts.count(), cycles, [&](Index part) {
+    const Index capacity = std::min(kBlockRows, points.rows());
+    const Panel block(d + 1, capacity, true);
+    const Panel image(kProductRows, 0);
+    std::fill_n(block[0], capacity, 1.0);
+    std::array<double, kBlockRows> reach;
+    std::array<double, kBlockRows> root_weight;
+    root_weight.fill(weights.rows() > 0 ? std::sqrt(weights(0)) : 1);
+    parts.for_each_block(part, job, [&](Index first, Index count) {
+      points.pack(first, count, ones.data(), uncertainty.centre.data(), nullptr, block[1]);
+      for (Index i = 0; i < count && weights.rows() > 1; ++i)
+        root_weight[i] = std::sqrt(weights(first + i));
       for (Index t = 0; t < targets; ++t) {
-        if (t == 0 || !uncertainty.shared_root)
-          reach = length_of_image(uncertainty.root.data() + (t * height * (d + 1)), point, image);
-        const std::array<double, 2> parts{uncertainty.scale[t] * reach, noise(row, t)};
-        out[(row * targets) + t] = estimable ? safe_norm(parts.data(), 2) : kNaN;
+        if (t < length(roots)) roots[t].lengths(block, count, image, reach.data());
+        for (Index i = 0; i < count; ++i) {
+          const std::array<double, 2> terms{
+              uncertainty.scale[t] * reach[i],
+              weight.given() ? uncertainty.sigma[t] / root_weight[i] : 0};
+          const double squares = square(terms[0]) + square(terms[1]);
+          out[((first + i) * targets) + t] =
+              is_safe(squares) ? std::sqrt(squares) : safe_norm(terms.data(), 2);
+        }
       }
-    }
-    job.checkpoint();
+      for (Index i = 0; i < count && !uncertainty.constraints.empty(); ++i) {
+        if (!is_estimable(uncertainty.constraints, block, i, d))
+          std::fill_n(out + ((first + i) * targets), targets, kNaN);
+      }
+    });
   });
   job.finish();
 }

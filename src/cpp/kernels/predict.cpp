@@ -105,7 +105,56 @@ bool add_intercept(double intercept, Index count, double* out) {
   return finite;
 }
 
-constexpr PredictKernels kTable{add_products, add_intercept};
+constexpr int kHeight = kLanes == 8 ? 8 : 4;
+constexpr int kWidth = kLanes == 8 ? 3 : 2;
+
+template <int Width>
+void tile(const Product& p, Index i, Index j, double* out, Index out_row_step) {
+  Vec sums[kHeight][Width];
+  LINREGC_UNROLLED
+  for (int r = 0; r < kHeight; ++r) {
+    LINREGC_UNROLLED
+    for (int v = 0; v < Width; ++v) sums[r][v] = Vec{};
+  }
+  const double* a = p.a + (i * p.a_row_step);
+  const double* b = p.b + j;
+  for (Index k = 0; k < p.depth; ++k, a += p.a_col_step, b += p.b_row_step) {
+    LINREGC_UNROLLED
+    for (int r = 0; r < kHeight; ++r) {
+      const Vec by = splat(a[r * p.a_row_step]);
+      LINREGC_UNROLLED
+      for (int v = 0; v < Width; ++v) sums[r][v] += by * load(b + (v * kLanes));
+    }
+  }
+  const bool is_whole = i + kHeight <= p.rows && j + (Width * kLanes) <= p.cols;
+  double edge[kHeight][Width * kLanes];
+  LINREGC_UNROLLED
+  for (int r = 0; r < kHeight; ++r) {
+    double* to = is_whole ? out + ((i + r) * out_row_step) + j : edge[r];
+    LINREGC_UNROLLED
+    for (int v = 0; v < Width; ++v) store(to + (v * kLanes), sums[r][v]);
+  }
+  if (is_whole) return;
+  const Index cols = p.cols - j < Width * kLanes ? p.cols - j : Width * kLanes;
+  for (Index r = 0; r < kHeight && i + r < p.rows; ++r)
+    std::memcpy(out + ((i + r) * out_row_step) + j, edge[r], cols * sizeof(double));
+}
+
+void multiply(const Product& p, double* out, Index out_row_step) {
+  constexpr Index kDoublesInL2 = 60'000;
+  const Index run = (1 + (kDoublesInL2 / ((p.depth + 1) * kProductColumns))) * kProductColumns;
+  for (Index first = 0; first < p.cols; first += run) {
+    for (Index i = 0; i < p.rows; i += kHeight) {
+      for (Index j = first; j < p.cols && j < first + run; j += kWidth * kLanes) {
+        const Index left = p.cols - j;
+        auto* chosen = left <= kLanes ? tile<1> : left <= 2 * kLanes ? tile<2> : tile<kWidth>;
+        chosen(p, i, j, out, out_row_step);
+      }
+    }
+  }
+}
+
+constexpr PredictKernels kTable{add_products, add_intercept, multiply};
 
 }  // namespace
 

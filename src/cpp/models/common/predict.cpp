@@ -1,6 +1,8 @@
 #include "models/common/predict.hpp"
 
 #include "data/checks.hpp"
+#include "kernels/predict.hpp"
+#include "linalg/panel.hpp"
 #include "moments/moments.hpp"
 
 namespace linregc {
@@ -33,7 +35,7 @@ std::vector<double> residual_norms(const LinearModel& model, const Design& X, co
 double spread_of(const Design& y, Index col, Job& job) {
   const Design column = y.column_range(col, 1);
   const Moments moments = compute_moments({column, column, {}}, Precision::double_double, job);
-  return moments.scaling.to_caller(std::sqrt(moments.centred[0][0].hi), 0);
+  return moments.scaling.to_caller(std::sqrt(moments.centred.diagonal(0).hi), 0);
 }
 
 void require_test_data(const LinearModel& model, const Design& X, const Design& y, Index targets) {
@@ -44,6 +46,38 @@ void require_test_data(const LinearModel& model, const Design& X, const Design& 
     throw InputError("y must have a column for each of the model's " + std::to_string(targets) +
                      " targets, not " + std::to_string(y.cols()));
   }
+}
+
+// With several targets it pays to pack a block of rows once, and multiply it by all of them.
+void predict_by_blocks(const LinearModel& model, const Design& X, double* out, Missing missing,
+                       Job& job) {
+  const Index d = X.cols();
+  const Index targets = model.targets();
+  Matrix<double> coef(d + 1, round_up(targets, kernels::kProductColumns));
+  for (Index t = 0; t < targets; ++t) {
+    for (Index j = 0; j < d; ++j) coef[j][t] = model.coef[(t * d) + j];
+    coef[d][t] = model.intercept[t];
+  }
+  const std::vector<double> ones(d, 1.0);
+  const std::vector<double> zeros(d);
+  std::atomic<bool> finite{true};
+  const RowParts parts(X.rows(), 64);
+  job.expect_rows(X.rows());
+  job.parallel_for(parts.count(), X.entries() * real(targets) / 4, [&](Index part) {
+    const Panel block(d + 1, kernels::kBlockRows);
+    std::fill_n(block[d], kernels::kBlockRows, 1.0);
+    parts.for_each_block(part, job, [&](Index row, Index count) {
+      X.pack(row, count, ones.data(), zeros.data(), nullptr, block[0]);
+      double* scores = out + (row * targets);
+      kernels::active<kernels::PredictKernels>().multiply(
+          {block[0], 1, kernels::kColumnStride, coef[0], coef.cols(), count, d + 1, targets},
+          scores, targets);
+      for (Index i = 0; i < count; ++i) {
+        if (!std::isfinite(scores[i * targets])) finite = false;
+      }
+    });
+  });
+  if (!finite) require_finite("X", X, job, missing == Missing::drop);
 }
 
 }  // namespace
@@ -65,7 +99,12 @@ void predict(const LinearModel& model, const MatrixView& X, double* out, const R
                            const double* scores) {
     for (Index i = 0; i < count && targets > 1; ++i) out[((first + i) * targets) + t] = scores[i];
   };
-  ScoreChunks(model, X, missing).for_each(job, scatter, targets == 1 ? out : nullptr);
+  const Design rows(X);
+  if (targets >= 4 && rows.rows() >= kernels::kProductRows && !rows.is_sparse()) {
+    predict_by_blocks(model, rows, out, missing, job);
+  } else {
+    ScoreChunks(model, rows, missing).for_each(job, scatter, targets == 1 ? out : nullptr);
+  }
   job.finish();
 }
 
