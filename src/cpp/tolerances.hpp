@@ -51,6 +51,12 @@ constexpr double kStrictRankTolerance = 1e-13;
 // u kappa^2 reaches kMaxFactorError about here in float64. Wide data asks more of its rows.
 constexpr double kFloat64RankTolerance = 3e-4;
 constexpr double kFloat64RowTolerance = 1e-3;
+// For the rank alone, as ridge reports it: u over the square of this is 0.3% of a pivot. The
+// factor's error must leave a digit of the condition number, and let any dependency be refined in
+// five steps.
+constexpr double kFloat64RankOnlyTolerance = 1e-6;
+constexpr double kMaxErrorForRank = 0.02;
+constexpr double kMaxErrorToRefine = 1e-5;
 // Noise passes the F test about once in a million, and at most e^-this of the time.
 constexpr double kMinSurprise = 11.5;
 // A target that was computed from the features has been rounded a few times.

@@ -19,8 +19,21 @@ py::object rows_or_none(const std::vector<double>& values, Index width) {
   return frozen_array(values, {static_cast<Index>(values.size()) / width, width});
 }
 
+// A root has as many entries as X^T X, so a large one is handed over and not copied.
+py::array frozen_root(std::vector<double>& root, const std::array<py::ssize_t, 3>& shape) {
+  if (root.size() < 4096) return frozen_array(root, shape);
+  auto owner = std::make_unique<std::vector<double>>(std::move(root));
+  const double* values = owner->data();
+  const py::capsule base(owner.get(),
+                         [](void* held) { delete static_cast<std::vector<double>*>(held); });
+  static_cast<void>(owner.release());  // NOLINT(bugprone-unused-return-value): the capsule has it
+  const py::array_t<double> array(shape, values, base);
+  array.attr("setflags")(py::arg("write") = false);
+  return array;
+}
+
 // The attributes of a Python LeastSquaresFit.
-py::dict to_dict(const LeastSquaresFit& fit, double alpha, bool fit_intercept, bool flat) {
+py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool flat) {
   const Index k = fit.targets();
   const Index d = fit.features();
   const Uncertainty& uncertainty = fit.uncertainty;
@@ -42,7 +55,7 @@ py::dict to_dict(const LeastSquaresFit& fit, double alpha, bool fit_intercept, b
       Attribute{"fit_intercept", py::cast(fit_intercept)},
       Attribute{"sigma", per_target(uncertainty.sigma, flat)},
       Attribute{"_centre", frozen_array(uncertainty.centre, {d})},
-      Attribute{"_root", frozen_array(uncertainty.root, {roots, height, d + 1})},
+      Attribute{"_root", frozen_root(fit.uncertainty.root, {roots, height, d + 1})},
       Attribute{"_scale", per_target(uncertainty.scale, flat)},
       Attribute{"has_constant", py::cast(fit.has_constant)},
       Attribute{"_constraints", rows_or_none(uncertainty.constraints, d + 2)},
@@ -81,7 +94,7 @@ py::dict fit_least_squares(py::handle X, py::handle y, py::handle sample_weight,
   options.covariance = static_cast<Covariance>(
       given.choice("covariance", {"classical", "hc0", "hc1", "hc2", "hc3"}));
   options.keep_state = given.flag("keep_state");
-  const LeastSquaresFit fit =
+  LeastSquaresFit fit =
       without_gil([&] { return least_squares(data.X.view, data.y.view, options); });
   return to_dict(fit, options.alpha, options.fit_intercept, data.y.flat);
 }
@@ -124,8 +137,8 @@ py::dict solve_state(py::handle state, py::handle columns, const Options& given,
   options.alpha = given.real("alpha");
   options.fit_intercept = given.flag("fit_intercept");
   if (named.view.cols == accumulator.features()) options.names = named.view.names;
-  return to_dict(without_gil([&] { return accumulator.solve(options); }), options.alpha,
-                 options.fit_intercept, given.flag("flat"));
+  LeastSquaresFit fit = without_gil([&] { return accumulator.solve(options); });
+  return to_dict(fit, options.alpha, options.fit_intercept, given.flag("flat"));
 }
 
 py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, const Options& given,
@@ -145,7 +158,7 @@ py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, cons
   options.sample_weight = data.weights.view;
   options.fit_intercept = given.flag("fit_intercept");
   set_run_options(options, given, progress);
-  const RidgeCvFit fit =
+  RidgeCvFit fit =
       without_gil([&] { return ridge_cv(data.X.view, data.y.view, candidates, options); });
   py::dict out = to_dict(fit, fit.alpha, options.fit_intercept, data.y.flat);
   out["alphas"] = frozen_array(candidates, {static_cast<Index>(candidates.size())});

@@ -18,6 +18,10 @@ struct Dataset {
   // The same columns, for `count` rows, `step` apart, from row `first` on.
   [[nodiscard]] Dataset slice(Index first, Index count, Index step = 1) const;
 
+  [[nodiscard]] Dataset with_targets(Index first, Index count) const {
+    return {X, y.column_range(first, count), weights};
+  }
+
   [[nodiscard]] Index rows() const { return X.rows(); }
   [[nodiscard]] Index columns() const { return X.cols() + y.cols(); }
   [[nodiscard]] bool weighted() const { return weights.given(); }

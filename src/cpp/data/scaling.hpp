@@ -22,6 +22,16 @@ struct Scaling {
     return all;
   }
 
+  // For the features and only `count` of the targets, from `first` on.
+  [[nodiscard]] Scaling with_targets(Index features, Index first, Index count) const {
+    const auto some = [&](const auto& all) {
+      auto kept = std::decay_t<decltype(all)>(all.begin(), all.begin() + features);
+      kept.insert(kept.end(), &all[features + first], &all[features + first] + count);
+      return kept;
+    };
+    return {some(exponent), some(shift), weight_exponent};
+  }
+
   // Between these units and the caller's: for a quantity in the units of a column, for its square,
   // and for a feature's coefficient. `excess` is a Penalty's.
   [[nodiscard]] double to_caller(double value, Index col) const {

@@ -38,16 +38,17 @@ class Step {
   void measure(const NormalEquations& equations, const ColumnFit& regression, const DD* from,
                const DD* to, double& seen, double& unseen) {
     const Moments& moments = equations.moments;
-    std::vector<DD> step(moments.columns());
-    std::vector<DD> residual(moments.columns());
-    residual[regression.column] = {1};
+    std::vector<DD> step(moments.features + 1);
+    std::vector<DD> residual(moments.features + 1);
+    residual.back() = {1};
     double terms = 0;
     for (Index j = 0; j < moments.features; ++j) {
       step[j] = to[j] - from[j];
       residual[j] = -from[j];
       terms += square(step[j].hi * equations.test.norm[j]);
     }
-    const std::vector<DD> with_step = moments.times(step, equations.fit_intercept);
+    const std::vector<DD> with_step =
+        moments.times(step, equations.fit_intercept, regression.column);
     const DD squares = dot(step, with_step);
     const double move = std::sqrt(std::abs(squares.hi));
     if (move <= equations.moments.resolution() * std::sqrt(terms)) {

@@ -24,34 +24,27 @@ NormalEquations::NormalEquations(const Moments& summary, bool with_intercept, do
 
 Cholesky NormalEquations::factored(double alpha, const RankPolicy& policy, Job& job) {
   const Index d = moments.features;
-  const bool as_stored = fit_intercept && alpha == 0;
-  Matrix<DD> changed(as_stored ? 0 : d, d);
-  for (Index i = 0; i < changed.rows(); ++i) {
-    for (Index j = 0; j <= i; ++j) changed[i][j] = moments.product(i, j, fit_intercept);
-  }
-  if (alpha > 0) {
+  const SymmetricMatrix about_zero =
+      fit_intercept ? SymmetricMatrix() : moments.products_about_zero();
+  const SymmetricMatrix& gram = fit_intercept ? moments.centred : about_zero;
+  if (alpha > 0)
     penalty = Penalty(alpha, moments.scaling.exponent, moments.scaling.weight_exponent, d);
-    for (Index j = 0; j < d; ++j) changed[j][j] += DD{penalty.size[j]};
-  }
-  const Matrix<DD>& gram = as_stored ? moments.centred : changed;
 
   const bool allows_rounding = policy.allows_rounding && alpha == 0;
   test.norm.resize(d);
   test.rounding.resize(d);
   for (Index j = 0; j < d; ++j) {
-    test.norm[j] = std::sqrt(std::max(0.0, gram[j][j].hi));
+    test.norm[j] = std::sqrt(std::max(0.0, gram[j][j].hi + (alpha > 0 ? penalty.size[j] : 0)));
     if (allows_rounding) test.rounding[j] = moments.rounding(j);
   }
   if (precision == Precision::float64)
-    return {gram, {kFloat64RankTolerance, test.norm, test.rounding}, precision, job};
+    return {
+        gram, {policy.float64_tolerance, test.norm, test.rounding}, precision, job, penalty.size};
   test.tolerance = std::max(allows_rounding ? test.tolerance : 0, moments.resolution());
-  test.kept = policy.kept;
   {
-    Cholesky first(gram, test, precision, job);
-    if (!allows_rounding) return first;
-    const std::vector<Index> needed = needed_columns(moments, fit_intercept, first, job);
-    if (needed.empty()) return first;
-    test.kept.insert(test.kept.end(), needed.begin(), needed.end());
+    Cholesky first(gram, test, precision, job, penalty.size);
+    if (allows_rounding) test.kept = needed_columns(moments, fit_intercept, first, job);
+    if (test.kept.empty()) return first;
   }
   return {gram, test, precision, job};
 }
@@ -77,13 +70,13 @@ ColumnFit NormalEquations::regress(Index column) const {
 }
 
 std::vector<ColumnFit> NormalEquations::solve(Job& job, bool for_targets) const {
-  std::vector<ColumnFit> fits;
-  for (Index j = moments.features; for_targets && j < moments.columns(); ++j)
-    fits.push_back(regress(j));
-  for (const Index j : factor.dependent) {
-    job.checkpoint();
-    fits.push_back(regress(j));
-  }
+  const Index targets = for_targets ? moments.targets() : 0;
+  std::vector<ColumnFit> fits(targets + factor.dependent.size());
+  job.parallel_for(
+      length(fits), real(length(fits)) * square(real(factor.rank() + 20)), [&](Index i) {
+        if (i > 0) job.checkpoint();
+        fits[i] = regress(i < targets ? moments.features + i : factor.dependent[i - targets]);
+      });
   return fits;
 }
 
@@ -167,13 +160,13 @@ bool NormalEquations::spans_constant() const {
   DD mean{-1};
   for (Index k = 0; k < rank; ++k) mean += coef[k] * moments.mean(factor.basis[k]);
   if (std::abs(mean.hi) > 100 * kMaxFactorError) return false;
-  std::vector<DD> combination(moments.columns());
+  std::vector<DD> combination(moments.features);
   double terms = 0;
   double rounding = 0;
   for (Index k = 0; k < rank; ++k) {
     const Index i = factor.basis[k];
     combination[i] = coef[k];
-    terms += square(coef[k].hi) * moments.centred[i][i].hi;
+    terms += square(coef[k].hi) * moments.centred.diagonal(i).hi;
     rounding += std::abs(coef[k].hi) * moments.rounding(i);
   }
   const DD squares = dot(combination, moments.times(combination, true));
@@ -183,11 +176,10 @@ bool NormalEquations::spans_constant() const {
 }
 
 void NormalEquations::write_residual(const ColumnFit& regression, const Scaling& scaling,
-                                     DD* out) const {
+                                     Index first_target, DD* out) const {
   const Index column = regression.column;
-  std::fill_n(out, 1 + moments.columns(), DD{});
   out[0] = -(centre_from(scaling.shift[column], column) + regression.level);
-  out[1 + column] = {1};
+  out[1 + column - (column < moments.features ? 0 : first_target)] = {1};
   for (Index k = 0; k < factor.rank(); ++k) {
     const Index j = factor.basis[k];
     out[0] += regression.coef[k] * centre_from(scaling.shift[j], j);
@@ -195,20 +187,14 @@ void NormalEquations::write_residual(const ColumnFit& regression, const Scaling&
   }
 }
 
-// A float64 solve has nothing of value in its low parts, and residuals are quicker without them.
-void NormalEquations::write_rounded_residual(ColumnFit& regression, const Scaling& scaling,
-                                             DD* out) const {
-  for (DD& coef : regression.coef) coef.lo = 0;
-  write_residual(regression, scaling, out);
-  if (fit_intercept) regression.level = {std::exchange(out[0].lo, 0)};
-}
-
 // What residual_products would give, from moments that are more exact than their factor.
 std::vector<DD> NormalEquations::residual_sums(const ColumnFit& regression) const {
-  std::vector<DD> residual(moments.columns());
-  residual[regression.column] = {1};
+  const bool is_target = regression.column >= moments.features;
+  std::vector<DD> residual(moments.features + (is_target ? 1 : 0));
+  residual[std::min(regression.column, moments.features)] = {1};
   for (Index k = 0; k < factor.rank(); ++k) residual[factor.basis[k]] = -regression.coef[k];
-  const std::vector<DD> products = moments.times(residual, fit_intercept);
+  const std::vector<DD> products =
+      moments.times(residual, fit_intercept, is_target ? regression.column : -1);
   std::vector<DD> sums(moments.features + 2);
   std::copy_n(products.begin(), moments.features, sums.begin() + 1);
   sums.back() = dot(residual, products);
@@ -258,29 +244,51 @@ void NormalEquations::refine(const Dataset& data, std::vector<ColumnFit>& regres
   if (open.empty()) return;
   const Scaling scaling = exact_scaling(moments);
   if (unit_error > moments.error) {
-    const auto settles = [&](ColumnFit* fit) {
+    const double cycles = 4 * real(length(open)) * square(real(moments.features + 20));
+    job.parallel_for(length(open), cycles, [&](Index i) {
       job.checkpoint();
-      for (int pass = 0;
-           pass < kMaxRefinements && !correct(*fit, scaling, residual_sums(*fit).data());)
-        ++pass;
-      const double unseen = moments.error * square(size_of(*fit));
-      if (fit->column >= moments.features) return unseen <= kRssAccuracy * fit->rss;
-      if (fit->rss <= unseen) fit->rss = 0;
-      return true;
-    };
-    open.erase(std::remove_if(open.begin(), open.end(), settles), open.end());
+      if (refine_from_moments(*open[i], scaling)) open[i] = nullptr;
+    });
+    open.erase(std::remove(open.begin(), open.end(), nullptr), open.end());
   }
+  // A residual costs a product with each column that is read, so targets go a few at a time.
+  const Index d = moments.features;
+  for (auto first = open.begin(); first != open.end();) {
+    const Index target = std::max<Index>(0, (*first)->column - d);
+    const Index count = std::min(std::max<Index>(8, d / 4), moments.targets() - target);
+    const auto last = std::find_if(
+        first, open.end(), [&](const ColumnFit* fit) { return fit->column >= d + target + count; });
+    refine_from_rows(data, scaling, {first, last}, target, count, job);
+    first = last;
+  }
+}
+
+// Returns whether that is enough.
+bool NormalEquations::refine_from_moments(ColumnFit& fit, const Scaling& scaling) const {
+  for (int pass = 0; pass < kMaxRefinements && !correct(fit, scaling, residual_sums(fit).data());)
+    ++pass;
+  const double unseen = moments.error * square(size_of(fit));
+  if (fit.column >= moments.features) return unseen <= kRssAccuracy * fit.rss;
+  if (fit.rss <= unseen) fit.rss = 0;
+  return true;
+}
+
+void NormalEquations::refine_from_rows(const Dataset& data, const Scaling& scaling,
+                                       std::vector<ColumnFit*> open, Index first_target,
+                                       Index targets, Job& job) const {
+  const Dataset columns = data.with_targets(first_target, targets);
+  const Scaling units = scaling.with_targets(moments.features, first_target, targets);
   for (int pass = 0; pass < kMaxRefinements && !open.empty(); ++pass) {
-    const bool in_float64 = pass == 0 && moments.precision == Precision::float64;
-    Matrix<DD> combinations(length(open), 1 + moments.columns());
+    // A float64 solve has nothing of value in its low parts, and residuals are quicker without
+    // them.
+    const bool rounds = pass == 0 && moments.precision == Precision::float64;
+    Matrix<DD> combinations(length(open), 1 + columns.columns());
     for (Index t = 0; t < length(open); ++t) {
-      if (in_float64) {
-        write_rounded_residual(*open[t], scaling, combinations[t]);
-      } else {
-        write_residual(*open[t], scaling, combinations[t]);
-      }
+      for (Index k = 0; k < factor.rank() && rounds; ++k) open[t]->coef[k].lo = 0;
+      write_residual(*open[t], scaling, first_target, combinations[t]);
+      if (rounds && fit_intercept) open[t]->level = {std::exchange(combinations[t][0].lo, 0)};
     }
-    const Matrix<DD> sums = residual_products(data, scaling, combinations, precision, job);
+    const Matrix<DD> sums = residual_products(columns, units, combinations, precision, job);
     std::vector<ColumnFit*> still_open;
     for (Index t = 0; t < length(open); ++t) {
       job.checkpoint();

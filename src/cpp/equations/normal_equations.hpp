@@ -22,7 +22,7 @@ struct RankPolicy {
   // Those that differ from the others only by their rounding, unless a target needs them. If not,
   // only those that the moments cannot tell apart.
   bool allows_rounding = true;
-  std::vector<Index> kept;  // columns that other targets need
+  double float64_tolerance = kFloat64RankTolerance;
 };
 
 // All quantities are in the units of the moments' scaling.
@@ -63,8 +63,10 @@ class NormalEquations {
   [[nodiscard]] DD centre(Index col) const { return fit_intercept ? moments.mean(col) : DD{}; }
   // The same less a shift, without the rounding of the mean itself.
   [[nodiscard]] DD centre_from(double shift, Index col) const;
-  // The residual of a regression as coefficients of [1, X, y], in a scaling of the moments' units.
-  void write_residual(const ColumnFit& regression, const Scaling& scaling, DD* out) const;
+  // The residual of a regression, in a scaling of the moments' units, as coefficients of [1, X] and
+  // of the targets from `first_target` on. `out` starts as zeros.
+  void write_residual(const ColumnFit& regression, const Scaling& scaling, Index first_target,
+                      DD* out) const;
   [[nodiscard]] double sum_of_squares(Index col) const {
     return moments.product(col, col, fit_intercept).hi;
   }
@@ -98,7 +100,9 @@ class NormalEquations {
   // The error that a solve leaves in the fitted values of a regression, relative to its size.
   [[nodiscard]] double solver_noise() const;
   [[nodiscard]] double scaled_norm(const std::vector<DD>& coef) const;
-  void write_rounded_residual(ColumnFit& regression, const Scaling& scaling, DD* out) const;
+  bool refine_from_moments(ColumnFit& fit, const Scaling& scaling) const;
+  void refine_from_rows(const Dataset& data, const Scaling& scaling, std::vector<ColumnFit*> open,
+                        Index first_target, Index targets, Job& job) const;
   [[nodiscard]] std::vector<DD> residual_sums(const ColumnFit& regression) const;
   bool correct(ColumnFit& regression, const Scaling& scaling, const DD* sums) const;
 };

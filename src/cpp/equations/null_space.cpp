@@ -105,7 +105,7 @@ std::vector<DD> NullSpace::without_noise(const ColumnFit& regression, double lim
   // Nearly collinear columns carry larger noise, which goes if it cancels among them.
   const auto is_noise = [&](Index k) {
     double variance = 0;
-    for (Index j = k; j < rank; ++j) variance += square(factor.inverse[k][j].hi);
+    for (Index j = k; j < rank; ++j) variance += square(factor.inverse(j, k).hi);
     return std::abs(kept[k].hi) <= limit * std::sqrt(variance);
   };
   doubtful.erase(
@@ -113,7 +113,7 @@ std::vector<DD> NullSpace::without_noise(const ColumnFit& regression, double lim
       doubtful.end());
   std::vector<double> change(rank);
   for (const Index k : doubtful) {
-    for (Index j = 0; j <= k; ++j) change[j] += kept[k].hi * factor.lower[factor.basis[k]][j].hi;
+    for (Index j = 0; j <= k; ++j) change[j] += kept[k].hi * factor.lower(factor.basis[k], j).hi;
   }
   if (safe_norm(change.data(), rank) <= limit) {
     for (const Index k : doubtful) kept[k] = {};
@@ -204,7 +204,7 @@ void NullSpace::minimise_norm(Matrix<DD>& coef, Job& job) {
   const Index size = length(shared);
   const Index count = length(own_);
   Matrix<DD> entries(size, count);  // T^T
-  Matrix<DD> system(size, size);
+  SymmetricMatrix system(size);
   for (Index i = 0; i < size; ++i) {
     job.checkpoint();
     for (Index v = 0; v < count; ++v) entries[i][v] = in_caller_units(v, shared[i]);

@@ -35,6 +35,22 @@ std::vector<DD> at_origin(const NormalEquations& equations) {
   return coordinates(equations, [&](Index j) { return -equations.centre(j); });
 }
 
+// One target's residual, as a combination of [1, X, that target] in a scaling that needs no
+// rounding.
+struct Residual {
+  Residual(const NormalEquations& equations, const ColumnFit& regression, const Dataset& all)
+      : data(all.with_targets(regression.column - all.X.cols(), 1)), coef(all.X.cols() + 2) {
+    const Index target = regression.column - all.X.cols();
+    const Scaling exact = exact_scaling(equations.moments);
+    equations.write_residual(regression, exact, target, coef.data());
+    scaling = exact.with_targets(all.X.cols(), target, 1);
+  }
+
+  Dataset data;
+  Scaling scaling;
+  std::vector<DD> coef;
+};
+
 double inflation(Covariance covariance, double one_less_leverage) {
   if (covariance < Covariance::hc2) return 1;
   return 1 / (covariance == Covariance::hc2 ? std::sqrt(one_less_leverage) : one_less_leverage);
@@ -77,33 +93,31 @@ WeightHook weigh_by_residuals(const Split& split, const Matrix<DD>& combinations
 }
 
 // The factor of M, over the rows whose leverage is not high.
-Cholesky robust_factor(const NormalEquations& equations, const ColumnFit& regression,
-                       const Dataset& data, Covariance covariance, Leverages& leverages, Job& job) {
+Cholesky robust_factor(const NormalEquations& equations, const Residual& residual,
+                       Covariance covariance, Leverages& leverages, Job& job) {
   const Cholesky& factor = equations.factor;
   const Index size = factor.rank() + 1;
+  const Dataset& data = residual.data;
+  const Scaling& scaling = residual.scaling;
   const Index cols = data.X.cols() + 1;
-  const Scaling scaling = exact_scaling(equations.moments);
   Matrix<DD> q(size + 1, 1 + data.columns());
   const std::vector<DD> at_shift =
       coordinates_at(equations, [&](Index j) { return scaling.shift[j]; });
   for (Index k = 0; k < size; ++k) {
     q[k][0] = at_shift[k];
-    for (Index i = 0; i < k; ++i) q[k][1 + factor.basis[i]] = factor.inverse[i][k - 1];
+    for (Index i = 0; i < k; ++i) q[k][1 + factor.basis[i]] = factor.inverse(k - 1, i);
   }
-  equations.write_residual(regression, scaling, q[size]);
+  std::copy(residual.coef.begin(), residual.coef.end(), q[size]);
 
   const Split split(data, scaling);
-  const Dataset features(data.X, data.y.column_range(0, 1), data.weights);
-  const Matrix<DD> sums = cross_products(features, scaling, Precision::double_double, job, [&] {
-                            return weigh_by_residuals(split, q, covariance, leverages);
-                          }).sums;
-  Matrix<DD> M(size, size);
+  const SymmetricMatrix sums = cross_products(data, scaling, Precision::double_double, job, [&] {
+                                 return weigh_by_residuals(split, q, covariance, leverages);
+                               }).sums;
+  SymmetricMatrix M(size);
   job.parallel_for(size, 8 * real(size * cols * cols), [&](Index k) {
     job.checkpoint();
-    std::vector<DD> combination(q[k], q[k] + cols + 1);
-    std::vector<DD> products(cols + 1);
-    kernels::active<kernels::ProductKernels>().exact_symmetric_product(sums[0], combination.data(),
-                                                                       cols + 1, products.data());
+    std::vector<DD> products(cols);
+    sums.multiply(q[k], cols, products.data());
     for (Index l = 0; l <= k; ++l) M[k][l] = dot(q[l], products.data(), cols);
   });
   return {M, RankTest::of(M, kMaxFactorError), Precision::float64, job};
@@ -120,9 +134,10 @@ struct HighRow {
   double with_residuals = 0;
 };
 
-void sum_other_rows(const NormalEquations& equations, const ColumnFit& regression,
-                    const Dataset& data, std::vector<HighRow>& high, Job& job) {
-  const Scaling scaling = exact_scaling(equations.moments);
+void sum_other_rows(const NormalEquations& equations, const Residual& residual,
+                    std::vector<HighRow>& high, Job& job) {
+  const Dataset& data = residual.data;
+  const Scaling& scaling = residual.scaling;
   const Index count = length(high);
   const std::vector<DD> at_shift =
       coordinates_at(equations, [&](Index j) { return scaling.shift[j]; });
@@ -134,20 +149,19 @@ void sum_other_rows(const NormalEquations& equations, const ColumnFit& regressio
     for (Index k = 0; k < equations.factor.rank(); ++k)
       combinations[s][1 + equations.factor.basis[k]] = high[s].influence[k];
   }
-  std::vector<DD> residual(combinations.cols());
-  equations.write_residual(regression, scaling, residual.data());
   const Matrix<DD> sums =
       residual_products(data, scaling, combinations, Precision::double_double, job, rows.data());
   for (Index s = 0; s < count; ++s) {
-    high[s].squares = sums[s][length(residual)].hi;
-    high[s].with_residuals = dot(sums[s], residual.data(), length(residual)).hi;
+    high[s].squares = sums[s][length(residual.coef)].hi;
+    high[s].with_residuals = dot(sums[s], residual.coef.data(), length(residual.coef)).hi;
   }
 }
 
-// Gives each row of high leverage a column of the root, from column `first` on.
+// Gives each row of high leverage a row of the root, from row `first` on.
 void add_high_rows(const NormalEquations& equations, const ColumnFit& regression,
-                   const Dataset& data, Covariance covariance, const std::set<Index>& rows,
+                   const Residual& residual, Covariance covariance, const std::set<Index>& rows,
                    Matrix<double>& root, Index first, Job& job) {
+  const Dataset& data = residual.data;
   const Scaling& scaling = equations.moments.scaling;
   std::vector<HighRow> high;
   for (const Index row : rows) {
@@ -157,7 +171,7 @@ void add_high_rows(const NormalEquations& equations, const ColumnFit& regression
     high.push_back({row, q, {q.begin() + 1, q.end()}});
     equations.factor.backward(high.back().influence.data());
   }
-  sum_other_rows(equations, regression, data, high, job);
+  sum_other_rows(equations, residual, high, job);
 
   const double freedom = real(equations.degrees_of_freedom());
   // HC1's factor is for residuals, and sigma^2 has had it already.
@@ -174,53 +188,51 @@ void add_high_rows(const NormalEquations& equations, const ColumnFit& regression
     const double score =
         is_one ? std::sqrt(variance * times_two_to(data.weight(row.row), -scaling.weight_exponent))
                : row.with_residuals / with(row.q) * inflation(covariance, rest);
-    root[0][first] = score * with(centre);
+    double* out = root[first++];
+    out[0] = score * with(centre);
     for (Index k = 0; k < equations.factor.rank(); ++k)
-      root[1 + equations.factor.basis[k]][first] = score * row.influence[k].hi;
-    root[root.rows() - 1][first++] = score * with(origin);
+      out[1 + equations.factor.basis[k]] = score * row.influence[k].hi;
+    out[root.cols() - 1] = score * with(origin);
   }
 }
 
 }  // namespace
 
-Matrix<double> classical_root(const NormalEquations& equations) {
-  const Cholesky& factor = equations.factor;
-  const Index d = equations.moments.features;
-  Matrix<double> root(d + 2, factor.rank() + 1);
-  const std::vector<DD> centre = at_centre(equations);
-  const std::vector<DD> origin = at_origin(equations);
-  for (Index k = 0; k < root.cols(); ++k) {
-    root[0][k] = centre[k].hi;
-    root[d + 1][k] = origin[k].hi;
-  }
-  for (Index i = 0; i < factor.rank(); ++i) {
-    for (Index k = i; k < factor.rank(); ++k)
-      root[1 + factor.basis[i]][k + 1] = factor.inverse[i][k].hi;
-  }
-  return root;
+ClassicalRoot::ClassicalRoot(const NormalEquations& equations)
+    : equations_(equations), centre_(at_centre(equations)), origin_(at_origin(equations)) {}
+
+void ClassicalRoot::write_row(Index k, double* out) const {
+  const Cholesky& factor = equations_.factor;
+  std::fill_n(out, cols(), 0.0);
+  out[0] = centre_[k].hi;
+  for (Index i = 0; i < k; ++i) out[1 + factor.basis[i]] = factor.inverse_row(k - 1)[i];
+  out[cols() - 1] = origin_[k].hi;
 }
 
 std::optional<Matrix<double>> robust_root(const NormalEquations& equations,
-                                          const Matrix<double>& classical,
+                                          const ClassicalRoot& classical,
                                           const ColumnFit& regression, const Dataset& data,
                                           Covariance covariance, Job& job) {
   Leverages leverages;
-  const Cholesky factor = robust_factor(equations, regression, data, covariance, leverages, job);
+  const Residual residual(equations, regression, data);
+  const Cholesky factor = robust_factor(equations, residual, covariance, leverages, job);
   // An error in the factor is one in the leverages too, and 1 - h must keep 8 digits.
   if (equations.precision == Precision::float64 &&
       (!leverages.high.empty() || equations.error > 2 * kMaxFactorError * (1 - leverages.largest)))
     return {};
 
-  const Index size = classical.cols();
-  Matrix<double> root(classical.rows(), size + static_cast<Index>(leverages.high.size()));
-  std::vector<double> column(size);
-  for (Index k = 0; k < factor.rank(); ++k) {
-    job.checkpoint();
-    for (Index i = 0; i < size; ++i) column[i] = factor.lower[i][k].hi;
-    for (Index j = 0; j < root.rows(); ++j) root[j][k] = dot(classical[j], column.data(), size);
-  }
+  const Index size = classical.rows();
+  Matrix<double> plain(size, classical.cols());
+  for (Index i = 0; i < size; ++i) classical.write_row(i, plain[i]);
+  Matrix<double> root(size + static_cast<Index>(leverages.high.size()), plain.cols());
+  job.for_each_row(factor.rank(), std::pow(real(size), 3) / 8, [&](Index k) {
+    for (Index i = 0; i < size; ++i) {
+      const double by = factor.lower(i, k).hi;
+      if (by != 0) add_multiple(by, plain[i], plain.cols(), root[k]);
+    }
+  });
   if (!leverages.high.empty())
-    add_high_rows(equations, regression, data, covariance, leverages.high, root, size, job);
+    add_high_rows(equations, regression, residual, covariance, leverages.high, root, size, job);
   return root;
 }
 

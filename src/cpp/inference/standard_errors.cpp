@@ -5,35 +5,47 @@
 namespace linregc {
 namespace {
 
-double norm_of_row(const Matrix<double>& root, Index row) {
-  return std::sqrt(dot(root[row], root[row], root.cols()));
+// The norm of each column of a root, whose row k comes from write_row(k, out). Unless `kept` is
+// null, the root is added to it in the caller's units, less its last column.
+template <class WriteRow>
+std::vector<double> column_norms(Index rows, const NormalEquations& equations,
+                                 const WriteRow& write_row, std::vector<double>* kept, Job& job) {
+  const Index width = equations.moments.features + 1;
+  std::vector<double> norms(3 * (width + 1));
+  double* const squares = norms.data();
+  double* const row = squares + width + 1;
+  double* const scale = row + width + 1;
+  for (Index j = 0; j < width; ++j) scale[j] = j == 0 ? 1 : equations.moments.scaling.scale(j - 1);
+  if (kept != nullptr && kept->empty()) {
+    kept->reserve(rows * width);
+    prefer_huge_pages(kept->data(), rows * width * sizeof(double));
+  }
+  for (Index k = 0; k < rows; ++k) {
+    if (width > 256) job.checkpoint();
+    write_row(k, row);
+    for (Index j = 0; j <= width; ++j) {
+      squares[j] += square(row[j]);
+      row[j] *= scale[j];
+    }
+    if (kept != nullptr) kept->insert(kept->end(), row, row + width);
+  }
+  norms.resize(width + 1);
+  for (double& norm : norms) norm = std::sqrt(norm);
+  return norms;
 }
 
 // Residuals that are only rounding errors are not independent of the features, so they may shift an
 // estimate by their whole norm.
-void note_resolution(const NormalEquations& equations, const Matrix<double>& classical, Index t,
-                     LeastSquaresFit& fit) {
+void note_resolution(const NormalEquations& equations, const std::vector<double>& classical,
+                     Index t, LeastSquaresFit& fit) {
   const Index d = equations.moments.features;
   const Scaling& scaling = equations.moments.scaling;
   const double rounding = kRoundingsInATarget * equations.moments.rounding(d + t);
   fit.uncertainty.resolution.resize(fit.targets() * (d + 1));
   double* out = &fit.uncertainty.resolution[t * (d + 1)];
-  out[0] = scaling.to_caller(rounding * norm_of_row(classical, d + 1), d + t);
+  out[0] = scaling.to_caller(rounding * classical[d + 1], d + t);
   for (Index j = 0; j < d; ++j)
-    out[1 + j] = scaling.coef_to_caller(rounding * norm_of_row(classical, 1 + j), j, d + t);
-}
-
-void append_root(const Matrix<double>& columns, const Scaling& scaling, std::vector<double>& root,
-                 Job& job) {
-  const Index width = columns.rows() - 1;
-  const Index start = length(root);
-  root.resize(start + (columns.cols() * width));
-  for (Index j = 0; j < width; ++j) {
-    if (width > 256) job.checkpoint();
-    const int units = j == 0 ? 0 : -scaling.exponent[j - 1];
-    for (Index k = 0; k < columns.cols(); ++k)
-      root[start + (k * width) + j] = times_two_to(columns[j][k], units);
-  }
+    out[1 + j] = scaling.coef_to_caller(rounding * classical[1 + j], j, d + t);
 }
 
 }  // namespace
@@ -58,24 +70,27 @@ bool add_standard_errors(const NormalEquations& equations,
   for (Index j = 0; j < d; ++j)
     uncertainty.centre[j] = scaling.to_caller(equations.centre(j).hi, j);
 
-  const Matrix<double> classical = classical_root(equations);
+  const ClassicalRoot root(equations);
   uncertainty.constraints = null_space.constraints();
   const bool robust = covariance != Covariance::classical;
   uncertainty.shared_root = !robust;
-  if (!robust) append_root(classical, scaling, uncertainty.root, job);
+  const std::vector<double> classical = column_norms(
+      root.rows(), equations, [&](Index k, double* out) { root.write_row(k, out); },
+      robust ? nullptr : &uncertainty.root, job);
   for (Index t = 0; t < fit.targets(); ++t) {
     const double sigma = std::sqrt(regressions[t].rss / freedom);
     double scale = sigma;
-    Matrix<double> sandwich;
+    std::vector<double> sandwich;
     if (robust) {
-      auto found = robust_root(equations, classical, regressions[t], *data, covariance, job);
+      const auto found = robust_root(equations, root, regressions[t], *data, covariance, job);
       if (!found) return false;
-      sandwich = std::move(*found);
-      append_root(sandwich, scaling, uncertainty.root, job);
+      const Matrix<double>& rows = *found;
+      sandwich = column_norms(
+          rows.rows(), equations, [&](Index k, double* out) { std::copy_n(rows[k], d + 2, out); },
+          &uncertainty.root, job);
       scale = covariance == Covariance::hc1 ? std::sqrt(real(fit.n_samples) / freedom) : 1;
     }
-    const Matrix<double>& columns = robust ? sandwich : classical;
-    const auto spread = [&](Index j) { return scale * norm_of_row(columns, j); };
+    const auto spread = [&](Index j) { return scale * (robust ? sandwich : classical)[j]; };
     if (equations.fits_exactly(regressions[t])) note_resolution(equations, classical, t, fit);
     double* coef_stderr = &fit.coef_stderr[t * d];
     for (Index j = 0; j < d; ++j) coef_stderr[j] = scaling.coef_to_caller(spread(1 + j), j, d + t);

@@ -71,21 +71,23 @@ class Prefetcher {
 template <int Height, class Tile>
 void for_each_tile(const Block& block, const Strip& sums, const Tile& tile) {
   const Index rows = sums.last - sums.first;
-  Prefetcher prefetcher(block.next,
-                        1 + (rows * (sums.last + sums.first + 3 + Height) / (Index{8} * Height)),
-                        block.count);
+  const Index middle = (sums.last + sums.first + 3 + Height) / 2;
+  const Index width = middle - 4 < sums.leading ? middle : sums.leading + 4;
+  Prefetcher prefetcher(block.next, 1 + (rows * width / (Index{4} * Height)), block.count);
   for (Index top = sums.first; top < sums.last; top += kColumnsInL2) {
     const Index end = top + kColumnsInL2 < sums.last ? top + kColumnsInL2 : sums.last;
     for (Index j = 0; j < end; j += 4) {
-      for (Index i = j > top ? j : top; i < end; i += Height) {
-        tile(i, end - i < Height ? end - i : Height, j, prefetcher.take(block.right.hi));
+      if (j >= sums.leading && j < top) j = top;
+      const Index last = j >= sums.leading && j + 4 < end ? j + 4 : end;
+      for (Index i = j > top ? j : top; i < last; i += Height) {
+        tile(i, last - i < Height ? last - i : Height, j, prefetcher.take(block.right.hi));
       }
     }
   }
 }
 
 LINREGC_INLINE void add_to(const Strip& sums, Index i, Index j, Twofold<Quad> more) {
-  const Index at = ((i - sums.first) * sums.stride) + j;
+  const Index at = place_in(sums, i, j);
   const Twofold<Quad> sum =
       Twofold<Quad>{load<Quad>(sums.hi + at), load<Quad>(sums.lo + at)} + more;
   store(sums.hi + at, sum.hi);
@@ -100,8 +102,8 @@ void tile(const Block& block, const Strip& sums, Index i, Index j, Prefetcher::S
   LINREGC_UNROLLED
   for (int r = 0; r < Height; ++r) {
     lanes[r][0] = lanes[r][1] = lanes[r][2] = lanes[r][3] = Vec{};
-    prefetch(bit_cast<std::uintptr_t>(sums.hi + ((i + r - sums.first) * sums.stride) + j));
-    prefetch(bit_cast<std::uintptr_t>(sums.lo + ((i + r - sums.first) * sums.stride) + j));
+    prefetch(bit_cast<std::uintptr_t>(sums.hi + place_in(sums, i + r, j)));
+    prefetch(bit_cast<std::uintptr_t>(sums.lo + place_in(sums, i + r, j)));
   }
   for (const double* end = left + block.count; left < end; left += kRowGroup, right += kRowGroup) {
     LINREGC_UNROLLED
@@ -241,16 +243,16 @@ DD exact_dot(const DD* a, const DD* b, Index size) {
   return exact_sum(sum.hi, sum.lo);
 }
 
-void exact_symmetric_product(const DD* A, const DD* v, Index size, DD* out) {
-  for (Index i = 0; i < size; ++i, A += size) {
-    out[i] += exact_dot(A, v, i + 1);
-    const DD by = v[i];
-    for (Index j = 0; j < i && by.hi != 0; ++j) out[j] += A[j] * by;
-  }
+void add_multiple(double by, const double* v, Index size, double* out) {
+  for (Index j = 0; j < size; ++j) out[j] = mul_add(by, v[j], out[j]);
 }
 
-constexpr ProductKernels kTable{add_products, add_exact_products, add_exact_row,
-                                dot,          exact_dot,          exact_symmetric_product};
+void add_exact_multiple(DD by, const DD* v, Index size, DD* out) {
+  for (Index j = 0; j < size; ++j) out[j] += v[j] * by;
+}
+
+constexpr ProductKernels kTable{add_products, add_exact_products, add_exact_row,     dot,
+                                exact_dot,    add_multiple,       add_exact_multiple};
 
 }  // namespace
 

@@ -22,14 +22,21 @@ struct Lookahead {
 
 // Rows `first` to `last` of a lower triangle of sums, row-major in double-double. Kernels work on
 // four entries of a row at once: `stride` is a multiple of four, and entries above the diagonal
-// mean nothing.
+// mean nothing. A row past the `leading` columns, a multiple of eight, has its products with those,
+// and then only with its own group of eight.
 struct Strip {
   Index first;
   Index last;
   Index stride;
   double* hi;
   double* lo;
+  Index leading = INT64_MAX;
 };
+
+// Where a strip holds the entry (i, j).
+LINREGC_INLINE Index place_in(const Strip& strip, Index i, Index j) {
+  return ((i - strip.first) * strip.stride) + (j < strip.leading ? j : strip.leading + (j & 7));
+}
 
 // One block of rows. The panels have three spare columns after the last.
 struct Block {
@@ -54,8 +61,9 @@ struct ProductKernels {
 
   double (*dot)(const double* a, const double* b, Index size);
   DD (*exact_dot)(const DD* a, const DD* b, Index size);
-  // out += A v, for the lower triangle of a symmetric, row-major A.
-  void (*exact_symmetric_product)(const DD* A, const DD* v, Index size, DD* out);
+  // out += by * v
+  void (*add_multiple)(double by, const double* v, Index size, double* out);
+  void (*add_exact_multiple)(DD by, const DD* v, Index size, DD* out);
 };
 
 }  // namespace linregc::kernels

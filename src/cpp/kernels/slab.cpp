@@ -118,7 +118,7 @@ template <int Height, int Width>
 void tile(const double* slab, Index count, const Strip& sums, Index i, Index j, Addresses ahead) {
   const double* left = slab + place_of(i);
   const double* right[Width];
-  double* const out = sums.hi + ((i - sums.first) * sums.stride) + j;
+  double* const out = sums.hi + place_in(sums, i, j);
   const Index stride = sums.stride;
   Vec lanes[Height][Width];
   LINREGC_UNROLLED
@@ -164,42 +164,60 @@ auto* tile_for(Index height, Index width) {
   return width == 2 ? tile<Height, 2> : tile<Height, kWidth>;
 }
 
-// Calls visit(i, height, j, width) to cover the strip. The right-hand columns stay in the L1 cache
-// while the others pass them.
+// Calls visit(i, height, j, width) to cover the strip. A run of right-hand columns stays in the
+// cache while the others pass it: one tile's worth in L1 or, if the sums are too many for L2 and
+// are best read along their rows, `run` columns in L2.
 template <class Visit>
-void for_each_tile(const Strip& sums, const Visit& visit) {
-  for (Index j = 0; j < sums.last; j += kWidth * kLanes) {
-    for (Index i = j > sums.first ? j / kHeight * kHeight : sums.first; i < sums.last;
-         i += kHeight) {
-      const Index end = i + kHeight < sums.last ? i + kHeight : sums.last;
-      const Index width = (end - j + kLanes - 1) / kLanes;
+void for_each_tile(const Strip& sums, Index run, const Visit& visit) {
+  const auto cover = [&](Index i, Index from, Index to) {
+    const Index end = i + kHeight < sums.last ? i + kHeight : sums.last;
+    for (Index j = from; j < to && j < end; j += kWidth * kLanes) {
+      const Index width = ((end < to ? end : to) - j + kLanes - 1) / kLanes;
       visit(i, end - i, j, width < kWidth ? width : kWidth);
     }
+  };
+  const Index leading = sums.leading < sums.last ? sums.leading : sums.last;
+  for (Index j = 0; j < leading; j += run) {
+    for (Index i = j > sums.first ? j / kHeight * kHeight : sums.first; i < sums.last; i += kHeight)
+      cover(i, j, j + run < leading ? j + run : leading);
   }
+  for (Index i = leading > sums.first ? leading : sums.first; i < sums.last; i += kHeight)
+    cover(i, i, sums.last);
 }
 
-void add_products(const double* slab, Index count, const Strip& sums, Addresses ahead) {
+void add_products(const Slabs& slabs, const Strip& sums, Addresses ahead) {
+  constexpr Index kDoublesInL2 = 49'152;
+  constexpr Index kTile = kWidth * kLanes;
+  const Index depth = slabs.rows > kSlabRows ? slabs.rows : kSlabRows;
+  const Index run = sums.stride > 256 || sums.leading < sums.last / 2
+                        ? kDoublesInL2 / depth / kTile * kTile
+                        : kTile;
   // Each tile prefetches in proportion to its time, so that memory is never idle.
   const auto time_of = [](Index height, Index width) {
     return height * width > 8 ? height * width : 8;
   };
   Index time = 0;
-  for_each_tile(sums,
-                [&](Index, Index height, Index, Index width) { time += time_of(height, width); });
-  if (time == 0) return;
-  const Index rate = (ahead.count << 16) / time;
+  if (ahead.count > 0) {
+    for_each_tile(sums, run,
+                  [&](Index, Index height, Index, Index width) { time += time_of(height, width); });
+  }
+  const Index rate = time == 0 ? 0 : (ahead.count << 16) / time;
   time = 0;
-  for_each_tile(sums, [&](Index i, Index height, Index j, Index width) {
+  for_each_tile(sums, run, [&](Index i, Index height, Index j, Index width) {
     const Index first = (time * rate) >> 16;
     time += time_of(height, width);
-    tile_for(height, width)(slab, count, sums, i, j,
-                            {ahead.base, ahead.offsets + first, ((time * rate) >> 16) - first});
+    Addresses share{ahead.base, ahead.offsets + first, ((time * rate) >> 16) - first};
+    const double* slab = slabs.first;
+    for (Index left = slabs.rows; left > 0; left -= kSlabRows, slab += slabs.step) {
+      tile_for(height, width)(slab, left < kSlabRows ? left : kSlabRows, sums, i, j, share);
+      share.count = 0;
+    }
   });
 }
 
 void carry(const Strip& recent, const Strip& sums) {
   for (Index i = sums.first; i < sums.last; ++i) {
-    for (Index at = (i - sums.first) * sums.stride, end = at + i; at <= end; at += kLanes) {
+    for (Index at = place_in(sums, i, 0), end = place_in(sums, i, i); at <= end; at += kLanes) {
       const Twofold<Vec> sum = Twofold<Vec>{load(sums.hi + at), load(sums.lo + at)} +
                                Twofold<Vec>{load(recent.hi + at), -Vec{}};
       store(sums.hi + at, sum.hi);

@@ -30,6 +30,13 @@ struct Addresses {
   Index count;
 };
 
+// `rows` rows, in as many slabs as they fill, `step` doubles apart.
+struct Slabs {
+  const double* first;
+  Index rows;
+  Index step;
+};
+
 struct SlabKernels {
   Index min_columns;  // of X, for slabs to be quicker than panels
 
@@ -40,7 +47,7 @@ struct SlabKernels {
 
   // sums.hi[i][j] += column i . column j, in plain float64. The strip starts at a whole group, and
   // has room for whole groups.
-  void (*add_products)(const double* slab, Index count, const Strip& sums, Addresses ahead);
+  void (*add_products)(const Slabs& slabs, const Strip& sums, Addresses ahead);
 
   // Adds each of recent.hi to `sums` in double-double, and clears it.
   void (*carry)(const Strip& recent, const Strip& sums);

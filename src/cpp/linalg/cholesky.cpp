@@ -1,176 +1,310 @@
+// A blocked, pivoted elimination that yields L and its inverse together.
+//
+// Columns take their places as they are chosen. The row of each column that still waits holds its
+// regression on the basis so far, and then minus its products with the other waiting columns, once
+// the basis is taken out of both. Choosing a column turns its row into a row of the inverse and a
+// column of L, and every waiting row then gains a multiple of that one. Those gains are put off
+// until a panel of rows is done, and are then the panel's cross products.
 #include "linalg/cholesky.hpp"
 
+#include <cstring>
 #include <numeric>
-#include <type_traits>
+#include <utility>
+
+#include "kernels/slab.hpp"
 
 namespace linregc {
 namespace {
 
-using kernels::square_root;
+using kernels::Columns;
+using kernels::kGroupColumns;
 
-constexpr int kPowerIterations = 3;
+// The next column in line is taken if its clearance is at least this share of the best. That
+// reveals the rank as well, and spares most exchanges of rows and columns.
+constexpr double kPivotThreshold = 0.25;
+constexpr Index kSmall = 64;  // columns, which need no checkpoints
 
-template <class T>
-T narrowed(DD x) {
-  if constexpr (std::is_same_v<T, DD>) {
-    return x;
-  } else {
-    return x.hi;
-  }
+// An odd number of cache lines, so that a column spreads over the cache's sets.
+Index padded(Index cols) { return round_up(cols + kGroupColumns, kGroupColumns) | kGroupColumns; }
+
+// A panel's own rows cost size * rows each, on one thread. Each panel reads all the waiting rows.
+Index panel_rows(Index size, Precision precision) {
+  if (precision == Precision::double_double || size <= 400) return 16;
+  return size <= 1500 ? 32 : kernels::kSlabRows;
 }
 
-Matrix<DD> widened(Matrix<DD>& matrix) { return std::move(matrix); }
-
-Matrix<DD> widened(Matrix<double>& matrix) {
-  Matrix<DD> wide(matrix.rows(), matrix.cols());
-  for (Index i = 0; i < matrix.rows(); ++i) {
-    for (Index j = 0; j < matrix.cols(); ++j) wide[i][j].hi = matrix[i][j];
-  }
-  matrix = {};
-  return wide;
-}
-
-// Calls visit(0) to visit(count - 1), each of which takes about `cycles`.
-template <class Visit>
-void for_each_row(Index count, Index cycles, Job& job, const Visit& visit) {
-  constexpr Index kRows = 64;
-  job.parallel_for(divide_up(count, kRows), real(count * cycles), [&](Index task) {
-    for (Index i = task * kRows; i < std::min(count, (task + 1) * kRows); ++i) visit(i);
-  });
-}
-
-template <class T>
-void factor(const Matrix<DD>& A, const RankTest& test, Job& job, Cholesky& result) {
-  constexpr Index kCycles = std::is_same_v<T, DD> ? 8 : 1;  // for each product
-  const Index n = length(test.norm);
-  std::vector<Index>& basis = result.basis;
-  basis.reserve(n);
-  Matrix<T> lower(n, n);
-  if (n > 64) job.checkpoint();
-  Matrix<T> inverse(n, n);
-  std::vector<T> leftover(n);  // each column's squared distance from the basis so far
-  std::vector<T> coef(n);
-  std::vector<Index> waiting(n);
-  std::iota(waiting.begin(), waiting.end(), 0);
-  for (Index j = 0; j < n; ++j) leftover[j] = narrowed<T>(A[j][j]);
-
-  // A column's regression on the basis is the combination that the rank test judges, and also gives
-  // the next column of the inverse.
-  const auto regress = [&](Index col) {
-    const Index k = length(basis);
-    for_each_row(k, kCycles * k / 2, job,
-                 [&](Index j) { coef[j] = dot(inverse[j] + j, lower[col] + j, k - j); });
-  };
-  const auto take = [&](Index col) {
-    const Index k = length(basis);
-    const T pivot = square_root(leftover[col]);
-    const T reciprocal = T{1} / pivot;
-    for (Index j = 0; j < k; ++j) inverse[j][k] = -(coef[j] * reciprocal);
-    inverse[k][k] = reciprocal;
-    lower[col][k] = pivot;
-    basis.push_back(col);
-    for (const std::vector<Index>* others : {&waiting, &result.dependent}) {
-      for_each_row(length(*others), kCycles * k, job, [&](Index i) {
-        const Index j = (*others)[i];
-        lower[j][k] =
-            (narrowed<T>(A.symmetric(j, col)) - dot(lower[j], lower[col], k)) * reciprocal;
-        leftover[j] -= lower[j][k] * lower[j][k];
-      });
-    }
-  };
-
-  while (!waiting.empty()) {
-    if (n > 64) job.checkpoint();
-    // Take the column furthest from the basis, for its size and its rounding.
-    const auto clearance = [&](Index j) {
-      const double left = nearest(leftover[j]);
-      return left > 0 ? left / square((test.tolerance * test.norm[j]) + test.rounding[j]) : 0;
-    };
-    auto best = waiting.begin();
-    double most = 0;
-    for (auto it = waiting.begin(); it != waiting.end(); ++it) {
-      if (const double c = clearance(*it); c > most) best = it, most = c;
-    }
-    const Index col = *best;
-    waiting.erase(best);
-    if (most > 1) regress(col);
-    if (most <= 1 ||
-        nearest(leftover[col]) <= square(test.limit(col, basis, coef.data(), test.tolerance))) {
-      result.dependent.push_back(col);
-    } else {
-      take(col);
-    }
-  }
-  for (const Index col : test.kept) {
-    const auto found = std::find(result.dependent.begin(), result.dependent.end(), col);
-    if (found == result.dependent.end() || !(nearest(leftover[col]) > 0)) continue;
-    result.dependent.erase(found);
-    regress(col);
-    take(col);
-  }
-  result.lower = widened(lower);
-  if (n > 64) job.checkpoint();
-  result.inverse = widened(inverse);
-}
-
-// The largest singular value of the n x n matrix entry(i, j), whose row i is zero outside the
-// columns span(i), by power iteration from its longest row.
-template <class Entry, class Span>
-double largest_singular_value(Index n, const Entry& entry, const Span& span, double* v,
-                              double* next, Job& job) {
-  double estimate = 0;
-  Index longest = 0;
-  for (Index i = 0; i < n; ++i) {
-    double squares = 0;
-    for (auto [j, end] = span(i); j < end; ++j) squares += square(entry(i, j));
-    if (squares > estimate) estimate = squares, longest = i;
-  }
-  // The small constant keeps the start from being orthogonal to the answer.
-  std::fill_n(v, n, 0.1 * std::sqrt(estimate / real(n)));
-  for (auto [j, end] = span(longest); j < end; ++j) v[j] += entry(longest, j);
-  for (int iteration = 0; iteration < kPowerIterations; ++iteration) {
-    if (n > 64) job.checkpoint();
-    std::fill_n(next, n, 0.0);
-    double image = 0;
-    for (Index i = 0; i < n; ++i) {
-      double sum = 0;
-      for (auto [j, end] = span(i); j < end; ++j) sum += entry(i, j) * v[j];
-      for (auto [j, end] = span(i); j < end; ++j) next[j] += entry(i, j) * sum;
-      image += square(sum);
-    }
-    estimate = std::max(estimate, std::inner_product(next, next + n, next, 0.0) / image);
-    std::swap(v, next);  // growth by at most 1e24 a step stays in range
-  }
-  return std::sqrt(estimate);
+Columns operator+(Columns row, Index j) {
+  return {row.hi + j, row.lo == nullptr ? nullptr : row.lo + j};
 }
 
 }  // namespace
 
-Cholesky::Cholesky(const Matrix<DD>& A, const RankTest& test, Precision precision, Job& job) {
-  (precision == Precision::float64 ? factor<double> : factor<DD>)(A, test, job, *this);
-}
+class Cholesky::Elimination {
+ public:
+  Elimination(Cholesky& result, const RankTest& test, Precision precision, Inverse inverse,
+              Job& job)
+      : result_(result),
+        test_(test),
+        job_(job),
+        exact_(precision == Precision::double_double),
+        inverts_(inverse == Inverse::wanted),
+        size_(length(test.norm)),
+        panel_rows_(std::min(size_, panel_rows(size_, precision))),
+        vectors_(kVectors + (2 * panel_rows_), padded(size_)),
+        column_(size_) {
+    const Index height = round_up(size_, size_ > panel_rows_ ? kGroupColumns : 1);
+    result.rows_ = Matrix<double>(exact_ ? 2 * height : height, padded(size_));
+    result.low_ = exact_ ? height : 0;
+    result.position_.resize(size_);
+    result.basis.reserve(size_);
+    std::iota(column_.begin(), column_.end(), 0);
+    std::iota(result.position_.begin(), result.position_.end(), 0);
+    for (Index j = 0; j < size_; ++j) {
+      vectors_[kNorm][j] = test.norm[j];
+      vectors_[kReciprocal][j] = test.norm[j] > 0 ? 1 / test.norm[j] : 0;
+      vectors_[kRounding][j] = test.rounding[j];
+      vectors_[kWeight][j] = 1 / square((test.tolerance * test.norm[j]) + test.rounding[j]);
+    }
+  }
 
-void Cholesky::forward(DD* x) const {
-  for (Index k = 0; k < rank(); ++k) x[k] = (x[k] - dot(lower[basis[k]], x, k)) * inverse[k][k];
-}
+  void load(const SymmetricMatrix& A, const std::vector<double>& diagonal) {
+    job_.for_each_row(size_, square(real(size_)), [&](Index i) {
+      const DD* from = A[i];
+      const Columns to = row(i);
+      for (Index j = 0; j < i; ++j) to.hi[j] = -from[j].hi;
+      for (Index j = 0; j < i && exact_; ++j) to.lo[j] = -from[j].lo;
+      const DD squares = diagonal.empty() ? from[i] : from[i] + DD{diagonal[i]};
+      vectors_[kLeftover][i] = squares.hi;
+      vectors_[kLeftover + 1][i] = squares.lo;
+    });
+  }
 
-void Cholesky::backward(DD* x) const {
-  for (Index k = 0; k < rank(); ++k) x[k] = dot(inverse[k] + k, x + k, rank() - k);
-}
+  void run() {
+    for (Index at = next_pivot(); at >= 0; at = next_pivot()) {
+      regress(at);
+      const Index k = result_.rank();
+      if (vectors_[kLeftover][k] > square(rank_limit())) {
+        take();
+      } else {
+        vectors_[kWeight][k] = 0;
+        result_.dependent.push_back(column_[k]);
+      }
+    }
+    list_the_rest_as_dependent();
+    for (const Index col : test_.kept) {
+      const Index at = result_.position_[col];
+      if (at < result_.rank() || !(vectors_[kLeftover][at] > 0)) continue;
+      std::vector<Index>& dependent = result_.dependent;
+      dependent.erase(std::find(dependent.begin(), dependent.end(), col));
+      regress(at);
+      take();
+    }
+    restore_panel();
+  }
 
-Cholesky::Spectrum Cholesky::spectrum(const std::vector<double>& norm, Job& job) const {
-  const Index n = rank();
-  if (n <= 1) return {};
-  Matrix<double> work(3, n);
-  double* reciprocal = work[2];
-  for (Index i = 0; i < n; ++i) reciprocal[i] = 1 / norm[basis[i]];
-  const double largest = largest_singular_value(
-      n, [&](Index i, Index j) { return lower[basis[i]][j].hi * reciprocal[i]; },
-      [](Index i) { return std::pair<Index, Index>(0, i + 1); }, work[0], work[1], job);
-  const double of_inverse = largest_singular_value(
-      n, [&](Index i, Index j) { return inverse[i][j].hi * norm[basis[i]]; },
-      [&](Index i) { return std::pair<Index, Index>(i, n); }, work[0], work[1], job);
-  return {largest, 1 / of_inverse};
+ private:
+  // Rows of `vectors_`, each with an entry for each place. The first two have low parts too.
+  static constexpr Index kLeftover = 0;  // a column's squared distance from the basis so far
+  static constexpr Index kPivotRow = 2;
+  static constexpr Index kNorm = 4;
+  static constexpr Index kReciprocal = 5;
+  static constexpr Index kRounding = 6;
+  static constexpr Index kWeight = 7;  // times the leftover, a column's clearance of the rank test
+  static constexpr Index kVectors = 8;
+
+  Columns row(Index k) {
+    return {result_.rows_[k], exact_ ? result_.rows_[result_.low_ + k] : nullptr};
+  }
+  Columns vector(Index which) { return {vectors_[which], exact_ ? vectors_[which + 1] : nullptr}; }
+  // Calls visit(matrix of high or of low parts, 0 or 1).
+  template <class Visit>
+  void for_each_part(const Visit& visit) {
+    visit(result_.rows_[0], 0);
+    if (exact_) visit(result_.rows_[result_.low_], 1);
+  }
+  [[nodiscard]] Index stride() const { return vectors_.cols(); }
+  // The first place that the waiting rows keep up to date.
+  [[nodiscard]] Index first_place() const { return inverts_ ? 0 : panel_; }
+
+  // The place of a column that is far from the basis, for its size and its rounding, or -1.
+  [[nodiscard]] Index next_pivot() const {
+    const Index k = result_.rank();
+    const double* leftover = vectors_[kLeftover];
+    const double* weight = vectors_[kWeight];
+    const double best = kernels_.largest_product(leftover + k, weight + k, size_ - k);
+    if (best <= 1) return -1;
+    if (leftover[k] * weight[k] >= kPivotThreshold * best) return k;
+    Index at = size_ - 1;
+    while (!(leftover[at] * weight[at] >= best)) --at;
+    return at;
+  }
+
+  void exchange(Index k, Index at) {
+    const Index step = stride();
+    for_each_part([&](double* rows, Index /*part*/) {
+      for (Index i = 0; i < k; ++i) std::swap(rows[(i * step) + k], rows[(i * step) + at]);
+      std::swap_ranges(rows + (k * step), rows + (k * step) + k, rows + (at * step));
+      for (Index i = k + 1; i < at; ++i) std::swap(rows[(i * step) + k], rows[(at * step) + i]);
+      for (Index i = at + 1; i < size_; ++i) std::swap(rows[(i * step) + k], rows[(i * step) + at]);
+    });
+    for (Index v = 0; v < kVectors; ++v) std::swap(vectors_[v][k], vectors_[v][at]);
+    std::swap(column_[k], column_[at]);
+    std::swap(result_.position_[column_[k]], result_.position_[column_[at]]);
+  }
+
+  // Moves a column to the next place, and brings its whole row up to date.
+  void regress(Index at) {
+    const Index k = result_.rank();
+    if (at != k) exchange(k, at);
+    const Index first = first_place();
+    const Index step = stride();
+    for_each_part([&](const double* rows, Index part) {
+      double* to = vectors_[kPivotRow + part];
+      std::copy(rows + (k * step) + first, rows + (k * step) + panel_, to + first);
+      std::fill(to + panel_, to + k + 1, 0.0);
+      for (Index i = k + 1; i < size_; ++i) to[i] = rows[(i * step) + k];
+    });
+    if (k > panel_)
+      kernels_.add_rows(panel(), k - panel_, k - first, size_ - first, vector(kPivotRow) + first);
+  }
+
+  [[nodiscard]] kernels::FactorRows panel() const {
+    const kernels::FactorRows rows = result_.rows_from(panel_);
+    return {rows.hi + first_place(), exact_ ? rows.lo + first_place() : nullptr, rows.stride};
+  }
+
+  // RankTest::limit, for the column that was just regressed.
+  double rank_limit() {
+    const Index k = result_.rank();
+    const kernels::WeightedSums sums = kernels_.weighted_sums(
+        vectors_[kPivotRow], vectors_[kNorm], vectors_[kRounding], inverts_ ? k : 0);
+    const double squares = sums.squares + square(vectors_[kNorm][k]);
+    inverse_row_squares_ = squares / vectors_[kLeftover][k];
+    return (test_.tolerance * std::sqrt(squares)) + sums.absolute + vectors_[kRounding][k];
+  }
+
+  void take() {
+    const Index k = result_.rank();
+    const Index first = first_place();
+    const DD leftover{vectors_[kLeftover][k], vectors_[kLeftover + 1][k]};
+    const DD reciprocal = exact_ ? DD{1} / square_root(leftover) : DD{1 / std::sqrt(leftover.hi)};
+    vectors_[kPivotRow][k] = -1;
+    vectors_[kPivotRow + 1][k] = 0;
+    kernels_.scale(vector(kPivotRow) + first, -reciprocal, size_ - first, row(k) + first);
+    kernels_.subtract_squares(row(k) + (k + 1), size_ - k - 1, vector(kLeftover) + (k + 1));
+    if (inverts_) note_lengths(k, leftover.hi);
+    // The inverse is zero above its diagonal, so the panel's entries of L there are set aside.
+    for_each_part([&](double* rows, Index part) {
+      for (Index i = panel_; i < k; ++i)
+        set_aside(i, part)[k] = std::exchange(rows[(i * stride()) + k], 0);
+    });
+    result_.basis.push_back(column_[k]);
+    if (result_.rank() - panel_ == panel_rows_ && result_.rank() < size_) {
+      update_waiting_rows();
+      restore_panel();
+    }
+  }
+
+  void note_lengths(Index k, double leftover) {
+    const double* reciprocal = vectors_[kReciprocal];
+    const double column =
+        (leftover * square(reciprocal[k])) +
+        kernels_
+            .weighted_sums(row(k).hi + k + 1, reciprocal + k + 1, reciprocal + k + 1, size_ - k - 1)
+            .squares;
+    if (column > longest_column_) longest_column_ = column, result_.longest_column_ = k;
+    if (inverse_row_squares_ > longest_inverse_row_)
+      longest_inverse_row_ = inverse_row_squares_, result_.longest_inverse_row_ = k;
+  }
+
+  double* set_aside(Index i, Index part) {
+    return vectors_[kVectors + (part * panel_rows_) + i - panel_];
+  }
+
+  void restore_panel() {
+    const Index end = result_.rank();
+    for_each_part([&](double* rows, Index part) {
+      for (Index i = panel_; i < end; ++i)
+        std::copy(set_aside(i, part) + i + 1, set_aside(i, part) + end,
+                  rows + (i * stride()) + i + 1);
+    });
+    panel_ = end;
+  }
+
+  void update_waiting_rows() {
+    const Index end = result_.rank();
+    const Index first = first_place();
+    if (!exact_) pack_panel();
+    const double products =
+        real(panel_rows_) * real(size_ - end) * (real(size_ + end) / 2 - real(first));
+    const Index height = exact_ || size_ <= 400 ? 24 : 96;
+    const Index tasks = divide_up(size_ - end, height);
+    job_.parallel_for(tasks, exact_ ? products : products / 2, [&](Index task) {
+      const Index top = end + ((tasks - 1 - task) * height);
+      const Index bottom = std::min(size_, top + height);
+      for (Index i = top; i < bottom; ++i) {
+        // What the panel's columns had in common with this one gives way to their coefficients.
+        for_each_part([&](double* rows, Index /*part*/) {
+          std::fill_n(rows + (i * stride()) + panel_, panel_rows_, 0.0);
+        });
+        if (exact_) kernels_.add_rows(panel(), panel_rows_, i - first, i - first, row(i) + first);
+      }
+      if (!exact_) {
+        const std::uintptr_t nothing = 0;
+        slabs_.add_products({slab_.data(), panel_rows_, 0},
+                            {top - first, bottom - first, stride(), row(top).hi + first, nullptr},
+                            {kernels::bit_cast<std::uintptr_t>(slab_.data()), &nothing, 0});
+      }
+      if (size_ > kSmall) job_.checkpoint();
+    });
+  }
+
+  void pack_panel() {
+    const Index groups = divide_up(size_ - first_place(), kGroupColumns);
+    if (slab_.data() == nullptr) slab_ = Zeros<double>(groups * kernels::kGroupStride);
+    const double* from = panel().hi;
+    for (Index group = 0; group < groups; ++group) {
+      double* to = slab_.data() + (group * kernels::kGroupStride);
+      for (Index i = 0; i < panel_rows_; ++i) {
+        std::memcpy(to + (i * kGroupColumns), from + (i * stride()) + (group * kGroupColumns),
+                    kGroupColumns * sizeof(double));
+      }
+    }
+  }
+
+  void list_the_rest_as_dependent() {
+    if (result_.rank() == size_) return;
+    std::vector<bool> listed(size_);
+    for (const Index col : result_.dependent) listed[col] = true;
+    for (Index col = 0; col < size_; ++col) {
+      if (result_.position_[col] >= result_.rank() && !listed[col])
+        result_.dependent.push_back(col);
+    }
+  }
+
+  const kernels::FactorKernels& kernels_ = kernels::active<kernels::FactorKernels>();
+  const kernels::SlabKernels& slabs_ = kernels::active<kernels::SlabKernels>();
+  Cholesky& result_;
+  const RankTest& test_;
+  Job& job_;
+  bool exact_;
+  bool inverts_;
+  Index size_;
+  Index panel_rows_;
+  Index panel_ = 0;  // the first row whose multiples the waiting rows lack
+  Matrix<double> vectors_;
+  Zeros<double> slab_;
+  std::vector<Index> column_;  // at each place
+  double inverse_row_squares_ = 0;
+  double longest_column_ = 0;
+  double longest_inverse_row_ = 0;
+};
+
+Cholesky::Cholesky(const SymmetricMatrix& A, const RankTest& test, Precision precision, Job& job,
+                   const std::vector<double>& diagonal, Inverse inverse) {
+  Elimination elimination(*this, test, precision, inverse, job);
+  elimination.load(A, diagonal);
+  elimination.run();
 }
 
 }  // namespace linregc

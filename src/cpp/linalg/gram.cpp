@@ -5,30 +5,33 @@
 namespace linregc {
 namespace {
 
-constexpr Index kPartialSumBytes = Index{8} << 20;
+using kernels::kGroupColumns;
+
+constexpr double kPartialSumBytes = 4 << 20;
 
 // About the most that one strip of one block may take, for a prompt answer to Ctrl-C.
-constexpr double kCyclesBetweenChecks = 5e7;
+constexpr double kCyclesBetweenChecks = 2e8;
 
-Index max_parts_for(Index cols) {
-  if (cols > 2048) return 1;
-  return std::max<Index>(2, kPartialSumBytes / (cols * cols * static_cast<Index>(sizeof(DD))));
+Index max_parts_for(double entries) {
+  if (entries > 1e6) return 1;
+  return std::max<Index>(2, static_cast<Index>(kPartialSumBytes / (entries * sizeof(DD))));
 }
 
 }  // namespace
 
-GramPlan::GramPlan(Index rows, Index cols, Precision precision, const Job& job)
-    : parts(rows, max_parts_for(cols)),
-      rows_(rows),
+GramPlan::GramPlan(Index rows, Index cols, Index leading, Precision precision, const Job& job)
+    : rows_(rows),
       cols_(cols),
-      cycles_(
-          real(rows) * real(cols) *
-          (precision == Precision::float64 ? 0.6 + (real(cols) / 14) : 1.2 + (real(cols) / 6))) {
-  // The solver that follows holds up to five such matrices at once.
-  require_memory(5 * sizeof(DD) * square(real(cols)), "the cross products of the columns");
-  if (cols < 128) return;
+      leading_(round_up(leading, kGroupColumns)),
+      cycles_(real(rows) * (precision == Precision::float64
+                                ? (0.6 * real(cols)) + (area(cols) / 7)
+                                : (1.2 * real(cols)) + (area(cols) / 3))),
+      parts(rows, max_parts_for(area(cols))) {
+  // The solver that follows holds several such matrices at once.
+  require_memory(8 * sizeof(DD) * area(cols), "the cross products of the columns");
+  if (leading < 96) return;
   // Each strip packs the rows again, so there are only as many as keep every thread busy.
-  const Index threads = job.threads_for(parts.count() * (cols / 64), cycles_);
+  const Index threads = job.threads_for(parts.count() * (leading / 48), cycles_);
   const double block_cycles = cycles_ / real(divide_up(rows, kernels::kBlockRows));
   strips_ = std::max(divide_up(threads, parts.count()),
                      1 + static_cast<Index>(block_cycles / kCyclesBetweenChecks));
@@ -36,38 +39,64 @@ GramPlan::GramPlan(Index rows, Index cols, Precision precision, const Job& job)
   strips_ = std::min(strips_, cols / 16);
 }
 
+double GramPlan::area(Index rows) const {
+  const Index whole = std::min(rows, leading_);
+  return (square(real(whole)) / 2) + (real(rows - whole) * real(leading_ + kGroupColumns));
+}
+
 GramPlan::Task GramPlan::start(Index task) const {
+  // Packing a column takes as long as about this many of its products.
+  constexpr double kPacking = 16;
   const auto edge = [&](Index strip) {
-    const double fraction = std::sqrt(real(strip) / real(strips_));
-    return std::min(cols_,
-                    round_up(static_cast<Index>(real(cols_) * fraction), kernels::kGroupColumns));
+    if (strip == strips_) return cols_;
+    // A later strip packs more columns, and so gets fewer products.
+    const double share = real(strip) / real(strips_);
+    const double wanted =
+        (share * area(cols_)) + (kPacking * real(cols_) * share * (1 - share) / 2);
+    Index rows = 0;
+    while (rows < cols_ && area(rows + (kGroupColumns / 2)) < wanted) rows += kGroupColumns;
+    return std::min(cols_, rows);
   };
   const Index first = edge(task % strips_);
   const Index last = edge((task % strips_) + 1);
-  const Index stride = round_up(last, kernels::kGroupColumns);
+  const Index stride = std::min(round_up(last, kGroupColumns), leading_ + kGroupColumns);
   const Index size = (last - first) * stride;
-  std::vector<double> storage(2 * size);
-  const kernels::Strip strip{first, last, stride, storage.data(), storage.data() + size};
+  Zeros<double> storage(2 * size);
+  const kernels::Strip strip{first, last, stride, storage.data(), storage.data() + size, leading_};
   return {task / strips_, strip, std::move(storage)};
 }
 
-Matrix<DD> GramPlan::run(Job& job, const std::function<void(const Task&)>& sum) const {
-  std::vector<Task> done(strips_ * parts.count());
+void GramPlan::run(Job& job, const std::function<void(const Task&)>& sum) {
+  done_.resize(strips_ * parts.count());
   job.expect_rows(rows_ * strips_);
-  job.parallel_for(length(done), cycles_, [&](Index task) {
-    done[task] = start(task);
-    if (done[task].strip.first < done[task].strip.last) sum(done[task]);
+  job.parallel_for(length(done_), cycles_, [&](Index task) {
+    done_[task] = start(task);
+    if (done_[task].strip.first < done_[task].strip.last) sum(done_[task]);
   });
-  Matrix<DD> sums(cols_, cols_);
-  for (const Task& task : done) {
-    const kernels::Strip& strip = task.strip;
-    for (Index i = strip.first; i < strip.last; ++i) {
-      if (i % 256 == 255) job.checkpoint();
-      const Index at = (i - strip.first) * strip.stride;
-      for (Index j = 0; j <= i; ++j) sums[i][j] += DD{strip.hi[at + j], strip.lo[at + j]};
+}
+
+void GramPlan::read_sums(Index i, Index j, Index count, DD* out) const {
+  Index first = 0;
+  while (done_[first].strip.last <= i) ++first;
+  for (Index task = first; task < length(done_); task += strips_) {
+    const kernels::Strip& strip = done_[task].strip;
+    const double* hi = strip.hi + place_in(strip, i, j);
+    const double* lo = strip.lo + place_in(strip, i, j);
+    if (task == first) {
+      for (Index k = 0; k < count; ++k) out[k] = {hi[k], lo[k]};
+    } else {
+      for (Index k = 0; k < count; ++k) out[k] += DD{hi[k], lo[k]};
     }
   }
-  return sums;
+}
+
+SymmetricMatrix GramPlan::sums(Index leading, Job& job) const {
+  SymmetricMatrix all(cols_, leading);
+  job.for_each_row(cols_, cycles_to_add(), [&](Index i) {
+    read_sums(i, 0, all.width(i + 1), all[i]);
+    if (i >= leading) read_sums(i, i, 1, &all.diagonal(i));
+  });
+  return all;
 }
 
 }  // namespace linregc

@@ -13,45 +13,56 @@ namespace linregc {
 // the parts they may depend on the threads.
 class GramPlan {
  public:
-  GramPlan(Index rows, Index cols, Precision precision, const Job& job);
+  // Columns past the `leading` ones are not multiplied by each other.
+  GramPlan(Index rows, Index cols, Index leading, Precision precision, const Job& job);
 
   // The sums of one strip over one part of the rows.
   struct Task {
     Index part = 0;
     kernels::Strip strip{};
-    std::vector<double> storage;
+    Zeros<double> storage;
   };
 
-  // Has sum(task) fill in each task's strip. Returns the lower triangle: all of them, added in
-  // order.
-  Matrix<DD> run(Job& job, const std::function<void(const Task&)>& sum) const;
-
-  RowParts parts;
+  // Has sum(task) fill in each task's strip.
+  void run(Job& job, const std::function<void(const Task&)>& sum);
+  // Then gives the parts' sums, added in order, for `count` entries of row i from column j on.
+  void read_sums(Index i, Index j, Index count, DD* out) const;
+  // Or gives them all.
+  SymmetricMatrix sums(Index leading, Job& job) const;
+  [[nodiscard]] double cycles_to_add() const { return 5 * area(cols_) * real(parts.count()); }
 
  private:
+  // The entries in so many rows of the triangle.
+  [[nodiscard]] double area(Index rows) const;
   [[nodiscard]] Task start(Index task) const;
 
   Index rows_;
   Index cols_;
+  Index leading_;
   double cycles_;
   Index strips_ = 1;
+  std::vector<Task> done_;
+
+ public:
+  RowParts parts;
 };
 
 // `with_reader(cols, use)` must call `use(read)` once, where `read(row, count)` gives the
 // kernels::Block of those rows, with at least its first `cols` columns packed.
 template <class WithReader>
-Matrix<DD> gram_matrix(Index rows, Index cols, Precision precision, Job& job,
-                       const WithReader& with_reader) {
-  const GramPlan plan(rows, cols, precision, job);
+SymmetricMatrix gram_matrix(Index rows, Index cols, Index leading, Precision precision, Job& job,
+                            const WithReader& with_reader) {
+  GramPlan plan(rows, cols, leading, precision, job);
   const auto& products = kernels::active<kernels::ProductKernels>();
   const auto add =
       precision == Precision::float64 ? products.add_products : products.add_exact_products;
-  return plan.run(job, [&](const GramPlan::Task& task) {
+  plan.run(job, [&](const GramPlan::Task& task) {
     with_reader(task.strip.last, [&](const auto& read) {
       plan.parts.for_each_block(task.part, job,
                                 [&](Index row, Index count) { add(read(row, count), task.strip); });
     });
   });
+  return plan.sums(leading, job);
 }
 
 }  // namespace linregc

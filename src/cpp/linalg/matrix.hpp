@@ -10,6 +10,7 @@
 #include "kernels/products.hpp"
 #include "kernels/twofold.hpp"
 #include "linregc/common.hpp"
+#include "runtime/machine.hpp"
 #include "tolerances.hpp"
 
 namespace linregc {
@@ -18,6 +19,33 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 enum class Precision : std::uint8_t { float64, double_double };
+
+// An array of numbers that is zero to begin with, and never changes its size.
+template <class T>
+class Zeros {
+ public:
+  Zeros() = default;
+  explicit Zeros(Index size)
+      : size_(size),
+        values_(size == 0 ? nullptr : static_cast<T*>(allocate_zeros(size, sizeof(T)))) {}
+  Zeros(const Zeros& other) : Zeros(other.values_ ? other.size_ : 0) {
+    std::copy_n(other.data(), size_, data());
+  }
+  Zeros(Zeros&&) noexcept = default;
+  Zeros& operator=(const Zeros& other) {
+    if (this != &other) *this = Zeros(other);
+    return *this;
+  }
+  Zeros& operator=(Zeros&&) noexcept = default;
+  ~Zeros() = default;
+
+  [[nodiscard]] T* data() { return values_.get(); }
+  [[nodiscard]] const T* data() const { return values_.get(); }
+
+ private:
+  Index size_ = 0;
+  std::unique_ptr<T, FreeZeros> values_;
+};
 
 // Row-major, and zero to begin with. matrix[i] points at row i.
 template <class T>
@@ -31,15 +59,61 @@ class Matrix {
   T* operator[](Index row) { return values_.data() + (row * cols_); }
   const T* operator[](Index row) const { return values_.data() + (row * cols_); }
 
-  // An entry of a symmetric matrix of which only the lower triangle is filled.
-  [[nodiscard]] const T& symmetric(Index i, Index j) const {
-    return i >= j ? (*this)[i][j] : (*this)[j][i];
+ private:
+  Index rows_ = 0;
+  Index cols_ = 0;
+  Zeros<T> values_;
+};
+
+// The lower triangle of a matrix of products, packed row after row. Columns past the `leading` ones
+// are targets, whose products with each other nothing needs. So row i holds width(i) entries and
+// then its diagonal one, and the size is linear in the targets.
+class SymmetricMatrix {
+ public:
+  SymmetricMatrix() = default;
+  explicit SymmetricMatrix(Index rows) : SymmetricMatrix(rows, rows) {}
+  SymmetricMatrix(Index rows, Index leading)
+      : rows_(rows), leading_(leading), values_(entries(rows, leading)) {}
+
+  static Index entries(Index rows, Index leading) {
+    const Index whole = std::min(rows, leading);
+    return (whole * (whole + 1) / 2) + ((rows - whole) * (leading + 1));
+  }
+
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index leading() const { return leading_; }
+  [[nodiscard]] Index width(Index row) const { return std::min(row, leading_); }
+  DD* operator[](Index row) { return values_.data() + entries(row, leading_); }
+  const DD* operator[](Index row) const { return values_.data() + entries(row, leading_); }
+  DD& diagonal(Index i) { return (*this)[i][width(i)]; }
+  [[nodiscard]] DD diagonal(Index i) const { return (*this)[i][width(i)]; }
+
+  // Any entry but the product of two different targets.
+  [[nodiscard]] DD operator()(Index i, Index j) const {
+    return (*this)[std::max(i, j)][width(std::min(i, j))];
+  }
+  DD& operator()(Index i, Index j) { return (*this)[std::max(i, j)][width(std::min(i, j))]; }
+
+  // Adds by * v[j] to each entry (row, j) that the row holds.
+  void add_to_row(Index row, DD by, const DD* v) {
+    const auto add = kernels::active<kernels::ProductKernels>().add_exact_multiple;
+    add(by, v, width(row + 1), (*this)[row]);
+    if (row >= leading_) add(by, v + row, 1, &diagonal(row));
+  }
+
+  // The product of the first `size` rows and columns with v.
+  void multiply(const DD* v, Index size, DD* out) const {
+    const auto& products = kernels::active<kernels::ProductKernels>();
+    for (Index i = 0; i < size; ++i) {
+      out[i] = products.exact_dot((*this)[i], v, i + 1);
+      if (v[i].hi != 0) products.add_exact_multiple(v[i], (*this)[i], i, out);
+    }
   }
 
  private:
   Index rows_ = 0;
-  Index cols_ = 0;
-  std::vector<T> values_;
+  Index leading_ = 0;
+  Zeros<DD> values_;
 };
 
 template <class T>
@@ -60,6 +134,14 @@ inline double dot(const double* a, const double* b, Index size) {
 }
 inline DD dot(const DD* a, const DD* b, Index size) {
   return kernels::active<kernels::ProductKernels>().exact_dot(a, b, size);
+}
+
+// out += by * v
+inline void add_multiple(double by, const double* v, Index size, double* out) {
+  kernels::active<kernels::ProductKernels>().add_multiple(by, v, size, out);
+}
+inline void add_multiple(DD by, const DD* v, Index size, DD* out) {
+  kernels::active<kernels::ProductKernels>().add_exact_multiple(by, v, size, out);
 }
 
 template <class T>

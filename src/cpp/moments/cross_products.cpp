@@ -16,8 +16,15 @@ using kernels::kSlabRows;
 constexpr Index kSlabsBetweenCarries = 32;
 constexpr Index kPrefetchedRowsAhead = 2 * kSlabRows;
 
-// One task's float64 sums, for data with too many columns for a panel to stay in the L1 cache. The
-// slab's columns are [X, y, 1], which keeps X's groups aligned.
+// Sums too many for the L2 cache are visited once for all the slabs of a block.
+constexpr Index kMaxSumsInL2 = 60'000;
+
+// The slab's columns are [X, 1, y], which keeps X's groups aligned; and so are y's, if it has any.
+Index first_target(const Dataset& data) {
+  return round_up(data.X.cols() + 1, data.y.cols() >= kGroupColumns ? kGroupColumns : 1);
+}
+
+// One task's float64 sums, for data with too many columns for a panel to stay in the L1 cache.
 class SlabSums {
  public:
   SlabSums(const Dataset& data, const Scaling& scaling, const kernels::Strip& strip,
@@ -26,18 +33,21 @@ class SlabSums {
         scaling_(scaling),
         hook_(std::move(hook)),
         scale_(scaling.scales()),
+        first_target_(first_target(data)),
         features_(data.X.column_range(0, std::min(data.X.cols(), strip.last))),
         targets_(data.y.column_range(
-            0, std::clamp<Index>(strip.last - data.X.cols(), 0, data.y.cols()))),
-        has_ones_(strip.last > data.columns()),
+            0, std::clamp<Index>(strip.last - first_target_, 0, data.y.cols()))),
+        has_ones_(strip.last > data.X.cols()),
         weighted_(data.weighted() || hook_),
-        storage_(real(slab_size(strip) + strip_size(strip)) * sizeof(double),
-                 "the cross products of the columns"),
-        slab_(static_cast<double*>(storage_.data())),
+        slab_size_(divide_up(strip.last, kGroupColumns) * kernels::kGroupStride),
+        depth_(strip.stride > 256 && strip_size(strip) > kMaxSumsInL2 ? kernels::kBlockRows
+                                                                      : kSlabRows),
+        storage_((depth_ / kSlabRows * slab_size_) + strip_size(strip)),
         sums_(strip),
-        recent_{strip.first, strip.last, strip.stride, slab_ + slab_size(strip), nullptr} {
-    std::fill_n(slab_, slab_size(strip) + strip_size(strip), 0.0);
-    if (has_ones_ && !weighted_) pack_ones(kSlabRows, nullptr);
+        recent_(strip) {
+    recent_.hi = slab(depth_);
+    for (Index row = 0; row < depth_ && has_ones_ && !weighted_; row += kSlabRows)
+      pack_ones(kSlabRows, nullptr, slab(row));
   }
 
   // Returns how many of the rows have a positive weight.
@@ -45,16 +55,18 @@ class SlabSums {
     const Index positive =
         weighted_ ? read_weight_roots(data_, scaling_, hook_, row, count, roots_.data(), nullptr)
                   : count;
-    for (Index done = 0; done < count; done += kSlabRows) {
-      const Index rows = std::min(kSlabRows, count - done);
-      const double* roots = weighted_ ? &roots_[done] : nullptr;
-      const Index d = data_.X.cols();
-      features_.pack_slab(row + done, rows, scale_.data(), scaling_.shift.data(), roots, 0, slab_);
-      targets_.pack_slab(row + done, rows, &scale_[d], &scaling_.shift[d], roots, d, slab_);
-      if (has_ones_ && weighted_) pack_ones(rows, roots);
-      kernels_.add_products(slab_, rows, recent_,
-                            features_.lines_of_slab(row + done + kPrefetchedRowsAhead, lines_));
-      if (++slabs_ % kSlabsBetweenCarries == 0) carry();
+    const Design& widest = targets_.cols() > features_.cols() ? targets_ : features_;
+    for (Index done = 0; done < count; done += depth_) {
+      const Index rows = std::min(depth_, count - done);
+      for (Index at = 0; at < rows; at += kSlabRows) {
+        pack(row + done + at, std::min(kSlabRows, rows - at),
+             weighted_ ? &roots_[done + at] : nullptr, slab(at));
+      }
+      const Index ahead = row + done + std::max(depth_, kPrefetchedRowsAhead);
+      kernels_.add_products({slab(0), rows, slab_size_}, recent_,
+                            widest.lines_of_slab(ahead, lines_));
+      slabs_ += depth_ / kSlabRows;
+      if (slabs_ % kSlabsBetweenCarries == 0) carry();
     }
     return positive;
   }
@@ -62,17 +74,23 @@ class SlabSums {
   void carry() { kernels_.carry(recent_, sums_); }
 
  private:
-  void pack_ones(Index rows, const double* roots) {
-    const double one = 1;
-    const double zero = 0;
-    Design::constant(&one, rows).pack_slab(0, rows, &one, &zero, roots, data_.columns(), slab_);
+  double* slab(Index row) { return storage_.data() + (row / kSlabRows * slab_size_); }
+
+  void pack(Index row, Index rows, const double* roots, double* to) {
+    const Index d = data_.X.cols();
+    features_.pack_slab(row, rows, scale_.data(), scaling_.shift.data(), roots, 0, to);
+    targets_.pack_slab(row, rows, &scale_[d], &scaling_.shift[d], roots, first_target_, to);
+    if (has_ones_ && weighted_) pack_ones(rows, roots, to);
   }
 
-  static Index slab_size(const kernels::Strip& strip) {
-    return strip.stride / kGroupColumns * kernels::kGroupStride;
+  void pack_ones(Index rows, const double* roots, double* to) {
+    const double one = 1;
+    const double zero = 0;
+    Design::constant(&one, rows).pack_slab(0, rows, &one, &zero, roots, data_.X.cols(), to);
   }
+
   static Index strip_size(const kernels::Strip& strip) {
-    return (strip.stride - strip.first) * strip.stride;
+    return round_up(strip.last - strip.first, kGroupColumns) * strip.stride;
   }
 
   const kernels::SlabKernels& kernels_ = kernels::active<kernels::SlabKernels>();
@@ -80,12 +98,14 @@ class SlabSums {
   const Scaling& scaling_;
   WeightHook hook_;
   std::vector<double> scale_;
+  Index first_target_;
   Design features_;
   Design targets_;
   bool has_ones_;
   bool weighted_;
-  LargeBuffer storage_;
-  double* slab_;
+  Index slab_size_;
+  Index depth_;  // the rows that are packed at once
+  Zeros<double> storage_;
   kernels::Strip sums_;
   kernels::Strip recent_;
   std::vector<std::uintptr_t> lines_;
@@ -95,24 +115,26 @@ class SlabSums {
 
 CrossProducts sum_slabs(const Dataset& data, const Scaling& scaling, Job& job,
                         const std::function<WeightHook()>& make_hook) {
-  const Index p = data.columns();
-  const GramPlan plan(data.rows(), p + 1, Precision::float64, job);
+  const Index d = data.X.cols();
+  const Index cols = first_target(data) + data.y.cols();
+  GramPlan plan(data.rows(), cols, d + 1, Precision::float64, job);
   std::atomic<Index> positive{0};
-  const Matrix<DD> ones_last = plan.run(job, [&](const GramPlan::Task& task) {
+  plan.run(job, [&](const GramPlan::Task& task) {
     SlabSums sums(data, scaling, task.strip, make_hook ? make_hook() : WeightHook());
     Index count = 0;
     plan.parts.for_each_block(task.part, job,
                               [&](Index row, Index size) { count += sums.add_block(row, size); });
     sums.carry();
-    if (task.strip.last == p + 1) positive += count;
+    if (task.strip.last == cols) positive += count;
   });
-  Matrix<DD> sums(p + 1, p + 1);
-  sums[0][0] = ones_last[p][p];
-  for (Index i = 0; i < p; ++i) {
-    if (p > 256) job.checkpoint();
-    sums[i + 1][0] = ones_last[p][i];
-    std::copy_n(ones_last[i], i + 1, sums[i + 1] + 1);
-  }
+  SymmetricMatrix sums(data.columns() + 1, d + 1);
+  plan.read_sums(d, d, 1, sums[0]);
+  job.for_each_row(data.columns(), plan.cycles_to_add(), [&](Index j) {
+    const Index i = j < d ? j : first_target(data) + j - d;
+    plan.read_sums(std::max(i, d), std::min(i, d), 1, sums[j + 1]);
+    plan.read_sums(i, 0, std::min(j + 1, d), sums[j + 1] + 1);
+    if (j >= d) plan.read_sums(i, i, 1, &sums.diagonal(j + 1));
+  });
   return {std::move(sums), positive};
 }
 
@@ -125,15 +147,17 @@ CrossProducts cross_products(const Dataset& data, const Scaling& scaling, Precis
       data.X.cols() >= kernels::active<kernels::SlabKernels>().min_columns)
     return sum_slabs(data, scaling, job, make_hook);
   std::atomic<Index> rows{0};
-  Matrix<DD> sums = gram_matrix(
-      data.rows(), data.columns() + 1, precision, job, [&](Index cols, const auto& use) {
-        BlockReader reader(data, scaling, precision, cols, make_hook ? make_hook() : WeightHook());
-        use([&](Index row, Index count) -> const kernels::Block& {
-          reader.read(row, count);
-          return reader.both_sides();
-        });
-        if (cols == data.columns() + 1) rows += reader.rows_of_positive_weight();
-      });
+  SymmetricMatrix sums = gram_matrix(data.rows(), data.columns() + 1, data.X.cols() + 1, precision,
+                                     job, [&](Index cols, const auto& use) {
+                                       BlockReader reader(data, scaling, precision, cols,
+                                                          make_hook ? make_hook() : WeightHook());
+                                       use([&](Index row, Index count) -> const kernels::Block& {
+                                         reader.read(row, count);
+                                         return reader.both_sides();
+                                       });
+                                       if (cols == data.columns() + 1)
+                                         rows += reader.rows_of_positive_weight();
+                                     });
   return {std::move(sums), rows};
 }
 

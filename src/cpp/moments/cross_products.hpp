@@ -6,8 +6,8 @@
 namespace linregc {
 
 struct CrossProducts {
-  Matrix<DD> sums;  // the lower triangle
-  Index rows = 0;   // of positive weight
+  SymmetricMatrix sums;
+  Index rows = 0;  // of positive weight
 };
 
 // Sparse X is always summed in double-double. Each task calls `make_hook`, if it is given, for a

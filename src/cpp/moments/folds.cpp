@@ -41,7 +41,8 @@ void require_weight_outside(Index rows_of_positive_weight) {
 Folds::Folds(const Dataset& data, const FoldRows& rows, double spare_bytes, Job& job) {
   const Index count = rows.count();
   require_memory(
-      (2 * real(count + 1) * square(real(data.columns() + 4)) * sizeof(DD)) + spare_bytes,
+      (2 * real(count + 1) * real(data.columns() + 4) * real(data.X.cols() + 4) * sizeof(DD)) +
+          spare_bytes,
       "the moments of the folds");
   try {
     for (Index f = 0; f < count; ++f) {
@@ -73,16 +74,17 @@ double Folds::held_out_squares(Index fold, const LinearModel& model, Index targe
   const Moments& m = held_out[fold];
   const Index d = m.features;
   const int units = all.scaling.exponent[d + target];
-  std::vector<DD> residual(m.columns());  // as a combination of the columns
+  std::vector<DD> residual(d + 1);  // as a combination of the columns
   DD mean{times_two_to(-model.intercept[target], -units)};
   const auto add = [&](Index j, double coef) {
     if (m.uncentred_norm(j) == 0) return;  // a column of zeros has no scale of its own
-    residual[j] = {times_two_to(coef, m.scaling.exponent[j] - units)};
-    mean += residual[j] * m.mean(j);
+    DD& entry = residual[std::min(j, d)] = {times_two_to(coef, m.scaling.exponent[j] - units)};
+    mean += entry * m.mean(j);
   };
   add(d + target, 1);
   for (Index j = 0; j < d; ++j) add(j, -model.coef[(target * d) + j]);
-  const double squares = (dot(residual, m.times(residual, true)) + (m.weight * mean * mean)).hi;
+  const double squares =
+      (dot(residual, m.times(residual, true, d + target)) + (m.weight * mean * mean)).hi;
   if (!std::isfinite(squares)) return kInfinity;
   return times_two_to(std::max(squares, 0.0),
                       m.scaling.weight_exponent - all.scaling.weight_exponent);

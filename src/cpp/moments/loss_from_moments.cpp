@@ -21,7 +21,7 @@ class FromMoments final : public SquaredLoss {
     for (Index i = 0; i < p; ++i) {
       describe_column(i, moments, i);
       for (Index j = 0; j < d_ && i < d_; ++j)
-        rounded_[i][j] = (moments.centred.symmetric(i, j) * fraction).hi;
+        rounded_[i][j] = (moments.centred(i, j) * fraction).hi;
       if (p > 256) job.checkpoint();
     }
   }
@@ -63,10 +63,10 @@ class FromMoments final : public SquaredLoss {
 
   Anchor anchor_at(Index target, const double* coef) const {
     Anchor anchor{256, 0, {coef, coef + d_}, std::vector<double>(d_)};
-    std::vector<DD> residual(moments_.columns());
+    std::vector<DD> residual(d_ + 1);
     for (Index j = 0; j < d_; ++j) residual[j] = {coef[j]};
-    residual[d_ + target] = {-1};
-    const std::vector<DD> products = moments_.times(residual, true);
+    residual[d_] = {-1};
+    const std::vector<DD> products = moments_.times(residual, true, d_ + target);
     for (Index j = 0; j < d_; ++j) anchor.gradient[j] = (products[j] / moments_.weight).hi;
     anchor.loss = std::max((dot(residual, products) / moments_.weight).hi, 0.0);
     return anchor;

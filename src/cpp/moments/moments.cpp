@@ -19,7 +19,7 @@ CentredSums sum_with_scaling(const Dataset& data, Scaling scaling, Precision pre
 bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
   std::vector<bool> silent(m.columns());
   for (Index j = 0; j < m.columns(); ++j)
-    silent[j] = m.centred[j][j].hi == 0 && m.scaling.shift[j] == 0;
+    silent[j] = m.centred.diagonal(j).hi == 0 && m.scaling.shift[j] == 0;
   if (std::find(silent.begin(), silent.end(), true) == silent.end()) return false;
   std::atomic<bool> lost{false};
   const RowParts parts(data.rows(), 128);
@@ -49,14 +49,29 @@ bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
 
 }  // namespace
 
-std::vector<DD> Moments::times(const std::vector<DD>& v, bool about_means) const {
-  std::vector<DD> products(columns());
-  kernels::active<kernels::ProductKernels>().exact_symmetric_product(centred[0], v.data(),
-                                                                     columns(), products.data());
+SymmetricMatrix Moments::products_about_zero() const {
+  SymmetricMatrix products(features);
+  std::vector<DD> means(features);
+  for (Index i = 0; i < features; ++i) {
+    means[i] = mean(i);
+    std::copy_n(centred[i], i + 1, products[i]);
+    products.add_to_row(i, weight * means[i], means.data());
+  }
+  return products;
+}
+
+std::vector<DD> Moments::times(const std::vector<DD>& v, bool about_means, Index target) const {
+  std::vector<DD> products(v.size());
+  centred.multiply(v.data(), features, products.data());
+  if (target >= 0) {
+    add_multiple(v[features], centred[target], features, products.data());
+    products[features] = dot(centred[target], v.data(), features + 1);
+  }
   if (about_means) return products;
+  const auto mean_of = [&](Index j) { return mean(j < features ? j : target); };
   DD sum{};
-  for (Index j = 0; j < columns(); ++j) sum += v[j] * mean(j);
-  for (Index j = 0; j < columns(); ++j) products[j] += weight * sum * mean(j);
+  for (Index j = 0; j < length(v); ++j) sum += v[j] * mean_of(j);
+  for (Index j = 0; j < length(v); ++j) products[j] += weight * sum * mean_of(j);
   return products;
 }
 
@@ -65,7 +80,7 @@ void Moments::set_target_epsilon(Index col, double of_type, int typical) {
   epsilon[col] = of_type * std::min(1.0, usual / uncentred_norm(col));
 }
 
-CentredSums centre_sums(const Matrix<DD>& sums, Scaling scaling, Index features, Index rows,
+CentredSums centre_sums(const SymmetricMatrix& sums, Scaling scaling, Index features, Index rows,
                         Precision precision, Job& job) {
   const Index p = sums.rows() - 1;
   CentredSums result{Moments(features, p)};
@@ -76,16 +91,17 @@ CentredSums centre_sums(const Matrix<DD>& sums, Scaling scaling, Index features,
   if (rows == 0) return result;
   result.in_range = is_in_range(m.weight.hi);
   const DD fraction = DD{1} / m.weight;
+  for (Index i = 0; i < p; ++i) m.offset[i] = sums[i + 1][0] * fraction;
+  job.for_each_row(p, 2 * real(p) * real(features), [&](Index i) {
+    std::copy_n(sums[i + 1] + 1, m.centred.width(i) + 1, m.centred[i]);
+    m.centred.add_to_row(i, -sums[i + 1][0], m.offset.data());
+  });
   for (Index i = 0; i < p; ++i) {
-    if (p > 256) job.checkpoint();
-    m.offset[i] = sums[i + 1][0] * fraction;
-    for (Index j = 0; j <= i; ++j)
-      m.centred[i][j] = sums[i + 1][j + 1] - (m.offset[i] * sums[j + 1][0]);
-    const double about_shift = sums[i + 1][i + 1].hi;
+    const double about_shift = sums.diagonal(i + 1).hi;
     if (about_shift == 0) continue;
     result.in_range = result.in_range && is_in_range(about_shift * fraction.hi);
-    result.cancellation = std::max(result.cancellation,
-                                   about_shift / std::max(m.centred[i][i].hi, 1e-9 * about_shift));
+    result.cancellation = std::max(
+        result.cancellation, about_shift / std::max(m.centred.diagonal(i).hi, 1e-9 * about_shift));
   }
   m.precision = precision;
   m.error =
@@ -117,7 +133,7 @@ Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
 Scaling exact_scaling(const Moments& moments) {
   Scaling scaling = moments.scaling;
   for (Index j = 0; j < moments.columns(); ++j) {
-    const double variance = std::max(0.0, moments.centred[j][j].hi / moments.weight.hi);
+    const double variance = std::max(0.0, moments.centred.diagonal(j).hi / moments.weight.hi);
     scaling.shift[j] =
         choose_shift(moments.mean(j).hi, std::sqrt(variance), Precision::double_double);
   }
@@ -163,9 +179,10 @@ Moments rearranged(const Moments& from, Index features, const std::vector<Index>
     m.scaling.shift[i] = from.scaling.shift[old];
     m.offset[i] = from.offset[old];
     m.epsilon[i] = from.epsilon[old];
-    for (Index j = 0; j <= i; ++j) {
-      if (columns[j] >= 0) m.centred[i][j] = from.centred.symmetric(old, columns[j]);
+    for (Index j = 0; j < m.centred.width(i); ++j) {
+      if (columns[j] >= 0) m.centred[i][j] = from.centred(old, columns[j]);
     }
+    m.centred.diagonal(i) = from.centred.diagonal(old);
   }
   return m;
 }
@@ -195,7 +212,8 @@ Moments merge(const Moments& a, const Moments& b) {
   for (Index j = 0; j < p; ++j) {
     // A column of zeros has no scale of its own.
     const auto scale_of = [&](const Moments& part) {
-      return part.centred[j][j].hi == 0 && part.mean(j).hi == 0 ? -1022 : part.scaling.exponent[j];
+      return part.centred.diagonal(j).hi == 0 && part.mean(j).hi == 0 ? -1022
+                                                                      : part.scaling.exponent[j];
     };
     m.scaling.exponent[j] = std::max(scale_of(a), scale_of(b));
     drop_a[j] = a.scaling.exponent[j] - m.scaling.exponent[j];
@@ -219,13 +237,21 @@ Moments merge(const Moments& a, const Moments& b) {
     m.scaling.shift[j] = shift + offset.hi;
     m.offset[j] = exact_sum(shift, -m.scaling.shift[j]) + DD{offset.hi} + DD{offset.lo};
   }
+  const auto is_zero = [](int drop) { return drop == 0; };
+  const bool same_units = weight_drop_a == 0 && weight_drop_b == 0 &&
+                          std::all_of(drop_a.begin(), drop_a.end(), is_zero) &&
+                          std::all_of(drop_b.begin(), drop_b.end(), is_zero);
   for (Index i = 0; i < p; ++i) {
-    const DD pull = weight_a * fraction_b * gap[i];
-    for (Index j = 0; j <= i; ++j) {
-      m.centred[i][j] = times_two_to(a.centred[i][j], weight_drop_a + drop_a[i] + drop_a[j]) +
-                        times_two_to(b.centred[i][j], weight_drop_b + drop_b[i] + drop_b[j]) +
-                        (pull * gap[j]);
+    const Index width = m.centred.width(i);
+    DD* sums = m.centred[i];
+    const DD* more = b.centred[i];
+    if (same_units) add_multiple(DD{1}, more, width + 1, sums);
+    for (Index k = 0; k <= width && !same_units; ++k) {
+      const Index j = k < width ? k : i;
+      sums[k] = times_two_to(sums[k], weight_drop_a + drop_a[i] + drop_a[j]) +
+                times_two_to(more[k], weight_drop_b + drop_b[i] + drop_b[j]);
     }
+    m.centred.add_to_row(i, weight_a * fraction_b * gap[i], gap.data());
   }
   return m;
 }

@@ -11,14 +11,14 @@ namespace linregc {
 struct Moments {
   Moments() = default;
   // All zero, and with no scaling yet.
-  Moments(Index d, Index cols) : features(d), offset(cols), centred(cols, cols), epsilon(cols) {}
+  Moments(Index d, Index cols) : features(d), offset(cols), centred(cols, d), epsilon(cols) {}
 
   Index features = 0;
   Index rows = 0;  // of positive weight
   Scaling scaling;
   DD weight{};
   std::vector<DD> offset;  // the mean less the scaling's shift
-  Matrix<DD> centred;      // the lower triangle
+  SymmetricMatrix centred;
   // The error of an entry of `centred`, relative to the root of its two diagonal entries.
   double error = 0;
   Precision precision = Precision::double_double;  // of the sums
@@ -31,20 +31,24 @@ struct Moments {
   [[nodiscard]] DD mean(Index col) const { return DD{scaling.shift[col]} + offset[col]; }
   // An entry of the products about the means, or about zero.
   [[nodiscard]] DD product(Index i, Index j, bool about_means) const {
-    const DD entry = centred.symmetric(i, j);
+    const DD entry = centred(i, j);
     return about_means ? entry : entry + (weight * mean(i) * mean(j));
   }
-  // Each column's product with the combination v of the columns. For a residual, v . times(v) is
-  // the sum of squares, and times(v) half its gradient.
-  [[nodiscard]] std::vector<DD> times(const std::vector<DD>& v, bool about_means) const;
+  // The features' products with each other, about zero.
+  [[nodiscard]] SymmetricMatrix products_about_zero() const;
+  // v is a combination of the features and, unless `target` is -1, of that column after them. Gives
+  // its product with each of these. For a residual, v . times(v) is the sum of squares, and
+  // times(v) half its gradient.
+  [[nodiscard]] std::vector<DD> times(const std::vector<DD>& v, bool about_means,
+                                      Index target = -1) const;
   [[nodiscard]] double uncentred_norm(Index col) const {
-    return std::sqrt(std::max(0.0, centred[col][col].hi + (weight.hi * square(mean(col).hi))));
+    return std::sqrt(std::max(0.0, centred.diagonal(col).hi + (weight.hi * square(mean(col).hi))));
   }
   // The norm of a column's rounding error.
   [[nodiscard]] double rounding(Index col) const {
     const double norm = epsilon[col] * uncentred_norm(col);
-    if (col < features || centred[col][col].hi <= 0) return norm;
-    return std::min(norm, kMaxTargetRounding * std::sqrt(centred[col][col].hi));
+    if (col < features || centred.diagonal(col).hi <= 0) return norm;
+    return std::min(norm, kMaxTargetRounding * std::sqrt(centred.diagonal(col).hi));
   }
   // The least norm of a combination of columns, relative to its terms, that the sums can show.
   [[nodiscard]] double resolution() const { return 3 * std::sqrt(error); }
@@ -61,8 +65,8 @@ struct CentredSums {
   bool in_range = true;
 };
 
-// From the lower triangle of the weighted products of [1, X, y], in `scaling`.
-CentredSums centre_sums(const Matrix<DD>& sums, Scaling scaling, Index features, Index rows,
+// From the weighted products of [1, X, y], in `scaling`.
+CentredSums centre_sums(const SymmetricMatrix& sums, Scaling scaling, Index features, Index rows,
                         Precision precision, Job& job);
 
 // One pass over the data, and rarely two; always in double-double if X is sparse. Throws InputError

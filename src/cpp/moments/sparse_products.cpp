@@ -50,29 +50,29 @@ CrossProducts sparse_products(const Dataset& data, const Scaling& scaling, Job& 
     sums.rows = reader.panel.rows_of_positive_weight();
   });
 
-  CrossProducts products{Matrix<DD>(data.columns() + 1, data.columns() + 1)};
-  const auto add = [&](Index i, Index j, DD more) {
-    products.sums[std::max(i, j)][std::min(i, j)] += more;
-  };
+  CrossProducts products{SymmetricMatrix(data.columns() + 1, data.X.cols() + 1)};
+  SymmetricMatrix& total = products.sums;
   for (const PartSums& sums : done) {
-    job.checkpoint();
     products.rows += sums.rows;
     for (Index i = 0; i < cols; ++i) {
       for (Index j = 0; j <= i; ++j) {
-        add(split.place_of(i), split.place_of(j),
-            {sums.dense[(i * width) + j], sums.dense[((cols + i) * width) + j]});
-      }
-    }
-    const DD* pair = sums.pairs.data();
-    for (Index a = 0; a < slots; ++a) {
-      const Index place = 1 + split.sparse_columns[a];
-      const double* mixed = &sums.mixed[2 * a * width];
-      for (Index j = 0; j < cols; ++j) add(place, split.place_of(j), {mixed[j], mixed[width + j]});
-      for (Index b = 0; b <= a; ++b, ++pair) {
-        if (pair->hi != 0) add(place, 1 + split.sparse_columns[b], *pair);
+        if (j < i && split.place_of(j) >= total.leading()) continue;
+        total(split.place_of(i), split.place_of(j)) +=
+            DD{sums.dense[(i * width) + j], sums.dense[((cols + i) * width) + j]};
       }
     }
   }
+  job.for_each_row(slots, 4 * real(pair_count * parts.count()), [&](Index a) {
+    const Index place = 1 + split.sparse_columns[a];
+    DD* row = total[place] + 1;
+    for (const PartSums& sums : done) {
+      const double* mixed = &sums.mixed[2 * a * width];
+      for (Index j = 0; j < cols; ++j)
+        total(place, split.place_of(j)) += DD{mixed[j], mixed[width + j]};
+      const DD* pairs = &sums.pairs[a * (a + 1) / 2];
+      for (Index b = 0; b <= a; ++b) row[split.sparse_columns[b]] += pairs[b];
+    }
+  });
   return products;
 }
 

@@ -9,8 +9,10 @@ constexpr double kVersion = 2;
 constexpr Index kHeader = 4;  // the version, features, targets and rows
 
 // Calls visit on each number after the header, in order. It may be an int, a double or a DD.
+// Version 1 has no epsilons for the targets, and has their products with each other.
 template <class M, class Visit>
-void for_each_field(M& m, Index epsilons, const Visit& visit) {
+void for_each_field(M& m, bool is_version_1, const Visit& visit) {
+  const Index epsilons = is_version_1 ? m.features : m.columns();
   visit(m.scaling.weight_exponent);
   visit(m.weight);
   visit(m.error);
@@ -19,7 +21,11 @@ void for_each_field(M& m, Index epsilons, const Visit& visit) {
   for (auto& shift : m.scaling.shift) visit(shift);
   for (auto& offset : m.offset) visit(offset);
   for (Index i = 0; i < m.columns(); ++i) {
-    for (Index j = 0; j <= i; ++j) visit(m.centred[i][j]);
+    const Index width = m.centred.width(i);
+    for (Index j = 0; j < width; ++j) visit(m.centred[i][j]);
+    DD unused{};
+    for (Index j = width; j < i && is_version_1; ++j) visit(unused);
+    visit(m.centred[i][width]);
   }
 }
 
@@ -58,11 +64,12 @@ void require_possible(const Moments& m) {
       m.error > 0 && m.error < 1e-9 && std::all_of(m.epsilon.begin(), m.epsilon.end(), is_epsilon),
       "its rounding levels are not valid");
   bool possible = true;
+  std::vector<double> norm(m.columns());
   for (Index i = 0; i < m.columns(); ++i) {
-    for (Index j = 0; j <= i; ++j) {
-      const double most = std::sqrt(m.centred[i][i].hi) * std::sqrt(m.centred[j][j].hi);
-      possible = possible && std::abs(m.centred[i][j].hi) <= (1.001 * most) + 1e-100;
-    }
+    norm[i] = std::sqrt(m.centred.diagonal(i).hi);
+    possible = possible && norm[i] >= 0;
+    for (Index j = 0; j < m.centred.width(i); ++j)
+      possible = possible && std::abs(m.centred[i][j].hi) <= (1.001 * norm[i] * norm[j]) + 1e-100;
   }
   require_intact(possible, "no data has these cross products");
 }
@@ -73,7 +80,7 @@ std::vector<double> to_state(const Moments& moments) {
   std::vector<double> state{kVersion, real(moments.features), real(moments.targets()),
                             real(moments.rows)};
   if (moments.rows == 0) return state;
-  for_each_field(moments, moments.columns(), [&](auto value) {
+  for_each_field(moments, false, [&](auto value) {
     if constexpr (std::is_same_v<decltype(value), DD>) {
       state.insert(state.end(), {value.hi, value.lo});
     } else {
@@ -96,8 +103,9 @@ Moments from_state(const double* state, Index size) {
                  "its sizes are not valid");
   const auto d = static_cast<Index>(state[1]);
   const Index p = d + static_cast<Index>(state[2]);
-  const Index epsilons = state[0] == 1 ? d : p;  // version 1 has none for the targets
-  const Index expected = kHeader + 4 + epsilons + (4 * p) + (p * (p + 1));
+  const bool is_version_1 = state[0] == 1;
+  const Index expected = kHeader + 4 + (is_version_1 ? d : p) + (4 * p) +
+                         (2 * SymmetricMatrix::entries(p, is_version_1 ? p : d));
   require_intact(size == expected, "it has " + std::to_string(size) +
                                        " numbers where its sizes call for " +
                                        std::to_string(expected));
@@ -108,7 +116,7 @@ Moments from_state(const double* state, Index size) {
   m.scaling.shift.resize(p);
   const double* next = state + kHeader;
   m.epsilon.assign(p, kEpsilon);
-  for_each_field(m, epsilons, Reader{next});
+  for_each_field(m, is_version_1, Reader{next});
   require_possible(m);
   if (m.error >= kFloat64Error) m.precision = Precision::float64;
   return m;

@@ -69,7 +69,7 @@ struct LeastSquaresFit : LinearModel {
   // are NaN.
   Index iterations = 0;
   Uncertainty uncertainty;
-  // With keep_state, for Accumulator::import_state; empty for wide data and for very many targets.
+  // With keep_state, for Accumulator::import_state; empty for wide data.
   std::vector<double> state;
   std::string warning;  // empty, unless alpha is 0 and columns are dependent
   // Empty, unless the fit is an Accumulator's or is iterative, and may have fewer than 6 correct

@@ -57,7 +57,8 @@ Accumulator Accumulator::rearranged(const std::vector<Index>& features,
   };
   add("features", features, 0, moments_->features);
   add("targets", targets, moments_->features, moments_->targets());
-  require_memory(memory_to_solve(length(columns), false), "the cross products of the columns");
+  require_memory(memory_to_solve(length(features), length(targets), false),
+                 "the cross products of the columns");
   Accumulator result;
   result.moments_ =
       std::make_shared<const Moments>(linregc::rearranged(*moments_, length(features), columns));

@@ -27,33 +27,35 @@ constexpr Index kMaxColumnsForFallback = 6000;
 
 }  // namespace
 
-// The moments, a factor and its inverse, and the roots or the null space. Ridge factors twice more.
-double memory_to_solve(Index columns, bool ridge) {
-  return (ridge ? 11 : 6) * sizeof(DD) * square(real(columns + 1));
+// The moments, the factor with its inverse, and the roots or the null space. Ridge factors twice
+// more.
+double memory_to_solve(Index features, Index targets, bool ridge) {
+  return (((ridge ? 6 : 4) * real(features)) + (6 * real(targets))) * sizeof(DD) *
+         real(features + 8);
 }
 
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
-                                  std::vector<Index>& kept, Job& job) {
+                                  Job& job) {
   const Index d = data.X.cols();
   if (is_past_cross_products(data.X)) return fit_iteratively(data, options, job);
   // Only the columns' products take in all the digits of long integers.
   const bool wide = data.rows() < d && d >= kMinWideColumns &&
                     (d > kMaxColumnsForFallback || !data.has_long_integers());
   if (wide) {
-    require_memory(memory_to_solve(data.rows(), options.alpha > 0), "the products of the rows");
+    require_memory(memory_to_solve(data.rows(), 1, options.alpha > 0), "the products of the rows");
     auto fit = fit_wide(data, options, job);
     // Dependent rows leave degrees of freedom, and only the columns' products give standard errors.
     const bool wants_errors = fit && fit->degrees_of_freedom > 0 && options.alpha == 0;
     if (fit && (!wants_errors || d > kMaxColumnsForErrors)) return std::move(*fit);
     if (d > kMaxColumnsForFallback) refuse_wide_units(data, job);
   }
-  require_memory(memory_to_solve(data.columns(), options.alpha > 0),
+  require_memory(memory_to_solve(d, data.y.cols(), options.alpha > 0),
                  "the cross products of the columns");
   if (!wide && !is_quicker_in_double_double(data, options.fit_intercept, job)) {
-    if (auto fit = solve_normal_equations(data, options, Precision::float64, kept, job))
+    if (auto fit = solve_normal_equations(data, options, Precision::float64, job))
       return std::move(*fit);
   }
-  return solve_normal_equations(data, options, Precision::double_double, kept, job).value();
+  return solve_normal_equations(data, options, Precision::double_double, job).value();
 }
 
 }  // namespace linregc

@@ -90,7 +90,7 @@ void remove_null_part(const NormalEquations& ridge, const Dataset* data, Matrix<
 
 // `plain` holds the equations without ridge.
 LeastSquaresFit with_rank(const NormalEquations& plain, const NullSpace& null_space,
-                          const LeastSquaresOptions& options, std::vector<Index>& kept) {
+                          const LeastSquaresOptions& options) {
   LeastSquaresFit fit;
   fit.n_samples = plain.moments.rows;
   fit.rank = plain.factor.rank();
@@ -100,7 +100,6 @@ LeastSquaresFit with_rank(const NormalEquations& plain, const NullSpace& null_sp
                       : plain.spectrum.largest / plain.spectrum.smallest;
   fit.dependent_columns = null_space.columns();
   fit.has_constant = plain.spans_constant();
-  if (plain.precision == Precision::double_double) kept = plain.test.kept;
   if (options.keep_state) {
     Moments moments = plain.moments;  // float64 ones are here only if they can take more rows
     if (moments.precision == Precision::float64) moments.error = kDoubleDoubleError;
@@ -111,13 +110,12 @@ LeastSquaresFit with_rank(const NormalEquations& plain, const NullSpace& null_sp
 
 // The same for ridge, which has not yet factored those equations.
 std::optional<LeastSquaresFit> ridge_with_rank(const NormalEquations& ridge, const Dataset* data,
-                                               const LeastSquaresOptions& options,
-                                               std::vector<Index>& kept, Job& job) {
+                                               const LeastSquaresOptions& options, Job& job) {
   LeastSquaresOptions without = options;
   without.alpha = 0;
   Moments moments = ridge.moments;
   const NormalEquations plain =
-      data != nullptr ? factor_equations(moments, *data, without, ridge.precision, kept, job)
+      data != nullptr ? factor_equations(moments, *data, without, ridge.precision, job, false)
                       : NormalEquations(moments, ridge.fit_intercept, 0, ridge.precision, job);
   if (!can_solve(plain, options, false)) return {};
   std::vector<ColumnFit> dependencies = plain.solve(job, false);
@@ -125,20 +123,19 @@ std::optional<LeastSquaresFit> ridge_with_rank(const NormalEquations& ridge, con
   if (data != nullptr && plain.precision == Precision::float64)
     plain.refine(*data, dependencies, job);
   if (!can_report(plain, dependencies)) return {};
-  return with_rank(plain, NullSpace(plain, dependencies, job), options, kept);
+  return with_rank(plain, NullSpace(plain, dependencies, job), options);
 }
 
 }  // namespace
 
 std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
                                             std::vector<ColumnFit>& solutions, const Dataset* data,
-                                            const LeastSquaresOptions& options,
-                                            std::vector<Index>& kept, Job& job) {
+                                            const LeastSquaresOptions& options, Job& job) {
   if (!can_report(equations, solutions)) return {};
   NullSpace null_space(equations, solutions, job);
   Matrix<DD> coef = coefficients(equations, solutions);
   if (!equations.is_ridge()) {
-    LeastSquaresFit fit = with_rank(equations, null_space, options, kept);
+    LeastSquaresFit fit = with_rank(equations, null_space, options);
     if (!move_to_least_norm(equations, null_space, solutions, coef, job)) return {};
     fill_estimates(equations, solutions, coef, fit);
     if (!add_standard_errors(equations, solutions, null_space, data, options.covariance, fit, job))
@@ -146,7 +143,7 @@ std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
     if (data == nullptr) warn_if_inaccurate(equations, fit);
     return fit;
   }
-  std::optional<LeastSquaresFit> fit = ridge_with_rank(equations, data, options, kept, job);
+  std::optional<LeastSquaresFit> fit = ridge_with_rank(equations, data, options, job);
   if (!fit) return {};
   const std::vector<int>& excess = equations.penalty.excess;
   const bool dependent =

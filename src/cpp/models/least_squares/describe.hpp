@@ -12,7 +12,6 @@ namespace linregc {
 // for a fit in one pass. Empty if float64 equations prove not to be enough.
 std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
                                             std::vector<ColumnFit>& solutions, const Dataset* data,
-                                            const LeastSquaresOptions& options,
-                                            std::vector<Index>& kept, Job& job);
+                                            const LeastSquaresOptions& options, Job& job);
 
 }  // namespace linregc

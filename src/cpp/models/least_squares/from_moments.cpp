@@ -10,8 +10,7 @@ LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
                                   Precision::double_double, job);
   std::vector<ColumnFit> solutions = equations.solve(job);
   if (data != nullptr) equations.refine(*data, solutions, job);
-  std::vector<Index> kept;
-  return describe_fit(equations, solutions, data, options, kept, job).value();
+  return describe_fit(equations, solutions, data, options, job).value();
 }
 
 std::optional<LeastSquaresFit> fit_moments_if_accurate(const Moments& moments,
@@ -28,8 +27,7 @@ std::optional<LeastSquaresFit> fit_moments_if_accurate(const Moments& moments,
         solutions[t].rss + (moments.error * square(equations.size_of(solutions[t])));
     if (!equations.knows_rss(solutions[t]) && at_most > negligible[t]) return {};
   }
-  std::vector<Index> kept;
-  return describe_fit(equations, solutions, nullptr, options, kept, job);
+  return describe_fit(equations, solutions, nullptr, options, job);
 }
 
 }  // namespace linregc

@@ -1,5 +1,5 @@
 // Least squares by the normal equations, (X^T W X + alpha I) coef = X^T W y, on centred columns.
-// Callers come through many_targets.cpp and choose_method.cpp. Where float64 is not enough this
+// Callers come through choose_method.cpp. Where float64 is not enough this
 // returns nothing, and is called again in double-double.
 #include "models/least_squares/least_squares.hpp"
 
@@ -11,14 +11,13 @@ namespace linregc {
 
 std::optional<LeastSquaresFit> solve_normal_equations(const Dataset& data,
                                                       const LeastSquaresOptions& options,
-                                                      Precision precision, std::vector<Index>& kept,
-                                                      Job& job) {
+                                                      Precision precision, Job& job) {
   // Form X^T W X and X^T W y, in one pass over the rows.
   Moments moments = compute_moments(data, precision, job);
   require_some_weight(moments.rows);
 
   // Factor X^T W X + alpha I as L L^T, by Cholesky's method.
-  const NormalEquations equations = factor_equations(moments, data, options, precision, kept, job);
+  const NormalEquations equations = factor_equations(moments, data, options, precision, job);
   if (!can_solve(equations, options)) return {};
 
   // Solve L L^T coef = X^T W y, by substituting forwards and then backwards.
@@ -29,7 +28,7 @@ std::optional<LeastSquaresFit> solve_normal_equations(const Dataset& data,
   equations.refine(data, solutions, job);
 
   // Report it in the caller's units, with its rank and standard errors.
-  return describe_fit(equations, solutions, &data, options, kept, job);
+  return describe_fit(equations, solutions, &data, options, job);
 }
 
 LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
@@ -39,7 +38,7 @@ LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
   require_non_negative("alpha", options.alpha);
   require_option(options.covariance <= Covariance::hc3, "covariance",
                  static_cast<int>(options.covariance), "classical, or hc0 to hc3");
-  LeastSquaresFit fit = fit_any_targets({X, y, options.sample_weight}, options, job);
+  LeastSquaresFit fit = fit_least_squares({X, y, options.sample_weight}, options, job);
   check_range_and_warn(fit, X, options);
   job.finish();
   return fit;

@@ -11,20 +11,11 @@ namespace linregc {
 // The algorithm itself, in one precision. Empty if that is float64, and is not enough.
 std::optional<LeastSquaresFit> solve_normal_equations(const Dataset& data,
                                                       const LeastSquaresOptions& options,
-                                                      Precision precision, std::vector<Index>& kept,
-                                                      Job& job);
+                                                      Precision precision, Job& job);
 
-// Chooses the method and the precision. `kept` holds columns that other targets need in spite
-// of the rank test, and gains those that these targets need.
+// Chooses the method and the precision.
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
-                                  std::vector<Index>& kept, Job& job);
-inline LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
-                                         Job& job) {
-  std::vector<Index> kept;
-  return fit_least_squares(data, options, kept, job);
-}
-// The same, in a time and memory that are linear in the number of targets.
-LeastSquaresFit fit_any_targets(const Dataset& data, const LeastSquaresOptions& options, Job& job);
+                                  Job& job);
 
 // The fit from double-double moments whose epsilons are final. It is refined if `data` is given.
 LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
@@ -38,7 +29,7 @@ std::optional<LeastSquaresFit> fit_moments_if_accurate(const Moments& moments,
                                                        Job& job);
 
 // The bytes that a fit of so many columns may hold at once.
-double memory_to_solve(Index columns, bool ridge);
+double memory_to_solve(Index features, Index targets, bool ridge);
 
 // The fit of data with more columns than rows, through the products of its rows. Empty if the
 // columns' units are too far apart for that.

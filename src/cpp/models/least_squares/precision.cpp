@@ -24,11 +24,11 @@ bool dependencies_may_be_exact(const NormalEquations& equations,
 }  // namespace
 
 NormalEquations factor_equations(Moments& moments, const Dataset& data,
-                                 const LeastSquaresOptions& options, Precision precision,
-                                 const std::vector<Index>& kept, Job& job) {
+                                 const LeastSquaresOptions& options, Precision precision, Job& job,
+                                 bool for_targets) {
   const auto factor = [&] {
     return NormalEquations(moments, options.fit_intercept, options.alpha, precision, job,
-                           {true, kept});
+                           {true, for_targets ? kFloat64RankTolerance : kFloat64RankOnlyTolerance});
   };
   {
     // Whole numbers were never rounded. That takes a scan to learn, and seldom matters.
@@ -42,7 +42,8 @@ NormalEquations factor_equations(Moments& moments, const Dataset& data,
 bool can_solve(const NormalEquations& equations, const LeastSquaresOptions& options,
                bool for_targets) {
   if (equations.precision == Precision::double_double) return true;
-  if (for_targets && equations.error > kMaxFactorError) return false;
+  const double for_rank = equations.varying_dependents() > 0 ? kMaxErrorToRefine : kMaxErrorForRank;
+  if (equations.error > (for_targets ? kMaxFactorError : for_rank)) return false;
   if (equations.is_ridge()) return equations.factor.dependent.empty();
   if (equations.moments.precision == Precision::double_double) return true;
   // A suspect costs a residual for each row. For many, double-double moments are cheaper.

@@ -6,10 +6,11 @@
 
 namespace linregc {
 
-// Also learns which features hold exact whole numbers, if that could change the rank.
+// Also learns which features hold exact whole numbers, if that could change the rank. Equations
+// that are not `for_targets` give only the rank, which float64 shows far past where it solves well.
 NormalEquations factor_equations(Moments& moments, const Dataset& data,
-                                 const LeastSquaresOptions& options, Precision precision,
-                                 const std::vector<Index>& kept, Job& job);
+                                 const LeastSquaresOptions& options, Precision precision, Job& job,
+                                 bool for_targets = true);
 
 // Each is true in double-double. In float64 they are asked before the solve, before the refinement,
 // and after it.

@@ -34,8 +34,8 @@ RidgeCvFit by_moments(const Dataset& data, const FoldRows& rows, const std::vect
                       bool fit_intercept, Job& job) {
   const Index d = data.X.cols();
   const Index tasks = length(alphas) * rows.count();
-  const Folds folds(data, rows,
-                    job.threads_for(tasks, kInfinity) * memory_to_solve(data.columns(), true), job);
+  const Folds folds(
+      data, rows, job.threads_for(tasks, kInfinity) * memory_to_solve(d, data.y.cols(), true), job);
   const std::vector<int>& exponent = folds.all.scaling.exponent;
   const int units = *std::max_element(exponent.begin() + d, exponent.end());
   Matrix<double> squares(length(alphas), rows.count());

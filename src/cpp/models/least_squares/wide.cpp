@@ -25,13 +25,13 @@ constexpr int kMaxSteps = 8;
 // if those units hide some of the rank.
 std::optional<Cholesky> row_space(const WideRows& rows, const std::vector<double>& epsilon,
                                   double tolerance, Index full_rank, Job& job) {
-  const Matrix<DD> gram = rows.products(Units::common, Precision::double_double, job);
+  const SymmetricMatrix gram = rows.products(Units::common, Precision::double_double, job);
   Cholesky factor(gram, RankTest::of(gram, tolerance, rows.rounding(Units::common, epsilon)),
                   Precision::double_double, job);
   if (factor.rank() == full_rank) return factor;
 
   // Whether rows are really dependent must not depend on the features' units.
-  const Matrix<DD> even = rows.products(Units::per_feature, Precision::double_double, job);
+  const SymmetricMatrix even = rows.products(Units::per_feature, Precision::double_double, job);
   const Cholesky true_space(
       even, RankTest::of(even, tolerance, rows.rounding(Units::per_feature, epsilon)),
       Precision::double_double, job);
@@ -55,11 +55,11 @@ class Reduced {
     weighted_ = Matrix<DD>(rank, n);
     Matrix<DD> centred(rank, n);
     for (Index k = 0; k < rank; ++k) {
-      for (Index i = 0; i < n; ++i) centred[k][i] = space.lower[i][k];
+      for (Index i = 0; i < n; ++i) centred[k][i] = space.lower(i, k);
       centre(centred[k]);
       for (Index i = 0; i < n; ++i) weighted_[k][i] = weights_[i] * centred[k][i];
     }
-    Matrix<DD> gram(rank, rank);
+    SymmetricMatrix gram(rank);
     job.parallel_for(rank, square(real(rank)) * real(n), [&](Index k) {
       for (Index j = 0; j <= k; ++j) gram[k][j] = dot(weighted_[k], centred[j], n);
       gram[k][k] += alpha_;
@@ -110,8 +110,9 @@ class Reduced {
   // What the coordinates leave of these values, as a sum of squares.
   [[nodiscard]] double rss(std::vector<DD> values) const {
     const std::vector<DD> position = step(values, std::vector<DD>(space_.rank()));
-    for (Index i = 0; i < length(values); ++i)
-      values[i] -= dot(space_.lower[i], position.data(), space_.rank());
+    for (Index k = 0; k < space_.rank(); ++k) {
+      for (Index i = 0; i < length(values); ++i) values[i] -= space_.lower(i, k) * position[k];
+    }
     centre(values.data());
     return sum_of_squares(values);
   }
@@ -201,7 +202,7 @@ std::optional<Cholesky> solution_space(const Dataset& data, const WideRows& rows
   const std::vector<double> epsilon = column_rounding(data, job);
   {
     // Refinement makes a fit pass through rows that are far from dependent, even from float64.
-    const Matrix<DD> gram = rows.products(Units::common, Precision::float64, job);
+    const SymmetricMatrix gram = rows.products(Units::common, Precision::float64, job);
     Cholesky factor(gram,
                     RankTest::of(gram, kFloat64RowTolerance, rows.rounding(Units::common, epsilon)),
                     Precision::float64, job);

@@ -145,10 +145,10 @@ double WideRows::rounding(Units units, const std::vector<double>& epsilon) const
   return std::sqrt(squares);
 }
 
-Matrix<DD> WideRows::products(Units units, Precision precision, Job& job) const {
+SymmetricMatrix WideRows::products(Units units, Precision precision, Job& job) const {
   const Index n = data_.rows();
-  Matrix<DD> gram =
-      gram_matrix(data_.X.cols(), n, precision, job, [&](Index cols, const auto& use) {
+  SymmetricMatrix gram =
+      gram_matrix(data_.X.cols(), n, n, precision, job, [&](Index cols, const auto& use) {
         Reader reader(*this, cols);
         use([&](Index first, Index count) -> const kernels::Block& {
           return reader.read(first, count, units);
@@ -156,7 +156,7 @@ Matrix<DD> WideRows::products(Units units, Precision precision, Job& job) const 
       });
   if (!fit_intercept_) return gram;
   std::vector<DD> with_heaviest(n);
-  for (Index i = 0; i < n; ++i) with_heaviest[i] = gram.symmetric(i, heaviest_);
+  for (Index i = 0; i < n; ++i) with_heaviest[i] = gram(i, heaviest_);
   for (Index i = 0; i < n; ++i) {
     for (Index j = 0; j <= i; ++j) {
       const bool is_zero =

@@ -24,8 +24,8 @@ class WideRows {
   [[nodiscard]] std::vector<DD> target(Index t) const;
   [[nodiscard]] Index heaviest() const { return heaviest_; }
 
-  // The lower triangle of the rows' products.
-  [[nodiscard]] Matrix<DD> products(Units units, Precision precision, Job& job) const;
+  // The rows' products with each other.
+  [[nodiscard]] SymmetricMatrix products(Units units, Precision precision, Job& job) const;
   // A bound on the norm of a row's rounding error, given each feature's epsilon.
   [[nodiscard]] double rounding(Units units, const std::vector<double>& epsilon) const;
 

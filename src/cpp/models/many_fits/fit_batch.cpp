@@ -56,11 +56,12 @@ bool FitBatch::write(Index lane, Index fit) {
 
 std::optional<Moments> FitBatch::moments(Index lane) const {
   const Index p = problem_.columns;
-  Matrix<DD> sums(p + 1, p + 1);
+  SymmetricMatrix sums(p + 1, problem_.features + 1);
   Scaling scaling = table_.scaling;
   for (Index i = 0, at = lane; i <= p; ++i) {
     for (Index j = 0; j <= i; ++j, at += 2 * count_) {
-      sums[i][j] = exact_sum(a_[at], a_[at + count_]) +
+      if (j < i && j >= sums.leading()) continue;
+      sums(i, j) = exact_sum(a_[at], a_[at + count_]) +
                    (b_ == nullptr ? DD{} : exact_sum(b_[at], b_[at + count_]));
     }
     if (i == p) break;
@@ -76,7 +77,7 @@ std::optional<Moments> FitBatch::moments(Index lane) const {
   Moments& m = centred.moments;
   if (!problem_.fit_intercept) m.error = kDoubleDoubleError;
   for (Index j = 0; j < p; ++j) {
-    if (sums[j + 1][j + 1].hi == 0 && total(lane, problem_.magnitudes_at + j) != 0) return {};
+    if (sums.diagonal(j + 1).hi == 0 && total(lane, problem_.magnitudes_at + j) != 0) return {};
     if (j >= problem_.features) {
       m.set_target_epsilon(j, problem_.epsilon[j], m.scaling.exponent[j]);
     } else if (total(lane, problem_.rounded_at + j) > 0) {
