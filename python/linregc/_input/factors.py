@@ -10,7 +10,7 @@ import numpy as np
 from .. import _linregc
 from . import tables
 from .columns import Categories, Level
-from .views import UNKNOWN, Dummies, Indices, Table, table_of
+from .views import UNKNOWN, Column, Dummies, Indices, Table, table_of
 
 
 def count_levels(
@@ -44,5 +44,11 @@ def rows_without_level(
 
 
 def level_at(column: Categories, rows: int, row: int) -> Level | None:
-    code = tables.dense(table_of(column.codes, rows))[row]
-    return column.levels[int(code)] if code >= 0 else None
+    code = codes_of(column.codes, rows)[row]
+    return column.levels[code] if code >= 0 else None
+
+
+def codes_of(codes: Column, rows: int) -> Indices:
+    """As an array, in which a null is -1."""
+    found: Indices = np.fmax(tables.dense(table_of(codes, rows)), -1.0).astype(np.int64)
+    return found

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .. import _linregc
 from . import arrays, columns, frames, sparse
 from .arrays import cell
-from .views import Column, Floats, Indices, Part, Parts, Table
+from .views import Column, Floats, Indices, Part, Parts, Table, table_of
 
 
 def table(data: Any, name: str, keep_missing: bool = False, may_round: bool = False) -> Table:
@@ -72,8 +72,14 @@ def product(factors: dict[str, Column], rows: int) -> Column:
     """The product of named columns."""
     if len(factors) == 1:
         return next(iter(factors.values()))
-    each = [dense(Table(Parts([part], (rows,)), (name,))) for name, part in factors.items()]
-    return Column(np.prod(each, axis=0))
+    each = [
+        part.values  # unchecked, as an infinity may be in a row that the fit ignores
+        if isinstance(part.values, np.ndarray) and part.missing is None
+        else dense(table_of(part, rows, name))
+        for name, part in factors.items()
+    ]
+    with np.errstate(all="ignore"):
+        return Column(np.prod(np.array(each, np.float64), axis=0))
 
 
 def require_same_rows(rows: int, **others: int) -> None:
