@@ -6,7 +6,7 @@ Each partition becomes an `Accumulator` where it lies, and only those travel.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from itertools import combinations
 from typing import Any
@@ -15,6 +15,8 @@ import numpy as np
 
 from . import _input
 from ._extras import needs
+from ._input import frames, training
+from ._input.formula import Formula
 from ._models.accumulator import Accumulator
 from ._models.fit import Fit
 from ._models.least_squares import LeastSquaresFit
@@ -47,7 +49,8 @@ def least_squares(
     Parameters
     ----------
     X, y, sample_weight : Dask arrays, dataframes or series
-        y and sample_weight may name columns of a dataframe X instead.
+        y and sample_weight may name columns of a dataframe X instead. X may be a formula, and y is
+        then the dataframe.
         Where the partitions' sizes are unknown, all must be partitioned alike. After a shuffle,
         pass columns of the one dataframe, not arrays.
     threads : int or None
@@ -70,12 +73,15 @@ def accumulate(
     X: Any, y: Any, *, sample_weight: Any = None, missing: str = "raise", threads: int | None = 1
 ) -> Any:
     """Return the delayed `Accumulator` of all the rows, to save or to solve for several alphas."""
+    first = "X"
+    if isinstance(X, str):
+        first, (X, y) = "y", _formula_and_columns(X, _whole_rows(y, "y"), sample_weight)
     given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
     _input.require_aligned(**{name: data for name, data in given.items() if _is_xarray(data)})
-    X = _whole_rows(X, "X")
-    names = {name: value for name, value in given.items() if _names_columns(value)}
+    table = _whole_rows(given[first], first)
+    names = {name: v for name, v in given.items() if _names_columns(v) or isinstance(v, Formula)}
     collections = {
-        name: X if name == "X" else _like(X, data, name)
+        name: table if name == first else _like(table, data, name)
         for name, data in given.items()
         if name not in names
     }
@@ -102,8 +108,8 @@ def predict(fit: Fit, X: Any, *, missing: str = "raise") -> Any:
     meta = _predictions(empty, fit, missing)  # also refuses the wrong columns at once
     if not isinstance(X, da.Array):
         used = fit._inputs.columns
-        if used is not None and X.ndim == 2:  # so that Dask reads no others
-            X = X[[column for column in X.columns if str(column) in used]]
+        if used is not None and X.ndim == 2:
+            X = _only(X, used)
         return X.map_partitions(_predict_partition, fit, missing, meta=meta)
     return X.map_blocks(
         _predict_block,
@@ -114,6 +120,19 @@ def predict(fit: Fit, X: Any, *, missing: str = "raise") -> Any:
         chunks=(X.chunks[0], *meta.shape[1:]),
         meta=meta,
     )
+
+
+def _formula_and_columns(text: str, data: Any, sample_weight: Any) -> tuple[Formula, Any]:
+    """The caller's names are looked up here, as a worker cannot see them."""
+    frame = frames.open_frame(data._meta, "y")
+    taken = training.named_columns(frame, {"sample_weight": sample_weight})[1]
+    formula = Formula.of(text, frame, taken)
+    return formula, _only(data, {*formula.columns(formula.targets, formula.features), *taken})
+
+
+def _only(frame: Any, used: Container[str]) -> Any:
+    """These columns, so that Dask reads no others."""
+    return frame[[column for column in frame.columns if str(column) in used]]
 
 
 def _whole_rows(data: Any, name: str) -> Any:

@@ -40,7 +40,7 @@ _Move = Callable[[Floats, float], None]  # redraws a picture's line for a coef a
 def regression(
     fit: RegressionFit,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     level: float = 0.95,
     kind: str = "mean",
@@ -54,7 +54,7 @@ def regression(
     ax, _, entries = _draw_line(fit, X, y, missing, ax)
     if isinstance(fit, LeastSquaresFit) and np.isfinite(fit.stderr).all():
         grid = np.interp(np.linspace(0, 1, 200), [0, 1], entries[-1][0].get_xdata())
-        low, high = fit.predict_interval(grid, level, kind).reshape(-1, 2).T
+        low, high = _on_features(fit).predict_interval(grid, level, kind).reshape(-1, 2).T
         band = ax.fill_between(grid, low, high, color="C1", alpha=0.25, linewidth=0)
         entries.append(
             (band, f"{100 * level:g}% {'confidence' if kind == 'mean' else 'prediction'} band")
@@ -64,7 +64,7 @@ def regression(
 
 
 def residuals(
-    fit: RegressionFit, X: Any, y: Any, *, missing: str = "raise", ax: Axes | None = None
+    fit: RegressionFit, X: Any, y: Any = None, *, missing: str = "raise", ax: Axes | None = None
 ) -> Axes:
     """Draw each row's residual, y less its prediction, against that prediction."""
     _require(fit, RegressionFit, "residuals")
@@ -75,12 +75,12 @@ def residuals(
     for predicted, actual in zip(np.atleast_2d(fitted.T), np.atleast_2d(observed.T), strict=True):
         ax.scatter(predicted, actual - predicted, **_dots(len(fitted)))
     ax.axhline(0, color="black", linewidth=1)
-    _label(ax, f"fitted {_name(y, 'value')}", "residual")
+    _label(ax, f"fitted {_name(fit, y, 'value')}", "residual")
     return ax
 
 
 def boundary(
-    fit: ClassifierFit, X: Any, y: Any, *, missing: str = "raise", ax: Axes | None = None
+    fit: ClassifierFit, X: Any, y: Any = None, *, missing: str = "raise", ax: Axes | None = None
 ) -> Axes:
     """Draw one or two features, the decision boundary, and a ring round each mistake."""
     ax, _, entries = _draw_boundary(fit, X, y, missing, ax)
@@ -133,7 +133,7 @@ def history(
 def animate(
     fit: Fit,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     frames: int = 100,
     interval: int = 100,
@@ -178,8 +178,8 @@ def _draw_line(
     ax = _axes(ax)
     dots = ax.scatter(x, observed, color="C0", **_dots(len(x)))
     ends = np.array([x.min(), x.max()], float)
-    (line,) = ax.plot(ends, fit.predict(ends).ravel(), color="C1", linewidth=2)
-    _label(ax, (fit.feature_names or ["x"])[0], _name(y, (fit.target_names or ["y"])[0]))
+    (line,) = ax.plot(ends, _on_features(fit).predict(ends).ravel(), color="C1", linewidth=2)
+    _label(ax, (fit.feature_names or ["x"])[0], _name(fit, y, (fit.target_names or ["y"])[0]))
     return (
         ax,
         lambda coef, intercept: line.set_ydata(coef * ends + intercept),
@@ -211,9 +211,7 @@ def _draw_boundary(
     (line,) = ax.plot([], [], color="black", linewidth=1.5)
 
     def move(coef: Floats, intercept: float) -> None:
-        scores = ClassifierFit(
-            vars(fit) | {"coef": coef, "intercept": intercept}
-        ).decision_function(features)
+        scores = _on_features(fit, coef=coef, intercept=intercept).decision_function(features)
         rings.set_offsets(points[(scores > 0) != positive])
         slopes = np.append(coef, 0.0)[:2]
         # Solve for the coordinate along which the score changes most across the picture.
@@ -228,7 +226,7 @@ def _draw_boundary(
 
     move(fit.coef, fit.intercept)
     names = fit.feature_names or ("x0", "x1")
-    _label(ax, names[0], names[1] if features.shape[1] == 2 else _name(y, "class"))
+    _label(ax, names[0], names[1] if features.shape[1] == 2 else _name(fit, y, "class"))
     if features.shape[1] == 1:
         ax.set_yticks([0, 1], [str(label) for label in fit.classes], parse_math=False)
     return ax, move, [*entries, (line, "boundary"), (rings, "mistake")]
@@ -238,6 +236,11 @@ def _examples(fit: Any, X: Any, y: Any, missing: str) -> tuple[Table, Table]:
     fit.error(X, y, missing=missing)  # refuses what does not match the fit
     examples: tuple[Table, Table] = fit._inputs.examples(X, y, missing)
     return examples
+
+
+def _on_features(fit: Fit, **changes: Any) -> Any:
+    """The fit for an array of its features, which a formula has already computed."""
+    return type(fit)(vars(fit) | changes | {"_schema": None})
 
 
 def _values(table: Table) -> Floats:
@@ -276,7 +279,9 @@ def _dots(count: int) -> dict[str, Any]:
     }
 
 
-def _name(data: Any, default: str) -> str:
+def _name(fit: Fit, data: Any, default: str) -> str:
+    if formula := fit._inputs.formula:
+        return ", ".join(formula.targets.variables)
     return data if isinstance(data, str) else series_name(data) or default
 
 

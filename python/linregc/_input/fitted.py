@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from . import columns, factors, frames, labels, tables, training
 from .columns import Categories
+from .formula import Formula, target_argument
 from .schema import Schema
 from .training import NO_ROWS
 from .views import Column, Indices, Table
@@ -22,23 +23,36 @@ class Inputs(NamedTuple):
     classes: NDArray[Any] | None = None
 
     @property
+    def formula(self) -> Formula | None:
+        return None if self.schema is None else self.schema.formula
+
+    @property
     def columns(self) -> tuple[str, ...] | None:
         """The columns of a frame that it reads."""
+        if formula := self.formula:
+            return formula.columns(formula.features)
         return self.feature_names if self.schema is None else self.schema.columns
 
     def features(self, X: Any, allows_missing: bool = False) -> tuple[Table, Indices]:
         """The features of X, and the rows where a factor has a null or an unseen level."""
-        wanted = self.columns
+        wanted, formula = self.columns, self.formula
         if wanted is not None and frames.is_row(X, wanted):
             X = X.to_frame().T
         frame = None if wanted is None else frames.open_frame(X, "X")
         if frame is None or wanted is None:
+            if formula:
+                raise TypeError(
+                    "the model was fitted by a formula, so X must be a dataframe "
+                    f"with the columns {frames.quoted(wanted or ())}"
+                )
             return tables.table(X, "X", allows_missing, may_round=True), NO_ROWS
         frame = _as_fitted(frame, wanted, "X")
         if self.schema is None:
             names = frame.names if frame.is_series else wanted
             return tables.frame_table(frame, names, "X", may_round=True), NO_ROWS
 
+        if formula:
+            frame, wanted = formula.apply(formula.features, frame), self.schema.columns
         sources: dict[str, Column | Categories] = {}
         unknown = []
         for name, column in frame.columns(wanted, "X", tables.FITTED_ON).items():
@@ -63,11 +77,21 @@ class Inputs(NamedTuple):
         return tables.frame_table(frame, frame.names if frame.is_series else names, "y", True)
 
     def examples(self, X: Any, y: Any, missing: str = "raise") -> tuple[Table, Table]:
-        """The features, and the y to compare with their prediction, which may name columns of X."""
+        """The features, and the y to compare with their prediction, which may name columns of X.
+
+        A formula computes y from X, unless y holds the values.
+        """
         drops = training.is_chosen(missing, "drop")
         tables.require_aligned(X=X, y=y)
         frame = frames.open_frame(X, "X")
-        y = training.named_columns(frame, {"y": y}, self.classes is not None)[0]["y"]
+        are_labels, formula = self.classes is not None, self.formula
+        given, named = training.named_columns(frame, {"y": y}, are_labels)
+        if formula and frame and (y is None or named == set(formula.columns(formula.targets))):
+            y = target_argument(formula.apply(formula.targets, frame), are_labels)
+        elif y is None and not formula:
+            raise TypeError("y is needed, unless the model was fitted by a formula")
+        else:
+            y = given["y"]
         features, skipped = self.features(X, drops)
         if self.classes is None:
             targets = self.targets(y, drops)

@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
 
 from . import tables
 from .columns import Categories, Level
-from .views import BASE, UNKNOWN, Column, Dummies, Indices, Part, Parts, Table, table_of
+from .factors import codes_of
+from .formula import Formula
+from .formula_syntax import scoped_terms
+from .views import BASE, UNKNOWN, Column, Dummies, Indices, Part, Parts, Table
 
 _Item = TypeVar("_Item")
 Sources = Mapping[str, Column | Categories]  # the columns of a frame, as they were read
@@ -64,8 +66,7 @@ class Categorical:
         return Dummies(column.codes, np.array(dummy_of_code, np.int64), count)
 
 
-# The product of its sources. The first varies fastest among its features, except that numbers
-# after a factor vary slower than every factor.
+# The product of its sources. The first varies fastest among its features.
 Term = tuple[Numeric | Categorical, ...]
 
 
@@ -74,9 +75,10 @@ class Schema:
     """The terms of a model, in the order of its coefficients."""
 
     terms: tuple[Term, ...]
+    formula: Formula | None = field(default=None, compare=False)  # which computes the sources
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.terms,)  # without the caches
+        return type(self), (self.terms, self.formula)  # without the caches
 
     @cached_property
     def factors(self) -> dict[str, Categorical]:
@@ -93,14 +95,14 @@ class Schema:
         names = tuple(
             ":".join(labels)
             for term in self.terms
-            for labels in _features(term, [source.labels for source in term])
+            for labels in _combinations([source.labels for source in term])
         )
         if len(set(names)) < len(names):
             name = Counter(names).most_common(1)[0][0]
             raise ValueError(f'two features would be named "{name}"; rename a column or a level')
         return names
 
-    def feature_keys(self) -> list[tuple[tuple[str, Level | None], ...]]:
+    def feature_keys(self) -> list[frozenset[tuple[str, Level | None]]]:
         """Each feature as its columns and their levels, whichever levels are the bases."""
 
         def keys(source: Numeric | Categorical) -> list[tuple[str, Level | None]]:
@@ -108,7 +110,8 @@ class Schema:
                 return [(name, None) for name in source.names]
             return [(source.name, level) for level in source.kept]
 
-        return [key for term in self.terms for key in _features(term, list(map(keys, term)))]
+        each = (key for term in self.terms for key in _combinations(list(map(keys, term))))
+        return list(map(frozenset, each))
 
     def table(self, sources: Sources, rows: int) -> Table:
         """The features of these rows. A level that it lacks counts as a null."""
@@ -116,7 +119,9 @@ class Schema:
         return Table(Parts(parts, (rows, len(self.feature_names))), self.feature_names)
 
     def with_bases(self, is_penalised: bool, fit_intercept: bool) -> Schema:
-        """For terms of one source each: the first levels as bases, where the model needs them."""
+        """The terms of a fit, from those in which every level has a feature."""
+        if self.formula is not None:
+            return self._as_written(self.formula, is_penalised, fit_intercept)
         whole = list(self.factors)[: None if is_penalised else int(not fit_intercept)]
         return Schema(
             tuple(
@@ -127,34 +132,81 @@ class Schema:
             )
         )
 
+    def for_chunks(self) -> Schema:
+        """Every feature that `with_bases` may ask for, whichever levels are yet to come."""
+        if self.formula is None:
+            return self
+        written = self.formula.features.terms
+        sources = {name: self.source(name) for name in self.formula.features.variables}
+        scoped = (t for flag in (True, False) for t in scoped_terms(written, self.factors, flag))
+        each = [*written, *([name for name, _ in term] for term in scoped)]
+        terms = {frozenset(names): tuple(sources[name] for name in names) for names in each}
+        return Schema(tuple(terms.values()), self.formula)
 
-def _features(term: Term, items: Sequence[Sequence[_Item]]) -> Iterator[tuple[_Item, ...]]:
-    """For each feature of a term in turn, an item of each of its sources."""
-    if len(term) == 1:
-        return zip(items[0])
-    factors = [i for i, source in enumerate(term) if isinstance(source, Categorical)]
-    leading = range(factors[0] if factors else 0)
-    slowest_first = list(dict.fromkeys([*leading, *factors, *range(len(term))]))[::-1]
-    places = [slowest_first.index(i) for i in range(len(term))]
-    return map(itemgetter(*places), product(*(items[i] for i in slowest_first)))
+    def source(self, variable: str) -> Numeric | Categorical:
+        """What holds one of the formula's variables, which may have several columns."""
+        if variable in self._sources:
+            return self._sources[variable]
+        return Numeric(tuple(name for name in self.columns if name.startswith(f"{variable}[")))
+
+    @cached_property
+    def _sources(self) -> dict[str, Numeric | Categorical]:
+        return {name: self.factors.get(name) or Numeric((name,)) for name in self.columns}
+
+    def _as_written(self, formula: Formula, is_penalised: bool, fit_intercept: bool) -> Schema:
+        whole = {name: self.source(name) for name in formula.features.variables}
+        reduced: dict[str, Numeric | Categorical] = {}
+        for name, source in whole.items():
+            if isinstance(source, Categorical):
+                levels, base = formula.coding(name, source.levels)
+                whole[name], reduced[name] = (Categorical(name, levels, b) for b in (None, base))
+            elif name.startswith("bs(") and source.names[0] == f"{name}[0]":  # a whole basis
+                reduced[name] = Numeric(source.names[1:])
+        scoped = scoped_terms(
+            formula.features.terms, {} if is_penalised else reduced, fit_intercept
+        )
+        terms = (tuple((reduced if cut else whole)[name] for name, cut in term) for term in scoped)
+        return Schema(tuple(terms), formula)
+
+
+def _combinations(items: Sequence[Sequence[_Item]]) -> Iterator[tuple[_Item, ...]]:
+    """An item of each sequence, with the first varying fastest."""
+    return (each[::-1] for each in product(*reversed(items)))
 
 
 def _parts(term: Term, sources: Mapping[str, Any], rows: int) -> Iterator[Part]:
-    def combinations(part: Term) -> list[tuple[str, ...]]:
-        return list(product(*(s.names for s in reversed(part) if isinstance(s, Numeric))))
-
     def multiplied(names: tuple[str, ...]) -> Column:
         return tables.product({name: sources[name] for name in names}, rows)
 
     factors = [source for source in term if isinstance(source, Categorical)]
+    first = term.index(factors[0]) if factors else len(term)
+    leading = list(_combinations([source.labels for source in term[:first]]))
     if not factors:
-        yield from map(multiplied, combinations(term))
+        yield from map(multiplied, leading)
         return
-    dummies = _crossed([factor.dummies(sources[factor.name]) for factor in factors], rows)
-    first = term.index(factors[0])
-    for slow in combinations(term[first:]) if dummies.dummies else ():
-        each = [fast + slow for fast in combinations(term[:first])]
-        yield dummies._replace(multipliers=tuple(multiplied(names) for names in each if names))
+    crossed = _crossed([factor.dummies(sources[factor.name]) for factor in factors], rows)
+    if not crossed.dummies:
+        return
+    # A part holds the dummies that are adjacent. Several numbers between factors divide them.
+    adjacent, size, is_divided = 1, 1, False
+    choices: list[Sequence[str | int]] = []  # names of numbers, and offsets among the dummies
+    for source in term[first:]:
+        if isinstance(source, Numeric):
+            choices.append(source.names)
+            is_divided |= len(source.names) > 1
+            continue
+        step, size = size, size * len(source.kept)
+        if is_divided:
+            choices.append(range(0, size, step))
+        else:
+            adjacent = size
+    for choice in _combinations(choices):
+        slow = tuple(each for each in choice if isinstance(each, str))
+        dummy = crossed.dummy_of_code - sum(each for each in choice if isinstance(each, int))
+        is_inside = (dummy >= 0) & (dummy < adjacent)
+        dummy = np.where(is_inside, dummy, np.minimum(crossed.dummy_of_code, BASE))
+        multipliers = tuple(multiplied(fast + slow) for fast in leading if fast + slow)
+        yield Dummies(crossed.codes, dummy, adjacent, multipliers)
 
 
 def _crossed(factors: list[Dummies], rows: int) -> Dummies:
@@ -171,6 +223,5 @@ def _crossed(factors: list[Dummies], rows: int) -> Dummies:
 
 
 def _dummy_of_row(factor: Dummies, rows: int) -> Indices:
-    codes = np.nan_to_num(tables.dense(table_of(factor.codes, rows)), nan=-1).astype(np.int64)
-    dummies: Indices = np.append(factor.dummy_of_code, UNKNOWN)[np.maximum(codes, -1)]
+    dummies: Indices = np.append(factor.dummy_of_code, UNKNOWN)[codes_of(factor.codes, rows)]
     return dummies

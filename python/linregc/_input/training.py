@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from .. import _linregc
 from . import columns, factors, frames, keys, labels, tables, text
 from .arrays import READ_IN_PLACE
 from .columns import Categories, Level
+from .formula import Formula, target_argument
 from .schema import Categorical, Numeric, Schema, Sources, Term
-from .views import Column, Indices, Parts, Table
+from .views import Column, Indices, Mask, Parts, Table
 
 NO_ROWS: Indices = np.empty(0, np.int64)
 _CHUNK_FEW_ROWS = 2_500  # a smaller chunk may hold each level of an honest factor once
@@ -29,6 +31,7 @@ class TrainingData(NamedTuple):
     frame: frames.Frame | None = None
     # For each factor, all the levels of its type in their order; None for text.
     orders: dict[str, tuple[Level, ...] | None] | None = None
+    fit_intercept: bool = True  # the option, unless a formula has no intercept
 
     def attributes(self) -> dict[str, Any]:
         """What every fit keeps of its data."""
@@ -50,6 +53,8 @@ def training_data(
     keeps_rows: bool = False,
 ) -> TrainingData:
     """Read the arguments of a fit. Those after X may name its columns.
+
+    X may be a formula, and y is then the frame.
 
     Parameters
     ----------
@@ -77,20 +82,37 @@ def training_data(
     ):  # what follows, less the Python calls that a small fit would notice
         new = tuple.__new__
         pair = new(Table, (X, None, None, None)), new(Table, (y, None, None, None))
-        return new(TrainingData, (*pair, None, None, 0, None, None, None, None))
+        return new(TrainingData, (*pair, None, None, 0, None, None, None, None, fit_intercept))
 
     drops = is_chosen(missing, "drop")
+    written = X if isinstance(X, str | Formula) else None
+    if written is not None:
+        X, y = y, None
     frame = frames.open_frame(X, "X")
     given = {"y": y, "sample_weight": sample_weight} | ({key[0]: key[1]} if key else {})
     tables.require_aligned(X=X, **given)
     given, taken = named_columns(frame, given, are_labels)
 
+    weights = None
+    if sample_weight is not None:
+        weights = tables.table(given["sample_weight"], "sample_weight", drops)
+    key_columns = keys.columns_of(given[key[0]], key[0]) if key else None
+
     keep_missing = drops or sample_weight is not None
     features: Table | None = None
     sources: Sources = {}
     kinds: dict[str, columns.Kind] = {}
+    formula = None if written is None else Formula.of(written, frame, taken)
     if frame is None:
         features = tables.table(X, "X", keep_missing)
+    elif formula is not None:
+        formula, y, variables = formula.learn(frame, _counted(frame.rows, weights, key_columns))
+        if is_chunk:
+            formula.require_stateless()
+        given["y"] = target_argument(y, are_labels)
+        fit_intercept = formula.fits_intercept(fit_intercept)
+        declared = {name for name, each in formula.features.variables.items() if each.is_factor}
+        sources, kinds = _read_columns(variables, set(), declared)
     elif not taken and frame.matrix() is not None:
         features = tables.frame_table(frame, frame.names, "X")
     else:
@@ -100,10 +122,6 @@ def training_data(
 
     label_column = labels.column_of(given["y"]) if are_labels else None
     targets = None if are_labels else tables.table(given["y"], "y", keep_missing)
-    weights = None
-    if sample_weight is not None:
-        weights = tables.table(given["sample_weight"], "sample_weight", drops)
-    key_columns = keys.columns_of(given[key[0]], key[0]) if key else None
     categorical = {name: each for name, each in sources.items() if isinstance(each, Categories)}
 
     skipped = NO_ROWS
@@ -126,7 +144,7 @@ def training_data(
             raise ValueError("every row has a NaN or a null; drop or fill the emptiest columns")
 
     schema = orders = None
-    if categorical:
+    if categorical or formula:
         counts = {
             name: _count_levels(name, each, rows, weights, skipped, drops)
             for name, each in categorical.items()
@@ -142,8 +160,9 @@ def training_data(
             (Categorical(name, tuple(counts[name])) if name in counts else Numeric((name,)),)
             for name in sources
         ]
-        is_penalised = is_chunk or bool(np.any(alpha != 0))
-        schema = Schema(tuple(terms)).with_bases(is_penalised, fit_intercept)
+        schema = Schema(tuple(terms), formula)
+        is_penalised = bool(np.any(alpha != 0))
+        schema = schema.for_chunks() if is_chunk else schema.with_bases(is_penalised, fit_intercept)
         numbers = schema.table(sources, rows)
         orders = {name: _order(each, kinds[name]) for name, each in categorical.items()}
 
@@ -161,6 +180,7 @@ def training_data(
         key_columns,
         frame,
         orders,
+        fit_intercept,
     )
 
 
@@ -210,12 +230,22 @@ def missing_rows(
     return np.unique(np.concatenate(found))
 
 
-def _read_columns(frame: frames.Frame, taken: set[str]) -> tuple[Sources, dict[str, columns.Kind]]:
+def _counted(rows: int, weights: Table | None, key_columns: list[Any] | None) -> Mask:
+    """The rows that have their keys and a positive weight. Wrong shapes are refused later."""
+    masks = [~mask for mask in map(keys.find_nulls, key_columns or []) if mask is not None]
+    masks += [] if weights is None else [tables.dense(weights).ravel() > 0]
+    counted: Mask = np.all([np.ones(rows, bool), *(m for m in masks if len(m) == rows)], axis=0)
+    return counted
+
+
+def _read_columns(
+    frame: frames.Frame, taken: set[str], as_factors: Container[str] = ()
+) -> tuple[Sources, dict[str, columns.Kind]]:
     sources: dict[str, Column | Categories] = {}
     kinds: dict[str, columns.Kind] = {}
     wanted = [name for name in frame.names if name not in taken]
     for name, column in frame.columns(wanted, "X").items():
-        kind = columns.kind_of(column)
+        kind: columns.Kind = "categories" if name in as_factors else columns.kind_of(column)
         if kind == "numbers":
             sources[name] = columns.numbers(
                 column, "X" if frame.is_series else f'X column "{name}"'

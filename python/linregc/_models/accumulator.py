@@ -150,7 +150,10 @@ class Accumulator(Saved, kind="accumulator"):
         AccuracyWarning
             If X is so ill-conditioned that one pass cannot vouch for 6 digits.
         """
-        moments = self._moments.with_bases(alpha != 0, fit_intercept)
+        moments = self._moments
+        if moments.formula:
+            fit_intercept = moments.formula.fits_intercept(fit_intercept)
+        moments = moments.with_bases(alpha != 0, fit_intercept)
         state, names, flat, target_names, n_dropped, schema, _ = moments
         columns = Table(np.empty((0, len(names or ()))), names)
         options = {"flat": flat, "alpha": alpha, "fit_intercept": fit_intercept, "threads": None}
@@ -177,7 +180,7 @@ class Accumulator(Saved, kind="accumulator"):
         schema = moments.schema
         require_named_by(schema, moments.feature_names)
         if (moments.orders or {}).keys() != (schema.factors if schema else {}).keys() or (
-            schema and any(len(term) > 1 for term in schema.terms)
+            schema and not schema.formula and any(len(term) > 1 for term in schema.terms)
         ):
             raise Damaged('"schema" does not agree with "orders"')
         try:

@@ -58,15 +58,16 @@ class ClassifierFit(IterativeFit):
             np.where(np.isnan(scores), 2, scores > 0)
         )
 
-    def error(self, X: Any, y: Any, *, missing: str = "raise") -> float:
+    def error(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
         """Return the share of rows misclassified: E_out, on new data.
 
-        y may name a column of X. ``missing="drop"`` leaves out rows with a null or an unseen level.
+        y may name a column of X, and a fit by formula needs none. ``missing="drop"`` leaves out
+        rows with a null or an unseen level.
         """
         examples = self._inputs.examples(X, y, missing)
         return float(_linregc.misclassification_curve(self.coef, self.intercept, *examples)[0])
 
-    def score(self, X: Any, y: Any, *, missing: str = "raise") -> float:
+    def score(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
         """Return the accuracy. See `error` for the arguments."""
         return 1 - self.error(X, y, missing=missing)
 
@@ -94,6 +95,7 @@ def fit_classifier(
         and init.classes.tolist() != classes.tolist()
     ):
         raise ValueError(f"init was fitted on the classes {init.classes}, but y has {classes}")
+    options["fit_intercept"] = data.fit_intercept
     options["init"] = starting_weights(init, features.names)
     result = _progress.run(algorithm, progress, features, data.targets, options)
     _warnings.emit(result, _warnings.ConvergenceWarning, depth=1)

@@ -166,14 +166,15 @@ class RegressionFit(Fit):
         values = linear_scores(self.coef, self.intercept, self._inputs, X, missing, threads)
         return values[:, 0] if self.coef.ndim == 1 else values
 
-    def error(self, X: Any, y: Any, *, missing: str = "raise") -> float:
+    def error(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
         """Return the mean squared error, averaged over the targets: E_out, on new data.
 
-        y may name columns of X. ``missing="drop"`` leaves out rows with a null or an unseen level.
+        y may name columns of X, and a fit by formula needs none. ``missing="drop"`` leaves out
+        rows with a null or an unseen level.
         """
         return float(self._error_and_r2(X, y, missing)[0])
 
-    def score(self, X: Any, y: Any, *, missing: str = "raise") -> float:
+    def score(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
         """Return R² about the mean of y, averaged over the targets. See `error` for the rest."""
         return float(self._error_and_r2(X, y, missing)[1])
 

@@ -106,7 +106,7 @@ def gradient_descent(
         "loss_threshold": loss_threshold,
         "init": starting_weights(init, features.names, targets.names),
         "alpha": alpha,
-        "fit_intercept": fit_intercept,
+        "fit_intercept": data.fit_intercept,
         "history": history,
         "threads": threads,
     }

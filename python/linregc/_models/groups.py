@@ -90,7 +90,7 @@ def grouped_least_squares(
         codes = np.maximum(codes, 0)
     options = {
         "alpha": alpha,
-        "fit_intercept": fit_intercept,
+        "fit_intercept": data.fit_intercept,
         "min_rows": min_rows,
         "missing": missing,
         "threads": threads,

@@ -48,7 +48,7 @@ class History(Predictor):
         first, last = self.in_sample_error[[0, -1]]
         return f"History({len(self)} rows, in_sample_error from {first:.6g} to {last:.6g})"
 
-    def error(self, X: Any, y: Any, *, missing: str = "raise") -> Floats:
+    def error(self, X: Any, y: Any = None, *, missing: str = "raise") -> Floats:
         """Return every step's error on these rows, from one pass over them: the E_out curve."""
         features, targets = self._inputs.examples(X, y, missing)
         if self.classes is not None:

@@ -270,9 +270,9 @@ def least_squares(
     Parameters
     ----------
     X : array, dataframe or sparse matrix of shape (n, d) or (n,)
-        A text or categorical column is a factor.
+        A text or categorical column is a factor. Or a formula, such as ``"log(y) ~ x * group"``.
     y : array of shape (n,), or (n, k) for k targets
-        Or the names of columns of X, which are then no features.
+        Or the names of columns of X, which are then no features. After a formula, the dataframe.
     sample_weight : array of shape (n,), or the name of a column of X, optional
         None negative. A row of weight 0 is ignored, whatever it holds.
     missing : {"raise", "drop"}
@@ -299,7 +299,7 @@ def least_squares(
     >>> fit.coef, fit.intercept
     (array([1.8]), 32.0)
     """
-    features, targets, weights, schema, n_dropped, _, _, _, _ = _input.training_data(
+    features, targets, weights, schema, n_dropped, _, _, _, _, fit_intercept = _input.training_data(
         X, y, sample_weight, missing, alpha, fit_intercept
     )
     if isinstance(covariance, str):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from .. import _input, _linregc
 from .._input import factors, text
 from .._input.columns import Level
-from .._input.schema import Categorical, Schema, Term
+from .._input.formula import Formula
+from .._input.schema import Categorical, Schema
 from .._input.views import Floats
 
 _Order = tuple[Level, ...] | None
@@ -39,10 +40,23 @@ class Moments(NamedTuple):
     def columns(self) -> tuple[str, ...] | None:
         return _input.Inputs(self.feature_names, self.schema).columns
 
+    @property
+    def formula(self) -> Formula | None:
+        return None if self.schema is None else self.schema.formula
+
+    @property
+    def _form(self) -> str:
+        return f'the formula "{self.formula.text}"' if self.formula else "no formula"
+
     def plus(self, other: Moments, source: str) -> Moments:
         n_dropped = self.n_dropped + other.n_dropped
         if self.n_samples == 0:
             return (other if other.n_samples else self)._replace(n_dropped=n_dropped)
+        if other.n_samples and self._form != other._form:
+            raise ValueError(
+                f"{source} has {other._form}, but the accumulator has {self._form}; "
+                "use the same for all the rows"
+            )
         features, targets = self.find_columns(other, source)
         if other.n_samples == 0:
             return self._replace(n_dropped=n_dropped)
@@ -108,15 +122,16 @@ class Moments(NamedTuple):
                 "give it the same type in every chunk"
             )
         orders = {name: _joined_order(own[name], others[name]) for name in own}
-        terms: list[Term] = []
-        for (column,) in self.schema.terms:
-            if isinstance(column, Categorical):
-                seen = {*column.levels, *other.schema.factors[column.name].levels}
-                declared = [level for level in orders[column.name] or () if level in seen]
-                levels = (*declared, *factors.in_order(seen.difference(declared)))
-                column = Categorical(column.name, levels)
-            terms.append((column,))
-        return Schema(tuple(terms)), orders
+        joined = {}
+        for name, factor in self.schema.factors.items():
+            seen = {*factor.levels, *other.schema.factors[name].levels}
+            declared = [level for level in orders[name] or () if level in seen]
+            joined[name] = Categorical(name, (*declared, *factors.in_order(seen - {*declared})))
+        terms = (
+            tuple(joined[s.name] if isinstance(s, Categorical) else s for s in term)
+            for term in self.schema.terms
+        )
+        return Schema(tuple(terms), self.schema.formula), orders
 
 
 def _joined_order(first: _Order, second: _Order) -> _Order:

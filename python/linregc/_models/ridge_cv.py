@@ -74,7 +74,7 @@ def ridge_cv(
     options = {
         "alphas": candidates,
         "folds": folds,
-        "fit_intercept": fit_intercept,
+        "fit_intercept": data.fit_intercept,
         "threads": threads,
     }
     result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)

@@ -59,7 +59,7 @@ def rolling_least_squares(
     options = {
         "window": window,
         "alpha": alpha,
-        "fit_intercept": fit_intercept,
+        "fit_intercept": data.fit_intercept,
         "min_rows": min_rows,
         "missing": missing,
         "threads": threads,

@@ -37,7 +37,7 @@ class Saved:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a fit or an accumulator that its ``save`` method wrote. Loading runs no code.
+    """Read a fit or an accumulator that its ``save`` method wrote. It runs no foreign code.
 
     Raises
     ------

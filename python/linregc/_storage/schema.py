@@ -5,26 +5,48 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from .._input.formula import Formula
+from .._input.formula_syntax import STATEFUL, stateful_calls
 from .._input.schema import Categorical, Numeric, Schema
 from .fields import Damaged, Field, Sizes, require
 
 
 class Terms(Field):
-    """Null, or a list of terms, each of which is a list of its sources."""
+    """Null, or a list of terms, each a list of its sources, or a formula that has such terms."""
 
     def write(self, value: Schema | None) -> Any:
-        return value and [[_written(source) for source in term] for term in value.terms]
+        if value is None:
+            return None
+        terms = [[_written(source) for source in term] for term in value.terms]
+        formula = value.formula
+        if formula is None:
+            return terms
+        if reason := formula.objection():
+            raise ValueError(
+                f'cannot save the formula "{formula.text}", as loading must run no foreign code: '
+                f"{reason}; compute that term as a column of the frame, or use pickle"
+            )
+        return {"formula": formula.text, "dot": formula.dot, "state": formula.state, "terms": terms}
 
     def read(self, value: Any, sizes: Sizes) -> Any:
         if value is None:
             return None
+        formula = None
+        if isinstance(value, dict):
+            formula, value = _formula(value), value["terms"]
         require(_is_list(value) and all(map(_is_list, value)), "null or a list of terms")
         terms = tuple(tuple(map(_source, term)) for term in value)
         count = sum(math.prod(len(source.labels) for source in term) for term in terms)
         require(count == sizes.get("features"), "terms that give each of the features")
-        schema = Schema(terms)
+        schema = Schema(terms, formula)
         numeric = (s.names for term in terms for s in term if isinstance(s, Numeric))
         require(all(map(schema.factors.keys().isdisjoint, numeric)), "of one kind for a column")
+        if formula:
+            sources = tuple(map(schema.source, formula.features.variables))
+            require(
+                Numeric(()) not in sources and set(Schema((sources,)).columns) == {*schema.columns},
+                "made of the variables of its formula",
+            )
         return schema
 
 
@@ -45,6 +67,40 @@ def require_named_by(schema: Schema | None, feature_names: tuple[str, ...] | Non
         raise Damaged(str(error)) from None
     if not agrees:
         raise Damaged('"schema" does not agree with "feature_names"')
+
+
+def _formula(value: dict[str, Any]) -> Formula:
+    text, dot, state = map(value.get, ("formula", "dot", "state"))
+    if not (
+        isinstance(text, str)
+        and isinstance(dot, list)
+        and all(isinstance(name, str) for name in dot)
+        and isinstance(state, dict)
+        and "terms" in value
+    ):
+        raise Damaged('must have "formula", "dot", "state" and "terms"')
+    try:
+        formula = Formula(text, tuple(dot), state, {})
+        reason = formula.objection()
+    except (ValueError, RecursionError) as error:
+        reason = str(error)
+    if reason:
+        raise Damaged(f"has a formula that is refused: {reason}")
+    calls = {call: name for tree in formula.trees for call, name in stateful_calls(tree).items()}
+    require(
+        calls.keys() == state.keys() and all(_is_state(state[c], calls[c]) for c in calls),
+        "complete with what each transform in its formula has learnt",
+    )
+    return formula
+
+
+def _is_state(value: Any, transform: str) -> bool:
+    if value == {} or not isinstance(value, dict):
+        return value == {} and transform == "poly"  # raw powers learn nothing
+    cells = (cell for v in value.values() for cell in (v if isinstance(v, list) else [v]))
+    return value.keys() == STATEFUL[transform] and all(
+        isinstance(cell, int | float | None) for cell in cells
+    )
 
 
 def _written(source: Numeric | Categorical) -> dict[str, Any]:
