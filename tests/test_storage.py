@@ -31,6 +31,11 @@ def models():
         return {
             "factors": linregc.least_squares(raw, y, missing="drop"),
             "factor_accumulator": linregc.Accumulator().update(raw, y, missing="drop"),
+            "formula": linregc.least_squares(
+                "exp(y) ~ center(größe) * shop + poly(x, 2) + bs(größe, df=3):C(size):x",
+                raw.assign(x=X[:, 1], y=y / 10),
+                missing="drop",
+            ),
             "least_squares": linregc.least_squares(frame, y),
             "robust_targets": linregc.least_squares(X, Y, covariance="hc3"),
             "dependent": linregc.least_squares(X[:, [0, 0]], y[:, None] * 1e200),
@@ -47,7 +52,7 @@ def models():
 
 
 MODELS = models()
-IN_VERSION_1 = [name for name in MODELS if not name.startswith("factor")]
+IN_VERSION_1 = [name for name in MODELS if not name.startswith(("factor", "formula"))]
 
 
 def contents(value):
