@@ -225,7 +225,7 @@ def test_a_lone_target_may_change_its_name():
     assert (accumulator.target_names, accumulator.solve().coef[0]) == (("old",), 2)
 
 
-def test_nanosecond_times_are_judged_by_the_range_of_all_the_chunks():
+def test_nanosecond_times_are_exact_in_chunks_of_any_size():
     def in_chunks(t, size):
         accumulator = Accumulator()
         for i in range(0, len(t), size):
@@ -235,8 +235,8 @@ def test_nanosecond_times_are_judged_by_the_range_of_all_the_chunks():
     t = 1_700_000_000 * 10**9 + np.cumsum(np.random.default_rng(0).integers(10**5, 10**6, 2000))
     assert in_chunks(t, 100).solve().coef[0] == pytest.approx(1e-6)
     for size in (1, 3):
-        with pytest.raises(ValueError, match="subtract an origin"):
-            in_chunks(2**60 + 300 * np.arange(9), size).solve()
+        fit = in_chunks(2**60 + 300 * np.arange(9), size).solve()
+        assert fit.coef[0] == pytest.approx(1e-6, rel=1e-13)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -227,7 +227,9 @@ def missing_rows(
         *(np.flatnonzero(mask) for mask in masks if mask is not None),
         *others,
     ]
-    return np.unique(np.concatenate(found))
+    # Not np.unique, which aborts the process if a daemon thread is in it when Python exits.
+    rows = np.sort(np.concatenate(found))
+    return rows[np.diff(rows, prepend=-1) > 0]
 
 
 def _counted(rows: int, weights: Table | None, key_columns: list[Any] | None) -> Mask:

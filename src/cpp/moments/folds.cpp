@@ -5,10 +5,14 @@
 
 namespace linregc {
 
-FoldRows::FoldRows(Index rows, Index count, const Index* labels, const RunOptions& options)
-    : rows_(rows), count_(count) {
-  if (labels != nullptr) count_ = groups_.emplace(labels, rows, options).count();
-  require_option(count_ >= 2 && count_ <= rows, groups_ ? "the number of folds" : "folds",
+FoldRows::FoldRows(const Design& X, Index count, const Index* labels, const RunOptions& options)
+    : rows_(X.rows()), count_(count) {
+  if (labels != nullptr) {
+    std::vector<Index> of_rows(rows_);
+    for (Index row = 0; row < rows_; ++row) of_rows[row] = labels[X.source_row(row)];
+    count_ = groups_.emplace(of_rows.data(), rows_, options).count();
+  }
+  require_option(count_ >= 2 && count_ <= rows_, groups_ ? "the number of folds" : "folds",
                  real(count_), "from 2 to the number of rows");
 }
 

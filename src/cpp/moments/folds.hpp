@@ -9,9 +9,10 @@
 namespace linregc {
 
 // Which rows each fold holds: `count` contiguous folds, or one for each label if those are given.
+// Rows that X skips have a label too.
 class FoldRows {
  public:
-  FoldRows(Index rows, Index count, const Index* labels, const RunOptions& options);
+  FoldRows(const Design& X, Index count, const Index* labels, const RunOptions& options);
 
   [[nodiscard]] Index count() const { return count_; }
   [[nodiscard]] bool are_contiguous() const { return !groups_; }

@@ -106,7 +106,7 @@ RidgeCvFit ridge_cv(const MatrixView& X, const MatrixView& y, const std::vector<
   const Dataset data(X, y, options.sample_weight);
   if (alphas.empty()) throw InputError("alphas is empty");
   for (const double alpha : alphas) require_non_negative("each of alphas", alpha);
-  const FoldRows rows(data.rows(), options.folds, options.fold_labels, options);
+  const FoldRows rows(data.X, options.folds, options.fold_labels, options);
   RidgeCvFit fit = (is_past_cross_products(data.X) ? by_refitting : by_moments)(
       data, rows, alphas, options.fit_intercept, job);
   check_range_and_warn(fit, X, with_alpha(fit.alpha, options.fit_intercept));
