@@ -215,16 +215,9 @@ void add_products(const Slabs& slabs, const Strip& sums, Addresses ahead) {
   });
 }
 
-void carry(const Strip& recent, const Strip& sums) {
-  for (Index i = sums.first; i < sums.last; ++i) {
-    for (Index at = place_in(sums, i, 0), end = place_in(sums, i, i); at <= end; at += kLanes) {
-      const Twofold<Vec> sum = Twofold<Vec>{load(sums.hi + at), load(sums.lo + at)} +
-                               Twofold<Vec>{load(recent.hi + at), -Vec{}};
-      store(sums.hi + at, sum.hi);
-      store(sums.lo + at, sum.lo);
-      store(recent.hi + at, Vec{});
-    }
-  }
+void carry(double* recent, Index count, DD* sums) {
+  for (Index j = 0; j < count; ++j) sums[j] += DD{recent[j], -0.0};
+  std::memset(recent, 0, count * sizeof(double));
 }
 
 constexpr SlabKernels kTable{kMinColumns, pack, add_products, carry};

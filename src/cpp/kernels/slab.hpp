@@ -49,8 +49,8 @@ struct SlabKernels {
   // has room for whole groups.
   void (*add_products)(const Slabs& slabs, const Strip& sums, Addresses ahead);
 
-  // Adds each of recent.hi to `sums` in double-double, and clears it.
-  void (*carry)(const Strip& recent, const Strip& sums);
+  // Adds each of `recent` to its sum, and clears it.
+  void (*carry)(double* recent, Index count, DD* sums);
 };
 
 }  // namespace linregc::kernels

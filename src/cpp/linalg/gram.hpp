@@ -16,35 +16,26 @@ class GramPlan {
   // Columns past the `leading` ones are not multiplied by each other.
   GramPlan(Index rows, Index cols, Index leading, Precision precision, const Job& job);
 
-  // The sums of one strip over one part of the rows.
-  struct Task {
-    Index part = 0;
-    kernels::Strip strip{};
-    Zeros<double> storage;
-  };
+  // Calls sum(part, strip) for each strip of each part of the rows. The strips have no memory.
+  using Sum = std::function<void(Index part, const kernels::Strip& strip)>;
+  void run(Job& job, const Sum& sum) const;
+  // The same with zeroed memory. Returns the parts' sums, added in order.
+  SymmetricMatrix add_up(Job& job, const Sum& sum) const;
 
-  // Has sum(task) fill in each task's strip.
-  void run(Job& job, const std::function<void(const Task&)>& sum);
-  // Then gives the parts' sums, added in order, for `count` entries of row i from column j on.
-  void read_sums(Index i, Index j, Index count, DD* out) const;
-  // Or gives them all.
-  SymmetricMatrix sums(Index leading, Job& job) const;
-  [[nodiscard]] double cycles_to_add() const { return 5 * area(cols_) * real(parts.count()); }
+  [[nodiscard]] const RowParts& parts() const { return parts_; }
 
  private:
   // The entries in so many rows of the triangle.
   [[nodiscard]] double area(Index rows) const;
-  [[nodiscard]] Task start(Index task) const;
+  [[nodiscard]] Index edge(Index strip) const;
+  [[nodiscard]] kernels::Strip strip_of(Index task) const;
 
   Index rows_;
   Index cols_;
   Index leading_;
   double cycles_;
+  RowParts parts_;
   Index strips_ = 1;
-  std::vector<Task> done_;
-
- public:
-  RowParts parts;
 };
 
 // `with_reader(cols, use)` must call `use(read)` once, where `read(row, count)` gives the
@@ -52,17 +43,16 @@ class GramPlan {
 template <class WithReader>
 SymmetricMatrix gram_matrix(Index rows, Index cols, Index leading, Precision precision, Job& job,
                             const WithReader& with_reader) {
-  GramPlan plan(rows, cols, leading, precision, job);
+  const GramPlan plan(rows, cols, leading, precision, job);
   const auto& products = kernels::active<kernels::ProductKernels>();
   const auto add =
       precision == Precision::float64 ? products.add_products : products.add_exact_products;
-  plan.run(job, [&](const GramPlan::Task& task) {
-    with_reader(task.strip.last, [&](const auto& read) {
-      plan.parts.for_each_block(task.part, job,
-                                [&](Index row, Index count) { add(read(row, count), task.strip); });
+  return plan.add_up(job, [&](Index part, const kernels::Strip& strip) {
+    with_reader(strip.last, [&](const auto& read) {
+      plan.parts().for_each_block(part, job,
+                                  [&](Index row, Index count) { add(read(row, count), strip); });
     });
   });
-  return plan.sums(leading, job);
 }
 
 }  // namespace linregc

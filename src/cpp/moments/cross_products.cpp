@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <utility>
 
 #include "linalg/gram.hpp"
 #include "moments/sparse_products.hpp"
@@ -28,7 +29,7 @@ Index first_target(const Dataset& data) {
 class SlabSums {
  public:
   SlabSums(const Dataset& data, const Scaling& scaling, const kernels::Strip& strip,
-           WeightHook hook)
+           WeightHook hook, SymmetricMatrix& sums)
       : data_(data),
         scaling_(scaling),
         hook_(std::move(hook)),
@@ -43,7 +44,7 @@ class SlabSums {
         depth_(strip.stride > 256 && strip_size(strip) > kMaxSumsInL2 ? kernels::kBlockRows
                                                                       : kSlabRows),
         storage_((depth_ / kSlabRows * slab_size_) + strip_size(strip)),
-        sums_(strip),
+        sums_(sums),
         recent_(strip) {
     recent_.hi = slab(depth_);
     for (Index row = 0; row < depth_ && has_ones_ && !weighted_; row += kSlabRows)
@@ -66,12 +67,32 @@ class SlabSums {
       kernels_.add_products({slab(0), rows, slab_size_}, recent_,
                             widest.lines_of_slab(ahead, lines_));
       slabs_ += depth_ / kSlabRows;
-      if (slabs_ % kSlabsBetweenCarries == 0) carry();
+      if (slabs_ == kSlabsBetweenCarries) carry();
     }
     return positive;
   }
 
-  void carry() { kernels_.carry(recent_, sums_); }
+  // Moves the recent sums to their places among the products of [1, X, y].
+  void carry() {
+    if (std::exchange(slabs_, 0) == 0) return;
+    const Index d = data_.X.cols();
+    const auto move = [&](Index i, Index j, DD& sum) {
+      sum += DD{std::exchange(recent_.hi[place_in(recent_, i, j)], 0)};
+    };
+    for (Index i = recent_.first; i < recent_.last; ++i) {
+      double* recent = recent_.hi + place_in(recent_, i, 0);
+      if (i < d) {
+        kernels_.carry(recent, i + 1, sums_[i + 1] + 1);
+      } else if (i == d) {
+        for (Index j = 0; j <= d; ++j) move(d, j, sums_[j < d ? j + 1 : 0][0]);
+      } else if (i >= first_target_) {
+        DD* sums = sums_[1 + d + i - first_target_];
+        move(i, d, sums[0]);
+        kernels_.carry(recent, d, sums + 1);
+        move(i, i, sums[d + 1]);
+      }
+    }
+  }
 
  private:
   double* slab(Index row) { return storage_.data() + (row / kSlabRows * slab_size_); }
@@ -106,7 +127,7 @@ class SlabSums {
   Index slab_size_;
   Index depth_;  // the rows that are packed at once
   Zeros<double> storage_;
-  kernels::Strip sums_;
+  SymmetricMatrix& sums_;
   kernels::Strip recent_;
   std::vector<std::uintptr_t> lines_;
   std::array<double, kernels::kBlockRows> roots_{};
@@ -117,25 +138,24 @@ CrossProducts sum_slabs(const Dataset& data, const Scaling& scaling, Job& job,
                         const std::function<WeightHook()>& make_hook) {
   const Index d = data.X.cols();
   const Index cols = first_target(data) + data.y.cols();
-  GramPlan plan(data.rows(), cols, d + 1, Precision::float64, job);
+  const GramPlan plan(data.rows(), cols, d + 1, Precision::float64, job);
+  std::vector<SymmetricMatrix> parts(plan.parts().count());
+  for (SymmetricMatrix& part : parts) part = SymmetricMatrix(data.columns() + 1, d + 1);
   std::atomic<Index> positive{0};
-  plan.run(job, [&](const GramPlan::Task& task) {
-    SlabSums sums(data, scaling, task.strip, make_hook ? make_hook() : WeightHook());
+  plan.run(job, [&](Index part, const kernels::Strip& strip) {
+    SlabSums sums(data, scaling, strip, make_hook ? make_hook() : WeightHook(), parts[part]);
     Index count = 0;
-    plan.parts.for_each_block(task.part, job,
-                              [&](Index row, Index size) { count += sums.add_block(row, size); });
+    plan.parts().for_each_block(part, job,
+                                [&](Index row, Index size) { count += sums.add_block(row, size); });
     sums.carry();
-    if (task.strip.last == cols) positive += count;
+    if (strip.last == cols) positive += count;
   });
-  SymmetricMatrix sums(data.columns() + 1, d + 1);
-  plan.read_sums(d, d, 1, sums[0]);
-  job.for_each_row(data.columns(), plan.cycles_to_add(), [&](Index j) {
-    const Index i = j < d ? j : first_target(data) + j - d;
-    plan.read_sums(std::max(i, d), std::min(i, d), 1, sums[j + 1]);
-    plan.read_sums(i, 0, std::min(j + 1, d), sums[j + 1] + 1);
-    if (j >= d) plan.read_sums(i, i, 1, &sums.diagonal(j + 1));
+  SymmetricMatrix& total = parts[0];
+  job.for_each_row(total.rows(), real(total.rows() * d * (length(parts) - 1)), [&](Index i) {
+    for (Index part = 1; part < length(parts); ++part)
+      add_multiple(DD{1}, parts[part][i], total.width(i) + 1, total[i]);
   });
-  return {std::move(sums), positive};
+  return {std::move(total), positive};
 }
 
 }  // namespace

@@ -104,7 +104,8 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 
 void* allocate_zeros(std::size_t count, std::size_t size) {
   constexpr std::size_t kLine = 64;
-  constexpr std::size_t kSmall = 4096;  // which malloc serves faster than calloc does
+  // Without huge pages, reading a fresh page and then writing to it would fault twice.
+  constexpr std::size_t kSmall = 2 * kHugePage;
   if (count > (SIZE_MAX / size) - (2 * kLine)) throw std::bad_alloc();
   const std::size_t bytes = count * size;
   std::size_t space = bytes + kLine + sizeof(void*);
