@@ -7,11 +7,6 @@
 
 namespace linregc {
 
-Index size_of(Dtype dtype) {
-  constexpr std::array<Index, 11> kSizes{8, 4, 1, 2, 4, 8, 1, 2, 4, 8, 0};
-  return kSizes[static_cast<int>(dtype)];
-}
-
 double epsilon_of(Dtype dtype) {
   if (!is_float(dtype)) return 0;
   return dtype == Dtype::float64 ? kEpsilon : 0x1p-23;
@@ -70,25 +65,6 @@ void ColumnReader::read(const RowSpan& rows, double* out, bool low) const {
                out + done, low);
     done += count;
   }
-}
-
-MatrixView ColumnReader::memory(Index row, Index count) const {
-  if (row >= starts_.back() || dtype() == Dtype::bit) return {};
-  const Index chunk = chunk_of(row);
-  const Chunk& from = column_.chunks[chunk];
-  MatrixView view(static_cast<const double*>(nullptr), std::min(count, starts_[chunk + 1] - row), 1,
-                  from.stride, 1);
-  view.data = advanced(from.data, dtype(), (row - starts_[chunk]) * from.stride);
-  view.dtype = dtype();
-  return view;
-}
-
-MatrixView ColumnReader::in_place(const RowSpan& rows) const {
-  if (rows.list != nullptr || !is_float(dtype())) return {};
-  const Chunk& from = column_.chunks[chunk_of(rows.first)];
-  const MatrixView view = memory(rows.first, rows.count);
-  return view.rows == rows.count && from.valid == nullptr && from.missing == nullptr ? view
-                                                                                     : MatrixView();
 }
 
 }  // namespace linregc

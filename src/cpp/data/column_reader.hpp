@@ -1,6 +1,8 @@
 // One stored column, in any type and any number of chunks, read as float64.
 #pragma once
 
+#include <array>
+
 #include "linalg/matrix.hpp"
 #include "linregc/table.hpp"
 
@@ -13,9 +15,16 @@ struct RowSpan {
   const Index* list = nullptr;
 
   Index operator[](Index i) const { return list == nullptr ? first + i : list[i]; }
+  [[nodiscard]] RowSpan part(Index from, Index most) const {
+    return {first + from, std::min(most, count - from), list == nullptr ? nullptr : list + from};
+  }
 };
 
-Index size_of(Dtype dtype);  // in bytes; 0 for bits
+// In bytes; 0 for bits.
+inline Index size_of(Dtype dtype) {
+  static constexpr std::array<Index, 11> kSizes{8, 4, 1, 2, 4, 8, 1, 2, 4, 8, 0};
+  return kSizes[static_cast<int>(dtype)];
+}
 double epsilon_of(Dtype dtype);
 inline bool is_float(Dtype dtype) { return dtype <= Dtype::float32; }
 inline bool is_64_bit_integer(Dtype dtype) {
@@ -37,10 +46,23 @@ class ColumnReader {
 
   // A null is NaN. With `low`, writes what float64 leaves out of each value.
   void read(const RowSpan& rows, double* out, bool low = false) const;
-  // The rows' own memory, as far as it lies in one chunk. It has no rows if they are bits.
-  [[nodiscard]] MatrixView memory(Index row, Index count) const;
-  // The same if kernels can read all of them there, and otherwise a view that is not given.
-  [[nodiscard]] MatrixView in_place(const RowSpan& rows) const;
+  // Where a row lies, and the bytes from one row to the next: 0 for bits.
+  [[nodiscard]] std::pair<const void*, Index> address_of(Index row) const {
+    const Index chunk = chunk_of(row);
+    const Chunk& from = column_.chunks[chunk];
+    return {advanced(from.data, dtype(), (row - starts_[chunk]) * from.stride),
+            from.stride * size_of(dtype())};
+  }
+  // The rows' own memory if they are adjacent float64 without nulls, and otherwise null.
+  [[nodiscard]] const double* in_place(const RowSpan& rows) const {
+    if (rows.list != nullptr || rows.count == 0 || dtype() != Dtype::float64) return nullptr;
+    const Index chunk = chunk_of(rows.first);
+    const Chunk& from = column_.chunks[chunk];
+    const bool is_plain = from.stride == 1 && from.valid == nullptr && from.missing == nullptr &&
+                          rows.first + rows.count <= starts_[chunk + 1];
+    return is_plain ? static_cast<const double*>(from.data) + (rows.first - starts_[chunk])
+                    : nullptr;
+  }
 
  private:
   [[nodiscard]] Index chunk_of(Index row) const {

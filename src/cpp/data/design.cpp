@@ -179,7 +179,7 @@ MatrixView Design::read(const RowSpan& span, Index col, Index count, double* scr
                         bool low) const {
   if (view_.layout != nullptr) {
     for (Index done = 0; done < count;) {
-      Index adjacent = 1;
+      Index adjacent = columns_ == nullptr ? count : 1;
       while (done + adjacent < count &&
              stored_column(col + done + adjacent) == stored_column(col + done) + adjacent)
         ++adjacent;
@@ -283,7 +283,10 @@ bool Design::multiply(Index row, Index count, const double* coef, double interce
   const auto& predict = kernels::active<kernels::PredictKernels>();
   std::fill_n(out, count, 0.0);
   if (is_plain_) predict.add_products(view_, row, count, coef, out);
-  const Index height = is_row_major() ? kernels::kSlabRows : kBlockRows;
+  Index height = is_row_major() ? kernels::kSlabRows : kBlockRows;
+  // Columns that lie apart are best read in long runs.
+  if (view_.layout != nullptr && list_ == nullptr && row_step_ == 1 && view_.skipped_count == 0)
+    height = count;
   for (Index done = 0; done < count && !is_plain_; done += height) {
     RowNumbers numbers;
     const RowSpan span = span_of(row + done, std::min(height, count - done), numbers);
@@ -313,27 +316,28 @@ void Design::prefetch(Index row, Index count) const {
 }
 
 kernels::Addresses Design::lines_of_slab(Index row, std::vector<std::uintptr_t>& lines) const {
-  const auto add = [&](const Run& run, std::uintptr_t base) {
-    for_each_line(run, [&](Index offset) { lines.push_back(base + offset); });
-  };
   if (view_.layout == nullptr) {  // every slab lies alike, from the start of its first row
     if (lines.empty()) {
-      add(memory_of(view_, 0, kernels::kSlabRows), 0);
+      for_each_line(memory_of(view_, 0, kernels::kSlabRows),
+                    [&](Index offset) { lines.push_back(offset); });
       lines.push_back(0);
     }
     const std::uintptr_t first = memory_of_rows(row, 1).first;
     return {first, lines.data(), first == 0 ? 0 : length(lines) - 1};
   }
-  lines.clear();
+  lines.resize((view_.layout->cols() * kernels::kSlabRows / 8) + 1);
+  std::uintptr_t* next = lines.data();
   if (row < rows() && list_ == nullptr) {
     const Index source = source_row(row);
     view_.layout->for_each_number([&](Index /*col*/, const ColumnReader& reader) {
-      const Run run = memory_of(reader.memory(source, kernels::kSlabRows), 0, kernels::kSlabRows);
-      add(run, run.first);
+      const auto [first, step] = reader.address_of(source);
+      if (step <= 0 || step > 8) return;
+      for (Index line = 0; line < kernels::kSlabRows / 8; ++line)
+        next[line] = reinterpret_cast<std::uintptr_t>(first) + (64 * line);
+      next += step * kernels::kSlabRows / 64;
     });
   }
-  lines.push_back(0);
-  return {0, lines.data(), length(lines) - 1};
+  return {0, lines.data(), next - lines.data()};
 }
 
 }  // namespace linregc

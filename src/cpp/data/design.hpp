@@ -132,7 +132,7 @@ class Design {
   // Calls visit(first column, floats) for runs of columns that make up these rows.
   template <class Visit>
   void for_each_run(const RowSpan& span, bool low, const Visit& visit) const {
-    Scratch scratch;
+    alignas(64) Scratch scratch;
     const Index width = static_cast<Index>(scratch.size()) / std::max<Index>(span.count, 1) / 8 * 8;
     for (Index col = 0; col < cols(); col += width)
       visit(col, read(span, col, std::min(width, cols() - col), scratch.data(), low));

@@ -78,12 +78,9 @@ void NumberPart::read(const RowSpan& rows, Index /*col*/, Index /*cols*/, double
 
 void NumberPart::multiply(const RowSpan& rows, const double* coef, double* out) const {
   Values copy;
-  MatrixView view = values.in_place(rows);
-  if (!view.given()) {
-    values.read(rows, copy.data());
-    view = {copy.data(), rows.count};
-  }
-  kernels::active<kernels::PredictKernels>().add_products(view, 0, rows.count, coef, out);
+  const double* column = copy.data();
+  values.read(rows, copy.data());
+  kernels::active<kernels::PredictKernels>().add_columns(&column, 1, rows.count, coef, out);
 }
 
 FactorPart::FactorPart(Factor factor, Index rows)
@@ -249,8 +246,12 @@ void Layout::read(const RowSpan& span, Index col, Index count, double* out, bool
   for (Index p = part_of(col); count > 0; ++p) {
     const Index taken = std::min(count, firsts_[p + 1] - col);
     if (taken == 0) continue;
-    std::visit([&](const auto& part) { part.read(span, col - firsts_[p], taken, out, low); },
-               parts_[p]);
+    if (const double* column = low ? nullptr : in_place(p, span)) {
+      std::copy_n(column, span.count, out);
+    } else {
+      std::visit([&](const auto& part) { part.read(span, col - firsts_[p], taken, out, low); },
+                 parts_[p]);
+    }
     col += taken;
     count -= taken;
     out += taken * span.count;
@@ -258,8 +259,23 @@ void Layout::read(const RowSpan& span, Index col, Index count, double* out, bool
 }
 
 void Layout::multiply(const RowSpan& span, const double* coef, double* out) const {
-  for (Index p = 0; p < length(parts_); ++p)
-    std::visit([&](const auto& part) { part.multiply(span, coef + firsts_[p], out); }, parts_[p]);
+  for (Index p = 0; p < length(parts_);) {
+    std::array<const double*, 32> columns;
+    Index found = 0;
+    for (; found < std::min<Index>(columns.size(), length(parts_) - p); ++found) {
+      columns[found] = in_place(p + found, span);
+      if (columns[found] == nullptr) break;
+    }
+    const double* by = coef + firsts_[p];
+    kernels::active<kernels::PredictKernels>().add_columns(columns.data(), found, span.count, by,
+                                                           out);
+    for (Index done = 0; found == 0 && done < span.count; done += kBlockRows) {
+      std::visit(
+          [&](const auto& part) { part.multiply(span.part(done, kBlockRows), by, out + done); },
+          parts_[p]);
+    }
+    p += std::max<Index>(found, 1);
+  }
 }
 
 kernels::SparseBlock Layout::read_sparse(const RowSpan& span, SparseBuffer& buffer) const {

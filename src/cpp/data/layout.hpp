@@ -89,6 +89,7 @@ class Layout {
 
   // Writes `count` columns from `col` on, one after another.
   void read(const RowSpan& span, Index col, Index count, double* out, bool low) const;
+  // The span may be of any length.
   void multiply(const RowSpan& span, const double* coef, double* out) const;
   // The entries of the sparse parts.
   kernels::SparseBlock read_sparse(const RowSpan& span, SparseBuffer& buffer) const;
@@ -102,6 +103,10 @@ class Layout {
  private:
   [[nodiscard]] Index part_of(Index col) const {
     return std::upper_bound(firsts_.begin(), firsts_.end(), col) - firsts_.begin() - 1;
+  }
+  [[nodiscard]] const double* in_place(Index part, const RowSpan& span) const {
+    const auto* number = std::get_if<NumberPart>(&parts_[part]);
+    return number == nullptr ? nullptr : number->values.in_place(span);
   }
 
   std::vector<Part> parts_;

@@ -6,23 +6,26 @@ namespace linregc::kernels {
 namespace {
 
 // Rows that lie side by side: four columns at a time, so that memory is read in long runs.
-template <class T>
-Index by_columns(const T* x, Index stride, Index count, Index cols, const double* coef,
+template <class ColumnAt>
+Index by_columns(const ColumnAt& column_at, Index count, Index cols, const double* coef,
                  double* out) {
   const Index whole = count - (count % kLanes);
   Index j = 0;
   for (; j + 4 <= cols; j += 4) {
     const double by[4] = {coef[j], coef[j + 1], coef[j + 2], coef[j + 3]};
+    const decltype(column_at(0)) x[4] = {column_at(j), column_at(j + 1), column_at(j + 2),
+                                         column_at(j + 3)};
     for (Index i = 0; i < whole; i += kLanes) {
       Vec sum = load(out + i);
-      for (int c = 0; c < 4; ++c) sum += widen(x + ((j + c) * stride) + i) * by[c];
+      for (int c = 0; c < 4; ++c) sum += widen(x[c] + i) * by[c];
       store(out + i, sum);
     }
   }
   for (; j < cols; ++j) {
     const double by = coef[j];
+    const auto* x = column_at(j);
     for (Index i = 0; i < whole; i += kLanes) {
-      store(out + i, load(out + i) + (widen(x + (j * stride) + i) * by));
+      store(out + i, load(out + i) + (widen(x + i) * by));
     }
   }
   return whole;
@@ -63,7 +66,7 @@ template <class T>
 void products(const T* x, const MatrixView& X, Index count, const double* coef, double* out) {
   Index i = 0;
   if (X.row_stride == 1) {
-    i = by_columns(x, X.col_stride, count, X.cols, coef, out);
+    i = by_columns([&](Index j) { return x + (j * X.col_stride); }, count, X.cols, coef, out);
   } else if (X.col_stride == 1) {
     i = by_rows(x, X.row_stride, count, X.cols, coef, out);
   }
@@ -85,6 +88,14 @@ void add_products(const MatrixView& X, Index row, Index count, const double* coe
     products(static_cast<const double*>(X.data) + (row * X.row_stride), X, count, coef, out);
   } else {
     products(static_cast<const float*>(X.data) + (row * X.row_stride), X, count, coef, out);
+  }
+}
+
+void add_columns(const double* const* columns, Index cols, Index count, const double* coef,
+                 double* out) {
+  const auto column_at = [&](Index j) { return columns[j]; };
+  for (Index i = by_columns(column_at, count, cols, coef, out); i < count; ++i) {
+    for (Index j = 0; j < cols; ++j) out[i] += columns[j][i] * coef[j];
   }
 }
 
@@ -154,7 +165,7 @@ void multiply(const Product& p, double* out, Index out_row_step) {
   }
 }
 
-constexpr PredictKernels kTable{add_products, add_intercept, multiply};
+constexpr PredictKernels kTable{add_products, add_columns, add_intercept, multiply};
 
 }  // namespace
 

@@ -27,6 +27,9 @@ struct PredictKernels {
   // fusing, so every CPU and every layout gives what a plain loop gives.
   void (*add_products)(const MatrixView& X, Index row, Index count, const double* coef,
                        double* out);
+  // The same for columns that lie apart.
+  void (*add_columns)(const double* const* columns, Index cols, Index count, const double* coef,
+                      double* out);
   // Returns whether all the sums are finite; they are not if their rows hold a NaN or an infinity.
   bool (*add_intercept)(double intercept, Index count, double* out);
   // out = A B, each entry summed in the same way.
