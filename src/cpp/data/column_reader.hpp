@@ -44,7 +44,8 @@ class ColumnReader {
   [[nodiscard]] double epsilon() const { return std::max(column_.epsilon, epsilon_of(dtype())); }
   [[nodiscard]] bool is_one_chunk() const { return column_.chunks.size() == 1; }
 
-  // A null is NaN. With `low`, writes what float64 leaves out of each value.
+  // A null is NaN. With `low`, writes what float64 leaves out of each value. A span without a list
+  // may be of any length.
   void read(const RowSpan& rows, double* out, bool low = false) const;
   // Where a row lies, and the bytes from one row to the next: 0 for bits.
   [[nodiscard]] std::pair<const void*, Index> address_of(Index row) const {
@@ -53,15 +54,15 @@ class ColumnReader {
     return {advanced(from.data, dtype(), (row - starts_[chunk]) * from.stride),
             from.stride * size_of(dtype())};
   }
-  // The rows' own memory if they are adjacent float64 without nulls, and otherwise null.
-  [[nodiscard]] const double* in_place(const RowSpan& rows) const {
-    if (rows.list != nullptr || rows.count == 0 || dtype() != Dtype::float64) return nullptr;
+  // The rows' own memory if they are adjacent, of type T and without nulls; or else null.
+  template <class T = double>
+  [[nodiscard]] const T* in_place(const RowSpan& rows) const {
+    if (rows.list != nullptr || rows.count == 0 || dtype() != dtype_of<T>()) return nullptr;
     const Index chunk = chunk_of(rows.first);
     const Chunk& from = column_.chunks[chunk];
     const bool is_plain = from.stride == 1 && from.valid == nullptr && from.missing == nullptr &&
                           rows.first + rows.count <= starts_[chunk + 1];
-    return is_plain ? static_cast<const double*>(from.data) + (rows.first - starts_[chunk])
-                    : nullptr;
+    return is_plain ? static_cast<const T*>(from.data) + (rows.first - starts_[chunk]) : nullptr;
   }
 
  private:

@@ -124,7 +124,7 @@ double Design::entries() const {
   SparseBuffer buffer;
   const kernels::SparseBlock sample =
       read_sparse(rows() / 2, std::min<Index>(16, (rows() + 1) / 2), buffer);
-  const double in_a_row = real(sample.starts[sample.rows] - sample.starts[0]) / real(sample.rows);
+  const double in_a_row = real(sample.starts[sample.rows]) / real(sample.rows);
   return real(rows()) * (1 + (3 * in_a_row) + real(cols() - view_.layout->sparse_columns));
 }
 

@@ -177,7 +177,7 @@ void Design::for_each_entry(Index row, Index count, SparseBuffer& buffer,
   });
   const kernels::SparseBlock block = view_.layout->read_sparse(span, buffer);
   for (Index i = 0; i < count; ++i) {
-    for (Index at = block.starts[i]; at < block.starts[i + 1]; ++at)
+    for (Index at = block.starts[i], end = block.starts[i + 1]; at < end; ++at)
       visit(i, std::clamp<Index>(block.columns[at], 0, block.last_column), block.values[at]);
   }
 }

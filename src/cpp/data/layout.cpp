@@ -14,59 +14,42 @@ using Values = std::array<double, kBlockRows>;
 
 constexpr Index kMaxFeatures = std::numeric_limits<std::int32_t>::max();
 
-// Calls visit(position, value) for each of the column's first `count` values.
-template <class Visit>
-void for_each_value(const Column& column, Index count, const Visit& visit) {
+// One of a sparse matrix's arrays, of at least `count` values.
+ColumnReader array_reader(const Column& column, Index count) {
   const Index size = column.chunks.size() == 1 ? column.chunks[0].rows : -1;
   if (size < count)
     throw InputError("the sparse matrix has arrays that are too short for its rows");
-  const ColumnReader reader(column, size);
-  Values values;
-  for (Index first = 0; first < count; first += kBlockRows) {
-    const Index rows = std::min(kBlockRows, count - first);
-    reader.read({first, rows}, values.data());
-    for (Index i = 0; i < rows; ++i) visit(first + i, values[i]);
-  }
+  return {column, size};
 }
 
 template <class T>
-const T* borrowed(const Column& column, Index count) {
-  const bool fits = column.dtype == dtype_of<T>() && column.chunks.size() == 1 &&
-                    column.chunks[0].stride == 1 && column.chunks[0].rows >= count &&
-                    column.chunks[0].valid == nullptr && column.chunks[0].missing == nullptr;
-  return fits ? static_cast<const T*>(column.chunks[0].data) : nullptr;
+Column column_of(const std::vector<T>& values) {
+  Column column;
+  column.dtype = dtype_of<T>();
+  column.chunks = {{values.data(), length(values)}};
+  return column;
 }
 
-[[noreturn]] void refuse_index(double index, Index width) {
-  throw InputError("the sparse matrix has the column index " + format_number(index, 15) +
-                   ", outside its " + count_of(width, "column"));
-}
-
-// Sorts each row's entries, and adds up those of the same column.
-void put_in_order(CsrPart& part) {
-  SparseBuffer sorted{{0}};
-  std::vector<std::pair<std::int32_t, double>> row;
-  for (Index i = 0; i + 1 < length(part.starts); ++i) {
-    row.clear();
-    for (Index at = part.starts[i]; at < part.starts[i + 1]; ++at)
-      row.emplace_back(part.columns[at], part.values[at]);
-    std::stable_sort(row.begin(), row.end(),
-                     [](const auto& a, const auto& b) { return a.first < b.first; });
-    for (const auto& [column, value] : row) {
-      if (column < 0 || column >= part.width) refuse_index(column, part.width);
-      if (length(sorted.columns) > sorted.starts.back() && sorted.columns.back() == column) {
-        sorted.values.back() += value;
-        continue;
-      }
-      sorted.columns.push_back(column);
-      sorted.values.push_back(value);
-    }
-    sorted.starts.push_back(length(sorted.columns));
+// Whether each row's indices ascend, and are within the width.
+bool is_in_order(const kernels::SparseBlock& block, Index width) {
+  const std::int32_t* columns = block.columns;
+  const Index entries = block.starts[block.rows];
+  const auto limit = static_cast<std::uint32_t>(width);
+  int outside = 0;
+  for (Index at = 0; at < entries; ++at)
+    outside |= static_cast<std::uint32_t>(columns[at]) >= limit ? 1 : 0;
+  Index falls = 0;  // other than from one row to the next
+  for (Index at = 1; at < entries; ++at) falls += columns[at - 1] >= columns[at] ? 1 : 0;
+  for (Index i = 0; i < block.rows; ++i) {
+    const Index at = block.starts[i];
+    if (at > 0 && at < block.starts[i + 1]) falls -= columns[at - 1] >= columns[at] ? 1 : 0;
   }
-  part.starts = std::move(sorted.starts);
-  *part.copies = std::move(sorted);
-  part.columns = part.copies->columns.data();
-  part.values = part.copies->values.data();
+  return outside == 0 && falls == 0;
+}
+
+[[noreturn]] void refuse_code(double code, Index row, Index levels) {
+  throw InputError("a factor has the code " + format_number(code, 15) + " at row " +
+                   std::to_string(row) + ", but only " + count_of(levels, "level"));
 }
 
 }  // namespace
@@ -92,7 +75,7 @@ FactorPart::FactorPart(Factor factor, Index rows)
       !std::all_of(dummy_of_code.begin(), dummy_of_code.end(), is_valid))
     throw InputError("a factor gives a code a dummy that it does not have");
   for (Column& column : factor.multipliers) multipliers.emplace_back(std::move(column), rows);
-  width = factor.dummies * entries_in(0);
+  width = factor.dummies * entries_in_row();
 }
 
 template <class Visit>
@@ -100,19 +83,17 @@ void FactorPart::for_each_entry(const RowSpan& rows, bool low, const Visit& visi
   Values found;
   Values by;
   codes.read(rows, found.data());
-  const Index each = entries_in(0);
+  const Index each = entries_in_row();
+  const Index* dummies = dummy_of_code.data();
+  const Index levels = length(dummy_of_code);
+  const Index count = rows.count;
+  if (multipliers.empty()) std::fill_n(by.begin(), count, low ? 0 : 1);
   for (Index k = 0; k < each; ++k) {
     if (!multipliers.empty()) multipliers[k].read(rows, by.data(), low);
-    for (Index i = 0; i < rows.count; ++i) {
-      if (found[i] >= real(length(dummy_of_code))) {
-        throw InputError("a factor has the code " + format_number(found[i], 15) + " at row " +
-                         std::to_string(rows[i]) + ", but only " +
-                         count_of(length(dummy_of_code), "level"));
-      }
-      const Index dummy =
-          found[i] >= 0 ? dummy_of_code[static_cast<Index>(found[i])] : Factor::kUnknown;
-      const double one = low ? 0 : 1;
-      const double value = multipliers.empty() ? one : by[i];
+    for (Index i = 0; i < count; ++i) {
+      if (found[i] >= real(levels)) refuse_code(found[i], rows[i], levels);
+      const Index dummy = found[i] >= 0 ? dummies[static_cast<Index>(found[i])] : Factor::kUnknown;
+      const double value = by[i];
       if (dummy >= 0) {
         visit(i, (dummy * each) + k, value);
       } else if (dummy == Factor::kUnknown || value * 0 != 0) {
@@ -135,12 +116,8 @@ void FactorPart::multiply(const RowSpan& rows, const double* coef, double* out) 
   });
 }
 
-void FactorPart::append(const RowSpan& rows, Index first, Index* next, SparseBuffer& buffer) const {
-  for_each_entry(rows, false, [&](Index i, Index feature, double value) {
-    if (feature >= width) return;
-    buffer.columns[next[i]] = static_cast<std::int32_t>(first + feature);
-    buffer.values[next[i]++] = value;
-  });
+void FactorPart::count_entries(const RowSpan& rows, Index* room) const {
+  std::for_each_n(room, rows.count, [each = entries_in_row()](Index& count) { count += each; });
 }
 
 CsrPart::CsrPart(const Csr& given, Index rows)
@@ -149,69 +126,157 @@ CsrPart::CsrPart(const Csr& given, Index rows)
           {given.values.epsilon, epsilon_of(std::min(given.values.dtype, Dtype::bit)), kEpsilon})) {
   require_option(width >= 0 && width <= kMaxFeatures, "the sparse matrix's number of columns",
                  real(width), "from 0 to 2**31 - 1");
-  for_each_value(given.starts, rows + 1, [&](Index row, double start) {
-    if (!(start >= (row == 0 ? 0 : real(starts.back())) && start < 0x1p53))
-      throw InputError("the sparse matrix's row starts are negative, or fall, at row " +
-                       std::to_string(row));
-    starts.push_back(static_cast<Index>(start));
-  });
-  const Index entries = starts.back();
-  columns = borrowed<std::int32_t>(given.indices, entries);
-  if (columns == nullptr) {
-    for_each_value(given.indices, entries, [&](Index /*at*/, double index) {
-      if (!(index >= 0 && index < real(width))) refuse_index(index, width);
-      copies->columns.push_back(static_cast<std::int32_t>(index));
-    });
-    columns = copies->columns.data();
-  }
-  values = borrowed<double>(given.values, entries);
-  if (values == nullptr) {
-    for_each_value(given.values, entries,
-                   [&](Index /*at*/, double value) { copies->values.push_back(value); });
-    values = copies->values.data();
-  }
-  for (Index i = 0; i < rows; ++i) {
-    const Index first = starts[i];
-    const Index last = starts[i + 1] - 1;
-    int disorder = last >= first && (columns[first] < 0 || columns[last] >= width) ? 1 : 0;
-    for (Index at = first; at < last; ++at) disorder |= columns[at] >= columns[at + 1] ? 1 : 0;
-    if (disorder == 0) continue;
-    put_in_order(*this);
+  borrow(given, rows);
+  SparseBuffer buffer;
+  for (Index row = 0; row < rows; row += kBlockRows) {
+    if (is_in_order(block(row, std::min(kBlockRows, rows - row), buffer), width)) continue;
+    sorted_ = std::make_shared<SparseBuffer>(in_order(rows));
+    borrow({width, column_of(sorted_->starts), column_of(sorted_->columns),
+            column_of(sorted_->values)},
+           rows);
     break;
   }
 }
 
-kernels::SparseBlock CsrPart::block(Index row, Index count) const {
-  return {count, &starts[row], columns, values, static_cast<std::uint32_t>(width - 1)};
+void CsrPart::borrow(const Csr& given, Index rows) {
+  starts_ = array_reader(given.starts, rows + 1);
+  double last = 0;
+  Values found;
+  for (Index row = 0; row <= rows; row += kBlockRows) {
+    const Index count = std::min(kBlockRows, rows + 1 - row);
+    starts_.read({row, count}, found.data());
+    for (Index i = 0; i < count; last = found[i++]) {
+      if (!(found[i] >= last && found[i] < 0x1p53))
+        throw InputError("the sparse matrix's row starts are negative, or fall, at row " +
+                         std::to_string(row + i));
+    }
+  }
+  entries_ = static_cast<Index>(last);
+  indices_ = array_reader(given.indices, entries_);
+  values_ = array_reader(given.values, entries_);
+  columns_ = indices_.in_place<std::int32_t>({0, entries_});
+}
+
+// Sorts each row's entries, and adds up those of the same column.
+SparseBuffer CsrPart::in_order(Index rows) const {
+  SparseBuffer sorted{{0}};
+  sorted.starts.reserve(rows + 1);
+  sorted.columns.reserve(entries_);
+  sorted.values.reserve(entries_);
+  SparseBuffer buffer;
+  std::vector<std::pair<std::int32_t, Index>> places;
+  for (Index i = 0; i < rows; ++i) {
+    const kernels::SparseBlock row = block(i, 1, buffer);
+    places.resize(row.starts[1]);
+    for (Index at = 0; at < row.starts[1]; ++at) places[at] = {row.columns[at], at};
+    std::sort(places.begin(), places.end());
+    for (const auto& [column, at] : places) {
+      if (column < 0 || column >= width) {
+        double index = 0;
+        const Index first = read_starts(i, 0, buffer.starts.data());
+        indices_.read({std::min(first + at, entries_ - 1), 1}, &index);
+        throw InputError("the sparse matrix has the column index " + format_number(index, 15) +
+                         ", outside its " + count_of(width, "column"));
+      }
+      if (length(sorted.columns) > sorted.starts.back() && sorted.columns.back() == column) {
+        sorted.values.back() += row.values[at];
+        continue;
+      }
+      sorted.columns.push_back(column);
+      sorted.values.push_back(row.values[at]);
+    }
+    sorted.starts.push_back(length(sorted.columns));
+  }
+  return sorted;
+}
+
+// The caller may be writing to them, so they are held in order and among the entries.
+Index CsrPart::read_starts(Index row, Index count, Index* out) const {
+  std::array<double, kBlockRows + 1> found;
+  starts_.read({row, count + 1}, found.data());
+  const double end = real(entries_);
+  const auto at = [&](Index i) {
+    return found[i] >= 0 && found[i] < end ? static_cast<Index>(found[i]) : entries_;
+  };
+  const Index first = at(0);
+  for (Index i = 0, last = 0; i <= count; ++i) out[i] = last = std::max(last, at(i) - first);
+  return first;
+}
+
+kernels::SparseBlock CsrPart::block(Index row, Index count, SparseBuffer& buffer) const {
+  buffer.starts.resize(count + 1);
+  const Index first = read_starts(row, count, buffer.starts.data());
+  const RowSpan entries{first, buffer.starts[count]};
+  kernels::SparseBlock block{count, buffer.starts.data(),
+                             columns_ == nullptr ? nullptr : columns_ + first,
+                             values_.in_place(entries), static_cast<std::uint32_t>(width - 1)};
+  if (block.columns == nullptr || block.values == nullptr) buffer.make_room(entries.count);
+  if (block.columns == nullptr) {
+    indices_.read(entries, buffer.values.data());
+    std::transform(buffer.values.begin(), buffer.values.begin() + entries.count,
+                   buffer.columns.begin(), [end = real(width)](double index) {
+                     return static_cast<std::int32_t>(index >= 0 && index < end ? index : -1);
+                   });
+    block.columns = buffer.columns.data();
+  }
+  if (block.values == nullptr) {
+    values_.read(entries, buffer.values.data());
+    block.values = buffer.values.data();
+  }
+  return block;
+}
+
+template <class Visit>
+void CsrPart::for_each_block(const RowSpan& rows, const Visit& visit) const {
+  SparseBuffer buffer;
+  for (Index i = 0, count = 0; i < rows.count; i += count) {
+    count = rows.list == nullptr ? rows.count : 1;
+    while (i + count < rows.count && rows[i + count] == rows[i] + count) ++count;
+    visit(i, block(rows[i], count, buffer));
+  }
 }
 
 void CsrPart::read(const RowSpan& rows, Index col, Index cols, double* out, bool low) const {
-  std::fill_n(out, cols * rows.count, 0.0);
-  for (Index i = 0; i < rows.count && !low; ++i) {
-    const std::int32_t* end = columns + starts[rows[i] + 1];
-    const std::int32_t* at = columns + starts[rows[i]];
-    for (at = col == 0 ? at : std::lower_bound(at, end, col); at < end; ++at) {
-      const Index place = *at - col;
-      if (place < 0 || place >= cols) break;
-      out[(place * rows.count) + i] = values[at - columns];
+  const Index height = rows.count;
+  std::fill_n(out, cols * height, 0.0);
+  if (low) return;
+  for_each_block(rows, [=](Index first, const kernels::SparseBlock block) {
+    for (Index i = 0; i < block.rows; ++i) {
+      const std::int32_t* end = block.columns + block.starts[i + 1];
+      const std::int32_t* at = block.columns + block.starts[i];
+      // In a row that has every column so far, there is no need to search.
+      at = col < end - at && at[col] == col ? at + col : std::lower_bound(at, end, col);
+      for (; at < end; ++at) {
+        const auto place = static_cast<std::size_t>(*at - col);
+        if (place >= static_cast<std::size_t>(cols)) break;
+        out[(place * height) + first + i] = block.values[at - block.columns];
+      }
     }
-  }
+  });
 }
 
 void CsrPart::multiply(const RowSpan& rows, const double* coef, double* out) const {
-  const auto add = kernels::active<kernels::SparseKernels>().multiply;
-  if (rows.list == nullptr) return add(block(rows.first, rows.count), coef, out);
-  for (Index i = 0; i < rows.count; ++i) add(block(rows[i], 1), coef, out + i);
+  for_each_block(rows, [&](Index first, const kernels::SparseBlock& block) {
+    kernels::active<kernels::SparseKernels>().multiply(block, coef, out + first);
+  });
 }
 
-void CsrPart::append(const RowSpan& rows, Index first, Index* next, SparseBuffer& buffer) const {
+void CsrPart::count_entries(const RowSpan& rows, Index* room) const {
+  std::array<Index, 2> starts{};
   for (Index i = 0; i < rows.count; ++i) {
-    for (Index at = starts[rows[i]]; at < starts[rows[i] + 1]; ++at) {
-      buffer.columns[next[i]] =
-          static_cast<std::int32_t>(first + std::clamp<Index>(columns[at], 0, width - 1));
-      buffer.values[next[i]++] = values[at];
-    }
+    read_starts(rows[i], 1, starts.data());
+    room[i] += starts[1];
   }
+}
+
+template <class Visit>
+void CsrPart::for_each_entry(const RowSpan& rows, bool /*low*/, const Visit& visit) const {
+  for_each_block(rows, [&](Index first, const kernels::SparseBlock& block) {
+    for (Index i = 0; i < block.rows; ++i) {
+      for (Index at = block.starts[i]; at < block.starts[i + 1]; ++at)
+        visit(first + i, std::clamp<Index>(block.columns[at], 0, width - 1), block.values[at]);
+    }
+  });
 }
 
 void Layout::add(Part part) {
@@ -281,7 +346,7 @@ void Layout::multiply(const RowSpan& span, const double* coef, double* out) cons
 kernels::SparseBlock Layout::read_sparse(const RowSpan& span, SparseBuffer& buffer) const {
   if (const auto* csr = std::get_if<CsrPart>(parts_.data());
       csr != nullptr && parts_.size() == 1 && span.list == nullptr)
-    return csr->block(span.first, span.count);
+    return csr->block(span.first, span.count, buffer);
   const auto for_each_sparse = [&](const auto& visit) {
     for (Index p = 0; p < length(parts_); ++p) {
       if (const auto* factor = std::get_if<FactorPart>(&parts_[p])) visit(*factor, firsts_[p]);
@@ -290,26 +355,34 @@ kernels::SparseBlock Layout::read_sparse(const RowSpan& span, SparseBuffer& buff
   };
   // Each row gets room for as many entries as it may have, and the gaps are then closed.
   std::array<Index, kBlockRows + 1> room{};
-  for_each_sparse([&](const auto& part, Index /*first*/) {
-    for (Index i = 0; i < span.count; ++i) room[i + 1] += part.entries_in(span[i]);
-  });
+  for_each_sparse([&](const auto& part, Index /*first*/) { part.count_entries(span, &room[1]); });
   std::partial_sum(room.begin(), room.begin() + span.count + 1, room.begin());
-  buffer.columns.resize(std::max(length(buffer.columns), room[span.count]));
-  buffer.values.resize(buffer.columns.size());
+  buffer.make_room(room[span.count]);
+  std::int32_t* columns = buffer.columns.data();
+  double* values = buffer.values.data();
   std::array<Index, kBlockRows + 1> next = room;
-  for_each_sparse(
-      [&](const auto& part, Index first) { part.append(span, first, next.data(), buffer); });
+  for_each_sparse([&](const auto& part, Index first) {
+    if (part.width == 0) return;
+    part.for_each_entry(span, false,
+                        [&, first, columns, values](Index i, Index feature, double value) {
+                          const Index at = next[i];
+                          if (at == room[i + 1]) return;  // the caller is writing to the row starts
+                          columns[at] = static_cast<std::int32_t>(first + feature);
+                          values[at] = value;
+                          next[i] = at + 1;
+                        });
+  });
   buffer.starts.resize(span.count + 1);
   Index end = 0;
   for (Index i = 0; i < span.count; ++i) {
     buffer.starts[i] = end;
     for (Index at = room[i]; at < next[i]; ++at, ++end) {
-      buffer.columns[end] = buffer.columns[at];
-      buffer.values[end] = buffer.values[at];
+      columns[end] = columns[at];
+      values[end] = values[at];
     }
   }
   buffer.starts[span.count] = end;
-  return {span.count, buffer.starts.data(), buffer.columns.data(), buffer.values.data(),
+  return {span.count, buffer.starts.data(), columns, values,
           static_cast<std::uint32_t>(cols() - 1)};
 }
 

@@ -11,6 +11,11 @@ namespace linregc {
 
 // Room for a block of sparse rows.
 struct SparseBuffer {
+  void make_room(Index entries) {
+    columns.resize(std::max(length(columns), entries));
+    values.resize(columns.size());
+  }
+
   std::vector<Index> starts;
   std::vector<std::int32_t> columns;
   std::vector<double> values;
@@ -27,19 +32,17 @@ struct NumberPart {
   void multiply(const RowSpan& rows, const double* coef, double* out) const;
 };
 
-// The sparse kinds also say how many entries a row has at most, and append them: row i's go to
-// buffer[next[i]++], with `first` added to their columns.
+// The sparse kinds also say how many entries each row has at most, by adding to room[i], and have
+// `for_each_entry` call visit(i, feature, value).
 
 struct FactorPart {
   FactorPart(Factor factor, Index rows);
 
   void read(const RowSpan& rows, Index col, Index cols, double* out, bool low) const;
   void multiply(const RowSpan& rows, const double* coef, double* out) const;
-  [[nodiscard]] Index entries_in(Index /*row*/) const {
-    return std::max<Index>(1, length(multipliers));
-  }
-  void append(const RowSpan& rows, Index first, Index* next, SparseBuffer& buffer) const;
-  // Calls visit(i, feature, value) for each entry. A null is a NaN in feature 0.
+  [[nodiscard]] Index entries_in_row() const { return std::max<Index>(1, length(multipliers)); }
+  void count_entries(const RowSpan& rows, Index* room) const;
+  // A null is a NaN in feature 0.
   template <class Visit>
   void for_each_entry(const RowSpan& rows, bool low, const Visit& visit) const;
 
@@ -49,22 +52,37 @@ struct FactorPart {
   Index width;
 };
 
-struct CsrPart {
+// It reads the caller's arrays if each row's indices ascend, and otherwise a sorted copy.
+class CsrPart {
+ public:
   CsrPart(const Csr& given, Index rows);
 
   void read(const RowSpan& rows, Index col, Index cols, double* out, bool low) const;
   void multiply(const RowSpan& rows, const double* coef, double* out) const;
-  [[nodiscard]] Index entries_in(Index row) const { return starts[row + 1] - starts[row]; }
-  void append(const RowSpan& rows, Index first, Index* next, SparseBuffer& buffer) const;
-  [[nodiscard]] kernels::SparseBlock block(Index row, Index count) const;
+  void count_entries(const RowSpan& rows, Index* room) const;
+  template <class Visit>
+  void for_each_entry(const RowSpan& rows, bool low, const Visit& visit) const;
+  // Indices other than int32, and values other than float64, are converted in the buffer.
+  kernels::SparseBlock block(Index row, Index count, SparseBuffer& buffer) const;
 
   Index width;
   double epsilon;
-  // The caller's arrays, where they are int32 and float64 and in order, and otherwise copies.
-  std::vector<Index> starts;
-  const std::int32_t* columns = nullptr;
-  const double* values = nullptr;
-  std::shared_ptr<SparseBuffer> copies = std::make_shared<SparseBuffer>();
+
+ private:
+  void borrow(const Csr& given, Index rows);
+  // Returns the first, and writes the others' distances from it.
+  Index read_starts(Index row, Index count, Index* out) const;
+  [[nodiscard]] SparseBuffer in_order(Index rows) const;
+  // Calls visit(i, block) for blocks that start at rows[i] and make up the rows.
+  template <class Visit>
+  void for_each_block(const RowSpan& rows, const Visit& visit) const;
+
+  ColumnReader starts_;
+  ColumnReader indices_;
+  ColumnReader values_;
+  Index entries_ = 0;
+  const std::int32_t* columns_ = nullptr;  // the indices, if they are adjacent int32
+  std::shared_ptr<const SparseBuffer> sorted_;
 };
 
 class Layout {

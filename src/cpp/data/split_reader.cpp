@@ -37,23 +37,27 @@ const kernels::Block& SplitReader::read(Index row, Index count) {
   const kernels::Block& block = panel.read(row, count);
   if (!split_.is_sparse) return block;
   const kernels::SparseBlock stored = split_.whole.X.read_sparse(row, count, stored_);
-  const Index room = std::max(length(columns_), stored.starts[count] - stored.starts[0] + 1);
   scaled_.starts.resize(count + 1);
-  scaled_.columns.resize(room);
-  scaled_.values.resize(room);
-  columns_.resize(room);
+  scaled_.make_room(stored.starts[count]);
+  columns_.resize(scaled_.columns.size());
+  const std::int32_t* slots = split_.slot.data();
+  const double* scale = split_.scale.data();
+  std::int32_t* to_slots = scaled_.columns.data();
+  std::int32_t* to_columns = columns_.data();
+  double* to_values = scaled_.values.data();
   Index end = 0;
   for (Index i = 0; i < count; ++i) {
     const double root = block.right.hi[i];
     scaled_.starts[i] = end;
+    if (root == 0) continue;
     std::int32_t last = -1;
-    for (Index at = stored.starts[i]; at < stored.starts[i + 1] && root != 0; ++at) {
+    for (Index at = stored.starts[i], stop = stored.starts[i + 1]; at < stop; ++at) {
       const auto col = std::min(static_cast<std::uint32_t>(stored.columns[at]), stored.last_column);
-      const std::int32_t slot = split_.slot[col];
+      const std::int32_t slot = slots[col];
       if (slot <= last) continue;  // it is dense; or the caller is writing to the indices
-      scaled_.columns[end] = last = slot;
-      columns_[end] = static_cast<std::int32_t>(col);
-      scaled_.values[end++] = stored.values[at] * split_.scale[col] * root;
+      to_slots[end] = last = slot;
+      to_columns[end] = static_cast<std::int32_t>(col);
+      to_values[end++] = stored.values[at] * scale[col] * root;
     }
   }
   scaled_.starts[count] = end;
