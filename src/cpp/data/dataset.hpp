@@ -73,6 +73,12 @@ class ChosenRows {
   std::vector<Index> rows_;
 };
 
+// How many parts to cut a pass into, where each has its own sums for every column, at the price of
+// `cost` entries a column. It is a power of two, which threads share evenly.
+inline Index parts_for_column_sums(double entries, Index cols, double cost) {
+  return Index{1} << std::clamp(safe_exponent(entries / (cost * real(cols))), 1, 5);
+}
+
 // The exponent of the median size in a sample of value(0) to value(rows - 1), which no outlier
 // moves.
 template <class Value>

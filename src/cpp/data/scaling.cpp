@@ -14,27 +14,49 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
     double squares = 0;
   };
   const Index p = data.columns();
-  std::vector<Column> columns(p);
-  SparseBuffer buffer;
-  const auto each_run = [&](const auto& visit) {
-    for (Index run = 0; run < runs; ++run) {
-      if (run * run_length % 1024 == 768) job.checkpoint();
-      visit(run * spacing, std::min(run_length, data.rows() - (run * spacing)));
-    }
+  struct Part {
+    std::vector<Column> columns;
+    Index rows = 0;
+    Index heaviest = 0;
+    double max_weight = 0;
+  };
+  constexpr Index kRunsForParts = 128;
+  const double entries = runs < kRunsForParts ? 0 : data.X.entries();
+  std::vector<Part> parts(runs < kRunsForParts ? 1 : parts_for_column_sums(entries, p, 128));
+  // Calls visit(part, row, column, value, weight) for each entry.
+  const auto each_entry = [&](const auto& visit) {
+    job.parallel_for(length(parts), 3 * entries, [&](Index k) {
+      Part part = std::move(parts[k]);  // away from the others' cache lines
+      part.columns.resize(p);
+      SparseBuffer buffer;
+      for (Index run = runs * k / length(parts); run < runs * (k + 1) / length(parts); ++run) {
+        if (run * run_length % 1024 == 768) job.checkpoint();
+        const Index row = run * spacing;
+        data.for_each_entry(
+            row, std::min(run_length, data.rows() - row), buffer,
+            [&](Index i, Index j, double x, double weight) { visit(part, row + i, j, x, weight); });
+      }
+      parts[k] = std::move(part);
+    });
   };
 
   Summary summary{
       {std::vector<int>(p), std::vector<double>(p)}, std::vector<DD>(p), std::vector<double>(p)};
+  each_entry([&](Part& part, Index row, Index j, double x, double weight) {
+    part.columns[j].largest = std::max(part.columns[j].largest, std::abs(x));
+    if (j != p - 1) return;
+    ++part.rows;
+    if (weight > part.max_weight) part.heaviest = row, part.max_weight = weight;
+  });
+  std::vector<Column>& columns = parts[0].columns;
   Index heaviest = 0;
   double max_weight = 0;
-  each_run([&](Index row, Index count) {
-    data.for_each_entry(row, count, buffer, [&](Index i, Index j, double x, double weight) {
-      columns[j].largest = std::max(columns[j].largest, std::abs(x));
-      if (j != p - 1) return;
-      ++summary.rows;
-      if (weight > max_weight) heaviest = row + i, max_weight = weight;
-    });
-  });
+  for (const Part& part : parts) {
+    summary.rows += part.rows;
+    if (part.max_weight > max_weight) heaviest = part.heaviest, max_weight = part.max_weight;
+    for (Index j = 0; j < p; ++j)
+      columns[j].largest = std::max(columns[j].largest, part.columns[j].largest);
+  }
   if (max_weight == 0) return summary;
   Scaling& scaling = summary.scaling;
   scaling.weight_exponent = safe_exponent(max_weight) / 2 * 2;
@@ -44,20 +66,28 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
     scaling.exponent[j] = safe_exponent(columns[j].largest);
     columns[j].scale = scaling.scale(j);
   }
+  SparseBuffer buffer;
   data.for_each_entry(heaviest, 1, buffer, [&](Index /*i*/, Index j, double x, double /*weight*/) {
     columns[j].origin = x * columns[j].scale;
   });
   const double weight_scale = times_two_to(1.0, -scaling.weight_exponent);
-  each_run([&](Index row, Index count) {
-    data.for_each_entry(row, count, buffer, [&](Index /*i*/, Index j, double x, double weight) {
-      Column& c = columns[j];
-      const double w = weight * weight_scale;
-      const double distance = (x * c.scale) - c.origin;
-      c.weight += w;
-      c.sum += w * distance;
-      c.squares += w * distance * distance;
-    });
+  for (Index k = 1; k < length(parts); ++k) parts[k].columns = columns;
+  each_entry([&](Part& part, Index /*row*/, Index j, double x, double weight) {
+    Column& c = part.columns[j];
+    const double w = weight * weight_scale;
+    const double distance = (x * c.scale) - c.origin;
+    c.weight += w;
+    c.sum += w * distance;
+    c.squares += w * distance * distance;
   });
+  for (Index k = 1; k < length(parts); ++k) {
+    for (Index j = 0; j < p; ++j) {
+      const Column& more = parts[k].columns[j];
+      columns[j].weight += more.weight;
+      columns[j].sum += more.sum;
+      columns[j].squares += more.squares;
+    }
+  }
   summary.weight = columns.back().weight;
   for (Index j = 0; j < p; ++j) {
     const Column& c = columns[j];
