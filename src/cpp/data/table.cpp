@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "data/checks.hpp"
+#include "data/dataset.hpp"
 #include "linalg/panel.hpp"
 #include "runtime/machine.hpp"
 
@@ -84,20 +85,29 @@ std::vector<Index> count_codes(const MatrixView& column, Index codes,
   require_count("codes", codes);
   require_vector("the codes", values, values);
   if (weights.given()) require_vector("sample_weight", weights, values);
-  std::vector<Index> counts(codes);
-  std::array<double, kernels::kBlockRows> found{};
-  std::array<double, kernels::kBlockRows> by{};
-  by.fill(1);
-  RowParts(values.rows(), 1).for_each_block(0, job, [&](Index first, Index count) {
-    values.read_column(first, count, 0, found.data());
-    if (weights.given()) weights.read_column(first, count, 0, by.data());
-    for (Index i = 0; i < count; ++i) {
-      if (found[i] >= real(codes))
-        throw InputError("the code at row " + std::to_string(values.source_row(first + i)) +
-                         " is too large");
-      if (found[i] >= 0 && by[i] > 0) ++counts[static_cast<Index>(found[i])];
-    }
+  const RowParts parts(values.rows(), parts_for_column_sums(real(values.rows()), codes + 1, 1024));
+  std::vector<std::vector<Index>> found(parts.count());
+  job.parallel_for(parts.count(), 4 * real(values.rows()), [&](Index part) {
+    std::vector<Index> counts(codes);
+    std::array<double, kernels::kBlockRows> code{};
+    std::array<double, kernels::kBlockRows> by{};
+    by.fill(1);
+    parts.for_each_block(part, job, [&](Index first, Index count) {
+      values.read_column(first, count, 0, code.data());
+      if (weights.given()) weights.read_column(first, count, 0, by.data());
+      for (Index i = 0; i < count; ++i) {
+        if (code[i] >= real(codes))
+          throw InputError("the code at row " + std::to_string(values.source_row(first + i)) +
+                           " is too large");
+        if (code[i] >= 0 && by[i] > 0) ++counts[static_cast<Index>(code[i])];
+      }
+    });
+    found[part] = std::move(counts);
   });
+  std::vector<Index> counts(codes);
+  for (const std::vector<Index>& more : found) {
+    for (Index code = 0; code < codes; ++code) counts[code] += more[code];
+  }
   job.finish();
   return counts;
 }
