@@ -87,3 +87,43 @@ def test_ridge_follows_a_one_hot_encoder():
     ours = make_pipeline(OneHotEncoder(), Ridge()).fit(X, y)
     theirs = make_pipeline(OneHotEncoder(sparse_output=False), sklearn.linear_model.Ridge())
     np.testing.assert_allclose(ours.predict(X), theirs.fit(X, y).predict(X), atol=1e-12)
+
+
+def one_hot(rng, rows, levels, dtype="f8", index_type="i4"):
+    codes = rng.integers(levels, size=(rows, len(levels))) + np.cumsum([0, *levels[:-1]])
+    X = sp.csr_array((np.ones(codes.size, dtype), codes.ravel(), len(levels) * np.arange(rows + 1)))
+    X.indices, X.indptr = X.indices.astype(index_type), X.indptr.astype(index_type)
+    return X
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("levels", [(2, 40), (2, *[4] * 11)], ids=["short rows", "long rows"])
+def test_levels_with_more_rows_than_16_bits_count(levels):
+    rng = np.random.default_rng(0)
+    X = one_hot(rng, 300_000, levels)
+    y = X @ rng.standard_normal(X.shape[1])
+    whole = linregc.Accumulator().update(X, y)
+    chunks = linregc.Accumulator()
+    for rows in np.array_split(np.arange(len(y)), 5):
+        chunks.update(X[rows].toarray(), y[rows])
+    np.testing.assert_allclose(
+        whole.solve(alpha=9e3).coef, chunks.solve(alpha=9e3).coef, atol=1e-12
+    )
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize(("dtype", "index_type"), [("f8", "i4"), ("f4", "i4"), ("i8", "i8")])
+def test_the_iterative_solver_on_long_rows_of_any_type(dtype, index_type):
+    rng = np.random.default_rng(0)
+    X = one_hot(rng, 40_000, [130] * 21, dtype, index_type)
+    X.data *= rng.integers(1, 9, X.nnz).astype(dtype)
+    y, w = rng.standard_normal(40_000), rng.integers(0, 3, 40_000)
+    y[::100] = np.nan
+    options = {"alpha": 100, "sample_weight": w, "missing": "drop"}
+    fit, alone = (least_squares(X, y, threads=threads, **options) for threads in (3, 1))
+    np.testing.assert_array_equal(fit.coef, alone.coef)
+    residuals = w * np.nan_to_num(y - X @ fit.coef - fit.intercept)
+    assert fit.iterations > 1
+    assert np.linalg.norm(X.T @ residuals - 100 * fit.coef) < 1e-10 * np.linalg.norm(
+        X.T @ (w * np.nan_to_num(y))
+    )

@@ -18,52 +18,96 @@ void multiply(const SparseBlock& given, const double* coef, double* out) {
   }
 }
 
-void add_transposed(const SparseBlock& given, const double* by, double* sums) {
+void multiply_both_ways(const SparseBlock& given, const double* weights, CoefAndSum* columns,
+                        double* out) {
   const SparseBlock block = given;
   for (Index i = 0; i < block.rows; ++i) {
-    const double factor = by[i];
-    if (factor == 0) continue;
-    for (Index at = block.starts[i], end = block.starts[i + 1]; at < end; ++at) {
-      double& sum = sums[column_of(block, at)];
+    if (weights[i] == 0) continue;
+    const Index first = block.starts[i];
+    const Index end = block.starts[i + 1];
+    double even = out[i];
+    double odd = 0;
+    Index at = first;
+    for (; at + 2 <= end; at += 2) {
+      even = mul_add(block.values[at], columns[column_of(block, at)].coef, even);
+      odd = mul_add(block.values[at + 1], columns[column_of(block, at + 1)].coef, odd);
+    }
+    if (at < end) even = mul_add(block.values[at], columns[column_of(block, at)].coef, even);
+    out[i] = even + odd;
+    const double factor = weights[i] * out[i];
+    for (at = first; at < end; ++at) {
+      double& sum = columns[column_of(block, at)].sum;
       sum = mul_add(block.values[at], factor, sum);
     }
   }
 }
 
-void multiply_exactly(const SparseBlock& block, const DD* coef, Columns out) {
+// What the columns of a vector's worth of entries have in `numbers`.
+LINREGC_INLINE Twofold<Vec> gather_for(const SparseBlock& block, Index at, const DD* numbers) {
+  Twofold<Vec> found{};
+  LINREGC_UNROLLED
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const DD& number = numbers[column_of(block, at + lane)];
+    found.hi[lane] = number.hi;
+    found.lo[lane] = number.lo;
+  }
+  return found;
+}
+
+void multiply_exactly(const SparseBlock& given, const DD* coef, Columns out) {
+  const SparseBlock block = given;
   for (Index i = 0; i < block.rows; ++i) {
     DD sum{out.hi[i], out.lo[i]};
-    for (Index at = block.starts[i]; at < block.starts[i + 1]; ++at)
-      add_product(sum, DD{block.values[at], 0}, coef[column_of(block, at)]);
+    Index at = block.starts[i];
+    const Index end = block.starts[i + 1];
+    if (end - at >= 2 * kLanes) {
+      Twofold<Vec> lanes{};
+      for (; at + kLanes <= end; at += kLanes)
+        add_product(lanes, {load(block.values + at), Vec{}}, gather_for(block, at, coef));
+      sum += sum_lanes(lanes);
+    }
+    for (; at < end; ++at) add_product(sum, DD{block.values[at], 0}, coef[column_of(block, at)]);
     sum = exact_sum(sum.hi, sum.lo);
     out.hi[i] = sum.hi;
     out.lo[i] = sum.lo;
   }
 }
 
-void add_transposed_exactly(const SparseBlock& block, Columns by, DD* sums) {
+void add_transposed_exactly(const SparseBlock& given, Columns by, DD* sums) {
+  const SparseBlock block = given;
   for (Index i = 0; i < block.rows; ++i) {
     const DD factor{by.hi[i], by.lo[i]};
-    for (Index at = block.starts[i]; at < block.starts[i + 1]; ++at)
-      sums[column_of(block, at)] += factor * DD{block.values[at], 0};
+    const Twofold<Vec> factors{splat(factor.hi), splat(factor.lo)};
+    Index at = block.starts[i];
+    const Index end = block.starts[i + 1];
+    for (; at + kLanes <= end; at += kLanes) {  // a row's columns all differ
+      const Twofold<Vec> next =
+          gather_for(block, at, sums) + (factors * Twofold<Vec>{load(block.values + at), Vec{}});
+      LINREGC_UNROLLED
+      for (int lane = 0; lane < kLanes; ++lane)
+        sums[column_of(block, at + lane)] = {next.hi[lane], next.lo[lane]};
+    }
+    for (; at < end; ++at) sums[column_of(block, at)] += factor * DD{block.values[at], 0};
   }
 }
 
 void add_panel_products(const SparseBlock& given, Columns panel, Index cols, Index width,
                         double* work, double* sums) {
   const SparseBlock block = given;
-  for (Index j = 0; j < cols; ++j) {
-    for (Index i = 0; i < block.rows; ++i)
-      work[(2 * i * width) + j] = panel.hi[(j * kColumnStride) + i];
-    for (Index i = 0; i < block.rows && panel.lo != nullptr; ++i)
-      work[(((2 * i) + 1) * width) + j] = panel.lo[(j * kColumnStride) + i];
-  }
-  for (Index i = 0; i < block.rows; ++i, work += 2 * width) {
+  for (Index i = 0; i < block.rows; ++i) {
+    for (Index j = 0; j < cols && i % kRowGroup == 0; ++j) {
+      const Index from = (j * kColumnStride) + i;
+      LINREGC_UNROLLED
+      for (Index k = 0; k < kRowGroup; ++k) work[(2 * k * width) + j] = panel.hi[from + k];
+      for (Index k = 0; k < kRowGroup && panel.lo != nullptr; ++k)
+        work[(((2 * k) + 1) * width) + j] = panel.lo[from + k];
+    }
+    const double* row = work + (2 * width * (i % kRowGroup));
     for (Index at = block.starts[i], end = block.starts[i + 1]; at < end; ++at) {
       double* to = sums + (2 * width * column_of(block, at));
       const double value = block.values[at];
       for (Index j = 0; j < cols; j += kLanes) {
-        Twofold<Vec> term{load(work + j), panel.lo == nullptr ? Vec{} : load(work + width + j)};
+        Twofold<Vec> term{load(row + j), panel.lo == nullptr ? Vec{} : load(row + width + j)};
         if (value != 1) term = term * Twofold<Vec>{splat(value), Vec{}};
         const Twofold<Vec> sum = Twofold<Vec>{load(to + j), load(to + width + j)} + term;
         store(to + j, sum.hi);
@@ -73,32 +117,57 @@ void add_panel_products(const SparseBlock& given, Columns panel, Index cols, Ind
   }
 }
 
-void add_pairs(const SparseBlock& given, const double* weights, DD* triangle) {
+LINREGC_INLINE std::size_t row_of_triangle(std::size_t column) { return column * (column + 1) / 2; }
+
+LINREGC_INLINE void count_pair(std::size_t place, DD* triangle, std::uint16_t* counts) {
+  if (++counts[place] == 0) triangle[place] += DD{0x1p16, 0};
+}
+
+constexpr int kShortRow = 8;
+
+// With its columns in registers, no count waits for the one before it to be stored.
+LINREGC_INLINE void count_short_row(const std::int32_t* columns, Index size, DD* triangle,
+                                    std::uint16_t* counts) {
+  std::size_t held[kShortRow] = {};
+  LINREGC_UNROLLED
+  for (int a = 0; a < kShortRow; ++a) held[a] = columns[a < size ? a : 0];
+  LINREGC_UNROLLED
+  for (int a = 0; a < kShortRow; ++a) {
+    if (a == size) return;
+    LINREGC_UNROLLED
+    for (int b = 0; b <= a; ++b) count_pair(row_of_triangle(held[a]) + held[b], triangle, counts);
+  }
+}
+
+void add_pairs(const SparseBlock& given, const double* weights, DD* triangle,
+               std::uint16_t* counts) {
   const SparseBlock block = given;
+  bool are_all_ones = true;
+  for (Index at = 0; at < block.starts[block.rows]; ++at) are_all_ones &= block.values[at] == 1;
   for (Index i = 0; i < block.rows; ++i) {
     const Index first = block.starts[i];
     const Index end = block.starts[i + 1];
     const double weight = weights == nullptr ? 1 : weights[i];
     bool ones = weight == 1;
-    for (Index a = first; a < end; ++a) ones = ones && block.values[a] == 1;
+    for (Index a = first; a < end && !are_all_ones; ++a) ones = ones && block.values[a] == 1;
+    if (ones && end > first && end - first <= kShortRow) {
+      count_short_row(block.columns + first, end - first, triangle, counts);
+      continue;
+    }
     for (Index a = first; a < end; ++a) {
-      const Index column = block.columns[a];
-      DD* row = triangle + (column * (column + 1) / 2);
-      const DD left = exact_product(weight, block.values[a]);
-      for (Index b = first; b <= a; ++b) {
-        DD& sum = row[block.columns[b]];
-        if (ones) {
-          const DD next = exact_sum(sum.hi, 1.0);
-          sum = {next.hi, sum.lo + next.lo};
-        } else {
-          sum += left * DD{block.values[b], 0};
-        }
+      const std::size_t row = row_of_triangle(block.columns[a]);
+      if (ones) {
+        for (Index b = first; b <= a; ++b) count_pair(row + block.columns[b], triangle, counts);
+        continue;
       }
+      const DD left = exact_product(weight, block.values[a]);
+      for (Index b = first; b <= a; ++b)
+        triangle[row + block.columns[b]] += left * DD{block.values[b], 0};
     }
   }
 }
 
-constexpr SparseKernels kTable{multiply,           add_transposed,
+constexpr SparseKernels kTable{multiply,           multiply_both_ways,
                                multiply_exactly,   add_transposed_exactly,
                                add_panel_products, add_pairs};
 

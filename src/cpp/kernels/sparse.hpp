@@ -8,6 +8,7 @@
 namespace linregc::kernels {
 
 // Row i has the entries from starts[i] up to starts[i + 1], in ascending order of their columns.
+// starts[0] is 0.
 struct SparseBlock {
   Index rows;
   const Index* starts;
@@ -17,24 +18,34 @@ struct SparseBlock {
   std::uint32_t last_column;
 };
 
-struct SparseKernels {
-  // In float64: out[i] += row i . coef; and sums[column] += value * by[i]. Where by[i] is 0 the row
-  // may hold anything.
-  void (*multiply)(const SparseBlock& block, const double* coef, double* out);
-  void (*add_transposed)(const SparseBlock& block, const double* by, double* sums);
+// Side by side, so that an entry needs one cache line and not two.
+struct CoefAndSum {
+  double coef;
+  double sum;
+};
 
-  // The same in double-double.
+struct SparseKernels {
+  // In float64: out[i] += row i . coef.
+  void (*multiply)(const SparseBlock& block, const double* coef, double* out);
+  // The same, and then each entry's column gets value * weights[i] * out[i] added to its sum. A row
+  // of weight 0 is passed over.
+  void (*multiply_both_ways)(const SparseBlock& block, const double* weights, CoefAndSum* columns,
+                             double* out);
+
+  // In double-double: out[i] += row i . coef; and sums[column] += value * by[i].
   void (*multiply_exactly)(const SparseBlock& block, const DD* coef, Columns out);
   void (*add_transposed_exactly)(const SparseBlock& block, Columns by, DD* sums);
 
   // For each entry, adds its value times its row of the panel's first `cols` columns to the sums of
   // its own column: `width` high parts and then as many low ones. `width` is a multiple of 8, and
-  // `work` has room for twice as many numbers for each row, and is zero in the columns past `cols`.
+  // `work` has room for twice as many numbers for each row of a group, and is zero past `cols`.
   void (*add_panel_products)(const SparseBlock& block, Columns panel, Index cols, Index width,
                              double* work, double* sums);
   // Adds each row's products with itself, times its weight if there are any, to a packed lower
-  // triangle.
-  void (*add_pairs)(const SparseBlock& block, const double* weights, DD* triangle);
+  // triangle. A row of ones adds to `counts` instead, which lie alike but fit in the cache; they
+  // carry to the triangle as they wrap around.
+  void (*add_pairs)(const SparseBlock& block, const double* weights, DD* triangle,
+                    std::uint16_t* counts);
 };
 
 }  // namespace linregc::kernels

@@ -34,19 +34,27 @@ CrossProducts sparse_products(const Dataset& data, const Scaling& scaling, Job& 
   job.expect_rows(data.rows());
   job.parallel_for(parts.count(), data.X.entries() * real(10 + cols), [&](Index part) {
     PartSums& sums =
-        done[part] = {std::vector<double>(2 * cols * width), std::vector<double>(2 * slots * width),
-                      std::vector<DD>(pair_count)};
+        done[part] = {std::vector<double>(2 * cols * width), {}, std::vector<DD>(pair_count)};
     const kernels::Strip strip{0, cols, width, sums.dense.data(), &sums.dense[cols * width]};
-    std::vector<double> work(2 * width * kernels::kBlockRows);
+    // A vector that is stored across two cache lines is slow to load again.
+    const Index aligned_size = 2 * width * (kernels::kRowGroup + slots);
+    const LargeBuffer aligned(real(aligned_size) * sizeof(double),
+                              "the cross products of the columns");
+    auto* work = static_cast<double*>(aligned.data());
+    double* mixed = work + (2 * width * kernels::kRowGroup);
+    std::fill_n(work, aligned_size, 0.0);
+    std::vector<std::uint16_t> counts(pair_count);
     SplitReader reader(split, make_hook ? make_hook() : WeightHook());
     parts.for_each_block(part, job, [&](Index row, Index count) {
       reader.read(row, count);
       const kernels::Block& block = reader.panel.both_sides();
       kernels::active<kernels::ProductKernels>().add_exact_products(block, strip);
-      sparse_kernels.add_panel_products(reader.sparse, block.left, cols, width, work.data(),
-                                        sums.mixed.data());
-      sparse_kernels.add_pairs(reader.sparse, reader.panel.weight_rest(), sums.pairs.data());
+      sparse_kernels.add_panel_products(reader.sparse, block.left, cols, width, work, mixed);
+      sparse_kernels.add_pairs(reader.sparse, reader.panel.weight_rest(), sums.pairs.data(),
+                               counts.data());
     });
+    sums.mixed.assign(mixed, work + aligned_size);
+    for (Index k = 0; k < pair_count; ++k) sums.pairs[k] += DD{real(counts[k])};
     sums.rows = reader.panel.rows_of_positive_weight();
   });
 
