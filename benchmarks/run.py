@@ -20,9 +20,9 @@ import harness
 import linregc
 from threadpoolctl import threadpool_info
 
-SUITES = ["least_squares", "iterative", "large_data", "many_fits"]
+SUITES = ["least_squares", "iterative", "large_data", "many_fits", "tables"]
 PEERS = ["numpy", "scikit-learn", "scikit-learn-intelex", "statsmodels", "mlpack"]
-PEERS += ["dask", "dask-ml", "polars", "polars-ds", "polars-ols"]
+PEERS += ["dask", "dask-ml", "polars", "polars-ds", "polars-ols", "glum", "tabmat", "pyfixest"]
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 MARK = "<!-- benchmarks/run.py --save writes the rest of this page. -->\n"
 
