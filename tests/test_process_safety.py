@@ -89,6 +89,27 @@ def test_inputs_that_change_during_a_fit_do_not_corrupt_memory(changes):
     assert_survives(script, rows=50_000)
 
 
+def test_sparse_rows_that_change_during_a_fit_do_not_corrupt_memory():
+    assert_survives("""
+    import scipy.sparse as sp
+    matrices = [sp.random(3000, d, 9 / d, "csr", t) for d, t in [(9, "f"), (60, "d"), (2600, "f")]]
+    arrays = [(a, a.copy()) for S in matrices for a in (S.indptr, S.indices)]
+    end = time.monotonic() + 1.5
+    def change():
+        while time.monotonic() < end:
+            for array, first in arrays:
+                for other in (first[::-1], -first, first * 999):
+                    array[1:-1] = other[1:-1]
+                    array[:] = first
+            time.sleep(0.002)
+    threading.Thread(target=change).start()
+    while time.monotonic() < end:
+        for S in matrices:
+            with contextlib.suppress(ValueError):
+                linregc.gradient_descent(S, rng.random(3000), max_epochs=9).predict(S)
+    """)
+
+
 LIMITS = """if True:
     import os, resource, linregc, numpy as np
     def allow(spare):
