@@ -152,6 +152,13 @@ def test_a_row_of_a_frame_with_a_factor_is_one_row():
         (["$4.50", " 12 %", "1e-3"], "numbers as text"),
         (["2021-03-04", "2021-03-05 10:00:00+01:00"], "dates as text"),
         (["3/4/21", "4 Mar 2021", "March 5, 2021"], "dates as text"),
+        (["oil", "gas", "OIL"], "both 'OIL' and 'oil'.*spell them alike"),
+        *(
+            (["São Paulo", twin], "look like one level")
+            for twin in [" São Paulo ", "São\xa0Paulo", "Sa\u0303o Paulo", "São Paulo."]
+        ),
+        (["oil", "\uff4f\uff49\uff4c"], "look like one level"),
+        (["oil", "oil\u200b"], "look like one level"),
         ([f"id{i}" for i in range(30)], "30 different texts in 30 rows.*drop it"),
     ],
 )

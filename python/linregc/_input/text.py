@@ -1,8 +1,9 @@
-"""Refuses text that is not a factor: numbers that were not parsed, dates and identifiers."""
+"""Refuses text that is not a factor: unparsed numbers, dates, identifiers and mixed spellings."""
 
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,7 +28,10 @@ FEW_ROWS = 20  # in a smaller table, every row of an honest factor may well diff
 
 
 def require_factor(name: str, rows_of_level: Mapping[Any, int]) -> None:
-    """Refuse a column if most of its rows, or of its levels, read as numbers or as dates."""
+    """Refuse a column if most of its rows, or of its levels, read as numbers or as dates.
+
+    So too if it spells one level in two ways.
+    """
     telling = {v: n for v, n in rows_of_level.items() if v.strip().lower() not in _PLACEHOLDERS}
 
     def are_most(levels: list[str]) -> bool:
@@ -52,6 +56,21 @@ def require_factor(name: str, rows_of_level: Mapping[Any, int]) -> None:
             f'X column "{name}" holds numbers as text, such as "{numbers[0]}"; {cure}, '
             f"or {_AS_LEVELS}"
         )
+    first_spelling: dict[str, str] = {}
+    for level in rows_of_level:
+        first = first_spelling.setdefault(_plain(level), level)
+        if first != level:
+            raise ValueError(
+                f'X column "{name}" has both {first!a} and {level!a}, which look like one level; '
+                f"spell them alike (str.strip, str.lower, str.normalize), or {_AS_LEVELS}"
+            )
+
+
+def _plain(level: str) -> str:
+    """Without case, spacing, invisible characters, a closing full stop or a choice of encoding."""
+    words = " ".join(unicodedata.normalize("NFKC", level).casefold().split())
+    visible = words if words.isprintable() else "".join(filter(str.isprintable, words))
+    return visible.removesuffix(".")
 
 
 def require_repeats(name: str, levels: int, rows: int, few_rows: int = FEW_ROWS) -> None:
