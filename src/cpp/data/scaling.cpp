@@ -40,8 +40,11 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
     });
   };
 
-  Summary summary{
-      {std::vector<int>(p), std::vector<double>(p)}, std::vector<DD>(p), std::vector<double>(p)};
+  Summary summary;  // GCC 12 frees nested initialisers twice if a later one throws
+  summary.scaling.exponent.resize(p);
+  summary.scaling.shift.resize(p);
+  summary.mean.resize(p);
+  summary.deviation.resize(p);
   each_entry([&](Part& part, Index row, Index j, double x, double weight) {
     part.columns[j].largest = std::max(part.columns[j].largest, std::abs(x));
     if (j != p - 1) return;
