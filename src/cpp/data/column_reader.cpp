@@ -48,7 +48,10 @@ void ColumnReader::read_chunk(Index chunk, const RowSpan& rows, double* out, boo
 }
 
 void ColumnReader::read(const RowSpan& rows, double* out, bool low) const {
-  if (is_one_chunk()) return read_chunk(0, rows, out, low);
+  if (is_one_chunk()) {
+    read_chunk(0, rows, out, low);
+    return;
+  }
   for (Index done = 0; done < rows.count;) {
     const Index chunk = chunk_of(rows[done]);
     const Index start = starts_[chunk];

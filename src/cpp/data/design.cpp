@@ -230,9 +230,12 @@ void Design::gather(const Index* rows, Index count, double* out, Index row_step,
   };
   if (is_plain_ && !low) {
     const auto listed = [&](Index i) { return rows[i]; };
-    if (view_.dtype == Dtype::float64)
-      return copy(static_cast<const double*>(view_.data), view_, listed, out);
-    return copy(static_cast<const float*>(view_.data), view_, listed, out);
+    if (view_.dtype == Dtype::float64) {
+      copy(static_cast<const double*>(view_.data), view_, listed, out);
+    } else {
+      copy(static_cast<const float*>(view_.data), view_, listed, out);
+    }
+    return;
   }
   RowNumbers numbers;
   for (Index i = 0; i < count; ++i) numbers[i] = source_row(rows[i]);
@@ -246,7 +249,10 @@ void Design::gather(const Index* rows, Index count, double* out, Index row_step,
 void Design::pack(Index row, Index count, const double* scale, const double* shift,
                   const double* factor, double* panel, bool low) const {
   const auto kernel = kernels::active<kernels::PanelKernels>().pack;
-  if (is_plain_ && !low) return kernel(view_, row, count, cols(), scale, shift, factor, panel);
+  if (is_plain_ && !low) {
+    kernel(view_, row, count, cols(), scale, shift, factor, panel);
+    return;
+  }
   RowNumbers numbers;
   for_each_run(span_of(row, count, numbers), low, [&](Index col, const MatrixView& run) {
     kernel(run, 0, count, run.cols, scale + col, shift + col, factor,
@@ -257,7 +263,10 @@ void Design::pack(Index row, Index count, const double* scale, const double* shi
 void Design::pack_slab(Index row, Index count, const double* scale, const double* shift,
                        const double* factor, Index first, double* slab) const {
   const auto kernel = kernels::active<kernels::SlabKernels>().pack;
-  if (is_plain_) return kernel({view_, first, scale, shift}, row, count, factor, slab);
+  if (is_plain_) {
+    kernel({view_, first, scale, shift}, row, count, factor, slab);
+    return;
+  }
   RowNumbers numbers;
   for_each_run(span_of(row, count, numbers), false, [&](Index col, const MatrixView& run) {
     kernel({run, first + col, scale + col, shift + col}, 0, count, factor, slab);
@@ -267,7 +276,10 @@ void Design::pack_slab(Index row, Index count, const double* scale, const double
 void Design::pack_transposed(Index col, Index count, const double* scale, const double* shift,
                              double* panel) const {
   const auto kernel = kernels::active<kernels::PanelKernels>().pack;
-  if (is_plain_) return kernel(transposed(view_), col, count, rows(), scale, shift, nullptr, panel);
+  if (is_plain_) {
+    kernel(transposed(view_), col, count, rows(), scale, shift, nullptr, panel);
+    return;
+  }
   Scratch scratch;
   RowNumbers numbers;
   const Index height = static_cast<Index>(scratch.size()) / kBlockRows;

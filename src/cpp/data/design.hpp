@@ -15,7 +15,7 @@ namespace linregc {
 class Design {
  public:
   Design() = default;
-  Design(const MatrixView& view);
+  Design(const MatrixView& view);  // NOLINT(misc-explicit-constructor): it is the same data
   // One column, with *value in every row.
   static Design constant(const double* value, Index rows) { return {{value, rows, 1, 0, 0}}; }
 

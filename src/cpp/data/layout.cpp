@@ -146,7 +146,8 @@ void CsrPart::borrow(const Csr& given, Index rows) {
     const Index count = std::min(kBlockRows, rows + 1 - row);
     starts_.read({row, count}, found.data());
     for (Index i = 0; i < count; last = found[i++]) {
-      if (!(found[i] >= last && found[i] < 0x1p53))
+      const bool is_valid = found[i] >= last && found[i] < 0x1p53;
+      if (!is_valid)
         throw InputError("the sparse matrix's row starts are negative, or fall, at row " +
                          std::to_string(row + i));
     }

@@ -67,7 +67,10 @@ const kernels::Block& SplitReader::read(Index row, Index count) {
 }
 
 void SplitReader::combine(const DD* coef, kernels::Columns out) {
-  if (!split_.is_sparse) return panel.combine(coef, out);
+  if (!split_.is_sparse) {
+    panel.combine(coef, out);
+    return;
+  }
   coef_.resize(split_.panel_columns());
   for (Index j = 0; j < length(coef_); ++j) coef_[j] = coef[split_.place_of(j)];
   panel.combine(coef_.data(), out);

@@ -123,9 +123,9 @@ template <int Width>
 void tile(const Product& p, Index i, Index j, double* out, Index out_row_step) {
   Vec sums[kHeight][Width];
   LINREGC_UNROLLED
-  for (int r = 0; r < kHeight; ++r) {
+  for (auto& row : sums) {
     LINREGC_UNROLLED
-    for (int v = 0; v < Width; ++v) sums[r][v] = Vec{};
+    for (Vec& sum : row) sum = Vec{};
   }
   const double* a = p.a + (i * p.a_row_step);
   const double* b = p.b + j;
@@ -158,7 +158,8 @@ void multiply(const Product& p, double* out, Index out_row_step) {
     for (Index i = 0; i < p.rows; i += kHeight) {
       for (Index j = first; j < p.cols && j < first + run; j += kWidth * kLanes) {
         const Index left = p.cols - j;
-        auto* chosen = left <= kLanes ? tile<1> : left <= 2 * kLanes ? tile<2> : tile<kWidth>;
+        auto* chosen = left <= 2 * kLanes ? tile<2> : tile<kWidth>;
+        if (left <= kLanes) chosen = tile<1>;
         chosen(p, i, j, out, out_row_step);
       }
     }
