@@ -216,8 +216,10 @@ void add_products(const Slabs& slabs, const Strip& sums, Addresses ahead) {
 }
 
 void carry(double* recent, Index count, DD* sums) {
-  for (Index j = 0; j < count; ++j) sums[j] += DD{recent[j], -0.0};
-  std::memset(recent, 0, count * sizeof(double));
+  for (Index j = 0; j < count; ++j) {
+    sums[j] += DD{recent[j], -0.0};
+    recent[j] = 0;
+  }
 }
 
 constexpr SlabKernels kTable{kMinColumns, pack, add_products, carry};

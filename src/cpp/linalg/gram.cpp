@@ -1,6 +1,6 @@
 #include "linalg/gram.hpp"
 
-#include "kernels/slab.hpp"
+#include "linalg/slab_sums.hpp"
 
 namespace linregc {
 namespace {
@@ -15,6 +15,64 @@ constexpr double kCyclesBetweenChecks = 2e8;
 Index max_parts_for(double entries) {
   if (entries > 1e6) return 1;
   return std::max<Index>(2, static_cast<Index>(kPartialSumBytes / (entries * sizeof(DD))));
+}
+
+// From here on, the slabs' quicker products repay the packing of a panel into them.
+constexpr Index kMinColumnsToRepack = 64;
+
+struct Task {
+  const RowParts& parts;
+  Index part;
+  kernels::Strip strip;
+  SymmetricMatrix& sums;
+  Job& job;
+};
+
+void sum_panels(const Task& task, Precision precision, const ReadBlock& read) {
+  const auto& products = kernels::active<kernels::ProductKernels>();
+  const auto add =
+      precision == Precision::float64 ? products.add_products : products.add_exact_products;
+  kernels::Strip strip = task.strip;
+  const Index size = (strip.last - strip.first) * strip.stride;
+  Zeros<double> storage(2 * size);
+  strip.hi = storage.data();
+  strip.lo = strip.hi + size;
+  task.parts.for_each_block(task.part, task.job,
+                            [&](Index row, Index count) { add(read(row, count), strip); });
+  for (Index i = strip.first; i < strip.last; ++i) {
+    const Index first = place_in(strip, i, 0);
+    const Index last = place_in(strip, i, i);
+    DD* out = task.sums[i];
+    for (Index j = 0; j < task.sums.width(i); ++j)
+      out[j] = {strip.hi[first + j], strip.lo[first + j]};
+    task.sums.diagonal(i) = {strip.hi[last], strip.lo[last]};
+  }
+}
+
+void sum_as_slabs(const Task& task, const ReadBlock& read) {
+  const kernels::Strip& strip = task.strip;
+  const std::vector<double> ones(strip.last, 1.0);
+  const std::vector<double> zeros(strip.last);
+  SlabSums recent(strip);
+  const auto carry = [&] {
+    for (Index i = strip.first; i < strip.last; ++i) recent.carry(i, 0, i + 1, task.sums[i]);
+  };
+  task.parts.for_each_block(task.part, task.job, [&](Index row, Index count) {
+    const kernels::Block& block = read(row, count);
+    const MatrixView panel{block.right.hi, block.count, strip.last, 1, kernels::kColumnStride};
+    for (Index done = 0; done < block.count; done += recent.depth()) {
+      const Index rows = std::min(recent.depth(), block.count - done);
+      for (Index at = 0; at < rows; at += kernels::kSlabRows) {
+        kernels::active<kernels::SlabKernels>().pack(
+            {panel, 0, ones.data(), zeros.data()}, done + at,
+            std::min(kernels::kSlabRows, rows - at), nullptr, recent.slab(at));
+      }
+      const std::uintptr_t nothing = 0;
+      if (recent.add(rows, {kernels::bit_cast<std::uintptr_t>(recent.slab(0)), &nothing, 0}))
+        carry();
+    }
+  });
+  carry();
 }
 
 }  // namespace
@@ -64,46 +122,37 @@ kernels::Strip GramPlan::strip_of(Index task) const {
   return {edge(task % strips_), last, stride, nullptr, nullptr, leading};
 }
 
-void GramPlan::run(Job& job, const Sum& sum) const {
+SymmetricMatrix GramPlan::add_up(Index size, Job& job, const Sum& sum) const {
+  SymmetricMatrix total(size, leading_);
+  std::vector<SymmetricMatrix> others(parts_.count() - 1);
+  for (SymmetricMatrix& sums : others) sums = SymmetricMatrix(size, leading_);
   job.expect_rows(rows_ * strips_);
   job.parallel_for(strips_ * parts_.count(), cycles_, [&](Index task) {
+    const Index part = task / strips_;
     const kernels::Strip strip = strip_of(task);
-    if (strip.first < strip.last) sum(task / strips_, strip);
+    if (strip.first < strip.last) sum(part, strip, part == 0 ? total : others[part - 1]);
   });
+  if (others.empty()) return total;
+  job.for_each_row(size, 2 * area(size) * real(length(others)), [&](Index i) {
+    for (const SymmetricMatrix& sums : others)
+      add_multiple(DD{1}, sums[i], total.width(i) + 1, total[i]);
+  });
+  return total;
 }
 
-SymmetricMatrix GramPlan::add_up(Job& job, const Sum& sum) const {
-  struct Sums {
-    kernels::Strip strip{};
-    Zeros<double> storage;
-  };
-  std::vector<Sums> done(strips_ * parts_.count());
-  job.expect_rows(rows_ * strips_);
-  job.parallel_for(length(done), cycles_, [&](Index task) {
-    auto& [strip, storage] = done[task];
-    strip = strip_of(task);
-    const Index size = (strip.last - strip.first) * strip.stride;
-    if (size == 0) return;
-    storage = Zeros<double>(2 * size);
-    strip.hi = storage.data();
-    strip.lo = strip.hi + size;
-    sum(task / strips_, strip);
-  });
-  SymmetricMatrix all(cols_, leading_);
-  job.for_each_row(cols_, 5 * area(cols_) * real(parts_.count()), [&](Index i) {
-    Index task = 0;
-    while (done[task].strip.last <= i) ++task;
-    DD* out = all[i];
-    for (; task < length(done); task += strips_) {
-      const kernels::Strip& strip = done[task].strip;
-      const Index first = place_in(strip, i, 0);
-      const Index last = place_in(strip, i, i);
-      for (Index j = 0; j < all.width(i); ++j)
-        out[j] += DD{strip.hi[first + j], strip.lo[first + j]};
-      all.diagonal(i) += DD{strip.hi[last], strip.lo[last]};
-    }
-  });
-  return all;
+SymmetricMatrix gram_matrix(
+    Index rows, Index cols, Index leading, Precision precision, Job& job,
+    const std::function<void(Index cols, const UseReader& use)>& with_reader) {
+  const GramPlan plan(rows, cols, leading, precision, job);
+  const bool repacks =
+      precision == Precision::float64 && leading == cols && cols >= kMinColumnsToRepack;
+  return plan.add_up(cols, job,
+                     [&](Index part, const kernels::Strip& strip, SymmetricMatrix& sums) {
+                       const Task task{plan.parts(), part, strip, sums, job};
+                       with_reader(strip.last, [&task, repacks, precision](const ReadBlock& read) {
+                         repacks ? sum_as_slabs(task, read) : sum_panels(task, precision, read);
+                       });
+                     });
 }
 
 }  // namespace linregc

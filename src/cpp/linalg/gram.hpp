@@ -16,11 +16,10 @@ class GramPlan {
   // Columns past the `leading` ones are not multiplied by each other.
   GramPlan(Index rows, Index cols, Index leading, Precision precision, const Job& job);
 
-  // Calls sum(part, strip) for each strip of each part of the rows. The strips have no memory.
-  using Sum = std::function<void(Index part, const kernels::Strip& strip)>;
-  void run(Job& job, const Sum& sum) const;
-  // The same with zeroed memory. Returns the parts' sums, added in order.
-  SymmetricMatrix add_up(Job& job, const Sum& sum) const;
+  // Calls sum(part, strip, sums) for each strip of each part of the rows, with that part's matrix
+  // of `size` rows. The strips have no memory. Returns the matrices, added in order.
+  using Sum = std::function<void(Index part, const kernels::Strip& strip, SymmetricMatrix& sums)>;
+  SymmetricMatrix add_up(Index size, Job& job, const Sum& sum) const;
 
   [[nodiscard]] const RowParts& parts() const { return parts_; }
 
@@ -38,21 +37,12 @@ class GramPlan {
   Index strips_ = 1;
 };
 
-// `with_reader(cols, use)` must call `use(read)` once, where `read(row, count)` gives the
-// kernels::Block of those rows, with at least its first `cols` columns packed.
-template <class WithReader>
-SymmetricMatrix gram_matrix(Index rows, Index cols, Index leading, Precision precision, Job& job,
-                            const WithReader& with_reader) {
-  const GramPlan plan(rows, cols, leading, precision, job);
-  const auto& products = kernels::active<kernels::ProductKernels>();
-  const auto add =
-      precision == Precision::float64 ? products.add_products : products.add_exact_products;
-  return plan.add_up(job, [&](Index part, const kernels::Strip& strip) {
-    with_reader(strip.last, [&](const auto& read) {
-      plan.parts().for_each_block(part, job,
-                                  [&](Index row, Index count) { add(read(row, count), strip); });
-    });
-  });
-}
+// `with_reader(cols, use)` must call `use(read)` once, where `read(row, count)` gives the block of
+// those rows, with at least its first `cols` columns packed.
+using ReadBlock = std::function<const kernels::Block&(Index row, Index count)>;
+using UseReader = std::function<void(const ReadBlock& read)>;
+SymmetricMatrix gram_matrix(
+    Index rows, Index cols, Index leading, Precision precision, Job& job,
+    const std::function<void(Index cols, const UseReader& use)>& with_reader);
 
 }  // namespace linregc

@@ -108,6 +108,13 @@ std::vector<DD> WideRows::target(Index t) const {
   return values;
 }
 
+std::vector<DD> WideRows::weights() const {
+  std::vector<DD> values(data_.rows());
+  for (Index i = 0; i < data_.rows(); ++i)
+    values[i] = {times_two_to(data_.weight(i), -scaling_.weight_exponent)};
+  return values;
+}
+
 bool WideRows::survey(const Panel& values, Index first, Index count) {
   std::array<double, kBlockRows> low{};
   std::array<double, kBlockRows> high{};
@@ -148,7 +155,7 @@ double WideRows::rounding(Units units, const std::vector<double>& epsilon) const
 SymmetricMatrix WideRows::products(Units units, Precision precision, Job& job) const {
   const Index n = data_.rows();
   SymmetricMatrix gram =
-      gram_matrix(data_.X.cols(), n, n, precision, job, [&](Index cols, const auto& use) {
+      gram_matrix(data_.X.cols(), n, n, precision, job, [&](Index cols, const UseReader& use) {
         Reader reader(*this, cols);
         use([&](Index first, Index count) -> const kernels::Block& {
           return reader.read(first, count, units);
@@ -157,15 +164,19 @@ SymmetricMatrix WideRows::products(Units units, Precision precision, Job& job) c
   if (!fit_intercept_) return gram;
   std::vector<DD> with_heaviest(n);
   for (Index i = 0; i < n; ++i) with_heaviest[i] = gram(i, heaviest_);
+  std::vector<DD> minus_ones(n);
+  std::vector<DD> from_heaviest(n);
   for (Index i = 0; i < n; ++i) {
-    for (Index j = 0; j <= i; ++j) {
-      const bool is_zero =
-          i == heaviest_ || j == heaviest_ || data_.weight(i) == 0 || data_.weight(j) == 0;
-      gram[i][j] =
-          is_zero ? DD{}
-                  : (gram[i][j] - with_heaviest[i]) - (with_heaviest[j] - with_heaviest[heaviest_]);
-    }
+    const bool counts = i != heaviest_ && data_.weight(i) > 0;
+    minus_ones[i] = {counts ? -1.0 : 0.0};
+    from_heaviest[i] = counts ? with_heaviest[i] - with_heaviest[heaviest_] : DD{};
   }
+  job.for_each_row(n, square(real(n)), [&](Index i) {
+    if (minus_ones[i].hi == 0) return static_cast<void>(std::fill_n(gram[i], i + 1, DD{}));
+    gram.add_to_row(i, with_heaviest[i], minus_ones.data());
+    gram.add_to_row(i, {-1}, from_heaviest.data());
+    if (i > heaviest_) gram[i][heaviest_] = {};
+  });
   return gram;
 }
 

@@ -20,8 +20,9 @@ class WideRows {
   };
 
   [[nodiscard]] const Scaling& scaling() const { return scaling_; }
-  // A column of y, in those units.
+  // A column of y, and the weights, in those units.
   [[nodiscard]] std::vector<DD> target(Index t) const;
+  [[nodiscard]] std::vector<DD> weights() const;
   [[nodiscard]] Index heaviest() const { return heaviest_; }
 
   // The rows' products with each other.
