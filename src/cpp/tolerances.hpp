@@ -57,6 +57,9 @@ constexpr double kFloat64RowTolerance = 1e-3;
 constexpr double kFloat64RankOnlyTolerance = 1e-6;
 constexpr double kMaxErrorForRank = 0.02;
 constexpr double kMaxErrorToRefine = 1e-5;
+// Past this, double-double solves a search's system to fewer than 12 digits, and a whole fit is
+// made.
+constexpr double kSearchTolerance = 1e-9;
 // Noise passes the F test about once in a million, and at most e^-this of the time.
 constexpr double kMinSurprise = 11.5;
 // A target that was computed from the features has been rounded a few times.

@@ -34,13 +34,18 @@ double memory_to_solve(Index features, Index targets, bool ridge) {
          real(features + 8);
 }
 
+// Only the columns' products take in all the digits of long integers.
+bool is_wide(const Dataset& data) {
+  const Index d = data.X.cols();
+  return data.rows() < d && d >= kMinWideColumns &&
+         (d > kMaxColumnsForFallback || !data.has_long_integers());
+}
+
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
                                   Job& job) {
   const Index d = data.X.cols();
   if (is_past_cross_products(data.X)) return fit_iteratively(data, options, job);
-  // Only the columns' products take in all the digits of long integers.
-  const bool wide = data.rows() < d && d >= kMinWideColumns &&
-                    (d > kMaxColumnsForFallback || !data.has_long_integers());
+  const bool wide = is_wide(data);
   if (wide) {
     require_memory(memory_to_solve(data.rows(), 1, options.alpha > 0), "the products of the rows");
     auto fit = fit_wide(data, options, job);

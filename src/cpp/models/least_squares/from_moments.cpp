@@ -1,16 +1,31 @@
 // Least squares for callers that hold the moments already.
 #include "models/least_squares/describe.hpp"
 #include "models/least_squares/least_squares.hpp"
+#include "models/least_squares/precision.hpp"
 
 namespace linregc {
+namespace {
+
+std::optional<LeastSquaresFit> fit_in(Precision precision, const Moments& moments,
+                                      const Dataset* data, const LeastSquaresOptions& options,
+                                      Job& job) {
+  const NormalEquations equations(moments, options.fit_intercept, options.alpha, precision, job);
+  if (!can_solve(equations, options)) return {};
+  std::vector<ColumnFit> solutions = equations.solve(job);
+  if (!can_refine(equations, solutions)) return {};
+  if (data != nullptr) equations.refine(*data, solutions, job);
+  return describe_fit(equations, solutions, data, options, job);
+}
+
+}  // namespace
 
 LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
                             const LeastSquaresOptions& options, Job& job) {
-  const NormalEquations equations(moments, options.fit_intercept, options.alpha,
-                                  Precision::double_double, job);
-  std::vector<ColumnFit> solutions = equations.solve(job);
-  if (data != nullptr) equations.refine(*data, solutions, job);
-  return describe_fit(equations, solutions, data, options, job).value();
+  constexpr Index kFewColumns = 64;  // for which a double-double factor costs no time
+  if (data != nullptr && moments.features > kFewColumns) {
+    if (auto fit = fit_in(Precision::float64, moments, data, options, job)) return std::move(*fit);
+  }
+  return fit_in(Precision::double_double, moments, data, options, job).value();
 }
 
 std::optional<LeastSquaresFit> fit_moments_if_accurate(const Moments& moments,

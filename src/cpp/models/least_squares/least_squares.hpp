@@ -31,6 +31,9 @@ std::optional<LeastSquaresFit> fit_moments_if_accurate(const Moments& moments,
 // The bytes that a fit of so many columns may hold at once.
 double memory_to_solve(Index features, Index targets, bool ridge);
 
+// Whether to go through the products of the rows.
+bool is_wide(const Dataset& data);
+
 // The fit of data with more columns than rows, through the products of its rows. Empty if the
 // columns' units are too far apart for that.
 std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresOptions& options,

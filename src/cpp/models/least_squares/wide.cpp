@@ -11,6 +11,7 @@
 #include "inference/standard_errors.hpp"
 #include "linalg/cholesky.hpp"
 #include "models/common/predict.hpp"
+#include "models/least_squares/dual.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/wide_rows.hpp"
 
@@ -46,10 +47,10 @@ std::optional<Cholesky> row_space(const WideRows& rows, const std::vector<double
 class Reduced {
  public:
   Reduced(const Cholesky& space, std::vector<DD> weights, bool fit_intercept, double alpha,
-          bool interpolates, Job& job)
+          bool needs_no_factor, Job& job)
       : space_(space), weights_(std::move(weights)), fit_intercept_(fit_intercept), alpha_{alpha} {
     for (const DD& weight : weights_) total_ += weight;
-    if (interpolates) return;
+    if (needs_no_factor) return;
     const Index rank = space.rank();
     const Index n = length(weights_);
     weighted_ = Matrix<DD>(rank, n);
@@ -127,20 +128,78 @@ class Reduced {
   std::optional<Cholesky> factor_;  // none if the fit passes through every row
 };
 
-// Steps from coef = 0, where the residuals are the targets. Returns whether the steps converged.
-bool solve(const WideRows& rows, const Cholesky& space, const Reduced& reduced,
-           std::vector<DD>& coef, std::vector<DD>& residuals, Job& job) {
-  const std::vector<DD> y = residuals;
-  std::vector<DD> position(space.rank());
-  std::vector<DD> fitted(y.size());
-  double change = 1;
-  for (int steps = 0; steps < kMaxSteps; ++steps) {
+// Given the residuals, how much of each row to add to the coefficients next.
+using Stepper = std::function<std::vector<DD>(const std::vector<DD>& residuals)>;
+
+Stepper on_coordinates(const Cholesky& space, const Reduced& reduced) {
+  return [&, position = std::vector<DD>(space.rank())](const std::vector<DD>& residuals) mutable {
     std::vector<DD> step = reduced.step(residuals, position);
     for (Index k = 0; k < space.rank(); ++k) position[k] += step[k];
     space.backward(step.data());
-    std::vector<DD> amount(y.size());
+    std::vector<DD> amount(residuals.size());
     for (Index k = 0; k < space.rank(); ++k) amount[space.basis[k]] = step[k];
-    const double last = std::exchange(change, rows.advance(std::move(amount), coef, fitted, job));
+    return amount;
+  };
+}
+
+// Ridge on rows that are far from dependent, for which float64 products and refinement will do.
+class DualRidge {
+ public:
+  DualRidge(const SymmetricMatrix& products, const Cholesky& space, const std::vector<DD>& weights,
+            const WideRows& rows, bool fit_intercept, double alpha, Job& job)
+      : dual_(products, chosen(space, rows, fit_intercept), weights, fit_intercept),
+        alpha_(alpha),
+        factor_(factored(job)) {}
+
+  [[nodiscard]] bool is_solvable() const { return factor_.dependent.empty(); }
+
+  [[nodiscard]] Stepper stepper() const {
+    return [this,
+            total = std::vector<DD>(dual_.rows.size())](const std::vector<DD>& residuals) mutable {
+      const std::vector<DD> found = dual_.relative(residuals);
+      const std::vector<DD> expected = dual_.residuals(total, alpha_);
+      const std::vector<Index>& order = factor_.basis;
+      std::vector<DD> step(order.size());
+      for (Index k = 0; k < length(step); ++k) step[k] = found[order[k]] - expected[order[k]];
+      factor_.solve(step.data());
+      std::vector<DD> amount(residuals.size());
+      for (Index k = 0; k < length(step); ++k)
+        total[order[k]] += amount[dual_.rows[order[k]]] = step[k];
+      return amount;
+    };
+  }
+
+ private:
+  static std::vector<Index> chosen(const Cholesky& space, const WideRows& rows,
+                                   bool fit_intercept) {
+    std::vector<Index> all = space.basis;
+    if (fit_intercept) all.push_back(rows.heaviest());
+    std::sort(all.begin(), all.end());
+    return all;
+  }
+
+  Cholesky factored(Job& job) const {
+    const SymmetricMatrix matrix = dual_.matrix(alpha_);
+    const std::vector<double> diagonal = dual_.diagonal(alpha_);
+    RankTest test = RankTest::of(matrix, kFloat64RankOnlyTolerance);
+    for (Index i = 0; i < matrix.rows(); ++i)
+      test.norm[i] = std::sqrt(matrix.diagonal(i).hi + diagonal[i]);
+    return {matrix, test, Precision::float64, job, diagonal, Cholesky::Inverse::unwanted};
+  }
+
+  Dual dual_;
+  double alpha_;
+  Cholesky factor_;
+};
+
+// Steps from coef = 0, where the residuals are the targets. Returns whether the steps converged.
+bool solve(const WideRows& rows, const Stepper& next, std::vector<DD>& coef,
+           std::vector<DD>& residuals, Job& job) {
+  const std::vector<DD> y = residuals;
+  std::vector<DD> fitted(y.size());
+  double change = 1;
+  for (int steps = 0; steps < kMaxSteps; ++steps) {
+    const double last = std::exchange(change, rows.advance(next(residuals), coef, fitted, job));
     for (Index i = 0; i < length(y); ++i) residuals[i] = y[i] - fitted[i];
     // Errors shrink geometrically, so the next change would be smaller by the same factor.
     if (!(change > kFullAccuracy) ||
@@ -189,9 +248,11 @@ Index needed_rank(const Dataset& data, const WideRows& rows, const std::vector<D
   return rank;
 }
 
-// The space that the solution lies in. Empty if the features' units hide some of it.
+// The space that the solution lies in, in double-double. Empty if the features' units hide some of
+// it.
 std::optional<Cholesky> solution_space(const Dataset& data, const WideRows& rows,
                                        const std::vector<DD>& weights,
+                                       const std::vector<double>& epsilon,
                                        const LeastSquaresOptions& options, Index full_rank,
                                        Job& job) {
   const auto of_stored_numbers = [&] {
@@ -199,15 +260,6 @@ std::optional<Cholesky> solution_space(const Dataset& data, const WideRows& rows
                      job);
   };
   if (options.alpha > 0) return of_stored_numbers();
-  const std::vector<double> epsilon = column_rounding(data, job);
-  {
-    // Refinement makes a fit pass through rows that are far from dependent, even from float64.
-    const SymmetricMatrix gram = rows.products(Units::common, Precision::float64, job);
-    Cholesky factor(gram,
-                    RankTest::of(gram, kFloat64RowTolerance, rows.rounding(Units::common, epsilon)),
-                    Precision::float64, job);
-    if (factor.rank() == full_rank) return factor;
-  }
   std::optional<Cholesky> clear = row_space(rows, epsilon, kRankTolerance, full_rank, job);
   if (!clear || clear->rank() + 1 >= full_rank) return clear;
   std::optional<Cholesky> stored = of_stored_numbers();
@@ -229,22 +281,34 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
   const Index heaviest = rows.heaviest();
   const Scaling& scaling = rows.scaling();
   LeastSquaresFit fit;
-  std::vector<DD> weights(n);
-  for (Index i = 0; i < n; ++i) {
-    weights[i] = {times_two_to(data.weight(i), -scaling.weight_exponent)};
-    fit.n_samples += data.weight(i) > 0 ? 1 : 0;
-  }
+  const std::vector<DD> weights = rows.weights();
+  for (Index i = 0; i < n; ++i) fit.n_samples += data.weight(i) > 0 ? 1 : 0;
   const Index full_rank = fit.n_samples - (options.fit_intercept ? 1 : 0);
-  const std::optional<Cholesky> space =
-      solution_space(data, rows, weights, options, full_rank, job);
+  const Penalty penalty(options.alpha, scaling.exponent, scaling.weight_exponent, 1);
+  const int excess = penalty.excess[0];
+  const std::vector<double> epsilon =
+      options.alpha > 0 ? std::vector<double>(d) : column_rounding(data, job);
+
+  // Refinement makes float64 enough for rows that are far from dependent.
+  std::optional<Cholesky> space;
+  std::optional<DualRidge> ridge;
+  const SymmetricMatrix products = rows.products(Units::common, Precision::float64, job);
+  space.emplace(products,
+                RankTest::of(products, kFloat64RowTolerance, rows.rounding(Units::common, epsilon)),
+                Precision::float64, job);
+  if (space->rank() == full_rank && options.alpha > 0) {
+    ridge.emplace(products, *space, weights, rows, options.fit_intercept, penalty.size[0], job);
+    if (!ridge->is_solvable()) ridge.reset();
+  }
+  if (space->rank() < full_rank || (options.alpha > 0 && !ridge))
+    space = solution_space(data, rows, weights, epsilon, options, full_rank, job);
   if (!space) return {};
   fit.rank = space->rank();
   fit.degrees_of_freedom = full_rank - fit.rank;
 
-  const Penalty penalty(options.alpha, scaling.exponent, scaling.weight_exponent, 1);
-  const int excess = penalty.excess[0];
   const bool interpolates = options.alpha == 0 && fit.rank == full_rank;
-  const Reduced reduced(*space, weights, options.fit_intercept, penalty.size[0], interpolates, job);
+  const Reduced reduced(*space, weights, options.fit_intercept, penalty.size[0],
+                        interpolates || ridge, job);
   if (!reduced.is_solvable()) return {};
   if (!options.fit_intercept && fit.rank < full_rank) {
     const Reduced plain(*space, weights, false, 0, false, job);
@@ -257,7 +321,8 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
     std::vector<DD> y = rows.target(t);
     std::vector<DD> coef(d);
     std::vector<DD> residuals = y;
-    if (!solve(rows, *space, reduced, coef, residuals, job)) return {};
+    const Stepper next = ridge ? ridge->stepper() : on_coordinates(*space, reduced);
+    if (!solve(rows, next, coef, residuals, job)) return {};
 
     DD intercept = DD{scaling.shift[d + t]} + reduced.centre(residuals.data());
     const double largest = std::abs(std::max_element(coef.begin(), coef.end(), [](DD a, DD b) {

@@ -1,0 +1,61 @@
+#include "linalg/refined_solver.hpp"
+
+#include <utility>
+
+namespace linregc {
+
+RefinedSolver::RefinedSolver(const SymmetricMatrix& A, std::vector<double> diagonal, Job& job)
+    : matrix_(A), diagonal_(std::move(diagonal)), job_(job) {
+  for (Index j = 0; j < length(diagonal_); ++j)
+    test_.norm.push_back(std::sqrt(std::max(0.0, A.diagonal(j).hi + diagonal_[j])));
+  test_.rounding.resize(diagonal_.size());
+  factor(Precision::float64);
+}
+
+void RefinedSolver::factor(Precision precision) {
+  precision_ = precision;
+  test_.tolerance = precision == Precision::float64 ? kFloat64RankOnlyTolerance : kSearchTolerance;
+  factor_.emplace(matrix_, test_, precision, job_, diagonal_, Cholesky::Inverse::unwanted);
+}
+
+std::optional<std::vector<DD>> RefinedSolver::solve(const std::vector<DD>& right_side) {
+  std::vector<DD> x;
+  while (!factor_->dependent.empty() || !refine(right_side, x)) {
+    if (precision_ == Precision::double_double) return {};
+    factor(Precision::double_double);
+  }
+  return x;
+}
+
+bool RefinedSolver::refine(const std::vector<DD>& right_side, std::vector<DD>& x) const {
+  constexpr double kSlowestShrinkage = 0.01;
+  const Index size = length(diagonal_);
+  const std::vector<Index>& order = factor_->basis;
+  x.assign(size, DD{});
+  std::vector<DD> product(size);
+  std::vector<DD> step(size);
+  for (double last = 0, whole = 0;;) {
+    for (Index k = 0; k < size; ++k) {
+      const Index j = order[k];
+      step[k] = right_side[j] - product[j] - (DD{diagonal_[j]} * x[j]);
+    }
+    factor_->solve(step.data());
+    double change = 0;
+    for (Index k = 0; k < size; ++k) {
+      x[order[k]] += step[k];
+      change = std::max(change, std::abs(step[k].hi) * test_.norm[order[k]]);
+    }
+    if (change == 0 || precision_ == Precision::double_double) return std::isfinite(change);
+    if (last == 0) {
+      whole = change;
+    } else if (!(change <= kSlowestShrinkage * last)) {
+      return false;
+    } else if (change * (change / last) <= kFullAccuracy / 10 * whole) {
+      return true;  // errors shrink geometrically, so that is the size of the next step
+    }
+    last = change;
+    matrix_.multiply(x.data(), size, product.data());
+  }
+}
+
+}  // namespace linregc

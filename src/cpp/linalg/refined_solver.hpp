@@ -1,0 +1,32 @@
+// Solves a positive definite system that is known in double-double, at about the cost of a float64
+// factor without its inverse. It is for the many systems of a search, which need no standard
+// errors.
+#pragma once
+
+#include <optional>
+
+#include "linalg/cholesky.hpp"
+
+namespace linregc {
+
+// The system is the first rows of A, as many as `diagonal` has entries, plus that diagonal.
+class RefinedSolver {
+ public:
+  RefinedSolver(const SymmetricMatrix& A, std::vector<double> diagonal, Job& job);
+
+  // Empty if the system is too close to singular, even for a double-double factor.
+  std::optional<std::vector<DD>> solve(const std::vector<DD>& right_side);
+
+ private:
+  void factor(Precision precision);
+  bool refine(const std::vector<DD>& right_side, std::vector<DD>& x) const;
+
+  const SymmetricMatrix& matrix_;
+  std::vector<double> diagonal_;
+  Job& job_;
+  RankTest test_;
+  Precision precision_ = Precision::float64;
+  std::optional<Cholesky> factor_;
+};
+
+}  // namespace linregc

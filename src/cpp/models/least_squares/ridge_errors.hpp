@@ -1,0 +1,48 @@
+// Each fold's error under ridge at each alpha.
+#pragma once
+
+#include <memory>
+
+#include "linregc/least_squares.hpp"
+#include "moments/folds.hpp"
+
+namespace linregc {
+
+// The weighted squares of the held-out residuals, summed over the targets. Over `weight` they are
+// mean squares, in units of 2^exponent, so that none overflows.
+class RidgeErrors {
+ public:
+  // Goes through the products of the columns or of the rows, and so reads the data once, unless it
+  // is past both.
+  static std::unique_ptr<RidgeErrors> of(const Dataset& data, const FoldRows& rows,
+                                         bool fit_intercept, Job& job);
+
+  RidgeErrors(const Dataset& data, const FoldRows& rows, bool fit_intercept, Job& job)
+      : data_(data), rows_(rows), fit_intercept_(fit_intercept), job_(job) {}
+  RidgeErrors(const RidgeErrors&) = delete;
+  RidgeErrors& operator=(const RidgeErrors&) = delete;
+  virtual ~RidgeErrors() = default;
+
+  // One for each alpha.
+  virtual std::vector<double> squares(const std::vector<double>& alphas) = 0;
+  // The fit of all the rows.
+  virtual LeastSquaresFit fit(double alpha) = 0;
+
+  double weight = 0;
+  int exponent = 0;
+
+ protected:
+  [[nodiscard]] LeastSquaresOptions with_alpha(double alpha) const {
+    LeastSquaresOptions regression;
+    regression.alpha = alpha;
+    regression.fit_intercept = fit_intercept_;
+    return regression;
+  }
+
+  const Dataset& data_;
+  const FoldRows& rows_;
+  bool fit_intercept_;
+  Job& job_;
+};
+
+}  // namespace linregc
