@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, wait
 from hard_inputs import LSQ, baseline
 from linregc.dask import least_squares, predict
 from reference import exact
@@ -174,6 +174,8 @@ def test_separate_shuffles_are_refused_and_the_cures_work(shuffle, method, clien
             ):
                 least_squares(*pair)
         kept = shuffled.persist()
+        if method == "p2p":
+            wait(kept)  # before Python 3.12, two threads in Dask's cached properties can deadlock
         for pair in [(X, y), (kept[["a"]].values, kept.y.values)]:
             assert least_squares(*pair).coef[0] == pytest.approx(2)
 
