@@ -28,6 +28,7 @@ def solutions(X: np.ndarray, y: np.ndarray, intercept: bool) -> dict[str, tuple[
             "scikit-learn": (theirs.intercept_, theirs.coef_),
             "lstsq": split(np.linalg.lstsq(design, y, rcond=None)[0]),
             "statsmodels": split(sm.OLS(y, design).fit().params),
+            'statsmodels, method="qr"': split(sm.OLS(y, design).fit(method="qr").params),
         }
 
 

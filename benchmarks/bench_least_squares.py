@@ -16,14 +16,17 @@ import limit
 import linregc
 import numpy as np
 from harness import Call, Case, Row, race
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, Ridge
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import public_data
 
 TITLE = "Least squares"
+NUMPY = "NumPy normal equations"
+SHARE_OF_LIMIT = 0.7
 TALL = [(4_000_000, 4), (2_000_000, 16), (1_000_000, 50)]
 Data = tuple[np.ndarray, np.ndarray, np.ndarray | None]
+Solution = tuple[np.ndarray, np.ndarray | float]
 
 
 def synthetic(n: int, d: int, kind: str = "C order") -> Data:
@@ -42,41 +45,61 @@ def synthetic(n: int, d: int, kind: str = "C order") -> Data:
     return X, y, 0.5 + rng.random(n) if kind == "weights" else None
 
 
+def many_targets(n: int, d: int, k: int) -> Data:
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, d))
+    return X, X @ rng.standard_normal((d, k)) + rng.standard_normal((n, k)), None
+
+
 def real_table(name: str) -> Data:
     X, y = public_data.regression_table(name)
     return np.ascontiguousarray(X), y.to_numpy(), None
 
 
-def peers(X: np.ndarray, y: np.ndarray, w: np.ndarray | None) -> dict[str, Call]:
-    """Each gives the coefficients and the intercept."""
-    # lstsq is given its column of ones, and its weighted rows, for nothing.
-    roots = np.ones(len(y), X.dtype) if w is None else np.sqrt(w)
-    design, target = np.column_stack([X * roots[:, None], roots]), y * roots
+def peers(X: np.ndarray, y: np.ndarray, w: np.ndarray | None, alpha: float) -> dict[str, Call]:
+    """Each gives the coefficients, a column for each target, and the intercept."""
+    n, d = X.shape
+    roots = np.ones(n, X.dtype) if w is None else np.sqrt(w)
 
-    def lstsq() -> tuple[np.ndarray, float]:
-        solution = np.linalg.lstsq(design, target, rcond=1e-13)[0]
-        return solution[:-1], solution[-1]
-
-    def normal_equations() -> tuple[np.ndarray, float]:
+    def normal_equations() -> Solution:
         A, b = (X, y) if w is None else (X * roots[:, None], y * roots)
         sums = roots @ A
         gram = np.block([[A.T @ A, sums[:, None]], [sums, roots @ roots]])
-        solution = np.linalg.solve(gram, np.append(b @ A, b @ roots))
+        if alpha:
+            gram[range(d), range(d)] += alpha
+        solution = np.linalg.solve(gram, np.concatenate([A.T @ b, (roots @ b)[None]]))
         return solution[:-1], solution[-1]
 
-    def estimator(kind: type) -> tuple[np.ndarray, float]:
-        model = kind().fit(X, y, w)
-        return model.coef_, model.intercept_
+    def products_of_rows() -> Solution:
+        means = X.mean(axis=0)
+        centred = X - means
+        gram = centred @ centred.T + 1  # which fills the direction that centring empties
+        gram[range(n), range(n)] += alpha
+        coef = np.linalg.solve(gram, y - y.mean()) @ centred
+        return coef, y.mean() - means @ coef
+
+    def estimator(kind: type) -> Solution:
+        model = (kind(alpha=alpha) if alpha else kind()).fit(X, y, w)
+        return model.coef_.T, model.intercept_
 
     found = {
-        "scikit-learn": partial(estimator, LinearRegression),
-        "lstsq": lstsq,
-        "NumPy normal equations": normal_equations,
+        "scikit-learn": partial(estimator, Ridge if alpha else LinearRegression),
+        NUMPY: normal_equations if n > d else products_of_rows,
     }
-    if importlib.util.find_spec("sklearnex") and w is None:  # with weights it calls scikit-learn
-        from sklearnex.linear_model import LinearRegression as OneDAL
+    if not alpha:  # lstsq is given its column of ones, and its weighted rows, for nothing
+        design, target = np.column_stack([X * roots[:, None], roots]), (y.T * roots).T
 
-        found["oneDAL"] = partial(estimator, OneDAL)
+        def lstsq() -> Solution:
+            solution = np.linalg.lstsq(design, target, rcond=1e-13)[0]
+            return solution[:-1], solution[-1]
+
+        found["lstsq"] = lstsq
+    if importlib.util.find_spec("sklearnex") and w is None:  # with weights it calls scikit-learn
+        from sklearnex import linear_model
+
+        found["oneDAL"] = partial(
+            estimator, linear_model.Ridge if alpha else linear_model.LinearRegression
+        )
     return found
 
 
@@ -86,68 +109,92 @@ def measure(
     case: str,
     against: str | None = None,
     share: bool = False,
+    alpha: float = 0.0,
 ) -> Row:
     X, y, w = make()
 
-    def ours() -> tuple[np.ndarray, float]:
-        fit = linregc.least_squares(X, y, sample_weight=w)
-        return fit.coef, fit.intercept
+    def ours() -> Solution:
+        fit = linregc.least_squares(X, y, sample_weight=w, alpha=alpha)
+        return fit.coef.T, fit.intercept
 
-    def agree(a: tuple[np.ndarray, float], b: tuple[np.ndarray, float]) -> bool:
+    def agree(a: Solution, b: Solution) -> bool:
         gap = X[:1000] @ (a[0] - b[0]) + (a[1] - b[1])
-        return np.abs(gap).max() <= (1e-2 if X.dtype == np.float32 else 1e-6) * y.std()
+        return np.abs(gap).max() <= (1e-2 if X.dtype == np.float32 else 1e-6) * y[:1000].std()
 
-    calls, others = peers(X, y, w), {}
-    if against:
-        others = (
-            calls
-            if X.shape[0] > X.shape[1] and "dummy" not in case
-            else {"scikit-learn": calls["scikit-learn"]}
-        )
-        calls = {against: calls.pop(against)}
+    calls = peers(X, y, w, alpha)
+    chosen = {against: calls.pop(against)} if against else calls
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", linregc.RankWarning)
-        row = race(case, ours, calls, agree, target, others)
+        warnings.simplefilter("ignore")
+        row = race(case, ours, chosen, agree, target, calls if against else None)
     if share:
+        found = limit.seconds(X, y) / row.ours
         row = replace(
-            row, note=f"{limit.seconds(X, y) / row.ours:.0%} of the limit {row.note}".strip()
+            row, note=f"{found:.0%} of the limit" + " **missed**" * (found < SHARE_OF_LIMIT)
         )
     return row
 
 
-def predict(order: str, case: str) -> Row:
-    X, y, _ = synthetic(1_000_000, 50, order)
+def predict(make: Callable[[], Data], target: float, case: str) -> Row:
+    X, y, _ = make()
     fit = linregc.least_squares(X, y)
-    return race(
-        case,
-        lambda: fit.predict(X),
-        {"X @ coef + intercept": lambda: X @ fit.coef + fit.intercept},
-        np.allclose,
-        0.9,
-    )
+
+    def by_hand() -> np.ndarray:
+        scores = X @ fit.coef.T
+        scores += fit.intercept
+        return scores
+
+    return race(case, lambda: fit.predict(X), {"NumPy's product": by_hand}, close, target)
+
+
+def close(a: np.ndarray, b: np.ndarray) -> bool:
+    return np.allclose(a[:1000], b[:1000])
+
+
+def intervals(case: str) -> Row:
+    X, y, _ = synthetic(1_000_000, 30)
+    fit = linregc.least_squares(X, y)
+    inverse = np.linalg.inv(X.T @ X)  # the means are near 0, and NumPy is spared the centring
+
+    def by_hand() -> np.ndarray:
+        centre = X @ fit.coef + fit.intercept
+        reach = 1.959966 * fit.sigma * np.sqrt(1 + np.einsum("ij,ij->i", X @ inverse, X))
+        return np.stack([centre - reach, centre + reach], axis=1)
+
+    peer = {"NumPy's product and einsum": by_hand}
+    return race(case, lambda: fit.predict_interval(X), peer, partial(np.allclose, atol=1e-4), 2)
 
 
 def cases() -> Iterator[Case]:
-    def case(n: int, d: int, kind: str, target: float | None, **options: object) -> Case:
-        return f"{n:,} × {d:,}, {kind}", partial(
-            measure, partial(synthetic, n, d, kind), target, **options
-        )
+    def case(n: int, d: int, kind: str, target: float | None, **options: float | str) -> Case:
+        name = f"{n:,} × {d:,}, {kind}" + ", alpha = 1" * ("alpha" in options)
+        return name, partial(measure, partial(synthetic, n, d, kind), target, **options)
 
     for kind in ("C order", "Fortran order"):
-        yield from (case(n, d, kind, 3.5, share=True) for n, d in TALL)
-    for kind in ("float32", "weights", "κ = 1e3"):
-        yield from (case(n, d, kind, 2) for n, d in TALL)
+        yield from (case(n, d, kind, 5, share=True) for n, d in TALL)
+    for kind, target in [("float32", 2), ("weights", 2), ("κ = 1e3", 3.5)]:
+        yield from (case(n, d, kind, target) for n, d in TALL)
     yield case(1_000_000, 50, "κ = 1e10", 5, against="lstsq")
-    yield case(200_000, 200, "C order", 1.6, share=True)
-    yield case(30_000, 1_000, "C order", 0.9, share=True)
-    yield case(10_000, 2_000, "C order", None)
+    yield case(100, 3, "the whole call", 2, against="lstsq")
+    for n, d in [(1_000, 50), (1_000, 100), (2_000, 300), (5_000, 500)]:
+        yield case(n, d, "C order", 1.2, against=NUMPY)
+    yield case(200_000, 200, "C order", 1.6)
+    yield case(20_000, 1_000, "κ = 1e3", 1.15, against=NUMPY)
+    yield case(10_000, 2_000, "C order", 1.15, against=NUMPY)
+    yield case(10_000, 4_000, "C order", 1.15, against=NUMPY)
+    yield case(20_000, 1_000, "κ = 1e5", 3, against="lstsq")
+    yield case(20_000, 1_000, "κ = 1e5", 1, against=NUMPY, alpha=1.0)
     yield case(30_000, 1_000, "dummy trap", 2, against="lstsq")
     yield case(500, 20_000, "wide", 3, against="lstsq")
-    yield case(100, 3, "the whole call", 2, against="lstsq")
+    yield case(1_000, 10_000, "wide", 1.5, against="scikit-learn", alpha=1.0)
     for name in public_data.REGRESSION_TABLES if "LINREGC_TEST_DATA" in os.environ else ():
-        yield f"real table: {name}", partial(measure, partial(real_table, name), 1.5)
+        yield f"real table: {name}", partial(measure, partial(real_table, name), 2)
+    targets = partial(many_targets, 50_000, 50, 1_000)
+    yield "50,000 × 50, 1,000 targets", partial(measure, targets, 1.3, against=NUMPY)
+    yield "predict, 50,000 × 50, 1,000 targets", partial(predict, targets, 1)
     for order in ("C order", "Fortran order"):
-        yield f"predict, 1,000,000 × 50, {order}", partial(predict, order)
+        make = partial(synthetic, 1_000_000, 50, order)
+        yield f"predict, 1,000,000 × 50, {order}", partial(predict, make, 0.9)
+    yield "predict_interval, 1,000,000 × 30", intervals
 
 
 def footnote() -> str:

@@ -9,8 +9,9 @@ from typing import Any
 
 Call = Callable[[], Any]
 
-ROUNDS = 5
+ROUNDS = 4
 SECONDS_EACH = 3.0  # a contender takes no further rounds once it has used this much
+HOPELESS = 2.5  # nor does a peer that is this many times slower than one that gives our answer
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,14 @@ class Row:
     ours: float  # seconds
     peers: dict[str, float]  # seconds, for the peers that the target is set against
     target: float | None  # the least ratio of the fastest peer's time to ours
-    others: dict[str, float]  # seconds, for peers shown only for comparison
+    others: dict[str, float]  # seconds, for the other peers
     note: str = ""
+    differ: tuple[str, ...] = ()  # the peers whose answer is not ours
 
-    @property
-    def ratio(self) -> float:
-        return min(self.peers.values()) / self.ours
+    def fastest(self, times: Mapping[str, float]) -> tuple[str, float]:
+        """Of those that give our answer, if any does."""
+        name = min(times, key=lambda name: (name in self.differ, times[name]))
+        return name, times[name]
 
 
 Case = tuple[str, Callable[[str], Row]]  # a name, and what measures the case of that name
@@ -53,28 +56,27 @@ def race(
 ) -> Row:
     """Take each contender's best time, and check its answer with ``agree(ours, theirs)``.
 
-    A peer that disagrees keeps its time, and the row says so. It is an error if all do.
+    The ratio is to the fastest of `peers` and `others` that agrees; it is an error if none does.
+    The target is set against `peers` alone.
     """
     calls = {"linregc": ours, **peers, **(others or {})}
     times: dict[str, list[float]] = {name: [] for name in calls}
-    answers = {}
+    answers, differ, to_beat = {}, (), float("inf")
     for _ in range(ROUNDS):
         for name, call in calls.items():
-            if sum(times[name]) < SECONDS_EACH:
+            is_hopeless = name != "linregc" and min(times[name], default=0) > HOPELESS * to_beat
+            if sum(times[name]) < SECONDS_EACH and not is_hopeless:
                 seconds, answers[name] = _round(call)
                 times[name].append(seconds)
-    our_answer = answers.pop("linregc")
-    differ = [name for name, answer in answers.items() if not agree(our_answer, answer)]
-    if len(differ) == len(answers):
+        differ = tuple(
+            name for name in [*calls][1:] if not agree(answers["linregc"], answers[name])
+        )
+        to_beat = min((min(times[name]) for name in peers if name not in differ), default=to_beat)
+    if set(calls) - set(differ) <= {"linregc"}:
         raise AssertionError(f"{case}: no peer agrees with linregc")
-    return Row(
-        case,
-        min(times["linregc"]),
-        {name: min(times[name]) for name in peers},
-        target,
-        {name: min(times[name]) for name in others or {}},
-        f"another answer from {', '.join(differ)}" if differ else "",
-    )
+    best = {name: min(each) for name, each in times.items()}
+    chosen = [{name: best[name] for name in names} for names in (peers, others or {})]
+    return Row(case, best["linregc"], chosen[0], target, chosen[1], differ=differ)
 
 
 def duration(seconds: float) -> str:
@@ -86,19 +88,28 @@ def duration(seconds: float) -> str:
 HEADER = "| Case | linregc | Fastest peer | Ratio | Target | Notes |\n|---|---|---|---|---|---|"
 
 
+def _ratio(ratio: float) -> str:
+    return f"{ratio:.0f}" if ratio >= 100 else f"{ratio:.3g}"
+
+
 def markdown(row: Row) -> str:
-    fastest = min(row.peers, key=row.peers.__getitem__)
-    rest = {name: t for name, t in {**row.peers, **row.others}.items() if name != fastest}
-    notes = [row.note, ", ".join(f"{name} {duration(t)}" for name, t in rest.items())]
+    times = row.peers | row.others
+    fastest, seconds = row.fastest(times)
+    rest = [
+        f"{name} {duration(time)}" + " (another answer)" * (name in row.differ)
+        for name, time in times.items()
+        if name != fastest
+    ]
     target = ""
     if row.target is not None:
-        target = f"{row.target:g}" + ("" if row.ratio >= row.target else " **missed**")
-    ratio = f"{row.ratio:.0f}" if row.ratio >= 100 else f"{row.ratio:.3g}"
-    cells = [
-        row.case,
-        duration(row.ours),
-        f"{fastest} {duration(row.peers[fastest])}",
-        ratio,
+        named, its_time = row.fastest(row.peers)
+        target = f"{row.target:g}"
+        target += f" × {named}: {_ratio(its_time / row.ours)}" * (named != fastest)
+        target += " **missed**" * (its_time / row.ours < row.target)
+    cells = [row.case, duration(row.ours), f"{fastest} {duration(seconds)}"]
+    cells += [
+        _ratio(seconds / row.ours),
         target,
+        "; ".join(filter(None, [row.note, ", ".join(rest)])),
     ]
-    return "| " + " | ".join([*cells, "; ".join(filter(None, notes))]) + " |"
+    return "| " + " | ".join(cells) + " |"

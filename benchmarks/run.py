@@ -11,6 +11,8 @@ import importlib
 import os
 import platform
 import re
+import subprocess
+import sys
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
@@ -23,6 +25,9 @@ from threadpoolctl import threadpool_info
 SUITES = ["least_squares", "iterative", "large_data", "many_fits", "tables"]
 PEERS = ["numpy", "scikit-learn", "scikit-learn-intelex", "statsmodels", "mlpack"]
 PEERS += ["dask", "dask-ml", "polars", "polars-ds", "polars-ols", "glum", "tabmat", "pyfixest"]
+MAIN_ROWS = (
+    "^(4,000,000 × 4|2,000,000 × 16|1,000,000 × 50|2,000 × 300|10,000 × 2,000), C|^P.*20,000 × 20,"
+)
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 MARK = "<!-- benchmarks/run.py --save writes the rest of this page. -->\n"
 
@@ -44,35 +49,61 @@ def machine() -> str:
     )
 
 
+def tables(name: str, only: str) -> Iterator[str]:
+    suite = importlib.import_module(f"bench_{name}")
+    yield f"\n## {suite.TITLE}\n\n{harness.HEADER}"
+    yield from (harness.markdown(run(case)) for case, run in suite.cases() if re.search(only, case))
+    if hasattr(suite, "footnote") and not only:
+        yield f"\n{suite.footnote()}"
+
+
+def on_avx2() -> Iterator[str]:
+    """The main rows again, in a process where linregc, NumPy and its BLAS all keep to AVX2."""
+    limits = {"LINREGC_ISA": "avx2", "OPENBLAS_CORETYPE": "Haswell"}
+    limits["NPY_DISABLE_CPU_FEATURES"] = "X86_V4 AVX512_ICL AVX512_SPR"
+    command = [sys.executable, __file__, "least_squares", "iterative", "-k", MAIN_ROWS]
+    printed = subprocess.check_output(command, env=os.environ | limits, text=True)
+    yield "\n## On AVX2\n\nlinregc, NumPy and OpenBLAS are held to AVX2 here, and oneDAL is not.\n"
+    yield harness.HEADER
+    for line in printed.splitlines():
+        if line.startswith("| ") and line not in harness.HEADER:
+            yield re.sub(r"\d+% of the limit[^;]*; ", "", line)  # which is that of AVX-512
+
+
 def report(suites: list[str], only: str) -> Iterator[str]:
     yield f"\n## Machine\n\n{machine()}"
     for name in suites:
-        suite = importlib.import_module(f"bench_{name}")
-        yield f"\n## {suite.TITLE}\n\n{harness.HEADER}"
-        yield from (harness.markdown(run(case)) for case, run in suite.cases() if only in case)
-        if hasattr(suite, "footnote"):
-            yield f"\n{suite.footnote()}"
-    if "LINREGC_TEST_DATA" in os.environ:
-        yield f"\n## {accuracy.TITLE}\n\n{accuracy.table()}"
+        if name == "avx2":
+            yield from on_avx2() if linregc.runtime_info()["isa"] == "avx512" else ()
+        elif name != "nist":
+            yield from tables(name, only)
+        elif "LINREGC_TEST_DATA" in os.environ:
+            yield f"\n## {accuracy.TITLE}\n\n{accuracy.table()}"
+
+
+def save(text: str) -> None:
+    """Replace the sections of the same titles, and add the others."""
+    head, old = PAGE.read_text(encoding="utf-8").split(MARK)
+    found = (section for page in (old, text) for section in page.split("\n## ")[1:])
+    sections = {section.splitlines()[0]: section for section in found}
+    PAGE.write_text("\n## ".join([head + MARK, *sections.values()]), encoding="utf-8")
 
 
 def main() -> None:
+    everything = [*SUITES, "avx2", "nist"]
     parser = argparse.ArgumentParser(description="Time linregc beside its peers.")
-    parser.add_argument("suites", nargs="*", metavar="suite", help=", ".join(SUITES))
-    parser.add_argument("-k", default="", metavar="text", help="only cases whose name holds this")
+    parser.add_argument("suites", nargs="*", metavar="suite", help=", ".join(everything))
+    parser.add_argument("-k", default="", metavar="pattern", help="only cases whose name holds it")
     parser.add_argument("--save", action="store_true", help="put the tables in docs/benchmarks.md")
     arguments = parser.parse_args()
-    if arguments.save and (
-        arguments.suites or arguments.k or "LINREGC_TEST_DATA" not in os.environ
-    ):
-        parser.error("--save needs a whole run, with LINREGC_TEST_DATA set")
+    if arguments.save and (arguments.k or "LINREGC_TEST_DATA" not in os.environ):
+        parser.error("--save needs whole suites, with LINREGC_TEST_DATA set")
     lines = []
-    for line in report(arguments.suites or SUITES, arguments.k):
+    for line in report(arguments.suites or everything, arguments.k):
         print(line, flush=True)
         lines.append(f"{line}\n")
     if arguments.save:
-        head = PAGE.read_text(encoding="utf-8").split(MARK)[0]
-        PAGE.write_text(head + MARK + "".join(lines), encoding="utf-8")
+        save("".join(lines))
 
 
 if __name__ == "__main__":
