@@ -200,10 +200,11 @@ class LeastSquaresFit(RegressionFit, kind="least_squares"):
             raise ValueError(f"level must be between 0 and 1, not {level!r}")
         with needs("scipy", "stats"):
             from scipy.special import stdtrit
-        reach = -stdtrit(self.degrees_of_freedom or np.nan, (1 - level) / 2) * stderr
-        interval = np.empty((*np.shape(reach), 2))
+        quantile = -stdtrit(self.degrees_of_freedom or np.nan, (1 - level) / 2)
+        interval = np.empty((*np.shape(stderr), 2))
+        reach = np.multiply(stderr, quantile, out=interval[..., 1])
         np.subtract(estimate, reach, out=interval[..., 0])
-        np.add(estimate, reach, out=interval[..., 1])
+        reach += estimate
         return interval
 
     @classmethod

@@ -268,9 +268,20 @@ void Design::pack_slab(Index row, Index count, const double* scale, const double
     return;
   }
   RowNumbers numbers;
-  for_each_run(span_of(row, count, numbers), false, [&](Index col, const MatrixView& run) {
-    kernel({run, first + col, scale + col, shift + col}, 0, count, factor, slab);
-  });
+  const RowSpan span = span_of(row, count, numbers);
+  Scratch scratch;
+  constexpr Index kRun = std::tuple_size_v<Scratch> / kernels::kSlabRows;
+  std::array<const double*, kRun> columns;
+  for (Index col = 0; col < cols(); col += kRun) {
+    const Index width = std::min(kRun, cols() - col);
+    const bool in_place =
+        view_.layout != nullptr && columns_ == nullptr &&
+        view_.layout->find_in_place(span, stored_column(col), width, columns.data());
+    const MatrixView run = in_place ? MatrixView(columns[0], count, width)
+                                    : read(span, col, width, scratch.data(), false);
+    kernel({run, first + col, scale + col, shift + col, in_place ? columns.data() : nullptr}, 0,
+           count, factor, slab);
+  }
 }
 
 void Design::pack_transposed(Index col, Index count, const double* scale, const double* shift,

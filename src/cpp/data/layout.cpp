@@ -308,6 +308,14 @@ double Layout::epsilon(Index col) const {
   return std::max(kEpsilon, by[(col - firsts_[part_of(col)]) % length(by)].epsilon());
 }
 
+bool Layout::find_in_place(const RowSpan& span, Index col, Index count, const double** out) const {
+  for (Index j = 0, p = part_of(col); j < count; ++j, ++p) {
+    out[j] = in_place(p, span);
+    if (out[j] == nullptr) return false;
+  }
+  return true;
+}
+
 void Layout::read(const RowSpan& span, Index col, Index count, double* out, bool low) const {
   for (Index p = part_of(col); count > 0; ++p) {
     const Index taken = std::min(count, firsts_[p + 1] - col);

@@ -107,6 +107,8 @@ class Layout {
 
   // Writes `count` columns from `col` on, one after another.
   void read(const RowSpan& span, Index col, Index count, double* out, bool low) const;
+  // Where those columns lie, if all are plain float64 in these rows.
+  bool find_in_place(const RowSpan& span, Index col, Index count, const double** out) const;
   // The span may be of any length.
   void multiply(const RowSpan& span, const double* coef, double* out) const;
   // The entries of the sparse parts.

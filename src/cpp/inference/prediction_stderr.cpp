@@ -108,13 +108,13 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
   const Index height = root_height(uncertainty);
   if (weight.given() && (weights.rows() != 1 || weights.cols() != 1))
     require_vector("sample_weight", weights, points);
-  require_finite("X", points, job);
   for (Index row = 0; row < weights.rows(); ++row) checked_weight(weights, row);
 
   std::vector<Root> roots;
   for (Index t = 0; t < (uncertainty.shared_root ? 1 : targets); ++t)
     roots.emplace_back(uncertainty.root.data() + (t * height * (d + 1)), height, d + 1);
   const std::vector<double> ones(d, 1.0);
+  std::atomic<bool> finite{true};
   const RowParts parts(points.rows(), 64);
   const double cycles = real(points.rows()) * (20 + (real(length(uncertainty.root)) / 8));
   job.parallel_for(parts.count(), cycles, [&](Index part) {
@@ -127,6 +127,9 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
     root_weight.fill(weights.rows() > 0 ? std::sqrt(weights(0)) : 1);
     parts.for_each_block(part, job, [&](Index first, Index count) {
       points.pack(first, count, ones.data(), uncertainty.centre.data(), nullptr, block[1]);
+      for (Index j = 1; j <= d; ++j) {
+        if (!std::isfinite(dot(block[j], block[0], count))) finite = false;
+      }
       for (Index i = 0; i < count && weights.rows() > 1; ++i)
         root_weight[i] = std::sqrt(weights(first + i));
       for (Index t = 0; t < targets; ++t) {
@@ -146,6 +149,7 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
       }
     });
   });
+  if (!finite) require_finite("X", points, job);
   job.finish();
 }
 

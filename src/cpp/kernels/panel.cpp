@@ -81,8 +81,28 @@ void pack_from(const T* from, Index row_stride, Index col_stride, Index count, I
   const Index stretch = cols > 64 ? kRowGroup : 32;
   for (Index first = 0; first < whole && paired > 0; first += stretch) {
     const Index last = first + stretch < whole ? first + stretch : whole;
-    for (Index j = 0; j < paired; j += 2)
+    // As the stretch is read, so is the one a few kilobytes on, a cache line at a time.
+    const Index lead = (cols > 64 ? 2 * stretch : 64) * row_stride * static_cast<Index>(sizeof(T));
+    const auto look_ahead = [&](Index j) {
+      for (Index i = first; i < last; ++i)
+        prefetch(bit_cast<std::uintptr_t>(from + (i * row_stride) + j) + lead);
+    };
+    Index j = 0;
+#ifdef LINREGC_VEC_IS_M512
+    for (; j + 8 <= paired; j += 8) {
+      look_ahead(j);
+      for (Index i = first; i < last; i += 8) {
+        Vec columns[8];
+        load_square([=](int r) { return from + ((i + r) * row_stride) + j; }, columns);
+        LINREGC_UNROLLED
+        for (int c = 0; c < 8; ++c) placer(j + c).put(i, columns[c]);
+      }
+    }
+#endif
+    for (; j < paired; j += 2) {
+      if (j % 8 == 0 && cols >= 8) look_ahead(j);
       pack_pair(from + j, row_stride, first, last, placer(j), placer(j + 1));
+    }
   }
   for (Index j = paired; j < cols; ++j)
     pack_column(from + (j * col_stride), row_stride, whole, placer(j));

@@ -11,33 +11,70 @@ using Quad = PlainVector<double, 32>;
 using Quad = double __attribute__((vector_size(32)));
 #endif
 
-// Two adjacent columns of the four rows that start at `from` and lie `stride` apart.
-template <class T>
-LINREGC_INLINE void load_pair(const T* from, std::int64_t stride, Quad& left, Quad& right) {
+// Two adjacent columns of the four rows that start at row(0) to row(3).
+template <class Row>
+LINREGC_INLINE void load_pair(const Row& row, Quad& left, Quad& right) {
 #ifdef LINREGC_AVX2_INTRINSICS
-  const auto two_rows = [&](const T* row) {
-    if constexpr (sizeof(T) == 8) {
-      return _mm256_insertf128_pd(_mm256_castpd128_pd256(_mm_loadu_pd(row)),
-                                  _mm_loadu_pd(row + (2 * stride)), 1);
+  const auto two_rows = [&](int i) {
+    if constexpr (sizeof *row(0) == 8) {
+      return _mm256_insertf128_pd(_mm256_castpd128_pd256(_mm_loadu_pd(row(i))),
+                                  _mm_loadu_pd(row(i + 2)), 1);
     } else {
       double near = 0;
       double far = 0;
-      std::memcpy(&near, row, sizeof near);
-      std::memcpy(&far, row + (2 * stride), sizeof far);
+      std::memcpy(&near, row(i), sizeof near);
+      std::memcpy(&far, row(i + 2), sizeof far);
       return _mm256_cvtps_pd(_mm_castpd_ps(_mm_set_pd(far, near)));
     }
   };
-  const __m256d even = two_rows(from);
-  const __m256d odd = two_rows(from + stride);
+  const __m256d even = two_rows(0);
+  const __m256d odd = two_rows(1);
   left = _mm256_unpacklo_pd(even, odd);
   right = _mm256_unpackhi_pd(even, odd);
 #else
   for (int i = 0; i < 4; ++i) {
-    left[i] = from[i * stride];
-    right[i] = from[(i * stride) + 1];
+    left[i] = row(i)[0];
+    right[i] = row(i)[1];
   }
 #endif
 }
+
+// The same for rows that start at `from` and lie `stride` apart.
+template <class T>
+LINREGC_INLINE void load_pair(const T* from, std::int64_t stride, Quad& left, Quad& right) {
+  load_pair([=](int i) { return from + (i * stride); }, left, right);
+}
+
+#ifdef LINREGC_VEC_IS_M512
+// Eight adjacent columns of the eight rows that start at row(0) to row(7).
+template <class Row>
+LINREGC_INLINE void load_square(const Row& row, Vec (&columns)[8]) {
+  const __m512i even = _mm512_set_epi64(13, 12, 5, 4, 9, 8, 1, 0);
+  const __m512i odd = _mm512_set_epi64(15, 14, 7, 6, 11, 10, 3, 2);
+  LINREGC_UNROLLED
+  for (int j = 0; j < 8; j += 4) {
+    Vec both[4];  // of rows i and i + 4
+    LINREGC_UNROLLED
+    for (int i = 0; i < 4; ++i) {
+      if constexpr (sizeof *row(0) == 8) {
+        both[i] = _mm512_mask_broadcast_f64x4(
+            _mm512_maskz_broadcast_f64x4(0xff, _mm256_loadu_pd(row(i) + j)), 0xf0,
+            _mm256_loadu_pd(row(i + 4) + j));
+      } else {
+        both[i] = _mm512_maskz_cvtps_pd(0xff, _mm256_loadu2_m128(row(i + 4) + j, row(i) + j));
+      }
+    }
+    const Vec low[2] = {_mm512_maskz_unpacklo_pd(0xff, both[0], both[1]),
+                        _mm512_maskz_unpacklo_pd(0xff, both[2], both[3])};
+    const Vec high[2] = {_mm512_maskz_unpackhi_pd(0xff, both[0], both[1]),
+                         _mm512_maskz_unpackhi_pd(0xff, both[2], both[3])};
+    columns[j] = _mm512_permutex2var_pd(low[0], even, low[1]);
+    columns[j + 1] = _mm512_permutex2var_pd(high[0], even, high[1]);
+    columns[j + 2] = _mm512_permutex2var_pd(low[0], odd, low[1]);
+    columns[j + 3] = _mm512_permutex2var_pd(high[0], odd, high[1]);
+  }
+}
+#endif
 
 // Partial sums of the lanes of a, b, a and b.
 #ifdef LINREGC_VEC_IS_M256

@@ -68,45 +68,75 @@ Index pack_adjacent_columns(const T* from, const SlabSource& source, Index count
   return cols + 4;
 }
 
-template <bool Weighted, class T>
-Index pack_adjacent_rows(const T* from, const SlabSource& source, Index count, const double* factor,
-                         double* slab) {
-  const Index stride = source.view.col_stride;
-  const Index cols = source.view.cols / 4 * 4;
-  for (Index j = 0; j < cols; j += 4) {
+template <bool Weighted, class Column>
+Index pack_adjacent_rows(const Column& column, const SlabSource& source, Index count,
+                         const double* factor, double* slab) {
+  Index j = 0;
+#ifdef LINREGC_VEC_IS_M512
+  for (; j + 8 <= source.view.cols && count % 8 == 0; j += 8) {
+    const Placer<Vec, Weighted> placer(source, j, factor, slab);
+    const decltype(column(0)) starts[8] = {column(j),     column(j + 1), column(j + 2),
+                                           column(j + 3), column(j + 4), column(j + 5),
+                                           column(j + 6), column(j + 7)};
+    for (Index i = 0; i < count; i += 8) {
+      Vec rows[8];
+      load_square([&](int c) { return starts[c] + i; }, rows);
+      LINREGC_UNROLLED
+      for (int r = 0; r < 8; ++r) placer.put(i + r, rows[r]);
+    }
+  }
+#endif
+  for (; j + 4 <= source.view.cols; j += 4) {
     const Placer<Quad, Weighted> placer(source, j, factor, slab);
+    const decltype(column(0)) starts[4] = {column(j), column(j + 1), column(j + 2), column(j + 3)};
     for (Index i = 0; i < count; i += 2) {
       Quad row;
       Quad next;
-      load_pair(from + (j * stride) + i, stride, row, next);
+      load_pair([&](int c) { return starts[c] + i; }, row, next);
       placer.put(i, row);
       placer.put(i + 1, next);
     }
   }
-  return cols;
+  return j;
+}
+
+// `column(j)` gives the first of a column's rows, which lie `stride` apart.
+template <bool Weighted, class Column>
+void pack_columns(const Column& column, Index stride, bool are_adjacent, const SlabSource& source,
+                  Index count, const double* factor, double* slab) {
+  Index j = 0;
+  if (source.first % kGroupColumns == 0 && are_adjacent) {
+    j = pack_adjacent_columns<Weighted>(column(0), source, count, factor, slab);
+  } else if (source.first % kGroupColumns == 0 && stride == 1 && count % 2 == 0) {
+    j = pack_adjacent_rows<Weighted>(column, source, count, factor, slab);
+  }
+  for (; j < source.view.cols; ++j) {
+    const Placer<double, Weighted> placer(source, j, factor, slab);
+    const auto* from = column(j);
+    LINREGC_UNROLLED
+    for (Index i = 0; i < count; ++i) placer.put(i, from[i * stride]);
+  }
 }
 
 template <bool Weighted, class T>
 void pack_from(const SlabSource& source, Index row, Index count, const double* factor,
                double* slab) {
   const MatrixView& view = source.view;
-  const Index stride = view.row_stride;
-  const T* from = static_cast<const T*>(view.data) + (row * stride);
-  Index j = 0;
-  if (source.first % kGroupColumns == 0 && view.col_stride == 1) {
-    j = pack_adjacent_columns<Weighted>(from, source, count, factor, slab);
-  } else if (source.first % kGroupColumns == 0 && stride == 1 && count % 2 == 0) {
-    j = pack_adjacent_rows<Weighted>(from, source, count, factor, slab);
-  }
-  for (; j < view.cols; ++j) {
-    const Placer<double, Weighted> placer(source, j, factor, slab);
-    const T* column = from + (j * view.col_stride);
-    LINREGC_UNROLLED
-    for (Index i = 0; i < count; ++i) placer.put(i, column[i * stride]);
-  }
+  const T* from = static_cast<const T*>(view.data) + (row * view.row_stride);
+  pack_columns<Weighted>([from, step = view.col_stride](Index j) { return from + (j * step); },
+                         view.row_stride, view.col_stride == 1, source, count, factor, slab);
 }
 
 void pack(const SlabSource& source, Index row, Index count, const double* factor, double* slab) {
+  if (source.columns != nullptr) {
+    const auto column = [&](Index j) { return source.columns[j] + row; };
+    if (factor == nullptr) {
+      pack_columns<false>(column, 1, false, source, count, factor, slab);
+    } else {
+      pack_columns<true>(column, 1, false, source, count, factor, slab);
+    }
+    return;
+  }
   const bool wide = source.view.dtype == Dtype::float64;
   auto* chosen = wide ? pack_from<false, double> : pack_from<false, float>;
   if (factor != nullptr) chosen = wide ? pack_from<true, double> : pack_from<true, float>;

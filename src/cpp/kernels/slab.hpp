@@ -21,6 +21,8 @@ struct SlabSource {
   Index first;  // the slab's column for the view's first
   const double* scale;
   const double* shift;
+  // If given, each column's adjacent float64 rows are here, and the view gives only their number.
+  const double* const* columns = nullptr;
 };
 
 // Addresses to prefetch while multiplying. One more offset than `count` must be readable.
