@@ -420,3 +420,22 @@ def test_a_file_whose_state_does_not_match_its_formula_is_damaged(old, new, fram
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(ValueError, match="damaged"):
         linregc.load(path)
+
+
+@pytest.mark.parametrize(
+    ("right_side", "cause"),
+    [
+        ("I(k^2)", r"write \*\* for a power"),
+        ("k + k^2", r"write I\(k\*\*2\)"),
+        (". - K", 'lacks columns that the formula names: "K"'),
+        ("I(k - k.mean())", "depends on the other rows"),
+        ("log(k, 10)", "log takes one argument"),
+        ("ln(k)", "calls ln"),
+        ("log(g)", "needs numbers"),
+        ("C(k, Treatment(0))", "among 1, 2, 3"),
+    ],
+)
+def test_a_slip_that_would_fit_another_model_is_refused(right_side, cause):
+    frame = pd.DataFrame({"k": [1, 1, 1, 2, 3, 3], "g": list("ababab"), "y": range(6)})
+    with pytest.raises(ValueError, match=cause):
+        linregc.least_squares(f"y ~ {right_side}", frame)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import importlib
 import re
+import reprlib
 import sys
 from collections import ChainMap
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
@@ -66,7 +67,17 @@ class Formula:
                     f"the formula uses {name}, which is no column; add it to the frame"
                 )
         formula = cls(text, dot if features.has_dot else (), {}, context)
+        calls = (
+            n.func for tree in formula.trees for n in ast.walk(tree) if isinstance(n, ast.Call)
+        )
+        for name in (function.id for function in calls if isinstance(function, ast.Name)):
+            if name in others and name not in context:
+                raise ValueError(
+                    f"the formula calls {name}, which is no function that is known here"
+                )
         frame.columns(formula.columns(targets, features), "the frame", " that the formula names")
+        if unknown := [n for n in features.mentioned if n not in frame.names and n not in context]:
+            raise ValueError(f"the frame lacks columns that the formula names: {quoted(unknown)}")
         return formula
 
     def columns(self, *sides: Side) -> tuple[str, ...]:
@@ -106,10 +117,10 @@ class Formula:
         if order is not None:
             place = {level: j for j, level in enumerate(order)}
             if unlisted := [level for level in found if level not in place]:
-                raise ValueError(f"{name} also has the levels {quoted(unlisted)}; list them too")
+                raise ValueError(f"{name} also has the levels {_listed(unlisted)}; list them too")
             found = tuple(sorted(found, key=place.__getitem__))
         if base is not None and base not in found:
-            raise ValueError(f"no row used has the base of {name}; choose among {quoted(found)}")
+            raise ValueError(f"no row used has the base of {name}; choose among {_listed(found)}")
         return found, 0 if base is None else found.index(base)
 
     def learn(self, frame: Frame, counted: Mask) -> tuple[Formula, Frame, Frame]:
@@ -122,6 +133,7 @@ class Formula:
         trees = {name: variable.tree for name, variable in variables.items()}
         raw = _Raw(frame)
         found = new._evaluate(trees, raw, True)
+        new._require_row_by_row(trees, frame, found)
         if any(new.state.values()):
             used = counted.copy()
             for name, tree in trees.items():
@@ -132,6 +144,29 @@ class Formula:
                     found[name] = each._replace(values=found[name].values.copy())
                     found[name].values[used] = each.values
         return new, _frame(self.targets, frame, found), _frame(self.features, frame, found)
+
+    def _require_row_by_row(
+        self, trees: dict[str, ast.expr], frame: Frame, found: dict[str, Computed]
+    ) -> None:
+        """Refuse the caller's own code if later rows change a row's value, as a mean would."""
+        half = frame.rows // 2
+        foreign = {name: tree for name, tree in trees.items() if half and any(objections(tree))}
+        again = (
+            self._evaluate(foreign, _Raw(frame, np.arange(frame.rows) < half), False)
+            if foreign
+            else {}
+        )
+        for name, each in again.items():
+            a, b = np.asarray(each.values), np.asarray(found[name].values)[:half]
+            if a.shape == b.shape:
+                known = ~(_pandas().isna(a) | _pandas().isna(b))
+                a, b = a[known], b[known]
+                if np.allclose(a, b, 1e-9, 0) if a.dtype.kind == "f" else np.all(a == b):
+                    continue
+            raise ValueError(
+                f"{name} depends on the other rows, and so would change with the rows that are "
+                "predicted; use center or scale, or compute it as a column of the frame"
+            )
 
     def apply(self, side: Side, frame: Frame) -> Frame:
         """The variables of one side, for new rows."""
@@ -189,6 +224,11 @@ class _Raw(dict[str, Any]):
         values.flags.writeable = False
         self[name] = _pandas().Series(values, dtype=values.dtype, copy=False)
         return self[name]
+
+
+def _listed(levels: Sequence[Level]) -> str:
+    are_text = all(isinstance(level, str) for level in levels)
+    return quoted(levels) if are_text else reprlib.repr(list(levels))[1:-1]
 
 
 def _pandas() -> Any:

@@ -9,7 +9,7 @@ import ast
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 from .._extras import needs
@@ -59,6 +59,7 @@ class Side(NamedTuple):
     names: tuple[str, ...]  # of the columns and of the caller's objects in it
     has_intercept: bool
     has_dot: bool
+    mentioned: tuple[str, ...]  # as terms of their own, be it only to take them away
 
 
 @lru_cache(maxsize=64)
@@ -83,7 +84,24 @@ def parse(text: str, dot: tuple[str, ...]) -> tuple[Side, Side]:
         terms = Formula.from_spec(part, context=context)
         if not isinstance(terms, SimpleFormula):
             raise ValueError("it has parts divided by |; join them with +")
-        return _side(terms, any(token.token == "." for token in tokenize(part)))
+        tokens = list(tokenize(part))
+        for base, power in pairwise(tokens):
+            if (
+                power.token in ("^", "**")
+                and base.kind in (base.Kind.NAME, base.Kind.PYTHON)
+                and base.token != "."
+            ):
+                raise ValueError(
+                    f"crossing adds nothing here; write I({base.token}**2) for a square"
+                )
+        return _side(
+            terms,
+            [
+                token.token
+                for token in tokens
+                if token.kind is token.Kind.NAME or token.token == "."
+            ],
+        )
 
     try:
         found = tildes(text)
@@ -101,7 +119,7 @@ def parse(text: str, dot: tuple[str, ...]) -> tuple[Side, Side]:
     return targets, features
 
 
-def _side(parsed: Any, has_dot: bool) -> Side:
+def _side(parsed: Any, mentioned: list[str]) -> Side:
     terms = [term.factors for term in parsed if str(term) != "1"]
     variables = {factor.expr: _variable(factor) for term in terms for factor in term}
     names = (n for each in variables.values() for tree in each.trees for n in free_names(tree))
@@ -110,7 +128,8 @@ def _side(parsed: Any, has_dot: bool) -> Side:
         variables,
         tuple(dict.fromkeys(names)),
         len(terms) < len(parsed),
-        has_dot,
+        "." in mentioned,
+        tuple(name for name in mentioned if name != "."),
     )
 
 
@@ -118,6 +137,12 @@ def _variable(factor: Any) -> Variable:
     if factor.eval_method.value == "literal":
         raise ValueError(f"{factor.expr} is no variable; write a product as I({factor.expr} * x)")
     tree = _column(factor.expr) if factor.eval_method.value == "lookup" else _python(factor.expr)
+    for node in ast.walk(tree):
+        match node:
+            case ast.BinOp(_, ast.BitXor(), ast.Constant(int() | float())):
+                raise ValueError(
+                    f"^ in {factor.expr} is Python's exclusive or; write ** for a power"
+                )
     if not (isinstance(tree, ast.Call) and ast.unparse(tree.func) == "C"):
         return Variable(tree)
     given = dict(zip(("data", "contrasts", ""), tree.args, strict=False))

@@ -52,7 +52,12 @@ def compute(
     transformed: list[Computed] = []
 
     def call(text: str, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if isinstance(function, np.ufunc) and len(arguments) != function.nin:
+            count = ("one argument", "two arguments")[function.nin > 1]
+            raise TypeError(f"{function.__name__} takes {count}, not {len(arguments)}")
         if isinstance(function, np.ufunc) and function.__name__ in _ON_FLOATS:
+            if any(getattr(each, "dtype", None) == np.dtype(object) for each in arguments):
+                raise TypeError(f"{function.__name__} needs numbers, not text or categories")
             arguments = tuple(map(_as_float, arguments))
         if not getattr(function, "__is_stateful_transform__", False):
             return function(*arguments, **keywords)

@@ -47,6 +47,11 @@ def require_factor(name: str, rows_of_level: Mapping[Any, int]) -> None:
     numbers = list(filter(_NUMBER.fullmatch, telling))
     if are_most(numbers):
         others = sorted(rows_of_level.keys() - numbers)
+        if any(character.isdigit() for level in others for character in level):
+            raise ValueError(
+                f'X column "{name}" holds both numbers as text, such as "{numbers[0]}", and '
+                f"{quoted(others, 3)}; convert it to numbers, or {_AS_LEVELS}"
+            )
         cure = (
             f"read {quoted(others, 3)} as missing (na_values= in pandas, null_values= in Polars)"
             if others

@@ -63,7 +63,10 @@ def ridge_cv(
     >>> linregc.ridge_cv(range(10), range(0, 20, 2), [0.1, 10]).alpha
     0.1
     """
-    candidates = _input.dense(_input.table([alphas] if np.ndim(alphas) == 0 else alphas, "alphas"))
+    listed = _input.array([alphas] if np.ndim(alphas) == 0 else alphas, "alphas")
+    candidates = (
+        listed if listed.dtype.kind in "fiu" else _input.dense(_input.table(listed, "alphas"))
+    )
     key = ("folds", folds) if isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0 else None
     data = _input.training_data(X, y, sample_weight, missing, candidates, fit_intercept, key=key)
     features, targets, weights = data[:3]
