@@ -22,7 +22,15 @@ void put_number(double* array, Index at, Number value) {
   put(array, 2 * at, value.hi);
   put(array, (2 * at) + 1, value.lo);
 }
-Index entry(Index i, Index j) { return i >= j ? (i * (i + 1) / 2) + j : (j * (j + 1) / 2) + i; }
+// Where the product of columns i and j of [1, X, y] lies. They may not be two different targets.
+Index entry(Index features, Index i, Index j) {
+  const Index row = i > j ? i : j;
+  const Index col = i > j ? j : i;
+  const Index first_target = features + 1;
+  if (row <= first_target) return (row * (row + 1) / 2) + col;
+  return (first_target * (first_target + 1) / 2) + ((row - first_target) * (first_target + 1)) +
+         (col < first_target ? col : first_target);
+}
 Vec one_where(Mask mask) { return select(mask, splat(1.0), Vec{}); }
 
 Mask is_exact_whole(Vec x, double epsilon) {
@@ -65,11 +73,13 @@ bool add_rows_of(const SmallFitProblem problem, const double* shift, const doubl
         add(problem.rounded_at + i, one_where(used & ~is_exact_whole(x, problem.epsilon[i])));
       const Number weighted = Weighted ? value * weight : value;
       add_number(at++, weighted);
-      for (Index j = 0; j <= i; ++j, ++at) {
+      const auto add_product_with = [&](Number other) {
         Number sum = get_number(from, at);
-        add_product(sum, weighted, get_number(values, j));
-        put_number(to, at, sum);
-      }
+        add_product(sum, weighted, other);
+        put_number(to, at++, sum);
+      };
+      for (Index j = 0; j < i && j < problem.features; ++j) add_product_with(get_number(values, j));
+      add_product_with(value);
     }
   }
   return lane_bits(irregular) != 0;
@@ -84,19 +94,23 @@ bool add_rows(const SmallFitProblem& problem, const double* shift, const double*
 // The sweep operator, which is Gauss-Jordan elimination for a symmetric matrix. Sweeping the
 // constant centres the rest. Once the features are swept too, their block is minus the inverse, a
 // target's row holds its coefficients, and its diagonal entry is the residual sum of squares.
-Mask sweep(double* A, Index size, Index k, double* column) {
-  const Number pivot = get_number(A, entry(k, k));
+Mask sweep(double* A, Index features, Index size, Index k, double* column) {
+  const Number pivot = get_number(A, entry(features, k, k));
   const Number reciprocal = Number{splat(1.0), Vec{}} / pivot;
-  for (Index i = 0; i < size; ++i) put_number(column, i, get_number(A, entry(i, k)));
+  for (Index i = 0; i <= features; ++i) put_number(column, i, get_number(A, entry(features, i, k)));
   for (Index i = 0; i < size; ++i) {
     if (i == k) continue;
-    const Number multiple = get_number(column, i) * reciprocal;
-    for (Index j = 0, at = entry(i, 0); j <= i; ++j, ++at) {
+    const Number own = get_number(A, entry(features, i, k));
+    const Number multiple = own * reciprocal;
+    const Index width = i <= features ? i : features + 1;
+    Index at = entry(features, i, 0);
+    for (Index j = 0; j < width; ++j, ++at) {
       if (j != k) put_number(A, at, get_number(A, at) - (multiple * get_number(column, j)));
     }
-    put_number(A, entry(i, k), multiple);
+    put_number(A, at, get_number(A, at) - (multiple * own));
+    put_number(A, entry(features, i, k), multiple);
   }
-  put_number(A, entry(k, k), -reciprocal);
+  put_number(A, entry(features, k, k), -reciprocal);
   return pivot.hi > 0.0;
 }
 
@@ -111,7 +125,7 @@ class Solver {
         size_(problem.columns + 1),
         A_(work),
         column_(work + (problem.row_count_at * kLanes)),
-        spread_(column_ + (2 * size_ * kLanes)) {}
+        spread_(column_ + (2 * (problem.features + 1) * kLanes)) {}
 
   Mask run(double* results) {
     Mask good = eliminate(nullptr);
@@ -125,8 +139,9 @@ class Solver {
   [[nodiscard]] Vec total(Index at) const {
     return b_ == nullptr ? get(a_, at) : get(a_, at) + get(b_, at);
   }
-  [[nodiscard]] Vec raw(Index i, Index j) const { return total(2 * entry(i, j)); }
-  [[nodiscard]] Number swept(Index i, Index j) const { return get_number(A_, entry(i, j)); }
+  [[nodiscard]] Index place(Index i, Index j) const { return entry(problem_.features, i, j); }
+  [[nodiscard]] Vec raw(Index i, Index j) const { return total(2 * place(i, j)); }
+  [[nodiscard]] Number swept(Index i, Index j) const { return get_number(A_, place(i, j)); }
 
   [[nodiscard]] Number given(Index at) const {
     const Number first = get_number(a_, at);
@@ -136,12 +151,12 @@ class Solver {
 
   Mask eliminate(const double* penalty) {
     for (Index at = 0; at < problem_.row_count_at / 2; ++at) put_number(A_, at, given(at));
-    Mask good = problem_.fit_intercept ? sweep(A_, size_, 0, column_) : ~Mask{};
+    Mask good = problem_.fit_intercept ? sweep(A_, problem_.features, size_, 0, column_) : ~Mask{};
     for (Index j = 1; j < size_ && penalty == nullptr; ++j) put(spread_, j, swept(j, j).hi);
     for (Index j = 1; j <= problem_.features; ++j) {
       if (penalty != nullptr)
-        put_number(A_, entry(j, j), swept(j, j) + Number{splat(penalty[j - 1]), Vec{}});
-      good &= sweep(A_, size_, j, column_);
+        put_number(A_, place(j, j), swept(j, j) + Number{splat(penalty[j - 1]), Vec{}});
+      good &= sweep(A_, problem_.features, size_, j, column_);
     }
     return good;
   }
@@ -187,8 +202,8 @@ class Solver {
     }
     const Mask spanned = swept(0, 0).hi <= noise * noise;
     for (Index y = problem_.features + 1; y < size_; ++y) {
-      const Number sum = given(entry(y, 0));
-      const Number centred = given(entry(y, y)) - (sum * sum / given(0));
+      const Number sum = given(place(y, 0));
+      const Number centred = given(place(y, y)) - (sum * sum / given(0));
       put(spread_, y, select(spanned, centred.hi, get(spread_, y)));
     }
   }

@@ -20,8 +20,9 @@ struct SmallFitProblem {
   const double* epsilon;
   const double* penalty;  // null without ridge
 
-  // Where each part lies in a record of sums. First come the weighted products of [1, X, y], as a
-  // lower triangle, each a high part and then a low one.
+  // Where each part lies in a record of sums. First come the weighted products, each a high part
+  // and then a low one: those of [1, X] as a lower triangle, and then each target's with [1, X] and
+  // with itself.
   Index row_count_at;
   Index magnitudes_at;  // for each column, the sum of absolute values, which cannot underflow
   Index rounded_at;     // for each feature, how many values are not exact whole numbers

@@ -1,8 +1,18 @@
 #include "models/many_fits/fit_batch.hpp"
 
 namespace linregc {
+namespace {
+
+constexpr Index kLargeRecord = 1000;
+
+}  // namespace
+
 FitBatch::FitBatch(FitTable& table, Index max_rows, Index records)
-    : table_(table), problem_(table.problem), count_(table.kernels.lanes), indices_(max_rows) {
+    : table_(table),
+      problem_(table.problem),
+      count_(table.kernels.lanes),
+      rows_between_checks_(divide_up(1 << 20, problem_.record_size)),
+      indices_(max_rows) {
   const Index p = problem_.columns;
   const Index sizes[] = {p, max_rows * row_size(), 2 * problem_.record_size,
                          (p - problem_.features) * ((2 * problem_.features) + 3),
@@ -24,17 +34,17 @@ void FitBatch::set_origin(Index lane, Index row) {
   }
 }
 
-void FitBatch::add_rows(Index rows, const double* start, double* out, bool keep_each) {
-  if (table_.kernels.add_rows(problem_, shift_, rows_, rows, start, out,
-                              keep_each ? problem_.record_size : 0, work_)) {
-    table_.skipped_a_row = true;
+void FitBatch::add_rows(Index first, Index rows, const double* start, double* out, bool keep_each) {
+  const Index step = keep_each ? problem_.record_size : 0;
+  for (Index done = 0; done < rows; done += rows_between_checks_) {
+    const Index count = std::min(rows_between_checks_, rows - done);
+    if (table_.kernels.add_rows(problem_, shift_, row(first + done), count, start, out, step,
+                                work_))
+      table_.skipped_a_row = true;
+    start = out + ((count - 1) * step * count_);
+    out += count * step * count_;
+    if (problem_.record_size > kLargeRecord) table_.job.checkpoint();
   }
-}
-
-void FitBatch::add_row(Index i, double* sums) {
-  const double* row = rows_ + (i * row_size() * count_);
-  if (table_.kernels.add_rows(problem_, shift_, row, 1, sums, sums, 0, work_))
-    table_.skipped_a_row = true;
 }
 
 void FitBatch::solve(const double* a, const double* b) {
@@ -59,9 +69,8 @@ std::optional<Moments> FitBatch::moments(Index lane) const {
   SymmetricMatrix sums(p + 1, problem_.features + 1);
   Scaling scaling = table_.scaling;
   for (Index i = 0, at = lane; i <= p; ++i) {
-    for (Index j = 0; j <= i; ++j, at += 2 * count_) {
-      if (j < i && j >= sums.leading()) continue;
-      sums(i, j) = exact_sum(a_[at], a_[at + count_]) +
+    for (Index j = 0; j <= sums.width(i); ++j, at += 2 * count_) {
+      sums[i][j] = exact_sum(a_[at], a_[at + count_]) +
                    (b_ == nullptr ? DD{} : exact_sum(b_[at], b_[at + count_]));
     }
     if (i == p) break;

@@ -24,16 +24,17 @@ class FitBatch {
   // from their mean as to cancel many digits. A row of -1 stands for none.
   void set_origin(Index lane, Index row);
 
-  // Loads `rows` rows into a lane; the i-th is row_at(i), or a row of weight 0 if that is negative.
+  // Loads `rows` rows into a lane, from its place `first` on. The i-th is row_at(i), or a row of
+  // weight 0 if that is negative.
   template <class RowAt>
-  void load(Index lane, Index rows, const RowAt& row_at) {
+  void load(Index lane, Index first, Index rows, const RowAt& row_at) {
     const Dataset& data = table_.data;
     const Index width = row_size() * count_;
-    double* to = rows_ + lane;
+    double* to = row(first) + lane;
     for (Index i = 0; i < rows; ++i) {
-      const Index row = row_at(i);
-      indices_[i] = std::max<Index>(row, 0);
-      to[i * width] = row < 0 ? 0 : data.weight(row);
+      const Index source = row_at(i);
+      indices_[i] = std::max<Index>(source, 0);
+      to[i * width] = source < 0 ? 0 : data.weight(source);
     }
     to += count_;
     for (Index part = 0; part < (problem_.has_low_parts ? 2 : 1); ++part) {
@@ -44,9 +45,8 @@ class FitBatch {
     }
   }
 
-  // Adds the loaded rows to `start`. With `keep_each`, `out` gets a record after each row.
-  void add_rows(Index rows, const double* start, double* out, bool keep_each);
-  void add_row(Index i, double* sums);
+  // Adds loaded rows to `start`. With `keep_each`, `out` gets a record after each row.
+  void add_rows(Index first, Index rows, const double* start, double* out, bool keep_each = false);
 
   // Solves the sum of two records, of which `b` may be null.
   void solve(const double* a, const double* b);
@@ -58,6 +58,7 @@ class FitBatch {
   [[nodiscard]] Index row_size() const {
     return 1 + ((problem_.has_low_parts ? 2 : 1) * problem_.columns);
   }
+  [[nodiscard]] double* row(Index place) const { return rows_ + (place * row_size() * count_); }
   [[nodiscard]] double total(Index lane, Index at) const {
     return a_[(at * count_) + lane] + (b_ == nullptr ? 0 : b_[(at * count_) + lane]);
   }
@@ -66,6 +67,7 @@ class FitBatch {
   FitTable& table_;
   const kernels::SmallFitProblem& problem_;
   Index count_;
+  Index rows_between_checks_;
   std::vector<Index> indices_;
   LargeBuffer storage_;
   double* shift_;

@@ -46,7 +46,9 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
   }
   penalty_ = Penalty(options.alpha, scaling.exponent, scaling.weight_exponent, d);
   can_batch = *std::max_element(penalty_.size.begin(), penalty_.size.end()) < 0x1p300;
-  const Index products = (p + 1) * (p + 2);
+  // A solve cannot be interrupted.
+  suits_lanes = square(real(d)) * real(p) <= 0x1p23;
+  const Index products = (d + 2) * (d + 1 + (2 * (p - d)));
   problem = {d,
              p,
              options.fit_intercept,
@@ -78,20 +80,18 @@ bool FitTable::write_batched(Index fit, Index rows, const double* results) const
   const Index lanes = kernels.lanes;
   for (Index t = 0; t < targets; ++t, results += ((2 * d) + 3) * lanes) {
     const Index at = (fit * targets) + t;
-    const auto to_caller = [&](double value, Index j) {
-      return j < d ? scaling.coef_to_caller(value, j, d + t) : scaling.to_caller(value, d + t);
-    };
+    const double* errors = results + ((d + 1) * lanes);
     for (Index j = 0; j <= d; ++j) {
-      const double value = results[j * lanes];
-      if (value != 0 && !std::isnormal(to_caller(value, j))) return false;
+      const int exponent = scaling.exponent[d + t] - (j < d ? scaling.exponent[j] : 0);
+      const double value = times_two_to(results[j * lanes], exponent);
+      if (!std::isnormal(value) && results[j * lanes] != 0) return false;
+      const auto put = [&](double* coef, double* intercept, double number) {
+        if (j < d && coef != nullptr) coef[(at * d) + j] = number;
+        if (j == d && intercept != nullptr) intercept[at] = number;
+      };
+      put(out_.coef, out_.intercept, value);
+      put(out_.coef_stderr, out_.intercept_stderr, times_two_to(errors[j * lanes], exponent));
     }
-    const auto write_model = [&](const double* from, double* coef, double* intercept) {
-      for (Index j = 0; j < d && coef != nullptr; ++j)
-        coef[(at * d) + j] = to_caller(from[j * lanes], j);
-      if (intercept != nullptr) intercept[at] = to_caller(from[d * lanes], d);
-    };
-    write_model(results, out_.coef, out_.intercept);
-    write_model(results + ((d + 1) * lanes), out_.coef_stderr, out_.intercept_stderr);
     if (out_.r2 != nullptr) out_.r2[at] = results[((2 * d) + 2) * lanes];
   }
   if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;

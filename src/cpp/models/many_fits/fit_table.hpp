@@ -46,6 +46,7 @@ class FitTable {
   Scaling scaling;  // the columns' typical sizes; each fit has its own shifts
   kernels::SmallFitProblem problem{};
   bool can_batch = true;
+  bool suits_lanes = true;
   std::atomic<bool> skipped_a_row{false};
 
  private:

@@ -27,11 +27,11 @@ void fit_together(FitTable& table, FitBatch& batch, const Groups& groups, const 
   for (Index first = 0; first < longest; first += kStretch) {
     const Index rows = std::min(kStretch, longest - first);
     for (Index lane = 0; lane < batch.count(); ++lane) {
-      batch.load(lane, rows, [&, end = size(lane)](Index i) {
+      batch.load(lane, 0, rows, [&, end = size(lane)](Index i) {
         return first + i < end ? groups.row(members[lane], first + i) : -1;
       });
     }
-    batch.add_rows(rows, sums, sums, false);
+    batch.add_rows(0, rows, sums, sums);
   }
   batch.solve(sums, nullptr);
   for (Index lane = 0; lane < count; ++lane) {
@@ -51,25 +51,26 @@ ManyFitsSummary grouped_least_squares(const MatrixView& X, const MatrixView& y,
                      std::to_string(groups.rows()) + "; their lengths must match");
   }
   // Wide groups are better served by the blocked products, whatever their length.
-  const Index max_rows = table.data.columns() <= 32 ? kMaxLaneRows : 0;
+  const Index max_rows = X.cols <= 32 && table.suits_lanes ? kMaxLaneRows : 0;
   std::vector<Index> small;
   std::vector<Index> large;
   for (Index group = 0; group < groups.count(); ++group)
     (groups.size(group) <= max_rows ? small : large).push_back(group);
 
-  constexpr Index kPerTask = 128;
-  const Index small_tasks = divide_up(length(small), kPerTask);
+  const Index per_task =
+      std::min<Index>(128, round_up(divide_up(50'000, table.problem.record_size), 8));
+  const Index small_tasks = divide_up(length(small), per_task);
   std::atomic<Index> done{0};
   job.parallel_for(
-      length(large) + small_tasks, real(table.data.rows()) * square(real(X.cols + 2)),
-      [&](Index task) {
+      length(large) + small_tasks,
+      real(table.data.rows()) * real(X.cols + 2) * real(table.data.columns() + 1), [&](Index task) {
         if (task < length(large)) {
           fit_alone(table, groups, large[task]);
           job.set_steps(++done, groups.count());
           return;
         }
-        const Index first = (task - length(large)) * kPerTask;
-        const Index last = std::min(length(small), first + kPerTask);
+        const Index first = (task - length(large)) * per_task;
+        const Index last = std::min(length(small), first + per_task);
         // Lanes wait for the longest, so groups of like size go together.
         std::sort(&small[first], &small[first] + (last - first), [&](Index a, Index b) {
           return std::pair(groups.size(a), a) < std::pair(groups.size(b), b);

@@ -15,8 +15,10 @@ namespace linregc {
 namespace {
 
 constexpr Index kMaxSegment = 128;
-// With more, the lanes' sums take too much memory.
-constexpr Index kMaxLaneColumns = 64;
+// With more, the blocked factorisation of one window is quicker.
+constexpr Index kMaxLaneFeatures = 128;
+// The most numbers that a lane keeps for a segment's heads, all at once.
+constexpr Index kMaxHeadsSize = 16'384;
 
 class Rolling {
  public:
@@ -28,10 +30,14 @@ class Rolling {
         per_block_(divide_up(window_, kMaxSegment)),
         length_(divide_up(window_, per_block_)),
         segments_(divide_up(rows_, window_) * per_block_),
-        record_size_(table.problem.record_size) {}
+        record_size_(table.problem.record_size),
+        stretch_(length_ * record_size_ <= kMaxHeadsSize
+                     ? length_
+                     : static_cast<Index>(std::sqrt(real(length_)))),
+        stretches_(divide_up(length_, stretch_)) {}
 
   void run() {
-    if (table_.data.columns() > kMaxLaneColumns) {
+    if (table_.data.X.cols() > kMaxLaneFeatures || !table_.suits_lanes) {
       table_.job.parallel_for(rows_, 1e6 * real(rows_), [&](Index end) {
         fit_alone(end);
         table_.job.set_steps(++done_, rows_);
@@ -40,7 +46,8 @@ class Rolling {
     }
     find_origins();
     if (per_block_ > 1) find_cores();
-    for_each_batch(length_ + 2, [&](FitBatch& batch, Index first) { fit_segments(batch, first); });
+    for_each_batch(1 + stretches_ + stretch_,
+                   [&](FitBatch& batch, Index first) { fit_segments(batch, first); });
   }
 
  private:
@@ -78,13 +85,13 @@ class Rolling {
   template <class Visit>
   void for_each_batch(Index records, const Visit& visit) {
     const Index per_task =
-        round_up(divide_up(40'000'000, length_ * record_size_ * (20 + table_.problem.columns)), 8);
+        round_up(divide_up(40'000'000, length_ * record_size_ * (20 + table_.problem.features)), 8);
     Job& job = table_.job;
     const Index steps = (per_block_ > 1 ? 2 : 1) * segments_;
     job.set_steps(done_, steps);
     job.parallel_for(
         divide_up(segments_, per_task), 6 * real(rows_) * real(record_size_), [&](Index task) {
-          FitBatch batch(table_, length_, records);
+          FitBatch batch(table_, 2 * length_, records);
           const Index last = std::min(segments_, (task + 1) * per_task);
           for (Index first = task * per_task; first < last; first += batch.count()) {
             for (Index lane = 0; lane < batch.count(); ++lane) {
@@ -97,10 +104,11 @@ class Rolling {
         });
   }
 
+  // They go after the heads.
   void load_tails(FitBatch& batch, Index first) const {
     for (Index lane = 0; lane < batch.count(); ++lane) {
       const Segment s = segment(first + lane);
-      batch.load(lane, length_,
+      batch.load(lane, length_, length_,
                  [&](Index i) { return i < s.count && s.first + i < rows_ ? s.first + i : -1; });
     }
   }
@@ -111,7 +119,7 @@ class Rolling {
     for (Index lane = 0; lane < batch.count(); ++lane) {
       const Segment s = segment(first + lane);
       const Index count = std::min(s.count, window_ - 1 - (s.first % window_));
-      batch.load(lane, length_, [&](Index i) {
+      batch.load(lane, 0, length_, [&](Index i) {
         const Index place = length_ - 1 - i;
         return place < count ? s.first + place + 1 - window_ : -1;
       });
@@ -134,36 +142,42 @@ class Rolling {
     cores_ = Matrix<double>(segments_, record_size_);  // at first, each segment's own head
     Matrix<double> tails(segments_, record_size_);
     for_each_batch(1, [&](FitBatch& batch, Index first) {
-      const auto sum_into = [&](Matrix<double>& out) {
+      const auto sum_into = [&](Matrix<double>& out, Index first_row) {
         batch.clear(batch.record(0));
-        batch.add_rows(length_, batch.record(0), batch.record(0), false);
+        batch.add_rows(first_row, length_, batch.record(0), batch.record(0));
         for (Index lane = 0; lane < std::min(batch.count(), segments_ - first); ++lane) {
           for (Index at = 0; at < record_size_; ++at)
             out[first + lane][at] = batch.record(0)[(at * batch.count()) + lane];
         }
       };
       load_heads(batch, first);
-      sum_into(cores_);
+      sum_into(cores_, 0);
       load_tails(batch, first);
-      sum_into(tails);
+      sum_into(tails, length_);
     });
     for (Index first = 0; first < segments_; first += per_block_) {
       std::vector<double> later(record_size_);
       for (Index s = first + per_block_ - 1; s >= first; --s) {
         std::swap_ranges(later.begin(), later.end(), cores_[s]);
         add_record(later.data(), cores_[s]);
+        table_.job.checkpoint();
       }
       for (Index s = first + 1; s < first + per_block_; ++s) {
         add_record(cores_[s], tails[s - 1]);
         add_record(tails[s], tails[s - 1]);
+        table_.job.checkpoint();
       }
-      table_.job.checkpoint();
     }
   }
 
+  // Heads are used in the reverse of the order in which they are summed. So that few are held at
+  // once, only the sum before each stretch of them is kept, and the stretch is summed again from
+  // it.
   void fit_segments(FitBatch& batch, Index first) {
-    double* core = batch.record(0);
-    double* tail = batch.record(1);
+    double* tail = batch.record(0);
+    const auto before = [&](Index stretch) { return batch.record(1 + stretch); };
+    const auto head = [&](Index place) { return batch.record(1 + stretches_ + place); };
+    double* core = before(0);
     batch.clear(core);
     batch.clear(tail);
     std::array<Segment, 8> own{};
@@ -174,16 +188,20 @@ class Rolling {
         core[(at * batch.count()) + lane] = cores_[first + lane][at];
     }
     load_heads(batch, first);
-    batch.add_rows(length_, core, batch.record(2), true);
     load_tails(batch, first);
-    for (Index i = 0; i < length_; ++i) {
-      batch.add_row(i, tail);
-      batch.solve(batch.record(2 + length_ - 1 - i), tail);
-      for (Index lane = 0; lane < batch.count(); ++lane) {
-        const Index end = own[lane].first + i;
-        if (i < own[lane].count && !batch.write(lane, end)) fit_alone(end);
+    for (Index s = 0; s + 1 < stretches_; ++s)
+      batch.add_rows(s * stretch_, stretch_, before(s), before(s + 1));
+    for (Index s = stretches_ - 1, i = 0; s >= 0; --s) {
+      const Index count = std::min(stretch_, length_ - (s * stretch_));
+      batch.add_rows(s * stretch_, count, before(s), head(0), true);
+      for (Index place = count - 1; place >= 0; --place, ++i) {
+        batch.add_rows(length_ + i, 1, tail, tail);
+        batch.solve(head(place), tail);
+        for (Index lane = 0; lane < batch.count(); ++lane) {
+          const Index end = own[lane].first + i;
+          if (i < own[lane].count && !batch.write(lane, end)) fit_alone(end);
+        }
       }
-      if (record_size_ > 1000) table_.job.checkpoint();
     }
   }
 
@@ -196,6 +214,8 @@ class Rolling {
   Index length_;     // of a segment
   Index segments_;
   Index record_size_;
+  Index stretch_;  // of heads
+  Index stretches_;
   std::vector<Index> origins_;  // one for each block
   Matrix<double> cores_;        // one for each segment; none if a block is one segment
 };

@@ -13,7 +13,7 @@ namespace linregc {
 class RowRanges {
  public:
   explicit RowRanges(FitTable& table)
-      : table_(table), leaf_(std::max<Index>(128, 2 * table.data.columns())) {}
+      : table_(table), leaf_(std::max<Index>(128, 2 * table.data.X.cols())) {}
 
   // Of rows `first` to `last`, not included.
   Moments moments(Index first, Index last);
