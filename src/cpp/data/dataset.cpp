@@ -27,6 +27,11 @@ ChosenRows::ChosenRows(const Dataset& from, const RowList& list) : data(from) {
   for (Index i = 0; i < list.count; ++i) {
     if (const Index row = list.row_at(i); row >= 0) rows_.push_back(row);
   }
+  const auto is_gap = [](Index row, Index next) { return next != row + 1; };
+  if (!rows_.empty() && std::adjacent_find(rows_.begin(), rows_.end(), is_gap) == rows_.end()) {
+    data = from.slice(rows_.front(), length(rows_));
+    return;
+  }
   for (Design* view : {&data.X, &data.y, &data.weights}) *view = view->choose_rows(rows_);
 }
 

@@ -21,7 +21,8 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
           std::min(window.value_or(X.cols() + 1), X.cols() + (options.fit_intercept ? 1 : 0)))),
       out_(out),
       first_fit_(window && !options.min_rows ? *window - 1 : 0),
-      missing_(options.missing) {
+      missing_(options.missing),
+      blocks_(divide_up(data.rows(), kernels::kBlockRows)) {
   require_features(X);
   require_non_negative("alpha", options.alpha);
   require_option(window.value_or(1) >= 1, "window", real(window.value_or(1)), "at least 1");
@@ -64,14 +65,37 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
              products + 1 + p + d};
 }
 
+void FitTable::look_at(Index block) {
+  const Index first = block * kernels::kBlockRows;
+  const Index count = std::min(kernels::kBlockRows, data.rows() - first);
+  std::array<double, kernels::kBlockRows> weights{};
+  data.read_weights(first, count, weights.data());
+  const std::vector<double> zeros(data.columns());
+  for (const Design* view : {&data.X, &data.y}) {
+    for_each_nonfinite_row(*view, first, count, zeros, [&](Index row) {
+      if (weights[row - first] != 0) weights[row - first] = kNaN;
+    });
+  }
+  for (Index word = 0; word < kernels::kBlockRows / 64; ++word) {
+    std::uint64_t bits = 0;
+    for (Index bit = 0; bit < 64; ++bit) {
+      const double weight = weights[(64 * word) + bit];
+      if (weight > 0 && weight < kInfinity) {
+        bits |= std::uint64_t{1} << bit;
+      } else if (weight != 0) {
+        skipped_a_row = true;
+      }
+    }
+    blocks_[block].usable[word].store(bits, std::memory_order_relaxed);
+  }
+  blocks_[block].is_known.store(true, std::memory_order_release);
+  job.checkpoint();
+}
+
 bool FitTable::is_usable(Index row) {
-  const double weight = data.weight(row);
-  if (weight == 0) return false;
-  const bool usable = weight > 0 && std::isfinite(weight) &&
-                      find_nonfinite(data.X, row).first_column < 0 &&
-                      find_nonfinite(data.y, row).first_column < 0;
-  if (!usable) skipped_a_row = true;
-  return usable;
+  const Block& block = blocks_[row / kernels::kBlockRows];
+  if (!block.is_known) look_at(row / kernels::kBlockRows);
+  return (block.usable[row % kernels::kBlockRows / 64] >> (row % 64) & 1) != 0;
 }
 
 bool FitTable::write_batched(Index fit, Index rows, const double* results) const {
@@ -162,11 +186,14 @@ bool FitTable::write_moments(Index fit, const Moments& moments) {
 }
 
 void FitTable::write_rows(Index fit, const RowList& list) {
-  write(fit, fit_least_squares(ChosenRows(data, usable(list)).data, regression_, job));
+  const ChosenRows chosen(data, usable(list));
+  if (is_too_short(fit, chosen.data.rows())) return write_too_short(fit, chosen.data.rows());
+  write(fit, fit_least_squares(chosen.data, regression_, job));
 }
 
 RowList FitTable::usable(const RowList& list) {
   return {list.count, [&](Index i) {
+            if (i % 65'536 == 0) job.checkpoint();
             const Index row = list.row_at(i);
             return is_usable(row) ? row : -1;
           }};

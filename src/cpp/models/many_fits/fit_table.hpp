@@ -1,6 +1,7 @@
 // What the fits of one grouped or rolling call share: their data, units, options and output.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <vector>
 
@@ -33,7 +34,7 @@ class FitTable {
   // for its digits.
   [[nodiscard]] bool write_batched(Index fit, Index rows, const double* results) const;
   [[nodiscard]] bool write_moments(Index fit, const Moments& moments);
-  void write_rows(Index fit, const RowList& list);
+  void write_rows(Index fit, const RowList& list);  // as a single fit would, of the usable ones
   void write_too_short(Index fit, Index rows);
 
   // Throws if any row was skipped that should not have been. `what` names the fits.
@@ -50,6 +51,13 @@ class FitTable {
   std::atomic<bool> skipped_a_row{false};
 
  private:
+  // Which rows of a block are usable. Two threads may both look, and will find the same.
+  struct Block {
+    std::atomic<bool> is_known{false};
+    std::array<std::atomic<std::uint64_t>, kernels::kBlockRows / 64> usable{};
+  };
+
+  void look_at(Index block);
   [[nodiscard]] RowList usable(const RowList& list);
   void write(Index fit, LeastSquaresFit result);
   void write_nothing(Index fit, Index rows) const;
@@ -61,6 +69,7 @@ class FitTable {
   std::vector<double> scale_;
   std::vector<double> epsilon_;
   Penalty penalty_;
+  std::vector<Block> blocks_;
   std::atomic<Index> too_short_{0};
   std::atomic<Index> out_of_range_{0};
   std::atomic<Index> rank_deficient_{0};

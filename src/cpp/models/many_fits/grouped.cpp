@@ -8,8 +8,7 @@ constexpr Index kMaxLaneRows = 512;
 constexpr Index kStretch = 64;  // rows loaded at a time
 
 void fit_alone(FitTable& table, const Groups& groups, Index group) {
-  const RowList rows{groups.size(group), [&](Index i) { return groups.row(group, i); }};
-  if (!table.write_moments(group, table.moments_of(rows))) table.write_rows(group, rows);
+  table.write_rows(group, {groups.size(group), [&](Index i) { return groups.row(group, i); }});
 }
 
 void fit_together(FitTable& table, FitBatch& batch, const Groups& groups, const Index* members,

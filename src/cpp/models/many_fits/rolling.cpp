@@ -20,6 +20,12 @@ constexpr Index kMaxLaneFeatures = 128;
 // The most numbers that a lane keeps for a segment's heads, all at once.
 constexpr Index kMaxHeadsSize = 16'384;
 
+// Whether summing a window afresh costs less than solving shared sums does. A single fit works in
+// float64 where it can, and goes through the products of the rows if those are fewer.
+bool is_quicker_from_rows(Index rows, Index features) {
+  return features >= 56 && 12 * real(rows) <= square(real(features));
+}
+
 class Rolling {
  public:
   Rolling(FitTable& table, Index window)
@@ -37,7 +43,9 @@ class Rolling {
         stretches_(divide_up(length_, stretch_)) {}
 
   void run() {
-    if (table_.data.X.cols() > kMaxLaneFeatures || !table_.suits_lanes) {
+    const Index features = table_.data.X.cols();
+    if (features > kMaxLaneFeatures || !table_.suits_lanes ||
+        is_quicker_from_rows(window_, features)) {
       table_.job.parallel_for(rows_, 1e6 * real(rows_), [&](Index end) {
         fit_alone(end);
         table_.job.set_steps(++done_, rows_);
@@ -64,7 +72,8 @@ class Rolling {
 
   void fit_alone(Index end) {
     const Index first = std::max<Index>(0, end + 1 - window_);
-    if (!table_.write_moments(end, ranges_.moments(first, end + 1)))
+    if (is_quicker_from_rows(end + 1 - first, table_.data.X.cols()) ||
+        !table_.write_moments(end, ranges_.moments(first, end + 1)))
       table_.write_rows(end, {end + 1 - first, [&](Index i) { return first + i; }});
   }
 
