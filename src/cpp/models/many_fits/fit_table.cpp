@@ -2,6 +2,7 @@
 
 #include "data/checks.hpp"
 #include "models/least_squares/least_squares.hpp"
+#include "moments/squared_loss.hpp"
 
 namespace linregc {
 namespace {
@@ -142,6 +143,7 @@ void FitTable::write(Index fit, LeastSquaresFit result) {
     if (error == 0) error = least[at];
   }
   if (result.rank < data.X.cols()) ++rank_deficient_;
+  if (is_past_cross_products(data.X) && !result.accuracy_warning.empty()) ++unconverged_;
   copy_to(out_.coef, fit, result.coef);
   copy_to(out_.intercept, fit, result.intercept);
   copy_to(out_.coef_stderr, fit, result.coef_stderr);
@@ -216,6 +218,7 @@ ManyFitsSummary FitTable::finish(Index fits, const char* what, bool short_fits_a
             " had dependent columns and got the solution of least norm (see rank)");
   mention(out_of_range_,
           " had coefficients beyond the range of float64 and got NaN (rescale X or y)");
+  mention(unconverged_, " stopped short of 10 digits in the iterative solver (raise alpha)");
   if (short_fits_are_news)
     mention(summary.too_short,
             " had fewer than " + count_of(min_rows, "usable row") + " and got NaN (see n_samples)");

@@ -72,6 +72,7 @@ class FitTable {
   std::vector<Block> blocks_;
   std::atomic<Index> too_short_{0};
   std::atomic<Index> out_of_range_{0};
+  std::atomic<Index> unconverged_{0};
   std::atomic<Index> rank_deficient_{0};
 };
 
