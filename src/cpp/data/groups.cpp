@@ -20,19 +20,26 @@ Groups::Groups(const Index* keys, Index rows, const RunOptions& options) {
   Ticker tick(job);
   if (rows < 0 || (keys == nullptr && rows > 0))
     throw InputError("groups must have a key for each row");
+  // Returns false as soon as the keys descend.
   const auto note_runs = [&](const auto& key_at) {
-    for (Index i = 0; i < rows; ++i) {
-      tick();
-      if (i > 0 && key_at(i) == keys_.back()) continue;
-      keys_.push_back(key_at(i));
-      starts_.push_back(i);
+    for (Index i = 0; i < rows;) {
+      const Index key = key_at(i);
+      const bool is_new = keys_.empty() || key != keys_.back();
+      if (!keys_.empty() && key < keys_.back()) return false;
+      if (is_new) {
+        keys_.push_back(key);
+        starts_.push_back(i);
+      }
+      const Index stop = std::min(rows, (i | 0xffff) + 1);
+      for (++i; i < stop && key_at(i) == key;) ++i;
+      if (i == stop) job.checkpoint();
     }
     starts_.push_back(rows);
+    return true;
   };
-  if (std::is_sorted(keys, keys + rows)) {
-    note_runs([&](Index i) { return keys[i]; });
-    return;
-  }
+  if (note_runs([keys](Index i) { return keys[i]; })) return;
+  keys_.clear();
+  starts_.clear();
   Index low = keys[0];
   Index high = low;
   for (Index i = 0; i < rows; ++i) {
