@@ -238,8 +238,12 @@ void Design::gather(const Index* rows, Index count, double* out, Index row_step,
     return;
   }
   RowNumbers numbers;
-  for (Index i = 0; i < count; ++i) numbers[i] = source_row(rows[i]);
-  for_each_run({0, count, numbers.data()}, low, [&](Index col, const MatrixView& run) {
+  Index gaps = count == 0 ? 1 : 0;
+  for (Index i = 0; i < count; ++i) gaps |= rows[i] - rows[0] - i;
+  for (Index i = 0; i < count && gaps != 0; ++i) numbers[i] = source_row(rows[i]);
+  const RowSpan span =
+      gaps == 0 ? span_of(rows[0], count, numbers) : RowSpan{0, count, numbers.data()};
+  for_each_run(span, low, [&](Index col, const MatrixView& run) {
     copy(
         static_cast<const double*>(run.data), run, [](Index i) { return i; },
         out + (col * col_step));

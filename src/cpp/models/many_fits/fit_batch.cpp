@@ -11,8 +11,7 @@ FitBatch::FitBatch(FitTable& table, Index max_rows, Index records)
     : table_(table),
       problem_(table.problem),
       count_(table.kernels.lanes),
-      rows_between_checks_(divide_up(1 << 20, problem_.record_size)),
-      indices_(max_rows) {
+      rows_between_checks_(divide_up(1 << 20, problem_.record_size)) {
   const Index p = problem_.columns;
   const Index sizes[] = {p, max_rows * row_size(), 2 * problem_.record_size,
                          (p - problem_.features) * ((2 * problem_.features) + 3),
@@ -25,12 +24,47 @@ FitBatch::FitBatch(FitTable& table, Index max_rows, Index records)
   work_ = rows_ + (sizes[1] * count_);
   results_ = work_ + (sizes[2] * count_);
   records_ = results_ + (sizes[3] * count_);
+  std::fill(shift_, work_, 0.0);
 }
 
 void FitBatch::set_origin(Index lane, Index row) {
   for (Index j = 0; j < problem_.columns; ++j) {
     shift_[(j * count_) + lane] =
         problem_.fit_intercept && row >= 0 ? table_.data(row, j) * problem_.scale[j] : 0;
+  }
+}
+
+bool FitBatch::find_origin(Index lane, Index rows) {
+  for (Index i = 0; i < rows; ++i) {
+    const double* values = row(i) + lane;
+    bool usable = values[0] > 0;
+    for (Index j = 0; j <= problem_.columns; ++j) usable &= std::isfinite(values[j * count_]);
+    if (!usable) continue;
+    for (Index j = 0; j < problem_.columns && problem_.fit_intercept; ++j)
+      shift_[(j * count_) + lane] = values[(j + 1) * count_] * problem_.scale[j];
+    return true;
+  }
+  return false;
+}
+
+// The rows that are left out keep whatever values they had.
+void FitBatch::load_listed(const Index* listed, Index rows, double* to) {
+  const Dataset& data = table_.data;
+  const Index width = row_size() * count_;
+  for (; rows > 0 && listed[rows - 1] < 0; --rows) to[(rows - 1) * width] = 0;
+  for (; rows > 0 && *listed < 0; --rows, ++listed, to += width) *to = 0;
+  if (rows == 0) return;
+  if (data.weighted()) {
+    data.weights.gather(listed, rows, to, width, count_);
+  } else {
+    for (Index i = 0; i < rows; ++i) to[i * width] = 1;
+  }
+  to += count_;
+  for (Index part = 0; part < (problem_.has_low_parts ? 2 : 1); ++part) {
+    for (const Design* view : {&data.X, &data.y}) {
+      view->gather(listed, rows, to, width, count_, part == 1);
+      to += view->cols() * count_;
+    }
   }
 }
 

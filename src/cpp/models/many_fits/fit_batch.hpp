@@ -1,8 +1,8 @@
 // One thread's batch of fits, each in a lane of the kernels in kernels/small_fits.hpp.
 #pragma once
 
+#include <array>
 #include <optional>
-#include <vector>
 
 #include "models/many_fits/fit_table.hpp"
 #include "runtime/machine.hpp"
@@ -23,26 +23,17 @@ class FitBatch {
   // Sums are taken about one usable row. While that is among the rows summed, it cannot lie so far
   // from their mean as to cancel many digits. A row of -1 stands for none.
   void set_origin(Index lane, Index row);
+  // Takes the first usable one of the rows that the lane has loaded, and returns whether it has
+  // one.
+  bool find_origin(Index lane, Index rows);
 
   // Loads `rows` rows into a lane, from its place `first` on. The i-th is row_at(i), or a row of
-  // weight 0 if that is negative.
+  // weight 0 if that is negative, as it may be only at either end.
   template <class RowAt>
-  void load(Index lane, Index first, Index rows, const RowAt& row_at) {
-    const Dataset& data = table_.data;
-    const Index width = row_size() * count_;
-    double* to = row(first) + lane;
-    for (Index i = 0; i < rows; ++i) {
-      const Index source = row_at(i);
-      indices_[i] = std::max<Index>(source, 0);
-      to[i * width] = source < 0 ? 0 : data.weight(source);
-    }
-    to += count_;
-    for (Index part = 0; part < (problem_.has_low_parts ? 2 : 1); ++part) {
-      for (const Design* view : {&data.X, &data.y}) {
-        view->gather(indices_.data(), rows, to, width, count_, part == 1);
-        to += view->cols() * count_;
-      }
-    }
+  void load(Index lane, Index first, Index rows, RowAt row_at) {
+    std::array<Index, kernels::kBlockRows> listed;
+    for (Index i = 0; i < rows; ++i) listed[i] = row_at(i);
+    load_listed(listed.data(), rows, row(first) + lane);
   }
 
   // Adds loaded rows to `start`. With `keep_each`, `out` gets a record after each row.
@@ -55,6 +46,7 @@ class FitBatch {
   [[nodiscard]] bool write(Index lane, Index fit);
 
  private:
+  void load_listed(const Index* listed, Index rows, double* to);
   [[nodiscard]] Index row_size() const {
     return 1 + ((problem_.has_low_parts ? 2 : 1) * problem_.columns);
   }
@@ -68,7 +60,6 @@ class FitBatch {
   const kernels::SmallFitProblem& problem_;
   Index count_;
   Index rows_between_checks_;
-  std::vector<Index> indices_;
   LargeBuffer storage_;
   double* shift_;
   double* rows_;

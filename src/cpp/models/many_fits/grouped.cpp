@@ -1,4 +1,6 @@
 // A regression for each group: small groups side by side in lanes, and large ones by themselves.
+#include <array>
+
 #include "models/many_fits/fit_batch.hpp"
 
 namespace linregc {
@@ -16,19 +18,20 @@ void fit_together(FitTable& table, FitBatch& batch, const Groups& groups, const 
   const auto size = [&](Index lane) { return lane < count ? groups.size(members[lane]) : 0; };
   Index longest = 0;
   for (Index lane = 0; lane < batch.count(); ++lane) {
-    Index i = 0;
-    while (i < size(lane) && !table.is_usable(groups.row(members[lane], i))) ++i;
-    batch.set_origin(lane, i < size(lane) ? groups.row(members[lane], i) : -1);
+    batch.set_origin(lane, -1);
     longest = std::max(longest, size(lane));
   }
+  std::array<bool, 8> has_origin{};
   double* sums = batch.record(0);
   batch.clear(sums);
   for (Index first = 0; first < longest; first += kStretch) {
     const Index rows = std::min(kStretch, longest - first);
     for (Index lane = 0; lane < batch.count(); ++lane) {
-      batch.load(lane, 0, rows, [&, end = size(lane)](Index i) {
-        return first + i < end ? groups.row(members[lane], first + i) : -1;
+      const Index group = members[std::min(lane, count - 1)];
+      batch.load(lane, 0, rows, [&groups, group, first, end = size(lane)](Index i) {
+        return first + i < end ? groups.row(group, first + i) : -1;
       });
+      has_origin[lane] = has_origin[lane] || batch.find_origin(lane, rows);
     }
     batch.add_rows(0, rows, sums, sums);
   }
