@@ -181,7 +181,7 @@ def _rank(column: Any) -> Codes:
         if column.dtype.kind == "O":
             return _rank_objects(column)
         if np.can_cast(column.dtype, np.int64) or column.dtype.kind in "Mm":
-            return _rank_integers(column.astype(np.int64))
+            return _rank_integers(column.astype(np.int64, copy=False))
         return np.unique(column, return_inverse=True)[1]
     if _holds_objects(column):
         return _rank_objects(column.to_numpy())
@@ -189,6 +189,9 @@ def _rank(column: Any) -> Codes:
         import narwhals.stable.v2 as nw
 
         column = column.cast(nw.Float64) + 0.0
+    integers = plain_integers([column])
+    if integers is not None and _are_dense(integers):
+        return _rank(integers)
     native = column.to_native()
     if column.implementation.is_polars():
         return _rank_polars(native)
@@ -202,9 +205,21 @@ def _rank_polars(series: Any) -> Codes:
 
     if series.dtype.is_nested():
         return _rank_integers(series.rank("dense").to_numpy().astype(np.int64))
+    if series.dtype == pl.String:  # hashed once, into categories that no other column shares
+        own = [pl.Categories.random()] if hasattr(pl, "Categories") else []
+        return _in_order_of(series, series.cast(pl.Categorical(*own)))
+    if series.dtype in (pl.Categorical, pl.Enum):
+        return _in_order_of(series, series)
     levels = series.unique().sort().to_physical()
     positions = pl.int_range(len(levels), eager=True)
     return np.asarray(series.to_physical().replace_strict(levels, positions).to_numpy(), np.int64)
+
+
+def _in_order_of(series: Any, categorical: Any) -> Codes:
+    """Rank a Polars series, given its values as categories in any order."""
+    codes = _rank_integers(categorical.to_physical().to_numpy().astype(np.int64))
+    order = series.gather(_row_of_each(codes)).arg_sort().to_numpy()
+    return _row_of_each(order.astype(np.int64))[codes]
 
 
 def _rank_arrow(array: Any) -> Codes:
@@ -217,16 +232,19 @@ def _rank_arrow(array: Any) -> Codes:
     return _rank_integers(indices.astype(np.int64))
 
 
+def _are_dense(values: NDArray[Any]) -> bool:
+    """Whether a table of their range would cost less than a sort."""
+    return len(values) > 0 and int(values.max()) - int(values.min()) <= 4 * len(values)
+
+
 def _rank_integers(values: Codes) -> Codes:
-    if not len(values):
-        return values
-    low, high = int(values.min()), int(values.max())
-    if high - low > 4 * len(values):  # a table of the range would cost more than a sort
+    if not _are_dense(values):
         return np.unique(values, return_inverse=True)[1]
-    offsets = values - low
-    occurs = np.zeros(high - low + 1, bool)
+    low = values.min()
+    offsets = values - low if low else values
+    occurs = np.zeros(offsets.max() + 1, bool)
     occurs[offsets] = True
-    return (np.cumsum(occurs, dtype=np.int64) - 1)[offsets]
+    return offsets if occurs.all() else (np.cumsum(occurs, dtype=np.int64) - 1)[offsets]
 
 
 def _rank_objects(column: NDArray[Any]) -> Codes:
