@@ -225,6 +225,7 @@ void Design::gather(const Index* rows, Index count, double* out, Index row_step,
                     bool low) const {
   const auto copy = [&](const auto* data, const MatrixView& from, const auto& row_at, double* to) {
     for (Index j = 0; j < from.cols; ++j, to += col_step, data += from.col_stride) {
+      LINREGC_UNROLLED
       for (Index i = 0; i < count; ++i) to[i * row_step] = data[row_at(i) * from.row_stride];
     }
   };
@@ -340,6 +341,14 @@ Run Design::memory_of_columns(Index col, Index count) const {
 void Design::prefetch(Index row, Index count) const {
   const Run run = memory_of_rows(row, count);
   for_each_line(run, [&](Index offset) { kernels::prefetch(run.first + offset); });
+  // A table's columns lie apart, so only a run of rows repays finding them.
+  if (view_.layout == nullptr || count < 16 || row >= rows() || list_ != nullptr) return;
+  const Index source = source_row(row);
+  view_.layout->for_each_number([&](Index /*col*/, const ColumnReader& reader) {
+    const auto [first, step] = reader.address_of(source);
+    for (Index at = 0; at < count * step && step <= 8; at += 64)
+      kernels::prefetch(reinterpret_cast<std::uintptr_t>(first) + at);
+  });
 }
 
 kernels::Addresses Design::lines_of_slab(Index row, std::vector<std::uintptr_t>& lines) const {

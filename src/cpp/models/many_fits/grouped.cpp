@@ -13,8 +13,19 @@ void fit_alone(FitTable& table, const Groups& groups, Index group) {
   table.write_rows(group, {groups.size(group), [&](Index i) { return groups.row(group, i); }});
 }
 
+// Asks for a group's first rows, if they lie together.
+void prefetch(const Dataset& data, const Groups& groups, Index group) {
+  const Index first = groups.row(group, 0);
+  const Index count = std::min(kStretch, groups.size(group));
+  if (groups.row(group, count - 1) != first + count - 1) return;
+  data.X.prefetch(first, count);
+  data.y.prefetch(first, count);
+}
+
+// Fits as many of the `remaining` members as there are lanes.
 void fit_together(FitTable& table, FitBatch& batch, const Groups& groups, const Index* members,
-                  Index count) {
+                  Index remaining) {
+  const Index count = std::min(batch.count(), remaining);
   const auto size = [&](Index lane) { return lane < count ? groups.size(members[lane]) : 0; };
   Index longest = 0;
   for (Index lane = 0; lane < batch.count(); ++lane) {
@@ -31,6 +42,8 @@ void fit_together(FitTable& table, FitBatch& batch, const Groups& groups, const 
       batch.load(lane, 0, rows, [&groups, group, first, end = size(lane)](Index i) {
         return first + i < end ? groups.row(group, first + i) : -1;
       });
+      if (first == 0 && lane + count < remaining)
+        prefetch(table.data, groups, members[lane + count]);
       has_origin[lane] = has_origin[lane] || batch.find_origin(lane, rows);
     }
     batch.add_rows(0, rows, sums, sums);
@@ -79,7 +92,7 @@ ManyFitsSummary grouped_least_squares(const MatrixView& X, const MatrixView& y,
         });
         FitBatch batch(table, kStretch, 1);
         for (Index at = first; at < last; at += batch.count())
-          fit_together(table, batch, groups, &small[at], std::min(batch.count(), last - at));
+          fit_together(table, batch, groups, &small[at], last - at);
         job.set_steps(done += last - first, groups.count());
         job.checkpoint();
       });
