@@ -269,7 +269,7 @@ def test_a_rolling_week_of_bike_hire_agrees_with_statsmodels():
 
 @quiet
 @pytest.mark.parametrize(
-    ("n", "d", "window"), [(30_000, 3, None), (30_000, 3, 9_000), (700, 70, 400)]
+    ("n", "d", "window"), [(30_000, 3, None), (30_000, 3, 9_000), (700, 70, 400), (900, 60, 500)]
 )
 def test_windows_that_the_lanes_cannot_take_agree_with_lstsq(n, d, window):
     rng = np.random.default_rng(0)
@@ -285,6 +285,51 @@ def test_windows_that_the_lanes_cannot_take_agree_with_lstsq(n, d, window):
         expected = np.linalg.lstsq(X[rows] - X[rows].mean(axis=0), y[rows], rcond=1e-9)[0]
         np.testing.assert_allclose(fits.coef[end], expected, atol=1e-10)
         assert (fits.n_samples[end], fits.rank[end]) == (len(rows), d - 1)
+
+
+@quiet
+@pytest.mark.parametrize(
+    ("rows", "d", "targets", "options"),
+    [
+        (15, 2000, 1, {"alpha": 1.0}),
+        (15, 200, 2, {}),
+        (150, 60, 2, {}),
+        (420, 66, 1, {}),
+        (1450, 129, 1, {}),
+        (150, 4, 90, {}),
+        (37, 3, 90, {"alpha": 1.0}),
+        (37, 3, 90, {"fit_intercept": False}),
+    ],
+)
+def test_many_columns_or_targets_agree_with_single_fits(rows, d, targets, options):
+    rng = np.random.default_rng(0)
+    n = rows + min(rows, 40)
+    X, y, w = rng.normal(1, size=(n, d)), rng.normal(size=(n, targets)), rng.uniform(1, 2, n)
+    y[3, -1], w[5] = np.nan, 0
+    given = {"missing": "drop", **options}
+    shared = {"sample_weight": w, "min_rows": rows - 2, **given}
+    windows = rolling_least_squares(X, y, rows, threads=3, **shared)
+    groups = grouped_least_squares(X, y, np.arange(n) // rows, **shared)
+    alone = rolling_least_squares(X, y, rows, threads=1, **shared)
+    np.testing.assert_array_equal(windows.coef, alone.coef)
+    assert np.isnan(windows.coef[: rows - 1]).all()
+    starts = range(0, n - rows + 1, 5)
+    for fits, i, start in [(groups, 0, 0), *((windows, s + rows - 1, s) for s in starts)]:
+        part = slice(start, start + rows)
+        fit = least_squares(X[part], y[part], sample_weight=w[part], **given)
+        assert (fits.n_samples[i], fits.rank[i]) == (fit.n_samples, fit.rank)
+        for name in ("coef", "intercept"):
+            np.testing.assert_allclose(getattr(fits, name)[i], getattr(fit, name), 0, 1e-12)
+        np.testing.assert_allclose(fits.stderr[i], fit.stderr, 1e-8)
+        assert fits.r2[i].mean() == pytest.approx(fit.r2, abs=1e-12)
+
+
+def test_a_group_may_start_with_many_missing_rows():
+    X, y, _ = baseline()
+    X += 1e9
+    X[:130, 0] = np.nan
+    fits = grouped_least_squares(X, y, np.zeros(200), missing="drop")
+    assert exact.least_squares(X[130:], y[130:]).miss(fits.coef[0]) <= 1e-13
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
