@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any
 
 import linregc
 import numpy as np
+import pandas as pd
 import polars as pl
 import polars_ds
 import polars_ols  # noqa: F401 (it adds the namespace pl.col(...).least_squares)
@@ -16,8 +18,12 @@ from statsmodels.regression.rolling import RollingOLS
 
 TITLE = "Groups and windows"
 NAMES = ["a", "b", "c"]
+ROUNDS = 2  # there are many rows, and some peers take seconds
+STACKED = "stacked NumPy"
+LOOP = "a loop over linregc"
 
 
+@cache
 def table() -> tuple[pl.DataFrame, np.ndarray, np.ndarray]:
     X, y, _ = synthetic(1_000_000, 3)
     return pl.DataFrame(X, NAMES).with_columns(y=y), np.column_stack([X, np.ones(len(y))]), y
@@ -33,18 +39,28 @@ def agree(ours: linregc.ManyFits, theirs: pl.DataFrame | np.ndarray) -> bool:
     return np.allclose(ours.coef[-1000:], theirs[-1000:, :3], atol=1e-6)
 
 
+def stacked_groups(design: np.ndarray, y: np.ndarray, codes: np.ndarray | None) -> np.ndarray:
+    """The normal equations of groups of 50 rows, which are in order if there are no codes."""
+    order = slice(None) if codes is None else np.argsort(codes, kind="stable")
+    A, b = design[order].reshape(-1, 50, 4), y[order].reshape(-1, 50, 1)
+    return np.linalg.solve(A.transpose(0, 2, 1) @ A, A.transpose(0, 2, 1) @ b)[..., 0]
+
+
+def stacked_windows(design: np.ndarray, y: np.ndarray, window: int) -> np.ndarray:
+    """The normal equations from differences of running sums, with a column for each target."""
+    d = design.shape[1]
+    sums = np.cumsum(design[:, :, None] * np.column_stack([design, y])[:, None], axis=0)
+    sums = sums[window:] - sums[:-window]
+    return np.linalg.solve(sums[..., :d], sums[..., d:])
+
+
 def groups(shuffled: bool, case: str) -> Row:
     frame, design, y = table()
     keys = np.arange(len(y)) // 50
     keys = np.random.default_rng(0).permutation(keys) if shuffled else keys
     frame = frame.with_columns(key=keys)
-
-    def stacked() -> np.ndarray:
-        order = np.argsort(keys, kind="stable") if shuffled else slice(None)
-        A, b = design[order].reshape(-1, 50, 4), y[order].reshape(-1, 50, 1)
-        return np.linalg.solve(A.transpose(0, 2, 1) @ A, A.transpose(0, 2, 1) @ b)[..., 0]
-
     peers = {
+        STACKED: lambda: stacked_groups(design, y, keys if shuffled else None),
         "polars-ds": lambda: frame.group_by("key").agg(
             fit=polars_ds.lin_reg(*NAMES, target="y", add_bias=True)
         ),
@@ -57,20 +73,15 @@ def groups(shuffled: bool, case: str) -> Row:
         lambda: linregc.grouped_least_squares(frame[NAMES], frame["y"], frame["key"]),
         peers,
         agree,
-        8,
-        {"stacked NumPy": stacked},
+        8 if shuffled else 2,
+        rounds=ROUNDS,
     )
 
 
-def windows(window: int, case: str) -> Row:
-    frame, design, y = table()
-
-    def stacked() -> np.ndarray:
-        sums = np.cumsum(design[:, :, None] * np.column_stack([design, y])[:, None], axis=0)
-        sums = sums[window:] - sums[:-window]
-        return np.linalg.solve(sums[..., :4], sums[..., 4:])[..., 0]
-
+def windows(rows: int, window: int, case: str) -> Row:
+    frame, design, y = (part[:rows] for part in table())
     peers = {
+        STACKED: lambda: stacked_windows(design, y, window)[..., 0],
         "polars-ds": lambda: frame.select(
             fit=polars_ds.rolling_lin_reg(
                 *NAMES, target="y", window_size=window, add_bias=True
@@ -82,21 +93,107 @@ def windows(window: int, case: str) -> Row:
             )
         ),
     }
-    others = {"stacked NumPy": stacked}
-    if window == 60:
-        others["RollingOLS"] = lambda: RollingOLS(y, design, window).fit().params
+    if rows <= 20_000:  # it takes half a minute for a million
+        peers["RollingOLS"] = lambda: RollingOLS(y, design, window).fit().params
     return race(
         case,
         lambda: linregc.rolling_least_squares(frame[NAMES], frame["y"], window),
         peers,
         agree,
         3,
-        others,
+        rounds=1,
+    )
+
+
+def shops(codes: np.ndarray) -> np.ndarray:
+    return np.array([f"shop {i:05}" for i in range(codes.max() + 1)], object)[codes]
+
+
+# Each makes keys that sort as their codes do.
+KEYS: dict[str, Callable[[np.ndarray], Any]] = {
+    "pandas text": lambda codes: pd.Series(shops(codes), dtype="string[pyarrow]"),
+    "pandas categorical": lambda codes: pd.Series(shops(codes), dtype="category"),
+    "pandas period": lambda codes: pd.Series(pd.PeriodIndex.from_ordinals(codes, freq="D")),
+    "two pandas columns as": lambda codes: pd.DataFrame({"i": codes // 100, "j": codes % 100}),
+    "Polars text": lambda codes: pl.Series(shops(codes).tolist()),
+    "Polars categorical": lambda codes: pl.Series(shops(codes).tolist(), dtype=pl.Categorical),
+    "two Polars columns as": lambda codes: pl.DataFrame({"i": codes // 100, "j": codes % 100}),
+}
+
+
+def close(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    return np.allclose(ours, theirs, atol=1e-6)
+
+
+def kinds_of_key(kind: str, case: str) -> Row:
+    """Both peers are handed int64 codes, so neither pays for the keys."""
+    frame, design, y = table()
+    codes = np.random.default_rng(0).permutation(np.arange(len(y)) // 50)
+
+    def fit(keys: Any) -> np.ndarray:
+        return linregc.grouped_least_squares(frame[NAMES], frame["y"], keys).coef
+
+    peers = {
+        "linregc with int64 keys": partial(fit, codes),
+        STACKED: lambda: stacked_groups(design, y, codes)[:, :3],
+    }
+    return race(case, partial(fit, KEYS[kind](codes)), peers, close, 0.33, rounds=ROUNDS)
+
+
+def wide_groups(peer: str, target: float | None, case: str) -> Row:
+    rng = np.random.default_rng(0)
+    X, y, keys = rng.normal(size=(30, 2_000)), rng.normal(size=30), np.arange(30) // 15
+    parts, targets = X.reshape(2, 15, -1), y.reshape(2, 15)
+
+    def stacked() -> np.ndarray:
+        A = parts - parts.mean(axis=1, keepdims=True)
+        b = (targets - targets.mean(axis=1, keepdims=True))[..., None]
+        transposed = A.transpose(0, 2, 1)
+        return (transposed @ np.linalg.solve(A @ transposed + np.eye(15), b))[..., 0]
+
+    peers = {
+        LOOP: lambda: [linregc.least_squares(parts[i], targets[i], alpha=1).coef for i in (0, 1)],
+        STACKED: stacked,
+    }
+    return race(
+        case,
+        lambda: linregc.grouped_least_squares(X, y, keys, alpha=1, min_rows=1).coef,
+        {peer: peers[peer]},
+        close,
+        target,
+        rounds=ROUNDS,
+    )
+
+
+def many_targets(peer: str, target: float | None, case: str) -> Row:
+    """Each contender returns the slopes of the last window."""
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(2_000, 5)), rng.normal(size=(2_000, 300))
+    design = np.column_stack([X, np.ones(len(X))])
+    peers = {
+        LOOP: lambda: [linregc.rolling_least_squares(X, y, 60).coef[-1] for y in Y.T],
+        STACKED: lambda: stacked_windows(design, Y, 60)[-1, :5].T,
+    }
+    return race(
+        case,
+        lambda: linregc.rolling_least_squares(X, Y, 60).coef[-1],
+        {peer: peers[peer]},
+        close,
+        target,
+        rounds=ROUNDS,
     )
 
 
 def cases() -> Iterator[Case]:
     yield "20,000 groups of 50 × 3, sorted", partial(groups, False)
     yield "20,000 groups of 50 × 3, shuffled", partial(groups, True)
-    for window in (60, 6_000, 300_000):
-        yield f"1,000,000 × 3, window {window:,}", partial(windows, window)
+    for rows, window in [(20_000, 60), (10**6, 60), (10**6, 6_000), (10**6, 300_000)]:
+        yield f"{rows:,} × 3, window {window:,}", partial(windows, rows, window)
+    for kind in KEYS:
+        yield f"20,000 groups of 50 × 3, shuffled, {kind} keys", partial(kinds_of_key, kind)
+    for name, measure, target in [
+        ("2 ridge groups of 15 × 2,000", wide_groups, 0.5),
+        ("2,000 × 5 with 300 targets, window 60", many_targets, 1.5),
+    ]:
+        yield name, partial(measure, STACKED, None)
+        yield f"{name}, against a loop", partial(measure, LOOP, target)
