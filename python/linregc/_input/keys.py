@@ -181,7 +181,7 @@ def _rank(column: Any) -> Codes:
         if column.dtype.kind == "O":
             return _rank_objects(column)
         if np.can_cast(column.dtype, np.int64) or column.dtype.kind in "Mm":
-            return _rank_integers(column.astype(np.int64, copy=False))
+            return _rank_integers(column.astype(np.int64))  # a copy, which no thread changes
         return np.unique(column, return_inverse=True)[1]
     if _holds_objects(column):
         return _rank_objects(column.to_numpy())
