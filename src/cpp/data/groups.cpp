@@ -13,6 +13,25 @@ void require_unchanged(bool holds) {
   if (!holds) throw InputError("the groups or folds changed during the call; pass a copy");
 }
 
+// Lists each run of equal keys, and where it starts. Returns false as soon as the keys descend.
+template <class KeyAt>
+bool note_runs(Index rows, KeyAt key_at, std::vector<Index>& keys, std::vector<Index>& starts,
+               Job& job) {
+  for (Index i = 0; i < rows;) {
+    const Index key = key_at(i);
+    if (!keys.empty() && key < keys.back()) return false;
+    if (keys.empty() || key != keys.back()) {
+      keys.push_back(key);
+      starts.push_back(i);
+    }
+    const Index stop = std::min(rows, (i | 0xffff) + 1);
+    for (++i; i < stop && key_at(i) == key;) ++i;
+    if (i == stop) job.checkpoint();
+  }
+  starts.push_back(rows);
+  return true;
+}
+
 }  // namespace
 
 Groups::Groups(const Index* keys, Index rows, const RunOptions& options) {
@@ -20,24 +39,7 @@ Groups::Groups(const Index* keys, Index rows, const RunOptions& options) {
   Ticker tick(job);
   if (rows < 0 || (keys == nullptr && rows > 0))
     throw InputError("groups must have a key for each row");
-  // Returns false as soon as the keys descend.
-  const auto note_runs = [&](const auto& key_at) {
-    for (Index i = 0; i < rows;) {
-      const Index key = key_at(i);
-      const bool is_new = keys_.empty() || key != keys_.back();
-      if (!keys_.empty() && key < keys_.back()) return false;
-      if (is_new) {
-        keys_.push_back(key);
-        starts_.push_back(i);
-      }
-      const Index stop = std::min(rows, (i | 0xffff) + 1);
-      for (++i; i < stop && key_at(i) == key;) ++i;
-      if (i == stop) job.checkpoint();
-    }
-    starts_.push_back(rows);
-    return true;
-  };
-  if (note_runs([keys](Index i) { return keys[i]; })) return;
+  if (note_runs(rows, [keys](Index i) { return keys[i]; }, keys_, starts_, job)) return;
   keys_.clear();
   starts_.clear();
   Index low = keys[0];
@@ -56,7 +58,7 @@ Groups::Groups(const Index* keys, Index rows, const RunOptions& options) {
       tick();
       return copy[a] < copy[b];
     });
-    note_runs([&](Index i) { return copy[order_[i]]; });
+    note_runs(rows, [&](Index i) { return copy[order_[i]]; }, keys_, starts_, job);
     return;
   }
   std::vector<Index> next(high - low + 1);

@@ -50,19 +50,19 @@ bool FitBatch::find_origin(Index lane, Index rows) {
 // The rows that are left out keep whatever values they had.
 void FitBatch::load_listed(const Index* listed, Index rows, double* to) {
   const Dataset& data = table_.data;
-  const Index width = row_size() * count_;
-  for (; rows > 0 && listed[rows - 1] < 0; --rows) to[(rows - 1) * width] = 0;
-  for (; rows > 0 && *listed < 0; --rows, ++listed, to += width) *to = 0;
+  const Index row_step = row_size() * count_;
+  for (; rows > 0 && listed[rows - 1] < 0; --rows) to[(rows - 1) * row_step] = 0;
+  for (; rows > 0 && *listed < 0; --rows, ++listed, to += row_step) *to = 0;
   if (rows == 0) return;
   if (data.weighted()) {
-    data.weights.gather(listed, rows, to, width, count_);
+    data.weights.gather(listed, rows, to, row_step, count_);
   } else {
-    for (Index i = 0; i < rows; ++i) to[i * width] = 1;
+    for (Index i = 0; i < rows; ++i) to[i * row_step] = 1;
   }
   to += count_;
   for (Index part = 0; part < (problem_.has_low_parts ? 2 : 1); ++part) {
     for (const Design* view : {&data.X, &data.y}) {
-      view->gather(listed, rows, to, width, count_, part == 1);
+      view->gather(listed, rows, to, row_step, count_, part == 1);
       to += view->cols() * count_;
     }
   }

@@ -189,7 +189,10 @@ bool FitTable::write_moments(Index fit, const Moments& moments) {
 
 void FitTable::write_rows(Index fit, const RowList& list) {
   const ChosenRows chosen(data, usable(list));
-  if (is_too_short(fit, chosen.data.rows())) return write_too_short(fit, chosen.data.rows());
+  if (is_too_short(fit, chosen.data.rows())) {
+    write_too_short(fit, chosen.data.rows());
+    return;
+  }
   write(fit, fit_least_squares(chosen.data, regression_, job));
 }
 
