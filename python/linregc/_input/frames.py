@@ -147,7 +147,20 @@ def to_numpy(series: Any) -> NDArray[Any]:
     return values
 
 
-def nan_as_null(values: NDArray[Any], backend: str) -> Any:
+def new_frame(columns: dict[str, Any], backend: Any) -> Any:
+    """A frame of that library. In Polars and Arrow, a null stands for an array's NaN."""
+    import narwhals.stable.v2 as nw
+
+    columns = {
+        name: _nan_as_null(values, backend)
+        if isinstance(values, np.ndarray) and values.dtype.kind == "f"
+        else values
+        for name, values in columns.items()
+    }
+    return nw.from_dict(columns, backend=backend).to_native()
+
+
+def _nan_as_null(values: NDArray[Any], backend: str) -> Any:
     """A column for a frame of that backend. Only pandas takes NaN for a missing value."""
     if backend == "polars":
         import polars as pl

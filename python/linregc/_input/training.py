@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ class TrainingData(NamedTuple):
     schema: Schema | None = None  # None if each column of X is a feature as it stands
     n_dropped: int = 0
     classes: NDArray[Any] | None = None
-    keys: list[Any] | None = None  # the columns of the groups or the folds
+    keys: Mapping[str, list[Any]] = {}  # the columns of each argument such as the groups
     frame: frames.Frame | None = None
     # For each factor, all the levels of its type in their order; None for text.
     orders: dict[str, tuple[Level, ...] | None] | None = None
@@ -36,7 +36,8 @@ class TrainingData(NamedTuple):
     def attributes(self) -> dict[str, Any]:
         """What every fit keeps of its data."""
         names = self.features.names
-        return {"feature_names": names, "n_dropped": self.n_dropped, "_schema": self.schema}
+        kept = {"feature_names": names, "n_dropped": self.n_dropped, "_schema": self.schema}
+        return kept if self.frame is None else kept | {"_backend": self.frame.backend}
 
 
 def training_data(
@@ -48,7 +49,7 @@ def training_data(
     fit_intercept: bool = True,
     *,
     are_labels: bool = False,
-    key: tuple[str, Any] | None = None,
+    keyed: Mapping[str, Any] | None = None,
     is_chunk: bool = False,
     keeps_rows: bool = False,
 ) -> TrainingData:
@@ -62,8 +63,8 @@ def training_data(
         They decide which levels have a feature.
     are_labels : bool
         Whether y holds classes.
-    key : (name, value), optional
-        One more argument with a value for each row, such as the groups.
+    keyed : dict, optional
+        More arguments with keys for each row, such as the groups, by name. None is left out.
     is_chunk : bool
         Whether more rows may follow. Every level then has a feature.
     keeps_rows : bool
@@ -71,7 +72,7 @@ def training_data(
     """
     if (
         type(X) is type(y) is np.ndarray
-        and sample_weight is key is None
+        and sample_weight is keyed is None
         and missing == "raise"
         and not are_labels
         and X.dtype in READ_IN_PLACE
@@ -82,21 +83,23 @@ def training_data(
     ):  # what follows, less the Python calls that a small fit would notice
         new = tuple.__new__
         pair = new(Table, (X, None, None, None)), new(Table, (y, None, None, None))
-        return new(TrainingData, (*pair, None, None, 0, None, None, None, None, fit_intercept))
+        return new(TrainingData, (*pair, None, None, 0, None, {}, None, None, fit_intercept))
 
     drops = is_chosen(missing, "drop")
     written = X if isinstance(X, str | Formula) else None
     if written is not None:
         X, y = y, None
     frame = frames.open_frame(X, "X")
-    given = {"y": y, "sample_weight": sample_weight} | ({key[0]: key[1]} if key else {})
+    keyed = {name: value for name, value in (keyed or {}).items() if value is not None}
+    given = {"y": y, "sample_weight": sample_weight, **keyed}
     tables.require_aligned(X=X, **given)
     given, taken = named_columns(frame, given, are_labels)
 
     weights = None
     if sample_weight is not None:
         weights = tables.table(given["sample_weight"], "sample_weight", drops)
-    key_columns = keys.columns_of(given[key[0]], key[0]) if key else None
+    by_argument = {name: key_columns_of(given[name], name, X) for name in keyed}
+    key_columns = [column for each in by_argument.values() for column in each]
 
     keep_missing = drops or sample_weight is not None
     features: Table | None = None
@@ -127,7 +130,7 @@ def training_data(
     skipped = NO_ROWS
     if drops or categorical:
         others = {"y": targets or label_column, "sample_weight": weights}
-        others |= {key[0]: key_columns[0]} if key and key_columns else {}
+        others |= {name: each[0] for name, each in by_argument.items()}
         lengths = {
             name: each.rows if isinstance(each, Table) else len(each)
             for name, each in others.items()
@@ -137,7 +140,7 @@ def training_data(
     if drops:
         skipped = missing_rows(
             [numbers, targets, weights],
-            [*(key_columns or []), *([label_column] if are_labels else [])],
+            [*key_columns, *([label_column] if are_labels else [])],
             [factors.rows_without_level(each, rows) for each in categorical.values()],
         )
         if len(skipped) == rows > 0 and not (is_chunk or keeps_rows):
@@ -177,7 +180,7 @@ def training_data(
         schema,
         n_dropped,
         classes,
-        key_columns,
+        by_argument,
         frame,
         orders,
         fit_intercept,
@@ -217,6 +220,17 @@ def named_columns(
     return found, taken
 
 
+def key_columns_of(given: Any, name: str, X: Any) -> list[Any]:
+    """As `keys.columns_of`, but a short list of arrays or series holds one column each."""
+    is_list = isinstance(given, list | tuple) and len(given) > 0
+    if not (is_list and len(getattr(given[0], "shape", ())) == 1 and len(given[0]) > len(given)):
+        return keys.columns_of(given, name)
+    for each in given:
+        tables.require_aligned(X=X, **{name: each})
+        tables.require_same_rows(len(given[0]), **{name: len(each)})
+    return [column for each in given for column in keys.columns_of(each, name)]
+
+
 def missing_rows(
     numbers: list[Table | None], key_columns: list[Any], others: list[Indices]
 ) -> Indices:
@@ -232,9 +246,9 @@ def missing_rows(
     return rows[np.diff(rows, prepend=-1) > 0]
 
 
-def _counted(rows: int, weights: Table | None, key_columns: list[Any] | None) -> Mask:
+def _counted(rows: int, weights: Table | None, key_columns: list[Any]) -> Mask:
     """The rows that have their keys and a positive weight. Wrong shapes are refused later."""
-    masks = [~mask for mask in map(keys.find_nulls, key_columns or []) if mask is not None]
+    masks = [~mask for mask in map(keys.find_nulls, key_columns) if mask is not None]
     masks += [] if weights is None else [tables.dense(weights).ravel() > 0]
     counted: Mask = np.all([np.ones(rows, bool), *(m for m in masks if len(m) == rows)], axis=0)
     return counted

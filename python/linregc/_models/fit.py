@@ -45,6 +45,8 @@ class Frozen:
 class Predictor(Frozen):
     """A record that knows the columns that it was fitted on."""
 
+    _backend = "pandas"  # the library of X, which no saved file keeps
+
     @property
     def _inputs(self) -> _input.Inputs:
         known = vars(self)

@@ -72,10 +72,17 @@ def grouped_least_squares(
     (['a', 'b'], [[-1.0], [2.0]])
     """
     data = _input.training_data(
-        X, y, sample_weight, missing, alpha, fit_intercept, key=("groups", groups), keeps_rows=True
+        X,
+        y,
+        sample_weight,
+        missing,
+        alpha,
+        fit_intercept,
+        keyed={"groups": groups},
+        keeps_rows=True,
     )
     features, targets, weights = data[:3]
-    columns = data.keys or []
+    columns = data.keys.get("groups") or keys.columns_of(groups, "groups")
     integers = keys.plain_integers(columns)
     codes, levels, nulls = (
         keys.encode(columns, "groups") if integers is None else (integers, [], None)

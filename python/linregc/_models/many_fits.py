@@ -52,8 +52,6 @@ class ManyFits(Frozen):
         attributes by their own names. With several targets, each ends in its target's number.
         In Polars and Arrow, a null stands for NaN.
         """
-        import narwhals.stable.v2 as nw
-
         names = self.feature_names or [f"x{j}" for j in range(self.coef.shape[-1])]
         columns: dict[str, NDArray[Any]] = {
             f"coef_{name}": self.coef[..., j] for j, name in enumerate(names)
@@ -67,12 +65,8 @@ class ManyFits(Frozen):
                 for t in range(self.coef.shape[1])
                 for name, values in columns.items()
             }
-        columns = {
-            name: frames.nan_as_null(values, self._backend) for name, values in columns.items()
-        }
-        columns = self._labelled(columns | {"n_samples": self.n_samples, "rank": self.rank})
-        backend: Any = self._backend
-        return nw.from_dict(columns, backend=backend).to_native()
+        columns |= {"n_samples": self.n_samples, "rank": self.rank}
+        return frames.new_frame(self._labelled(columns), self._backend)
 
     def _labelled(self, columns: dict[str, Any]) -> dict[str, Any]:
         return columns
@@ -83,5 +77,4 @@ def many_fits_attributes(result: dict[str, Any], data: _input.TrainingData) -> d
     _warnings.emit(result, _warnings.RankWarning, depth=1)
     for values in result.values():
         values.flags.writeable = False
-    backend = "pandas" if data.frame is None else data.frame.backend
-    return result | data.attributes() | {"target_names": data.targets.names, "_backend": backend}
+    return result | data.attributes() | {"target_names": data.targets.names}

@@ -67,11 +67,13 @@ def ridge_cv(
     candidates = (
         listed if listed.dtype.kind in "fiu" else _input.dense(_input.table(listed, "alphas"))
     )
-    key = ("folds", folds) if isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0 else None
-    data = _input.training_data(X, y, sample_weight, missing, candidates, fit_intercept, key=key)
+    labels = folds if isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0 else None
+    data = _input.training_data(
+        X, y, sample_weight, missing, candidates, fit_intercept, keyed={"folds": labels}
+    )
     features, targets, weights = data[:3]
-    if data.keys is not None:
-        folds, _, nulls = keys.encode(data.keys, "folds")
+    if data.keys:
+        folds, _, nulls = keys.encode(data.keys["folds"], "folds")
         if nulls is not None and missing != "drop":
             raise keys.null_error("folds", nulls)
     options = {
