@@ -37,7 +37,8 @@ class TrainingData(NamedTuple):
         """What every fit keeps of its data."""
         names = self.features.names
         kept = {"feature_names": names, "n_dropped": self.n_dropped, "_schema": self.schema}
-        return kept if self.frame is None else kept | {"_backend": self.frame.backend}
+        backend = "pandas" if self.frame is None else self.frame.backend
+        return kept if backend == "pandas" else kept | {"_backend": backend}
 
 
 def training_data(

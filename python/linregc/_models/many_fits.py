@@ -37,7 +37,7 @@ class ManyFits(Frozen):
     n_dropped: int
     feature_names: tuple[str, ...] | None
     target_names: tuple[str, ...] | None
-    _backend: str
+    _backend = "pandas"
 
     def __len__(self) -> int:
         return len(self.coef)
