@@ -87,6 +87,33 @@ def test_pla_makes_exactly_the_textbooks_updates(data, order, standardize, inter
     assert fit.converged == (errors[-1] == 0) == (not caught)
 
 
+@given(examples(), st.booleans(), st.booleans(), st.sampled_from([None, 1, 3]))
+def test_pla_ends_at_the_textbooks_weights_without_a_history(data, standardize, intercept, epochs):
+    X, y = data
+    options = {"fit_intercept": intercept, "max_epochs": epochs or 10**6}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        fit = perceptron(X, y, max_updates=300, standardize=standardize, **options)
+    path = reference_path(X, y, standardize, 300, "cyclic", **options)
+    if fit.n_updates >= len(path):  # only if mapping the weights back spoilt a row
+        assert textbook.errors(X.astype(float), y, path[-1:])
+    else:
+        assert [*fit.coef, fit.intercept, fit.n_updates] == [*path[-1], len(path) - 1]
+
+
+@pytest.mark.parametrize("d", [1, 7, 8, 16, 31, 40, 47, 48, 130])
+def test_pla_is_the_textbooks_where_mistakes_come_in_bursts(d):
+    rng = np.random.default_rng(d)
+    X = np.full((2500, d + 3), np.nan)[:, :d]  # what lies between the rows must not count
+    X[:] = rng.integers(-3, 4, X.shape) / 10
+    X[:, 0] += rng.choice([-5, 5], len(X))
+    y = np.where((X[:, 0] > 0) ^ (np.arange(len(X)) % 1200 < 400) & (rng.random(2500) < 0.4), 1, -1)
+    with pytest.warns(ConvergenceWarning, match="max_epochs"):
+        fit = perceptron(X, y, max_epochs=2, **TEXTBOOK)
+    path = textbook.pla(X, y, np.inf, "cyclic", max_epochs=2)
+    assert [*fit.coef, fit.intercept, fit.n_updates] == [*path[-1], len(path) - 1]
+
+
 @given(examples(), orders, st.booleans(), st.booleans(), seeds, st.sampled_from([0, 40, 600]))
 def test_pocket_keeps_exactly_the_textbooks_weights(data, order, standardize, warm, seed, updates):
     X, y = data

@@ -128,16 +128,13 @@ void Standardiser::set_units(Index col, const Measures& measures, bool fit_inter
 }
 
 void Standardiser::read_row(const Design& X, Index row, Row& z) const {
-  const auto standardised = [&](Index j, double x) {
-    return ((x * scale[j]) - mean[j]) / deviation[j];
-  };
   if (keeps_zeros) {
     z.columns.clear();
     z.values.clear();
     X.for_each_entry(row, 1, z.buffer, [&](Index /*i*/, Index j, double x) {
       const auto at = std::upper_bound(z.columns.begin(), z.columns.end(), j) - z.columns.begin();
       z.columns.insert(z.columns.begin() + at, j);
-      z.values.insert(z.values.begin() + at, standardised(j, x));
+      z.values.insert(z.values.begin() + at, ((x * scale[j]) - mean[j]) / deviation[j]);
     });
     return;
   }
@@ -145,12 +142,15 @@ void Standardiser::read_row(const Design& X, Index row, Row& z) const {
   z.values.resize(d);
   double* out = z.values.data();
   X.with_row(row, out, [&](const auto& x) {
-    if (is_identity) {
-      for (Index j = 0; j < d; ++j) out[j] = x(j);
-    } else {
-      for (Index j = 0; j < d; ++j) out[j] = standardised(j, x(j));
-    }
+    for (Index j = 0; j < d; ++j) out[j] = x(j);
   });
+  if (!is_identity) standardise({out, d, 1, d}, out, d);
+}
+
+void Standardiser::standardise(const kernels::PlainRows& rows, double* out,
+                               Index out_stride) const {
+  kernels::active<kernels::WalkKernels>().standardise(rows, scale.data(), mean.data(),
+                                                      deviation.data(), out, out_stride);
 }
 
 LinearModel Standardiser::to_model(const double* weights) const {

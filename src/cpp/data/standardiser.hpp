@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "data/design.hpp"
+#include "kernels/walk.hpp"
 #include "runtime/job.hpp"
 
 namespace linregc {
@@ -25,6 +26,8 @@ class Standardiser {
     SparseBuffer buffer;
   };
   void read_row(const Design& X, Index row, Row& z) const;
+  // Writes dense rows in these units to `out`, which may be the rows themselves.
+  void standardise(const kernels::PlainRows& rows, double* out, Index out_stride) const;
 
   [[nodiscard]] LinearModel to_model(const double* weights) const;
   void from_model(const LinearModel& model, double* weights) const;

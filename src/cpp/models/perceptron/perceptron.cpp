@@ -12,6 +12,7 @@ ClassifierFit perceptron(const MatrixView& X, const MatrixView& y,
   job.set_steps(0, options.max_updates);
   const TrainingSet training(X, y, options, job);
   PlaPath path(training, options, options.max_epochs, job);
+  StandardRows rows(X, training.units);
 
   LinearModel steps;
   while (true) {
@@ -20,6 +21,7 @@ ClassifierFit perceptron(const MatrixView& X, const MatrixView& y,
     const std::optional<Index> row = path.next_mistake();
     if (!row) break;
     path.update(*row);
+    if (!options.history) path.update_while_frequent(rows);
   }
 
   const Index errors = path.errors().count;

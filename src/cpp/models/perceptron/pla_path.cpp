@@ -4,6 +4,8 @@ namespace linregc {
 namespace {
 
 constexpr Index kValuesBetweenChecks = 1'000'000;
+// The screen repays its upkeep when mistakes are about this many rows apart.
+constexpr double kScreenGap = 12;
 constexpr Index kNoLimit = std::numeric_limits<Index>::max();
 
 template <class Visit>
@@ -56,8 +58,8 @@ const Standardiser::Row& PlaPath::standardised(Index row) {
 // The definition of a mistake. The screen only ever predicts what this would say.
 bool PlaPath::is_mistake(Index row) {
   double score = 0;
-  for_each_entry(standardised(row), [&](Index j, double z) { score += z * weights_[j]; });
-  score += weights_[training_.X.cols()];
+  for_each_entry(standardised(row), [&](Index j, double z) { score += z * weights_.data()[j]; });
+  score += weights_.data()[training_.X.cols()];
   if (!std::isfinite(score)) {
     throw InputError("the score of row " + std::to_string(training_.X.source_row(row)) +
                      " is too large for float64; rescale X, or standardize it");
@@ -65,23 +67,61 @@ bool PlaPath::is_mistake(Index row) {
   return training_.labels.signs[row] * score <= 0;
 }
 
-void PlaPath::update(Index row) {
+void PlaPath::add(Index row) {
   const double sign = training_.labels.signs[row];
-  for_each_entry(standardised(row), [&](Index j, double z) { weights_[j] += sign * z; });
-  if (training_.fit_intercept) weights_[training_.X.cols()] += sign;
+  for_each_entry(standardised(row), [&](Index j, double z) { weights_.data()[j] += sign * z; });
+  if (training_.fit_intercept) weights_.data()[training_.X.cols()] += sign;
+}
+
+void PlaPath::update(Index row) {
+  add(row);
   training_.screen.copy_weights(weights_.data(), screen_weights_.data());
-  if (order_ == Order::cyclic) prefetch_after(row);
+  const Index gap = row + 1 - next_row_ + (row < next_row_ ? training_.X.rows() : 0);
+  gap_ += (real(gap) - gap_) / 16;
   next_row_ = row + 1;
   ++updates_;
 }
 
-// Where mistakes come close together, reading every row ahead is quicker than waiting for each.
-void PlaPath::prefetch_after(Index row) const {
-  constexpr Index kRowsAhead = 32;
-  constexpr Index kMaxValues = 512;
-  const Index passed = row + 1 - next_row_;
-  if (passed > 0 && passed * training_.X.cols() <= kMaxValues)
-    training_.X.prefetch(next_row_ + kRowsAhead, passed);
+void PlaPath::update_while_frequent(StandardRows& rows) {
+  if (order_ != Order::cyclic || gap_ >= kScreenGap || training_.screen.is_empty()) return;
+  constexpr Index kRowsJudged = 256;
+  const auto walk = kernels::active<kernels::WalkKernels>().walk;
+  std::array<Index, kernels::kBlockRows> updated;
+  Index row = next_row_;
+  Index visits = visits_left_;
+  Index recent_rows = 0;
+  Index updates_before = updates_;
+  while (gap_ < kScreenGap && visits > 0 && updates_ < max_updates_) {
+    if (row == training_.X.rows()) row = 0;
+    kernels::PlainRows run = rows.from(row);
+    run.count = std::min(run.count, visits);
+    const Index most = max_updates_ - updates_;
+    kernels::Walked done = walk(run, &training_.labels.signs[row], training_.fit_intercept ? 1 : 0,
+                                most, weights_.data(), updated.data());
+    if (done.rows < run.count && done.updates < most) {  // it met a doubtful row
+      if (is_mistake(row + done.rows)) {
+        add(row + done.rows);
+        updated[done.updates++] = done.rows;
+      }
+      ++done.rows;
+    }
+    // Rows after the last mistake are not counted as visited, since the screen starts from there.
+    if (done.updates > 0) {
+      const Index passed = updated[done.updates - 1] + 1;
+      next_row_ = row + passed;
+      visits_left_ = visits - passed;
+      updates_ += done.updates;
+    }
+    row += done.rows;
+    visits -= done.rows;
+    count_work(done.rows * (run.cols + 10));
+    recent_rows += done.rows;
+    if (recent_rows < kRowsJudged) continue;
+    gap_ = real(recent_rows) / real(1 + updates_ - updates_before);
+    recent_rows = 0;
+    updates_before = updates_;
+  }
+  training_.screen.copy_weights(weights_.data(), screen_weights_.data());
 }
 
 // Calls visit(row) for each mistake from `first` to `last`, until it returns true.

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "data/standard_rows.hpp"
 #include "models/perceptron/training_set.hpp"
 #include "runtime/random.hpp"
 
@@ -18,6 +19,9 @@ class PlaPath {
   std::optional<Index> next_mistake();
   // weights += y * [z, 1], where z is the row in the Standardiser's units
   void update(Index row);
+  // While mistakes come close together in cyclic order, goes on to make their updates too, which is
+  // then quicker without the screen. `rows` are the training set's.
+  void update_while_frequent(StandardRows& rows);
 
   [[nodiscard]] Index updates() const { return updates_; }
   // The weights in the units of X, and the screen's copy of them.
@@ -36,7 +40,7 @@ class PlaPath {
   Index scan(Index first, Index last, const Visit& visit);
   std::optional<Index> next_in_cycle();
   std::optional<Index> next_drawn();
-  void prefetch_after(Index row) const;
+  void add(Index row);
   void count_work(Index values);
 
   const TrainingSet& training_;
@@ -44,12 +48,13 @@ class PlaPath {
   Order order_;
   Index max_updates_;
   LinearModel start_;
-  std::vector<double> weights_;
+  Zeros<double> weights_;
   std::vector<kernels::Pair> screen_weights_;
   Standardiser::Row row_;
   Index row_read_ = -1;
   Index updates_ = 0;
   Index next_row_ = 0;
+  double gap_ = 0;     // a moving average of the rows from one mistake to the next
   Index visits_left_;  // rows that may still be looked at, or drawn
   Index work_ = 0;     // values read since the last checkpoint
   Random random_;

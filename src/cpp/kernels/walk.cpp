@@ -1,0 +1,89 @@
+#include "kernels/walk.hpp"
+
+#include "kernels/simd.hpp"
+
+namespace linregc::kernels {
+namespace {
+
+constexpr std::uintptr_t kLead = 4096;  // bytes
+
+Vec magnitude(Vec x) { return bit_cast<Vec>(bit_cast<Mask>(x) & INT64_MAX); }
+
+// The products are those of the plain loop, and only their order differs. Two sums of n terms then
+// differ by less than n * 2^-52 times the sum of their sizes, even if they are subnormal. `Whole`
+// is the number of vectors that a row fills, or -1 if that is not known.
+template <int Whole>
+Walked walk_with(const PlainRows& rows, const std::int8_t* signs, double constant, Index most,
+                 double* weights, Index* updated) {
+  constexpr double kCannotOverflow = 1e300;
+  const Index whole = (Whole < 0 ? rows.cols / kLanes : Whole) * kLanes;
+  const Index count = rows.count;
+  const Index stride = rows.stride;
+  const double doubt = 0x1p-51 * static_cast<double>((rows.cols + 1) * kLanes);
+  double lanes[kLanes];
+  for (int i = 0; i < kLanes; ++i) lanes[i] = static_cast<double>(whole + i - rows.cols);
+  const Mask in_row = load(lanes) < Vec{};
+  const Vec after_row = select(load(lanes) == Vec{}, splat(constant), Vec{});
+
+  Vec last_weights = load(weights + whole);
+  const double* x = rows.data;
+  Index row = 0;
+  Index updates = 0;
+  for (; row < count && updates < most; ++row, x += stride) {
+    prefetch(bit_cast<std::uintptr_t>(x + whole) + kLead);
+    const Vec last = select(in_row, load(x + whole), after_row);
+    Vec sums = last * last_weights;
+    Vec sizes = magnitude(sums);
+    for (Index j = 0; j < whole; j += kLanes) {
+      prefetch(bit_cast<std::uintptr_t>(x + j) + kLead);
+      const Vec products = load(x + j) * load(weights + j);
+      sums += products;
+      sizes += magnitude(products);
+    }
+    const double sign = signs[row];
+    const double margin = sign * sum_lanes(sums);
+    const Vec errors = select(sizes < kCannotOverflow, sizes * doubt, splat(HUGE_VAL));
+    if (lane_bits(errors < splat(margin)) == (1U << kLanes) - 1) continue;
+    if (lane_bits(errors < splat(-margin)) != (1U << kLanes) - 1) break;
+    for (Index j = 0; j < whole; j += kLanes)
+      store(weights + j, mul_add(load(x + j), splat(sign), load(weights + j)));
+    last_weights = mul_add(last, splat(sign), last_weights);
+    updated[updates++] = row;
+  }
+  store(weights + whole, last_weights);
+  return {row, updates};
+}
+
+Walked walk(const PlainRows& rows, const std::int8_t* signs, double constant, Index most,
+            double* weights, Index* updated) {
+  constexpr Index kUnrolled = 6;
+  constexpr decltype(&walk) kWalks[kUnrolled + 1] = {walk_with<0>, walk_with<1>, walk_with<2>,
+                                                     walk_with<3>, walk_with<4>, walk_with<5>,
+                                                     walk_with<-1>};
+  const Index whole = rows.cols / kLanes;
+  return kWalks[whole < kUnrolled ? whole : kUnrolled](rows, signs, constant, most, weights,
+                                                       updated);
+}
+
+void standardise(const PlainRows& rows, const double* scale, const double* mean,
+                 const double* deviation, double* out, Index out_stride) {
+  const Index cols = rows.cols;
+  for (Index i = 0; i < rows.count; ++i, out += out_stride) {
+    const double* x = rows.data + (i * rows.stride);
+    Index j = 0;
+    for (; j + kLanes <= cols; j += kLanes)
+      store(out + j, ((load(x + j) * load(scale + j)) - load(mean + j)) / load(deviation + j));
+    for (; j < cols; ++j) out[j] = ((x[j] * scale[j]) - mean[j]) / deviation[j];
+  }
+}
+
+constexpr WalkKernels kTable{walk, standardise};
+
+}  // namespace
+
+template <>
+const WalkKernels& table_for<WalkKernels, Isa::LINREGC_ISA>() {
+  return kTable;
+}
+
+}  // namespace linregc::kernels
