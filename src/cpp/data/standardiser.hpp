@@ -24,6 +24,18 @@ class Standardiser {
     std::vector<double> values;
     std::vector<Index> columns;
     SparseBuffer buffer;
+
+    // Calls visit(column, value).
+    template <class Visit>
+    void for_each_entry(const Visit& visit) const {
+      const double* z = values.data();
+      const Index count = length(values);
+      if (columns.empty()) {
+        for (Index j = 0; j < count; ++j) visit(j, z[j]);
+      } else {
+        for (Index k = 0; k < count; ++k) visit(columns[k], z[k]);
+      }
+    }
   };
   void read_row(const Design& X, Index row, Row& z) const;
   // Writes dense rows in these units to `out`, which may be the rows themselves.

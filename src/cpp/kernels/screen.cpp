@@ -127,8 +127,9 @@ Suspects scan(const Tiles& tiles, Index first, Index last, const Pair* weights) 
 
 // Goes `Step` tiles at a time.
 template <int Count, int Step>
-void count_for(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
-               Index* wrong) {
+Doubts* count_for(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
+                  Index* wrong, Doubts* doubts, Doubts at) {
+  const std::int32_t doubt = tiles.doubt;
   VecI counts[Count];
   LINREGC_UNROLLED
   for (int c = 0; c < Count; ++c) counts[c] = VecI{};
@@ -138,7 +139,22 @@ void count_for(const Tiles& tiles, Index first, Index last, const Pair* const* w
     LINREGC_UNROLLED
     for (int c = 0; c < Count; ++c) {
       LINREGC_UNROLLED
-      for (int v = 0; v < Step * kPerTile; ++v) counts[c] -= sums[c][v] < -tiles.doubt;
+      for (int v = 0; v < Step * kPerTile; ++v) counts[c] -= sums[c][v] < -doubt;
+    }
+    if (doubts == nullptr) continue;
+    LINREGC_UNROLLED
+    for (int t = 0; t < Step; ++t, ++at.tile) {
+      LINREGC_UNROLLED
+      for (int c = 0; c < Count; ++c) {
+        unsigned rows = 0;
+        LINREGC_UNROLLED
+        for (int v = 0; v < kPerTile; ++v) {
+          const VecI sum = sums[c][(t * kPerTile) + v];
+          rows |= lane_bits((sum <= doubt) & (sum >= -doubt)) << (v * kLanesI);
+        }
+        *doubts = {static_cast<std::uint16_t>(rows), at.tile, at.weights + c};
+        doubts += rows != 0 ? 1 : 0;
+      }
     }
   }
   LINREGC_UNROLLED
@@ -150,19 +166,23 @@ void count_for(const Tiles& tiles, Index first, Index last, const Pair* const* w
     wrong[c] += total;
   }
   if constexpr (Step > 1) {
-    if (first < last) count_for<Count, 1>(tiles, first, last, weights, wrong);
+    if (first < last) return count_for<Count, 1>(tiles, first, last, weights, wrong, doubts, at);
   }
+  return doubts;
 }
 
-void count_wrong(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
-                 Index count, Index* wrong) {
+Doubts* count_wrong(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
+                    Index count, Index* wrong, Doubts* doubts) {
   // As many sums as the registers hold.
   constexpr int kAtOnce = kPerTile > 2 ? 2 : 4;
   constexpr int kStep = kPerTile == 1 ? 4 : 1;
-  Index c = 0;
+  std::uint32_t c = 0;
   for (; c + kAtOnce <= count; c += kAtOnce)
-    count_for<kAtOnce, kStep>(tiles, first, last, weights + c, wrong + c);
-  for (; c < count; ++c) count_for<1, kStep>(tiles, first, last, weights + c, wrong + c);
+    doubts =
+        count_for<kAtOnce, kStep>(tiles, first, last, weights + c, wrong + c, doubts, {0, 0, c});
+  for (; c < count; ++c)
+    doubts = count_for<1, kStep>(tiles, first, last, weights + c, wrong + c, doubts, {0, 0, c});
+  return doubts;
 }
 
 constexpr ScreenKernels kTable{make_tiles, make_weights, scan, count_wrong};

@@ -28,6 +28,13 @@ struct Suspects {
   std::uint32_t surely;
 };
 
+// A bit for each row of a tile whose score, with one set of weights, may have either sign.
+struct Doubts {
+  std::uint16_t rows;
+  std::uint16_t tile;  // counted from the first
+  std::uint32_t weights;
+};
+
 struct ScreenKernels {
   // Turns a panel of 2 * pairs columns and whole tiles into tiles, each row times its sign. A row
   // of extreme size becomes zero, and so is always in doubt. Returns false if a row may not be
@@ -41,8 +48,10 @@ struct ScreenKernels {
   Suspects (*scan)(const Tiles& tiles, Index first, Index last, const Pair* weights);
 
   // Adds the number of scores that are surely below zero to wrong[c], for each of `count` weights.
-  void (*count_wrong)(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
-                      Index count, Index* wrong);
+  // Unless `doubts` is null, lists them there and returns their end. It needs room for one more
+  // than there can be.
+  Doubts* (*count_wrong)(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
+                         Index count, Index* wrong, Doubts* doubts);
 };
 
 }  // namespace linregc::kernels

@@ -4,7 +4,6 @@
 
 #include <numeric>
 
-#include "models/common/iteration.hpp"
 #include "models/perceptron/pla_path.hpp"
 
 namespace linregc {
@@ -17,12 +16,10 @@ struct Candidate {
 
 class Candidates {
  public:
-  // Adds the weights after each update to `history`, unless that is null.
-  Candidates(const TrainingSet& training, PlaPath& path, Index max_updates, LinearModel* history)
+  Candidates(const TrainingSet& training, PlaPath& path, Index max_updates)
       : training_(training),
         path_(path),
         max_updates_(max_updates),
-        history_(history),
         copies_(std::clamp<Index>(65'536 / training.X.cols(), 1, 256),
                 training.screen.copy_size()) {}
 
@@ -36,7 +33,6 @@ class Candidates {
       path_.update(*row);
       std::copy(path_.screen_copy().begin(), path_.screen_copy().end(), copies_[length(models_)]);
       models_.push_back(path_.model());
-      if (history_ != nullptr) append_step(*history_, models_.back());
     }
     return !models_.empty();
   }
@@ -68,7 +64,6 @@ class Candidates {
   const TrainingSet& training_;
   PlaPath& path_;
   Index max_updates_;
-  LinearModel* history_;
   Matrix<kernels::Pair> copies_;  // the screen's copy of each of the batch's weights
   std::vector<LinearModel> models_;
   bool ended_ = false;

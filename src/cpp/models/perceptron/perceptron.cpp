@@ -1,6 +1,5 @@
 // The perceptron learning algorithm: while some row is a mistake, move the weights towards it.
 #include "data/checks.hpp"
-#include "models/common/iteration.hpp"
 #include "models/perceptron/pla_path.hpp"
 
 namespace linregc {
@@ -14,18 +13,15 @@ ClassifierFit perceptron(const MatrixView& X, const MatrixView& y,
   PlaPath path(training, options, options.max_epochs, job);
   StandardRows rows(X, training.units);
 
-  LinearModel steps;
-  while (true) {
-    if (options.history) append_step(steps, path.model());
-    if (path.updates() == options.max_updates) break;
+  while (path.updates() < options.max_updates) {
     const std::optional<Index> row = path.next_mistake();
     if (!row) break;
     path.update(*row);
-    if (!options.history) path.update_while_frequent(rows);
+    path.update_while_frequent(rows);
   }
 
   const Index errors = path.errors().count;
-  ClassifierFit fit = training.fit_of(path.model(), errors, std::move(steps), job);
+  ClassifierFit fit = training.fit_of(path.model(), errors, path.history());
   fit.n_updates = fit.best_update = path.updates();
   if (!fit.converged) {
     const char* const limit = path.updates() == options.max_updates ? "max_updates" : "max_epochs";

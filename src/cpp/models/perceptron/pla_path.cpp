@@ -8,17 +8,6 @@ constexpr Index kValuesBetweenChecks = 1'000'000;
 constexpr double kScreenGap = 12;
 constexpr Index kNoLimit = std::numeric_limits<Index>::max();
 
-template <class Visit>
-void for_each_entry(const Standardiser::Row& row, const Visit& visit) {
-  const double* values = row.values.data();
-  const Index count = length(row.values);
-  if (row.columns.empty()) {
-    for (Index j = 0; j < count; ++j) visit(j, values[j]);
-  } else {
-    for (Index k = 0; k < count; ++k) visit(row.columns[k], values[k]);
-  }
-}
-
 }  // namespace
 
 PlaPath::PlaPath(const TrainingSet& training, const ClassifierOptions& options,
@@ -34,6 +23,7 @@ PlaPath::PlaPath(const TrainingSet& training, const ClassifierOptions& options,
                    training.X.rows()),
       random_(options.seed) {
   training.units.from_model(start_, weights_.data());
+  if (options.history) trail_.emplace(training, start_, weights_.data());
   training.screen.copy_weights(weights_.data(), screen_weights_.data());
 }
 
@@ -58,7 +48,7 @@ const Standardiser::Row& PlaPath::standardised(Index row) {
 // The definition of a mistake. The screen only ever predicts what this would say.
 bool PlaPath::is_mistake(Index row) {
   double score = 0;
-  for_each_entry(standardised(row), [&](Index j, double z) { score += z * weights_.data()[j]; });
+  standardised(row).for_each_entry([&](Index j, double z) { score += z * weights_.data()[j]; });
   score += weights_.data()[training_.X.cols()];
   if (!std::isfinite(score)) {
     throw InputError("the score of row " + std::to_string(training_.X.source_row(row)) +
@@ -67,14 +57,10 @@ bool PlaPath::is_mistake(Index row) {
   return training_.labels.signs[row] * score <= 0;
 }
 
-void PlaPath::add(Index row) {
-  const double sign = training_.labels.signs[row];
-  for_each_entry(standardised(row), [&](Index j, double z) { weights_.data()[j] += sign * z; });
-  if (training_.fit_intercept) weights_.data()[training_.X.cols()] += sign;
-}
-
 void PlaPath::update(Index row) {
-  add(row);
+  training_.update(row, standardised(row), weights_.data());
+  constexpr Index kItself = 0;
+  if (trail_) trail_->add(row, &kItself, 1, weights_.data());
   training_.screen.copy_weights(weights_.data(), screen_weights_.data());
   const Index gap = row + 1 - next_row_ + (row < next_row_ ? training_.X.rows() : 0);
   gap_ += (real(gap) - gap_) / 16;
@@ -95,12 +81,12 @@ void PlaPath::update_while_frequent(StandardRows& rows) {
     if (row == training_.X.rows()) row = 0;
     kernels::PlainRows run = rows.from(row);
     run.count = std::min(run.count, visits);
-    const Index most = max_updates_ - updates_;
+    const Index most = std::min(max_updates_ - updates_, trail_ ? trail_->room() : kNoLimit);
     kernels::Walked done = walk(run, &training_.labels.signs[row], training_.fit_intercept ? 1 : 0,
                                 most, weights_.data(), updated.data());
     if (done.rows < run.count && done.updates < most) {  // it met a doubtful row
       if (is_mistake(row + done.rows)) {
-        add(row + done.rows);
+        training_.update(row + done.rows, row_, weights_.data());
         updated[done.updates++] = done.rows;
       }
       ++done.rows;
@@ -111,6 +97,7 @@ void PlaPath::update_while_frequent(StandardRows& rows) {
       next_row_ = row + passed;
       visits_left_ = visits - passed;
       updates_ += done.updates;
+      if (trail_) trail_->add(row, updated.data(), done.updates, weights_.data());
     }
     row += done.rows;
     visits -= done.rows;

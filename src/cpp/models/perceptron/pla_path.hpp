@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "data/standard_rows.hpp"
-#include "models/perceptron/training_set.hpp"
+#include "models/perceptron/trail.hpp"
 #include "runtime/random.hpp"
 
 namespace linregc {
@@ -17,7 +17,6 @@ class PlaPath {
 
   // The row to update on next. None if no row is a mistake, or if the epochs have run out.
   std::optional<Index> next_mistake();
-  // weights += y * [z, 1], where z is the row in the Standardiser's units
   void update(Index row);
   // While mistakes come close together in cyclic order, goes on to make their updates too, which is
   // then quicker without the screen. `rows` are the training set's.
@@ -32,6 +31,8 @@ class PlaPath {
   [[nodiscard]] TrainingSet::Errors errors() const {
     return training_.errors(model(), screen_weights_.data(), job_);
   }
+  // Every step so far, if the options ask for them.
+  [[nodiscard]] History history() const { return trail_ ? trail_->history(job_) : History{}; }
 
  private:
   const Standardiser::Row& standardised(Index row);
@@ -40,7 +41,6 @@ class PlaPath {
   Index scan(Index first, Index last, const Visit& visit);
   std::optional<Index> next_in_cycle();
   std::optional<Index> next_drawn();
-  void add(Index row);
   void count_work(Index values);
 
   const TrainingSet& training_;
@@ -58,6 +58,7 @@ class PlaPath {
   Index visits_left_;  // rows that may still be looked at, or drawn
   Index work_ = 0;     // values read since the last checkpoint
   Random random_;
+  std::optional<Trail> trail_;
 };
 
 }  // namespace linregc

@@ -26,12 +26,10 @@ ClassifierFit pocket(const MatrixView& X, const MatrixView& y, const PocketOptio
   const TrainingSet training(X, y, options, job);
   PlaPath path(training, options, {}, job);
   Candidate pocket{path.model(), path.errors().count, 0};
-  LinearModel steps;
-  if (options.history) append_step(steps, pocket.model);
 
   // Update, count the errors, and keep the weights if they make fewer: a batch of updates at a
   // time.
-  Candidates candidates(training, path, options.max_updates, options.history ? &steps : nullptr);
+  Candidates candidates(training, path, options.max_updates);
   while (candidates.next_batch()) {
     Candidate best = candidates.best(pocket.errors, job);
     if (best.errors < pocket.errors) pocket = std::move(best);
@@ -47,8 +45,7 @@ ClassifierFit pocket(const MatrixView& X, const MatrixView& y, const PocketOptio
     pocket = {search.model(), search.errors(), pocket.update};
   }
 
-  ClassifierFit fit =
-      training.fit_of(std::move(pocket.model), pocket.errors, std::move(steps), job);
+  ClassifierFit fit = training.fit_of(std::move(pocket.model), pocket.errors, path.history());
   fit.n_updates = path.updates();
   fit.best_update = pocket.update;
   fit.history.best = best_so_far(fit.history.in_sample_error);

@@ -84,11 +84,32 @@ Screen::Screen(const Design& X, const std::vector<std::int8_t>& signs, const Sta
   if (!finite) require_finite("X", X, job);
 }
 
+std::vector<Index> Screen::count_wrong(const Matrix<Pair>& copies, Index rows, Job& job,
+                                       const std::function<bool(Index, Index)>& is_wrong) const {
+  const Index count = copies.rows();
+  std::vector<const Pair*> weights(count);
+  for (Index c = 0; c < count; ++c) weights[c] = copies[c];
+  std::vector<Index> wrong(count);
+  std::vector<kernels::Doubts> doubts((count * chunk_tiles()) + 1);
+  for (Index tile = 0; tile < tile_count_; tile += chunk_tiles()) {
+    const kernels::Doubts* const end =
+        kernels_.count_wrong(tiles_, tile, std::min(tile + chunk_tiles(), tile_count_),
+                             weights.data(), count, wrong.data(), doubts.data());
+    for (const kernels::Doubts* doubt = doubts.data(); doubt < end; ++doubt) {
+      for (std::uint32_t bits = doubt->rows; bits != 0; bits &= bits - 1) {
+        const Index row = ((tile + doubt->tile) * kTileRows) + lowest_bit(bits);
+        if (row < rows && is_wrong(row, doubt->weights)) ++wrong[doubt->weights];
+      }
+    }
+    job.checkpoint();
+  }
+  return wrong;
+}
+
 std::vector<Index> Screen::count_surely_wrong(const Matrix<Pair>& copies, Index count, Index enough,
                                               Job& job) const {
   constexpr Index kTasks = 16;
-  // Every set of weights passes over a chunk of rows while it is in the L1 cache.
-  const Index chunk = round_up(1 + (320 / (tiles_.pairs + 1)), 4);
+  const Index chunk = chunk_tiles();
   const Index rounds = std::clamp<Index>(tile_count_ * tiles_.pairs * count / 2'000'000, 1, 16);
   std::vector<Index> wrong(count);
   std::vector<Index> open(count);
@@ -108,7 +129,7 @@ std::vector<Index> Screen::count_surely_wrong(const Matrix<Pair>& copies, Index 
                        for (Index tile = edge(task), end = edge(task + 1); tile < end;
                             tile += chunk) {
                          kernels_.count_wrong(tiles_, tile, std::min(tile + chunk, end),
-                                              weights.data(), length(open), found[task]);
+                                              weights.data(), length(open), found[task], nullptr);
                          job.checkpoint();
                        }
                      });

@@ -2,6 +2,7 @@
 // every score. It has a rigorous error bound, and leaves the rows within it to the caller.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "data/standardiser.hpp"
@@ -50,7 +51,14 @@ class Screen {
   std::vector<Index> count_surely_wrong(const Matrix<kernels::Pair>& copies, Index count,
                                         Index enough, Job& job) const;
 
+  // For each of these weights, the number of the `rows` that it gets wrong, on this thread.
+  // is_wrong(row, number of the weights) settles the doubts.
+  std::vector<Index> count_wrong(const Matrix<kernels::Pair>& copies, Index rows, Job& job,
+                                 const std::function<bool(Index, Index)>& is_wrong) const;
+
  private:
+  // Every set of weights passes over so many tiles while they are in the L1 cache.
+  [[nodiscard]] Index chunk_tiles() const { return round_up(1 + (320 / (tiles_.pairs + 1)), 4); }
   static int lowest_bit(std::uint32_t bits) {
     return static_cast<int>(
                kernels::bit_cast<std::uint32_t>(static_cast<float>(bits & (0 - bits))) >> 23) -

@@ -112,6 +112,26 @@ LinearModel TrainingSet::start(const ClassifierOptions& options, Job& job) const
   return {std::move(fit.coef), std::move(fit.intercept)};
 }
 
+void TrainingSet::update(Index row, const Standardiser::Row& z, double* weights) const {
+  const double sign = labels.signs[row];
+  z.for_each_entry([&](Index j, double value) { weights[j] += sign * value; });
+  if (fit_intercept) weights[X.cols()] += sign;
+}
+
+bool TrainingSet::is_wrong(Index row, const double* coef, double intercept) const {
+  double score = 0;
+  X.prefetch(row, 1);
+  X.multiply(row, 1, coef, intercept, &score);
+  return labels.is_wrong(row, score);
+}
+
+std::vector<Index> TrainingSet::errors(const LinearModel& steps, Index first,
+                                       const Matrix<kernels::Pair>& copies, Job& job) const {
+  return screen.count_wrong(copies, X.rows(), job, [&](Index row, Index k) {
+    return is_wrong(row, &steps.coef[(first + k) * X.cols()], steps.intercept[first + k]);
+  });
+}
+
 TrainingSet::Errors TrainingSet::errors(const LinearModel& model, const kernels::Pair* copy,
                                         Job& job) const {
   if (screen.is_empty()) return errors_by_scores(model, X, labels, job);
@@ -119,15 +139,10 @@ TrainingSet::Errors TrainingSet::errors(const LinearModel& model, const kernels:
   std::vector<Errors> found(divide_up(X.rows(), chunk), {0, X.rows()});
   job.parallel_for(length(found), real(X.rows()) * (5 + (real(X.cols()) / 8)), [&](Index task) {
     Errors part = found[task];
-    const auto is_wrong = [&](Index row) {
-      double score = 0;
-      X.prefetch(row, 1);
-      X.multiply(row, 1, model.coef.data(), model.intercept[0], &score);
-      return labels.is_wrong(row, score);
-    };
     screen.find(copy, task * chunk, std::min(X.rows(), (task + 1) * chunk),
                 [&](Index row, bool surely) {
-                  if (surely || is_wrong(row)) part = {part.count + 1, std::min(part.first, row)};
+                  if (surely || is_wrong(row, model.coef.data(), model.intercept[0]))
+                    part = {part.count + 1, std::min(part.first, row)};
                   return false;
                 });
     found[task] = part;
@@ -136,8 +151,7 @@ TrainingSet::Errors TrainingSet::errors(const LinearModel& model, const kernels:
   return total_of(found, X.rows());
 }
 
-ClassifierFit TrainingSet::fit_of(LinearModel model, Index error_count, LinearModel steps,
-                                  Job& job) const {
+ClassifierFit TrainingSet::fit_of(LinearModel model, Index error_count, History history) const {
   require_representable(model, X);
   ClassifierFit fit;
   static_cast<LinearModel&>(fit) = std::move(model);
@@ -145,8 +159,7 @@ ClassifierFit TrainingSet::fit_of(LinearModel model, Index error_count, LinearMo
   fit.n_samples = X.rows();
   fit.in_sample_error = real(error_count) / real(X.rows());
   fit.converged = error_count == 0;
-  if (steps.targets() > 0) fit.history.in_sample_error = error_rates(steps, X, labels, job);
-  fit.history.steps = std::move(steps);
+  fit.history = std::move(history);
   return fit;
 }
 

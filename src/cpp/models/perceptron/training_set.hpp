@@ -35,22 +35,31 @@ class TrainingSet {
   // The weights that the options ask to start from, in the units of X.
   [[nodiscard]] LinearModel start(const ClassifierOptions& options, Job& job) const;
 
+  // weights += y * [z, 1], where z is the row in the Standardiser's units
+  void update(Index row, const Standardiser::Row& z, double* weights) const;
+
   // The rows that `model` misclassifies, where `copy` is the screen's copy of the same weights.
   struct Errors {
     Index count = 0;
     Index first = 0;  // the row count, if there are none
   };
   [[nodiscard]] Errors errors(const LinearModel& model, const kernels::Pair* copy, Job& job) const;
+  // Their number for the models in `steps` from `first` on, one for each copy, in one pass. The
+  // screen must not be empty.
+  [[nodiscard]] std::vector<Index> errors(const LinearModel& steps, Index first,
+                                          const Matrix<kernels::Pair>& copies, Job& job) const;
 
   // A fit of these weights, with all that does not depend on the algorithm filled in.
-  [[nodiscard]] ClassifierFit fit_of(LinearModel model, Index error_count, LinearModel steps,
-                                     Job& job) const;
+  [[nodiscard]] ClassifierFit fit_of(LinearModel model, Index error_count, History history) const;
 
   Design X;
   Labels labels;
   bool fit_intercept;
   Standardiser units;
   Screen screen;
+
+ private:
+  [[nodiscard]] bool is_wrong(Index row, const double* coef, double intercept) const;
 };
 
 }  // namespace linregc
