@@ -94,6 +94,20 @@ py::array frozen_array(const std::vector<T>& values, const Shape& shape) {
   return array;
 }
 
+// The same, but many values are moved into the array and not copied.
+template <class Shape = std::initializer_list<Py_intptr_t>>
+py::array handed_over(std::vector<double>& values, const Shape& shape) {
+  if (values.size() < 4096) return frozen_array(values, shape);
+  auto owner = std::make_unique<std::vector<double>>(std::move(values));
+  const double* first = owner->data();
+  const py::capsule base(owner.get(),
+                         [](void* held) { delete static_cast<std::vector<double>*>(held); });
+  static_cast<void>(owner.release());  // NOLINT(bugprone-unused-return-value): the capsule has it
+  const py::array_t<double> array(shape, first, base);
+  array.attr("setflags")(py::arg("write") = false);
+  return array;
+}
+
 template <class T>
 py::array to_array(const std::vector<T>& values) {
   return py::array_t<T>(static_cast<py::ssize_t>(values.size()), values.data());

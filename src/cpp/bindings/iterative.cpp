@@ -13,7 +13,7 @@ LinearModel given_weights(py::handle init) {
 }
 
 template <class Fit>
-py::dict common_attributes(const Fit& fit, bool flat) {
+py::dict common_attributes(Fit& fit, bool flat) {
   py::dict out;
   out["coef"] = per_coefficient(fit.coef, fit.targets(), flat);
   out["intercept"] = per_target(fit.intercept, flat);
@@ -22,16 +22,16 @@ py::dict common_attributes(const Fit& fit, bool flat) {
   out["history"] = py::none();
   set_warning(out, fit.warning);
 
-  const History& history = fit.history;
+  History& history = fit.history;
   const auto steps = static_cast<py::ssize_t>(history.in_sample_error.size());
   if (steps == 0) return out;
   std::vector<Py_intptr_t> shape{steps};
   if (!flat) shape.push_back(fit.targets());
   py::dict record;
-  record["intercept"] = frozen_array(history.steps.intercept, shape);
+  record["intercept"] = handed_over(history.steps.intercept, shape);
   shape.push_back(fit.features());
-  record["coef"] = frozen_array(history.steps.coef, shape);
-  record["in_sample_error"] = frozen_array(history.in_sample_error, {steps});
+  record["coef"] = handed_over(history.steps.coef, shape);
+  record["in_sample_error"] = handed_over(history.in_sample_error, {steps});
   record["best"] =
       history.best.empty() ? py::object(py::none()) : frozen_array(history.best, {steps});
   out["history"] = record;
@@ -54,7 +54,7 @@ py::dict fit_gradient_descent(py::handle X, py::handle y, py::handle sample_weig
   options.init = given_weights(given.get("init"));
   options.history = given.flag("history");
 
-  const GradientDescentFit fit =
+  GradientDescentFit fit =
       without_gil([&] { return gradient_descent(data.X.view, data.y.view, options); });
   constexpr std::array<const char*, 3> kReasons{"converged", "loss_threshold", "max_epochs"};
   py::dict out = common_attributes(fit, data.y.flat);
@@ -85,8 +85,7 @@ py::dict fit_classifier(py::handle X, py::handle y, const Options& given, py::ha
   options.history = given.flag("history");
   set_run_options(options, given, progress);
 
-  const ClassifierFit fit =
-      without_gil([&] { return algorithm(features.view, labels.view, options); });
+  ClassifierFit fit = without_gil([&] { return algorithm(features.view, labels.view, options); });
   py::dict out = common_attributes(fit, true);
   out["n_updates"] = fit.n_updates;
   out["converged"] = fit.converged;

@@ -19,19 +19,6 @@ py::object rows_or_none(const std::vector<double>& values, Index width) {
   return frozen_array(values, {static_cast<Index>(values.size()) / width, width});
 }
 
-// A root has as many entries as X^T X, so a large one is handed over and not copied.
-py::array frozen_root(std::vector<double>& root, const std::array<py::ssize_t, 3>& shape) {
-  if (root.size() < 4096) return frozen_array(root, shape);
-  auto owner = std::make_unique<std::vector<double>>(std::move(root));
-  const double* values = owner->data();
-  const py::capsule base(owner.get(),
-                         [](void* held) { delete static_cast<std::vector<double>*>(held); });
-  static_cast<void>(owner.release());  // NOLINT(bugprone-unused-return-value): the capsule has it
-  const py::array_t<double> array(shape, values, base);
-  array.attr("setflags")(py::arg("write") = false);
-  return array;
-}
-
 // The attributes of a Python LeastSquaresFit.
 py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool flat) {
   const Index k = fit.targets();
@@ -55,7 +42,7 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool fl
       Attribute{"fit_intercept", py::cast(fit_intercept)},
       Attribute{"sigma", per_target(uncertainty.sigma, flat)},
       Attribute{"_centre", frozen_array(uncertainty.centre, {d})},
-      Attribute{"_root", frozen_root(fit.uncertainty.root, {roots, height, d + 1})},
+      Attribute{"_root", handed_over(fit.uncertainty.root, {roots, height, d + 1})},
       Attribute{"_scale", per_target(uncertainty.scale, flat)},
       Attribute{"has_constant", py::cast(fit.has_constant)},
       Attribute{"_constraints", rows_or_none(uncertainty.constraints, d + 2)},
