@@ -23,6 +23,18 @@ VecI multiply_pairs(VecI a, VecI b) {
 #endif
 }
 
+// With `Vnni`, in one instruction. The earliest CPUs with AVX-512 lack it.
+template <bool Vnni>
+LINREGC_INLINE VecI add_pairs(VecI sum, VecI a, VecI b) {
+#ifdef LINREGC_VEC_IS_M512
+  if constexpr (Vnni) {
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+  }
+#endif
+  return sum + multiply_pairs(a, b);
+}
+
 // Adding this rounds a number to a whole one, and leaves that in the low bits.
 constexpr double kRounder = 0x1.8p52;
 
@@ -85,7 +97,7 @@ void make_weights(const double* w, const double* scale, Index size, Pair* out) {
 }
 
 // The scores of the rows in `Vectors` vectors from a tile on, for `Count` sets of weights.
-template <int Count, int Vectors>
+template <bool Vnni, int Count, int Vectors>
 LINREGC_INLINE void score(const Tiles& tiles, Index tile, const Pair* const* weights,
                           VecI (&sums)[Count][Vectors], std::uintptr_t lead) {
   const Index size = tiles.pairs * kTileRows;
@@ -105,7 +117,7 @@ LINREGC_INLINE void score(const Tiles& tiles, Index tile, const Pair* const* wei
     for (int c = 0; c < Count; ++c) {
       const VecI w = VecI{} + weights[c][p];
       LINREGC_UNROLLED
-      for (int v = 0; v < Vectors; ++v) sums[c][v] += multiply_pairs(x[v], w);
+      for (int v = 0; v < Vectors; ++v) sums[c][v] = add_pairs<Vnni>(sums[c][v], x[v], w);
     }
   }
 }
@@ -113,7 +125,7 @@ LINREGC_INLINE void score(const Tiles& tiles, Index tile, const Pair* const* wei
 Suspects scan(const Tiles& tiles, Index first, Index last, const Pair* weights) {
   for (Index tile = first; tile < last; ++tile) {
     VecI sums[1][kPerTile];
-    score(tiles, tile, &weights, sums, 2048);
+    score<false>(tiles, tile, &weights, sums, 2048);
     Suspects found{tile, 0, 0};
     for (int v = 0; v < kPerTile; ++v)
       found.maybe |= lane_bits(sums[0][v] <= tiles.doubt) << (v * kLanesI);
@@ -126,7 +138,7 @@ Suspects scan(const Tiles& tiles, Index first, Index last, const Pair* weights) 
 }
 
 // Goes `Step` tiles at a time.
-template <int Count, int Step>
+template <bool Vnni, int Count, int Step>
 Doubts* count_for(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
                   Index* wrong, Doubts* doubts, Doubts at) {
   const std::int32_t doubt = tiles.doubt;
@@ -135,7 +147,7 @@ Doubts* count_for(const Tiles& tiles, Index first, Index last, const Pair* const
   for (int c = 0; c < Count; ++c) counts[c] = VecI{};
   for (; first + Step <= last; first += Step) {
     VecI sums[Count][Step * kPerTile];
-    score(tiles, first, weights, sums, 0);
+    score<Vnni>(tiles, first, weights, sums, 0);
     LINREGC_UNROLLED
     for (int c = 0; c < Count; ++c) {
       LINREGC_UNROLLED
@@ -166,11 +178,13 @@ Doubts* count_for(const Tiles& tiles, Index first, Index last, const Pair* const
     wrong[c] += total;
   }
   if constexpr (Step > 1) {
-    if (first < last) return count_for<Count, 1>(tiles, first, last, weights, wrong, doubts, at);
+    if (first < last)
+      return count_for<Vnni, Count, 1>(tiles, first, last, weights, wrong, doubts, at);
   }
   return doubts;
 }
 
+template <bool Vnni>
 Doubts* count_wrong(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
                     Index count, Index* wrong, Doubts* doubts) {
   // As many sums as the registers hold.
@@ -178,20 +192,25 @@ Doubts* count_wrong(const Tiles& tiles, Index first, Index last, const Pair* con
   constexpr int kStep = kPerTile == 1 ? 4 : 1;
   std::uint32_t c = 0;
   for (; c + kAtOnce <= count; c += kAtOnce)
-    doubts =
-        count_for<kAtOnce, kStep>(tiles, first, last, weights + c, wrong + c, doubts, {0, 0, c});
+    doubts = count_for<Vnni, kAtOnce, kStep>(tiles, first, last, weights + c, wrong + c, doubts,
+                                             {0, 0, c});
   for (; c < count; ++c)
-    doubts = count_for<1, kStep>(tiles, first, last, weights + c, wrong + c, doubts, {0, 0, c});
+    doubts =
+        count_for<Vnni, 1, kStep>(tiles, first, last, weights + c, wrong + c, doubts, {0, 0, c});
   return doubts;
 }
 
-constexpr ScreenKernels kTable{make_tiles, make_weights, scan, count_wrong};
+template <bool Vnni>
+constexpr ScreenKernels kTable{make_tiles, make_weights, scan, count_wrong<Vnni>};
 
 }  // namespace
 
 template <>
 const ScreenKernels& table_for<ScreenKernels, Isa::LINREGC_ISA>() {
-  return kTable;
+#if defined(LINREGC_VEC_IS_M512) && !defined(_MSC_VER)
+  if (__builtin_cpu_supports("avx512vnni")) return kTable<true>;
+#endif
+  return kTable<false>;
 }
 
 }  // namespace linregc::kernels
