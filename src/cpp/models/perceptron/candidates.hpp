@@ -20,7 +20,7 @@ class Candidates {
       : training_(training),
         path_(path),
         max_updates_(max_updates),
-        copies_(std::clamp<Index>(65'536 / training.X.cols(), 1, 256),
+        copies_(std::clamp<Index>(262'144 / training.X.cols(), 1, 1024),
                 training.screen.copy_size()) {}
 
   // Makes the next updates. False if none was left to make.
@@ -41,26 +41,36 @@ class Candidates {
   // stand-in with that many. The screen gives each a lower bound, and few are then worth counting
   // exactly.
   Candidate best(Index limit, Job& job) {
+    Candidate best{{}, limit, 0};
+    std::vector<bool> counted(models_.size());
+    const auto would_win = [&](Index c, Index errors) {
+      return std::pair(errors, update_of(c)) < std::pair(best.errors, best.update);
+    };
+    const auto count = [&](Index c) {
+      if (counted[c]) return;
+      counted[c] = true;
+      const Index errors = training_.errors(models_[c], copies_[c], job).count;
+      if (would_win(c, errors)) best = {std::move(models_[c]), errors, update_of(c)};
+    };
     const std::vector<Index> least =
-        training_.screen.count_surely_wrong(copies_, length(models_), limit, job);
+        training_.screen.count_surely_wrong(copies_, length(models_), job, [&](Index leader) {
+          count(leader);
+          return best.errors;
+        });
     std::vector<Index> order(models_.size());
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(),
                      [&](Index a, Index b) { return least[a] < least[b]; });
-    Candidate best{{}, limit, 0};
     for (const Index c : order) {
-      const Index update = path_.updates() - length(models_) + 1 + c;
-      const auto would_win = [&](Index errors) {
-        return std::pair(errors, update) < std::pair(best.errors, best.update);
-      };
-      if (!would_win(least[c])) break;
-      const Index errors = training_.errors(models_[c], copies_[c], job).count;
-      if (would_win(errors)) best = {std::move(models_[c]), errors, update};
+      if (!would_win(c, least[c])) break;
+      count(c);
     }
     return best;
   }
 
  private:
+  [[nodiscard]] Index update_of(Index c) const { return path_.updates() - length(models_) + 1 + c; }
+
   const TrainingSet& training_;
   PlaPath& path_;
   Index max_updates_;

@@ -106,12 +106,13 @@ std::vector<Index> Screen::count_wrong(const Matrix<Pair>& copies, Index rows, J
   return wrong;
 }
 
-std::vector<Index> Screen::count_surely_wrong(const Matrix<Pair>& copies, Index count, Index enough,
-                                              Job& job) const {
+std::vector<Index> Screen::count_surely_wrong(const Matrix<Pair>& copies, Index count, Job& job,
+                                              const std::function<Index(Index)>& bar) const {
   constexpr Index kTasks = 16;
   const Index chunk = chunk_tiles();
   const Index rounds = std::clamp<Index>(tile_count_ * tiles_.pairs * count / 2'000'000, 1, 16);
   std::vector<Index> wrong(count);
+  Index most = std::numeric_limits<Index>::max();
   std::vector<Index> open(count);
   std::iota(open.begin(), open.end(), 0);
   if (is_empty()) return wrong;
@@ -136,9 +137,10 @@ std::vector<Index> Screen::count_surely_wrong(const Matrix<Pair>& copies, Index 
     for (Index task = 0; task < kTasks; ++task) {
       for (Index k = 0; k < length(open); ++k) wrong[open[k]] += found[task][k];
     }
-    open.erase(
-        std::remove_if(open.begin(), open.end(), [&](Index c) { return wrong[c] >= enough; }),
-        open.end());
+    if (round == rounds / 5)
+      most = bar(std::min_element(wrong.begin(), wrong.end()) - wrong.begin());
+    open.erase(std::remove_if(open.begin(), open.end(), [&](Index c) { return wrong[c] > most; }),
+               open.end());
   }
   return wrong;
 }

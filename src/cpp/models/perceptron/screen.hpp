@@ -46,10 +46,10 @@ class Screen {
     return last;
   }
 
-  // For each of these weights, the number of rows that it surely gets wrong. Counting may stop
-  // anywhere from `enough` on.
-  std::vector<Index> count_surely_wrong(const Matrix<kernels::Pair>& copies, Index count,
-                                        Index enough, Job& job) const;
+  // For each of these weights, the number of rows that it surely gets wrong. Part of the way
+  // through, it may call bar(the weights that lead), and give up on those that go over the answer.
+  std::vector<Index> count_surely_wrong(const Matrix<kernels::Pair>& copies, Index count, Job& job,
+                                        const std::function<Index(Index)>& bar) const;
 
   // For each of these weights, the number of the `rows` that it gets wrong, on this thread.
   // is_wrong(row, number of the weights) settles the doubts.
