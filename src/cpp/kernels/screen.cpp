@@ -54,12 +54,19 @@ Mask rounded(Vec x, Vec factor) {
   return bit_cast<Mask>(select(factor == Vec{}, Vec{}, x * factor) + kRounder) & 0xffff;
 }
 
-bool make_tiles(const double* panel, Index count, Index pairs, const double* signs, Pair* out) {
+bool make_tiles(const double* panel, Index count, Index pairs, const double* signs, Pair* out,
+                const Lookahead::Run& next) {
+  Index fetched = 0;
+  const auto fetch_line = [&] {
+    if (fetched < next.bytes) prefetch(next.first + fetched);
+    fetched += 64;
+  };
   constexpr int kVectors = kTileRows / kLanes;
   Mask nonfinite{};
   for (Index row = 0; row < count; row += kTileRows, out += pairs * kTileRows) {
     Vec factors[kVectors] = {};
     for (Index j = 0; j < 2 * pairs; ++j) {
+      fetch_line();
       for (int v = 0; v < kVectors; ++v) {
         const Vec x = load(panel + (j * kColumnStride) + row + (v * kLanes));
         factors[v] = mul_add(x, x, factors[v]);
@@ -70,6 +77,8 @@ bool make_tiles(const double* panel, Index count, Index pairs, const double* sig
       factors[v] = normaliser(factors[v]) * load(signs + row + (v * kLanes));
     }
     for (Index p = 0; p < pairs; ++p) {
+      fetch_line();
+      fetch_line();
       std::int64_t packed[kTileRows];
       for (int v = 0; v < kVectors; ++v) {
         const double* from = panel + (2 * p * kColumnStride) + row + (v * kLanes);

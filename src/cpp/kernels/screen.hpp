@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/panel.hpp"
+#include "kernels/products.hpp"
 
 namespace linregc::kernels {
 
@@ -38,8 +39,9 @@ struct Doubts {
 struct ScreenKernels {
   // Turns a panel of 2 * pairs columns and whole tiles into tiles, each row times its sign. A row
   // of extreme size becomes zero, and so is always in doubt. Returns false if a row may not be
-  // finite.
-  bool (*make_tiles)(const double* panel, Index count, Index pairs, const double* signs, Pair* out);
+  // finite. Meanwhile it prefetches the first span of `next`.
+  bool (*make_tiles)(const double* panel, Index count, Index pairs, const double* signs, Pair* out,
+                     const Lookahead::Run& next);
 
   // The same for the weights w * scale, both padded with zeros to whole groups of kRowGroup.
   void (*make_weights)(const double* w, const double* scale, Index size, Pair* out);

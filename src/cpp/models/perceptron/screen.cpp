@@ -68,17 +68,24 @@ Screen::Screen(const Design& X, const std::vector<std::int8_t>& signs, const Sta
   tiles_ = {data, pairs, static_cast<std::int32_t>(std::min(std::ceil(doubt), 2e9))};
 
   std::atomic<bool> finite{true};
+  // Rows that lie one after another go a few at a time, and the next are fetched meanwhile.
+  const Index height =
+      X.is_row_major() ? std::min(kBlockRows, round_up(1 + (512 / d), kTileRows)) : kBlockRows;
   const RowParts parts(X.rows(), 32'768 / d);
   job.parallel_for(parts.count(), 2 * real(X.rows()) * real(d), [&](Index part) {
-    const Panel panel(2 * pairs, kBlockRows, true);
-    std::fill_n(panel[d], kBlockRows, fit_intercept ? 1.0 : 0.0);
+    const Panel panel(2 * pairs, height, true);
+    std::fill_n(panel[d], height, fit_intercept ? 1.0 : 0.0);
     std::array<double, kBlockRows> labels{};
-    parts.for_each_block(part, job, [&](Index row, Index count) {
-      X.pack(row, count, scale.data(), shift.data(), nullptr, panel[0]);
-      std::fill(std::copy_n(&signs[row], count, labels.begin()), labels.end(), 0.0);
-      if (!kernels_.make_tiles(panel[0], round_up(count, kTileRows), pairs, labels.data(),
-                               data + (row * pairs)))
-        finite = false;
+    parts.for_each_block(part, job, [&](Index first, Index rows) {
+      for (Index row = first; row < first + rows; row += height) {
+        const Index count = std::min(height, first + rows - row);
+        X.pack(row, count, scale.data(), shift.data(), nullptr, panel[0]);
+        std::fill_n(std::copy_n(&signs[row], count, labels.begin()), height - count, 0.0);
+        if (!kernels_.make_tiles(panel[0], round_up(count, kTileRows), pairs, labels.data(),
+                                 data + (row * pairs),
+                                 X.memory_of_rows(row + count, X.is_row_major() ? count : 0)))
+          finite = false;
+      }
     });
   });
   if (!finite) require_finite("X", X, job);
