@@ -3,16 +3,17 @@
 namespace linregc {
 namespace {
 
-std::vector<double> many_zeros(Index size, Job& job) {
-  constexpr Index kAtOnce = 1 << 20;
-  std::vector<double> zeros;
-  zeros.reserve(size);
-  prefer_huge_pages(zeros.data(), size * sizeof(double));
-  while (length(zeros) < size) {
-    zeros.resize(std::min(size, length(zeros) + kAtOnce));
+// Appends zeros. The values stay where they are as long as `capacity` does.
+void grow_to(Index size, std::vector<double>& values, Job& job, Index capacity) {
+  if (values.empty()) {
+    values.reserve(capacity);
+    prefer_huge_pages(values.data(), capacity * sizeof(double));
+  }
+  constexpr Index kAtOnce = 1 << 18;
+  while (length(values) < size) {
+    values.resize(std::min(size, length(values) + kAtOnce));
     job.checkpoint();
   }
-  return zeros;
 }
 
 void require_room(Index steps, Index features) {
@@ -38,42 +39,56 @@ void Trail::add(Index first, const Index* offsets, Index count, const double* we
   if (room() == kLeg) mark(weights);
 }
 
-void Trail::retrace(Index leg, History& history, Job& job) const {
+void Trail::retrace(Index first, double* coef, double* intercept, double* error, Job& job) const {
   const Index d = training_.X.cols();
   const Screen& screen = training_.screen;
-  const Index first = leg * kLeg;
   const Index count = std::min(kLeg, length(rows_) + 1 - first);
   std::vector<double> weights(screen.padded_size());
-  std::copy_n(&marks_[leg * (d + 1)], d + 1, weights.begin());
+  std::copy_n(&marks_[first / kLeg * (d + 1)], d + 1, weights.begin());
   Matrix<kernels::Pair> copies(count, screen.copy_size());
   Standardiser::Row z;
-  LinearModel& steps = history.steps;
   for (Index step = first; step < first + count; ++step) {
     if (step > first) {
       training_.units.read_row(training_.X, rows_[step - 1], z);
       training_.update(rows_[step - 1], z, weights.data());
     }
     const LinearModel model = step == 0 ? start_ : training_.units.to_model(weights.data());
-    std::copy_n(model.coef.begin(), d, &steps.coef[step * d]);
-    steps.intercept[step] = model.intercept[0];
+    std::copy_n(model.coef.begin(), d, coef + ((step - first) * d));
+    intercept[step - first] = model.intercept[0];
     screen.copy_weights(weights.data(), copies[step - first]);
     if (screen.is_empty()) job.checkpoint();
   }
   if (screen.is_empty()) return;
-  const std::vector<Index> errors = training_.errors(steps, first, copies, job);
-  for (Index k = 0; k < count; ++k)
-    history.in_sample_error[first + k] = real(errors[k]) / real(training_.X.rows());
+  const std::vector<Index> errors = training_.errors(coef, intercept, copies, job);
+  for (Index k = 0; k < count; ++k) error[k] = real(errors[k]) / real(training_.X.rows());
 }
 
 History Trail::history(Job& job) const {
   const Design& X = training_.X;
   const Index steps = length(rows_) + 1;
   require_room(steps, X.cols());
-  History history{{many_zeros(steps * X.cols(), job), many_zeros(steps, job)},
-                  many_zeros(steps, job)};
-  job.parallel_for(divide_up(steps, kLeg),
-                   real(steps) * real(X.cols()) * (5 + (real(X.rows()) / 32)),
-                   [&](Index leg) { retrace(leg, history, job); });
+  History history;
+  grow_to(steps, history.steps.intercept, job, steps);
+  grow_to(steps, history.in_sample_error, job, steps);
+  // Fresh memory can take as long to clear as to fill, so one thread keeps a stage ahead with that.
+  const Index d = X.cols();
+  const Index legs = divide_up(steps, kLeg);
+  const Index stage = std::max<Index>(64, 65'536 / d);
+  const auto clear = [&](Index end) {
+    grow_to(std::min(end * kLeg, steps) * d, history.steps.coef, job, steps * d);
+  };
+  clear(stage);
+  double* const coef = history.steps.coef.data();
+  for (Index first = 0; first < legs; first += stage) {
+    const Index count = std::min(stage, legs - first);
+    job.parallel_for(1 + count, real(count * kLeg * d) * (5 + (real(X.rows()) / 32)),
+                     [&](Index task) {
+                       if (task == 0) return clear(first + (2 * stage));
+                       const Index step = (first + task - 1) * kLeg;
+                       retrace(step, coef + (step * d), &history.steps.intercept[step],
+                               &history.in_sample_error[step], job);
+                     });
+  }
   if (training_.screen.is_empty())
     history.in_sample_error = error_rates(history.steps, X, training_.labels, job);
   return history;

@@ -23,7 +23,8 @@ class Trail {
   static constexpr Index kLeg = 64;  // the updates from one mark to the next
 
   void mark(const double* weights);
-  void retrace(Index leg, History& history, Job& job) const;
+  // Writes the leg that starts at step `first`; its errors only if there is a screen.
+  void retrace(Index first, double* coef, double* intercept, double* error, Job& job) const;
 
   const TrainingSet& training_;
   LinearModel start_;

@@ -125,10 +125,10 @@ bool TrainingSet::is_wrong(Index row, const double* coef, double intercept) cons
   return labels.is_wrong(row, score);
 }
 
-std::vector<Index> TrainingSet::errors(const LinearModel& steps, Index first,
+std::vector<Index> TrainingSet::errors(const double* coef, const double* intercept,
                                        const Matrix<kernels::Pair>& copies, Job& job) const {
   return screen.count_wrong(copies, X.rows(), job, [&](Index row, Index k) {
-    return is_wrong(row, &steps.coef[(first + k) * X.cols()], steps.intercept[first + k]);
+    return is_wrong(row, coef + (k * X.cols()), intercept[k]);
   });
 }
 

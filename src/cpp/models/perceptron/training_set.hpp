@@ -44,9 +44,9 @@ class TrainingSet {
     Index first = 0;  // the row count, if there are none
   };
   [[nodiscard]] Errors errors(const LinearModel& model, const kernels::Pair* copy, Job& job) const;
-  // Their number for the models in `steps` from `first` on, one for each copy, in one pass. The
+  // Their number for models that lie one after another, one for each copy, in one pass. The
   // screen must not be empty.
-  [[nodiscard]] std::vector<Index> errors(const LinearModel& steps, Index first,
+  [[nodiscard]] std::vector<Index> errors(const double* coef, const double* intercept,
                                           const Matrix<kernels::Pair>& copies, Job& job) const;
 
   // A fit of these weights, with all that does not depend on the algorithm filled in.
