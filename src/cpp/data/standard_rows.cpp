@@ -1,7 +1,5 @@
 #include "data/standard_rows.hpp"
 
-#include <numeric>
-
 namespace linregc {
 
 using kernels::kBlockRows;
@@ -11,7 +9,8 @@ using kernels::PlainRows;
 StandardRows::StandardRows(const MatrixView& X, const Standardiser& units)
     : X_(X),
       units_(units),
-      block_rows_(std::clamp<Index>((X_.is_row_major() ? 4096 : 65'536) / X.cols, 16, kBlockRows)) {
+      block_rows_(
+          std::min(kBlockRows, round_up(1 + ((X_.is_row_major() ? 2048 : 32'768) / X.cols), 16))) {
   if (X_.is_row_major() && X.dtype == Dtype::float64 && X.skipped_count == 0)
     in_place_ = {static_cast<const double*>(X.data), X.row_stride, X.rows, X.cols};
 }
@@ -36,9 +35,13 @@ PlainRows StandardRows::read(Index first) {
   if (copy_.rows() == 0) copy_ = Matrix<double>(block_rows_, round_up(d + 1, kWalkOverrun));
   const PlainRows copy{copy_[0], copy_.cols(), count, d};
   if (!is_in_place) {
-    std::array<Index, kBlockRows> numbers;
-    std::iota(numbers.begin(), numbers.begin() + count, first);
-    X_.gather(numbers.data(), count, copy_[0], copy_.cols(), 1);
+    if (!panel_) {
+      panel_ = Panel(d, block_rows_);
+      ones_.assign(d, 1.0);
+      zeros_.assign(d, 0.0);
+    }
+    X_.pack(first, count, ones_.data(), zeros_.data(), nullptr, panel_[0]);
+    kernels::active<kernels::WalkKernels>().unpack(panel_[0], count, d, copy_[0], copy_.cols());
     rows = copy;
   }
   if (!units_.is_identity) units_.standardise(rows, copy_[0], copy_.cols());

@@ -3,7 +3,7 @@
 
 #include "data/standardiser.hpp"
 #include "kernels/walk.hpp"
-#include "linalg/matrix.hpp"
+#include "linalg/panel.hpp"
 
 namespace linregc {
 
@@ -22,6 +22,9 @@ class StandardRows {
   const Standardiser& units_;
   kernels::PlainRows in_place_{};  // all of X, if it is stored so
   Index block_rows_;
+  std::vector<double> ones_;
+  std::vector<double> zeros_;
+  Panel panel_;
   Matrix<double> copy_;
   kernels::PlainRows block_{};
   Index first_ = 0;  // the block's first row

@@ -1,6 +1,7 @@
 #include "kernels/walk.hpp"
 
-#include "kernels/simd.hpp"
+#include "kernels/panel.hpp"
+#include "kernels/rows.hpp"
 
 namespace linregc::kernels {
 namespace {
@@ -77,7 +78,19 @@ void standardise(const PlainRows& rows, const double* scale, const double* mean,
   }
 }
 
-constexpr WalkKernels kTable{walk, standardise};
+void unpack(const double* panel, Index count, Index cols, double* out, Index out_stride) {
+  for (Index i = 0; i < count; i += 2, out += 2 * out_stride) {
+    for (Index j = 0; j < cols; j += 4) {
+      Quad upper;
+      Quad lower;
+      load_pair(panel + (j * kColumnStride) + i, kColumnStride, upper, lower);
+      store(out + j, upper);
+      store(out + out_stride + j, lower);
+    }
+  }
+}
+
+constexpr WalkKernels kTable{walk, standardise, unpack};
 
 }  // namespace
 

@@ -34,6 +34,9 @@ struct WalkKernels {
   // Writes (x * scale - mean) / deviation, row after row. `out` may be the rows themselves.
   void (*standardise)(const PlainRows& rows, const double* scale, const double* mean,
                       const double* deviation, double* out, Index out_stride);
+
+  // Writes a panel's rows, padded to an even number of them and to a multiple of four columns.
+  void (*unpack)(const double* panel, Index count, Index cols, double* out, Index out_stride);
 };
 
 }  // namespace linregc::kernels
