@@ -141,6 +141,10 @@ Suspects scan(const Tiles& tiles, Index first, Index last, const Pair* weights) 
     if (found.maybe == 0) continue;
     for (int v = 0; v < kPerTile; ++v)
       found.surely |= lane_bits(sums[0][v] < -tiles.doubt) << (v * kLanesI);
+    // The caller will wait for a row, and the tiles that follow can arrive meanwhile.
+    const std::uintptr_t next =
+        bit_cast<std::uintptr_t>(tiles.data + ((tile + 1) * tiles.pairs * kTileRows)) + 2048;
+    for (Index line = 0; line < tiles.pairs / 2; ++line) prefetch(next + (64 * line));
     return found;
   }
   return {last, 0, 0};
