@@ -151,6 +151,21 @@ def test_pocket_is_the_textbooks_on_the_threaded_path(threads, order):
     assert [*fit.coef, fit.intercept] == list(path[errors.argmin()])
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_long_history_is_the_textbooks(threads):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(-1, 2, (150, 40)) * 1.0, rng.choice([-1, 1], 150)
+    with pytest.warns(ConvergenceWarning):
+        fit = perceptron(X, y, max_updates=220_000, history=True, threads=threads, **TEXTBOOK)
+    path = path_of(fit)
+    np.testing.assert_array_equal(path[:501], textbook.pla(X, y, 500, "cyclic"))
+    assert list(path[-1]) == [*fit.coef, fit.intercept]
+    assert (np.abs(np.diff(path[:, -1])) == 1).all()
+    errors = ((path[::7, :-1] @ X.T + path[::7, -1:] > 0) != (y > 0)).sum(axis=1)  # exact
+    np.testing.assert_array_equal(fit.history.in_sample_error[::7], errors / len(y))
+    assert not fit.history.coef.flags.writeable
+
+
 def test_cyclic_pla_gives_scikit_learns_weights():
     rng = np.random.default_rng(1)
     X = rng.standard_normal((40_000, 20))
