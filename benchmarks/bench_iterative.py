@@ -33,6 +33,17 @@ def descent(
             intercept -= rate / n * r.sum()
         return np.append(coef, intercept)
 
+    def on_products() -> np.ndarray:
+        n, sums = len(y), np.ones(len(y)) @ X
+        A = np.block([[X.T @ X, sums[:, None]], [sums, n]]) / n
+        b, mean_square, w = np.append(y @ X, y.sum()) / n, y @ y / n, np.zeros(len(A))
+        for _ in range(epochs):
+            gradient = A @ w - b
+            if threshold and w @ (gradient - b) + mean_square < threshold:
+                break
+            w -= rate * gradient
+        return w
+
     def ours() -> np.ndarray:
         return weights(
             linregc.gradient_descent(
@@ -40,7 +51,8 @@ def descent(
             )
         )
 
-    return race(case, ours, {"NumPy loop": loop}, partial(np.allclose, rtol=1e-9), 200)
+    peers = {"NumPy loop": loop, "NumPy on XᵀX": on_products}
+    return race(case, ours, peers, partial(np.allclose, rtol=1e-9), 2)
 
 
 def labelled(n: int, d: int, flipped: float) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +61,7 @@ def labelled(n: int, d: int, flipped: float) -> tuple[np.ndarray, np.ndarray]:
     return X, np.where((X @ rng.standard_normal(d) > 0.5) ^ (rng.random(n) < flipped), 1, -1)
 
 
-def pla(n: int, d: int, flipped: float, target: float | None, case: str) -> Row:
+def pla(n: int, d: int, flipped: float, target: float, case: str) -> Row:
     X, y = labelled(n, d, flipped)
 
     def scikit_learn() -> np.ndarray:
@@ -78,6 +90,17 @@ def pla(n: int, d: int, flipped: float, target: float | None, case: str) -> Row:
         peers,
         agree,
         target,
+    )
+
+
+def pla_history(case: str) -> Row:
+    X, y = labelled(2_000, 100, 0.1)
+    return race(
+        case,
+        lambda: weights(linregc.perceptron(X, y, history=True)),
+        {"ours without a history": lambda: weights(linregc.perceptron(X, y))},
+        np.array_equal,
+        0.067,  # at most 15 times as long
     )
 
 
@@ -128,7 +151,8 @@ def cases() -> Iterator[Case]:
     for n, d in [(20_000, 20), (1_000_000, 20), (50_000, 256)]:
         yield f"PLA, 20 epochs, {n:,} × {d}, separable", partial(pla, n, d, 0, 5)
     for n, d in [(20_000, 20), (1_000_000, 20), (50_000, 256)]:
-        yield f"PLA, 20 epochs, {n:,} × {d}, 10% flipped", partial(pla, n, d, 0.1, None)
+        yield f"PLA, 20 epochs, {n:,} × {d}, 10% flipped", partial(pla, n, d, 0.1, 2.7)
+    yield "PLA with a history, 1,000,000 updates, 2,000 × 100", pla_history
     for n, d in [(100_000, 20), (1_000_000, 20), (20_000, 256)]:
         yield f"pocket, 1,000 updates, {n:,} × {d}, 10% flipped", partial(pocket, n, d)
     yield "pocket with its defaults, 1,000,000 × 20", default_pocket
