@@ -20,12 +20,16 @@ Walked walk_with(const PlainRows& rows, const std::int8_t* signs, double constan
   const Index whole = (Whole < 0 ? rows.cols / kLanes : Whole) * kLanes;
   const Index count = rows.count;
   const Index stride = rows.stride;
-  const double doubt = 0x1p-51 * static_cast<double>((rows.cols + 1) * kLanes);
+  const double doubt = 0x1p-51 * static_cast<double>(rows.cols + 1);
   double lanes[kLanes];
   for (int i = 0; i < kLanes; ++i) lanes[i] = static_cast<double>(whole + i - rows.cols);
   const Mask in_row = load(lanes) < Vec{};
   const Vec after_row = select(load(lanes) == Vec{}, splat(constant), Vec{});
 
+  // The weights of short rows stay in registers.
+  Vec held[Whole > 0 ? Whole : 1];
+  for (int v = 0; v < Whole; ++v) held[v] = load(weights + (v * kLanes));
+  const auto weights_at = [&](Index j) { return Whole < 0 ? load(weights + j) : held[j / kLanes]; };
   Vec last_weights = load(weights + whole);
   const double* x = rows.data;
   Index row = 0;
@@ -37,17 +41,21 @@ Walked walk_with(const PlainRows& rows, const std::int8_t* signs, double constan
     Vec sizes = magnitude(sums);
     for (Index j = 0; j < whole; j += kLanes) {
       prefetch(bit_cast<std::uintptr_t>(x + j) + kLead);
-      const Vec products = load(x + j) * load(weights + j);
+      const Vec products = load(x + j) * weights_at(j);
       sums += products;
       sizes += magnitude(products);
     }
     const double sign = signs[row];
-    const double margin = sign * sum_lanes(sums);
-    const Vec errors = select(sizes < kCannotOverflow, sizes * doubt, splat(HUGE_VAL));
-    if (lane_bits(errors < splat(margin)) == (1U << kLanes) - 1) continue;
-    if (lane_bits(errors < splat(-margin)) != (1U << kLanes) - 1) break;
-    for (Index j = 0; j < whole; j += kLanes)
-      store(weights + j, mul_add(load(x + j), splat(sign), load(weights + j)));
+    const Quad totals = sum_each(sums, sizes, sums, sizes);
+    const double margin = sign * totals[0];
+    if (!(totals[1] < kCannotOverflow)) break;
+    if (margin > doubt * totals[1]) continue;
+    if (-margin <= doubt * totals[1]) break;
+    for (Index j = 0; j < whole; j += kLanes) {
+      const Vec moved = mul_add(load(x + j), splat(sign), weights_at(j));
+      if constexpr (Whole > 0) held[j / kLanes] = moved;
+      store(weights + j, moved);
+    }
     last_weights = mul_add(last, splat(sign), last_weights);
     updated[updates++] = row;
   }
