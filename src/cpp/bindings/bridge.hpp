@@ -103,7 +103,7 @@ py::array handed_over(std::vector<double>& values, const Shape& shape) {
   const py::capsule base(owner.get(),
                          [](void* held) { delete static_cast<std::vector<double>*>(held); });
   static_cast<void>(owner.release());  // NOLINT(bugprone-unused-return-value): the capsule has it
-  const py::array_t<double> array(shape, first, base);
+  py::array array = py::array_t<double>(shape, first, base);
   array.attr("setflags")(py::arg("write") = false);
   return array;
 }

@@ -28,6 +28,7 @@ template <bool Vnni>
 LINREGC_INLINE VecI add_pairs(VecI sum, VecI a, VecI b) {
 #ifdef LINREGC_VEC_IS_M512
   if constexpr (Vnni) {
+    // NOLINTNEXTLINE(portability-no-assembler): the intrinsic needs VNNI for the whole file
     __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
   }
@@ -150,6 +151,15 @@ Suspects scan(const Tiles& tiles, Index first, Index last, const Pair* weights) 
   return {last, 0, 0};
 }
 
+// A bit for each of a tile's scores that may have either sign.
+LINREGC_INLINE unsigned rows_in_doubt(const VecI* sums, std::int32_t doubt) {
+  unsigned rows = 0;
+  LINREGC_UNROLLED
+  for (int v = 0; v < kPerTile; ++v)
+    rows |= lane_bits((sums[v] <= doubt) & (sums[v] >= -doubt)) << (v * kLanesI);
+  return rows;
+}
+
 // Goes `Step` tiles at a time.
 template <bool Vnni, int Count, int Step>
 Doubts* count_for(const Tiles& tiles, Index first, Index last, const Pair* const* weights,
@@ -171,12 +181,7 @@ Doubts* count_for(const Tiles& tiles, Index first, Index last, const Pair* const
     for (int t = 0; t < Step; ++t, ++at.tile) {
       LINREGC_UNROLLED
       for (int c = 0; c < Count; ++c) {
-        unsigned rows = 0;
-        LINREGC_UNROLLED
-        for (int v = 0; v < kPerTile; ++v) {
-          const VecI sum = sums[c][(t * kPerTile) + v];
-          rows |= lane_bits((sum <= doubt) & (sum >= -doubt)) << (v * kLanesI);
-        }
+        const unsigned rows = rows_in_doubt(&sums[c][t * kPerTile], doubt);
         *doubts = {static_cast<std::uint16_t>(rows), at.tile, at.weights + c};
         doubts += rows != 0 ? 1 : 0;
       }

@@ -120,7 +120,7 @@ Index PlaPath::scan(Index first, Index last, const Visit& visit) {
     const Index row = training_.screen.find(
         screen_weights_.data(), first, end,
         [&](Index i, bool surely) { return (surely || is_mistake(i)) && visit(i); });
-    count_work((row - first) * length(row_.values) / 4 + (row - first));
+    count_work(((row - first) * length(row_.values) / 4) + (row - first));
     if (row < end) return row;
   }
   return last;

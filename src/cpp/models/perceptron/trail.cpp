@@ -83,7 +83,10 @@ History Trail::history(Job& job) const {
     const Index count = std::min(stage, legs - first);
     job.parallel_for(1 + count, real(count * kLeg * d) * (5 + (real(X.rows()) / 32)),
                      [&](Index task) {
-                       if (task == 0) return clear(first + (2 * stage));
+                       if (task == 0) {
+                         clear(first + (2 * stage));
+                         return;
+                       }
                        const Index step = (first + task - 1) * kLeg;
                        retrace(step, coef + (step * d), &history.steps.intercept[step],
                                &history.in_sample_error[step], job);
