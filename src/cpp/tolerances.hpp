@@ -82,6 +82,14 @@ constexpr double kMaxLostFromInterpolation = 1e-4;
 // With no entry of a dependency above this, the least-norm system loses at most 8 of its 32 digits.
 constexpr double kMaxNullEntry = 1e4;
 
+// Absorbed effects
+
+// A column is demeaned once its projections on the dummies are this share of its norm. What is left
+// of them is orthogonal to the answer, so coefficients have the square of that error.
+constexpr double kDemeaned = 1e-12;
+// A column that keeps less than this share of its norm is all effects, to double-double's rounding.
+constexpr double kExplained = 1e-23;
+
 // Inference
 
 // Closer to 1, a leverage h would lose more than 4 digits in 1 - h.

@@ -47,6 +47,18 @@ RunOptions interruptible(py::handle progress, int threads) {
   return options;
 }
 
+std::vector<const Index*> TrainingData::keys(const Options& given, const char* name) const {
+  std::vector<const Index*> columns;
+  if (!given.has(name)) return columns;
+  for (const py::handle column : given.get(name)) {
+    if (!py::isinstance<py::array_t<Index, py::array::c_style>>(column) ||
+        py::reinterpret_borrow<py::array>(column).size() != X.view.rows)
+      throw py::value_error(std::string(name) + " must have a key for each row of X");
+    columns.push_back(static_cast<const Index*>(py::reinterpret_borrow<py::array>(column).data()));
+  }
+  return columns;
+}
+
 void set_warning(const py::dict& result, const std::string& warning) {
   if (!warning.empty()) result["warning"] = warning;
 }

@@ -44,6 +44,9 @@ struct TrainingData {
     set_run_options(out, given, progress);
     return out;
   }
+
+  // An option that is a list of contiguous int64 arrays, if it is there.
+  [[nodiscard]] std::vector<const Index*> keys(const Options& given, const char* name) const;
 };
 
 // Runs a call that may wait for the GIL. Once the interpreter is exiting, Python before 3.14 ends
@@ -130,5 +133,6 @@ void bind_iterative(py::module_& module);
 void bind_many_fits(py::module_& module);
 void bind_tables(py::module_& module);
 void bind_predict(py::module_& module);
+void bind_inference(py::module_& module);
 
 }  // namespace linregc::bindings

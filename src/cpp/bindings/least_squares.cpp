@@ -47,6 +47,12 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool fl
       Attribute{"has_constant", py::cast(fit.has_constant)},
       Attribute{"_constraints", rows_or_none(uncertainty.constraints, d + 2)},
       Attribute{"_resolution", rows_or_none(uncertainty.resolution, d + 1)},
+      Attribute{"f_statistic", per_target(fit.f_statistic, flat)},
+      Attribute{"log_likelihood", per_target(fit.log_likelihood, flat)},
+      Attribute{"vif", frozen_array(fit.vif, {d})},
+      Attribute{"n_clusters", py::tuple(py::cast(fit.clusters))},
+      Attribute{"_negative_rows", py::cast(uncertainty.negative_rows)},
+      Attribute{"lags", py::cast(fit.lags)},
       Attribute{"iterations", py::cast(fit.iterations)},
       Attribute{"feature_names", py::none()},  // Python fills in the rest
       Attribute{"n_dropped", py::none()},
@@ -69,6 +75,13 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool fl
   if (!out) throw py::error_already_set();
   for (std::size_t i = 0; i < keys.size(); ++i) out[keys[i]] = values[i].second;
   if (!fit.state.empty()) out["state"] = to_array(fit.state);
+  if (!fit.effects.empty()) {
+    py::list effects;
+    for (const Effects& each : fit.effects)
+      effects.append(py::make_tuple(to_array(each.rows), per_coefficient(each.values, k, flat)));
+    out["effects"] = effects;
+    out["r2_within"] = mean(fit.r2_within);
+  }
   set_warning(out, fit.warning);
   if (!fit.accuracy_warning.empty()) out["accuracy_warning"] = fit.accuracy_warning;
   return out;
@@ -79,11 +92,19 @@ py::dict fit_least_squares(py::handle X, py::handle y, py::handle sample_weight,
   const TrainingData data{X, y, sample_weight};
   auto options = data.options<LeastSquaresOptions>(given, progress);
   options.covariance = static_cast<Covariance>(
-      given.choice("covariance", {"classical", "hc0", "hc1", "hc2", "hc3"}));
-  options.keep_state = given.flag("keep_state");
+      given.choice("covariance", {"classical", "hc0", "hc1", "hc2", "hc3", "hac"}));
+  options.keep_state = given.has("keep_state");
+  if (given.has("lags")) {
+    options.lags = given.integer("lags");
+    if (options.lags < 0)
+      throw py::value_error("lags must be at least 0, not " + std::to_string(options.lags));
+  }
+  options.cluster = data.keys(given, "cluster");
+  options.absorb = data.keys(given, "absorb");
   LeastSquaresFit fit =
       without_gil([&] { return least_squares(data.X.view, data.y.view, options); });
-  return to_dict(fit, options.alpha, options.fit_intercept, data.y.flat);
+  const bool has_intercept = options.fit_intercept && options.absorb.empty();
+  return to_dict(fit, options.alpha, has_intercept, data.y.flat);
 }
 
 // Python holds an accumulator as its exported state, an array that it can save and pickle.

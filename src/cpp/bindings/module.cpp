@@ -15,4 +15,5 @@ PYBIND11_MODULE(_linregc, module) {
   linregc::bindings::bind_many_fits(module);
   linregc::bindings::bind_tables(module);
   linregc::bindings::bind_predict(module);
+  linregc::bindings::bind_inference(module);
 }

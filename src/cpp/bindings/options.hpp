@@ -25,6 +25,13 @@ class Options : public py::object {
     throw py::key_error(name);
   }
 
+  // For an option that is left out when it is not wanted.
+  bool has(const char* name) const {
+    const auto all = py::reinterpret_borrow<py::dict>(*this);
+    return std::any_of(all.begin(), all.end(),
+                       [&](const auto& item) { return equals(item.first, name); });
+  }
+
   double real(const char* name) const {
     const double real = PyFloat_AsDouble(get(name).ptr());
     if (PyErr_Occurred() != nullptr) throw py::type_error(complaint(name, "a number", get(name)));

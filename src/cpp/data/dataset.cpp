@@ -1,8 +1,10 @@
 #include "data/dataset.hpp"
 
 #include <atomic>
+#include <numeric>
 
 #include "data/checks.hpp"
+#include "linalg/panel.hpp"
 
 namespace linregc {
 Dataset::Dataset(const Design& features, const Design& targets, const Design& sample_weight)
@@ -57,6 +59,24 @@ void require_usable_values(const Dataset& data, Job& job, bool skip_nan) {
     }
     job.checkpoint();
   }
+}
+
+// A logarithm for each row would cost more than a narrow fit, so mantissas are multiplied instead.
+double sum_log_weights(const Dataset& data, Job& job) {
+  if (!data.weighted()) return 0;
+  const RowParts parts(data.rows(), 128);
+  std::vector<double> sums(parts.count());
+  job.expect_rows(data.rows());
+  job.parallel_for(parts.count(), 2 * real(data.rows()), [&](Index part) {
+    std::array<double, kernels::kBlockRows> weights;
+    double sum = 0;
+    parts.for_each_block(part, job, [&](Index row, Index count) {
+      data.read_weights(row, count, weights.data());
+      sum += kernels::active<kernels::PanelKernels>().sum_logs(weights.data(), count);
+    });
+    sums[part] = sum;
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
 void require_some_weight(Index rows_of_positive_weight) {

@@ -10,6 +10,8 @@
 
 namespace linregc {
 
+struct Grouping;
+
 // Its columns are those of X and then those of y. Rows of weight 0 do not exist.
 struct Dataset {
   // Checks the shapes. Values are checked by whatever first reads them.
@@ -51,6 +53,7 @@ struct Dataset {
   Design X;
   Design y;
   Design weights;
+  const Grouping* grouping = nullptr;  // of all these rows, so no part of them has it
 };
 
 // The rows row_at(0) to row_at(count - 1), less any that are negative.
@@ -100,6 +103,8 @@ inline int typical_exponent(const Dataset& data, Index col) {
 // Throws InputError at the first weight or value that cannot be used. With `skip_nan`, a row that
 // holds a NaN is passed over.
 void require_usable_values(const Dataset& data, Job& job, bool skip_nan = false);
+// The sum of the logarithms of the positive weights.
+double sum_log_weights(const Dataset& data, Job& job);
 // Throws InputError unless some row has a positive weight.
 void require_some_weight(Index rows_of_positive_weight);
 

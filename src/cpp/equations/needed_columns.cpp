@@ -57,7 +57,7 @@ class Selection {
   Selection(const Moments& moments, bool fit_intercept, const Cholesky& factor, Job& job)
       : moments_(moments),
         fit_intercept_(fit_intercept),
-        freedom_(moments.rows - factor.rank() - (fit_intercept ? 1 : 0)) {
+        freedom_(moments.rows - moments.absorbed - factor.rank() - (fit_intercept ? 1 : 0)) {
     for (const Index j : factor.dependent) {
       job.checkpoint();
       if (freedom_ < 2 || moments.product(j, j, fit_intercept).hi <= 0) continue;

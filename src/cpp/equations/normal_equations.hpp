@@ -74,7 +74,8 @@ class NormalEquations {
   // The norm of the terms that a regression's residual is made of.
   [[nodiscard]] double size_of(const ColumnFit& regression) const;
   [[nodiscard]] Index degrees_of_freedom() const {
-    return std::max<Index>(0, moments.rows - factor.rank() - (fit_intercept ? 1 : 0));
+    return std::max<Index>(
+        0, moments.rows - moments.absorbed - factor.rank() - (fit_intercept ? 1 : 0));
   }
   // Whether a target is met to within its own rounding.
   [[nodiscard]] bool fits_exactly(const ColumnFit& regression) const {

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "data/checks.hpp"
+#include "inference/uncertainty.hpp"
 #include "kernels/predict.hpp"
 #include "linalg/panel.hpp"
 #include "linregc/least_squares.hpp"
@@ -69,32 +70,6 @@ class Root {
   std::vector<double> last_rows_;
 };
 
-bool is_estimable(const std::vector<double>& constraints, const Panel& points, Index i, Index d) {
-  for (Index at = 0; at < length(constraints); at += d + 2) {
-    const double* row = &constraints[at];
-    double sum = 0;
-    double terms = 0;
-    for (Index j = 1; j <= d; ++j) {
-      sum += row[j + 1] * points[j][i];
-      terms += std::abs(row[j + 1] * points[j][i]);
-    }
-    if (!(std::abs(sum) <= row[0] + (row[1] * terms))) return false;
-  }
-  return true;
-}
-
-// The rows in each of the uncertainty's roots.
-Index root_height(const Uncertainty& uncertainty) {
-  const Index targets = length(uncertainty.scale);
-  const Index width = (uncertainty.shared_root ? 1 : targets) * (length(uncertainty.centre) + 1);
-  if (targets == 0 || length(uncertainty.sigma) != targets ||
-      length(uncertainty.root) % width != 0 ||
-      length(uncertainty.constraints) % (length(uncertainty.centre) + 2) != 0) {
-    throw InputError("the sizes in the fit's uncertainty do not agree");
-  }
-  return length(uncertainty.root) / width;
-}
-
 }  // namespace
 
 void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
@@ -110,9 +85,15 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
     require_vector("sample_weight", weights, points);
   for (Index row = 0; row < weights.rows(); ++row) checked_weight(weights, row);
 
+  const Index positive = height - uncertainty.negative_rows;
   std::vector<Root> roots;
-  for (Index t = 0; t < (uncertainty.shared_root ? 1 : targets); ++t)
-    roots.emplace_back(uncertainty.root.data() + (t * height * (d + 1)), height, d + 1);
+  std::vector<Root> negative;
+  for (Index t = 0; t < (uncertainty.shared_root ? 1 : targets); ++t) {
+    const double* root = uncertainty.root.data() + (t * height * (d + 1));
+    roots.emplace_back(root, positive, d + 1);
+    if (positive < height)
+      negative.emplace_back(root + (positive * (d + 1)), height - positive, d + 1);
+  }
   const std::vector<double> ones(d, 1.0);
   std::atomic<bool> finite{true};
   const RowParts parts(points.rows(), 64);
@@ -134,6 +115,12 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
         root_weight[i] = std::sqrt(weights(first + i));
       for (Index t = 0; t < targets; ++t) {
         if (t < length(roots)) roots[t].lengths(block, count, image, reach.data());
+        if (t < length(negative)) {
+          std::array<double, kBlockRows> less;
+          negative[t].lengths(block, count, image, less.data());
+          for (Index i = 0; i < count; ++i)
+            reach[i] = std::sqrt(reach[i] - less[i]) * std::sqrt(reach[i] + less[i]);
+        }
         for (Index i = 0; i < count; ++i) {
           const std::array<double, 2> terms{
               uncertainty.scale[t] * reach[i],
@@ -144,7 +131,7 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
         }
       }
       for (Index i = 0; i < count && !uncertainty.constraints.empty(); ++i) {
-        if (!is_estimable(uncertainty.constraints, block, i, d))
+        if (!is_estimable(uncertainty, [&](Index j) { return block[j][i]; }))
           std::fill_n(out + ((first + i) * targets), targets, kNaN);
       }
     });

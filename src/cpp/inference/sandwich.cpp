@@ -3,53 +3,11 @@
 #include <mutex>
 #include <set>
 
-#include "data/residuals.hpp"
-#include "data/split_reader.hpp"
+#include "inference/coordinates.hpp"
 #include "moments/cross_products.hpp"
 
 namespace linregc {
 namespace {
-
-// q at the point whose features, less their centres, are from_centre(j).
-template <class FromCentre>
-std::vector<DD> coordinates(const NormalEquations& equations, const FromCentre& from_centre) {
-  const Cholesky& factor = equations.factor;
-  std::vector<DD> q(factor.rank() + 1);
-  if (equations.fit_intercept) q[0] = DD{1} / square_root(equations.moments.weight);
-  for (Index k = 0; k < factor.rank(); ++k) q[k + 1] = from_centre(factor.basis[k]);
-  factor.forward(q.data() + 1);
-  return q;
-}
-
-// q at the point whose features are value(j), in the units of the moments.
-template <class Value>
-std::vector<DD> coordinates_at(const NormalEquations& equations, const Value& value) {
-  return coordinates(equations, [&](Index j) { return -equations.centre_from(value(j), j); });
-}
-
-std::vector<DD> at_centre(const NormalEquations& equations) {
-  return coordinates_at(equations, [&](Index j) { return equations.centre(j).hi; });
-}
-
-std::vector<DD> at_origin(const NormalEquations& equations) {
-  return coordinates(equations, [&](Index j) { return -equations.centre(j); });
-}
-
-// One target's residual, as a combination of [1, X, that target] in a scaling that needs no
-// rounding.
-struct Residual {
-  Residual(const NormalEquations& equations, const ColumnFit& regression, const Dataset& all)
-      : data(all.with_targets(regression.column - all.X.cols(), 1)), coef(all.X.cols() + 2) {
-    const Index target = regression.column - all.X.cols();
-    const Scaling exact = exact_scaling(equations.moments);
-    equations.write_residual(regression, exact, target, coef.data());
-    scaling = exact.with_targets(all.X.cols(), target, 1);
-  }
-
-  Dataset data;
-  Scaling scaling;
-  std::vector<DD> coef;
-};
 
 double inflation(Covariance covariance, double one_less_leverage) {
   if (covariance < Covariance::hc2) return 1;
@@ -62,178 +20,146 @@ struct Leverages {
   std::mutex mutex;
 };
 
-// Gives each row its term's weight in M, and leaves out those of high leverage. `combinations` has
-// a row for each coordinate of q, and then the residual.
-WeightHook weigh_by_residuals(const Split& split, const Matrix<DD>& combinations,
-                              Covariance covariance, Leverages& leverages) {
-  const auto reader = std::make_shared<SplitReader>(split);
-  const auto work = std::make_shared<Panel>(3, 0);
-  return [=, &combinations, &leverages](Index row, Index count, double* weights) {
-    double* values = (*work)[0];
-    double* squares = (*work)[2];
+// Gives each row its term's weight in M, and leaves out those of high leverage.
+WeightHook weigh_by_residuals(const RowCoordinates& rows, Covariance covariance, double correction,
+                              Leverages& leverages) {
+  const auto reader = std::make_shared<RowCoordinates::Reader>(rows);
+  return [=, &leverages](Index row, Index count, double* weights) {
     reader->read(row, count);
-    std::fill_n(squares, count, 0.0);
-    for (Index k = 0; k < combinations.rows(); ++k) {
-      reader->combine(combinations[k], {values, (*work)[1]});
-      for (Index i = 0; i < count && k + 1 < combinations.rows(); ++i)
-        squares[i] += square(values[i]);
-    }
+    const double* leverage = reader->leverages(count);
+    const double* residual = reader->residuals();
     const std::scoped_lock lock(leverages.mutex);
     for (Index i = 0; i < count; ++i) {
-      const double rest =
-          reader->panel.weight_rest() == nullptr ? 1 : reader->panel.weight_rest()[i];
-      const double leverage = rest * squares[i];
-      leverages.largest = std::max(leverages.largest, leverage);
-      if (leverage > kHighLeverage) leverages.high.insert(row + i);
-      weights[i] *= leverage > kHighLeverage
+      leverages.largest = std::max(leverages.largest, leverage[i]);
+      if (leverage[i] > kHighLeverage) leverages.high.insert(row + i);
+      weights[i] *= leverage[i] > kHighLeverage
                         ? 0
-                        : rest * square(values[i] * inflation(covariance, 1 - leverage));
+                        : correction * reader->rest(i) *
+                              square(residual[i] * inflation(covariance, 1 - leverage[i]));
     }
   };
 }
 
-// The factor of M, over the rows whose leverage is not high.
-Cholesky robust_factor(const NormalEquations& equations, const Residual& residual,
-                       Covariance covariance, Leverages& leverages, Job& job) {
-  const Cholesky& factor = equations.factor;
-  const Index size = factor.rank() + 1;
-  const Dataset& data = residual.data;
-  const Scaling& scaling = residual.scaling;
-  const Index cols = data.X.cols() + 1;
-  Matrix<DD> q(size + 1, 1 + data.columns());
-  const std::vector<DD> at_shift =
-      coordinates_at(equations, [&](Index j) { return scaling.shift[j]; });
-  for (Index k = 0; k < size; ++k) {
-    q[k][0] = at_shift[k];
-    for (Index i = 0; i < k; ++i) q[k][1 + factor.basis[i]] = factor.inverse(k - 1, i);
-  }
-  std::copy(residual.coef.begin(), residual.coef.end(), q[size]);
-
-  const Split split(data, scaling);
-  const SymmetricMatrix sums = cross_products(data, scaling, Precision::double_double, job, [&] {
-                                 return weigh_by_residuals(split, q, covariance, leverages);
-                               }).sums;
-  SymmetricMatrix M(size);
-  job.parallel_for(size, 8 * real(size * cols * cols), [&](Index k) {
-    job.checkpoint();
-    std::vector<DD> products(cols);
-    sums.multiply(q[k], cols, products.data());
-    for (Index l = 0; l <= k; ++l) M[k][l] = dot(q[l], products.data(), cols);
-  });
-  return {M, RankTest::of(M, kMaxFactorError), Precision::float64, job};
-}
-
-// A row i of high leverage. With p[j] = q(x[i]) . q(x[j]), the hat matrix is a projection and the
-// residuals are orthogonal to it. So sums over the other rows, in which nothing cancels, give
-//   1 - h = sum of w p^2 / p[i],   and   w[i] r[i] = -(sum of w p r) / p[i].
-struct HighRow {
-  Index row;
-  std::vector<DD> q;
-  std::vector<DD> influence;  // on the coefficients of the basis
-  double squares = 0;
-  double with_residuals = 0;
-};
-
-void sum_other_rows(const NormalEquations& equations, const Residual& residual,
-                    std::vector<HighRow>& high, Job& job) {
-  const Dataset& data = residual.data;
-  const Scaling& scaling = residual.scaling;
-  const Index count = length(high);
-  const std::vector<DD> at_shift =
-      coordinates_at(equations, [&](Index j) { return scaling.shift[j]; });
-  Matrix<DD> combinations(count, 1 + data.columns());
-  std::vector<Index> rows(count);
-  for (Index s = 0; s < count; ++s) {
-    rows[s] = high[s].row;
-    combinations[s][0] = dot(at_shift.data(), high[s].q.data(), length(at_shift));
-    for (Index k = 0; k < equations.factor.rank(); ++k)
-      combinations[s][1 + equations.factor.basis[k]] = high[s].influence[k];
-  }
-  const Matrix<DD> sums =
-      residual_products(data, scaling, combinations, Precision::double_double, job, rows.data());
-  for (Index s = 0; s < count; ++s) {
-    high[s].squares = sums[s][length(residual.coef)].hi;
-    high[s].with_residuals = dot(sums[s], residual.coef.data(), length(residual.coef)).hi;
-  }
-}
-
-// Gives each row of high leverage a row of the root, from row `first` on.
-void add_high_rows(const NormalEquations& equations, const ColumnFit& regression,
-                   const Residual& residual, Covariance covariance, const std::set<Index>& rows,
-                   Matrix<double>& root, Index first, Job& job) {
-  const Dataset& data = residual.data;
-  const Scaling& scaling = equations.moments.scaling;
-  std::vector<HighRow> high;
-  for (const Index row : rows) {
-    job.checkpoint();
-    const std::vector<DD> q =
-        coordinates_at(equations, [&](Index j) { return scaling.from_caller(data(row, j), j); });
-    high.push_back({row, q, {q.begin() + 1, q.end()}});
-    equations.factor.backward(high.back().influence.data());
-  }
-  sum_other_rows(equations, residual, high, job);
-
-  const double freedom = real(equations.degrees_of_freedom());
-  // HC1's factor is for residuals, and sigma^2 has had it already.
-  const double variance =
-      regression.rss / (covariance == Covariance::hc1 ? real(equations.moments.rows) : freedom);
-  const std::vector<DD> centre = at_centre(equations);
-  const std::vector<DD> origin = at_origin(equations);
-  for (const HighRow& row : high) {
-    const auto with = [&](const std::vector<DD>& q) {
-      return dot(q.data(), row.q.data(), length(q)).hi;
+Scores scores_of(const RowCoordinates& rows) {
+  const auto make_reader = [&rows]() -> Scores::Read {
+    const auto reader = std::make_shared<RowCoordinates::Reader>(rows);
+    return [reader, size = rows.size()](Index row, Index count, double* out) {
+      reader->read(row, count);
+      std::array<double, kernels::kBlockRows> by;
+      const double* residual = reader->residuals();
+      for (Index i = 0; i < count; ++i) by[i] = residual[i] * reader->rest(i);
+      for (Index k = 0; k < size; ++k) {
+        const double* q = reader->coordinate(k);
+        for (Index i = 0; i < count; ++i) out[(i * size) + k] = by[i] * q[i];
+      }
     };
-    const double rest = row.squares / with(row.q);
-    const bool is_one = std::sqrt(rest) <= 100 * equations.error;
-    const double score =
-        is_one ? std::sqrt(variance * times_two_to(data.weight(row.row), -scaling.weight_exponent))
-               : row.with_residuals / with(row.q) * inflation(covariance, rest);
-    double* out = root[first++];
-    out[0] = score * with(centre);
-    for (Index k = 0; k < equations.factor.rank(); ++k)
-      out[1 + equations.factor.basis[k]] = score * row.influence[k].hi;
-    out[root.cols() - 1] = score * with(origin);
-  }
+  };
+  return {rows.data.rows(), rows.size(), rows.cycles(), make_reader};
+}
+
+Matrix<double> whole(const ClassicalRoot& classical) {
+  Matrix<double> rows(classical.rows(), classical.cols());
+  for (Index i = 0; i < rows.rows(); ++i) classical.write_row(i, rows[i]);
+  return rows;
+}
+
+Sandwich of_correlated_rows(const NormalEquations& equations, const ClassicalRoot& classical,
+                            const RowCoordinates& rows, const Grouping& grouping, Index lags,
+                            Job& job) {
+  const double n = real(equations.moments.rows - grouping.singletons);
+  const double k = real(equations.factor.rank() + (equations.fit_intercept ? 1 : 0) +
+                        grouping.absorbed_outside_clusters);
+  Meat meat =
+      grouping.clusters.empty()
+          ? newey_west_meat(scores_of(rows), lags, n / real(equations.degrees_of_freedom()), job)
+          : clustered_meat(scores_of(rows), grouping, (n - 1) / (n - k), job);
+  Sandwich sandwich;
+  sandwich.root = sandwich_root(whole(classical), meat, 0, job);
+  sandwich.negative_rows = meat.minus.rows();
+  for (Index i = 0; i < meat.minus.rows(); ++i)
+    add_multiple(DD{-1}, meat.minus[i], i + 1, meat.plus[i]);
+  sandwich.meat = std::move(meat.plus);
+  return sandwich;
 }
 
 }  // namespace
 
 ClassicalRoot::ClassicalRoot(const NormalEquations& equations)
-    : equations_(equations), centre_(at_centre(equations)), origin_(at_origin(equations)) {}
+    : centre(coordinates_at_centre(equations)),
+      origin(coordinates_at_origin(equations)),
+      equations_(equations) {}
 
 void ClassicalRoot::write_row(Index k, double* out) const {
   const Cholesky& factor = equations_.factor;
   std::fill_n(out, cols(), 0.0);
-  out[0] = centre_[k].hi;
+  out[0] = centre[k].hi;
   for (Index i = 0; i < k; ++i) out[1 + factor.basis[i]] = factor.inverse_row(k - 1)[i];
-  out[cols() - 1] = origin_[k].hi;
+  out[cols() - 1] = origin[k].hi;
 }
 
-std::optional<Matrix<double>> robust_root(const NormalEquations& equations,
-                                          const ClassicalRoot& classical,
-                                          const ColumnFit& regression, const Dataset& data,
-                                          Covariance covariance, Job& job) {
+Matrix<double> sandwich_root(const Matrix<double>& bread, const Meat& meat, Index spare, Job& job) {
+  const Index size = bread.rows();
+  Matrix<double> root(size + meat.minus.rows() + spare, bread.cols());
+  for (const SymmetricMatrix* part : {&meat.plus, &meat.minus}) {
+    const Cholesky factor(*part, RankTest::of(*part, kMaxFactorError), Precision::float64, job);
+    job.for_each_row(factor.rank(), std::pow(real(size), 3) / 8, [&](Index k) {
+      for (Index i = 0; i < size; ++i) {
+        const double by = factor.lower(i, k).hi;
+        if (by != 0)
+          add_multiple(by, bread[i], bread.cols(), root[part == &meat.plus ? k : size + k]);
+      }
+    });
+  }
+  return root;
+}
+
+std::optional<Sandwich> robust_sandwich(const NormalEquations& equations,
+                                        const ClassicalRoot& classical, const ColumnFit& regression,
+                                        const Dataset& data, const LeastSquaresOptions& options,
+                                        Job& job) {
+  const RowCoordinates rows(equations, regression, data);
+  const Covariance covariance = options.covariance;
+  if (covariance == Covariance::hac || !options.cluster.empty())
+    return of_correlated_rows(equations, classical, rows, *data.grouping, options.lags, job);
+
+  const double freedom = real(equations.degrees_of_freedom());
+  const Index n =
+      equations.moments.rows - (data.grouping == nullptr ? 0 : data.grouping->singletons);
+  const double correction = covariance == Covariance::hc1 ? real(n) / freedom : 1;
   Leverages leverages;
-  const Residual residual(equations, regression, data);
-  const Cholesky factor = robust_factor(equations, residual, covariance, leverages, job);
+  const auto make_hook = [&] {
+    return weigh_by_residuals(rows, covariance, correction, leverages);
+  };
+  Meat meat;
+  meat.plus = rows.transformed(
+      cross_products(rows.data, rows.scaling, Precision::double_double, job, make_hook).sums, job);
   // An error in the factor is one in the leverages too, and 1 - h must keep 8 digits.
   if (equations.precision == Precision::float64 &&
       (!leverages.high.empty() || equations.error > 2 * kMaxFactorError * (1 - leverages.largest)))
     return {};
 
-  const Index size = classical.rows();
-  Matrix<double> plain(size, classical.cols());
-  for (Index i = 0; i < size; ++i) classical.write_row(i, plain[i]);
-  Matrix<double> root(size + static_cast<Index>(leverages.high.size()), plain.cols());
-  job.for_each_row(factor.rank(), std::pow(real(size), 3) / 8, [&](Index k) {
-    for (Index i = 0; i < size; ++i) {
-      const double by = factor.lower(i, k).hi;
-      if (by != 0) add_multiple(by, plain[i], plain.cols(), root[k]);
-    }
-  });
-  if (!leverages.high.empty())
-    add_high_rows(equations, regression, residual, covariance, leverages.high, root, size, job);
-  return root;
+  // Each row of high leverage gets a row of the root to itself. One of leverage 1 says nothing of
+  // its own noise, and takes the fit's.
+  const auto high = rows.high_rows({leverages.high.begin(), leverages.high.end()}, job);
+  Sandwich sandwich;
+  sandwich.root = sandwich_root(whole(classical), meat, length(high), job);
+  Index next = rows.size();
+  for (const RowCoordinates::HighRow& row : high) {
+    const double weight = times_two_to(data.weight(row.row), -rows.scaling.weight_exponent);
+    const double score = row.one_less_leverage == 0
+                             ? std::sqrt(weight * regression.rss / freedom)
+                             : std::sqrt(correction) * row.weighted_residual *
+                                   inflation(covariance, row.one_less_leverage);
+    double* out = sandwich.root[next++];
+    out[0] = score * dot(classical.centre, row.q).hi;
+    for (Index k = 0; k < equations.factor.rank(); ++k)
+      out[1 + equations.factor.basis[k]] = score * row.influence[k].hi;
+    out[classical.cols() - 1] = score * dot(classical.origin, row.q).hi;
+    for (Index k = 0; k < rows.size(); ++k)
+      meat.plus.add_to_row(k, DD{square(score)} * row.q[k], row.q.data());
+  }
+  sandwich.meat = std::move(meat.plus);
+  return sandwich;
 }
 
 }  // namespace linregc

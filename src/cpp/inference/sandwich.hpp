@@ -1,11 +1,11 @@
-// The Cholesky factor gives a map q from a row [1, x] to rank + 1 coordinates in which the data's
-// columns are orthonormal. The classical variance of a fitted mean is sigma^2 |q(x)|^2. The robust
-// one is q(x)^T M q(x), where M sums each row's squared residual times q q^T.
+// The robust variance of a fitted mean is q(x)^T M q(x), in the coordinates of coordinates.hpp. M
+// is the covariance of the sum of the rows' scores, each its weighted residual times q.
 #pragma once
 
 #include <optional>
 
 #include "equations/normal_equations.hpp"
+#include "inference/correlated.hpp"
 #include "linregc/least_squares.hpp"
 
 namespace linregc {
@@ -19,20 +19,31 @@ class ClassicalRoot {
  public:
   explicit ClassicalRoot(const NormalEquations& equations);
 
-  [[nodiscard]] Index rows() const { return length(centre_); }
+  [[nodiscard]] Index rows() const { return length(centre); }
   [[nodiscard]] Index cols() const { return equations_.moments.features + 2; }
   void write_row(Index k, double* out) const;
 
+  std::vector<DD> centre;
+  std::vector<DD> origin;
+
  private:
   const NormalEquations& equations_;
-  std::vector<DD> centre_;
-  std::vector<DD> origin_;
 };
 
-// Without HC1's factor. Empty if a row's leverage is too close to 1 for float64 equations.
-std::optional<Matrix<double>> robust_root(const NormalEquations& equations,
-                                          const ClassicalRoot& classical,
-                                          const ColumnFit& regression, const Dataset& data,
-                                          Covariance covariance, Job& job);
+// A root of bread^T meat bread: as many rows as the bread has for each of the meat's two parts, and
+// then `spare` rows of zeros.
+Matrix<double> sandwich_root(const Matrix<double>& bread, const Meat& meat, Index spare, Job& job);
+
+struct Sandwich {
+  Matrix<double> root;
+  Index negative_rows = 0;
+  SymmetricMatrix meat;  // M
+};
+
+// Empty if a row's leverage is too close to 1 for float64 equations.
+std::optional<Sandwich> robust_sandwich(const NormalEquations& equations,
+                                        const ClassicalRoot& classical, const ColumnFit& regression,
+                                        const Dataset& data, const LeastSquaresOptions& options,
+                                        Job& job);
 
 }  // namespace linregc

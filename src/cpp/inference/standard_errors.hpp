@@ -14,7 +14,8 @@ namespace linregc {
 [[nodiscard]] bool add_standard_errors(const NormalEquations& equations,
                                        const std::vector<ColumnFit>& regressions,
                                        const NullSpace& null_space, const Dataset* data,
-                                       Covariance covariance, LeastSquaresFit& fit, Job& job);
+                                       const LeastSquaresOptions& options, LeastSquaresFit& fit,
+                                       Job& job);
 
 // Fills them with NaN.
 void leave_out_standard_errors(LeastSquaresFit& fit);

@@ -146,6 +146,27 @@ Index weight_roots(double* weights, Index count, double scale, double* rest) {
   return static_cast<Index>(sum_lanes(used));
 }
 
+double sum_logs(const double* values, Index count) {
+  const Mask exponent_bits = bit_cast<Mask>(splat(HUGE_VAL));
+  const Mask mantissa_bits = bit_cast<Mask>(splat(0x1p-1022 - 0x1p-1074));
+  const Mask one = bit_cast<Mask>(splat(1.0));
+  Vec product = splat(1.0);
+  std::int64_t exponents = 0;
+  Index i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const Vec given = load(values + i);
+    const Mask bits = bit_cast<Mask>(select(given == Vec{}, splat(1.0), given));
+    if (lane_bits(bit_cast<Vec>(bits & exponent_bits) == Vec{}) != 0) break;  // subnormal
+    product = product * bit_cast<Vec>((bits & mantissa_bits) | one);
+    for (int lane = 0; lane < kLanes; ++lane) exponents += (bits[lane] >> 52) - 1023;
+  }
+  double whole = 1;
+  for (int lane = 0; lane < kLanes; ++lane) whole *= product[lane];
+  double sum = ::log(whole) + (static_cast<double>(exponents) * 0.6931471805599453);
+  for (; i < count; ++i) sum += values[i] == 0 ? 0 : ::log(values[i]);
+  return sum;
+}
+
 bool subtract_exactly(Columns column, Index count, double shift, const double* factor,
                       bool has_low) {
   Mask inexact{};
@@ -256,8 +277,9 @@ void add_exact_dots(Columns in, Index count, Index cols, Columns other, DD* sums
   if (j < cols) add_dots<1>(in, j, count, other, sums);
 }
 
-constexpr PanelKernels kTable{pack,  weight_roots,    subtract_exactly, multiply_exactly,
-                              norms, combine_exactly, add_exact_dots};
+constexpr PanelKernels kTable{
+    pack,  weight_roots,    sum_logs,      subtract_exactly, multiply_exactly,
+    norms, combine_exactly, add_exact_dots};
 
 }  // namespace
 

@@ -30,6 +30,9 @@ struct PanelKernels {
   // given, the root is rounded down to a power of two, and root^2 * rest is w * scale exactly.
   Index (*weight_roots)(double* weights, Index count, double scale, double* rest);
 
+  // The sum of the logarithms of up to kBlockRows values, less any that are 0.
+  double (*sum_logs)(const double* values, Index count);
+
   // column -= shift * factor, for powers of two in `factor`, keeping what rounding loses in the low
   // parts, which it adds to if `has_low`. Returns whether any is not zero.
   bool (*subtract_exactly)(Columns column, Index count, double shift, const double* factor,

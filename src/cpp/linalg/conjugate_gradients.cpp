@@ -16,7 +16,7 @@ std::vector<double> ConjugateGradients::solve(std::vector<double> b, double tole
   std::vector<double> diagonal;
   std::vector<double> beside{0};
   double squares = dot(residual, residual);
-  const double floor = square(4 * kEpsilon) * squares;
+  const double floor = std::max(square(4 * kEpsilon) * squares, square(enough));
   double carried = 0;  // into the next entry of the diagonal
   const auto is_close = [&] {
     // An eigenvalue that the steps have not yet met may be smaller, so the estimate gets no credit

@@ -20,7 +20,8 @@ class ConjugateGradients {
   std::vector<double> solve(std::vector<double> b, double tolerance, double size, Index max_steps,
                             Job& job);
 
-  Index steps = 0;  // of all solves
+  double enough = 0;  // a norm of the residual at which to stop in any case
+  Index steps = 0;    // of all solves
   // Estimates of the extreme eigenvalues other than 0.
   double smallest = 1;
   double largest = 1;

@@ -149,4 +149,26 @@ CrossProducts cross_products(const Dataset& data, const Scaling& scaling, Precis
   return {std::move(sums), rows};
 }
 
+SymmetricMatrix column_products(const Design& matrix, Precision precision, Job& job,
+                                std::vector<double> scale) {
+  const Index size = matrix.cols();
+  scale.resize(size, 1.0);
+  const std::vector<double> zeros(size);
+  return gram_matrix(matrix.rows(), size, size, precision, job,
+                     [&](Index cols, const UseReader& use) {
+                       const Panel panel(cols, std::min(kernels::kBlockRows, matrix.rows()));
+                       std::vector<double> norms(cols + kSpareColumns);
+                       kernels::Block block{0, {panel[0]}, {panel[0]}, norms.data(), 1, {}};
+                       use([&](Index row, Index count) -> const kernels::Block& {
+                         matrix.column_range(0, cols).pack(row, count, scale.data(), zeros.data(),
+                                                           nullptr, panel[0]);
+                         block.count = round_up(count, kernels::kRowGroup);
+                         if (precision == Precision::double_double)
+                           kernels::active<kernels::PanelKernels>().norms(panel[0], block.count,
+                                                                          cols, norms.data());
+                         return block;
+                       });
+                     });
+}
+
 }  // namespace linregc

@@ -15,4 +15,8 @@ struct CrossProducts {
 CrossProducts cross_products(const Dataset& data, const Scaling& scaling, Precision precision,
                              Job& job, const std::function<WeightHook()>& make_hook = {});
 
+// The plain products of the columns of a matrix, each times its `scale`, or as they are.
+SymmetricMatrix column_products(const Design& matrix, Precision precision, Job& job,
+                                std::vector<double> scale = {});
+
 }  // namespace linregc

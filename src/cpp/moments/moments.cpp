@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "data/levels.hpp"
 #include "moments/cross_products.hpp"
 
 namespace linregc {
@@ -120,6 +121,8 @@ Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
     pass = sum_with_scaling(data, survey_scaling(data, precision, job), precision, job);
   }
   Moments& m = pass.moments;
+  m.absorbed = data.grouping == nullptr ? 0 : data.grouping->absorbed;
+  m.log_weights = sum_log_weights(data, job);
   // A level's sum takes its rows one at a time, so its roundings add up like a random walk.
   if (data.X.is_sparse()) m.error *= 1 + (std::sqrt(real(m.rows)) / 400);
 
@@ -168,6 +171,7 @@ Moments rearranged(const Moments& from, Index features, const std::vector<Index>
   const Index p = length(columns);
   Moments m(features, p);
   m.rows = from.rows;
+  m.log_weights = from.log_weights;
   m.weight = from.weight;
   m.error = from.error;
   m.precision = from.precision;
@@ -193,6 +197,7 @@ Moments merge(const Moments& a, const Moments& b) {
   const Index p = a.columns();
   Moments m = a;
   m.rows = a.rows + b.rows;
+  m.log_weights = a.log_weights + b.log_weights;
   m.error = std::max(a.error, b.error);
   m.precision = std::min(a.precision, b.precision);
 

@@ -13,8 +13,13 @@ struct Moments {
   // All zero, and with no scaling yet.
   Moments(Index d, Index cols) : features(d), offset(cols), centred(cols, d), epsilon(cols) {}
 
+  // For log_weights. It is finite, since a state holds only numbers, and stays so large in a sum.
+  static constexpr double kUnknown = 1e200;
+
   Index features = 0;
-  Index rows = 0;  // of positive weight
+  Index rows = 0;          // of positive weight
+  Index absorbed = 0;      // degrees of freedom that were taken out of the columns beforehand
+  double log_weights = 0;  // the sum of their logarithms, in the caller's units
   Scaling scaling;
   DD weight{};
   std::vector<DD> offset;  // the mean less the scaling's shift

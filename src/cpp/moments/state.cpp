@@ -9,7 +9,8 @@ constexpr double kVersion = 2;
 constexpr Index kHeader = 4;  // the version, features, targets and rows
 
 // Calls visit on each number after the header, in order. It may be an int, a double or a DD.
-// Version 1 has no epsilons for the targets, and has their products with each other.
+// Version 1 has no epsilons for the targets and no log_weights, and has the targets' products with
+// each other.
 template <class M, class Visit>
 void for_each_field(M& m, bool is_version_1, const Visit& visit) {
   const Index epsilons = is_version_1 ? m.features : m.columns();
@@ -27,6 +28,7 @@ void for_each_field(M& m, bool is_version_1, const Visit& visit) {
     for (Index j = width; j < i && is_version_1; ++j) visit(unused);
     visit(m.centred[i][width]);
   }
+  if (!is_version_1) visit(m.log_weights);
 }
 
 void require_intact(bool holds, const std::string& problem) {
@@ -104,7 +106,7 @@ Moments from_state(const double* state, Index size) {
   const auto d = static_cast<Index>(state[1]);
   const Index p = d + static_cast<Index>(state[2]);
   const bool is_version_1 = state[0] == 1;
-  const Index expected = kHeader + 4 + (is_version_1 ? d : p) + (4 * p) +
+  const Index expected = kHeader + 4 + (is_version_1 ? d : p + 1) + (4 * p) +
                          (2 * SymmetricMatrix::entries(p, is_version_1 ? p : d));
   require_intact(size == expected, "it has " + std::to_string(size) +
                                        " numbers where its sizes call for " +
@@ -116,6 +118,7 @@ Moments from_state(const double* state, Index size) {
   m.scaling.shift.resize(p);
   const double* next = state + kHeader;
   m.epsilon.assign(p, kEpsilon);
+  m.log_weights = Moments::kUnknown;
   for_each_field(m, is_version_1, Reader{next});
   require_possible(m);
   if (m.error >= kFloat64Error) m.precision = Precision::float64;

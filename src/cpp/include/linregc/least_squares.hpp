@@ -11,8 +11,9 @@ namespace linregc {
 
 // How standard errors are estimated. The robust kinds weigh each squared residual by 1 (hc0),
 // n / dof (hc1), 1 / (1 - leverage) (hc2) or 1 / (1 - leverage)^2 (hc3). A row of leverage 1 has no
-// residual to learn from, and takes the fit's sigma^2 instead.
-enum class Covariance : std::uint8_t { classical, hc0, hc1, hc2, hc3 };
+// residual to learn from, and takes the fit's sigma^2 instead. hac is Newey and West's, in row
+// order.
+enum class Covariance : std::uint8_t { classical, hc0, hc1, hc2, hc3, hac };
 
 // The options that define a regression, which minimises
 //   sum of w[i] * (y[i] - x[i] * coef - intercept)^2  +  alpha * |coef|^2.
@@ -25,6 +26,13 @@ struct RegressionOptions : RunOptions {
 
 struct LeastSquaresOptions : RegressionOptions {
   Covariance covariance = Covariance::classical;
+  Index lags = -1;  // for hac; -1 means floor(4 (n / 100)^(2/9))
+  // Columns of keys, each with one for every row of X, skipped rows included. Errors allow for any
+  // correlation within the clusters of one column, or of each of two.
+  std::vector<const Index*> cluster;
+  // Factors whose dummies are fitted too, and reported as `effects`. They take the intercept's
+  // place.
+  std::vector<const Index*> absorb;
   // Also return the moments that the fit was made from, so that an Accumulator can add to them.
   // Unless X is well conditioned, that takes sums in double-double, which are slower.
   bool keep_state = false;
@@ -41,12 +49,20 @@ struct Uncertainty {
   std::vector<double> scale;  // one for each target
   std::vector<double> sigma;  // one for each target: the noise in an observation of weight 1
   bool shared_root = true;
+  // So many last rows of each root subtract their squares, as two-way clusters need.
+  Index negative_rows = 0;
   // A row [a, r, v] of features + 2 numbers for each dependency among the columns. The data say
   // nothing about a point unless |v . (x - centre)| <= a + r * sum of |v[j] * (x[j] - centre[j])|.
   std::vector<double> constraints;
   // Empty unless a target is met to within its rounding. Then, for each target, how far that
   // rounding alone could move the intercept and each coefficient: no test should claim more.
   std::vector<double> resolution;
+};
+
+// An absorbed factor's levels, in the order of their keys.
+struct Effects {
+  std::vector<Index> rows;     // a row of X that has each
+  std::vector<double> values;  // targets x levels; a prediction adds its level's
 };
 
 struct LeastSquaresFit : LinearModel {
@@ -56,6 +72,15 @@ struct LeastSquaresFit : LinearModel {
   std::vector<double> intercept_stderr;
   std::vector<double> in_sample_error;  // one for each target: the weighted mean squared residual
   std::vector<double> r2;               // one for each target
+  // One for each target, and NaN where there are no standard errors. F tests that the model is a
+  // constant, or zero if it has none, with the fit's covariance.
+  std::vector<double> f_statistic;
+  std::vector<double> log_likelihood;
+  std::vector<double> vif;      // one for each feature; infinite for a dependent one
+  std::vector<Index> clusters;  // how many there are in each column
+  Index lags = 0;
+  std::vector<Effects> effects;
+  std::vector<double> r2_within;  // with `effects`: for each target, of what the factors leave
   // The model has an intercept, or the features add up to a constant. If not, r2 is uncentred.
   bool has_constant = true;
   Index n_samples = 0;           // rows of positive weight

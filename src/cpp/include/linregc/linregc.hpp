@@ -6,6 +6,7 @@
 #include "linregc/classifiers.hpp"
 #include "linregc/common.hpp"
 #include "linregc/gradient_descent.hpp"
+#include "linregc/inference.hpp"
 #include "linregc/least_squares.hpp"
 #include "linregc/many_fits.hpp"
 #include "linregc/predict.hpp"

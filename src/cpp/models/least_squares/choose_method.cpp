@@ -1,5 +1,6 @@
 // Which way to solve: through the products of the columns or of the rows, and in which precision.
 #include "data/checks.hpp"
+#include "data/levels.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/precision.hpp"
 #include "moments/squared_loss.hpp"
@@ -37,7 +38,8 @@ double memory_to_solve(Index features, Index targets, bool ridge) {
 // Only the columns' products take in all the digits of long integers.
 bool is_wide(const Dataset& data) {
   const Index d = data.X.cols();
-  return data.rows() < d && d >= kMinWideColumns &&
+  const bool absorbs = data.grouping != nullptr && data.grouping->absorbed > 0;
+  return data.rows() < d && d >= kMinWideColumns && !absorbs &&
          (d > kMaxColumnsForFallback || !data.has_long_integers());
 }
 

@@ -138,8 +138,7 @@ std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
     LeastSquaresFit fit = with_rank(equations, null_space, options);
     if (!move_to_least_norm(equations, null_space, solutions, coef, job)) return {};
     fill_estimates(equations, solutions, coef, fit);
-    if (!add_standard_errors(equations, solutions, null_space, data, options.covariance, fit, job))
-      return {};
+    if (!add_standard_errors(equations, solutions, null_space, data, options, fit, job)) return {};
     if (data == nullptr) warn_if_inaccurate(equations, fit);
     return fit;
   }
@@ -169,10 +168,14 @@ void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
     return;
   }
   const bool alone = fit.dependent_columns.size() == 1;
-  const char* const lone_cause = options.fit_intercept ? " is constant" : " is all zero";
+  const bool absorbs = !options.absorb.empty();
+  const char* const lone_cause = absorbs                 ? " is explained by the absorbed factors"
+                                 : options.fit_intercept ? " is constant"
+                                                         : " is all zero";
   fit.warning = "X has rank " + std::to_string(fit.rank) + ", not " +
                 std::to_string(fit.features()) + ": " + describe_columns(X, fit.dependent_columns) +
                 (alone ? lone_cause : " are linearly dependent") +
+                (absorbs && !alone ? ", given the absorbed factors" : "") +
                 (fit.n_samples <= fit.features() ? " (there are too few rows)" : "") +
                 "; returning the solution of least norm that fits y";
 }

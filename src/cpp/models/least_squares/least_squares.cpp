@@ -36,9 +36,12 @@ LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
   Job job(options);
   require_features(X);
   require_non_negative("alpha", options.alpha);
-  require_option(options.covariance <= Covariance::hc3, "covariance",
-                 static_cast<int>(options.covariance), "classical, or hc0 to hc3");
-  LeastSquaresFit fit = fit_least_squares({X, y, options.sample_weight}, options, job);
+  require_option(options.covariance <= Covariance::hac, "covariance",
+                 static_cast<int>(options.covariance), "classical, hc0 to hc3, or hac");
+  const Dataset data(X, y, options.sample_weight);
+  LeastSquaresFit fit = has_related_rows(options)
+                            ? fit_related_rows(data, X.skipped_count > 0, options, job)
+                            : fit_least_squares(data, options, job);
   check_range_and_warn(fit, X, options);
   job.finish();
   return fit;

@@ -17,6 +17,14 @@ std::optional<LeastSquaresFit> solve_normal_equations(const Dataset& data,
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
                                   Job& job);
 
+// The same where the options give clusters, lags or factors to absorb.
+inline bool has_related_rows(const LeastSquaresOptions& options) {
+  return !options.cluster.empty() || !options.absorb.empty() ||
+         options.covariance == Covariance::hac || options.lags != -1;
+}
+LeastSquaresFit fit_related_rows(const Dataset& all, bool skips_rows, LeastSquaresOptions options,
+                                 Job& job);
+
 // The fit from double-double moments whose epsilons are final. It is refined if `data` is given.
 LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
                             const LeastSquaresOptions& options, Job& job);

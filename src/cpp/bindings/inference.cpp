@@ -1,0 +1,83 @@
+// What follows from a fit's uncertainty, which Python holds as the fit's attributes.
+#include "bindings/bridge.hpp"
+
+namespace linregc::bindings {
+namespace {
+
+Uncertainty to_uncertainty(py::handle fit) {
+  const auto numbers = [&](const char* name) {
+    const py::object values = fit.attr(name);
+    return values.is_none() ? std::vector<double>() : to_vector(values);
+  };
+  Uncertainty uncertainty;
+  uncertainty.centre = numbers("_centre");
+  uncertainty.root = numbers("_root");
+  uncertainty.scale = numbers("_scale");
+  uncertainty.sigma = numbers("sigma");
+  uncertainty.shared_root = py::len(fit.attr("_root")) == 1;
+  uncertainty.negative_rows = fit.attr("_negative_rows").cast<Index>();
+  uncertainty.constraints = numbers("_constraints");
+  uncertainty.resolution = numbers("_resolution");
+  return uncertainty;
+}
+
+py::array standard_errors(py::handle fit, py::handle X, py::handle weight) {
+  const Uncertainty uncertainty = to_uncertainty(fit);
+  const Borrowed features(X);
+  const Borrowed weights(weight);
+  const RunOptions options = interruptible();
+  const Index rows = features.view.rows - features.view.skipped_count;
+  py::array_t<double> values({rows, static_cast<Index>(uncertainty.scale.size())});
+  double* out = values.mutable_data();
+  without_gil([&] { prediction_stderr(uncertainty, features.view, weights.view, out, options); });
+  return std::move(values);
+}
+
+// Binds a function of the uncertainty and a target as one that gives a list over the targets.
+template <class Function>
+py::list for_each_target(py::handle fit, const Function& function) {
+  const Uncertainty uncertainty = to_uncertainty(fit);
+  const RunOptions options = interruptible();
+  py::list results;
+  for (Index t = 0; t < static_cast<Index>(uncertainty.scale.size()); ++t)
+    results.append(to_array(without_gil([&] { return function(uncertainty, t, options); })));
+  return results;
+}
+
+py::list covariances(py::handle fit) { return for_each_target(fit, parameter_covariance); }
+
+py::list wald_statistics(py::handle fit, py::handle R, py::handle differences) {
+  const Borrowed rows(R);
+  const std::vector<double> all = to_vector(differences);
+  return for_each_target(
+      fit, [&](const Uncertainty& uncertainty, Index t, const RunOptions& options) {
+        const auto count = static_cast<Index>(all.size() / uncertainty.scale.size());
+        const std::vector<double> own(all.begin() + (t * count), all.begin() + ((t + 1) * count));
+        return std::vector{wald_statistic(uncertainty, rows.view, own, t, options)};
+      });
+}
+
+py::dict row_influence(py::handle X, py::handle y, py::handle sample_weight, const Options& given) {
+  const TrainingData data{X, y, sample_weight};
+  const py::none no_progress;
+  const auto options = data.options<RegressionOptions>(given, no_progress);
+  const Influence found = without_gil([&] { return influence(data.X.view, data.y.view, options); });
+  py::dict out;
+  out["coef"] = to_array(found.model.coef);
+  out["residual"] = to_array(found.residual);
+  out["leverage"] = to_array(found.leverage);
+  out["studentized"] = to_array(found.studentized);
+  out["cooks_distance"] = to_array(found.cooks_distance);
+  return out;
+}
+
+}  // namespace
+
+void bind_inference(py::module_& module) {
+  module.def("prediction_stderr", &standard_errors);
+  module.def("parameter_covariances", &covariances);
+  module.def("wald_statistics", &wald_statistics);
+  module.def("influence", &row_influence);
+}
+
+}  // namespace linregc::bindings

@@ -1,0 +1,59 @@
+// Keys as dense codes, and what a fit's errors need to know of how its rows belong together.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "data/dataset.hpp"
+
+namespace linregc {
+
+// The distinct keys of some rows, numbered in ascending order.
+struct Levels {
+  // Row i has keys[source[i]], or keys[i] if `source` is empty.
+  Levels(const Index* keys, Index rows, const std::vector<Index>& source, Job& job);
+
+  // Those of the pairs of two columns, and those of only some rows.
+  static Levels crossed(const Levels& a, const Levels& b, Job& job);
+  [[nodiscard]] Levels among(const std::vector<Index>& rows, Job& job) const;
+
+  [[nodiscard]] Index count() const { return length(size); }
+  // Whether each level lies within one of the other's.
+  [[nodiscard]] bool is_nested_in(const Levels& other) const;
+
+  std::vector<std::int32_t> of_row;
+  std::vector<Index> size;     // each level's rows
+  std::vector<Index> one_row;  // and one of them
+};
+
+// The rows of positive weight, which alone have neighbours and levels.
+class UsedRows {
+ public:
+  UsedRows(const Dataset& all, bool skips_rows);
+
+  [[nodiscard]] const Dataset& data() const { return chosen_ ? chosen_->data : all_; }
+  [[nodiscard]] Levels levels(const Index* keys, Job& job) const;
+
+ private:
+  const Dataset& all_;
+  std::optional<ChosenRows> chosen_;
+  std::vector<Index> source_;  // empty if every row is used
+};
+
+struct Grouping {
+  // Throws InputError unless there are one or two columns, each with at least two clusters.
+  void set_clusters(const UsedRows& rows, const std::vector<const Index*>& keys, Job& job);
+  // Counts only the clusters of these rows, or of all if there are none.
+  void count_clusters_among(const std::vector<Index>& rows, Job& job);
+
+  // Empty, one column, or two and then their pairs.
+  std::vector<Levels> clusters;
+  std::vector<Index> cluster_counts;
+  // The rank of the absorbed dummies, the rows that have one to themselves, and the parameters that
+  // count under clusters.
+  Index absorbed = 0;
+  Index singletons = 0;
+  Index absorbed_outside_clusters = 0;
+};
+
+}  // namespace linregc

@@ -1,0 +1,71 @@
+// The Cholesky factor gives a map q from a row [1, x] to rank + 1 coordinates in which the data's
+// columns are orthonormal. The classical variance of a fitted mean is sigma^2 |q(x)|^2, and a row's
+// leverage is its weight times |q(x)|^2.
+#pragma once
+
+#include "data/split_reader.hpp"
+#include "equations/normal_equations.hpp"
+
+namespace linregc {
+
+// q at the centre that a fit reports, and at x = 0.
+std::vector<DD> coordinates_at_centre(const NormalEquations& equations);
+std::vector<DD> coordinates_at_origin(const NormalEquations& equations);
+
+// The coordinates and one target's residuals, for the rows that the equations came from.
+class RowCoordinates {
+ public:
+  RowCoordinates(const NormalEquations& equations, const ColumnFit& regression, const Dataset& all);
+
+  [[nodiscard]] Index size() const { return combinations_.rows() - 1; }
+  [[nodiscard]] double cycles() const { return data.X.entries() * real(size() + 8) / 2; }
+
+  // Gives blocks of them, in double-double until they are written. Each row's values come times a
+  // root of its weight, and rest() is the weight over the square of that.
+  class Reader {
+   public:
+    explicit Reader(const RowCoordinates& rows) : rows_(rows), reader_(rows.split_) {}
+
+    void read(Index row, Index count) { reader_.read(row, count); }
+    // Each of these lasts until the next call of the same.
+    const double* residuals() { return combination(rows_.size(), 0); }
+    const double* coordinate(Index k) { return combination(k, 1); }
+    const double* leverages(Index count);
+    [[nodiscard]] double rest(Index i) const {
+      return reader_.panel.weight_rest() == nullptr ? 1 : reader_.panel.weight_rest()[i];
+    }
+
+   private:
+    const double* combination(Index k, Index column) {
+      reader_.combine(rows_.combinations_[k], {work_[column], work_[2]});
+      return work_[column];
+    }
+
+    const RowCoordinates& rows_;
+    SplitReader reader_;
+    Panel work_{4, 0};
+  };
+
+  // The products of the coordinates, from those of [1, X] in `scaling`.
+  [[nodiscard]] SymmetricMatrix transformed(const SymmetricMatrix& products, Job& job) const;
+
+  // A row of leverage h near 1, whose 1 - h and residual would otherwise be all cancellation.
+  struct HighRow {
+    Index row;
+    std::vector<DD> q;
+    std::vector<DD> influence;     // on the coefficients of the basis
+    double one_less_leverage = 0;  // or 0, if the row has a parameter to itself
+    double weighted_residual = 0;
+  };
+  [[nodiscard]] std::vector<HighRow> high_rows(const std::vector<Index>& rows, Job& job) const;
+
+  const Dataset data;  // with that target alone
+  const Scaling scaling;
+
+ private:
+  const NormalEquations& equations_;
+  Split split_;
+  Matrix<DD> combinations_;  // of [1, X, y]: each coordinate, and then the residual
+};
+
+}  // namespace linregc

@@ -1,0 +1,125 @@
+// The covariance of combinations of the parameters, and Wald's test of them.
+#include "data/checks.hpp"
+#include "inference/uncertainty.hpp"
+#include "linalg/cholesky.hpp"
+#include "linregc/inference.hpp"
+#include "moments/cross_products.hpp"
+
+namespace linregc {
+namespace {
+
+// The covariance of some combinations, the i-th in units of 2^exponent[i].
+struct Covariances {
+  SymmetricMatrix products;
+  std::vector<int> exponent;
+};
+
+// write_image(row of the root, out) gives its products with each of the `count` combinations.
+template <class WriteImage>
+Covariances covariances_of(const Uncertainty& uncertainty, Index target, Index count,
+                           const WriteImage& write_image, Precision precision, Job& job) {
+  const Index height = root_height(uncertainty);
+  const Index width = length(uncertainty.centre) + 1;
+  require_option(target >= 0 && target < length(uncertainty.scale), "target", real(target),
+                 "one of the fit's targets");
+  if (height == 0) throw InputError("the fit has no standard errors");
+  const double* root = &uncertainty.root[uncertainty.shared_root ? 0 : target * height * width];
+  Matrix<double> image(height, count);
+  job.for_each_row(height, real(height * count),
+                   [&](Index k) { write_image(root + (k * width), image[k]); });
+  std::vector<double> largest(count);
+  for (Index k = 0; k < height; ++k) {
+    for (Index i = 0; i < count; ++i)
+      largest[i] = std::max(largest[i], std::abs(image[k][i] *= uncertainty.scale[target]));
+  }
+  Covariances result;
+  std::vector<double> scale;
+  for (const double size : largest) {
+    result.exponent.push_back(safe_exponent(size));
+    scale.push_back(times_two_to(1.0, -result.exponent.back()));
+  }
+  const Index positive = height - uncertainty.negative_rows;
+  result.products = column_products(MatrixView(image[0], positive, count), precision, job, scale);
+  if (positive == height) return result;
+  const SymmetricMatrix less =
+      column_products(MatrixView(image[positive], height - positive, count), precision, job, scale);
+  for (Index i = 0; i < count; ++i) add_multiple(DD{-1}, less[i], i + 1, result.products[i]);
+  return result;
+}
+
+}  // namespace
+
+std::vector<double> parameter_covariance(const Uncertainty& uncertainty, Index target,
+                                         const RunOptions& options) {
+  Job job(options);
+  const Index d = length(uncertainty.centre);
+  const auto at_origin = [&](const double* row, double* out) {
+    out[0] = row[0] - dot(row + 1, uncertainty.centre.data(), d);
+    std::copy_n(row + 1, d, out + 1);
+  };
+  const Covariances found =
+      covariances_of(uncertainty, target, d + 1, at_origin, Precision::float64, job);
+  std::vector<double> matrix((d + 1) * (d + 1));
+  for (Index i = 0; i <= d; ++i) {
+    for (Index j = 0; j <= d; ++j) {
+      const bool is_valid =
+          found.products.diagonal(i).hi >= 0 && found.products.diagonal(j).hi >= 0;
+      matrix[(i * (d + 1)) + j] =
+          is_valid ? times_two_to(found.products(i, j).hi, found.exponent[i] + found.exponent[j])
+                   : kNaN;
+    }
+  }
+  job.finish();
+  return matrix;
+}
+
+double wald_statistic(const Uncertainty& uncertainty, const MatrixView& R,
+                      const std::vector<double>& difference, Index target,
+                      const RunOptions& options) {
+  Job job(options);
+  const Design rows(R);
+  const Index width = length(uncertainty.centre) + 1;
+  const Index count = rows.rows();
+  require_readable("R", rows);
+  if (rows.cols() != width || count == 0 || length(difference) != count)
+    throw InputError("R must have a row for each restriction, and a column for each parameter");
+  require_finite("R", rows, job);
+  root_height(uncertainty);
+  Matrix<double> points(count, width);
+  for (Index i = 0; i < count; ++i) {
+    for (Index j = 0; j < width; ++j)
+      points[i][j] = rows(i, j) - (j == 0 ? 0 : rows(i, 0) * uncertainty.centre[j - 1]);
+    if (!is_estimable(uncertainty, [&](Index j) { return points[i][j]; }))
+      throw InputError(
+          "the data cannot test this, since it involves columns that are linearly dependent");
+  }
+  const auto image_of = [&](const double* row, double* out) {
+    for (Index i = 0; i < count; ++i) out[i] = dot(row, points[i], width);
+  };
+  Covariances found =
+      covariances_of(uncertainty, target, count, image_of, Precision::double_double, job);
+  // In an exact fit, no restriction is known better than y's rounding allows.
+  for (Index i = 0; i < count && length(uncertainty.resolution) >= (target + 1) * width; ++i) {
+    double least = 0;
+    for (Index j = 0; j < width; ++j)
+      least += std::abs(rows(i, j)) * uncertainty.resolution[(target * width) + j];
+    if (found.products.diagonal(i).hi == 0) found.exponent[i] = safe_exponent(least);
+    found.products.diagonal(i) += DD{square(times_two_to(least, -found.exponent[i]))};
+  }
+  const Cholesky factor(found.products, RankTest::of(found.products, kRankTolerance),
+                        Precision::double_double, job);
+  if (factor.rank() < count) {
+    throw InputError(
+        "the covariance of the " + std::to_string(count) + " restrictions has rank " +
+        std::to_string(factor.rank()) +
+        "; drop those that follow from the others, or test fewer than there are clusters");
+  }
+  std::vector<DD> white;
+  for (const Index i : factor.basis)
+    white.push_back({times_two_to(difference[i], -found.exponent[i])});
+  factor.forward(white.data());
+  job.finish();
+  return dot(white, white).hi;
+}
+
+}  // namespace linregc

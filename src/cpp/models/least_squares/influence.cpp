@@ -1,0 +1,84 @@
+// Each row's leverage, and what leaving it out would do.
+#include "data/checks.hpp"
+#include "inference/coordinates.hpp"
+#include "linregc/inference.hpp"
+#include "models/least_squares/describe.hpp"
+#include "models/least_squares/least_squares.hpp"
+
+namespace linregc {
+namespace {
+
+void add_target(const NormalEquations& equations, const ColumnFit& regression, const Dataset& data,
+                Influence& result, Job& job) {
+  const RowCoordinates rows(equations, regression, data);
+  const Index n = data.rows();
+  const Index first = (regression.column - data.X.cols()) * n;
+  const double freedom = real(equations.degrees_of_freedom());
+  const double parameters = real(equations.moments.rows) - freedom;
+  const auto root_weight = [&](Index row) {
+    return std::sqrt(times_two_to(data.weight(row), -rows.scaling.weight_exponent));
+  };
+  // `residual` comes times the root of its weight.
+  const auto write = [&](Index row, double residual, double leverage, double rest) {
+    const double without =
+        std::max(0.0, regression.rss - (square(residual) / rest)) / (freedom - 1);
+    const bool has_noise = freedom > 0 && !equations.fits_exactly(regression);
+    result.residual[first + row] =
+        rows.scaling.to_caller(residual / root_weight(row), data.X.cols());
+    result.leverage[first + row] = leverage;
+    result.studentized[first + row] =
+        has_noise && freedom > 1 ? residual / std::sqrt(without * rest) : kNaN;
+    result.cooks_distance[first + row] =
+        has_noise ? square(residual / rest) * leverage * freedom / (parameters * regression.rss)
+                  : kNaN;
+  };
+  const RowParts parts(n, 128);
+  job.expect_rows(n);
+  job.parallel_for(parts.count(), rows.cycles() + (40 * real(n)), [&](Index part) {
+    RowCoordinates::Reader reader(rows);
+    parts.for_each_block(part, job, [&](Index row, Index count) {
+      reader.read(row, count);
+      const double* leverage = reader.leverages(count);
+      const double* residual = reader.residuals();
+      for (Index i = 0; i < count; ++i)
+        write(row + i, residual[i] * std::sqrt(reader.rest(i)), leverage[i], 1 - leverage[i]);
+    });
+  });
+  std::vector<Index> high;
+  for (Index row = 0; row < n; ++row) {
+    if (result.leverage[first + row] > kHighLeverage) high.push_back(row);
+  }
+  for (const RowCoordinates::HighRow& row : rows.high_rows(high, job)) {
+    write(row.row, row.weighted_residual / root_weight(row.row), 1 - row.one_less_leverage,
+          row.one_less_leverage);
+  }
+}
+
+}  // namespace
+
+Influence influence(const MatrixView& X, const MatrixView& y, const RegressionOptions& options) {
+  Job job(options);
+  require_features(X);
+  require_option(options.alpha == 0, "alpha", options.alpha, "0, for influence");
+  const Dataset data(X, y, options.sample_weight);
+  require_memory(memory_to_solve(X.cols, y.cols, false), "the cross products of the columns");
+  const Moments moments = final_moments(data, job);
+  require_some_weight(moments.rows);
+  const NormalEquations equations(moments, options.fit_intercept, 0, Precision::double_double, job);
+  std::vector<ColumnFit> solutions = equations.solve(job);
+  equations.refine(data, solutions, job);
+
+  Influence result;
+  for (auto* each :
+       {&result.residual, &result.leverage, &result.studentized, &result.cooks_distance})
+    each->resize(data.rows() * y.cols);
+  for (Index t = 0; t < y.cols; ++t) add_target(equations, solutions[t], data, result, job);
+  LeastSquaresOptions plain;
+  plain.fit_intercept = options.fit_intercept;
+  if (const auto fit = describe_fit(equations, solutions, &data, plain, job))
+    result.model = static_cast<const LinearModel&>(*fit);
+  job.finish();
+  return result;
+}
+
+}  // namespace linregc
