@@ -39,6 +39,10 @@ def models():
             "least_squares": linregc.least_squares(frame, y),
             "robust_targets": linregc.least_squares(X, Y, covariance="hc3"),
             "dependent": linregc.least_squares(X[:, [0, 0]], y[:, None] * 1e200),
+            "clustered": linregc.least_squares(
+                X, Y, cluster=np.random.default_rng(0).integers(9, size=(len(y), 2))
+            ),
+            "absorbed": linregc.least_squares(raw, y, absorb=["shop", "size"], missing="drop"),
             "ridge_cv": linregc.ridge_cv(X, y, [0.1, 9]),
             "gradient_descent": linregc.gradient_descent(frame, Y, max_epochs=3, history=True),
             "perceptron": linregc.perceptron(
@@ -52,7 +56,9 @@ def models():
 
 
 MODELS = models()
-IN_VERSION_1 = [name for name in MODELS if not name.startswith(("factor", "formula"))]
+IN_VERSION_1 = [
+    name for name in MODELS if not name.startswith(("factor", "formula", "clustered", "absorbed"))
+]
 
 
 def contents(value):
@@ -99,6 +105,7 @@ def test_files_of_every_version_open_whole(version, name, tmp_path):
     if version == "v1" and name == "accumulator":  # the state gains the rounding of its target
         saved["state"][0] = 2
         saved["state"].insert(10, 2.0**-52)
+        saved["state"].append(1e200)  # and the mark of unknown weights
     assert {key: again[key] for key in saved} == saved
     old, new = (m.solve() if "accumulator" in name else m for m in (loaded, MODELS[name]))
     np.testing.assert_allclose(old.coef, new.coef, rtol=1e-9)

@@ -7,13 +7,16 @@ from typing import Any
 
 from . import _runtime
 from ._linregc import DivergenceError, __version__
+from ._models.absorbed import AbsorbedFit
 from ._models.accumulator import Accumulator
 from ._models.classifier import ClassifierFit
+from ._models.estimates import WaldTest
 from ._models.fit import Fit, RegressionFit
 from ._models.gradient_descent import GradientDescentFit, gradient_descent
 from ._models.groups import GroupedFits, grouped_least_squares
 from ._models.history import History
-from ._models.least_squares import LeastSquaresFit, least_squares
+from ._models.least_squares import least_squares
+from ._models.least_squares_fit import LeastSquaresFit
 from ._models.many_fits import ManyFits
 from ._models.perceptron import PerceptronFit, perceptron
 from ._models.pocket import PocketFit, pocket
@@ -24,6 +27,7 @@ from ._storage.saved import load
 from ._warnings import AccuracyWarning, ConvergenceWarning, RankWarning
 
 __all__ = [
+    "AbsorbedFit",
     "Accumulator",
     "AccuracyWarning",
     "ClassifierFit",
@@ -41,6 +45,7 @@ __all__ = [
     "RegressionFit",
     "RidgeCVFit",
     "RollingFits",
+    "WaldTest",
     "__version__",
     "gradient_descent",
     "grouped_least_squares",

@@ -19,7 +19,7 @@ from ._input import frames, training
 from ._input.formula import Formula
 from ._models.accumulator import Accumulator
 from ._models.fit import Fit
-from ._models.least_squares import LeastSquaresFit
+from ._models.least_squares_fit import LeastSquaresFit
 
 with needs("dask", "dask"):
     import dask.array

@@ -24,7 +24,7 @@ from ._input.views import Floats, Table
 from ._models.classifier import ClassifierFit
 from ._models.fit import Fit, RegressionFit
 from ._models.history import History
-from ._models.least_squares import LeastSquaresFit
+from ._models.least_squares_fit import LeastSquaresFit, weights_in
 
 with needs("matplotlib", "plot"):
     from matplotlib import pyplot
@@ -32,7 +32,7 @@ with needs("matplotlib", "plot"):
     from matplotlib.axes import Axes
     from matplotlib.ticker import MaxNLocator
 
-__all__ = ["animate", "boundary", "history", "regression", "residuals"]
+__all__ = ["animate", "boundary", "coefficients", "history", "regression", "residuals"]
 
 _Move = Callable[[Floats, float], None]  # redraws a picture's line for a coef and an intercept
 
@@ -64,18 +64,108 @@ def regression(
 
 
 def residuals(
-    fit: RegressionFit, X: Any, y: Any = None, *, missing: str = "raise", ax: Axes | None = None
+    fit: RegressionFit,
+    X: Any,
+    y: Any = None,
+    *,
+    kind: str = "fitted",
+    sample_weight: Any = None,
+    missing: str = "raise",
+    ax: Axes | None = None,
 ) -> Axes:
-    """Draw each row's residual, y less its prediction, against that prediction."""
-    _require(fit, RegressionFit, "residuals")
-    features, targets = _examples(fit, X, y, missing)
-    fitted = _kept(fit.predict(X, missing="nan"), features)
-    observed = _values(targets).reshape(fitted.shape)
+    """Draw each row's residual, y less its prediction.
+
+    Parameters
+    ----------
+    kind : {"fitted", "qq", "leverage"}
+        Against that prediction; in order and over their root mean square, against the normal
+        distribution's quantiles; or studentized, against the leverage of the training rows.
+    sample_weight : optional
+        For the last two, if the fit had weights.
+    """
+    _require(fit, LeastSquaresFit if kind == "leverage" else RegressionFit, "residuals")
+    if kind not in ("fitted", "qq", "leverage"):
+        raise ValueError(f"kind must be 'fitted', 'qq' or 'leverage', not {kind!r}")
+    if kind == "leverage":
+        return _draw_leverage(fit, X, y, sample_weight, missing, ax)
+    features = _examples(fit, X, y, missing)[0]
+    fitted, errors = (
+        np.atleast_2d(_kept(values, features).T)
+        for values in (fit.predict(X, missing="nan"), fit.residuals(X, y, missing="nan"))
+    )
     ax = _axes(ax)
-    for predicted, actual in zip(np.atleast_2d(fitted.T), np.atleast_2d(observed.T), strict=True):
-        ax.scatter(predicted, actual - predicted, **_dots(len(fitted)))
+    if kind == "fitted":
+        for predicted, error in zip(fitted, errors, strict=True):
+            ax.scatter(predicted, error, **_dots(len(error)))
+        ax.axhline(0, color="black", linewidth=1)
+        _label(ax, f"fitted {_name(fit, y, 'value')}", "residual")
+        return ax
+    from scipy.special import ndtri
+
+    if sample_weight is not None:
+        weights = _kept(
+            _input.dense(_input.table(weights_in(X, sample_weight), "sample_weight")), features
+        )
+        errors = (errors * np.sqrt(weights))[:, weights > 0]
+    quantiles = ndtri((np.arange(errors.shape[1]) + 0.5) / errors.shape[1])
+    for error in errors:
+        ax.scatter(
+            quantiles, np.sort(error) / (np.sqrt(np.mean(error**2)) or 1), **_dots(len(error))
+        )
+    ax.axline((0, 0), slope=1, color="black", linewidth=1)
+    _label(ax, "normal quantile", "standardised residual")
+    return ax
+
+
+def _draw_leverage(
+    fit: Any, X: Any, y: Any, sample_weight: Any, missing: str, ax: Axes | None
+) -> Axes:
+    found = fit._influence(X, y, sample_weight, missing)
+    leverage, studentized, cook = (
+        found[name] for name in ("leverage", "studentized", "cooks_distance")
+    )
+    rows = len(leverage) // np.size(fit.intercept)
+    ax = _axes(ax)
+    ax.scatter(leverage, studentized, **_dots(len(leverage)))
     ax.axhline(0, color="black", linewidth=1)
-    _label(ax, f"fitted {_name(fit, y, 'value')}", "residual")
+    for i in np.argsort(-cook)[:3]:
+        if np.isfinite(studentized[i]):
+            at = leverage[i], studentized[i]
+            ax.annotate(
+                f"row {i % rows}", at, (-4, 4), textcoords="offset points", ha="right", size=8
+            )
+    ax.set_xlim(left=0)
+    _label(ax, "leverage", "studentized residual")
+    return ax
+
+
+def coefficients(
+    fit: Fit, terms: Any = None, *, level: float = 0.95, ax: Axes | None = None
+) -> Axes:
+    """Draw each coefficient, with its confidence interval if it has one.
+
+    `terms` names those to draw, as for a fit's ``test``. By default they are all but the intercept.
+    """
+    _require(fit, Fit, "coefficients")
+    names, columns = fit._terms, fit._columns(level)
+    shown = list(range(fit._has_intercept, len(names))) if terms is None else fit._places(terms)
+    targets = fit._by_target(1)
+    ax = _axes(ax)
+    entries = []
+    for t, estimates in enumerate(columns["coef"][:, shown]):
+        height = np.arange(len(shown)) + 0.6 * ((t + 0.5) / len(columns["coef"]) - 0.5)
+        (dots,) = ax.plot(estimates, height, "o", markersize=5)
+        if "low" in columns:
+            ax.hlines(
+                height, columns["low"][t, shown], columns["high"][t, shown], color=dots.get_color()
+            )
+        entries += [(dots, str(labels[t])) for labels in targets.values()]
+    ax.axvline(0, color="black", linewidth=1)
+    ax.set_yticks(range(len(shown)), [names[j] for j in shown], parse_math=False, usetex=False)
+    ax.set_ylim(len(shown) - 0.5, -0.5)
+    _label(ax, "coefficient" + f", with its {100 * level:g}% interval" * ("low" in columns), "")
+    if entries:
+        _legend(ax, entries)
     return ax
 
 

@@ -141,7 +141,7 @@ static void an_accumulator_is_exported_and_merged(void) {
                                    NULL) == LINREGC_OK);
   CHECK(linregc_accumulator_export(first, state, &size, &message) == LINREGC_INVALID_INPUT &&
         says("room"));
-  CHECK(linregc_accumulator_export(first, NULL, &size, NULL) == LINREGC_OK && size == 24);
+  CHECK(linregc_accumulator_export(first, NULL, &size, NULL) == LINREGC_OK && size == 25);
   CHECK(linregc_accumulator_export(first, state, &size, NULL) == LINREGC_OK);
   CHECK(linregc_accumulator_create(state, size - 1, &second, &message) == LINREGC_INVALID_INPUT &&
         says("damaged") && second == NULL);

@@ -143,6 +143,9 @@ def _arrow_numbers(column: Any, name: str, may_round: bool) -> Column:
 
 
 def _pandas_codes(column: Any) -> tuple[Column, list[Any], bool]:
+    if type(column) is np.ndarray and column.dtype.kind in "biufU" and "pandas" not in sys.modules:
+        levels, codes = np.unique(column, return_inverse=True)
+        return Column(codes), levels.tolist(), False
     import pandas as pd
 
     if isinstance(column, pd.Categorical):

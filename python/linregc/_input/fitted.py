@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from . import columns, factors, frames, labels, tables, training
+from . import columns, factors, frames, labels, related, tables, training
 from .columns import Categories
 from .formula import Formula, target_argument
-from .schema import Schema
+from .schema import Categorical, Schema
 from .training import NO_ROWS
-from .views import Column, Indices, Table
+from .views import Column, Indices, Parts, Table
 
 
 class Inputs(NamedTuple):
@@ -21,6 +21,8 @@ class Inputs(NamedTuple):
     schema: Schema | None = None
     target_names: tuple[str, ...] | None = None
     classes: NDArray[Any] | None = None
+    absorbed: tuple[Categorical, ...] = ()  # their dummies follow the features
+    absorbed_keys: Any = None  # for the rows that are read, unless X has them by name
 
     @property
     def formula(self) -> Formula | None:
@@ -35,6 +37,32 @@ class Inputs(NamedTuple):
 
     def features(self, X: Any, allows_missing: bool = False) -> tuple[Table, Indices]:
         """The features of X, and the rows where a factor has a null or an unseen level."""
+        features, unknown = self._own_features(X, allows_missing)
+        if not self.absorbed:
+            return features, unknown
+        rows, names = features.rows, [factor.name for factor in self.absorbed]
+        frame = frames.open_frame(X, "X")
+        if self.absorbed_keys is not None:
+            given = training.named_columns(frame, {"absorb": self.absorbed_keys})[0]["absorb"]
+            found = list(map(related.native_column, training.key_columns_of(given, "absorb", X)))
+        elif frame is not None and set(names) <= set(frame.names):
+            found = list(frame.columns(names, "X").values())
+        else:
+            raise ValueError(
+                f"X lacks the absorbed factors {frames.quoted(names)}; add them, or pass absorb="
+            )
+        if len(found) != len(names):
+            raise ValueError(f"absorb must have a column for each of {frames.quoted(names)}")
+        parts, unseen = tables.parts_of(features), [unknown]
+        for factor, column in zip(self.absorbed, found, strict=True):
+            tables.require_same_rows(rows, absorb=len(column))
+            categories = columns.categories(column)
+            unseen.append(_rows_without_level(factor, categories, rows, allows_missing))
+            parts.append(factor.dummies(categories))
+        width = features.cols + sum(len(factor.levels) for factor in self.absorbed)
+        return Table(Parts(parts, (rows, width))), training.missing_rows([], [], unseen)
+
+    def _own_features(self, X: Any, allows_missing: bool) -> tuple[Table, Indices]:
         wanted, formula = self.columns, self.formula
         if wanted is not None and frames.is_row(X, wanted):
             X = X.to_frame().T
@@ -60,9 +88,7 @@ class Inputs(NamedTuple):
                 sources[name] = columns.numbers(column, f'X column "{name}"', may_round=True)
                 continue
             sources[name] = found = columns.categories(column)
-            rows = factors.rows_without_level(found, frame.rows, self.schema.factors[name])
-            if len(rows) and not allows_missing:
-                raise _without_level(name, factors.level_at(found, frame.rows, rows[0]), rows[0])
+            rows = _rows_without_level(self.schema.factors[name], found, frame.rows, allows_missing)
             unknown += [rows] if len(rows) else []
         bad_rows = training.missing_rows([], [], unknown) if unknown else NO_ROWS
         return self.schema.table(sources, frame.rows), bad_rows
@@ -119,9 +145,15 @@ def _as_fitted(frame: frames.Frame, wanted: tuple[str, ...], name: str) -> frame
     return frame._replace(names=wanted) if len(wanted) == 1 else frame
 
 
-def _without_level(name: str, level: object, row: int) -> ValueError:
+def _rows_without_level(
+    factor: Categorical, column: Categories, rows: int, are_allowed: bool
+) -> Indices:
+    bad = factors.rows_without_level(column, rows, factor)
+    if are_allowed or not len(bad):
+        return bad
+    level = factors.level_at(column, rows, bad[0])
     found = "a null" if level is None else f"the level {level!r}, which the fit never saw,"
-    return ValueError(
-        f'X has {found} at row {row}, column "{name}"; drop or replace it, '
+    raise ValueError(
+        f'X has {found} at row {bad[0]}, column "{factor.name}"; drop or replace it, '
         'or pass missing="nan" to predict'
     )

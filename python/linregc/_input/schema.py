@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -101,6 +102,19 @@ class Schema:
             name = Counter(names).most_common(1)[0][0]
             raise ValueError(f'two features would be named "{name}"; rename a column or a level')
         return names
+
+    def features_of_terms(self) -> dict[str, list[str]]:
+        """The names of each term's features, under that of the term, such as ``carat:cut``."""
+        found: dict[str, list[str]] = {}
+        for term in self.terms:
+            # The columns of a transform are named as poly(x, 2)[1].
+            names = (
+                s.name if isinstance(s, Categorical) else re.sub(r"(?<=\))\[\w+\]$", "", s.names[0])
+                for s in term
+            )
+            features = map(":".join, _combinations([source.labels for source in term]))
+            found.setdefault(":".join(names), []).extend(features)
+        return found
 
     def feature_keys(self) -> list[frozenset[tuple[str, Level | None]]]:
         """Each feature as its columns and their levels, whichever levels are the bases."""

@@ -82,6 +82,12 @@ def product(factors: dict[str, Column], rows: int) -> Column:
         return Column(np.prod(np.array(each, np.float64), axis=0))
 
 
+def parts_of(data: Table) -> list[Part]:
+    if isinstance(data.values, Parts):
+        return list(data.values.parts)
+    return [Column(values) for values in data.values.reshape(data.rows, data.cols).T]
+
+
 def require_same_rows(rows: int, **others: int) -> None:
     for name, count in others.items():
         if count != rows:

@@ -22,7 +22,7 @@ from .._storage.fields import (
 )
 from .._storage.saved import Saved, load
 from .._storage.schema import Orders, Terms, require_named_by
-from .least_squares import LeastSquaresFit, fit_attributes
+from .least_squares_fit import LeastSquaresFit, fit_attributes
 from .moments import Moments
 
 # One lock serves all accumulators, as a merge holds the GIL anyway.

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from .. import _input, _linregc
+from .._input import frames
 from .._input.schema import Schema
 from .._input.training import is_chosen
 from .._input.views import Floats
@@ -122,6 +123,59 @@ class Fit(Predictor, Saved):
         fields = ", ".join(f"{name}={show(getattr(self, name))}" for name in names)
         return f"{type(self).__name__}({fields})"
 
+    def to_frame(self, level: float = 0.95) -> Any:
+        """Return a row for each coefficient, the intercept first, in X's kind of frame or pandas.
+
+        The columns are ``term`` and ``coef`` and, where the fit has standard errors, ``stderr``,
+        ``statistic``, ``p_value`` and the interval's ``low`` and ``high``. With several targets,
+        ``target`` comes first.
+        """
+        columns = self._columns(level)
+        terms = self._terms * len(columns["coef"])
+        numbers = {name: values.ravel() for name, values in columns.items()}
+        return frames.new_frame(
+            self._by_target(len(self._terms)) | {"term": terms} | numbers, self._backend
+        )
+
+    @property
+    def _has_intercept(self) -> bool:
+        return bool(vars(self).get("fit_intercept", np.any(self.intercept)))
+
+    @property
+    def _terms(self) -> list[str]:
+        names = self.feature_names or [f"x{j}" for j in range(self.coef.shape[-1])]
+        return ["(intercept)"] * self._has_intercept + list(names)
+
+    def _places(self, terms: Any) -> list[int]:
+        """The places among `_terms` of these features, factors or terms of a formula."""
+        groups = {} if self._schema is None else self._schema.features_of_terms()
+        place = {name: j for j, name in enumerate(self._terms)}
+        listed = [terms] if isinstance(terms, str) else terms
+        wanted = [
+            name
+            for term in listed
+            for name in ([term] if term in place else groups.get(term, [term]))
+        ]
+        if unknown := [name for name in wanted if name not in place]:
+            known = frames.quoted([*dict.fromkeys([*groups, *place])])
+            raise ValueError(f"the fit has no term {frames.quoted(unknown)}; it has {known}")
+        return [place[name] for name in dict.fromkeys(wanted)]
+
+    def _parameters(self, intercept: Any, coef: Floats) -> Floats:
+        """A row for each target, and a column for each of `_terms`."""
+        rows = np.atleast_2d(coef)
+        return np.column_stack([np.ravel(intercept), rows]) if self._has_intercept else rows
+
+    def _columns(self, level: float) -> dict[str, Floats]:
+        return {"coef": self._parameters(self.intercept, self.coef)}
+
+    def _by_target(self, rows: int) -> dict[str, list[Any]]:
+        """The column that tells a long frame's targets apart, if there are several."""
+        if self.coef.ndim == 1:
+            return {}
+        names = vars(self).get("target_names") or range(len(self.coef))
+        return {"target": [name for name in names for _ in range(rows)]}
+
     def _to_document(self) -> dict[str, Any]:
         return {"n_features": self.coef.shape[-1], **Record(self._fields).write(self)}
 
@@ -165,7 +219,7 @@ class RegressionFit(Fit):
 
         With ``missing="nan"``, a row with a null or an unseen level gives NaN.
         """
-        values = linear_scores(self.coef, self.intercept, self._inputs, X, missing, threads)
+        values = linear_scores(*self._model, self._inputs, X, missing, threads)
         return values[:, 0] if self.coef.ndim == 1 else values
 
     def error(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
@@ -180,6 +234,29 @@ class RegressionFit(Fit):
         """Return R² about the mean of y, averaged over the targets. See `error` for the rest."""
         return float(self._error_and_r2(X, y, missing)[1])
 
+    def residuals(self, X: Any, y: Any = None, *, missing: str = "raise") -> Floats:
+        """Return y less its prediction, with X and y as for `error`.
+
+        With ``missing="nan"``, a row with a null or an unseen level gives NaN.
+        """
+        features, targets = self._inputs.examples(
+            X, y, "drop" if is_chosen(missing, "nan") else missing
+        )
+        _linregc.error_and_r2(*self._model, features, targets)  # refuses what does not match
+        predicted = _linregc.predict(*self._model, features, {"threads": None, "missing": "raise"})
+        values = np.full((features.rows, predicted.shape[1]), np.nan)
+        kept = np.delete(
+            np.arange(features.rows), [] if features.skipped is None else features.skipped
+        )
+        observed = _input.dense(targets._replace(skipped=None)).reshape(values.shape)
+        values[kept] = observed[kept] - predicted
+        return values[:, 0] if self.coef.ndim == 1 else values
+
+    @property
+    def _model(self) -> tuple[Floats, float | Floats]:
+        """The coefficients of the features that `_inputs` gives, and the intercept."""
+        return self.coef, self.intercept
+
     def _error_and_r2(self, X: Any, y: Any, missing: str) -> Floats:
         examples = self._inputs.examples(X, y, missing)
-        return _linregc.error_and_r2(self.coef, self.intercept, *examples)
+        return _linregc.error_and_r2(*self._model, *examples)

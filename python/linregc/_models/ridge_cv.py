@@ -13,7 +13,7 @@ from .._input.views import Floats
 from .._storage.fields import (
     Numbers,
 )
-from .least_squares import LeastSquaresFit, fit_attributes
+from .least_squares_fit import LeastSquaresFit, fit_attributes
 
 
 class RidgeCVFit(LeastSquaresFit, kind="ridge_cv"):
@@ -85,4 +85,5 @@ def ridge_cv(
     result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
     return RidgeCVFit(
         fit_attributes(result, features.names, targets.names, data.schema, data.n_dropped)
+        | data.attributes()
     )

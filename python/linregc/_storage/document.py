@@ -43,5 +43,9 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     unknown = dict.fromkeys(["target_names", "constraints", "resolution", "schema", "orders"])
-    counts = {"n_dropped": 0, "iterations": 0}
+    counts = {"n_dropped": 0, "iterations": 0, "lags": 0, "negative_rows": 0, "n_clusters": []}
+    for key, like in [("f_statistic", "sigma"), ("log_likelihood", "sigma"), ("vif", "centre")]:
+        unknown[key] = (
+            [None] * len(document[like]) if isinstance(document.get(like), list) else None
+        )
     return document | unknown | counts | {"has_constant": document.get("fit_intercept")}

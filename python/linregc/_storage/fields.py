@@ -48,6 +48,12 @@ class Count(Field):
         return value
 
 
+class Counts(Field):
+    def read(self, value: Any, sizes: Sizes) -> Any:
+        require(isinstance(value, list), "a list")
+        return tuple(Count().read(each, sizes) for each in value)
+
+
 class Word(Field):
     def __init__(self, *choices: str) -> None:
         self.choices = choices

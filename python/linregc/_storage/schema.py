@@ -50,6 +50,26 @@ class Terms(Field):
         return schema
 
 
+class Factors(Field):
+    """A list of factors, whose levels together make up an axis."""
+
+    def __init__(self, axis: str) -> None:
+        self.axis = axis
+
+    def write(self, value: tuple[Categorical, ...]) -> Any:
+        return list(map(_written, value))
+
+    def read(self, value: Any, sizes: Sizes) -> Any:
+        require(_is_list(value), "a list of factors")
+        factors = tuple(map(_source, value))
+        require(
+            all(isinstance(f, Categorical) and f.base is None for f in factors),
+            "factors without a base",
+        )
+        sizes[self.axis] = sum(len(factor.labels) for factor in factors)
+        return factors
+
+
 class Orders(Field):
     """Null, or for each factor by name: null or a list of levels."""
 

@@ -1,0 +1,99 @@
+"""What the summary of a least-squares fit says."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .summary import MOST_TERMS, Summary, coefficient_tables, p_value, report
+
+
+def least_squares_summary(fit: Any, level: float) -> Summary:
+    names, many = fit.target_names, fit.coef.ndim == 2
+    title = f"Ridge regression, alpha = {fit.alpha:g}" if fit.alpha else "Least squares"
+    if names and not many:
+        title += f", for {names[0]}"
+    corners = names or [f"target {t}" for t in range(len(fit.coef))] if many else [""]
+    columns = fit._columns(level)
+    if fit.iterations:
+        columns = {"coef": columns["coef"]}
+    return report(
+        title,
+        _facts(fit),
+        coefficient_tables(corners, fit._terms, columns, level, "t"),
+        _notes(fit),
+    )
+
+
+def rows_used(fit: Any) -> str:
+    dropped = f" ({fit.n_dropped:,} more dropped for missing values)" if fit.n_dropped else ""
+    return f"{fit.n_samples:,} rows{dropped}"
+
+
+def kind_of_errors(fit: Any) -> str:
+    if fit.covariance == "cluster":
+        counts = " and ".join(f"{count:,}" for count in fit.n_clusters)
+        return f"clustered{' two ways' * (len(fit.n_clusters) > 1)}, in {counts} clusters"
+    if fit.covariance == "hac":
+        return f"Newey-West, with {fit.lags} lag{'s' * (fit.lags != 1)}"
+    return "classical" if fit.covariance == "classical" else f"robust ({fit.covariance.upper()})"
+
+
+def _facts(fit: Any) -> list[str]:
+    rank = f"at most {fit.rank}" if fit.iterations else fit.rank
+    fits = [f"{'R²' if fit.has_constant else 'Uncentred R²'} {fit.r2:.6g}"]
+    if not np.isnan(fit.adjusted_r2) and not fit.iterations:
+        fits.append(f"adjusted {fit.adjusted_r2:.6g}")
+    absorbed = getattr(fit, "_absorbed", ())
+    if absorbed:
+        fits.append(f"within {fit.r2_within:.6g}")
+    fits.append(f"mean squared error {fit.in_sample_error:.6g}")
+    fits.append(f"condition number {fit.condition:.3g}")
+    facts = [
+        f"{rows_used(fit)}, rank {rank} of {fit.coef.shape[-1]}, "
+        f"{fit.degrees_of_freedom:,} residual degrees of freedom",
+        "Means over the targets: " * (np.size(fit.intercept) > 1) + ", ".join(fits),
+    ]
+    if absorbed:
+        facts.append(
+            "Absorbed: " + ", ".join(f"{f.name} ({len(f.levels):,} levels)" for f in absorbed)
+        )
+    if not np.isnan(fit.f_statistic).all():
+        tests = zip(np.ravel(fit.f_statistic)[:20], np.ravel(fit.f_p_value), strict=False)
+        listed = "; ".join(f"{statistic:.4g}, p {p_value(p)}" for statistic, p in tests)
+        facts.append(f"F({fit._tested}, {fit._test_freedom}) {listed}")
+    if not (fit.alpha or fit.iterations):
+        facts.append(f"Standard errors: {kind_of_errors(fit)}")
+    return facts
+
+
+def _notes(fit: Any) -> list[str]:
+    names = fit._terms[fit._has_intercept :]
+    errors = fit._parameters(fit.intercept_stderr, fit.stderr)
+    dependent = [j + fit._has_intercept for j in fit.dependent_columns]
+    notes = []
+    if len(fit._terms) > MOST_TERMS:
+        notes.append(f"These are the first {MOST_TERMS} of {len(fit._terms):,} coefficients.")
+    if fit.iterations:
+        notes.append(
+            "There are too many features for their cross products, so an iterative solver found "
+            f"the coefficients, in {fit.iterations:,} steps. It gives no standard errors."
+        )
+    if fit.alpha:
+        notes.append("Ridge biases the coefficients, so they have no standard errors or p-values.")
+    elif fit.degrees_of_freedom == 0:
+        notes.append("There are no residual degrees of freedom, so standard errors are unknown.")
+    elif fit._negative_rows and np.isnan(np.delete(errors, dependent, axis=1)).any():
+        notes.append("A two-way variance came out negative, as it can with few clusters.")
+    if fit.dependent_columns and not fit.alpha:
+        involved = [names[j] for j in fit.dependent_columns[:20]] + ["..."] * (
+            len(fit.dependent_columns) > 20
+        )
+        if fit.fit_intercept and fit.degrees_of_freedom and np.isnan(fit.intercept_stderr).all():
+            involved.append("the intercept")
+        notes.append(
+            f"Linearly dependent: {', '.join(involved)}. The data do not determine their "
+            "coefficients, which are those of least norm that fit y, and have no standard errors."
+        )
+    return notes

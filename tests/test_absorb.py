@@ -1,0 +1,125 @@
+"""Absorbed fixed effects, against our own fit on the dummies and against pyfixest."""
+
+import warnings
+
+import linregc
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from linregc import least_squares
+from numpy.testing import assert_allclose
+
+
+def panel(seed, n, design):
+    rng = np.random.default_rng(seed)
+    row = np.arange(n)
+    worker, year = row // 6, row % 6
+    factors = {
+        "one": [rng.integers(n // 3, size=n)],  # with some levels of one row
+        "two": [worker, year],
+        "three": [worker, year, rng.integers(n // 15, size=n)],
+        "ring": [worker, year, row % (2 * (n // 30))],  # a firm's parity is its year's
+        "islands": [worker, 10 * (worker % 4) + rng.integers(5, size=n)],
+        "nested": [worker, worker // 5],
+        "cohorts": [worker % 9, year, worker % 9 + year],  # age, period and cohort
+    }[design]
+    X = rng.normal(size=(n, 2)) + sum(rng.normal(size=(f.max() + 1, 2))[f] for f in factors)
+    y = X @ [1, -2] + sum(rng.normal(size=f.max() + 1)[f] for f in factors) + rng.normal(size=n)
+    table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y, "w": rng.uniform(0.1, 4, n)})
+    return table.assign(**{f"f{j}": f for j, f in enumerate(factors)}), [
+        f"f{j}" for j in range(len(factors))
+    ]
+
+
+DESIGNS = ["one", "two", "three", "ring", "islands", "nested", "cohorts"]
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 2**32), st.sampled_from(DESIGNS), st.booleans(), st.booleans())
+def test_an_absorbed_fit_is_the_fit_on_the_dummies(seed, design, weighted, far):
+    table, factors = panel(seed, 600, design)
+    if far:
+        table = table.assign(a=table.a * 1e-9 + 5, b=table.b * 1e12, y=table.y + 1e7 * table.f0)
+    weights = "w" if weighted else None
+    table = table if weighted else table.drop(columns="w")
+    fit = least_squares(table, "y", absorb=factors, sample_weight=weights)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", linregc.RankWarning)
+        dummies = least_squares(
+            table.astype(dict.fromkeys(factors, "category")), "y", sample_weight=weights
+        )
+    assert fit.degrees_of_freedom == dummies.degrees_of_freedom
+    assert_allclose(fit.coef, dummies.coef[:2], 1e-10)
+    assert_allclose(fit.stderr, dummies.stderr[:2], 1e-10)
+    for name in ("r2", "adjusted_r2", "sigma", "in_sample_error", "log_likelihood", "aic"):
+        assert getattr(fit, name) == pytest.approx(getattr(dummies, name), 1e-10)
+    assert_allclose(fit.predict(table), dummies.predict(table), 0, 1e-4 if far else 1e-10)
+    by_hand = table[["a", "b"]] @ fit.coef + sum(table[f].map(fit.effects[f]) for f in factors)
+    assert_allclose(fit.predict(table), by_hand, 0, 1e-4 if far else 1e-10)
+
+
+def test_a_long_thin_ring_is_solved_to_the_same_digits():
+    table, factors = panel(0, 30_000, "ring")
+    fit = least_squares("y ~ a + b", table, absorb=factors)
+    assert fit.degrees_of_freedom == 30_000 - 2 - (5_000 + 6 + 2_000 - 3)
+    residuals = table.assign(r=fit.residuals(table))
+    for factor in factors:  # the normal equations hold
+        assert residuals.groupby(factor).r.mean().abs().max() < 1e-11
+    assert np.abs(residuals.r @ table[["a", "b"]]).max() < 1e-8
+    alone = least_squares("y ~ a + b", table, absorb=factors, threads=1)
+    assert np.array_equal(alone.coef, fit.coef)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("design", ["one", "two", "three"])
+@pytest.mark.parametrize("errors", ["iid", "hetero", "f0", "other"])
+def test_errors_agree_with_pyfixest(design, errors):
+    pyfixest = pytest.importorskip("pyfixest")
+    table, factors = panel(1, 900, design)
+    table["other"] = np.random.default_rng(0).integers(30, size=900)
+    clustered = errors in table
+    options = (
+        {"cluster": errors} if clustered else {"covariance": "hc1"} if errors == "hetero" else {}
+    )
+    fit = least_squares("y ~ a + b", table, absorb=factors, sample_weight="w", **options)
+    expected = pyfixest.feols(
+        f"y ~ a + b | {' + '.join(factors)}", table, {"CRV1": errors} if clustered else errors, "w"
+    )
+    assert_allclose([fit.coef, fit.stderr], [expected.coef(), expected.se()], 1e-6)
+    assert_allclose(fit.conf_int(), expected.confint(), 1e-6)
+    assert fit.r2_within == pytest.approx(expected._r2_within, 1e-6)
+
+
+def test_a_feature_that_the_factors_explain_gets_a_warning_and_no_error():
+    table, factors = panel(0, 600, "three")
+    plain = least_squares("y ~ a + b", table, absorb=factors)
+    for explained in (np.sqrt(table.f0), np.sqrt(table.f0) + np.sin(table.f2)):
+        with pytest.warns(linregc.RankWarning, match='"c" is explained by the absorbed factors'):
+            fit = least_squares("y ~ a + b + c", table.assign(c=explained), absorb=factors)
+        assert_allclose(fit.coef, [*plain.coef, 0], 1e-10)
+        assert_allclose(fit.stderr, [*plain.stderr, np.nan], 1e-10)
+    with pytest.warns(linregc.RankWarning, match="linearly dependent, given the absorbed"):
+        assert least_squares("y ~ a + b + I(a + f0)", table, absorb=factors).rank == 2
+
+
+def test_keys_of_any_kind_predict_by_value():
+    table, _ = panel(0, 600, "two")
+    X, y = table[["a", "b"]].to_numpy(), table.y.to_numpy()
+    keys = [table.f0.to_numpy() * 2**50, np.array(list("uvwxyz"))[table.f1]]
+    fit = least_squares(X, np.c_[y, -y], absorb=keys)
+    named = pl.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y, "who": keys[0], "when": keys[1]})
+    other = least_squares(named, "y", absorb=["who", "when"])
+    assert_allclose(fit.predict(X, absorb=keys)[:, 1], -other.predict(named.to_pandas()), 0, 1e-12)
+    assert list(other.effects["when"]) == list("uvwxyz")
+    assert other.error(named, "y") == pytest.approx(other.in_sample_error)
+    unseen = named[:2].with_columns(when=pl.Series(["u", "?"]))
+    assert np.isnan(other.predict(unseen, missing="nan")).tolist() == [False, True]
+    with pytest.raises(ValueError, match="never saw"):
+        other.predict(unseen)
+    with pytest.raises(ValueError, match="pass absorb="):
+        fit.predict(X)
+    with pytest.raises(ValueError, match="NaN at row 3"):
+        least_squares(np.where(np.arange(600) == 3, np.nan, y), y, absorb=keys)
