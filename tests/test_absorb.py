@@ -6,6 +6,7 @@ import linregc
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyfixest
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -77,7 +78,6 @@ def test_a_long_thin_ring_is_solved_to_the_same_digits():
 @pytest.mark.parametrize("design", ["one", "two", "three"])
 @pytest.mark.parametrize("errors", ["iid", "hetero", "f0", "other"])
 def test_errors_agree_with_pyfixest(design, errors):
-    pyfixest = pytest.importorskip("pyfixest")
     table, factors = panel(1, 900, design)
     table["other"] = np.random.default_rng(0).integers(30, size=900)
     clustered = errors in table
@@ -86,7 +86,10 @@ def test_errors_agree_with_pyfixest(design, errors):
     )
     fit = least_squares("y ~ a + b", table, absorb=factors, sample_weight="w", **options)
     expected = pyfixest.feols(
-        f"y ~ a + b | {' + '.join(factors)}", table, {"CRV1": errors} if clustered else errors, "w"
+        f"y ~ a + b | {' + '.join(factors)}",
+        table,
+        {"CRV1": errors} if clustered else errors,
+        weights="w",
     )
     assert_allclose([fit.coef, fit.stderr], [expected.coef(), expected.se()], 1e-6)
     assert_allclose(fit.conf_int(), expected.confint(), 1e-6)

@@ -76,7 +76,7 @@ def least_squares(
     features, targets, weights, schema, n_dropped, _, keys, frame, _, fit_intercept = data
     if isinstance(covariance, str):
         covariance = covariance.lower()
-    options = {
+    options: dict[str, Any] = {
         "threads": threads,
         "alpha": alpha,
         "fit_intercept": fit_intercept,

@@ -1,0 +1,75 @@
+"""Clustered and Newey-West errors, and absorbed fixed effects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import linregc
+import numpy as np
+import pandas as pd
+import pyfixest
+import statsmodels.api as sm
+from harness import Case, Row, race
+
+TITLE = "Inference"
+ROWS = 1_000_000
+LEAN = {"lean": True, "copy_data": False, "store_data": False}
+agree = partial(np.allclose, rtol=1e-3)
+
+
+def panel(d: int) -> tuple[pd.DataFrame, list[str]]:
+    rng, row, names = np.random.default_rng(0), np.arange(ROWS), [f"x{j}" for j in range(d)]
+    keys = {"worker": row // 10, "year": row % 10, "time": row, "ring": row % 4_348}
+    keys |= {"firm": rng.integers(4_348, size=ROWS)}
+    shared = sum(rng.standard_normal(100_000)[keys[name]] for name in ("worker", "year", "firm"))
+    X = rng.standard_normal((d, ROWS)) + shared / 2
+    y = X.sum(axis=0) + shared + rng.standard_normal(ROWS)
+    return pd.DataFrame(dict(zip(names, X, strict=True)) | {"y": y} | keys), names
+
+
+def errors(kind: str, case: str) -> Row:
+    table, names = panel(10)
+    X, y, firm = table[names], table.y, table.firm.to_numpy()
+    design, formula = sm.add_constant(X.to_numpy()), f"y ~ {' + '.join(names)}"
+    ours: dict[str, Any] = {"cluster": firm}
+    theirs: dict[str, Any] = {"groups": firm}
+    fixest: dict[str, Any] = {"vcov": {"CRV1": "firm"}}
+    if kind == "HAC":
+        ours, theirs = {"covariance": "hac", "lags": 12}, {"maxlags": 12, "use_correction": True}
+        fixest = {"vcov": "NW", "vcov_kwargs": {"lag": 12, "time_id": "time"}}
+    peers = {
+        "statsmodels": lambda: (
+            sm.OLS(y.to_numpy(), design).fit(cov_type=kind, cov_kwds=theirs).bse[1:]
+        ),
+        "pyfixest": lambda: pyfixest.feols(formula, table, **fixest, **LEAN).se().to_numpy()[1:],
+    }
+    return race(case, lambda: linregc.least_squares(X, y, **ours).stderr, peers, agree, 10)
+
+
+def absorbing(factors: list[str], target: float, case: str) -> Row:
+    table, names = panel(3)
+    formula = f"y ~ {' + '.join(names)}"
+
+    def ours() -> np.ndarray:
+        return linregc.least_squares(formula, table, absorb=factors, cluster="worker").stderr
+
+    def theirs(demeaner: object) -> np.ndarray:
+        whole = f"{formula} | {' + '.join(factors)}"
+        fit = pyfixest.feols(whole, table, {"CRV1": "worker"}, demeaner=demeaner, **LEAN)
+        return fit.se().to_numpy()
+
+    peers = {"pyfixest, LSMR": partial(theirs, pyfixest.LsmrDemeaner())}
+    if "ring" not in factors:  # where its alternating projections take 20 s or more
+        peers["pyfixest, MAP"] = partial(theirs, pyfixest.MapDemeaner())
+    return race(case, ours, peers, agree, target)
+
+
+def cases() -> Iterator[Case]:
+    yield "1,000,000 × 10, clustered", partial(errors, "cluster")
+    yield "1,000,000 × 10, Newey-West with 12 lags", partial(errors, "HAC")
+    name = "1,000,000 × 3, clustered, absorbing 100,000 workers and 10 years"
+    yield name, partial(absorbing, ["worker", "year"], 8)
+    yield "the same and 4,348 firms, at random", partial(absorbing, ["worker", "year", "firm"], 4)
+    yield "the same, with firms poorly connected", partial(absorbing, ["worker", "year", "ring"], 3)
