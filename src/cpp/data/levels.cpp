@@ -34,7 +34,9 @@ class Numbering {
     std::uint64_t at = static_cast<std::uint64_t>(key) - low_;
     if (is_direct_) {
       // Another thread may write to the caller's keys.
-      if (at >= slots_.size()) throw InputError("the keys changed during the call; pass a copy");
+      if (at >= slots_.size())
+        throw InputError(
+            "the keys of the groups, folds or clusters changed during the call; pass a copy");
       return slots_[at];
     }
     constexpr std::uint64_t kGolden = 0x9e3779b97f4a7c15;
@@ -52,10 +54,10 @@ class Numbering {
 
 }  // namespace
 
-Levels::Levels(const Index* keys, Index rows, const std::vector<Index>& source, Job& job) {
+Levels::Levels(const Index* given, Index rows, const std::vector<Index>& source, Job& job) {
   require_memory(4 * real(rows), "the levels of the rows");
   of_row.resize(rows);
-  const auto key_at = [&](Index i) { return keys[source.empty() ? i : source[i]]; };
+  const auto key_at = [&](Index i) { return given[source.empty() ? i : source[i]]; };
   Index low = rows > 0 ? key_at(0) : 0;
   Index high = low;
   for (Index i = 0; i < rows; ++i) {
@@ -74,16 +76,20 @@ Levels::Levels(const Index* keys, Index rows, const std::vector<Index>& source, 
     }
     ++size[level];
   }
-  const std::vector<Index>& found = numbering.keys;
-  if (std::is_sorted(found.begin(), found.end())) return;
-  std::vector<std::pair<Index, Index>> order(found.size());
-  for (Index k = 0; k < count(); ++k) order[k] = {found[k], k};
-  std::sort(order.begin(), order.end());
-  std::vector<std::int32_t> place(found.size());
+  keys = std::move(numbering.keys);
+  if (std::is_sorted(keys.begin(), keys.end())) return;
+  std::vector<std::pair<Index, Index>> order(keys.size());
+  for (Index k = 0; k < count(); ++k) order[k] = {keys[k], k};
+  std::sort(order.begin(), order.end(), [&](const auto& a, const auto& b) {
+    tick();
+    return a.first < b.first;
+  });
+  std::vector<std::int32_t> place(keys.size());
   const std::vector<Index> sizes = size;
   const std::vector<Index> firsts = one_row;
   for (Index k = 0; k < count(); ++k) {
     place[order[k].second] = static_cast<std::int32_t>(k);
+    keys[k] = order[k].first;
     size[k] = sizes[order[k].second];
     one_row[k] = firsts[order[k].second];
   }
@@ -91,15 +97,27 @@ Levels::Levels(const Index* keys, Index rows, const std::vector<Index>& source, 
 }
 
 Levels Levels::crossed(const Levels& a, const Levels& b, Job& job) {
-  std::vector<Index> keys(a.of_row.size());
-  for (Index i = 0; i < length(keys); ++i) keys[i] = (a.of_row[i] * b.count()) + b.of_row[i];
-  return {keys.data(), length(keys), {}, job};
+  std::vector<Index> chosen(a.of_row.size());
+  for (Index i = 0; i < length(chosen); ++i) chosen[i] = (a.of_row[i] * b.count()) + b.of_row[i];
+  return {chosen.data(), length(chosen), {}, job};
 }
 
 Levels Levels::among(const std::vector<Index>& rows, Job& job) const {
-  std::vector<Index> keys(rows.size());
-  for (Index i = 0; i < length(keys); ++i) keys[i] = of_row[rows[i]];
-  return {keys.data(), length(keys), {}, job};
+  std::vector<Index> chosen(rows.size());
+  for (Index i = 0; i < length(chosen); ++i) chosen[i] = of_row[rows[i]];
+  return {chosen.data(), length(chosen), {}, job};
+}
+
+std::vector<Index> Levels::rows_in_order(Job& job) const {
+  std::vector<Index> order(of_row.size());
+  std::vector<Index> next(count() + 1);
+  std::partial_sum(size.begin(), size.end(), next.begin() + 1);
+  Ticker tick(job);
+  for (Index row = 0; row < length(order); ++row) {
+    tick();
+    order[next[of_row[row]]++] = row;
+  }
+  return order;
 }
 
 bool Levels::is_nested_in(const Levels& other) const {

@@ -10,8 +10,8 @@ namespace linregc {
 
 // The distinct keys of some rows, numbered in ascending order.
 struct Levels {
-  // Row i has keys[source[i]], or keys[i] if `source` is empty.
-  Levels(const Index* keys, Index rows, const std::vector<Index>& source, Job& job);
+  // Row i has given[source[i]], or given[i] if `source` is empty.
+  Levels(const Index* given, Index rows, const std::vector<Index>& source, Job& job);
 
   // Those of the pairs of two columns, and those of only some rows.
   static Levels crossed(const Levels& a, const Levels& b, Job& job);
@@ -21,6 +21,10 @@ struct Levels {
   // Whether each level lies within one of the other's.
   [[nodiscard]] bool is_nested_in(const Levels& other) const;
 
+  // The rows of the first level, then those of the second, and so on.
+  [[nodiscard]] std::vector<Index> rows_in_order(Job& job) const;
+
+  std::vector<Index> keys;
   std::vector<std::int32_t> of_row;
   std::vector<Index> size;     // each level's rows
   std::vector<Index> one_row;  // and one of them

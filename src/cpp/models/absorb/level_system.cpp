@@ -50,13 +50,9 @@ SparseMatrix shared_weights(const Factors& factors, Index own, const std::vector
     builder.matrix.starts.resize(levels.count() + 1);
     return std::move(builder.matrix);
   }
-  std::vector<Index> order;
-  if (!std::is_sorted(levels.of_row.begin(), levels.of_row.end())) {
-    order.resize(levels.of_row.size());
-    std::vector<Index> next(levels.count());
-    std::partial_sum(levels.size.begin(), levels.size.end() - 1, next.begin() + 1);
-    for (Index row = 0; row < length(order); ++row) order[next[levels.of_row[row]]++] = row;
-  }
+  const std::vector<Index> order = std::is_sorted(levels.of_row.begin(), levels.of_row.end())
+                                       ? std::vector<Index>()
+                                       : levels.rows_in_order(job);
   const Index most = own == 0 ? length(levels.of_row) * (length(factors) - 1) : 0;
   builder.matrix.columns.reserve(most);
   builder.matrix.values.reserve(most);

@@ -11,9 +11,13 @@ using Factors = std::vector<const Levels*>;  // the one of most levels first
 struct SparseMatrix {
   [[nodiscard]] Index rows() const { return length(starts) - 1; }
   [[nodiscard]] double row_times(Index row, const double* v) const {
-    double sum = 0;
-    for (Index at = starts[row]; at < starts[row + 1]; ++at) sum += values[at] * v[columns[at]];
-    return sum;
+    std::array<double, 4> sums{};  // so that no addition waits for the last
+    Index at = starts[row];
+    for (; at + 4 <= starts[row + 1]; at += 4) {
+      for (Index k = 0; k < 4; ++k) sums[k] += values[at + k] * v[columns[at + k]];
+    }
+    for (; at < starts[row + 1]; ++at) sums[0] += values[at] * v[columns[at]];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
   void add_row(Index row, double by, double* out) const {
     for (Index at = starts[row]; at < starts[row + 1]; ++at) out[columns[at]] += by * values[at];
