@@ -82,6 +82,22 @@ constexpr double kMaxLostFromInterpolation = 1e-4;
 // With no entry of a dependency above this, the least-norm system loses at most 8 of its 32 digits.
 constexpr double kMaxNullEntry = 1e4;
 
+// Logistic regression
+
+// It promises 1e-10, and this is an estimate from the last two steps. Coefficients near 0 are
+// judged against a score of the second size.
+constexpr double kLogisticAccuracy = 2e-12;
+constexpr double kSmallestScore = 1e-2;
+// A sum of losses is known to about this share, so a smaller rise is none.
+constexpr double kLossAccuracy = 1e-13;
+// A direction separates if the margins that it lowers are this share of those that it raises. The
+// rows that it moves are then taken on until they have this much loss left.
+constexpr double kSeparation = 1e-11;
+constexpr double kSeparatedLoss = 1e-13;
+// Those rows give a coefficient without a limit a variance of over 1 / that. One with a limit has
+// at most this many times the variance of a linear fit.
+constexpr double kMaxLogisticVariance = 1e9;
+
 // Absorbed effects
 
 // A column is demeaned once its projections on the dummies are this share of its norm. What is left

@@ -45,6 +45,19 @@ struct TrainingData {
     return out;
   }
 
+  // The options that choose the standard errors.
+  template <class CoreOptions>
+  void set_errors(CoreOptions& out, const Options& given) const {
+    out.covariance = static_cast<Covariance>(
+        given.choice("covariance", {"classical", "hc0", "hc1", "hc2", "hc3", "hac"}));
+    if (given.has("lags")) {
+      out.lags = given.integer("lags");
+      if (out.lags < 0)
+        throw py::value_error("lags must be at least 0, not " + std::to_string(out.lags));
+    }
+    out.cluster = keys(given, "cluster");
+  }
+
   // An option that is a list of contiguous int64 arrays, if it is there.
   [[nodiscard]] std::vector<const Index*> keys(const Options& given, const char* name) const;
 };
@@ -134,5 +147,6 @@ void bind_many_fits(py::module_& module);
 void bind_tables(py::module_& module);
 void bind_predict(py::module_& module);
 void bind_inference(py::module_& module);
+void bind_logistic(py::module_& module);
 
 }  // namespace linregc::bindings

@@ -13,7 +13,7 @@ Uncertainty to_uncertainty(py::handle fit) {
   uncertainty.centre = numbers("_centre");
   uncertainty.root = numbers("_root");
   uncertainty.scale = numbers("_scale");
-  uncertainty.sigma = numbers("sigma");
+  uncertainty.sigma = py::hasattr(fit, "sigma") ? numbers("sigma") : uncertainty.scale;
   uncertainty.shared_root = py::len(fit.attr("_root")) == 1;
   uncertainty.negative_rows = fit.attr("_negative_rows").cast<Index>();
   uncertainty.constraints = numbers("_constraints");

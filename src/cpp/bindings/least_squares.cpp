@@ -91,15 +91,8 @@ py::dict fit_least_squares(py::handle X, py::handle y, py::handle sample_weight,
                            const Options& given, py::handle progress) {
   const TrainingData data{X, y, sample_weight};
   auto options = data.options<LeastSquaresOptions>(given, progress);
-  options.covariance = static_cast<Covariance>(
-      given.choice("covariance", {"classical", "hc0", "hc1", "hc2", "hc3", "hac"}));
+  data.set_errors(options, given);
   options.keep_state = given.has("keep_state");
-  if (given.has("lags")) {
-    options.lags = given.integer("lags");
-    if (options.lags < 0)
-      throw py::value_error("lags must be at least 0, not " + std::to_string(options.lags));
-  }
-  options.cluster = data.keys(given, "cluster");
   options.absorb = data.keys(given, "absorb");
   LeastSquaresFit fit =
       without_gil([&] { return least_squares(data.X.view, data.y.view, options); });

@@ -16,4 +16,5 @@ PYBIND11_MODULE(_linregc, module) {
   linregc::bindings::bind_tables(module);
   linregc::bindings::bind_predict(module);
   linregc::bindings::bind_inference(module);
+  linregc::bindings::bind_logistic(module);
 }

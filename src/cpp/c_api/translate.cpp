@@ -103,6 +103,21 @@ std::string Result::store(const GradientDescentFit& fit) {
   return warning;
 }
 
+std::string Result::store(const LogisticFit& fit) {
+  const bool both = !fit.warning.empty() && !fit.rank_warning.empty();
+  std::string warning = fit.warning + (both ? ". " : "") + fit.rank_warning;
+  copy_to(whole_.coef_stderr, fit.coef_stderr);
+  copy_to(whole_.intercept_stderr, fit.intercept_stderr);
+  whole_.in_sample_error = fit.in_sample_error;
+  whole_.n_steps = fit.n_iterations;
+  whole_.converged = fit.converged ? 1 : 0;
+  whole_.classes[1] = 1;
+  whole_.log_likelihood = fit.log_likelihood;
+  whole_.separated = fit.separated ? 1 : 0;
+  store_model(fit, fit.n_samples);
+  return warning;
+}
+
 std::string Result::store(const ClassifierFit& fit) {
   std::string warning = fit.warning;
   whole_.in_sample_error = fit.in_sample_error;

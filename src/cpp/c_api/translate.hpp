@@ -46,6 +46,9 @@ constexpr std::size_t first_size(const linregc_gradient_descent_options* /*type*
 constexpr std::size_t first_size(const linregc_classifier_options* /*type*/) {
   return offsetof(linregc_classifier_options, init_intercept) + sizeof(double*);
 }
+constexpr std::size_t first_size(const linregc_logistic_options* /*type*/) {
+  return offsetof(linregc_logistic_options, balanced) + sizeof(int);
+}
 constexpr std::size_t first_size(const linregc_fit* /*type*/) {
   return offsetof(linregc_fit, best_update) + sizeof(int64_t);
 }
@@ -117,6 +120,7 @@ class Result {
   std::string store(const LeastSquaresFit& fit);
   std::string store(const GradientDescentFit& fit);
   std::string store(const ClassifierFit& fit);
+  std::string store(const LogisticFit& fit);
 
  private:
   void store_model(const LinearModel& model, Index n_samples);

@@ -1,59 +1,13 @@
 #include "data/residuals.hpp"
 
-#include "data/split_reader.hpp"
-
 namespace linregc {
-
-namespace {
-
-// One part's sums for one residual.
-class Sums {
- public:
-  Sums(Index d, Index sparse_columns)
-      : sparse(sparse_columns), d_(d), exact_(d + 2), quick_(2 * round_up(d + 1, 4)) {}
-
-  void add_careful(const kernels::Block& block, kernels::Columns residual,
-                   kernels::Columns weighted) {
-    const auto add_dots = kernels::active<kernels::PanelKernels>().add_exact_dots;
-    add_dots(block.right, block.count, d_ + 1, weighted, exact_.data());
-    add_dots(residual, block.count, 1, weighted, &exact_[d_ + 1]);
-  }
-
-  void add_quick(const kernels::Block& block, kernels::Columns residual,
-                 kernels::Columns weighted) {
-    const double squares = dot(residual.hi, weighted.hi, block.count);
-    exact_[d_ + 1] += DD{squares};
-    const Index stride = length(quick_) / 2;
-    kernels::active<kernels::ProductKernels>().add_exact_row(
-        block, weighted, std::sqrt(block.growth * squares),
-        {0, d_ + 1, stride, quick_.data(), &quick_[stride]});
-  }
-
-  // The squares go to total[last].
-  void add_to(const Split& split, DD* total, Index last) const {
-    for (Index j = 0; j <= d_; ++j) {
-      total[split.place_of(j)] += exact_[j];
-      total[split.place_of(j)] += DD{quick_[j], quick_[(length(quick_) / 2) + j]};
-    }
-    for (Index k = 0; k < length(sparse); ++k) total[1 + split.sparse_columns[k]] += sparse[k];
-    total[last] += exact_[d_ + 1];
-  }
-
-  std::vector<DD> sparse;
-
- private:
-  Index d_;
-  std::vector<DD> exact_;
-  std::vector<double> quick_;
-};
-
-}  // namespace
 
 Matrix<DD> residual_products(const Dataset& data, const Scaling& scaling,
                              const Matrix<DD>& combinations, Precision factored_in, Job& job,
                              const Index* skipped) {
   const auto& panel = kernels::active<kernels::PanelKernels>();
-  const auto add = factored_in == Precision::float64 ? &Sums::add_quick : &Sums::add_careful;
+  const auto add =
+      factored_in == Precision::float64 ? &ResidualSums::add_quick : &ResidualSums::add_careful;
   const Index count = combinations.rows();
   const Index cols = combinations.cols();
   const Index d = skipped == nullptr ? data.X.cols() : data.columns();
@@ -62,11 +16,11 @@ Matrix<DD> residual_products(const Dataset& data, const Scaling& scaling,
   const RowParts parts(data.rows(), (100'000 / (count * cols)) + 8);
   // There is little to do with each value, so it pays to keep the panel in the L1 cache.
   constexpr Index kRowsAtOnce = 64;
-  std::vector<std::vector<Sums>> sums(parts.count());
+  std::vector<std::vector<ResidualSums>> sums(parts.count());
   job.expect_rows(data.rows());
   job.parallel_for(parts.count(), (data.X.entries() + data.y.entries()) * (1 + real(count)),
                    [&](Index part) {
-                     sums[part].assign(count, Sums(d - sparse_columns, sparse_columns));
+                     sums[part].assign(count, ResidualSums(d - sparse_columns, sparse_columns));
                      SplitReader reader(split);
                      const Panel work(4, 0);
                      const kernels::Columns residual{work[0], work[1]};
@@ -94,7 +48,7 @@ Matrix<DD> residual_products(const Dataset& data, const Scaling& scaling,
                      });
                    });
   Matrix<DD> total(count, d + 2);
-  for (const std::vector<Sums>& part : sums) {
+  for (const std::vector<ResidualSums>& part : sums) {
     for (Index t = 0; t < count; ++t) part[t].add_to(split, total[t], d + 1);
   }
   return total;

@@ -18,6 +18,23 @@ SymmetricMatrix products_of(const double* values, Index rows, Index size, Job& j
 
 }  // namespace
 
+void require_compatible_errors(Covariance covariance, Index lags, bool has_clusters) {
+  if (lags != -1 && covariance != Covariance::hac)
+    throw InputError(R"(lags is for covariance="hac")");
+  if (has_clusters && covariance != Covariance::classical && covariance != Covariance::hc1)
+    throw InputError("cluster gives errors of its own; leave out covariance");
+}
+
+Index newey_west_lags(Index rows, Index given) {
+  if (given == -1)
+    return std::min(rows - 1, static_cast<Index>(4 * std::pow(real(rows) / 100, 2.0 / 9)));
+  if (given < 0 || given >= rows) {
+    throw InputError("lags must be at least 0 and less than the " + std::to_string(rows) +
+                     " rows, not " + std::to_string(given));
+  }
+  return given;
+}
+
 Meat clustered_meat(const Scores& scores, const Grouping& grouping, double correction, Job& job) {
   const Index size = scores.size;
   std::vector<Index> first{0};  // of each column's clusters, among the sums

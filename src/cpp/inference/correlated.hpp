@@ -4,8 +4,14 @@
 #include <functional>
 
 #include "data/levels.hpp"
+#include "linregc/least_squares.hpp"
 
 namespace linregc {
+
+// Throws InputError if these options contradict each other. `lags` is -1 if it was not given.
+void require_compatible_errors(Covariance covariance, Index lags, bool has_clusters);
+// The lags that were given, or else the default.
+Index newey_west_lags(Index rows, Index given);
 
 struct Scores {
   // Writes `size` numbers for each of up to kernels::kBlockRows rows, one row after another.

@@ -39,7 +39,7 @@ enum {
   LINREGC_BIT,        /* for a table's columns alone: Arrow's booleans */
   LINREGC_TABLE = 100 /* set by linregc_table_view */
 };
-enum { LINREGC_CLASSICAL, LINREGC_HC0, LINREGC_HC1, LINREGC_HC2, LINREGC_HC3 };
+enum { LINREGC_CLASSICAL, LINREGC_HC0, LINREGC_HC1, LINREGC_HC2, LINREGC_HC3, LINREGC_HAC };
 enum { LINREGC_CONVERGED, LINREGC_LOSS_THRESHOLD, LINREGC_MAX_EPOCHS };
 enum { LINREGC_CYCLIC, LINREGC_RANDOM };
 enum { LINREGC_FROM_ZEROS, LINREGC_FROM_LEAST_SQUARES };
@@ -132,6 +132,16 @@ typedef struct {
   const double *init_coef, *init_intercept; /* if given, they take the place of `start` */
 } linregc_classifier_options;
 
+typedef struct {
+  LINREGC_COMMON_OPTIONS;
+  linregc_matrix sample_weight;
+  double alpha;
+  int covariance;
+  const double* class_weight; /* optional: one for each of `classes` */
+  int64_t classes;
+  int balanced;
+} linregc_logistic_options;
+
 /* Point the arrays at your own memory; those left null are skipped. With d columns in X and k in y,
  * the first two hold k x d numbers and the next three k. A failed call writes nothing. */
 typedef struct {
@@ -147,6 +157,8 @@ typedef struct {
   double learning_rate;
   double classes[2]; /* for the classifiers: classes[1] is predicted where the score is above 0 */
   int64_t best_update;
+  double log_likelihood; /* these two for logistic regression */
+  int separated;
 } linregc_fit;
 
 /* The same for many fits, one after another. After a failed call the arrays mean nothing. */
@@ -162,6 +174,7 @@ LINREGC_C_API void linregc_gradient_descent_init(linregc_gradient_descent_option
                                                  size_t size);
 LINREGC_C_API void linregc_perceptron_init(linregc_classifier_options* options, size_t size);
 LINREGC_C_API void linregc_pocket_init(linregc_classifier_options* options, size_t size);
+LINREGC_C_API void linregc_logistic_init(linregc_logistic_options* options, size_t size);
 LINREGC_C_API void linregc_fit_init(linregc_fit* fit, size_t size);
 LINREGC_C_API void linregc_fits_init(linregc_fits* fits, size_t size);
 
@@ -177,6 +190,15 @@ LINREGC_C_API linregc_status linregc_perceptron(linregc_matrix X, linregc_matrix
 LINREGC_C_API linregc_status linregc_pocket(linregc_matrix X, linregc_matrix y,
                                             const linregc_classifier_options* options,
                                             linregc_fit* fit, linregc_message* message);
+
+/* y holds classes from 0 to c - 1. The fit has one target for two classes, and otherwise c. */
+LINREGC_C_API linregc_status linregc_logistic(linregc_matrix X, linregc_matrix y,
+                                              const linregc_logistic_options* options,
+                                              linregc_fit* fit, linregc_message* message);
+/* Writes X.rows x c probabilities to `out`, for the coef and the intercept of such a fit. */
+LINREGC_C_API linregc_status linregc_probabilities(linregc_matrix X, linregc_matrix coef,
+                                                   const double* intercept, int threads,
+                                                   double* out, linregc_message* message);
 
 /* Writes X.rows x coef.rows scores to `out`, where coef has a row for each target. With `classes`,
  * it writes the class of each score. */

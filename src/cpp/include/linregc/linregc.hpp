@@ -8,6 +8,7 @@
 #include "linregc/gradient_descent.hpp"
 #include "linregc/inference.hpp"
 #include "linregc/least_squares.hpp"
+#include "linregc/logistic.hpp"
 #include "linregc/many_fits.hpp"
 #include "linregc/predict.hpp"
 #include "linregc/table.hpp"

@@ -1,0 +1,112 @@
+// Logistic regression: in one call, over partitions, and its predictions.
+#include "bindings/bridge.hpp"
+
+namespace linregc::bindings {
+namespace {
+
+void set_class_weights(LogisticOptions& options, const Options& given) {
+  options.balanced = given.flag("balanced");
+  options.class_weight = to_vector(given.get("class_weight"));
+}
+
+// The attributes of a Python LogisticFit.
+py::dict to_dict(LogisticFit& fit, const LogisticOptions& options) {
+  const Index k = fit.targets();
+  const bool flat = k == 1;
+  const Index width = k * (fit.features() + 1);
+  const Index height = static_cast<Index>(fit.uncertainty.root.size()) / width;
+  py::dict out;
+  out["coef"] = per_coefficient(fit.coef, k, flat);
+  out["intercept"] = per_target(fit.intercept, flat);
+  out["stderr"] = per_coefficient(fit.coef_stderr, k, flat);
+  out["intercept_stderr"] = per_target(fit.intercept_stderr, flat);
+  out["_root"] = handed_over(fit.uncertainty.root, std::array<py::ssize_t, 3>{1, height, width});
+  out["_negative_rows"] = fit.uncertainty.negative_rows;
+  out["log_likelihood"] = fit.log_likelihood;
+  out["null_log_likelihood"] = fit.null_log_likelihood;
+  out["_weight"] = fit.weight;
+  out["in_sample_error"] = fit.in_sample_error;
+  out["n_samples"] = fit.n_samples;
+  out["n_parameters"] = fit.parameters;
+  out["n_iterations"] = fit.n_iterations;
+  out["converged"] = fit.converged;
+  out["separated"] = fit.separated;
+  out["dependent_columns"] = py::tuple(py::cast(fit.dependent_columns));
+  out["separating_columns"] = py::tuple(py::cast(fit.separating_columns));
+  out["n_clusters"] = py::tuple(py::cast(fit.clusters));
+  out["lags"] = fit.lags;
+  out["alpha"] = options.alpha;
+  out["fit_intercept"] = options.fit_intercept;
+  set_warning(out, fit.warning);
+  if (!fit.rank_warning.empty()) out["rank_warning"] = fit.rank_warning;
+  return out;
+}
+
+py::dict fit_logistic(py::handle X, py::handle y, py::handle sample_weight, const Options& given,
+                      py::handle progress) {
+  const TrainingData data{X, y, sample_weight};
+  auto options = data.options<LogisticOptions>(given, progress);
+  data.set_errors(options, given);
+  set_class_weights(options, given);
+  LogisticFit fit = without_gil([&] { return logistic(data.X.view, data.y.view, options); });
+  return to_dict(fit, options);
+}
+
+// It keeps the GIL, since nearly all its time goes to `ask`.
+py::dict fit_in_parts(py::handle state, py::handle columns, py::handle ask, const Options& given) {
+  const Borrowed names(columns);
+  LogisticOptions options;
+  options.alpha = given.real("alpha");
+  options.fit_intercept = given.flag("fit_intercept");
+  set_class_weights(options, given);
+  const auto ask_python = [&](const std::vector<double>& request) {
+    std::vector<std::vector<double>> answers;
+    for (const py::handle answer : ask(to_array(request))) answers.push_back(to_vector(answer));
+    return answers;
+  };
+  LogisticFit fit = logistic_in_parts(to_vector(state), given.integer("classes"), ask_python,
+                                      names.view.names, options);
+  return to_dict(fit, options);
+}
+
+py::array pass_over(py::handle X, py::handle y, py::handle sample_weight, py::handle request,
+                    const Options& given) {
+  const TrainingData data{X, y, sample_weight};
+  const std::vector<double> wanted = to_vector(request);
+  const RunOptions options = interruptible(Py_None, given.threads());
+  return to_array(without_gil(
+      [&] { return logistic_pass(data.X.view, data.y.view, data.weights.view, wanted, options); }));
+}
+
+py::array probabilities(py::handle coef, py::handle intercept, py::handle X, const Options& given) {
+  const LinearModel model = to_model(coef, intercept);
+  const Borrowed features(X);
+  const RunOptions options = interruptible(Py_None, given.threads());
+  const auto missing = static_cast<Missing>(given.choice("missing", {"raise", "nan"}));
+  py::array_t<double> values({features.view.rows, std::max<Index>(2, model.targets())});
+  double* out = values.mutable_data();
+  without_gil([&] { predict_probabilities(model, features.view, out, options, missing); });
+  return std::move(values);
+}
+
+py::tuple log_loss_and_error(py::handle coef, py::handle intercept, py::handle X, py::handle y) {
+  const LinearModel model = to_model(coef, intercept);
+  const Borrowed features(X);
+  const Borrowed labels(y);
+  const RunOptions options = interruptible();
+  const ClassScore score =
+      without_gil([&] { return evaluate_classes(model, features.view, labels.view, options); });
+  return py::make_tuple(score.log_loss, score.error);
+}
+
+}  // namespace
+
+void bind_logistic(py::module_& module) {
+  module.def("logistic", &fit_logistic);
+  module.def("logistic_in_parts", &fit_in_parts);
+  module.def("logistic_pass", &pass_over);
+  module.def("probabilities", &probabilities);
+  module.def("log_loss_and_error", &log_loss_and_error);
+}
+
+}  // namespace linregc::bindings

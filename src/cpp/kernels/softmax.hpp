@@ -1,0 +1,21 @@
+// Probabilities from scores, for a block of rows.
+#pragma once
+
+#include "kernels/panel.hpp"
+
+namespace linregc::kernels {
+
+struct ClassSums {
+  double loss;      // of minus the logarithm of each row's own probability
+  double mistakes;  // a tie goes to the first class
+};
+
+struct SoftmaxKernels {
+  // Turns a panel of scores, with a column for each class, into probabilities, and writes to `rest`
+  // 1 less that of each row's label. All keep their digits however small they are, and every CPU
+  // rounds them alike. The sums are weighted. `count` is a whole number of groups of rows.
+  ClassSums (*softmax)(double* scores, Index classes, Index count, const double* labels,
+                       const double* weights, double* rest);
+};
+
+}  // namespace linregc::kernels

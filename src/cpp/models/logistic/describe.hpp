@@ -1,0 +1,33 @@
+// From the end of Newton's method to the fit that a caller sees.
+#pragma once
+
+#include "data/levels.hpp"
+#include "equations/null_space.hpp"
+#include "linregc/logistic.hpp"
+#include "models/logistic/newton.hpp"
+
+namespace linregc {
+
+// What least squares makes of the columns, which a fit without a penalty needs.
+struct ColumnRank {
+  // `data` is null if the rows are elsewhere.
+  ColumnRank(Moments of_columns, const Dataset* data, bool fit_intercept, Job& job);
+  ColumnRank(const ColumnRank&) = delete;
+  ColumnRank& operator=(const ColumnRank&) = delete;
+  ~ColumnRank() = default;
+
+  Moments moments;
+  NormalEquations equations;
+  NullSpace null_space;
+};
+
+// `rank` is null with a penalty.
+void add_coefficients(const Objective& objective, const Parameters& coef, const ColumnRank* rank,
+                      const std::vector<int>& excess, LogisticFit& fit, Job& job);
+
+// Also finds the columns that separate. Robust errors need `data`.
+void add_logistic_errors(Objective& objective, const Parameters& coef, const ColumnRank& rank,
+                         const Dataset* data, const LogisticOptions& options, LogisticFit& fit,
+                         Job& job);
+
+}  // namespace linregc

@@ -1,0 +1,60 @@
+// Half of the deviance plus the penalty, as a function of the free parameters: for each class but
+// the first, the coefficients of the columns in use.
+#pragma once
+
+#include <optional>
+
+#include "equations/penalty.hpp"
+#include "linalg/cholesky.hpp"
+#include "models/logistic/pass.hpp"
+
+namespace linregc {
+
+using Parameters = std::vector<DD>;
+
+struct Point {
+  Parameters coef;
+  double loss = 0;  // without the penalty
+  double objective = 0;
+  double mistakes = 0;
+  Parameters descent;  // minus the objective's gradient
+  // Whether the step that led here lowered no row's margin, if that was asked.
+  bool step_separates = false;
+};
+
+class Objective {
+ public:
+  using Pass = std::function<PassSums(const PassRequest&)>;
+
+  // `used` lists places among [1, X], ascending.
+  Objective(Pass pass, PassRequest request, std::vector<Index> used, Penalty penalty);
+
+  [[nodiscard]] Index size() const { return (request_.classes() - 1) * length(used_); }
+  [[nodiscard]] const std::vector<Index>& used() const { return used_; }
+  [[nodiscard]] const PassRequest& request() const { return request_; }
+  [[nodiscard]] bool is_penalised() const { return !penalty_.size.empty(); }
+  // As a request holds them.
+  [[nodiscard]] Matrix<DD> spread(const Parameters& coef) const;
+
+  // With `hessian`, also sets that, in the given precision.
+  Point at(Parameters coef, SymmetricMatrix* hessian = nullptr,
+           Precision precision = Precision::float64, const Parameters* step = nullptr,
+           double least_curvature = 0);
+  // The Hessian at `coef` times v.
+  Parameters curvature(const Parameters& coef, const Parameters& v);
+  // The penalty's part in the Hessian, between two classes' coefficients of one of the used
+  // columns.
+  [[nodiscard]] DD penalty(Index a, Index b, Index column) const;
+
+ private:
+  [[nodiscard]] Parameters gathered(PassSums& sums) const;
+  [[nodiscard]] Parameters penalty_times(const Parameters& v) const;
+  [[nodiscard]] SymmetricMatrix assembled(PassSums& sums) const;
+
+  Pass pass_;
+  PassRequest request_;
+  std::vector<Index> used_;
+  Penalty penalty_;
+};
+
+}  // namespace linregc

@@ -1,0 +1,299 @@
+#include "models/logistic/pass.hpp"
+
+#include "data/checks.hpp"
+#include "data/residuals.hpp"
+#include "moments/cross_products.hpp"
+
+namespace linregc {
+namespace {
+
+using kernels::kBlockRows;
+using Wanted = PassRequest::Wanted;
+
+// Calls visit(class, weight) for each row of positive weight.
+template <class Visit>
+void for_each_label(const Dataset& data, Index classes, Job& job, const Visit& visit) {
+  std::array<double, kBlockRows> labels;
+  std::array<double, kBlockRows> weights;
+  for (Index row = 0; row < data.rows(); row += kBlockRows) {
+    if (row % (256 * kBlockRows) == 0) job.checkpoint();
+    const Index count = std::min(kBlockRows, data.rows() - row);
+    data.y.read_column(row, count, 0, labels.data());
+    data.read_weights(row, count, weights.data());
+    for (Index i = 0; i < count; ++i) {
+      if (!(weights[i] > 0 && weights[i] < kInfinity) && checked_weight(data.weights, row + i) == 0)
+        continue;
+      const bool is_class = labels[i] >= 0 && labels[i] < real(classes) &&
+                            labels[i] == real(static_cast<Index>(labels[i]));
+      if (!is_class) {
+        throw InputError("y has " + format_number(labels[i]) + " at row " +
+                         std::to_string(data.y.source_row(row + i)) +
+                         ", which is not the number of a class; they count from 0");
+      }
+      visit(static_cast<Index>(labels[i]), weights[i]);
+    }
+  }
+}
+
+// One task's part in a pass.
+class PartSums {
+ public:
+  PartSums(const Split& split, const PassRequest& request)
+      : split_(split),
+        request_(request),
+        reader_(split, request),
+        moved_(request.direction.rows() > 0 ? Panel(request.classes(), kBlockRows, true) : Panel()),
+        by_(2, kBlockRows, true),
+        gradient_(request.classes() - 1,
+                  ResidualSums(split.dense.X.cols(), length(split.sparse_columns))) {}
+
+  // Unless it is null, `kept` gets a column for each class's probability, and one for its weight.
+  void add(Index row, Index count, Matrix<double>* kept) {
+    const kernels::ClassSums sums = reader_.read(row, count);
+    scalars_[PassSums::loss] += DD{sums.loss};
+    scalars_[PassSums::mistakes] += DD{sums.mistakes};
+    const Index classes = request_.classes();
+    const bool multiplies = request_.wanted == Wanted::hessian_times_direction;
+    if (moved_) reader_.write_scores(request_.direction, moved_);
+    if (moved_ && !multiplies) add_margins(count);
+    double* by = by_[0];
+    for (Index c = 1; c < classes; ++c) {
+      if (multiplies) {
+        write_curvature(c, count, by);
+      } else {
+        const double* probability = reader_.probability[c];
+        const double own = real(c);
+        for (Index i = 0; i < count; ++i) {
+          const double if_own = reader_.rest[i];
+          const double if_not = -probability[i];
+          by[i] = reader_.label[i] == own ? if_own : if_not;
+        }
+      }
+      for (Index i = 0; i < count; ++i) by[i] *= reader_.weight[i] * reader_.per_root[i];
+      std::fill(by + count, by + reader_.block->count, 0.0);
+      const kernels::Columns column{by, reader_.block->right.lo == nullptr ? nullptr : by_[1]};
+      gradient_[c - 1].add_quick(*reader_.block, column, column);
+      if (split_.is_sparse) {
+        kernels::active<kernels::SparseKernels>().add_transposed_exactly(
+            reader_.rows.sparse, {by, by_[1]}, gradient_[c - 1].sparse.data());
+      }
+    }
+    if (kept == nullptr) return;
+    for (Index c = 0; c < classes; ++c)
+      std::copy_n(reader_.probability[c], count, (*kept)[c] + row);
+    std::copy_n(reader_.class_weight.data(), count, (*kept)[classes] + row);
+  }
+
+  void add_to(PassSums& total) const {
+    for (Index k = 0; k < PassSums::scalars; ++k) total.values[k] += scalars_[k];
+    for (Index a = 0; a < length(gradient_); ++a)
+      gradient_[a].add_to(split_, total.gradient(a), request_.cols() - 1);
+  }
+
+ private:
+  void add_margins(Index count) {
+    std::array<double, 2> squares{};
+    for (Index i = 0; i < count; ++i) {
+      const double own = moved_[static_cast<Index>(reader_.label[i])][i];
+      for (Index c = 0; c < request_.classes() && reader_.weight[i] > 0; ++c)
+        squares[own > moved_[c][i] ? 1 : 0] += square(own - moved_[c][i]);
+    }
+    scalars_[PassSums::against] += DD{squares[0]};
+    scalars_[PassSums::along] += DD{squares[1]};
+  }
+
+  // How class c's probability changes along the direction.
+  void write_curvature(Index c, Index count, double* out) const {
+    std::fill_n(out, count, 0.0);
+    for (Index other = 0; other < request_.classes(); ++other) {
+      for (Index i = 0; i < count; ++i)
+        out[i] += reader_.probability[other][i] * (moved_[c][i] - moved_[other][i]);
+    }
+    for (Index i = 0; i < count; ++i) out[i] *= reader_.probability[c][i];
+  }
+
+  const Split& split_;
+  const PassRequest& request_;
+  ClassReader reader_;
+  Panel moved_;
+  Panel by_;
+  std::vector<ResidualSums> gradient_;
+  std::array<DD, PassSums::scalars> scalars_{};
+};
+
+void add_gradient(const Dataset& data, const PassRequest& request, Matrix<double>* kept,
+                  PassSums& total, Job& job) {
+  const Split split(data, request.scaling);
+  const Index classes = request.classes();
+  const RowParts parts(data.rows(), std::clamp<Index>(20'000 / (classes * request.cols()), 2, 16));
+  // There is little to do with each value, so it pays to keep the panel in the L1 cache.
+  const Index at_once = split.panel_columns() <= 40 ? 128 : 64;
+  std::vector<std::unique_ptr<PartSums>> sums(parts.count());
+  job.parallel_for(parts.count(), (data.X.entries() + (10 * real(data.rows()))) * real(classes),
+                   [&](Index part) {
+                     sums[part] = std::make_unique<PartSums>(split, request);
+                     parts.for_each_block(part, job, [&](Index row, Index count) {
+                       for (Index done = 0; done < count; done += at_once)
+                         sums[part]->add(row + done, std::min(at_once, count - done), kept);
+                     });
+                   });
+  for (const auto& part : sums) part->add_to(total);
+}
+
+void add_curvatures(const Dataset& data, const PassRequest& request, const Matrix<double>& kept,
+                    PassSums& total, Job& job) {
+  const Index classes = request.classes();
+  const Index pairs = classes * (classes - 1) / 2;
+  const Precision precision =
+      request.wanted == Wanted::hessian ? Precision::float64 : Precision::double_double;
+  // Either the pairs or each one's rows share the threads.
+  const double cycles =
+      pairs < 6 ? 0 : real(pairs) * data.X.entries() * (1 + (real(request.cols()) / 20));
+  job.parallel_for(pairs, cycles, [&](Index pair) {
+    Index a = 1;
+    while ((a + 1) * a / 2 <= pair) ++a;
+    const Index b = pair - (a * (a - 1) / 2);
+    const auto make_hook = [&]() -> WeightHook {
+      return [first = kept[a], second = kept[b], own = kept[classes],
+              least = request.least_curvature](Index row, Index count, double* weights) {
+        for (Index i = 0; i < count; ++i)
+          weights[i] *= own[row + i] * std::max(least, first[row + i] * second[row + i]);
+      };
+    };
+    const CrossProducts products = cross_products(data, request.scaling, precision, job, make_hook);
+    add_multiple(DD{1}, products.sums[0], total.triangle(), total.curvature(a, b));
+  });
+}
+
+}  // namespace
+
+ClassReader::ClassReader(const Split& split, const PassRequest& request)
+    : rows(split),
+      probability(request.classes(), kBlockRows, true),
+      data_(split.whole),
+      request_(request) {}
+
+void ClassReader::write_combination(const DD* coef, double* out) {
+  rows.combine(coef, {out, low_.data()});
+  for (Index i = 0; i < block->count && data_.weighted(); ++i) out[i] *= per_root[i];
+}
+
+void ClassReader::write_scores(const Matrix<DD>& coef, const Panel& out) {
+  std::fill_n(out[0], block->count, 0.0);
+  for (Index a = 0; a < coef.rows(); ++a) write_combination(coef[a], out[a + 1]);
+}
+
+kernels::ClassSums ClassReader::read(Index row, Index count) {
+  block = &rows.read(row, count);
+  data_.y.read_column(row, count, 0, label.data());
+  const double* root = block->right.hi;
+  const double* weight_rest = rows.panel.weight_rest();
+  const double last = real(request_.classes() - 1);
+  for (Index i = 0; i < block->count; ++i) {
+    // A row of weight 0 may hold anything, and so may one that another thread writes to.
+    label[i] = label[i] > 0 ? std::min(label[i], last) : 0;
+    class_weight[i] = request_.class_weight[static_cast<int>(label[i])];
+    weight[i] = class_weight[i] * root[i];
+    per_root[i] = root[i];
+  }
+  for (Index i = 0; i < count && weight_rest != nullptr; ++i) {
+    weight[i] *= root[i] * weight_rest[i];
+    per_root[i] = root[i] == 0 ? 0 : 1 / root[i];
+  }
+  write_scores(request_.coef, probability);
+  return kernels::active<kernels::SoftmaxKernels>().softmax(
+      probability[0], request_.classes(), block->count, label.data(), weight.data(), rest.data());
+}
+
+PassSums::PassSums(const PassRequest& request)
+    : classes_(request.classes()), cols_(request.cols()) {
+  const double pairs = request.wants_hessian() ? real(classes_) * real(classes_ - 1) / 2 : 0;
+  require_memory((pairs * real(triangle()) + real(classes_) * real(cols_)) * sizeof(DD),
+                 "the Hessian");
+  values.resize(scalars + (classes_ * cols_) + (static_cast<Index>(pairs) * triangle()));
+}
+
+Index last_class(const Dataset& data, Index limit, Job& job) {
+  Index last = -1;
+  for_each_label(data, limit, job,
+                 [&](Index label, double /*weight*/) { last = std::max(last, label); });
+  return last;
+}
+
+PassSums sum_rows(const Dataset& data, const PassRequest& request, Job& job) {
+  PassSums total(request);
+  if (request.wanted == Wanted::totals) {
+    const double scale = times_two_to(1.0, -request.scaling.weight_exponent);
+    std::vector<double> sums(request.classes());
+    Index rows = 0;
+    for_each_label(data, request.classes(), job, [&](Index label, double weight) {
+      sums[label] += weight * scale;
+      ++rows;
+    });
+    for (Index c = 0; c < request.classes(); ++c) total.totals()[c] = {sums[c]};
+    total[PassSums::along] = {real(rows)};
+    return total;
+  }
+  if (!request.wants_hessian()) {
+    add_gradient(data, request, nullptr, total, job);
+  } else {
+    // A stretch of rows stays in the cache, with its probabilities, for each pair of classes.
+    const Index stretch = std::min(
+        data.rows(),
+        round_up(std::max(40 * request.cols(), 1'500'000 / (request.cols() + request.classes())) *
+                     (data.X.is_sparse() ? 4 : 1),
+                 kBlockRows));
+    Matrix<double> kept(request.classes() + 1, stretch);
+    for (Index row = 0; row < data.rows(); row += stretch) {
+      const Dataset rows = data.slice(row, std::min(stretch, data.rows() - row));
+      add_gradient(rows, request, &kept, total, job);
+      add_curvatures(rows, request, kept, total, job);
+    }
+  }
+  return total;
+}
+
+std::vector<double> PassRequest::serialised() const {
+  std::vector<double> out{
+      real(static_cast<Index>(wanted)), real(classes()), real(cols()),
+      real(direction.rows()),           least_curvature, real(scaling.weight_exponent)};
+  out.insert(out.end(), scaling.exponent.begin(), scaling.exponent.end());
+  out.insert(out.end(), scaling.shift.begin(), scaling.shift.end());
+  out.insert(out.end(), class_weight.begin(), class_weight.end());
+  for (const Matrix<DD>* matrix : {&coef, &direction}) {
+    for (Index k = 0; k < matrix->rows() * matrix->cols(); ++k)
+      out.insert(out.end(), {(*matrix)[0][k].hi, (*matrix)[0][k].lo});
+  }
+  return out;
+}
+
+PassRequest PassRequest::from(const std::vector<double>& numbers) {
+  Index at = 0;
+  const auto next = [&](double low = -kInfinity, double high = kInfinity) {
+    if (at == length(numbers) || numbers[at] < low || numbers[at] > high ||
+        (high < kInfinity && std::isnan(numbers[at])))
+      throw InputError("the request is not one that logistic_in_parts made");
+    return numbers[at++];
+  };
+  const double size = real(length(numbers));
+  PassRequest request;
+  request.wanted = static_cast<Wanted>(static_cast<int>(next(0, 4)));
+  const auto classes = static_cast<Index>(next(2, size));
+  const auto cols = static_cast<Index>(next(3, size / real(classes - 1)));
+  const bool has_direction =
+      next(request.wanted == Wanted::hessian_times_direction ? 1 : 0, size) > 0;
+  request.least_curvature = next();
+  request.scaling.weight_exponent = static_cast<int>(next(-1022, 1022));
+  for (Index j = 1; j < cols; ++j)
+    request.scaling.exponent.push_back(static_cast<int>(next(-1022, 1022)));
+  for (Index j = 1; j < cols; ++j) request.scaling.shift.push_back(next());
+  for (Index c = 0; c < classes; ++c) request.class_weight.push_back(next());
+  request.coef = Matrix<DD>(classes - 1, cols);
+  request.direction = Matrix<DD>(has_direction ? classes - 1 : 0, cols);
+  for (Matrix<DD>* matrix : {&request.coef, &request.direction}) {
+    for (Index k = 0; k < matrix->rows() * cols; ++k) (*matrix)[0][k] = {next(), next()};
+  }
+  return request;
+}
+
+}  // namespace linregc
