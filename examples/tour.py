@@ -89,6 +89,7 @@ def main() -> None:
         {
             "linregc.pocket": linregc.pocket,
             "linregc.pocket, refine=2000": lambda X, y: linregc.pocket(X, y, refine=2000),
+            "linregc.logistic, alpha=1": lambda X, y: linregc.logistic(X, y, alpha=1),
             "scikit-learn Perceptron, scaled": scaled(linear_model.Perceptron()),
             "scikit-learn LogisticRegression, scaled": scaled(linear_model.LogisticRegression()),
         },

@@ -43,6 +43,9 @@ def models():
                 X, Y, cluster=np.random.default_rng(0).integers(9, size=(len(y), 2))
             ),
             "absorbed": linregc.least_squares(raw, y, absorb=["shop", "size"], missing="drop"),
+            "logistic": linregc.logistic(
+                raw, np.digitize(np.sin(40 * y), [-0.5, 0.5]), missing="drop"
+            ),
             "ridge_cv": linregc.ridge_cv(X, y, [0.1, 9]),
             "gradient_descent": linregc.gradient_descent(frame, Y, max_epochs=3, history=True),
             "perceptron": linregc.perceptron(
@@ -57,7 +60,9 @@ def models():
 
 MODELS = models()
 IN_VERSION_1 = [
-    name for name in MODELS if not name.startswith(("factor", "formula", "clustered", "absorbed"))
+    name
+    for name in MODELS
+    if not name.startswith(("factor", "formula", "clustered", "absorbed", "logistic"))
 ]
 
 

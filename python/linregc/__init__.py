@@ -17,6 +17,7 @@ from ._models.groups import GroupedFits, grouped_least_squares
 from ._models.history import History
 from ._models.least_squares import least_squares
 from ._models.least_squares_fit import LeastSquaresFit
+from ._models.logistic import LogisticFit, logistic
 from ._models.many_fits import ManyFits
 from ._models.perceptron import PerceptronFit, perceptron
 from ._models.pocket import PocketFit, pocket
@@ -24,7 +25,7 @@ from ._models.ridge_cv import RidgeCVFit, ridge_cv
 from ._models.windows import RollingFits, rolling_least_squares
 from ._runtime import runtime_info
 from ._storage.saved import load
-from ._warnings import AccuracyWarning, ConvergenceWarning, RankWarning
+from ._warnings import AccuracyWarning, ConvergenceWarning, RankWarning, SeparationWarning
 
 __all__ = [
     "AbsorbedFit",
@@ -38,6 +39,7 @@ __all__ = [
     "GroupedFits",
     "History",
     "LeastSquaresFit",
+    "LogisticFit",
     "ManyFits",
     "PerceptronFit",
     "PocketFit",
@@ -45,12 +47,14 @@ __all__ = [
     "RegressionFit",
     "RidgeCVFit",
     "RollingFits",
+    "SeparationWarning",
     "WaldTest",
     "__version__",
     "gradient_descent",
     "grouped_least_squares",
     "least_squares",
     "load",
+    "logistic",
     "perceptron",
     "pocket",
     "ridge_cv",

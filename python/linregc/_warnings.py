@@ -17,6 +17,10 @@ class ConvergenceWarning(UserWarning):
     """An iterative algorithm reached its limit before it converged."""
 
 
+class SeparationWarning(UserWarning):
+    """Some columns tell the classes of some rows for certain, so the likelihood has no maximum."""
+
+
 class AccuracyWarning(UserWarning):
     """A one-pass fit is of data so ill-conditioned that it may have fewer than 6 correct digits."""
 

@@ -1,6 +1,6 @@
-"""Exact least squares on Dask arrays and dataframes, on whichever scheduler is active.
+"""Least squares and logistic regression on Dask arrays and dataframes, on any scheduler.
 
-Each partition becomes an `Accumulator` where it lies, and only those travel.
+Each partition becomes an `Accumulator` where it lies, and only such sums travel.
 """
 
 from __future__ import annotations
@@ -13,20 +13,22 @@ from typing import Any
 
 import numpy as np
 
-from . import _input
+from . import _input, _linregc
 from ._extras import needs
 from ._input import frames, training
 from ._input.formula import Formula
+from ._input.views import Floats, Table
 from ._models.accumulator import Accumulator
 from ._models.fit import Fit
 from ._models.least_squares_fit import LeastSquaresFit
+from ._models.logistic import LogisticFit, class_weight_options, give_warnings
 
 with needs("dask", "dask"):
     import dask.array
     from dask.base import is_dask_collection
     from dask.delayed import delayed
 
-__all__ = ["accumulate", "least_squares", "predict"]
+__all__ = ["accumulate", "least_squares", "logistic", "predict"]
 
 da: Any = dask.array
 _MERGED_AT_ONCE = 8
@@ -73,6 +75,76 @@ def accumulate(
     X: Any, y: Any, *, sample_weight: Any = None, missing: str = "raise", threads: int | None = 1
 ) -> Any:
     """Return the delayed `Accumulator` of all the rows, to save or to solve for several alphas."""
+    parts = _arguments(X, y, sample_weight)
+    return _merged(
+        [delayed(_accumulate_partition)(n, part, missing, threads) for n, part in enumerate(parts)]
+    )
+
+
+def logistic(
+    X: Any,
+    y: Any,
+    *,
+    alpha: float = 0.0,
+    sample_weight: Any = None,
+    class_weight: Any = None,
+    fit_intercept: bool = True,
+    missing: str = "raise",
+    threads: int | None = 1,
+) -> LogisticFit:
+    """Fit `linregc.logistic`, with the arguments of `least_squares` here.
+
+    Each step is one pass over the partitions, so persist them first if they fit in memory.
+
+    Examples
+    --------
+    >>> import dask.array as da, linregc.dask
+    >>> x = da.arange(100, chunks=30)
+    >>> linregc.dask.logistic(x, x % 50 > 70 - x).predict([0, 99])
+    array([False,  True])
+    """
+    parts = _arguments(X, y, sample_weight)
+    surveys = [
+        delayed(_survey_partition)(n, part, missing, threads) for n, part in enumerate(parts)
+    ]
+    accumulator, *labels = delayed(tuple)(
+        [_merged([each[0] for each in surveys]), *(each[1] for each in surveys)]
+    ).compute()
+    moments = accumulator._moments
+    if moments.n_samples == 0:
+        raise ValueError("X has no rows of positive weight")
+    classes = np.array(
+        sorted({label for each in labels for label in each.tolist()}),
+        np.result_type(*(each for each in labels if len(each))),
+    )
+    classes.flags.writeable = False
+    if moments.formula:
+        fit_intercept = moments.formula.fits_intercept(fit_intercept)
+    moments = moments.with_bases(alpha != 0, fit_intercept)
+    names, inputs = (
+        moments.feature_names,
+        _input.Inputs(moments.feature_names, moments.schema, None, classes),
+    )
+
+    def ask(request: Floats) -> list[Floats]:
+        shared = delayed((inputs, request), traverse=False)
+        answers: list[Floats] = delayed(list)(
+            [delayed(_logistic_pass)(part, shared, threads) for part in parts]
+        ).compute()
+        return answers
+
+    options = {"alpha": alpha, "fit_intercept": fit_intercept, "classes": len(classes)}
+    columns = Table(np.empty((0, len(names or ()))), names)
+    result = _linregc.logistic_in_parts(
+        moments.state, columns, ask, options | class_weight_options(class_weight, classes)
+    )
+    give_warnings(result)
+    known = {"feature_names": names, "_schema": moments.schema, "n_dropped": moments.n_dropped}
+    return LogisticFit(result | known | {"classes": classes, "covariance": "classical"})
+
+
+def _arguments(X: Any, y: Any, sample_weight: Any) -> list[Any]:
+    """For each partition, the delayed dict of its X, y and sample_weight."""
     first = "X"
     if isinstance(X, str):
         first, (X, y) = "y", _formula_and_columns(X, _whole_rows(y, "y"), sample_weight)
@@ -85,11 +157,14 @@ def accumulate(
         for name, data in given.items()
         if name not in names
     }
-    options = names | {"missing": missing, "threads": threads}
-    level = [
-        delayed(_accumulate_partition)(number, list(collections), rows, options)
-        for number, rows in enumerate(_side_by_side(collections))
-    ]
+    return [delayed(_named)(list(collections), rows, names) for rows in _side_by_side(collections)]
+
+
+def _named(arguments: list[str], rows: tuple[Any, ...], names: dict[str, Any]) -> dict[str, Any]:
+    return {"sample_weight": None} | dict(zip(arguments, rows, strict=True)) | names
+
+
+def _merged(level: list[Any]) -> Any:
     while len(level) > 1:
         level = [
             delayed(_merge)(*level[i : i + _MERGED_AT_ONCE])
@@ -235,10 +310,31 @@ def _in_partition(number: int) -> Iterator[None]:
 
 
 def _accumulate_partition(
-    number: int, arguments: list[str], rows: tuple[Any, ...], options: dict[str, Any]
+    number: int, arguments: dict[str, Any], missing: str, threads: int | None
 ) -> Accumulator:
     with _in_partition(number):
-        return Accumulator().update(**dict(zip(arguments, rows, strict=True)), **options)
+        return Accumulator().update(**arguments, missing=missing, threads=threads)
+
+
+def _survey_partition(
+    number: int, arguments: dict[str, Any], missing: str, threads: int | None
+) -> tuple[Accumulator, Any]:
+    """The moments of its features, and its classes."""
+    with _in_partition(number):
+        data = _input.training_data(
+            **arguments, missing=missing, are_labels=True, many_classes=True, is_chunk=True
+        )
+        return Accumulator()._update(data, threads), data.classes
+
+
+def _logistic_pass(
+    arguments: dict[str, Any], shared: tuple[_input.Inputs, Floats], threads: int | None
+) -> Floats:
+    """The survey has refused whatever may not be dropped."""
+    inputs, request = shared
+    X, y = (arguments["y"], None) if inputs.formula else (arguments["X"], arguments["y"])
+    examples = inputs.weighted_examples(X, y, arguments["sample_weight"], "drop")
+    return _linregc.logistic_pass(*examples, request, {"threads": threads})
 
 
 def _merge(*accumulators: Accumulator) -> Accumulator:

@@ -19,17 +19,20 @@ import numpy as np
 
 from . import _input
 from ._extras import needs
+from ._input.fitted import weights_in
 from ._input.frames import series_name
 from ._input.views import Floats, Table
 from ._models.classifier import ClassifierFit
 from ._models.fit import Fit, RegressionFit
 from ._models.history import History
-from ._models.least_squares_fit import LeastSquaresFit, weights_in
+from ._models.least_squares_fit import LeastSquaresFit
+from ._models.logistic import LogisticFit
 
 with needs("matplotlib", "plot"):
     from matplotlib import pyplot
     from matplotlib.animation import FuncAnimation
     from matplotlib.axes import Axes
+    from matplotlib.colors import LinearSegmentedColormap
     from matplotlib.ticker import MaxNLocator
 
 __all__ = ["animate", "boundary", "coefficients", "history", "regression", "residuals"]
@@ -172,8 +175,29 @@ def coefficients(
 def boundary(
     fit: ClassifierFit, X: Any, y: Any = None, *, missing: str = "raise", ax: Axes | None = None
 ) -> Axes:
-    """Draw one or two features, the decision boundary, and a ring round each mistake."""
+    """Draw one or two features, the decision boundary, and a ring round each mistake.
+
+    A logistic fit also has the probability of its second class shaded.
+    """
     ax, _, entries = _draw_boundary(fit, X, y, missing, ax)
+    if isinstance(fit, LogisticFit):
+        across, up = np.meshgrid(np.linspace(*ax.get_xlim(), 200), np.linspace(*ax.get_ylim(), 200))
+        grid = np.column_stack([across.ravel(), up.ravel()])[:, : len(fit.coef)]
+        probability = _on_features(fit).predict_proba(grid)[:, 1].reshape(across.shape)
+        colours = LinearSegmentedColormap.from_list("classes", ["C0", "white", "C1"])
+        shade = ax.imshow(
+            probability,
+            colours,
+            vmin=0,
+            vmax=1,
+            alpha=0.35,
+            origin="lower",
+            aspect="auto",
+            extent=(*ax.get_xlim(), *ax.get_ylim()),
+            zorder=0,
+        )
+        bar = ax.figure.colorbar(shade, ax=ax)
+        bar.set_label(f"probability of {fit.classes[1]}", parse_math=False, usetex=False)
     _legend(ax, entries)
     return ax
 
@@ -281,6 +305,8 @@ def _draw_boundary(
     fit: Any, X: Any, y: Any, missing: str, ax: Axes | None
 ) -> tuple[Axes, _Move, list[tuple[Any, str]]]:
     _require(fit, ClassifierFit, "a boundary")
+    if len(fit.classes) > 2:
+        raise ValueError(f"a boundary needs two classes, not {len(fit.classes)}")
     if len(fit.coef) > 2:
         raise ValueError(f"a boundary needs one or two features, not {len(fit.coef)}")
     features, codes = map(_values, _examples(fit, X, y, missing))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from . import columns, factors, frames, labels, related, tables, training
@@ -131,6 +132,34 @@ class Inputs(NamedTuple):
                 skipped = training.missing_rows([features], [column], [skipped])
             targets = labels.read(column, skipped, self.classes)[1]
         return tables.skipping(features, skipped), tables.skipping(targets, skipped)
+
+    def weighted_examples(
+        self, X: Any, y: Any, sample_weight: Any, missing: str
+    ) -> tuple[Table, Table, Table | None]:
+        """The training rows again. Those of no weight are skipped, since they may hold anything."""
+        if sample_weight is None:
+            return *self.examples(X, y, missing), None
+        tables.require_aligned(X=X, sample_weight=sample_weight)
+        weights = tables.table(weights_in(X, sample_weight), "sample_weight", True)
+        features, targets = self.examples(X, y, "drop")
+        tables.require_same_rows(features.rows, sample_weight=weights.rows)
+        unweighted = np.flatnonzero(~(tables.dense(weights).ravel() > 0))
+        skipped = training.missing_rows(
+            [], [], [NO_ROWS if features.skipped is None else features.skipped, unweighted]
+        )
+        return (
+            tables.skipping(features, skipped),
+            tables.skipping(targets, skipped),
+            tables.skipping(weights, skipped),
+        )
+
+
+def weights_in(X: Any, sample_weight: Any) -> Any:
+    """The weights, which may be the name of a column of X."""
+    if not isinstance(sample_weight, str):
+        return sample_weight
+    named = training.named_columns(frames.open_frame(X, "X"), {"sample_weight": sample_weight})
+    return named[0]["sample_weight"]
 
 
 def _as_fitted(frame: frames.Frame, wanted: tuple[str, ...], name: str) -> frames.Frame:

@@ -50,6 +50,7 @@ def training_data(
     fit_intercept: bool = True,
     *,
     are_labels: bool = False,
+    many_classes: bool = False,
     keyed: Mapping[str, Any] | None = None,
     is_chunk: bool = False,
     keeps_rows: bool = False,
@@ -62,8 +63,8 @@ def training_data(
     ----------
     alpha, fit_intercept
         They decide which levels have a feature.
-    are_labels : bool
-        Whether y holds classes.
+    are_labels, many_classes : bool
+        Whether y holds classes, and whether there may be more than two.
     keyed : dict, optional
         More arguments with keys for each row, such as the groups, by name. None is left out.
     is_chunk : bool
@@ -124,7 +125,7 @@ def training_data(
     rows = frame.rows if frame else features.rows if features else 0
     numbers = features or _numbers(sources, rows, frame)
 
-    label_column = labels.column_of(given["y"]) if are_labels else None
+    label_column: Any = labels.column_of(given["y"]) if are_labels else None
     targets = None if are_labels else tables.table(given["y"], "y", keep_missing)
     categorical = {name: each for name, each in sources.items() if isinstance(each, Categories)}
 
@@ -172,7 +173,11 @@ def training_data(
 
     classes = None
     if targets is None:
-        classes, targets = labels.read(label_column, skipped)
+        unused = skipped
+        if weights is not None and (weights.rows, weights.cols) == (len(label_column), 1):
+            unused = missing_rows([], [], [skipped, np.flatnonzero(tables.dense(weights) == 0)])
+        classes, targets = labels.read(label_column, unused, many=many_classes)
+        targets = targets._replace(skipped=None)
     n_dropped, skipped = len(skipped), NO_ROWS if keeps_rows else skipped
     return TrainingData(
         tables.skipping(numbers, skipped),

@@ -66,6 +66,11 @@ class Table(NamedTuple):
         return 1 if self.is_flat else int(self.values.shape[1])
 
     @property
+    def kept_rows(self) -> Indices:
+        rows = np.arange(self.rows)
+        return rows if self.skipped is None else np.delete(rows, self.skipped)
+
+    @property
     def is_flat(self) -> bool:
         return len(self.values.shape) == 1
 

@@ -115,6 +115,11 @@ class Accumulator(Saved, kind="accumulator"):
         The arguments are those of `least_squares`.
         """
         data = _input.training_data(X, y, sample_weight, missing, is_chunk=True)
+        return self._update(data, threads, progress)
+
+    def _update(
+        self, data: _input.TrainingData, threads: int | None, progress: _progress.Progress = False
+    ) -> Accumulator:
         chunk = Moments.of(_linregc.empty_state(), data)
         has_no_level = data.schema and not all(f.levels for f in data.schema.factors.values())
         if has_no_level or 0 < data.n_dropped == data.features.rows:

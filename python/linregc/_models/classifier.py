@@ -1,4 +1,4 @@
-"""What the perceptron and pocket share."""
+"""What the classifiers share, and what the perceptron and pocket add."""
 
 from __future__ import annotations
 
@@ -15,34 +15,30 @@ from .._storage.fields import (
     Labels,
     Sizes,
 )
-from .fit import linear_scores
+from .fit import Fit, linear_scores
 from .history import IterativeFit, starting_weights
 
 
-class ClassifierFit(IterativeFit):
-    """A fit that predicts one of two labels.
+class ClassifierFit(Fit):
+    """A fit that predicts labels.
 
     Attributes
     ----------
-    classes : ndarray of shape (2,)
-        Sorted. The second is predicted where `decision_function` is above 0.
-    n_updates : int
-    converged : bool
-        Whether `predict` is right on every training row.
-    history : History or None
+    classes : ndarray
+        Sorted. Of two, the second is predicted where `decision_function` is above 0. Of more, the
+        one that it gives the highest score.
     """
 
     classes: NDArray[Any]
-    n_updates: int
 
-    _fields = IterativeFit._fields | {"classes": Labels(), "n_updates": Count()}
-    _shown: tuple[str, ...] = ("classes", "n_updates", "converged")
+    _fields = Fit._fields | {"classes": Labels()}
 
     def decision_function(
         self, X: Any, *, missing: str = "raise", threads: int | None = None
     ) -> Floats:
-        """Return ``X @ coef + intercept``: with ``missing="nan"``, NaN where there is no label."""
-        return linear_scores(self.coef, self.intercept, self._inputs, X, missing, threads)[:, 0]
+        """Return ``X @ coef.T + intercept``: with ``missing="nan"``, NaN for no label."""
+        scores = linear_scores(self.coef, self.intercept, self._inputs, X, missing, threads)
+        return scores[:, 0] if self.coef.ndim == 1 else scores
 
     def predict(
         self, X: Any, *, missing: str = "raise", threads: int | None = None
@@ -52,11 +48,11 @@ class ClassifierFit(IterativeFit):
         With ``missing="nan"`` they are objects: None for a row with a null or an unseen level.
         """
         scores = self.decision_function(X, missing=missing, threads=threads)
+        chosen = scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)
         if missing == "raise":
-            return self.classes.take(scores > 0)
-        return np.array([*self.classes.tolist(), None]).take(
-            np.where(np.isnan(scores), 2, scores > 0)
-        )
+            return self.classes.take(chosen)
+        unknown = np.isnan(scores if scores.ndim == 1 else scores[:, 0])
+        return np.array([*self.classes.tolist(), None]).take(np.where(unknown, -1, chosen))
 
     def error(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
         """Return the share of rows misclassified: E_out, on new data.
@@ -65,11 +61,30 @@ class ClassifierFit(IterativeFit):
         rows with a null or an unseen level.
         """
         examples = self._inputs.examples(X, y, missing)
+        if self.coef.ndim == 2:
+            return _linregc.log_loss_and_error(self.coef, self.intercept, *examples)[1]
         return float(_linregc.misclassification_curve(self.coef, self.intercept, *examples)[0])
 
     def score(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
         """Return the accuracy. See `error` for the arguments."""
         return 1 - self.error(X, y, missing=missing)
+
+
+class UpdatedFit(ClassifierFit, IterativeFit):
+    """A fit that PLA's updates made, of two classes.
+
+    Attributes
+    ----------
+    n_updates : int
+    converged : bool
+        Whether `predict` is right on every training row.
+    history : History or None
+    """
+
+    n_updates: int
+
+    _fields = IterativeFit._fields | ClassifierFit._fields | {"n_updates": Count()}
+    _shown: tuple[str, ...] = ("classes", "n_updates", "converged")
 
     @classmethod
     def _known_sizes(cls, document: dict[str, Any]) -> Sizes:

@@ -78,12 +78,8 @@ class Estimates(Fit):
             matrix R of ``R @ parameters = q``, with columns in the order of `to_frame`.
         q : float, or one for each restriction
         """
-        R = self._restrictions(terms)
-        values = np.asarray(q, np.float64).ravel()
-        if len(values) not in (1, len(R)) or not np.isfinite(values).all():
-            raise ValueError(
-                f"q must be a finite number, or one for each of the {len(R)} restrictions"
-            )
+        R = self._restrictions(terms, self._terms)
+        values = restricted_values(q, R)
         differences = self._parameters(self.intercept, self.coef) @ R.T - values
         padded = R if self._has_intercept else np.column_stack([np.zeros(len(R)), R])
         chi_squared = np.ravel(_linregc.wald_statistics(self, padded, differences))
@@ -107,8 +103,8 @@ class Estimates(Fit):
             statistic, fdtrc(restrictions, freedom, statistic), (restrictions, int(freedom))
         )
 
-    def _restrictions(self, terms: Any) -> Floats:
-        names = self._terms
+    def _restrictions(self, terms: Any, names: list[str]) -> Floats:
+        """R, for the parameters of these names."""
         listed = [terms] if isinstance(terms, str) else list(terms)
         if not listed:
             raise ValueError("there is nothing to test; name a term")
@@ -119,10 +115,13 @@ class Estimates(Fit):
                     f"R must have a column for each of {quoted(names)}, not the shape {R.shape}"
                 )
             return R
-        chosen = self._places(listed)
+        chosen = self._tested_places(listed)
         R = np.zeros((len(chosen), len(names)))
         R[range(len(chosen)), chosen] = 1
         return R
+
+    def _tested_places(self, terms: list[str]) -> list[int]:
+        return self._places(terms)
 
     def _columns(self, level: float) -> dict[str, Floats]:
         columns = super()._columns(level)
@@ -171,3 +170,10 @@ class Estimates(Fit):
         np.subtract(estimate, reach, out=interval[..., 0])
         reach += estimate
         return interval
+
+
+def restricted_values(q: Any, R: Floats) -> Floats:
+    values = np.asarray(q, np.float64).ravel()
+    if len(values) not in (1, len(R)) or not np.isfinite(values).all():
+        raise ValueError(f"q must be a finite number, or one for each of the {len(R)} restrictions")
+    return values

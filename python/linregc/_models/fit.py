@@ -245,9 +245,7 @@ class RegressionFit(Fit):
         _linregc.error_and_r2(*self._model, features, targets)  # refuses what does not match
         predicted = _linregc.predict(*self._model, features, {"threads": None, "missing": "raise"})
         values = np.full((features.rows, predicted.shape[1]), np.nan)
-        kept = np.delete(
-            np.arange(features.rows), [] if features.skipped is None else features.skipped
-        )
+        kept = features.kept_rows
         observed = _input.dense(targets._replace(skipped=None)).reshape(values.shape)
         values[kept] = observed[kept] - predicted
         return values[:, 0] if self.coef.ndim == 1 else values

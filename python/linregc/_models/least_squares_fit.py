@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _input, _linregc, _warnings
 from .._input import frames, tables, training
+from .._input.fitted import weights_in
 from .._input.schema import Schema
 from .._input.views import Floats
 from .._storage.fields import (
@@ -163,23 +164,10 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
             raise ValueError(
                 "influence needs standard errors, which ridge and the iterative solver lack"
             )
-        _input.require_aligned(X=X, sample_weight=sample_weight)
-        weights = None
-        if sample_weight is not None:
-            weights = _input.table(weights_in(X, sample_weight), "sample_weight", True)
-        # A row of no weight may hold anything.
-        features, targets = self._inputs.examples(X, y, missing if weights is None else "drop")
-        skipped = training.NO_ROWS if features.skipped is None else features.skipped
-        if weights is not None:
-            tables.require_same_rows(features.rows, sample_weight=weights.rows)
-            unweighted = np.flatnonzero(~(_input.dense(weights).ravel() > 0))
-            skipped = training.missing_rows([], [], [skipped, unweighted])
-            weights = tables.skipping(weights, skipped)
+        features, targets, weights = self._inputs.weighted_examples(X, y, sample_weight, missing)
         options = {"alpha": 0.0, "fit_intercept": self.fit_intercept, "threads": None}
-        found = _linregc.influence(
-            tables.skipping(features, skipped), tables.skipping(targets, skipped), weights, options
-        )
-        kept = np.delete(np.arange(features.rows), skipped)
+        found = _linregc.influence(features, targets, weights, options)
+        kept = features.kept_rows
         gap = np.abs(found.pop("coef").reshape(self.coef.shape) - self.coef)
         if len(kept) != self.n_samples or np.any(
             gap > 1e-6 * (np.abs(self.coef) + self._test_errors()[1])
@@ -248,7 +236,7 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
 
     def summary(self, level: float = 0.95) -> Summary:
         """Return a report: a string, which a notebook shows as a table."""
-        from .least_squares_summary import least_squares_summary
+        from .reports import least_squares_summary
 
         return least_squares_summary(self, level)
 
@@ -286,14 +274,6 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
             or not (height >= least if robust else height == least)
         ):
             raise Damaged('"root" does not agree with the rank and the coefficients')
-
-
-def weights_in(X: Any, sample_weight: Any) -> Any:
-    """The weights, which may be the name of a column of X."""
-    if not isinstance(sample_weight, str):
-        return sample_weight
-    named = training.named_columns(frames.open_frame(X, "X"), {"sample_weight": sample_weight})
-    return named[0]["sample_weight"]
 
 
 def fit_attributes(

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _linregc, _progress
-from .classifier import ClassifierFit, fit_classifier
+from .classifier import UpdatedFit, fit_classifier
 
 
-class PerceptronFit(ClassifierFit, kind="perceptron"):
+class PerceptronFit(UpdatedFit, kind="perceptron"):
     """The result of `perceptron`: its last weights."""
 
 

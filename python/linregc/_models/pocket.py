@@ -6,10 +6,10 @@ from typing import Any
 
 from .. import _linregc, _progress
 from .._storage.fields import Count
-from .classifier import ClassifierFit, fit_classifier
+from .classifier import UpdatedFit, fit_classifier
 
 
-class PocketFit(ClassifierFit, kind="pocket"):
+class PocketFit(UpdatedFit, kind="pocket"):
     """The result of `pocket`: the first weights that made the fewest errors.
 
     Attributes
@@ -20,7 +20,7 @@ class PocketFit(ClassifierFit, kind="pocket"):
 
     best_update: int
 
-    _fields = ClassifierFit._fields | {"best_update": Count()}
+    _fields = UpdatedFit._fields | {"best_update": Count()}
     _shown = ("classes", "n_updates", "best_update")
 
 

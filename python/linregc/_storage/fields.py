@@ -157,6 +157,8 @@ class Numbers(Field):
 
 
 class Labels(Field):
+    """Two classes, or as many as there are targets."""
+
     def write(self, value: Any) -> Any:
         return {
             "type": "str" if value.dtype.kind == "U" else value.dtype.name,
@@ -164,7 +166,7 @@ class Labels(Field):
         }
 
     def read(self, value: Any, sizes: Sizes) -> Any:
-        rule = "a type, and two ascending values of it"
+        rule = "a type, and an ascending value of it for each class"
         require(isinstance(value, dict) and isinstance(value.get("values"), list), rule)
         require(
             bool(
@@ -178,9 +180,9 @@ class Labels(Field):
         except (TypeError, ValueError, OverflowError):
             raise Damaged(f"must be {rule}") from None
         require(
-            labels.shape == (2,)
+            labels.shape == (sizes.get("targets") or 2,)
             and labels.tolist() == value["values"]
-            and bool(labels[0] < labels[1]),
+            and bool(np.all(labels[:-1] < labels[1:])),
             rule,
         )
         return _frozen(labels)

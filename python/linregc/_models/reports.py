@@ -1,4 +1,4 @@
-"""What the summary of a least-squares fit says."""
+"""What the summaries of least squares and of logistic regression say."""
 
 from __future__ import annotations
 
@@ -26,12 +26,44 @@ def least_squares_summary(fit: Any, level: float) -> Summary:
     )
 
 
-def rows_used(fit: Any) -> str:
+def logistic_summary(fit: Any, level: float) -> Summary:
+    many = fit.coef.ndim == 2
+    title = "Multinomial logistic regression" if many else "Logistic regression"
+    title += f", alpha = {fit.alpha:g}" * bool(fit.alpha)
+    title += f", for the log odds of {fit.classes[1]} against {fit.classes[0]}" * (not many)
+    facts = [
+        f"{_rows_used(fit)}, {fit.n_parameters:,} parameters, {fit.n_iterations} steps, "
+        f"{fit.in_sample_error:.2%} misclassified",
+        f"Log likelihood {fit.log_likelihood:.6g}, pseudo R² {fit.pseudo_r2:.6g}, "
+        f"AIC {fit.aic:.6g}, BIC {fit.bic:.6g}",
+        *[f"Standard errors: {_kind_of_errors(fit)}"] * (not fit.alpha),
+    ]
+    notes = ["Each feature's coefficients sum to zero over the classes."] * many + _shared_notes(
+        fit
+    )
+    if fit.separated:
+        notes.append(
+            f"Separated by: {_listed(fit, fit.separating_columns)}. The likelihood has no "
+            "maximum, so these coefficients have no limit and no standard errors. The others are "
+            "at their limits."
+        )
+    elif not fit.converged:
+        notes.append("Newton's method did not converge.")
+    corners = list(map(str, fit.classes)) if many else [""]
+    return report(
+        title,
+        facts,
+        coefficient_tables(corners, fit._terms, fit._columns(level), level, "z"),
+        notes,
+    )
+
+
+def _rows_used(fit: Any) -> str:
     dropped = f" ({fit.n_dropped:,} more dropped for missing values)" if fit.n_dropped else ""
     return f"{fit.n_samples:,} rows{dropped}"
 
 
-def kind_of_errors(fit: Any) -> str:
+def _kind_of_errors(fit: Any) -> str:
     if fit.covariance == "cluster":
         counts = " and ".join(f"{count:,}" for count in fit.n_clusters)
         return f"clustered{' two ways' * (len(fit.n_clusters) > 1)}, in {counts} clusters"
@@ -51,7 +83,7 @@ def _facts(fit: Any) -> list[str]:
     fits.append(f"mean squared error {fit.in_sample_error:.6g}")
     fits.append(f"condition number {fit.condition:.3g}")
     facts = [
-        f"{rows_used(fit)}, rank {rank} of {fit.coef.shape[-1]}, "
+        f"{_rows_used(fit)}, rank {rank} of {fit.coef.shape[-1]}, "
         f"{fit.degrees_of_freedom:,} residual degrees of freedom",
         "Means over the targets: " * (np.size(fit.intercept) > 1) + ", ".join(fits),
     ]
@@ -64,36 +96,43 @@ def _facts(fit: Any) -> list[str]:
         listed = "; ".join(f"{statistic:.4g}, p {p_value(p)}" for statistic, p in tests)
         facts.append(f"F({fit._tested}, {fit._test_freedom}) {listed}")
     if not (fit.alpha or fit.iterations):
-        facts.append(f"Standard errors: {kind_of_errors(fit)}")
+        facts.append(f"Standard errors: {_kind_of_errors(fit)}")
     return facts
 
 
 def _notes(fit: Any) -> list[str]:
-    names = fit._terms[fit._has_intercept :]
     errors = fit._parameters(fit.intercept_stderr, fit.stderr)
     dependent = [j + fit._has_intercept for j in fit.dependent_columns]
-    notes = []
-    if len(fit._terms) > MOST_TERMS:
-        notes.append(f"These are the first {MOST_TERMS} of {len(fit._terms):,} coefficients.")
+    notes = _shared_notes(fit)
     if fit.iterations:
         notes.append(
             "There are too many features for their cross products, so an iterative solver found "
             f"the coefficients, in {fit.iterations:,} steps. It gives no standard errors."
         )
-    if fit.alpha:
-        notes.append("Ridge biases the coefficients, so they have no standard errors or p-values.")
-    elif fit.degrees_of_freedom == 0:
+    if fit.degrees_of_freedom == 0 and not fit.alpha:
         notes.append("There are no residual degrees of freedom, so standard errors are unknown.")
     elif fit._negative_rows and np.isnan(np.delete(errors, dependent, axis=1)).any():
         notes.append("A two-way variance came out negative, as it can with few clusters.")
-    if fit.dependent_columns and not fit.alpha:
-        involved = [names[j] for j in fit.dependent_columns[:20]] + ["..."] * (
-            len(fit.dependent_columns) > 20
-        )
-        if fit.fit_intercept and fit.degrees_of_freedom and np.isnan(fit.intercept_stderr).all():
-            involved.append("the intercept")
+    return notes
+
+
+def _shared_notes(fit: Any) -> list[str]:
+    notes = []
+    if len(fit._terms) > MOST_TERMS:
+        notes.append(f"These are the first {MOST_TERMS} of {len(fit._terms):,} coefficients.")
+    if fit.alpha:
+        notes.append("Ridge biases the coefficients, so they have no standard errors or p-values.")
+    elif fit.dependent_columns:
+        involved = _listed(fit, fit.dependent_columns)
+        if fit.fit_intercept and fit._root.size and np.isnan(fit.intercept_stderr).all():
+            involved += ", the intercept"
         notes.append(
-            f"Linearly dependent: {', '.join(involved)}. The data do not determine their "
+            f"Linearly dependent: {involved}. The data do not determine their "
             "coefficients, which are those of least norm that fit y, and have no standard errors."
         )
     return notes
+
+
+def _listed(fit: Any, columns: tuple[int, ...]) -> str:
+    names = fit._terms[fit._has_intercept :]
+    return ", ".join([names[j] for j in columns[:20]] + ["..."] * (len(columns) > 20))
