@@ -231,7 +231,7 @@ class Solver {
     const Vec freedom = total(problem_.row_count_at) - static_cast<double>(d + (intercept ? 1 : 0));
     const Vec undefined = splat(static_cast<double>(NAN));
     const Vec at_origin = intercept ? variance_at_origin() : undefined;
-    for (Index y = d + 1; y < size_; ++y, results += ((2 * d) + 3) * kLanes) {
+    for (Index y = d + 1; y < size_; ++y, results += ((2 * d) + 4) * kLanes) {
       Number rss = swept(y, y);
       Number level = intercept ? swept(y, 0) + Number{get(shift_, y - 1), Vec{}} : Number{};
       Vec size = raw(y, y);
@@ -257,6 +257,7 @@ class Solver {
       put(results, (2 * d) + 1, square_root(variance * at_origin));
       put(results, (2 * d) + 2,
           select(squares == 0.0, splat(1.0), 1.0 - (squares / get(spread_, y))));
+      put(results, (2 * d) + 3, square_root(variance) * one_where(squares != 0.0));
     }
     return good;
   }

@@ -39,8 +39,8 @@ struct SmallFitKernels {
                    Index count, const double* start, double* out, Index step, double* work);
 
   // Solves the sum of two records, or of one if `b` is null. For each target it writes the
-  // coefficients, the intercept, the standard errors of those, and R^2. Returns a bit for each lane
-  // that is clearly of full rank and accurate; the other lanes' results mean nothing.
+  // coefficients, the intercept, the standard errors of those, R^2 and sigma. Returns a bit for
+  // each lane that is clearly of full rank and accurate; the other lanes' results mean nothing.
   unsigned (*solve)(const SmallFitProblem& problem, const double* shift, const double* a,
                     const double* b, double* results, double* work);
 };

@@ -1,6 +1,7 @@
 // Thousands of small regressions in one call: one for each group of rows, or for each window.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,11 +11,15 @@
 
 namespace linregc {
 
+class LINREGC_API Windows;
+
 // The rows that share each key. Keys need not be sorted or contiguous.
 class LINREGC_API Groups {
  public:
   // Sorting may take long, so `options.progress` is asked whether to go on.
   Groups(const Index* keys, Index rows, const RunOptions& options = {});
+  // All the rows in one group, whose key is 0.
+  explicit Groups(Index rows) : keys_{0}, starts_{0, std::max<Index>(rows, 0)} {}
 
   [[nodiscard]] const std::vector<Index>& keys() const { return keys_; }  // distinct and ascending
   [[nodiscard]] Index count() const { return static_cast<Index>(keys_.size()); }
@@ -26,20 +31,65 @@ class LINREGC_API Groups {
   }
 
  private:
+  friend class Windows;
+
   std::vector<Index> keys_;
   std::vector<Index> starts_;
   std::vector<Index> order_;  // empty if the keys came sorted
 };
 
-struct ManyFitsOptions : RegressionOptions {
-  // A fit with fewer usable rows is NaN, with rank 0. By default that is the number of
-  // parameters, and a window must also have reached its full length.
-  std::optional<Index> min_rows;
-  Missing missing = Missing::raise;
+// At most one is given. With neither, a window starts where its group does.
+struct WindowLength {
+  std::optional<Index> rows;
+  // In the units of the times. The window of a row at time t holds those in (t - duration, t].
+  std::optional<std::uint64_t> duration;
 };
 
-// Where to write the results, one fit after another. Each is as in LeastSquaresFit, with classical
-// standard errors. Those left null are skipped.
+// The window of each row. Rows have places, in the order of their groups, then of their times, and
+// then of the input. A window is a range of places within one group.
+class LINREGC_API Windows {
+ public:
+  // `times` is null, or has one for each of the groups' rows.
+  Windows(Groups groups, const Index* times, const WindowLength& length,
+          const RunOptions& options = {});
+
+  [[nodiscard]] const WindowLength& length() const { return length_; }
+  [[nodiscard]] Index rows() const { return groups_.rows(); }
+  // The first place of each group, and then rows().
+  [[nodiscard]] const std::vector<Index>& starts() const { return groups_.starts_; }
+  [[nodiscard]] Index row(Index place) const {
+    return groups_.order_.empty() ? place : groups_.order_[place];
+  }
+  // The first place in the window of a place in that group.
+  [[nodiscard]] Index first(Index group, Index place) const {
+    if (!firsts_.empty()) return firsts_[place];
+    return std::max(groups_.starts_[group], length_.rows ? place + 1 - *length_.rows : 0);
+  }
+  // Whether the place has the next one's window, as equal times do in a duration. If not, its
+  // window ends with it.
+  [[nodiscard]] bool is_tied(Index place) const { return !tied_.empty() && tied_[place] != 0; }
+
+  // For each row, the row `lag` places earlier in its group, or -1. With a positive lag it is never
+  // one whose window holds the row, but then the last that is not.
+  [[nodiscard]] std::vector<Index> earlier_rows(Index lag) const;
+
+ private:
+  Groups groups_;
+  WindowLength length_;
+  std::vector<Index> firsts_;  // these two are empty without a duration
+  std::vector<std::uint8_t> tied_;
+};
+
+struct ManyFitsOptions : RegressionOptions {
+  // A fit with fewer usable rows is NaN, with rank 0. By default that is the number of
+  // parameters, and a window of so many rows must also have reached its full length.
+  std::optional<Index> min_rows;
+  Missing missing = Missing::raise;
+  Covariance covariance = Covariance::classical;  // up to hc3 for groups; windows have no other
+};
+
+// Where to write the results, one fit after another. Each is as in LeastSquaresFit.
+// Those left null are skipped.
 struct ManyFits {
   double* coef = nullptr;              // fits x targets x features
   double* intercept = nullptr;         // fits x targets
@@ -48,6 +98,7 @@ struct ManyFits {
   double* r2 = nullptr;                // fits x targets
   Index* n_samples = nullptr;          // fits
   Index* rank = nullptr;               // fits
+  double* sigma = nullptr;             // fits x targets
 };
 
 struct ManyFitsSummary {
@@ -65,5 +116,25 @@ LINREGC_API ManyFitsSummary grouped_least_squares(const MatrixView& X, const Mat
 LINREGC_API ManyFitsSummary rolling_least_squares(const MatrixView& X, const MatrixView& y,
                                                   std::optional<Index> window, const ManyFits& out,
                                                   const ManyFitsOptions& options = {});
+
+// The same with any windows. Fit i is still that of row i.
+LINREGC_API ManyFitsSummary rolling_least_squares(const MatrixView& X, const MatrixView& y,
+                                                  const Windows& windows, const ManyFits& out,
+                                                  const ManyFitsOptions& options = {});
+
+// Fits to predict from, laid out as in ManyFits.
+struct ManyModels {
+  const double* coef = nullptr;
+  const double* intercept = nullptr;
+  Index count = 0;
+  Index targets = 1;
+  Index features = 0;
+};
+
+// Predicts row i by fit number fit_of_row[i], or as NaN if that is negative. `out` is X.rows x
+// targets.
+LINREGC_API void predict_each(const ManyModels& models, const MatrixView& X,
+                              const Index* fit_of_row, double* out, const RunOptions& options = {},
+                              Missing missing = Missing::raise);
 
 }  // namespace linregc

@@ -14,7 +14,7 @@ FitBatch::FitBatch(FitTable& table, Index max_rows, Index records)
       rows_between_checks_(divide_up(1 << 20, problem_.record_size)) {
   const Index p = problem_.columns;
   const Index sizes[] = {p, max_rows * row_size(), 2 * problem_.record_size,
-                         (p - problem_.features) * ((2 * problem_.features) + 3),
+                         (p - problem_.features) * ((2 * problem_.features) + 4),
                          records * problem_.record_size};
   Index total = 0;
   for (const Index size : sizes) total += size * count_;
@@ -48,17 +48,25 @@ bool FitBatch::find_origin(Index lane, Index rows) {
 }
 
 // The rows that are left out keep whatever values they had.
-void FitBatch::load_listed(const Index* listed, Index rows, double* to) {
+void FitBatch::load_listed(Index* listed, Index rows, double* to) {
   const Dataset& data = table_.data;
   const Index row_step = row_size() * count_;
   for (; rows > 0 && listed[rows - 1] < 0; --rows) to[(rows - 1) * row_step] = 0;
   for (; rows > 0 && *listed < 0; --rows, ++listed, to += row_step) *to = 0;
   if (rows == 0) return;
+  std::array<Index, kernels::kBlockRows> gaps;
+  Index gap_count = 0;
+  for (Index i = 1; i < rows; ++i) {
+    if (listed[i] >= 0) continue;
+    listed[i] = listed[i - 1];
+    gaps[gap_count++] = i;
+  }
   if (data.weighted()) {
     data.weights.gather(listed, rows, to, row_step, count_);
   } else {
     for (Index i = 0; i < rows; ++i) to[i * row_step] = 1;
   }
+  for (Index gap = 0; gap < gap_count; ++gap) to[gaps[gap] * row_step] = 0;
   to += count_;
   for (Index part = 0; part < (problem_.has_low_parts ? 2 : 1); ++part) {
     for (const Design* view : {&data.X, &data.y}) {

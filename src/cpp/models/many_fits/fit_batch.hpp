@@ -28,7 +28,7 @@ class FitBatch {
   bool find_origin(Index lane, Index rows);
 
   // Loads `rows` rows into a lane, from its place `first` on. The i-th is row_at(i), or a row of
-  // weight 0 if that is negative, as it may be only at either end.
+  // weight 0 if that is negative.
   template <class RowAt>
   void load(Index lane, Index first, Index rows, RowAt row_at) {
     std::array<Index, kernels::kBlockRows> listed;
@@ -46,7 +46,7 @@ class FitBatch {
   [[nodiscard]] bool write(Index lane, Index fit);
 
  private:
-  void load_listed(const Index* listed, Index rows, double* to);
+  void load_listed(Index* listed, Index rows, double* to);
   [[nodiscard]] Index row_size() const {
     return 1 + ((problem_.has_low_parts ? 2 : 1) * problem_.columns);
   }

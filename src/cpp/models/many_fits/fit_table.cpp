@@ -21,21 +21,22 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
       min_rows(options.min_rows.value_or(
           std::min(window.value_or(X.cols() + 1), X.cols() + (options.fit_intercept ? 1 : 0)))),
       out_(out),
-      first_fit_(window && !options.min_rows ? *window - 1 : 0),
       missing_(options.missing),
       blocks_(divide_up(data.rows(), kernels::kBlockRows)) {
   require_features(X);
   require_non_negative("alpha", options.alpha);
-  require_option(window.value_or(1) >= 1, "window", real(window.value_or(1)), "at least 1");
   require_option(min_rows >= 1, "min_rows", real(min_rows), "at least 1");
   require_option(min_rows <= window.value_or(min_rows), "min_rows", real(min_rows),
                  "at most the window");
   require_option(missing_ <= Missing::drop, "missing", static_cast<int>(missing_), "raise or drop");
+  require_option(options.covariance <= Covariance::hc3, "covariance",
+                 static_cast<int>(options.covariance), "classical, or hc0 to hc3");
   Index first_weighted = 0;
   while (first_weighted < X.rows() && data.weight(first_weighted) == 0) ++first_weighted;
   require_some_weight(X.rows() - first_weighted);
   regression_.alpha = options.alpha;
   regression_.fit_intercept = options.fit_intercept;
+  regression_.covariance = options.covariance;
 
   const Index d = X.cols();
   const Index p = data.columns();
@@ -64,6 +65,12 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
              products + 1,
              products + 1 + p,
              products + 1 + p + d};
+}
+
+void FitTable::require_rows(const char* name, Index rows) const {
+  if (rows == data.rows()) return;
+  throw InputError("X has " + std::to_string(data.rows()) + " rows, but " + name + " has " +
+                   std::to_string(rows) + "; their lengths must match");
 }
 
 void FitTable::look_at(Index block) {
@@ -103,7 +110,7 @@ bool FitTable::write_batched(Index fit, Index rows, const double* results) const
   const Index d = data.X.cols();
   const Index targets = data.y.cols();
   const Index lanes = kernels.lanes;
-  for (Index t = 0; t < targets; ++t, results += ((2 * d) + 3) * lanes) {
+  for (Index t = 0; t < targets; ++t, results += ((2 * d) + 4) * lanes) {
     const Index at = (fit * targets) + t;
     const double* errors = results + ((d + 1) * lanes);
     for (Index j = 0; j <= d; ++j) {
@@ -118,6 +125,10 @@ bool FitTable::write_batched(Index fit, Index rows, const double* results) const
       put(out_.coef_stderr, out_.intercept_stderr, times_two_to(errors[j * lanes], exponent));
     }
     if (out_.r2 != nullptr) out_.r2[at] = results[((2 * d) + 2) * lanes];
+    if (out_.sigma != nullptr) {
+      out_.sigma[at] = times_two_to(results[((2 * d) + 3) * lanes],
+                                    scaling.exponent[d + t] + (scaling.weight_exponent / 2));
+    }
   }
   if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
   if (out_.rank != nullptr) out_.rank[fit] = d;
@@ -149,6 +160,7 @@ void FitTable::write(Index fit, LeastSquaresFit result) {
   copy_to(out_.coef_stderr, fit, result.coef_stderr);
   copy_to(out_.intercept_stderr, fit, result.intercept_stderr);
   copy_to(out_.r2, fit, result.r2);
+  copy_to(out_.sigma, fit, result.uncertainty.sigma);
   if (out_.n_samples != nullptr) out_.n_samples[fit] = result.n_samples;
   if (out_.rank != nullptr) out_.rank[fit] = result.rank;
 }
@@ -159,7 +171,7 @@ void FitTable::write_nothing(Index fit, Index rows) const {
     if (out != nullptr)
       std::fill_n(out + (fit * targets * data.X.cols()), targets * data.X.cols(), kNaN);
   }
-  for (double* out : {out_.intercept, out_.intercept_stderr, out_.r2}) {
+  for (double* out : {out_.intercept, out_.intercept_stderr, out_.r2, out_.sigma}) {
     if (out != nullptr) std::fill_n(out + (fit * targets), targets, kNaN);
   }
   if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
@@ -169,6 +181,16 @@ void FitTable::write_nothing(Index fit, Index rows) const {
 void FitTable::write_too_short(Index fit, Index rows) {
   write_nothing(fit, rows);
   ++too_short_;
+}
+
+void FitTable::write_copy(Index fit, Index of) const {
+  const auto copy = [&](auto* out, Index size) {
+    if (out != nullptr) std::copy_n(out + (of * size), size, out + (fit * size));
+  };
+  for (double* out : {out_.coef, out_.coef_stderr}) copy(out, data.y.cols() * data.X.cols());
+  for (double* out : {out_.intercept, out_.intercept_stderr, out_.r2, out_.sigma})
+    copy(out, data.y.cols());
+  for (Index* out : {out_.n_samples, out_.rank}) copy(out, 1);
 }
 
 bool FitTable::write_moments(Index fit, const Moments& moments) {

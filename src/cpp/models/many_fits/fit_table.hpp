@@ -21,8 +21,11 @@ class FitTable {
   FitTable& operator=(const FitTable&) = delete;
   ~FitTable() = default;
 
+  // Throws unless the argument of that name has as many rows as X.
+  void require_rows(const char* name, Index rows) const;
+
   [[nodiscard]] bool is_too_short(Index fit, Index rows) const {
-    return rows < min_rows || fit < first_fit_;
+    return rows < min_rows || (!is_early.empty() && is_early[fit]);
   }
   // Whether the row is finite and has a positive weight.
   [[nodiscard]] bool is_usable(Index row);
@@ -36,6 +39,7 @@ class FitTable {
   [[nodiscard]] bool write_moments(Index fit, const Moments& moments);
   void write_rows(Index fit, const RowList& list);  // as a single fit would, of the usable ones
   void write_too_short(Index fit, Index rows);
+  void write_copy(Index fit, Index of) const;
 
   // Throws if any row was skipped that should not have been. `what` names the fits.
   ManyFitsSummary finish(Index fits, const char* what, bool short_fits_are_news);
@@ -44,7 +48,8 @@ class FitTable {
   Job& job;
   const kernels::SmallFitKernels& kernels = kernels::active<kernels::SmallFitKernels>();
   Index min_rows;
-  Scaling scaling;  // the columns' typical sizes; each fit has its own shifts
+  std::vector<bool> is_early;  // empty, or whether each fit is NaN as its window is not yet full
+  Scaling scaling;             // the columns' typical sizes; each fit has its own shifts
   kernels::SmallFitProblem problem{};
   bool can_batch = true;
   bool suits_lanes = true;
@@ -63,7 +68,6 @@ class FitTable {
   void write_nothing(Index fit, Index rows) const;
 
   ManyFits out_;
-  Index first_fit_;  // earlier windows are not yet of full length, and are NaN by default
   LeastSquaresOptions regression_;
   Missing missing_;
   std::vector<double> scale_;

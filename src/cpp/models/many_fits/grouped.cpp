@@ -61,12 +61,12 @@ ManyFitsSummary grouped_least_squares(const MatrixView& X, const MatrixView& y,
                                       const ManyFitsOptions& options) {
   Job job(options);
   FitTable table(X, y, {}, out, options, job);
-  if (groups.rows() != table.data.rows()) {
-    throw InputError("X has " + std::to_string(table.data.rows()) + " rows, but groups has " +
-                     std::to_string(groups.rows()) + "; their lengths must match");
-  }
-  // Wide groups are better served by the blocked products, whatever their length.
-  const Index max_rows = X.cols <= 32 && table.suits_lanes ? kMaxLaneRows : 0;
+  table.require_rows("groups", groups.rows());
+  // Wide groups are better served by the blocked products, whatever their length. Robust errors
+  // need the rows once more.
+  const bool has_lanes =
+      X.cols <= 32 && table.suits_lanes && options.covariance == Covariance::classical;
+  const Index max_rows = has_lanes ? kMaxLaneRows : 0;
   std::vector<Index> small;
   std::vector<Index> large;
   for (Index group = 0; group < groups.count(); ++group)

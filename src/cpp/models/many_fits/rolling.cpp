@@ -1,15 +1,18 @@
 // A regression for each window, in a time that does not depend on the window's length.
 //
-// Rows are cut into blocks as long as the window, so that each window is the end of one block (its
-// head) and the start of the next (its tail). Heads are summed backwards and tails forwards.
-// Nothing is ever subtracted, so an outlier leaves no trace once it is out of the window.
+// Windows are taken in blocks, all of whose windows hold one row, the pivot. So each is a head,
+// before the pivot, and a tail, from it on. Heads are summed backwards and tails forwards. Nothing
+// is ever subtracted, so an outlier leaves no trace once it is out of the window.
 //
-// To bound the memory, a block's windows are cut further into segments, and each segment takes one
-// lane. All its windows share a core: the heads of the later segments and the tails of the earlier.
+// A block goes by in steps. In each, at most one row joins the tail, which completes a window, and
+// then at most one leaves the head. To bound the memory, the steps are cut into segments, and each
+// segment takes one lane. All its windows share a core: the heads of the later segments and the
+// tails of the earlier.
 #include <array>
 
 #include "models/many_fits/fit_batch.hpp"
 #include "models/many_fits/row_ranges.hpp"
+#include "runtime/messages.hpp"
 
 namespace linregc {
 namespace {
@@ -26,112 +29,178 @@ bool is_quicker_from_rows(Index rows, Index features) {
   return features >= 56 && 12 * real(rows) <= square(real(features));
 }
 
+// Some steps of a block. Its numbers are places, as in Windows.
+struct Segment {
+  Index group = 0;
+  Index pivot = 0;
+  Index end = 0;   // the block's windows end before this
+  Index head = 0;  // the next to leave
+  Index tail = 0;  // the next to join
+  Index steps = 0;
+  Index origin = -1;  // a row
+  Index core = -1;    // none if its block has no other segment
+};
+
+// Each is a place, or -1.
+struct Step {
+  Index joins;
+  Index leaves;
+};
+
+// The segments of one batch.
+struct Lanes {
+  std::array<Segment, 8> segments;
+  std::array<std::array<Step, kMaxSegment>, 8> steps;
+  Index length = 0;  // of the longest
+};
+
 class Rolling {
  public:
-  Rolling(FitTable& table, Index window)
+  Rolling(FitTable& table, const Windows& windows)
       : table_(table),
-        ranges_(table),
-        rows_(table.data.rows()),
-        window_(std::min(window, rows_)),
-        per_block_(divide_up(window_, kMaxSegment)),
-        length_(divide_up(window_, per_block_)),
-        segments_(divide_up(rows_, window_) * per_block_),
-        record_size_(table.problem.record_size),
-        stretch_(length_ * record_size_ <= kMaxHeadsSize
-                     ? length_
-                     : static_cast<Index>(std::sqrt(real(length_)))),
-        stretches_(divide_up(length_, stretch_)) {}
+        windows_(windows),
+        ranges_(table, windows),
+        record_size_(table.problem.record_size) {}
 
-  void run() {
-    const Index features = table_.data.X.cols();
-    if (features > kMaxLaneFeatures || !table_.suits_lanes ||
-        is_quicker_from_rows(window_, features)) {
-      table_.job.parallel_for(rows_, 1e6 * real(rows_), [&](Index end) {
-        fit_alone(end);
-        table_.job.set_steps(++done_, rows_);
-      });
-      return;
+  // Returns how many different windows there are.
+  Index run() {
+    const std::vector<Index>& starts = windows_.starts();
+    for (Index group = 0; group + 1 < length(starts); ++group) {
+      for (Index pivot = starts[group]; pivot < starts[group + 1];) pivot = add_block(group, pivot);
     }
-    find_origins();
-    if (per_block_ > 1) find_cores();
-    for_each_batch(1 + stretches_ + stretch_,
-                   [&](FitBatch& batch, Index first) { fit_segments(batch, first); });
+    const Index features = table_.data.X.cols();
+    const Index rows = windows_.rows();
+    if (features > kMaxLaneFeatures || !table_.suits_lanes ||
+        is_quicker_from_rows(longest_window_, features)) {
+      table_.job.parallel_for(rows, 1e6 * real(rows), [&](Index place) {
+        const auto next = std::upper_bound(starts.begin(), starts.end(), place);
+        if (!windows_.is_tied(place)) {
+          fit_alone(next - starts.begin() - 1, place);
+          share(place);
+        }
+        table_.job.set_steps(++done_, rows);
+      });
+    } else {
+      fit_in_lanes();
+    }
+    return rows - ties_;
   }
 
  private:
-  // A segment's windows end at rows `first` to `first + count`, not included.
-  struct Segment {
-    Index first;
-    Index count;
-  };
-  [[nodiscard]] Segment segment(Index s) const {
-    if (s >= segments_) return {0, 0};
-    const Index offset = s % per_block_ * length_;
-    return {(s / per_block_ * window_) + offset, std::clamp<Index>(window_ - offset, 0, length_)};
+  Step advance(Segment& s) const {
+    Step step{-1, -1};
+    if (s.tail < s.end && s.head == windows_.first(s.group, s.tail)) step.joins = s.tail++;
+    if (s.head < (s.tail < s.end ? windows_.first(s.group, s.tail) : s.pivot))
+      step.leaves = s.head++;
+    return step;
   }
 
-  void fit_alone(Index end) {
-    const Index first = std::max<Index>(0, end + 1 - window_);
-    if (is_quicker_from_rows(end + 1 - first, table_.data.X.cols()) ||
-        !table_.write_moments(end, ranges_.moments(first, end + 1)))
-      table_.write_rows(end, {end + 1 - first, [&](Index i) { return first + i; }});
-  }
-
-  // A block's first row is in all its windows, so the usable row nearest to that is their origin.
-  void find_origins() {
-    for (Index start = 0; start < rows_; start += window_) {
-      Index row = start;
-      while (row < std::min(rows_, start + window_) && !table_.is_usable(row)) ++row;
-      if (row == std::min(rows_, start + window_)) {
-        row = start - 1;
-        while (row > std::max<Index>(start - window_, -1) && !table_.is_usable(row)) --row;
-        if (row == start - window_) row = -1;
-      }
-      origins_.push_back(row);
+  // The pivot is in all the block's windows, so the usable row nearest to that is their origin.
+  Index find_origin(const Segment& block) {
+    for (Index place = block.pivot; place < block.end; ++place) {
+      if (table_.is_usable(windows_.row(place))) return windows_.row(place);
     }
+    for (Index place = block.pivot - 1; place >= block.head; --place) {
+      if (table_.is_usable(windows_.row(place))) return windows_.row(place);
+    }
+    return -1;
+  }
+
+  // Lists the segments of a block, and returns the next pivot.
+  Index add_block(Index group, Index pivot) {
+    Segment s{group, pivot, pivot, windows_.first(group, pivot), pivot};
+    const Index stop = windows_.starts()[group + 1];
+    Index steps = 0;
+    for (Index first = s.head; first <= pivot;) {
+      ties_ += windows_.is_tied(s.end) ? 1 : 0;
+      longest_window_ = std::max(longest_window_, ++s.end - first);
+      const Index next = s.end < stop ? windows_.first(group, s.end) : stop;
+      steps += std::max<Index>(1, std::min(next, pivot) - first);
+      first = next;
+      tick_();
+    }
+    s.origin = find_origin(s);
+    const Index each = divide_up(steps, divide_up(steps, kMaxSegment));
+    longest_segment_ = std::max(longest_segment_, each);
+    if (each < steps) core_starts_.push_back(core_starts_.back());
+    for (Index left = steps; left > 0; left -= each) {
+      s.steps = std::min(each, left);
+      if (each < steps) s.core = core_starts_.back()++;
+      segments_.push_back(s);
+      for (Index i = 0; i < each && each < left; ++i) advance(s);
+    }
+    return s.end;
+  }
+
+  void fit_alone(Index group, Index last) {
+    const Index first = windows_.first(group, last);
+    const Index fit = windows_.row(last);
+    if (is_quicker_from_rows(last + 1 - first, table_.data.X.cols()) ||
+        !table_.write_moments(fit, ranges_.moments(first, last + 1)))
+      table_.write_rows(fit, {last + 1 - first, [&](Index i) { return windows_.row(first + i); }});
+  }
+
+  // Gives a window's fit to the other rows of its time.
+  void share(Index last) const {
+    for (Index place = last - 1; place >= 0 && windows_.is_tied(place); --place)
+      table_.write_copy(windows_.row(place), windows_.row(last));
+  }
+
+  void fit_in_lanes() {
+    // Where groups are interleaved, this gives the lanes rows that share their cache lines.
+    const auto by_row = [&](const Segment& a, const Segment& b) {
+      tick_();
+      const auto row = [&](const Segment& s) { return windows_.row(std::min(s.tail, s.end - 1)); };
+      return row(a) < row(b);
+    };
+    if (!std::is_sorted(segments_.begin(), segments_.end(), by_row))
+      std::sort(segments_.begin(), segments_.end(), by_row);
+    stretch_ = longest_segment_ * record_size_ <= kMaxHeadsSize
+                   ? longest_segment_
+                   : static_cast<Index>(std::sqrt(real(longest_segment_)));
+    if (core_starts_.back() > 0) find_cores();
+    for_each_batch(1 + divide_up(longest_segment_, stretch_) + stretch_,
+                   [&](FitBatch& batch, const Lanes& lanes) { fit_segments(batch, lanes); });
   }
 
   template <class Visit>
   void for_each_batch(Index records, const Visit& visit) {
-    const Index per_task =
-        round_up(divide_up(40'000'000, length_ * record_size_ * (20 + table_.problem.features)), 8);
+    const Index per_task = round_up(
+        divide_up(40'000'000, longest_segment_ * record_size_ * (20 + table_.problem.features)), 8);
     Job& job = table_.job;
-    const Index steps = (per_block_ > 1 ? 2 : 1) * segments_;
+    const Index count = length(segments_);
+    const Index steps = (core_starts_.back() > 0 ? 2 : 1) * count;
     job.set_steps(done_, steps);
-    job.parallel_for(
-        divide_up(segments_, per_task), 6 * real(rows_) * real(record_size_), [&](Index task) {
-          FitBatch batch(table_, 2 * length_, records);
-          const Index last = std::min(segments_, (task + 1) * per_task);
-          for (Index first = task * per_task; first < last; first += batch.count()) {
-            for (Index lane = 0; lane < batch.count(); ++lane) {
-              batch.set_origin(lane, origins_[std::min(first + lane, segments_ - 1) / per_block_]);
-            }
-            visit(batch, first);
-          }
-          job.set_steps(done_ += last - (task * per_task), steps);
-          job.checkpoint();
-        });
+    job.parallel_for(divide_up(count, per_task), 6 * real(windows_.rows()) * real(record_size_),
+                     [&](Index task) {
+                       FitBatch batch(table_, 2 * longest_segment_, records);
+                       Lanes lanes{};
+                       const Index last = std::min(count, (task + 1) * per_task);
+                       for (Index first = task * per_task; first < last; first += batch.count()) {
+                         for (Index lane = 0; lane < batch.count(); ++lane)
+                           lanes.segments[lane] =
+                               first + lane < last ? segments_[first + lane] : Segment{};
+                         load(batch, lanes);
+                         visit(batch, lanes);
+                       }
+                       job.set_steps(done_ += last - (task * per_task), steps);
+                       job.checkpoint();
+                     });
   }
 
-  // They go after the heads.
-  void load_tails(FitBatch& batch, Index first) const {
+  // Works out the steps, and loads their rows: the heads backwards, and then the tails.
+  void load(FitBatch& batch, Lanes& lanes) const {
+    lanes.length = 0;
+    for (const Segment& s : lanes.segments) lanes.length = std::max(lanes.length, s.steps);
+    const Index count = lanes.length;
+    const auto row = [&](Index place) { return place < 0 ? -1 : windows_.row(place); };
     for (Index lane = 0; lane < batch.count(); ++lane) {
-      const Segment s = segment(first + lane);
-      batch.load(lane, length_, length_,
-                 [&](Index i) { return i < s.count && s.first + i < rows_ ? s.first + i : -1; });
-    }
-  }
-
-  // Backwards. A window's head starts a window's length before the row after its end, and stops
-  // where its block starts.
-  void load_heads(FitBatch& batch, Index first) const {
-    for (Index lane = 0; lane < batch.count(); ++lane) {
-      const Segment s = segment(first + lane);
-      const Index count = std::min(s.count, window_ - 1 - (s.first % window_));
-      batch.load(lane, 0, length_, [&](Index i) {
-        const Index place = length_ - 1 - i;
-        return place < count ? s.first + place + 1 - window_ : -1;
-      });
+      Segment s = lanes.segments[lane];
+      auto& steps = lanes.steps[lane];
+      for (Index i = 0; i < count; ++i) steps[i] = i < s.steps ? advance(s) : Step{-1, -1};
+      batch.set_origin(lane, s.origin);
+      batch.load(lane, 0, count, [&](Index i) { return row(steps[count - 1 - i].leaves); });
+      batch.load(lane, count, count, [&](Index i) { return row(steps[i].joins); });
     }
   }
 
@@ -146,32 +215,34 @@ class Rolling {
   }
 
   void find_cores() {
-    require_memory(2 * real(segments_) * real(record_size_) * sizeof(double),
+    const Index count = core_starts_.back();
+    require_memory(2 * real(count) * real(record_size_) * sizeof(double),
                    "the sums of the windows");
-    cores_ = Matrix<double>(segments_, record_size_);  // at first, each segment's own head
-    Matrix<double> tails(segments_, record_size_);
-    for_each_batch(1, [&](FitBatch& batch, Index first) {
+    cores_ = Matrix<double>(count, record_size_);  // at first, each segment's own head
+    Matrix<double> tails(count, record_size_);
+    for_each_batch(1, [&](FitBatch& batch, const Lanes& lanes) {
       const auto sum_into = [&](Matrix<double>& out, Index first_row) {
         batch.clear(batch.record(0));
-        batch.add_rows(first_row, length_, batch.record(0), batch.record(0));
-        for (Index lane = 0; lane < std::min(batch.count(), segments_ - first); ++lane) {
-          for (Index at = 0; at < record_size_; ++at)
-            out[first + lane][at] = batch.record(0)[(at * batch.count()) + lane];
+        batch.add_rows(first_row, lanes.length, batch.record(0), batch.record(0));
+        for (Index lane = 0; lane < batch.count(); ++lane) {
+          const Index core = lanes.segments[lane].core;
+          for (Index at = 0; at < record_size_ && core >= 0; ++at)
+            out[core][at] = batch.record(0)[(at * batch.count()) + lane];
         }
       };
-      load_heads(batch, first);
       sum_into(cores_, 0);
-      load_tails(batch, first);
-      sum_into(tails, length_);
+      sum_into(tails, lanes.length);
     });
-    for (Index first = 0; first < segments_; first += per_block_) {
+    for (Index block = 0; block + 1 < length(core_starts_); ++block) {
+      const Index first = core_starts_[block];
+      const Index last = core_starts_[block + 1];
       std::vector<double> later(record_size_);
-      for (Index s = first + per_block_ - 1; s >= first; --s) {
+      for (Index s = last - 1; s >= first; --s) {
         std::swap_ranges(later.begin(), later.end(), cores_[s]);
         add_record(later.data(), cores_[s]);
         table_.job.checkpoint();
       }
-      for (Index s = first + 1; s < first + per_block_; ++s) {
+      for (Index s = first + 1; s < last; ++s) {
         add_record(cores_[s], tails[s - 1]);
         add_record(tails[s], tails[s - 1]);
         table_.job.checkpoint();
@@ -182,62 +253,90 @@ class Rolling {
   // Heads are used in the reverse of the order in which they are summed. So that few are held at
   // once, only the sum before each stretch of them is kept, and the stretch is summed again from
   // it.
-  void fit_segments(FitBatch& batch, Index first) {
+  void fit_segments(FitBatch& batch, const Lanes& lanes) {
+    const Index stretches = divide_up(lanes.length, stretch_);
     double* tail = batch.record(0);
     const auto before = [&](Index stretch) { return batch.record(1 + stretch); };
-    const auto head = [&](Index place) { return batch.record(1 + stretches_ + place); };
-    double* core = before(0);
-    batch.clear(core);
+    const auto head = [&](Index at) { return batch.record(1 + stretches + at); };
+    batch.clear(before(0));
     batch.clear(tail);
-    std::array<Segment, 8> own{};
     for (Index lane = 0; lane < batch.count(); ++lane) {
-      own[lane] = segment(first + lane);
-      own[lane].count = std::min(own[lane].count, rows_ - own[lane].first);
-      for (Index at = 0; at < record_size_ && first + lane < cores_.rows(); ++at)
-        core[(at * batch.count()) + lane] = cores_[first + lane][at];
+      const Index core = lanes.segments[lane].core;
+      for (Index at = 0; at < record_size_ && core >= 0; ++at)
+        before(0)[(at * batch.count()) + lane] = cores_[core][at];
     }
-    load_heads(batch, first);
-    load_tails(batch, first);
-    for (Index s = 0; s + 1 < stretches_; ++s)
+    for (Index s = 0; s + 1 < stretches; ++s)
       batch.add_rows(s * stretch_, stretch_, before(s), before(s + 1));
-    for (Index s = stretches_ - 1, i = 0; s >= 0; --s) {
-      const Index count = std::min(stretch_, length_ - (s * stretch_));
+    for (Index s = stretches - 1, i = 0; s >= 0; --s) {
+      const Index count = std::min(stretch_, lanes.length - (s * stretch_));
       batch.add_rows(s * stretch_, count, before(s), head(0), true);
-      for (Index place = count - 1; place >= 0; --place, ++i) {
-        batch.add_rows(length_ + i, 1, tail, tail);
-        batch.solve(head(place), tail);
-        for (Index lane = 0; lane < batch.count(); ++lane) {
-          const Index end = own[lane].first + i;
-          if (i < own[lane].count && !batch.write(lane, end)) fit_alone(end);
-        }
+      for (Index at = count - 1; at >= 0; --at, ++i) {
+        batch.add_rows(lanes.length + i, 1, tail, tail);
+        fit_step(batch, lanes, i, head(at), tail);
       }
     }
   }
 
+  // Fits the windows that a step completes.
+  void fit_step(FitBatch& batch, const Lanes& lanes, Index step, const double* head,
+                const double* tail) {
+    bool is_solved = false;
+    for (Index lane = 0; lane < batch.count(); ++lane) {
+      const Index last = lanes.steps[lane][step].joins;
+      if (last < 0 || windows_.is_tied(last)) continue;
+      if (!is_solved) batch.solve(head, tail);
+      is_solved = true;
+      if (!batch.write(lane, windows_.row(last))) fit_alone(lanes.segments[lane].group, last);
+      share(last);
+    }
+  }
+
   FitTable& table_;
+  const Windows& windows_;
   RowRanges ranges_;
+  Ticker tick_{table_.job};
   std::atomic<Index> done_{0};
-  Index rows_;
-  Index window_;
-  Index per_block_;  // segments
-  Index length_;     // of a segment
-  Index segments_;
   Index record_size_;
-  Index stretch_;  // of heads
-  Index stretches_;
-  std::vector<Index> origins_;  // one for each block
-  Matrix<double> cores_;        // one for each segment; none if a block is one segment
+  Index ties_ = 0;
+  Index longest_window_ = 0;
+  Index longest_segment_ = 0;
+  Index stretch_ = 0;  // of heads
+  std::vector<Segment> segments_;
+  std::vector<Index> core_starts_{0};  // of each block that has cores, and then their number
+  Matrix<double> cores_;
 };
+
+// For each row, whether it is among the first `count` of its group.
+std::vector<bool> first_rows(const Windows& windows, Index count) {
+  std::vector<bool> found(windows.rows());
+  const std::vector<Index>& starts = windows.starts();
+  for (Index group = 0; group + 1 < length(starts); ++group) {
+    for (Index i = 0; i < std::min(count, starts[group + 1] - starts[group]); ++i)
+      found[windows.row(starts[group] + i)] = true;
+  }
+  return found;
+}
 
 }  // namespace
 
 ManyFitsSummary rolling_least_squares(const MatrixView& X, const MatrixView& y,
-                                      std::optional<Index> window, const ManyFits& out,
+                                      const Windows& windows, const ManyFits& out,
                                       const ManyFitsOptions& options) {
   Job job(options);
+  const std::optional<Index> window = windows.length().rows;
   FitTable table(X, y, window, out, options, job);
-  Rolling(table, window.value_or(table.data.rows())).run();
-  return table.finish(table.data.rows(), "window", false);
+  table.require_rows("groups", windows.rows());
+  require_option(options.covariance == Covariance::classical, "covariance",
+                 static_cast<int>(options.covariance), "classical for windows");
+  if (window && !options.min_rows) table.is_early = first_rows(windows, *window - 1);
+  return table.finish(Rolling(table, windows).run(), "window", false);
+}
+
+ManyFitsSummary rolling_least_squares(const MatrixView& X, const MatrixView& y,
+                                      std::optional<Index> window, const ManyFits& out,
+                                      const ManyFitsOptions& options) {
+  const Windows windows(Groups(Design(X).rows()), nullptr, {window, {}});
+  return rolling_least_squares(X, y, windows, out, options);
 }
 
 }  // namespace linregc

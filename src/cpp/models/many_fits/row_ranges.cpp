@@ -3,7 +3,7 @@
 namespace linregc {
 
 Moments RowRanges::read(Index first, Index last) const {
-  return table_.moments_of({last - first, [&](Index i) { return first + i; }});
+  return table_.moments_of({last - first, [&](Index i) { return windows_.row(first + i); }});
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): it goes as deep as the logarithm of the size

@@ -1,5 +1,5 @@
-// The moments of any range of a table's usable rows, in a time that grows only as the logarithm of
-// its length. Threads may share one.
+// The moments of any range of places, of its usable rows, in a time that grows only as the
+// logarithm of its length. Threads may share one.
 #pragma once
 
 #include <map>
@@ -12,10 +12,10 @@ namespace linregc {
 
 class RowRanges {
  public:
-  explicit RowRanges(FitTable& table)
-      : table_(table), leaf_(std::max<Index>(128, 2 * table.data.X.cols())) {}
+  RowRanges(FitTable& table, const Windows& windows)
+      : table_(table), windows_(windows), leaf_(std::max<Index>(128, 2 * table.data.X.cols())) {}
 
-  // Of rows `first` to `last`, not included.
+  // Of places `first` to `last`, not included.
   Moments moments(Index first, Index last);
 
  private:
@@ -24,6 +24,7 @@ class RowRanges {
   const Moments& node(Index first, Index size);
 
   FitTable& table_;
+  const Windows& windows_;
   Index leaf_;
   std::mutex mutex_;
   std::map<std::pair<Index, Index>, Moments> nodes_;  // those that have been needed

@@ -1,0 +1,87 @@
+// Puts each group's rows in the order of their times, and finds where each window starts.
+#include <numeric>
+
+#include "linalg/matrix.hpp"
+#include "linregc/many_fits.hpp"
+#include "runtime/job.hpp"
+#include "runtime/messages.hpp"
+
+namespace linregc {
+namespace {
+
+// A time and a row. The time is a copy, as another thread may write to the caller's.
+using Timed = std::pair<Index, Index>;
+
+constexpr Index kRowsInATask = 65'536;
+
+// Of times in order, whose difference may not fit a signed number.
+std::uint64_t elapsed(const Timed& from, const Timed& to) {
+  return static_cast<std::uint64_t>(to.first) - static_cast<std::uint64_t>(from.first);
+}
+
+}  // namespace
+
+Windows::Windows(Groups groups, const Index* times, const WindowLength& length,
+                 const RunOptions& options)
+    : groups_(std::move(groups)), length_(length) {
+  const Index count = length.rows.value_or(1);
+  require_option(count >= 1, "window", real(count), "at least 1");
+  const std::uint64_t duration = length.duration.value_or(0);
+  if (length.duration) {
+    if (length.rows) throw InputError("a window has a number of rows or a duration, but not both");
+    if (times == nullptr) throw InputError("a window that is a duration needs each row's time");
+    require_option(duration > 0, "window", 0, "a positive duration");
+    firsts_.resize(rows());
+    tied_.resize(rows());
+  } else if (times == nullptr || std::is_sorted(times, times + rows())) {
+    return;
+  }
+  std::vector<Index>& order = groups_.order_;
+  if (order.empty()) {
+    order.resize(rows());
+    std::iota(order.begin(), order.end(), 0);
+  }
+  Job job(options);
+  // A task takes the groups that start among its places.
+  job.parallel_for(divide_up(rows(), kRowsInATask), 30 * real(rows()), [&](Index task) {
+    Ticker tick(job);
+    std::vector<Timed> timed;
+    for (auto start = std::lower_bound(starts().begin(), starts().end(), task * kRowsInATask);
+         *start < std::min(rows(), (task + 1) * kRowsInATask); ++start) {
+      const Index size = start[1] - *start;
+      timed.resize(size);
+      for (Index i = 0; i < size; ++i) timed[i] = {times[order[*start + i]], order[*start + i]};
+      if (!std::is_sorted(timed.begin(), timed.end())) {
+        std::sort(timed.begin(), timed.end(), [&](const Timed& a, const Timed& b) {
+          tick();
+          return a < b;
+        });
+        for (Index i = 0; i < size; ++i) order[*start + i] = timed[i].second;
+      }
+      for (Index i = 0, first = 0; i < size && duration > 0; ++i) {
+        while (elapsed(timed[first], timed[i]) >= duration) ++first;
+        firsts_[*start + i] = *start + first;
+        tied_[*start + i] = i + 1 < size && timed[i + 1].first == timed[i].first ? 1 : 0;
+        tick();
+      }
+    }
+    job.checkpoint();
+  });
+}
+
+std::vector<Index> Windows::earlier_rows(Index lag) const {
+  require_option(lag >= 0, "lag", real(lag), "at least 0");
+  std::vector<Index> found(rows());
+  for (Index group = 0; group < groups_.count(); ++group) {
+    const Index start = starts()[group];
+    for (Index place = start, unseen = start; place < starts()[group + 1]; ++place) {
+      // No window before place `unseen` holds this row.
+      const Index earlier = lag == 0 ? place : std::min(place - lag, unseen - 1);
+      found[row(place)] = earlier < start ? -1 : row(earlier);
+      if (!is_tied(place)) unseen = place + 1;
+    }
+  }
+  return found;
+}
+
+}  // namespace linregc
