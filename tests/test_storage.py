@@ -48,17 +48,25 @@ def models():
                 frame, np.where(y > 0, "ja", "nä"), max_updates=4, history=True
             ),
             "accumulator": linregc.Accumulator().update(frame, y),
+            "grouped": linregc.grouped_least_squares(
+                X, Y, np.resize(["a", "b"], len(y)), covariance="hc1"
+            ),
+            "rolling": linregc.rolling_least_squares(
+                X[:10], y[:10], "8d", groups=np.arange(10) % 2, time=np.arange(10).astype("M8[D]")
+            ),
         }
 
 
 MODELS = models()
-IN_VERSION_1 = [name for name in MODELS if not name.startswith(("factor", "formula"))]
+IN_VERSION_1 = [
+    name for name in MODELS if not name.startswith(("factor", "formula", "grouped", "rolling"))
+]
 
 
 def contents(value):
     if isinstance(value, linregc.Accumulator):
         return [contents(part) for part in value._moments]
-    if isinstance(value, linregc.Fit | linregc.History):
+    if isinstance(value, linregc.Fit | linregc.ManyFits | linregc.History):
         return type(value), {name: contents(part) for name, part in vars(value).items()}
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, repr(value.tolist())

@@ -89,9 +89,7 @@ def encode(columns: list[Any], name: str) -> Keys:
 def factorise(column: Any, name: str) -> Factor:
     """Number the distinct values of one column. NaN and NaT count as nulls."""
     nulls = find_nulls(column)
-    if nulls is not None:
-        is_array = isinstance(column, np.ndarray)
-        column = column[~nulls] if is_array else column[np.flatnonzero(~nulls)]
+    column = without(column, nulls)
     try:
         codes = _rank(column) if len(column) else np.empty(0, np.int64)
     except (TypeError, NotImplementedError) as error:
@@ -108,12 +106,18 @@ def find_nulls(column: Any) -> Mask | None:
             return find_nulls(column.to_numpy())
         nulls = column.is_null().to_numpy()
     elif column.dtype.kind == "O" or hasattr(column.dtype, "na_object"):
-        nulls = np.fromiter(map(_is_null, column), bool, len(column))
+        nulls = np.fromiter(map(is_null, column), bool, len(column))
     elif column.dtype.kind in "fMm":
         nulls = column != column
     else:
         return None
     return nulls if nulls.any() else None
+
+
+def without(column: Any, nulls: Mask | None) -> Any:
+    if nulls is None:
+        return column
+    return column[~nulls] if isinstance(column, np.ndarray) else column[np.flatnonzero(~nulls)]
 
 
 def null_error(name: str, nulls: Mask) -> ValueError:
@@ -124,7 +128,7 @@ def as_array(levels: list[Any]) -> NDArray[Any]:
     """Keys as one array: of their values, or of tuples if they have several columns."""
     if len(levels) == 1:
         return _values(levels[0])
-    return np.fromiter(zip(*map(_objects, levels), strict=True), object, len(levels[0]))
+    return np.fromiter(zip(*map(as_objects, levels), strict=True), object, len(levels[0]))
 
 
 def in_library(levels: Any, backend: str) -> Any:
@@ -272,9 +276,9 @@ def _holds_objects(series: Any) -> bool:
     return not is_pandas or sys.modules["pandas"].api.types.infer_dtype(native) != "string"
 
 
-def _is_null(value: object) -> bool:
+def is_null(value: object) -> bool:
     if isinstance(value, tuple):
-        return any(map(_is_null, value))
+        return any(map(is_null, value))
     try:
         return value is None or bool(value != value)
     except TypeError:  # pandas.NA has no truth value
@@ -300,10 +304,10 @@ def _values(levels: Any) -> NDArray[Any]:
         return levels
     if getattr(levels.dtype, "time_zone", None) is None and not levels.dtype.is_nested():
         return frames.to_numpy(levels)
-    return np.fromiter(_objects(levels), object, len(levels))  # NumPy has no such type
+    return np.fromiter(as_objects(levels), object, len(levels))  # NumPy has no such type
 
 
-def _objects(levels: Any) -> list[Any]:
+def as_objects(levels: Any) -> list[Any]:
     if isinstance(levels, np.ndarray):
         return list(levels if levels.dtype.kind in "Mm" else levels.tolist())
     if hasattr(levels.dtype, "time_unit"):

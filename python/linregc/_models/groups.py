@@ -9,16 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input, _linregc, _progress
-from .._input import frames, keys
-from .._input.views import Table
-from .many_fits import ManyFits, many_fits_attributes
+from .._input import frames, keys, lookup, tables, training
+from .._input.views import Floats
+from .._storage.fields import Damaged, Sizes, Word
+from .many_fits import ManyFits, ignoring, many_fits_attributes
 
 
-class GroupedFits(ManyFits):
-    """The result of `grouped_least_squares`. `to_frame` gives the keys in their own types."""
+class GroupedFits(ManyFits, kind="grouped"):
+    """The result of `grouped_least_squares`. `to_frame` gives the keys in their own types.
 
-    _levels: list[Any]
-    _key_names: list[str | None]
+    Attributes
+    ----------
+    covariance : str
+    """
+
+    covariance: str
+
+    _fields = ManyFits._fields | {"covariance": Word("classical", "hc0", "hc1", "hc2", "hc3")}
 
     @cached_property
     def groups(self) -> NDArray[Any]:
@@ -26,6 +33,50 @@ class GroupedFits(ManyFits):
         array = keys.as_array(self._levels).view()
         array.flags.writeable = False
         return array
+
+    def predict(
+        self, X: Any, groups: Any, *, missing: str = "raise", threads: int | None = None
+    ) -> Floats:
+        """Predict each row by the fit of its group, or as NaN if that has none.
+
+        Parameters
+        ----------
+        groups
+            As for `grouped_least_squares`.
+        missing : {"raise", "nan"}
+            What to do about a row with a null, among its keys too, or a factor's unseen level.
+
+        Examples
+        --------
+        >>> import linregc
+        >>> fits = linregc.grouped_least_squares([0, 0, 1, 1], [0, 5, 2, 4], ["b", "a", "b", "a"])
+        >>> fits.predict([2, 2, 2], ["a", "b", "c"])
+        array([ 3.,  4., nan])
+        """
+        allows_missing = training.is_chosen(missing, "nan")
+        _input.require_aligned(X=X, groups=groups)
+        named = training.named_columns(frames.open_frame(X, "X"), {"groups": groups})[0]
+        columns = training.key_columns_of(named["groups"], "groups", X)
+        if len(columns) != len(self._levels):
+            raise ValueError(
+                f"groups must have as many columns as in the fit, {len(self._levels)}, "
+                f"not {len(columns)}"
+            )
+        names = [frames.series_name(column) for column in columns]
+        if len(set(names)) == len(names) and set(names) == set(self._key_names):
+            columns = [columns[names.index(name)] for name in self._key_names]
+        read = self._inputs.features(X, allows_missing)
+        tables.require_same_rows(read[0].rows, groups=len(columns[0]))
+        codes, levels, nulls = keys.encode(columns, "groups")
+        if nulls is not None and not allows_missing:
+            raise keys.null_error("groups", nulls)
+        fit_of_code = np.append(lookup.positions(levels, self._levels), -1)
+        return self._predict(read, fit_of_code[codes], missing, threads)
+
+    @classmethod
+    def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
+        if sizes.get("groups") != sizes["fits"]:
+            raise Damaged('"levels" must have a key for each fit')
 
     def _labelled(self, columns: dict[str, Any]) -> dict[str, Any]:
         names = self._key_names
@@ -45,6 +96,7 @@ def grouped_least_squares(
     sample_weight: Any = None,
     alpha: float = 0.0,
     fit_intercept: bool = True,
+    covariance: str = "classical",
     threads: int | None = None,
     progress: _progress.Progress = False,
 ) -> GroupedFits:
@@ -56,7 +108,7 @@ def grouped_least_squares(
         Keys of any sortable kind, in any order. Several columns make a tuple for each key.
     min_rows : int, optional
         A group with fewer usable rows is NaN. By default, the number of parameters.
-    X, y, sample_weight, missing, alpha, fit_intercept, threads, progress
+    X, y, sample_weight, missing, alpha, fit_intercept, covariance, threads, progress
         As for `least_squares`.
 
     Warns
@@ -88,16 +140,12 @@ def grouped_least_squares(
         keys.encode(columns, "groups") if integers is None else (integers, [], None)
     )
     if nulls is not None:
-        if missing != "drop" or nulls.all():
-            raise keys.null_error("groups", nulls)
-        if weights is None or weights.cols == 1:
-            # A row without a key joins the first group, with no weight.
-            given = 1.0 if weights is None else _input.dense(weights).ravel()
-            weights = Table(np.where(nulls, 0.0, given))
-        codes = np.maximum(codes, 0)
+        weights = ignoring(weights, nulls, "groups", missing)
+        codes = np.maximum(codes, 0)  # a row without a key joins the first group
     options = {
         "alpha": alpha,
         "fit_intercept": data.fit_intercept,
+        "covariance": covariance.lower() if isinstance(covariance, str) else covariance,
         "min_rows": min_rows,
         "missing": missing,
         "threads": threads,
@@ -106,8 +154,8 @@ def grouped_least_squares(
         _linregc.grouped_least_squares, progress, features, targets, weights, codes, options
     )
     found = result.pop("groups")
-    key_attributes = {
+    own = {
         "_levels": levels if integers is None else [found.astype(integers.dtype)],
-        "_key_names": [frames.series_name(column) for column in columns],
+        "covariance": options["covariance"],
     }
-    return GroupedFits(many_fits_attributes(result, data) | key_attributes)
+    return GroupedFits(many_fits_attributes(result, data) | own)

@@ -48,6 +48,31 @@ class Count(Field):
         return value
 
 
+class Integers(Field):
+    """One for each position along an axis."""
+
+    def __init__(self, axis: str, least: int = 0) -> None:
+        self.axis, self.least = axis, least
+
+    def write(self, value: Any) -> Any:
+        return value.tolist()
+
+    def read(self, value: Any, sizes: Sizes) -> Any:
+        require(
+            isinstance(value, list)
+            and len(value) == sizes[self.axis]
+            and all(type(i) is int and self.least <= i < 2**63 for i in value),
+            f"a whole number, at least {self.least}, for each of the {self.axis}",
+        )
+        return frozen(np.array(value, np.int64))
+
+
+class Text(Field):
+    def read(self, value: Any, sizes: Sizes) -> Any:
+        require(isinstance(value, str), "a string")
+        return value
+
+
 class Word(Field):
     def __init__(self, *choices: str) -> None:
         self.choices = choices
@@ -106,7 +131,7 @@ class Positions(Field):
         if not self.one_each:
             return tuple(value)
         require(len(value) == size, f"as long as the {self.axis}")
-        return _frozen(np.array(value, np.int64))
+        return frozen(np.array(value, np.int64))
 
 
 class Numbers(Field):
@@ -137,7 +162,7 @@ class Numbers(Field):
             shape.append(size)
         numbers = np.array([self._number(cell) for cell in cells], np.float64)
         require(not self.finite or bool(np.isfinite(numbers).all()), "finite")
-        return _frozen(numbers.reshape(shape)) if shape else float(numbers[0])
+        return frozen(numbers.reshape(shape)) if shape else float(numbers[0])
 
     @staticmethod
     def _number(cell: Any) -> float:
@@ -177,7 +202,7 @@ class Labels(Field):
             and bool(labels[0] < labels[1]),
             rule,
         )
-        return _frozen(labels)
+        return frozen(labels)
 
 
 class Record(Field):
@@ -210,6 +235,6 @@ class Record(Field):
         return attributes
 
 
-def _frozen(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+def frozen(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     array.flags.writeable = False
     return array
