@@ -92,7 +92,7 @@ void FitBatch::add_rows(Index first, Index rows, const double* start, double* ou
 void FitBatch::solve(const double* a, const double* b) {
   a_ = a;
   b_ = b;
-  solved_ = table_.can_batch ? table_.kernels.solve(problem_, shift_, a, b, results_, work_) : 0;
+  solved_.reset();
 }
 
 bool FitBatch::write(Index lane, Index fit) {
@@ -101,7 +101,10 @@ bool FitBatch::write(Index lane, Index fit) {
     table_.write_too_short(fit, rows);
     return true;
   }
-  if ((solved_ >> lane & 1) != 0) return table_.write_batched(fit, rows, results_ + lane);
+  if (!solved_)
+    solved_ =
+        table_.can_batch ? table_.kernels.solve(problem_, shift_, a_, b_, results_, work_) : 0;
+  if ((*solved_ >> lane & 1) != 0) return table_.write_batched(fit, rows, results_ + lane);
   const std::optional<Moments> sums = moments(lane);
   return sums && table_.write_moments(fit, *sums);
 }

@@ -39,7 +39,7 @@ class FitBatch {
   // Adds loaded rows to `start`. With `keep_each`, `out` gets a record after each row.
   void add_rows(Index first, Index rows, const double* start, double* out, bool keep_each = false);
 
-  // Solves the sum of two records, of which `b` may be null.
+  // Solves the sum of two records, of which `b` may be null, once a fit is written that needs it.
   void solve(const double* a, const double* b);
   // Writes a lane's solution as fit number `fit`. False if the sums will not do, and the fit must
   // be made from its rows.
@@ -68,7 +68,7 @@ class FitBatch {
   double* records_;
   const double* a_ = nullptr;
   const double* b_ = nullptr;
-  unsigned solved_ = 0;
+  std::optional<unsigned> solved_;  // a bit for each lane
 };
 
 }  // namespace linregc

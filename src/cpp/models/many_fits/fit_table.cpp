@@ -1,6 +1,7 @@
 #include "models/many_fits/fit_table.hpp"
 
 #include "data/checks.hpp"
+#include "kernels/simd.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "moments/squared_loss.hpp"
 
@@ -10,6 +11,17 @@ namespace {
 template <class T>
 void copy_to(T* out, Index fit, const std::vector<T>& values) {
   if (out != nullptr) std::copy(values.begin(), values.end(), out + (fit * length(values)));
+}
+
+// Calls visit(array, its entries for each fit) for those that are wanted.
+template <class Visit>
+void for_each_array(const ManyFits& out, const Dataset& data, const Visit& visit) {
+  const auto each = [&](Index size, auto*... arrays) {
+    ((arrays == nullptr ? void() : visit(arrays, size)), ...);
+  };
+  each(data.y.cols() * data.X.cols(), out.coef, out.coef_stderr);
+  each(data.y.cols(), out.intercept, out.intercept_stderr, out.r2, out.sigma);
+  each(1, out.n_samples, out.rank);
 }
 
 }  // namespace
@@ -46,6 +58,10 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
     scaling.exponent.push_back(typical_exponent(data, j));
     scale_.push_back(scaling.scale(j));
     epsilon_.push_back(j < d ? X.epsilon(j) : std::max(kEpsilon, y.epsilon(j - d)));
+  }
+  for (Index t = d; t < p; ++t) {
+    for (Index j = 0; j <= d; ++j)
+      units_.push_back(times_two_to(1.0, scaling.exponent[t] - (j < d ? scaling.exponent[j] : 0)));
   }
   penalty_ = Penalty(options.alpha, scaling.exponent, scaling.weight_exponent, d);
   can_batch = *std::max_element(penalty_.size.begin(), penalty_.size.end()) < 0x1p300;
@@ -113,17 +129,20 @@ bool FitTable::write_batched(Index fit, Index rows, const double* results) const
   for (Index t = 0; t < targets; ++t, results += ((2 * d) + 4) * lanes) {
     const Index at = (fit * targets) + t;
     const double* errors = results + ((d + 1) * lanes);
+    const double* units = &units_[t * (d + 1)];
+    bool in_range = true;
     for (Index j = 0; j <= d; ++j) {
-      const int exponent = scaling.exponent[d + t] - (j < d ? scaling.exponent[j] : 0);
-      const double value = times_two_to(results[j * lanes], exponent);
-      if (!std::isnormal(value) && results[j * lanes] != 0) return false;
-      const auto put = [&](double* coef, double* intercept, double number) {
-        if (j < d && coef != nullptr) coef[(at * d) + j] = number;
-        if (j == d && intercept != nullptr) intercept[at] = number;
-      };
-      put(out_.coef, out_.intercept, value);
-      put(out_.coef_stderr, out_.intercept_stderr, times_two_to(errors[j * lanes], exponent));
+      const double value = results[j * lanes] * units[j];
+      in_range &= std::isnormal(value) || (value == 0 && results[j * lanes] == 0);
     }
+    if (!in_range) return false;
+    const auto put = [&](const double* from, double* coef, double* intercept) {
+      for (Index j = 0; j < d && coef != nullptr; ++j)
+        coef[(at * d) + j] = from[j * lanes] * units[j];
+      if (intercept != nullptr) intercept[at] = from[d * lanes] * units[d];
+    };
+    put(results, out_.coef, out_.intercept);
+    put(errors, out_.coef_stderr, out_.intercept_stderr);
     if (out_.r2 != nullptr) out_.r2[at] = results[((2 * d) + 2) * lanes];
     if (out_.sigma != nullptr) {
       out_.sigma[at] = times_two_to(results[((2 * d) + 3) * lanes],
@@ -184,13 +203,17 @@ void FitTable::write_too_short(Index fit, Index rows) {
 }
 
 void FitTable::write_copy(Index fit, Index of) const {
-  const auto copy = [&](auto* out, Index size) {
-    if (out != nullptr) std::copy_n(out + (of * size), size, out + (fit * size));
-  };
-  for (double* out : {out_.coef, out_.coef_stderr}) copy(out, data.y.cols() * data.X.cols());
-  for (double* out : {out_.intercept, out_.intercept_stderr, out_.r2, out_.sigma})
-    copy(out, data.y.cols());
-  for (Index* out : {out_.n_samples, out_.rank}) copy(out, 1);
+  for_each_array(out_, data, [&](auto* out, Index size) {
+    std::copy_n(out + (of * size), size, out + (fit * size));
+  });
+}
+
+void FitTable::prefetch(Index fit) const {
+  for_each_array(out_, data, [&](const auto* out, Index size) {
+    kernels::prefetch(reinterpret_cast<std::uintptr_t>(out + (fit * size)));
+    if (size > 1)
+      kernels::prefetch(reinterpret_cast<std::uintptr_t>(out + ((fit + 1) * size)) + 63);
+  });
 }
 
 bool FitTable::write_moments(Index fit, const Moments& moments) {

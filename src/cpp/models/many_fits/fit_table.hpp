@@ -40,6 +40,7 @@ class FitTable {
   void write_rows(Index fit, const RowList& list);  // as a single fit would, of the usable ones
   void write_too_short(Index fit, Index rows);
   void write_copy(Index fit, Index of) const;
+  void prefetch(Index fit) const;  // the memory that it is to be written to
 
   // Throws if any row was skipped that should not have been. `what` names the fits.
   ManyFitsSummary finish(Index fits, const char* what, bool short_fits_are_news);
@@ -72,6 +73,7 @@ class FitTable {
   Missing missing_;
   std::vector<double> scale_;
   std::vector<double> epsilon_;
+  std::vector<double> units_;  // for each target, of its coefficients and then its intercept
   Penalty penalty_;
   std::vector<Block> blocks_;
   std::atomic<Index> too_short_{0};

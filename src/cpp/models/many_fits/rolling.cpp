@@ -17,7 +17,7 @@
 namespace linregc {
 namespace {
 
-constexpr Index kMaxSegment = 128;
+constexpr Index kMaxSegment = kernels::kBlockRows;
 // With more, the blocked factorisation of one window is quicker.
 constexpr Index kMaxLaneFeatures = 128;
 // The most numbers that a lane keeps for a segment's heads, all at once.
@@ -88,6 +88,8 @@ class Rolling {
 
  private:
   Step advance(Segment& s) const {
+    if (!windows_.length().duration)  // the same as below, when windows move a row at a time
+      return {s.tail < s.end ? s.tail++ : -1, s.head < s.pivot ? s.head++ : -1};
     Step step{-1, -1};
     if (s.tail < s.end && s.head == windows_.first(s.group, s.tail)) step.joins = s.tail++;
     if (s.head < (s.tail < s.end ? windows_.first(s.group, s.tail) : s.pivot))
@@ -280,12 +282,16 @@ class Rolling {
   // Fits the windows that a step completes.
   void fit_step(FitBatch& batch, const Lanes& lanes, Index step, const double* head,
                 const double* tail) {
-    bool is_solved = false;
+    // The lanes' results lie far from those of the step before, if the groups are interleaved.
+    const Index ahead = std::min(step + 2, lanes.length - 1);
+    for (const Index lane : {Index{0}, batch.count() - 1}) {
+      const Index last = lanes.steps[lane][ahead].joins;
+      if (last >= 0 && windows_.row(last) != last) table_.prefetch(windows_.row(last));
+    }
+    batch.solve(head, tail);
     for (Index lane = 0; lane < batch.count(); ++lane) {
       const Index last = lanes.steps[lane][step].joins;
       if (last < 0 || windows_.is_tied(last)) continue;
-      if (!is_solved) batch.solve(head, tail);
-      is_solved = true;
       if (!batch.write(lane, windows_.row(last))) fit_alone(lanes.segments[lane].group, last);
       share(last);
     }

@@ -19,6 +19,32 @@ std::uint64_t elapsed(const Timed& from, const Timed& to) {
   return static_cast<std::uint64_t>(to.first) - static_cast<std::uint64_t>(from.first);
 }
 
+// Sorts the `count` rows of a group, and leaves them with their times in `timed`.
+void sort_by_time(const Index* times, Index count, Index* rows, std::vector<Timed>& timed,
+                  Ticker& tick) {
+  timed.resize(count);
+  for (Index i = 0; i < count; ++i) {
+    timed[i] = {times[rows[i]], rows[i]};
+    tick();
+  }
+  if (std::is_sorted(timed.begin(), timed.end())) return;
+  std::sort(timed.begin(), timed.end(), [&](const Timed& a, const Timed& b) {
+    tick();
+    return a < b;
+  });
+  for (Index i = 0; i < count; ++i) rows[i] = timed[i].second;
+}
+
+// Finds the windows of a duration in the group whose first place is `start`.
+void find_spans(const std::vector<Timed>& timed, std::uint64_t duration, Index start,
+                std::vector<Index>& firsts, std::vector<std::uint8_t>& tied) {
+  for (Index i = 0, first = 0; i < length(timed); ++i) {
+    while (elapsed(timed[first], timed[i]) >= duration) ++first;
+    firsts[start + i] = start + first;
+    tied[start + i] = i + 1 < length(timed) && timed[i + 1].first == timed[i].first ? 1 : 0;
+  }
+}
+
 }  // namespace
 
 Windows::Windows(Groups groups, const Index* times, const WindowLength& length,
@@ -48,22 +74,8 @@ Windows::Windows(Groups groups, const Index* times, const WindowLength& length,
     std::vector<Timed> timed;
     for (auto start = std::lower_bound(starts().begin(), starts().end(), task * kRowsInATask);
          *start < std::min(rows(), (task + 1) * kRowsInATask); ++start) {
-      const Index size = start[1] - *start;
-      timed.resize(size);
-      for (Index i = 0; i < size; ++i) timed[i] = {times[order[*start + i]], order[*start + i]};
-      if (!std::is_sorted(timed.begin(), timed.end())) {
-        std::sort(timed.begin(), timed.end(), [&](const Timed& a, const Timed& b) {
-          tick();
-          return a < b;
-        });
-        for (Index i = 0; i < size; ++i) order[*start + i] = timed[i].second;
-      }
-      for (Index i = 0, first = 0; i < size && duration > 0; ++i) {
-        while (elapsed(timed[first], timed[i]) >= duration) ++first;
-        firsts_[*start + i] = *start + first;
-        tied_[*start + i] = i + 1 < size && timed[i + 1].first == timed[i].first ? 1 : 0;
-        tick();
-      }
+      sort_by_time(times, start[1] - *start, &order[*start], timed, tick);
+      if (duration > 0) find_spans(timed, duration, *start, firsts_, tied_);
     }
     job.checkpoint();
   });
