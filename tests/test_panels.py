@@ -63,9 +63,9 @@ def assert_same(a, b):
 @pytest.mark.every_isa
 @given(
     seed=seeds,
-    rows=st.sampled_from([9, 70, 450]),
+    rows=st.sampled_from([9, 70, 700]),
     count=st.sampled_from([1, 2, 7]),
-    window=st.sampled_from([None, 3, 20, 140, "1h", "150min", "1d", "200h", dt.timedelta(999)]),
+    window=st.sampled_from([None, 3, 20, 270, "1h", "150min", "1d", "900h", dt.timedelta(999)]),
     clock=st.sampled_from(list(CLOCKS)),
     ties=st.sampled_from([0, 0.5, 0.97]),
     nulls=st.sampled_from([0, 0.1]),

@@ -45,13 +45,6 @@ class GroupedFits(ManyFits, kind="grouped"):
             As for `grouped_least_squares`.
         missing : {"raise", "nan"}
             What to do about a row with a null, among its keys too, or a factor's unseen level.
-
-        Examples
-        --------
-        >>> import linregc
-        >>> fits = linregc.grouped_least_squares([0, 0, 1, 1], [0, 5, 2, 4], ["b", "a", "b", "a"])
-        >>> fits.predict([2, 2, 2], ["a", "b", "c"])
-        array([ 3.,  4., nan])
         """
         allows_missing = training.is_chosen(missing, "nan")
         _input.require_aligned(X=X, groups=groups)
@@ -122,6 +115,8 @@ def grouped_least_squares(
     >>> fits = linregc.grouped_least_squares([0, 0, 1, 1], [0, 5, 2, 4], ["b", "a", "b", "a"])
     >>> fits.groups.tolist(), fits.coef.tolist()
     (['a', 'b'], [[-1.0], [2.0]])
+    >>> fits.predict([2, 2, 2], ["a", "b", "c"])
+    array([ 3.,  4., nan])
     """
     data = _input.training_data(
         X,

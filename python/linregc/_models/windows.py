@@ -66,13 +66,6 @@ class RollingFits(ManyFits, kind="rolling"):
             row's own time, the last one of an earlier time is used.
         missing : {"raise", "nan"}
             What to do about a row with a null or an unseen level.
-
-        Examples
-        --------
-        >>> import linregc
-        >>> x = [0, 1, 2, 3]
-        >>> linregc.rolling_least_squares(x, [0, 1, 4, 9], 2).predict(x, lag=1)
-        array([nan, nan,  2.,  7.])
         """
         read = self._inputs.features(X, training.is_chosen(missing, "nan"))
         tables.require_same_rows(read[0].rows, **{"the rolling fit": len(self)})
@@ -153,8 +146,11 @@ def rolling_least_squares(
     Examples
     --------
     >>> import linregc
-    >>> linregc.rolling_least_squares([0, 1, 2, 3], [0, 1, 4, 9], 2).coef[:, 0]
+    >>> fits = linregc.rolling_least_squares([0, 1, 2, 3], [0, 1, 4, 9], 2)
+    >>> fits.coef[:, 0]
     array([nan,  1.,  3.,  5.])
+    >>> fits.predict([0, 1, 2, 3], lag=1)
+    array([nan, nan,  2.,  7.])
     """
     keyed = {"groups": groups, "time": time}
     data = _input.training_data(
