@@ -105,6 +105,25 @@ def windows(rows: int, window: int, case: str) -> Row:
     )
 
 
+def panel(case: str) -> Row:
+    """A row for every stock on each day. The peer takes the days to be in order."""
+    stocks, days, window = 500, 2_500, 252
+    X, y, _ = synthetic(stocks * days, 3)
+    day, stock = np.divmod(np.arange(len(y)), stocks)
+    frame = pl.DataFrame(X, NAMES).with_columns(y=y, stock=stock, day=day.astype("M8[D]"))
+    fit = pl.col("y").least_squares.rolling_ols(
+        *NAMES, window_size=window, add_intercept=True, mode="coefficients"
+    )
+    return race(
+        case,
+        lambda: linregc.rolling_least_squares(frame, "y", window, groups="stock", time="day"),
+        {"polars-ols": lambda: frame.select(fit=fit.over("stock"))},
+        agree,
+        10,
+        rounds=ROUNDS,
+    )
+
+
 def shops(codes: np.ndarray) -> np.ndarray:
     return np.array([f"shop {i:05}" for i in range(codes.max() + 1)], object)[codes]
 
@@ -189,6 +208,7 @@ def cases() -> Iterator[Case]:
     yield "20,000 groups of 50 × 3, shuffled", partial(groups, True)
     for rows, window in [(20_000, 60), (10**6, 60), (10**6, 6_000), (10**6, 300_000)]:
         yield f"{rows:,} × 3, window {window:,}", partial(windows, rows, window)
+    yield "500 stocks × 2,500 days × 3, window 252, interleaved", panel
     for kind in KEYS:
         yield f"20,000 groups of 50 × 3, shuffled, {kind} keys", partial(kinds_of_key, kind)
     for name, measure, target in [
