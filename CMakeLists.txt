@@ -44,6 +44,10 @@ if(LINREGC_PLAIN_VECTORS)
   target_compile_definitions(linregc_flags INTERFACE LINREGC_PLAIN_VECTORS)
 endif()
 
+# Parsing these would otherwise take a third of the build.
+set(standard_headers <algorithm> <array> <atomic> <chrono> <cmath> <functional> <memory> <numeric>
+                     <optional> <stdexcept> <string> <thread> <variant> <vector>)
+
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${src}/kernels/*.cpp)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${src}/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/(bindings|c_api|kernels)/[^/]*$")
@@ -51,6 +55,7 @@ add_library(linregc_core OBJECT ${core_sources})
 target_link_libraries(linregc_core PRIVATE linregc_flags)
 set_source_files_properties(${src}/runtime/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS LINREGC_VERSION="${PROJECT_VERSION}")
+target_precompile_headers(linregc_core PRIVATE ${standard_headers})
 set(objects $<TARGET_OBJECTS:linregc_core>)
 
 # Compiles every kernel source once more, for one instruction set.
@@ -98,6 +103,7 @@ if(SKBUILD)
   file(GLOB binding_sources CONFIGURE_DEPENDS ${src}/bindings/*.cpp)
   pybind11_add_module(_linregc NO_EXTRAS ${binding_sources} ${objects})
   target_link_libraries(_linregc PRIVATE linregc_flags Threads::Threads)
+  target_precompile_headers(_linregc PRIVATE <pybind11/numpy.h> <pybind11/stl.h> ${standard_headers})
   linregc_export_only(_linregc "PyInit_*;" "_PyInit_*")
   install(TARGETS _linregc LIBRARY DESTINATION .)
 endif()

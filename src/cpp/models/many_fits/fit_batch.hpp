@@ -28,7 +28,7 @@ class FitBatch {
   bool find_origin(Index lane, Index rows);
 
   // Loads `rows` rows into a lane, from its place `first` on. The i-th is row_at(i), or a row of
-  // weight 0 if that is negative, as it may be only at either end.
+  // weight 0 if that is negative.
   template <class RowAt>
   void load(Index lane, Index first, Index rows, RowAt row_at) {
     std::array<Index, kernels::kBlockRows> listed;
@@ -39,14 +39,14 @@ class FitBatch {
   // Adds loaded rows to `start`. With `keep_each`, `out` gets a record after each row.
   void add_rows(Index first, Index rows, const double* start, double* out, bool keep_each = false);
 
-  // Solves the sum of two records, of which `b` may be null.
+  // Solves the sum of two records, of which `b` may be null, once a fit is written that needs it.
   void solve(const double* a, const double* b);
   // Writes a lane's solution as fit number `fit`. False if the sums will not do, and the fit must
   // be made from its rows.
   [[nodiscard]] bool write(Index lane, Index fit);
 
  private:
-  void load_listed(const Index* listed, Index rows, double* to);
+  void load_listed(Index* listed, Index rows, double* to);
   [[nodiscard]] Index row_size() const {
     return 1 + ((problem_.has_low_parts ? 2 : 1) * problem_.columns);
   }
@@ -68,7 +68,7 @@ class FitBatch {
   double* records_;
   const double* a_ = nullptr;
   const double* b_ = nullptr;
-  unsigned solved_ = 0;
+  std::optional<unsigned> solved_;  // a bit for each lane
 };
 
 }  // namespace linregc

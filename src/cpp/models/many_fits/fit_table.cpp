@@ -1,6 +1,7 @@
 #include "models/many_fits/fit_table.hpp"
 
 #include "data/checks.hpp"
+#include "kernels/simd.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "moments/squared_loss.hpp"
 
@@ -12,6 +13,17 @@ void copy_to(T* out, Index fit, const std::vector<T>& values) {
   if (out != nullptr) std::copy(values.begin(), values.end(), out + (fit * length(values)));
 }
 
+// Calls visit(array, its entries for each fit) for those that are wanted.
+template <class Visit>
+void for_each_array(const ManyFits& out, const Dataset& data, const Visit& visit) {
+  const auto each = [&](Index size, auto*... arrays) {
+    ((arrays == nullptr ? void() : visit(arrays, size)), ...);
+  };
+  each(data.y.cols() * data.X.cols(), out.coef, out.coef_stderr);
+  each(data.y.cols(), out.intercept, out.intercept_stderr, out.r2, out.sigma);
+  each(1, out.n_samples, out.rank);
+}
+
 }  // namespace
 
 FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window,
@@ -21,21 +33,22 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
       min_rows(options.min_rows.value_or(
           std::min(window.value_or(X.cols() + 1), X.cols() + (options.fit_intercept ? 1 : 0)))),
       out_(out),
-      first_fit_(window && !options.min_rows ? *window - 1 : 0),
       missing_(options.missing),
       blocks_(divide_up(data.rows(), kernels::kBlockRows)) {
   require_features(X);
   require_non_negative("alpha", options.alpha);
-  require_option(window.value_or(1) >= 1, "window", real(window.value_or(1)), "at least 1");
   require_option(min_rows >= 1, "min_rows", real(min_rows), "at least 1");
   require_option(min_rows <= window.value_or(min_rows), "min_rows", real(min_rows),
                  "at most the window");
   require_option(missing_ <= Missing::drop, "missing", static_cast<int>(missing_), "raise or drop");
+  require_option(options.covariance <= Covariance::hc3, "covariance",
+                 static_cast<int>(options.covariance), "classical, or hc0 to hc3");
   Index first_weighted = 0;
   while (first_weighted < X.rows() && data.weight(first_weighted) == 0) ++first_weighted;
   require_some_weight(X.rows() - first_weighted);
   regression_.alpha = options.alpha;
   regression_.fit_intercept = options.fit_intercept;
+  regression_.covariance = options.covariance;
 
   const Index d = X.cols();
   const Index p = data.columns();
@@ -45,6 +58,10 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
     scaling.exponent.push_back(typical_exponent(data, j));
     scale_.push_back(scaling.scale(j));
     epsilon_.push_back(j < d ? X.epsilon(j) : std::max(kEpsilon, y.epsilon(j - d)));
+  }
+  for (Index t = d; t < p; ++t) {
+    for (Index j = 0; j <= d; ++j)
+      units_.push_back(times_two_to(1.0, scaling.exponent[t] - (j < d ? scaling.exponent[j] : 0)));
   }
   penalty_ = Penalty(options.alpha, scaling.exponent, scaling.weight_exponent, d);
   can_batch = *std::max_element(penalty_.size.begin(), penalty_.size.end()) < 0x1p300;
@@ -64,6 +81,12 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
              products + 1,
              products + 1 + p,
              products + 1 + p + d};
+}
+
+void FitTable::require_rows(const char* name, Index rows) const {
+  if (rows == data.rows()) return;
+  throw InputError("X has " + std::to_string(data.rows()) + " rows, but " + name + " has " +
+                   std::to_string(rows) + "; their lengths must match");
 }
 
 void FitTable::look_at(Index block) {
@@ -103,21 +126,28 @@ bool FitTable::write_batched(Index fit, Index rows, const double* results) const
   const Index d = data.X.cols();
   const Index targets = data.y.cols();
   const Index lanes = kernels.lanes;
-  for (Index t = 0; t < targets; ++t, results += ((2 * d) + 3) * lanes) {
+  for (Index t = 0; t < targets; ++t, results += ((2 * d) + 4) * lanes) {
     const Index at = (fit * targets) + t;
     const double* errors = results + ((d + 1) * lanes);
+    const double* units = &units_[t * (d + 1)];
+    bool in_range = true;
     for (Index j = 0; j <= d; ++j) {
-      const int exponent = scaling.exponent[d + t] - (j < d ? scaling.exponent[j] : 0);
-      const double value = times_two_to(results[j * lanes], exponent);
-      if (!std::isnormal(value) && results[j * lanes] != 0) return false;
-      const auto put = [&](double* coef, double* intercept, double number) {
-        if (j < d && coef != nullptr) coef[(at * d) + j] = number;
-        if (j == d && intercept != nullptr) intercept[at] = number;
-      };
-      put(out_.coef, out_.intercept, value);
-      put(out_.coef_stderr, out_.intercept_stderr, times_two_to(errors[j * lanes], exponent));
+      const double value = results[j * lanes] * units[j];
+      in_range &= std::isnormal(value) || (value == 0 && results[j * lanes] == 0);
     }
+    if (!in_range) return false;
+    const auto put = [&](const double* from, double* coef, double* intercept) {
+      for (Index j = 0; j < d && coef != nullptr; ++j)
+        coef[(at * d) + j] = from[j * lanes] * units[j];
+      if (intercept != nullptr) intercept[at] = from[d * lanes] * units[d];
+    };
+    put(results, out_.coef, out_.intercept);
+    put(errors, out_.coef_stderr, out_.intercept_stderr);
     if (out_.r2 != nullptr) out_.r2[at] = results[((2 * d) + 2) * lanes];
+    if (out_.sigma != nullptr) {
+      out_.sigma[at] = times_two_to(results[((2 * d) + 3) * lanes],
+                                    scaling.exponent[d + t] + (scaling.weight_exponent / 2));
+    }
   }
   if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
   if (out_.rank != nullptr) out_.rank[fit] = d;
@@ -149,6 +179,7 @@ void FitTable::write(Index fit, LeastSquaresFit result) {
   copy_to(out_.coef_stderr, fit, result.coef_stderr);
   copy_to(out_.intercept_stderr, fit, result.intercept_stderr);
   copy_to(out_.r2, fit, result.r2);
+  copy_to(out_.sigma, fit, result.uncertainty.sigma);
   if (out_.n_samples != nullptr) out_.n_samples[fit] = result.n_samples;
   if (out_.rank != nullptr) out_.rank[fit] = result.rank;
 }
@@ -159,7 +190,7 @@ void FitTable::write_nothing(Index fit, Index rows) const {
     if (out != nullptr)
       std::fill_n(out + (fit * targets * data.X.cols()), targets * data.X.cols(), kNaN);
   }
-  for (double* out : {out_.intercept, out_.intercept_stderr, out_.r2}) {
+  for (double* out : {out_.intercept, out_.intercept_stderr, out_.r2, out_.sigma}) {
     if (out != nullptr) std::fill_n(out + (fit * targets), targets, kNaN);
   }
   if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
@@ -169,6 +200,20 @@ void FitTable::write_nothing(Index fit, Index rows) const {
 void FitTable::write_too_short(Index fit, Index rows) {
   write_nothing(fit, rows);
   ++too_short_;
+}
+
+void FitTable::write_copy(Index fit, Index of) const {
+  for_each_array(out_, data, [&](auto* out, Index size) {
+    std::copy_n(out + (of * size), size, out + (fit * size));
+  });
+}
+
+void FitTable::prefetch(Index fit) const {
+  for_each_array(out_, data, [&](const auto* out, Index size) {
+    kernels::prefetch(reinterpret_cast<std::uintptr_t>(out + (fit * size)));
+    if (size > 1)
+      kernels::prefetch(reinterpret_cast<std::uintptr_t>(out + ((fit + 1) * size)) + 63);
+  });
 }
 
 bool FitTable::write_moments(Index fit, const Moments& moments) {
