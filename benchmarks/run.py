@@ -22,7 +22,15 @@ import harness
 import linregc
 from threadpoolctl import threadpool_info
 
-SUITES = ["least_squares", "iterative", "large_data", "many_fits", "tables", "inference"]
+SUITES = [
+    "least_squares",
+    "iterative",
+    "large_data",
+    "many_fits",
+    "tables",
+    "inference",
+    "logistic",
+]
 PEERS = ["numpy", "scikit-learn", "scikit-learn-intelex", "statsmodels", "mlpack"]
 PEERS += ["dask", "dask-ml", "polars", "polars-ds", "polars-ols", "glum", "tabmat", "pyfixest"]
 MAIN_ROWS = (
