@@ -120,4 +120,4 @@ def cases() -> Iterator[Case]:
 
 
 def footnote() -> str:
-    return f"Peers run at their defaults, and one reaches the optimum if its objective is within {REACHED:.2%}."
+    return f"A peer, at its defaults, reaches the optimum if it is within {REACHED:.2%} of it."

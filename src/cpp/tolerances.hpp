@@ -88,6 +88,8 @@ constexpr double kMaxNullEntry = 1e4;
 // judged against a score of the second size.
 constexpr double kLogisticAccuracy = 2e-12;
 constexpr double kSmallestScore = 1e-2;
+// A float64 gradient leaves an error of about 1e-16 over the square of the smallest pivot.
+constexpr double kRoughPivot = 3e-2;
 // A sum of losses is known to about this share, so a smaller rise is none.
 constexpr double kLossAccuracy = 1e-13;
 // A direction separates if the margins that it lowers are this share of those that it raises. The

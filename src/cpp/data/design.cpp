@@ -306,6 +306,19 @@ void Design::pack_transposed(Index col, Index count, const double* scale, const 
   }
 }
 
+void Design::add_transposed(Index row, Index count, const double* shift, const double* by,
+                            double* out) const {
+  const auto kernel = kernels::active<kernels::PredictKernels>().add_transposed;
+  if (is_plain_) {
+    kernel(view_, row, count, shift, by, out);
+    return;
+  }
+  RowNumbers numbers;
+  for_each_run(span_of(row, count, numbers), false, [&](Index col, const MatrixView& run) {
+    kernel(run, 0, count, shift + col, by, out + col);
+  });
+}
+
 bool Design::multiply(Index row, Index count, const double* coef, double intercept,
                       double* out) const {
   const auto& predict = kernels::active<kernels::PredictKernels>();

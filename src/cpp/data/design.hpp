@@ -103,6 +103,10 @@ class Design {
   // on any CPU. Returns whether all are finite.
   bool multiply(Index row, Index count, const double* coef, double intercept, double* out) const;
 
+  // out[j] += the sum of by[i] * (row (row + i)'s entry j - shift[j]), in float64.
+  void add_transposed(Index row, Index count, const double* shift, const double* by,
+                      double* out) const;
+
   // The memory that holds some rows, or columns, to prefetch. It is empty if they are scattered.
   [[nodiscard]] kernels::Lookahead::Run memory_of_rows(Index row, Index count) const;
   [[nodiscard]] kernels::Lookahead::Run memory_of_columns(Index col, Index count) const;

@@ -116,6 +116,66 @@ bool add_intercept(double intercept, Index count, double* out) {
   return finite;
 }
 
+template <int Width, class T>
+void add_adjacent_columns(const T* x, Index stride, Index count, const double* shift,
+                          const double* by, double* out) {
+  Vec sums[Width];
+  Vec shifts[Width];
+  LINREGC_UNROLLED
+  for (int v = 0; v < Width; ++v) {
+    sums[v] = Vec{};
+    shifts[v] = load(shift + (v * kLanes));
+  }
+  for (Index i = 0; i < count; ++i) {
+    LINREGC_UNROLLED
+    for (int v = 0; v < Width; ++v)
+      sums[v] = mul_add(widen(x + (i * stride) + (v * kLanes)) - shifts[v], splat(by[i]), sums[v]);
+  }
+  LINREGC_UNROLLED
+  for (int v = 0; v < Width; ++v) store(out + (v * kLanes), load(out + (v * kLanes)) + sums[v]);
+}
+
+template <class T>
+void transposed_products(const T* x, const MatrixView& X, Index count, const double* shift,
+                         const double* by, double* out) {
+  Index j = 0;
+  if (X.col_stride == 1 && X.cols >= kLanes) {
+    for (; j + (4 * kLanes) <= X.cols; j += 4 * kLanes)
+      add_adjacent_columns<4>(x + j, X.row_stride, count, shift + j, by, out + j);
+    for (; j + (2 * kLanes) <= X.cols; j += 2 * kLanes)
+      add_adjacent_columns<2>(x + j, X.row_stride, count, shift + j, by, out + j);
+    for (; j < X.cols; j += kLanes) {  // the last vector overlaps the one before
+      const Index first = j + kLanes <= X.cols ? j : X.cols - kLanes;
+      double sums[kLanes] = {};
+      add_adjacent_columns<1>(x + first, X.row_stride, count, shift + first, by, sums);
+      for (Index k = j; k < first + kLanes; ++k) out[k] += sums[k - first];
+    }
+  }
+  for (; j < X.cols; ++j) {
+    const T* column = x + (j * X.col_stride);
+    Vec lanes{};
+    Index i = 0;
+    for (; i + kLanes <= count; i += kLanes) {
+      const Vec values =
+          X.row_stride == 1 ? widen(column + i) : gather(column + (i * X.row_stride), X.row_stride);
+      lanes = mul_add(values - shift[j], load(by + i), lanes);
+    }
+    out[j] += sum_lanes(lanes);
+    for (; i < count; ++i) out[j] += (column[i * X.row_stride] - shift[j]) * by[i];
+  }
+}
+
+void add_transposed(const MatrixView& X, Index row, Index count, const double* shift,
+                    const double* by, double* out) {
+  if (X.dtype == Dtype::float64) {
+    transposed_products(static_cast<const double*>(X.data) + (row * X.row_stride), X, count, shift,
+                        by, out);
+  } else {
+    transposed_products(static_cast<const float*>(X.data) + (row * X.row_stride), X, count, shift,
+                        by, out);
+  }
+}
+
 constexpr int kHeight = kLanes == 8 ? 8 : 4;
 constexpr int kWidth = kLanes == 8 ? 3 : 2;
 
@@ -166,7 +226,7 @@ void multiply(const Product& p, double* out, Index out_row_step) {
   }
 }
 
-constexpr PredictKernels kTable{add_products, add_columns, add_intercept, multiply};
+constexpr PredictKernels kTable{add_products, add_columns, add_intercept, add_transposed, multiply};
 
 }  // namespace
 

@@ -1,4 +1,5 @@
-// Products that every CPU rounds alike, so that a saved fit predicts the same anywhere.
+// Float64 products with the caller's rows. Every CPU rounds predictions alike, so that a saved fit
+// gives the same anywhere.
 #pragma once
 
 #include "kernels/dispatch.hpp"
@@ -32,6 +33,9 @@ struct PredictKernels {
                       double* out);
   // Returns whether all the sums are finite; they are not if their rows hold a NaN or an infinity.
   bool (*add_intercept)(double intercept, Index count, double* out);
+  // out[j] += the sum of by[i] * (X[row + i][j] - shift[j]), for i < count, in any order.
+  void (*add_transposed)(const MatrixView& X, Index row, Index count, const double* shift,
+                         const double* by, double* out);
   // out = A B, each entry summed in the same way.
   void (*multiply)(const Product& product, double* out, Index out_row_step);
 };

@@ -69,11 +69,16 @@ ClassSums softmax(double* scores, Index classes, Index count, const double* labe
       largest = select(score > largest, score, largest);
       own_score = select(label == number, score, own_score);
     }
+    const Vec gap = load(scores + kColumnStride + i) - load(scores + i);
+    const Vec lesser = classes > 2 ? Vec{} : exponential(select(gap > Vec{}, -gap, gap));
     Vec own{};
     Vec others{};
     for (Index c = 0; c < classes; ++c) {
       double* at = scores + (c * kColumnStride) + i;
-      const Vec odds = exponential(load(at) - largest);
+      // Of two classes, one has the odds 1.
+      const Vec odds = classes > 2
+                           ? exponential(load(at) - largest)
+                           : select(best == splat(static_cast<double>(c)), splat(1.0), lesser);
       const Mask is_own = label == splat(static_cast<double>(c));
       own += select(is_own, odds, Vec{});
       others += select(is_own, Vec{}, odds);
@@ -92,7 +97,15 @@ ClassSums softmax(double* scores, Index classes, Index count, const double* labe
   return {sum_lanes(loss), sum_lanes(mistakes)};
 }
 
-constexpr SoftmaxKernels kTable{softmax};
+void residuals(const double* probabilities, double number, Index count, const double* labels,
+               const double* weights, const double* rest, double* out) {
+  for (Index i = 0; i < count; i += kLanes) {
+    const Mask is_own = load(labels + i) == splat(number);
+    store(out + i, load(weights + i) * select(is_own, load(rest + i), -load(probabilities + i)));
+  }
+}
+
+constexpr SoftmaxKernels kTable{softmax, residuals};
 
 }  // namespace
 

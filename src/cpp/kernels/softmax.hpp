@@ -16,6 +16,10 @@ struct SoftmaxKernels {
   // rounds them alike. The sums are weighted. `count` is a whole number of groups of rows.
   ClassSums (*softmax)(double* scores, Index classes, Index count, const double* labels,
                        const double* weights, double* rest);
+  // Then, for the class of this number: out = weight * (whether it is the label, less its
+  // probability).
+  void (*residuals)(const double* probabilities, double number, Index count, const double* labels,
+                    const double* weights, const double* rest, double* out);
 };
 
 }  // namespace linregc::kernels

@@ -180,6 +180,7 @@ void add_logistic_errors(Objective& objective, const Parameters& coef, const Col
                          const Dataset* data, const LogisticOptions& options, LogisticFit& fit,
                          Job& job) {
   const Cholesky factor = final_factor(objective, coef, fit.separated, job);
+  objective.make_exact();
   const PassRequest& request = objective.request();
   const Index d = fit.features();
   const bool robust = options.covariance != Covariance::classical || !options.cluster.empty();

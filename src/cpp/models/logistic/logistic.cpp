@@ -102,6 +102,11 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   PassRequest request;
   request.scaling = problem.scaling;
   if (!options.fit_intercept) request.scaling.shift.assign(d + 1, 0.0);
+  const auto is_moderate = [](int exponent) { return std::abs(exponent) < 200; };
+  request.is_rough =
+      problem.data != nullptr && !problem.data->X.is_sparse() && problem.mean_squares.empty() &&
+      std::count(request.scaling.shift.begin(), request.scaling.shift.begin() + d, 0.0) == d &&
+      std::all_of(request.scaling.exponent.begin(), request.scaling.exponent.end(), is_moderate);
   const std::vector<double> totals = weigh_classes(problem, options, request, fit);
   const double weight = std::accumulate(totals.begin(), totals.end(), 0.0);
   const int units = request.scaling.weight_exponent;

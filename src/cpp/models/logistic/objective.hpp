@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "equations/penalty.hpp"
 #include "linalg/cholesky.hpp"
@@ -33,6 +34,8 @@ class Objective {
   [[nodiscard]] const std::vector<Index>& used() const { return used_; }
   [[nodiscard]] const PassRequest& request() const { return request_; }
   [[nodiscard]] bool is_penalised() const { return !penalty_.size.empty(); }
+  // From now on, scores and gradients are taken in double-double. Returns whether they were not.
+  bool make_exact() { return std::exchange(request_.is_rough, false); }
   // As a request holds them.
   [[nodiscard]] Matrix<DD> spread(const Parameters& coef) const;
 

@@ -44,7 +44,8 @@ class PartSums {
         reader_(split, request),
         moved_(request.direction.rows() > 0 ? Panel(request.classes(), kBlockRows, true) : Panel()),
         by_(2, kBlockRows, true),
-        gradient_(request.classes() - 1,
+        rough_(request.is_rough ? request.classes() - 1 : 0, request.cols() - 1),
+        gradient_(request.is_rough ? 0 : request.classes() - 1,
                   ResidualSums(split.dense.X.cols(), length(split.sparse_columns))) {}
 
   // Unless it is null, `kept` gets a column for each class's probability, and one for its weight.
@@ -56,27 +57,17 @@ class PartSums {
     const bool multiplies = request_.wanted == Wanted::hessian_times_direction;
     if (moved_) reader_.write_scores(request_.direction, moved_);
     if (moved_ && !multiplies) add_margins(count);
-    double* by = by_[0];
     for (Index c = 1; c < classes; ++c) {
+      double* by = by_[0];
       if (multiplies) {
         write_curvature(c, count, by);
+        for (Index i = 0; i < count; ++i) by[i] *= reader_.weight[i];
       } else {
-        const double* probability = reader_.probability[c];
-        const double own = real(c);
-        for (Index i = 0; i < count; ++i) {
-          const double if_own = reader_.rest[i];
-          const double if_not = -probability[i];
-          by[i] = reader_.label[i] == own ? if_own : if_not;
-        }
+        kernels::active<kernels::SoftmaxKernels>().residuals(
+            reader_.probability[c], real(c), reader_.padded(), reader_.label.data(),
+            reader_.weight.data(), reader_.rest.data(), by);
       }
-      for (Index i = 0; i < count; ++i) by[i] *= reader_.weight[i] * reader_.per_root[i];
-      std::fill(by + count, by + reader_.block->count, 0.0);
-      const kernels::Columns column{by, reader_.block->right.lo == nullptr ? nullptr : by_[1]};
-      gradient_[c - 1].add_quick(*reader_.block, column, column);
-      if (split_.is_sparse) {
-        kernels::active<kernels::SparseKernels>().add_transposed_exactly(
-            reader_.rows.sparse, {by, by_[1]}, gradient_[c - 1].sparse.data());
-      }
+      add_products(c - 1, row, count);
     }
     if (kept == nullptr) return;
     for (Index c = 0; c < classes; ++c)
@@ -85,16 +76,39 @@ class PartSums {
   }
 
   void add_to(PassSums& total) const {
+    for (Index a = 0; a < rough_.rows(); ++a) {
+      for (Index j = 0; j < rough_.cols(); ++j)
+        total.gradient(a)[j] +=
+            DD{j == 0 ? rough_[a][0] : request_.scaling.from_caller(rough_[a][j], j - 1)};
+    }
     for (Index k = 0; k < PassSums::scalars; ++k) total.values[k] += scalars_[k];
     for (Index a = 0; a < length(gradient_); ++a)
       gradient_[a].add_to(split_, total.gradient(a), request_.cols() - 1);
   }
 
  private:
+  // Of by_ with [1, X].
+  void add_products(Index a, Index row, Index count) {
+    double* by = by_[0];
+    if (request_.is_rough) {
+      rough_[a][0] += dot(by, reader_.per_root.data(), count);
+      split_.whole.X.add_transposed(row, count, request_.scaling.shift.data(), by, rough_[a] + 1);
+      return;
+    }
+    for (Index i = 0; i < count; ++i) by[i] *= reader_.per_root[i];
+    std::fill(by + count, by + reader_.padded(), 0.0);
+    const kernels::Columns column{by, reader_.block->right.lo == nullptr ? nullptr : by_[1]};
+    gradient_[a].add_quick(*reader_.block, column, column);
+    if (split_.is_sparse) {
+      kernels::active<kernels::SparseKernels>().add_transposed_exactly(
+          reader_.rows.sparse, {by, by_[1]}, gradient_[a].sparse.data());
+    }
+  }
+
   void add_margins(Index count) {
     std::array<double, 2> squares{};
     for (Index i = 0; i < count; ++i) {
-      const double own = moved_[static_cast<Index>(reader_.label[i])][i];
+      const double own = moved_[reader_.class_of(i)][i];
       for (Index c = 0; c < request_.classes() && reader_.weight[i] > 0; ++c)
         squares[own > moved_[c][i] ? 1 : 0] += square(own - moved_[c][i]);
     }
@@ -117,6 +131,7 @@ class PartSums {
   ClassReader reader_;
   Panel moved_;
   Panel by_;
+  Matrix<double> rough_;
   std::vector<ResidualSums> gradient_;
   std::array<DD, PassSums::scalars> scalars_{};
 };
@@ -171,38 +186,55 @@ ClassReader::ClassReader(const Split& split, const PassRequest& request)
     : rows(split),
       probability(request.classes(), kBlockRows, true),
       data_(split.whole),
-      request_(request) {}
+      request_(request),
+      has_class_weights_(std::count(request.class_weight.begin(), request.class_weight.end(), 1.0) <
+                         request.classes()),
+      scales_(request.is_rough ? request.scaling.scales() : std::vector<double>()),
+      unscaled_(scales_.size()) {
+  class_weight.fill(1);
+  per_root.fill(1);
+}
 
 void ClassReader::write_combination(const DD* coef, double* out) {
+  if (request_.is_rough) {
+    for (Index j = 0; j < length(scales_); ++j) unscaled_[j] = coef[1 + j].hi * scales_[j];
+    data_.X.multiply(row_, count_, unscaled_.data(), coef[0].hi, out);
+    std::fill(out + count_, out + padded(), 0.0);
+    return;
+  }
   rows.combine(coef, {out, low_.data()});
-  for (Index i = 0; i < block->count && data_.weighted(); ++i) out[i] *= per_root[i];
+  if (!data_.weighted()) return;
+  for (Index i = 0; i < block->count; ++i) out[i] *= per_root[i];
 }
 
 void ClassReader::write_scores(const Matrix<DD>& coef, const Panel& out) {
-  std::fill_n(out[0], block->count, 0.0);
+  std::fill_n(out[0], padded(), 0.0);
   for (Index a = 0; a < coef.rows(); ++a) write_combination(coef[a], out[a + 1]);
 }
 
+void ClassReader::read_weights() {
+  const Index count = count_;
+  data_.read_weights(row_, count, weight.data());
+  std::fill(weight.begin() + count, weight.begin() + padded(), 0.0);
+  if (data_.weighted()) {
+    const double scale = times_two_to(1.0, -request_.scaling.weight_exponent);
+    for (Index i = 0; i < count; ++i) weight[i] *= scale;
+    for (Index i = 0; i < count && block != nullptr; ++i)
+      per_root[i] = block->right.hi[i] == 0 ? 0 : 1 / block->right.hi[i];
+  }
+  for (Index i = 0; i < count && has_class_weights_; ++i)
+    weight[i] *= class_weight[i] = request_.class_weight[class_of(i)];
+}
+
 kernels::ClassSums ClassReader::read(Index row, Index count) {
-  block = &rows.read(row, count);
+  row_ = row;
+  count_ = count;
+  if (!request_.is_rough) block = &rows.read(row, count);
   data_.y.read_column(row, count, 0, label.data());
-  const double* root = block->right.hi;
-  const double* weight_rest = rows.panel.weight_rest();
-  const double last = real(request_.classes() - 1);
-  for (Index i = 0; i < block->count; ++i) {
-    // A row of weight 0 may hold anything, and so may one that another thread writes to.
-    label[i] = label[i] > 0 ? std::min(label[i], last) : 0;
-    class_weight[i] = request_.class_weight[static_cast<int>(label[i])];
-    weight[i] = class_weight[i] * root[i];
-    per_root[i] = root[i];
-  }
-  for (Index i = 0; i < count && weight_rest != nullptr; ++i) {
-    weight[i] *= root[i] * weight_rest[i];
-    per_root[i] = root[i] == 0 ? 0 : 1 / root[i];
-  }
+  read_weights();
   write_scores(request_.coef, probability);
   return kernels::active<kernels::SoftmaxKernels>().softmax(
-      probability[0], request_.classes(), block->count, label.data(), weight.data(), rest.data());
+      probability[0], request_.classes(), padded(), label.data(), weight.data(), rest.data());
 }
 
 PassSums::PassSums(const PassRequest& request)

@@ -28,6 +28,8 @@ struct PassRequest {
   static PassRequest from(const std::vector<double>& numbers);
 
   Wanted wanted = Wanted::gradient;
+  // Float64 will do for the scores and the gradient. It needs dense X without shifts.
+  bool is_rough = false;
   Scaling scaling;
   std::vector<double> class_weight;
   Matrix<DD> coef;
@@ -75,17 +77,23 @@ class ClassReader {
   ClassReader(const Split& split, const PassRequest& request);
 
   kernels::ClassSums read(Index row, Index count);
+  [[nodiscard]] Index padded() const { return round_up(count_, kernels::kRowGroup); }
   // A column for each class: the scores that other coefficients give those rows.
   void write_scores(const Matrix<DD>& coef, const Panel& out);
   // The same for one combination of the columns.
   void write_combination(const DD* coef, double* out);
+  // A row of weight 0 may hold anything, and so may one that another thread writes to.
+  [[nodiscard]] Index class_of(Index i) const {
+    return label[i] > 0 ? static_cast<Index>(std::min(label[i], real(request_.classes() - 1))) : 0;
+  }
   // For a class: whether it is a row's own, less its probability.
   [[nodiscard]] double residual(Index c, Index i) const {
     return label[i] == real(c) ? rest[i] : -probability[c][i];
   }
 
   SplitReader rows;
-  const kernels::Block* block = nullptr;  // its rows are times a root of the sample weight
+  const kernels::Block* block =
+      nullptr;  // null if rough; its rows are times a root of the sample weight
   Panel probability;
   std::array<double, kernels::kBlockRows> label{};
   std::array<double, kernels::kBlockRows> class_weight{};
@@ -94,8 +102,15 @@ class ClassReader {
   std::array<double, kernels::kBlockRows> rest{};
 
  private:
+  void read_weights();
+
   const Dataset& data_;
   const PassRequest& request_;
+  bool has_class_weights_;
+  Index row_ = 0;
+  Index count_ = 0;
+  std::vector<double> scales_;
+  std::vector<double> unscaled_;  // coefficients
   std::array<double, kernels::kBlockRows> low_{};
 };
 

@@ -7,9 +7,22 @@
 namespace linregc {
 namespace {
 
-// Steps that shrink by less than this call for a new factor, and after so many for double-double.
+// Steps that shrink by less than this call for a new factor, and so many factors for double-double.
 constexpr double kSlow = 0.3;
-constexpr Index kStepsInFloat64 = 24;
+constexpr Index kFactorsInFloat64 = 20;
+
+// A factor from further away than this change in a typical score may misjudge the size of a step.
+constexpr double kMaxMoved = 0.2;
+
+// Relative to its column's norm.
+double smallest_pivot(const Cholesky& factor, const SymmetricMatrix& matrix) {
+  double smallest = factor.dependent.empty() ? 1 : 0;
+  for (Index k = 0; k < factor.rank(); ++k) {
+    const Index j = factor.basis[k];
+    smallest = std::min(smallest, factor.lower(j, k).hi / std::sqrt(matrix.diagonal(j).hi));
+  }
+  return smallest;
+}
 
 }  // namespace
 
@@ -25,9 +38,15 @@ Point Stepper::start_at(Parameters coef) {
 }
 
 Point Stepper::with_new_factor(const Parameters& coef, const Parameters* step) {
+  if (++factors_ > kFactorsInFloat64) {
+    precision = Precision::double_double;
+    objective_.make_exact();
+  }
   while (true) {
     SymmetricMatrix hessian;
     Point point = objective_.at(coef, &hessian, precision, step);
+    // A row of weight 0 may hold a NaN, which only the exact reader leaves out.
+    if (!std::isfinite(point.objective) && objective_.make_exact()) continue;
     if (!std::isfinite(point.objective)) return point;
     const bool is_exact = precision == Precision::double_double;
     factor_.emplace(
@@ -40,7 +59,12 @@ Point Stepper::with_new_factor(const Parameters& coef, const Parameters* step) {
                               curvature_);
     moves_.clear();
     moved_ = 0;
-    if (is_exact || factor_->dependent.empty()) return point;
+    const bool was_too_rough =
+        smallest_pivot(*factor_, hessian) < kRoughPivot && objective_.make_exact();
+    if (is_exact || factor_->dependent.empty()) {
+      if (was_too_rough) return objective_.at(coef, nullptr, precision, step);
+      return point;
+    }
     precision = Precision::double_double;
   }
 }
@@ -104,7 +128,7 @@ Parameters Stepper::step_from(const Point& point) {
   Parameters step = is_iterative_ ? solved_iteratively(point) : solved(point.descent);
   last_size_ = std::exchange(size_, scaled_norm(step));
   decrement_ = dot(step, point.descent).hi;
-  if (++steps_ > kStepsInFloat64) precision = Precision::double_double;
+  ++steps_;
   return step;
 }
 
@@ -114,6 +138,7 @@ bool Stepper::has_converged(const Point& point, double tolerance) const {
   // Below the second limit the gradient is only the rounding of the probabilities.
   const double rounding =
       square(kEpsilon) * point.loss * real(objective_.size()) / std::max(weight_, 1.0);
+  if (!is_iterative_ && moved_ > kMaxMoved) return false;
   return size_ * shrinkage <= allowed || (decrement_ <= rounding && shrinkage == 1);
 }
 
@@ -130,10 +155,13 @@ Point Stepper::moved(const Point& from, const Parameters& step, double share,
   // An old factor shrinks the error by about as much as the scores have moved. The more gradients a
   // new one costs, the further they may move.
   const double cost = real(objective_.size()) / 100;
-  moved_ += std::sqrt(std::max(0.0, decrement_) / curvature_);
-  const bool is_slow = steps_ > 1 && size_ > kSlow * last_size_ &&
-                       (cost < 4 || moves_.size() > 3 || asks_separation);
-  if (moved_ > std::clamp(0.02 * cost, 0.01, 0.5) || is_slow) return with_new_factor(coef, asked);
+  const double move = std::sqrt(std::max(0.0, decrement_) / curvature_);
+  moved_ += move;
+  const bool is_slow = steps_ > 1 && size_ > kSlow * last_size_;
+  const bool is_stale = moved_ > std::clamp(0.03 * cost, 0.02, kMaxMoved) || is_slow;
+  const bool is_nearly_done = moved_ > kMaxMoved && move < kMaxMoved / 10;
+  if ((is_stale && real(length(moves_) + 1) >= cost / 3) || is_nearly_done)
+    return with_new_factor(coef, asked);
   return objective_.at(std::move(coef), nullptr, precision, asked);
 }
 

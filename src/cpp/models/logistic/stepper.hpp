@@ -49,6 +49,7 @@ class Stepper {
   std::vector<std::pair<Parameters, Parameters>> moves_;
   double moved_ = 0;  // since then, as a typical row's change of score
   Index steps_ = 0;
+  Index factors_ = 0;
   double size_ = 0;  // of the last step and of the one before it, in the scaled norm
   double last_size_ = 0;
   double decrement_ = 0;
