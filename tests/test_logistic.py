@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import public_data
 import pytest
+import scipy.optimize
 import scipy.sparse
 import statsmodels.api as sm
 from hypothesis import given, settings
@@ -223,8 +224,51 @@ def test_extreme_scores_give_finite_losses_and_whole_probabilities():
     far = (np.array([-1000.0, -40, 1000]) - fit.intercept) / fit.coef[0]
     assert fit.log_loss(far, [1, 0, 0]) == pytest.approx(2000 / 3)
     assert_allclose(fit.predict_proba(far), [[1, 0], [1, np.exp(-40)], [0, 1]], 1e-12)
-    outlier = logistic(np.r_[X[:, 0], 1e12 * fit.coef], np.r_[y, 1])
-    assert_allclose([outlier.coef, outlier.stderr], [fit.coef, fit.stderr], 1e-9)
+    for size in (1e12, 1e17):
+        outlier = logistic(np.r_[X[:, 0], size * fit.coef], np.r_[y, 1])
+        assert_allclose([outlier.coef, outlier.stderr], [fit.coef, fit.stderr], 1e-9)
+    with pytest.raises(ValueError, match=r"row 1 that is not one of the classes \[0, 1\]"):
+        fit.log_loss([0, 1], [0, 2])
+
+
+def can_be_separated(X, y):
+    """By linear programming: whether some direction lowers no margin and raises one."""
+    A, classes = np.column_stack([np.ones(len(y)), X]), np.eye(y.max() + 1)
+    margins = np.vstack(
+        [np.kron(classes[own] - other, a) for a, own in zip(A, y, strict=True) for other in classes]
+    )
+    return (
+        -scipy.optimize.linprog(
+            -margins.sum(axis=0), -margins, 0 * margins[:, 0], bounds=(-1, 1)
+        ).fun
+        > 1e-7
+    )
+
+
+@settings(max_examples=150)
+@given(
+    st.integers(0, 2**32),
+    st.integers(2, 4),
+    st.sampled_from([0, 1, 4]),
+    st.sampled_from([0, 0, 1e-10, 1]),
+    st.booleans(),
+)
+def test_tiny_problems_end_at_their_optimum_or_their_limit(seed, classes, spread, alpha, whole):
+    rng = np.random.default_rng(seed)
+    X, y, _ = sample(seed, rng.integers(12, 40), 3, classes, rng.choice([1, 6]))
+    X, y = np.round(X) if whole else X, np.unique(np.r_[0, 1, y[2:]], return_inverse=True)[1]
+    w, units = 10 ** rng.uniform(-spread, spread, len(y)), 10.0 ** rng.integers(0, 7, 3)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        fit = logistic(X * units, y, alpha=alpha, sample_weight=w)
+    assert fit.separated == (alpha == 0 and can_be_separated(X, y))
+    assert fit.converged != fit.separated
+    assert bool(fit.separating_columns) == fit.separated
+    residuals = (np.eye(y.max() + 1)[y] - fit.predict_proba(X * units))[
+        :, -np.size(fit.intercept) :
+    ]
+    gradient = (residuals.T * w) @ X - alpha * fit.coef / units
+    assert np.abs([*gradient.ravel(), *(w @ residuals)]).max() < 1e-9 * w.sum()
 
 
 @pytest.mark.parametrize(

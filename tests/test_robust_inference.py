@@ -166,6 +166,15 @@ def test_a_row_with_a_parameter_to_itself_has_leverage_1_and_no_studentized_resi
     assert np.isnan(row.studentized)
 
 
+@pytest.mark.parametrize("outlier", [1e3, 1e9, 1e14])
+def test_a_gross_outlier_is_studentized_by_the_fit_without_it(outlier):
+    X, y, _, _, _ = panel()
+    y[0] = outlier
+    others = sm.OLS(y[1:], sm.add_constant(X)[1:]).fit().get_prediction(sm.add_constant(X)[:1])
+    expected = (outlier - others.predicted_mean[0]) / others.se_obs[0]
+    assert least_squares(X, y).influence(X, y).studentized[0] == pytest.approx(expected, 1e-9)
+
+
 def test_a_factor_or_a_term_is_tested_by_its_name():
     X, y, _, firm, _ = panel()
     table = pd.DataFrame({"x": X[:, 0], "g": np.array(list("abcd"))[firm % 4], "y": y})

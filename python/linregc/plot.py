@@ -137,6 +137,11 @@ def _draw_leverage(
             ax.annotate(
                 f"row {i % rows}", at, (-4, 4), textcoords="offset points", ha="right", size=8
             )
+    if alone := np.flatnonzero(leverage[:rows] == 1).tolist():  # they have no residual to draw
+        ax.axvline(
+            1, color="C3", linestyle=":", label=f"leverage 1: row {', '.join(map(str, alone[:5]))}"
+        )
+        ax.legend()
     ax.set_xlim(left=0)
     _label(ax, "leverage", "studentized residual")
     return ax
@@ -145,7 +150,7 @@ def _draw_leverage(
 def coefficients(
     fit: Fit, terms: Any = None, *, level: float = 0.95, ax: Axes | None = None
 ) -> Axes:
-    """Draw each coefficient, with its confidence interval if it has one.
+    """Draw each coefficient, with its confidence interval, or a cross if that is unknown.
 
     `terms` names those to draw, as for a fit's ``test``. By default they are all but the intercept.
     """
@@ -159,6 +164,8 @@ def coefficients(
         height = np.arange(len(shown)) + 0.6 * ((t + 0.5) / len(columns["coef"]) - 0.5)
         (dots,) = ax.plot(estimates, height, "o", markersize=5)
         if "low" in columns:
+            unknown = np.isnan(columns["low"][t, shown])
+            ax.plot(estimates[unknown], height[unknown], "x", color="black", markersize=10)
             ax.hlines(
                 height, columns["low"][t, shown], columns["high"][t, shown], color=dots.get_color()
             )

@@ -93,12 +93,11 @@ constexpr double kRoughPivot = 3e-2;
 // A sum of losses is known to about this share, so a smaller rise is none.
 constexpr double kLossAccuracy = 1e-13;
 // A direction separates if the margins that it lowers are this share of those that it raises. The
-// rows that it moves are then taken on until they have this much loss left.
+// rows that it moves are taken on until their other classes are far less likely than the second.
 constexpr double kSeparation = 1e-11;
-constexpr double kSeparatedLoss = 1e-13;
-// Those rows give a coefficient without a limit a variance of over 1 / that. One with a limit has
-// at most this many times the variance of a linear fit.
-constexpr double kMaxLogisticVariance = 1e9;
+constexpr double kCertain = 1e-10;
+// A smaller part in a direction that those rows leave free is the rounding of the factor.
+constexpr double kMinFreePart = 1e-12;
 
 // Absorbed effects
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input, _linregc, _progress, _warnings
-from .._input.views import Floats
+from .._input.views import Floats, Table
 from .._storage.fields import (
     Count,
     Labels,
@@ -62,8 +62,16 @@ class ClassifierFit(Fit):
         """
         examples = self._inputs.examples(X, y, missing)
         if self.coef.ndim == 2:
-            return _linregc.log_loss_and_error(self.coef, self.intercept, *examples)[1]
+            return self._log_loss_and_error(*examples)[1]
         return float(_linregc.misclassification_curve(self.coef, self.intercept, *examples)[0])
+
+    def _log_loss_and_error(self, features: Table, codes: Table) -> tuple[float, float]:
+        if len(unseen := np.flatnonzero(_input.dense(codes) < 0)):
+            raise ValueError(
+                f"y has a label at row {unseen[0]} that is not one of the classes "
+                f"{self.classes.tolist()}"
+            )
+        return _linregc.log_loss_and_error(self.coef, self.intercept, features, codes)
 
     def score(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
         """Return the accuracy. See `error` for the arguments."""

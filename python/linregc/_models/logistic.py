@@ -107,8 +107,7 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
 
     def log_loss(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
         """Return the mean of minus the logarithm of each label's probability. See `error`."""
-        examples = self._inputs.examples(X, y, missing)
-        return _linregc.log_loss_and_error(self.coef, self.intercept, *examples)[0]
+        return self._log_loss_and_error(*self._inputs.examples(X, y, missing))[0]
 
     def cov_params(self) -> Floats:
         """Return the covariance of the parameters of all the classes, in the order of `to_frame`.

@@ -96,6 +96,7 @@ std::vector<RowCoordinates::HighRow> RowCoordinates::high_rows(const std::vector
     factor.backward(added.influence.data());
     for (Index k = 0; k < size(); ++k) p[0] += combinations_[k][0] * q[k];
     for (Index k = 0; k < factor.rank(); ++k) p[1 + factor.basis[k]] = added.influence[k];
+    added.projection.assign(p, p + cols);
   }
   const Matrix<DD> sums =
       residual_products(data, scaling, projections, Precision::double_double, job, rows.data());
@@ -107,6 +108,17 @@ std::vector<RowCoordinates::HighRow> RowCoordinates::high_rows(const std::vector
     high[s].weighted_residual = -dot(sums[s], combinations_[size()], cols).hi / own;
   }
   return high;
+}
+
+double RowCoordinates::squares_without(const HighRow& row, Job& job) const {
+  const Index cols = combinations_.cols();
+  Matrix<DD> residual(1, cols);
+  std::copy_n(combinations_[size()], cols, residual[0]);
+  add_multiple(DD{row.weighted_residual / row.one_less_leverage}, row.projection.data(), cols,
+               residual[0]);
+  return residual_products(data, scaling, residual, Precision::double_double, job,
+                           &row.row)[0][cols]
+      .hi;
 }
 
 }  // namespace linregc

@@ -53,11 +53,15 @@ class RowCoordinates {
   struct HighRow {
     Index row;
     std::vector<DD> q;
+    std::vector<DD> projection;    // p[j], as a combination of [1, X, y]
     std::vector<DD> influence;     // on the coefficients of the basis
     double one_less_leverage = 0;  // or 0, if the row has a parameter to itself
     double weighted_residual = 0;
   };
   [[nodiscard]] std::vector<HighRow> high_rows(const std::vector<Index>& rows, Job& job) const;
+
+  // The residual sum of squares of the fit without that row, from the other rows alone.
+  [[nodiscard]] double squares_without(const HighRow& row, Job& job) const;
 
   const Dataset data;  // with that target alone
   const Scaling scaling;

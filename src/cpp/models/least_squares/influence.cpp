@@ -19,9 +19,8 @@ void add_target(const NormalEquations& equations, const ColumnFit& regression, c
     return std::sqrt(times_two_to(data.weight(row), -rows.scaling.weight_exponent));
   };
   // `residual` comes times the root of its weight.
-  const auto write = [&](Index row, double residual, double leverage, double rest) {
-    const double without =
-        std::max(0.0, regression.rss - (square(residual) / rest)) / (freedom - 1);
+  const auto write = [&](Index row, double residual, double leverage, double rest, double others) {
+    const double without = others / (freedom - 1);
     const bool has_noise = freedom > 0 && !equations.fits_exactly(regression);
     result.residual[first + row] =
         rows.scaling.to_caller(residual / root_weight(row), data.X.cols());
@@ -32,6 +31,7 @@ void add_target(const NormalEquations& equations, const ColumnFit& regression, c
         has_noise ? square(residual / rest) * leverage * freedom / (parameters * regression.rss)
                   : kNaN;
   };
+  std::vector<char> is_extreme(n);  // in its leverage, or in its share of the squares
   const RowParts parts(n, 128);
   job.expect_rows(n);
   job.parallel_for(parts.count(), rows.cycles() + (40 * real(n)), [&](Index part) {
@@ -40,17 +40,23 @@ void add_target(const NormalEquations& equations, const ColumnFit& regression, c
       reader.read(row, count);
       const double* leverage = reader.leverages(count);
       const double* residual = reader.residuals();
-      for (Index i = 0; i < count; ++i)
-        write(row + i, residual[i] * std::sqrt(reader.rest(i)), leverage[i], 1 - leverage[i]);
+      for (Index i = 0; i < count; ++i) {
+        const double weighted = residual[i] * std::sqrt(reader.rest(i));
+        const double others = regression.rss - (square(weighted) / (1 - leverage[i]));
+        write(row + i, weighted, leverage[i], 1 - leverage[i], others);
+        is_extreme[row + i] = static_cast<char>(
+            leverage[i] > kHighLeverage || (others < (1 - kHighLeverage) * regression.rss &&
+                                            freedom > 1 && !equations.fits_exactly(regression)));
+      }
     });
   });
   std::vector<Index> high;
   for (Index row = 0; row < n; ++row) {
-    if (result.leverage[first + row] > kHighLeverage) high.push_back(row);
+    if (is_extreme[row] != 0) high.push_back(row);
   }
   for (const RowCoordinates::HighRow& row : rows.high_rows(high, job)) {
     write(row.row, row.weighted_residual / root_weight(row.row), 1 - row.one_less_leverage,
-          row.one_less_leverage);
+          row.one_less_leverage, row.one_less_leverage > 0 ? rows.squares_without(row, job) : kNaN);
   }
 }
 

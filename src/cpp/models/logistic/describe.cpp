@@ -57,23 +57,24 @@ void move_to_least_norm(const ColumnRank& rank, Matrix<DD>& targets, Job& job) {
   }
 }
 
-// Standard errors come from the factor itself, and so need it to 8 digits.
-Cholesky final_factor(Objective& objective, const Parameters& coef, bool is_separated, Job& job) {
-  SymmetricMatrix hessian;
+// Standard errors come from the factor itself, and so need it to 8 digits. At the limit of a
+// separated fit, the rows that are all but certain have no curvature.
+Cholesky final_factor(Objective& objective, const Parameters& coef, bool is_separated,
+                      Objective::Hessian& hessian, Job& job) {
+  const SymmetricMatrix& matrix = hessian.matrix;
   if (!is_separated) {
     objective.at(coef, &hessian);
-    const RankTest test = RankTest::of(hessian, kFloat64RankTolerance);
-    Cholesky factor(hessian, test, Precision::float64, job);
+    const RankTest test = RankTest::of(matrix, kFloat64RankTolerance);
+    Cholesky factor(matrix, test, Precision::float64, job);
     const Cholesky::Spectrum spectrum = factor.spectrum(test.norm, job);
     if (factor.dependent.empty() &&
         kFloat64Error * spectrum.largest <= kMaxFactorError * square(spectrum.smallest))
       return factor;
   }
-  // Rows that are all but certain keep enough curvature for the factor to show which columns they
-  // hold.
-  objective.at(coef, &hessian, Precision::double_double, nullptr,
-               is_separated ? kSeparatedLoss / 1e5 : 0);
-  return {hessian, RankTest::of(hessian, kStrictRankTolerance / 10), Precision::double_double, job};
+  hessian.precision = Precision::double_double;
+  hessian.negligible = is_separated ? kCertain : 0;
+  objective.at(coef, &hessian);
+  return {matrix, RankTest::of(matrix, kStrictRankTolerance), Precision::double_double, job};
 }
 
 // Each row's gradient, in the coordinates that the rows of `inverse` give, times a power of its
@@ -130,21 +131,27 @@ std::vector<double> variances_of(const Matrix<double>& root, Index negative) {
   return variances;
 }
 
-// Which of the intercept and the features have a variance that only rows of no curvature could
-// give.
-std::vector<bool> without_limit(const ColumnRank& rank, const Matrix<double>& root,
-                                double class_weight) {
-  const ClassicalRoot linear(rank.equations);
-  Matrix<double> rows(linear.rows(), linear.cols());
-  for (Index k = 0; k < rows.rows(); ++k) linear.write_row(k, rows[k]);
-  const std::vector<double> reference = variances_of(rows, 0);
-  const std::vector<double> variances = variances_of(root, 0);
-  const Index width = linear.cols() - 1;
-  std::vector<bool> found(width);
-  for (Index k = 0; k < root.cols(); ++k) {
-    const Index j = k % width;
-    found[j] = found[j] ||
-               variances[k] * class_weight > kMaxLogisticVariance * reference[j == 0 ? width : j];
+// Which of the intercept and the features take part in a direction that the Hessian leaves free.
+std::vector<bool> undetermined(const Objective& objective, const SymmetricMatrix& hessian,
+                               const Cholesky& factor, Job& job) {
+  std::vector<bool> found(objective.request().cols() - 1);
+  for (const Index free : factor.dependent) {
+    job.checkpoint();
+    std::vector<DD> others(factor.rank());
+    for (Index k = 0; k < factor.rank(); ++k) others[k] = hessian(free, factor.basis[k]);
+    factor.solve(others.data());
+    const auto size_of = [&](Index k) { return std::sqrt(std::abs(hessian.diagonal(k).hi)); };
+    Parameters direction(objective.size());
+    direction[free] = {1};
+    for (Index k = 0; k < factor.rank(); ++k) {
+      if (std::abs(others[k].hi) * size_of(factor.basis[k]) > kMinFreePart * size_of(free))
+        direction[factor.basis[k]] = -others[k];
+    }
+    const Matrix<DD> targets = as_targets(objective, direction);
+    for (Index k = 0; k < targets.rows() * targets.cols(); ++k) {
+      const Index j = k % targets.cols();
+      found[j] = found[j] || std::abs(targets[0][k].hi) > (j == 0 ? kMinFreePart : 0);
+    }
   }
   return found;
 }
@@ -179,7 +186,8 @@ void add_coefficients(const Objective& objective, const Parameters& coef, const 
 void add_logistic_errors(Objective& objective, const Parameters& coef, const ColumnRank& rank,
                          const Dataset* data, const LogisticOptions& options, LogisticFit& fit,
                          Job& job) {
-  const Cholesky factor = final_factor(objective, coef, fit.separated, job);
+  Objective::Hessian hessian;
+  const Cholesky factor = final_factor(objective, coef, fit.separated, hessian, job);
   objective.make_exact();
   const PassRequest& request = objective.request();
   const Index d = fit.features();
@@ -194,12 +202,7 @@ void add_logistic_errors(Objective& objective, const Parameters& coef, const Col
     if (robust) inverse[k] = objective.spread(row);
   });
 
-  std::vector<bool> unknown(d + 1);
-  if (fit.separated)
-    unknown = without_limit(
-        rank, root, *std::min_element(request.class_weight.begin(), request.class_weight.end()));
-  for (const Index k : factor.dependent)
-    unknown[objective.used()[k % length(objective.used())]] = true;
+  std::vector<bool> unknown = undetermined(objective, hessian.matrix, factor, job);
   for (Index j = 0; j < d && fit.separated; ++j) {
     if (unknown[1 + j]) fit.separating_columns.push_back(j);
   }

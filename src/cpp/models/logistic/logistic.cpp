@@ -12,7 +12,7 @@
 namespace linregc {
 namespace {
 
-constexpr Index kMaxSteps = 200;
+constexpr Index kMaxSteps = 300;
 constexpr Index kMaxFormedParameters = 4000;
 
 struct Problem {

@@ -21,15 +21,15 @@ NewtonResult newton(Stepper& stepper, Point point, bool is_penalised, double tol
     Point next = stepper.moved(point, step, 1, may_diverge);
     for (double share = 0.5; !(next.objective <= point.objective * (1 + kLossAccuracy));
          share /= 2) {
-      if (share < kEpsilon) return {std::move(point), Outcome::out_of_steps, steps};
+      if (share < square(kEpsilon)) return {std::move(point), Outcome::out_of_steps, steps};
       next = stepper.moved(point, step, share, may_diverge);
     }
     stepper.accept(point, next);
     point = std::move(next);
 
-    // If a step raises some rows' margins and lowers none, the loss falls along it for ever. What
-    // is left to gain says how far those rows still are from certain.
-    if (point.step_separates && stepper.expected_gain() <= kSeparatedLoss)
+    // If a step raises some rows' margins and lowers none, the loss falls along it for ever. One
+    // huge x can make a step look so, but the other rows then still determine every coefficient.
+    if (point.step_separates && stepper.has_free_direction(point))
       return {std::move(point), Outcome::separated, steps};
   }
   return {std::move(point), Outcome::out_of_steps, max_steps};

@@ -76,15 +76,18 @@ SymmetricMatrix Objective::assembled(PassSums& sums) const {
   return hessian;
 }
 
-Point Objective::at(Parameters coef, SymmetricMatrix* hessian, Precision precision,
-                    const Parameters* step, double least_curvature) {
-  const Wanted kind = precision == Precision::float64 ? Wanted::hessian : Wanted::exact_hessian;
-  request_.wanted = hessian == nullptr ? Wanted::gradient : kind;
+Point Objective::at(Parameters coef, Hessian* hessian, const Parameters* step) {
+  request_.wanted = Wanted::gradient;
+  if (hessian != nullptr) {
+    request_.wanted =
+        hessian->precision == Precision::float64 ? Wanted::hessian : Wanted::exact_hessian;
+    request_.damping = hessian->damping;
+    request_.negligible = hessian->negligible;
+  }
   request_.coef = spread(coef);
   request_.direction = step == nullptr ? Matrix<DD>() : spread(*step);
-  request_.least_curvature = least_curvature;
   PassSums sums = pass_(request_);
-  if (hessian != nullptr) *hessian = assembled(sums);
+  if (hessian != nullptr) hessian->matrix = assembled(sums);
   const Parameters pull = penalty_times(coef);
   Point point;
   point.loss = sums(PassSums::loss);
@@ -92,7 +95,8 @@ Point Objective::at(Parameters coef, SymmetricMatrix* hessian, Precision precisi
   point.mistakes = sums(PassSums::mistakes);
   point.descent = gathered(sums);
   add_multiple(DD{-1}, pull.data(), size(), point.descent.data());
-  point.step_separates = sums(PassSums::against) < square(kSeparation) * sums(PassSums::along);
+  point.step_separates = sums(PassSums::against) < square(kSeparation) * sums(PassSums::along) &&
+                         sums(PassSums::doubt) < kCertain / 100;
   point.coef = std::move(coef);
   return point;
 }

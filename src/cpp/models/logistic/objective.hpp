@@ -19,7 +19,8 @@ struct Point {
   double objective = 0;
   double mistakes = 0;
   Parameters descent;  // minus the objective's gradient
-  // Whether the step that led here lowered no row's margin, if that was asked.
+  // If that was asked: whether the step that led here lowered no row's margin, and those that it
+  // raised are now all but certain.
   bool step_separates = false;
 };
 
@@ -39,10 +40,14 @@ class Objective {
   // As a request holds them.
   [[nodiscard]] Matrix<DD> spread(const Parameters& coef) const;
 
-  // With `hessian`, also sets that, in the given precision.
-  Point at(Parameters coef, SymmetricMatrix* hessian = nullptr,
-           Precision precision = Precision::float64, const Parameters* step = nullptr,
-           double least_curvature = 0);
+  struct Hessian {
+    Precision precision = Precision::float64;
+    double damping = 0;  // these two as in a request
+    double negligible = 0;
+    SymmetricMatrix matrix;
+  };
+  // Also sets the matrix of `hessian`, if that is given.
+  Point at(Parameters coef, Hessian* hessian = nullptr, const Parameters* step = nullptr);
   // The Hessian at `coef` times v.
   Parameters curvature(const Parameters& coef, const Parameters& v);
   // The penalty's part in the Hessian, between two classes' coefficients of one of the used

@@ -67,12 +67,10 @@ class PartSums {
             reader_.probability[c], real(c), reader_.padded(), reader_.label.data(),
             reader_.weight.data(), reader_.rest.data(), by);
       }
+      if (classes > 2 && !multiplies && !request_.is_rough) write_low_parts(c, count);
       add_products(c - 1, row, count);
     }
-    if (kept == nullptr) return;
-    for (Index c = 0; c < classes; ++c)
-      std::copy_n(reader_.probability[c], count, (*kept)[c] + row);
-    std::copy_n(reader_.class_weight.data(), count, (*kept)[classes] + row);
+    if (kept != nullptr) keep(row, count, *kept);
   }
 
   void add_to(PassSums& total) const {
@@ -87,6 +85,35 @@ class PartSums {
   }
 
  private:
+  void keep(Index row, Index count, Matrix<double>& kept) const {
+    for (Index c = 0; c < request_.classes(); ++c) {
+      double* out = kept[c] + row;
+      const double least = request_.negligible;
+      std::transform(reader_.probability[c], reader_.probability[c] + count, out,
+                     [least](double p) { return p < least ? 0 : p; });
+    }
+    for (Index i = 0; i < count && request_.damping > 0; ++i) {
+      double& own = kept[reader_.class_of(i)][row + i];
+      own = std::max(own, request_.damping);
+    }
+    std::copy_n(reader_.class_weight.data(), count, kept[request_.classes()] + row);
+  }
+
+  // What rounding took from the residuals of class c's own rows. With it a row's residuals add up
+  // to exactly 0, which a direction that moves several classes together depends on.
+  void write_low_parts(Index c, Index count) {
+    for (Index i = 0; i < count; ++i) {
+      by_[1][i] = 0;
+      if (reader_.class_of(i) != c) continue;
+      DD sum{-by_[0][i]};
+      for (Index other = 0; other < request_.classes(); ++other) {
+        if (other != c) sum += DD{reader_.weight[i] * reader_.probability[other][i]};
+      }
+      by_[1][i] = sum.hi * reader_.per_root[i];
+    }
+    std::fill(by_[1] + count, by_[1] + reader_.padded(), 0.0);
+  }
+
   // Of by_ with [1, X].
   void add_products(Index a, Index row, Index count) {
     double* by = by_[0];
@@ -97,7 +124,8 @@ class PartSums {
     }
     for (Index i = 0; i < count; ++i) by[i] *= reader_.per_root[i];
     std::fill(by + count, by + reader_.padded(), 0.0);
-    const kernels::Columns column{by, reader_.block->right.lo == nullptr ? nullptr : by_[1]};
+    const bool has_low = request_.classes() > 2 || reader_.block->right.lo != nullptr;
+    const kernels::Columns column{by, has_low ? by_[1] : nullptr};
     gradient_[a].add_quick(*reader_.block, column, column);
     if (split_.is_sparse) {
       kernels::active<kernels::SparseKernels>().add_transposed_exactly(
@@ -107,11 +135,16 @@ class PartSums {
 
   void add_margins(Index count) {
     std::array<double, 2> squares{};
+    double doubt = 0;
     for (Index i = 0; i < count; ++i) {
       const double own = moved_[reader_.class_of(i)][i];
-      for (Index c = 0; c < request_.classes() && reader_.weight[i] > 0; ++c)
-        squares[own > moved_[c][i] ? 1 : 0] += square(own - moved_[c][i]);
+      for (Index c = 0; c < request_.classes() && reader_.weight[i] > 0; ++c) {
+        const double rise = own - moved_[c][i];
+        squares[rise > 0 ? 1 : 0] += square(rise);
+        doubt += reader_.probability[c][i] * std::min(1.0, square(rise));
+      }
     }
+    scalars_[PassSums::doubt] += DD{doubt};
     scalars_[PassSums::against] += DD{squares[0]};
     scalars_[PassSums::along] += DD{squares[1]};
   }
@@ -169,10 +202,10 @@ void add_curvatures(const Dataset& data, const PassRequest& request, const Matri
     while ((a + 1) * a / 2 <= pair) ++a;
     const Index b = pair - (a * (a - 1) / 2);
     const auto make_hook = [&]() -> WeightHook {
-      return [first = kept[a], second = kept[b], own = kept[classes],
-              least = request.least_curvature](Index row, Index count, double* weights) {
+      return [first = kept[a], second = kept[b], own = kept[classes]](Index row, Index count,
+                                                                      double* weights) {
         for (Index i = 0; i < count; ++i)
-          weights[i] *= own[row + i] * std::max(least, first[row + i] * second[row + i]);
+          weights[i] *= own[row + i] * first[row + i] * second[row + i];
       };
     };
     const CrossProducts products = cross_products(data, request.scaling, precision, job, make_hook);
@@ -286,9 +319,9 @@ PassSums sum_rows(const Dataset& data, const PassRequest& request, Job& job) {
 }
 
 std::vector<double> PassRequest::serialised() const {
-  std::vector<double> out{
-      real(static_cast<Index>(wanted)), real(classes()), real(cols()),
-      real(direction.rows()),           least_curvature, real(scaling.weight_exponent)};
+  std::vector<double> out{real(static_cast<Index>(wanted)), real(classes()), real(cols()),
+                          real(direction.rows()),           damping,         negligible,
+                          real(scaling.weight_exponent)};
   out.insert(out.end(), scaling.exponent.begin(), scaling.exponent.end());
   out.insert(out.end(), scaling.shift.begin(), scaling.shift.end());
   out.insert(out.end(), class_weight.begin(), class_weight.end());
@@ -314,7 +347,8 @@ PassRequest PassRequest::from(const std::vector<double>& numbers) {
   const auto cols = static_cast<Index>(next(3, size / real(classes - 1)));
   const bool has_direction =
       next(request.wanted == Wanted::hessian_times_direction ? 1 : 0, size) > 0;
-  request.least_curvature = next();
+  request.damping = next();
+  request.negligible = next();
   request.scaling.weight_exponent = static_cast<int>(next(-1022, 1022));
   for (Index j = 1; j < cols; ++j)
     request.scaling.exponent.push_back(static_cast<int>(next(-1022, 1022)));

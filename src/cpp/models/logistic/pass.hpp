@@ -33,8 +33,11 @@ struct PassRequest {
   Scaling scaling;
   std::vector<double> class_weight;
   Matrix<DD> coef;
-  Matrix<DD> direction;        // optional, and shaped the same
-  double least_curvature = 0;  // for any row and pair of classes
+  Matrix<DD> direction;  // optional, and shaped the same
+  // For the Hessian: the least that a row's own probability counts as, and the least that counts at
+  // all.
+  double damping = 0;
+  double negligible = 0;
 };
 
 // Sums over the rows, in units of the scaling's weights. They add up over parts of the rows.
@@ -44,7 +47,8 @@ class PassSums {
 
   // `against` and `along` are the squares by which the direction lowers and raises the rows'
   // margins.
-  enum Scalar : std::uint8_t { loss, mistakes, against, along, scalars };
+  // `doubt` is the probability that it is still taking from wrong classes.
+  enum Scalar : std::uint8_t { loss, mistakes, against, along, doubt, scalars };
   DD& operator[](Scalar which) { return values[which]; }
   double operator()(Scalar which) const { return values[which].hi; }
   // For `totals`: each class's weight. `along` then counts the rows.

@@ -14,6 +14,8 @@ constexpr Index kFactorsInFloat64 = 20;
 // A factor from further away than this change in a typical score may misjudge the size of a step.
 constexpr double kMaxMoved = 0.2;
 
+constexpr double kDamping = 0.1;
+
 // Relative to its column's norm.
 double smallest_pivot(const Cholesky& factor, const SymmetricMatrix& matrix) {
   double smallest = factor.dependent.empty() ? 1 : 0;
@@ -39,34 +41,42 @@ Point Stepper::start_at(Parameters coef) {
 
 Point Stepper::with_new_factor(const Parameters& coef, const Parameters* step) {
   if (++factors_ > kFactorsInFloat64) {
-    precision = Precision::double_double;
+    precision_ = Precision::double_double;
     objective_.make_exact();
   }
+  const double damping = std::exchange(damping_, damping_ > kDamping / 100 ? damping_ / 30 : 0);
   while (true) {
-    SymmetricMatrix hessian;
-    Point point = objective_.at(coef, &hessian, precision, step);
+    Objective::Hessian hessian{precision_, damping, 0, {}};
+    const SymmetricMatrix& matrix = hessian.matrix;
+    Point point = objective_.at(coef, &hessian, step);
     // A row of weight 0 may hold a NaN, which only the exact reader leaves out.
     if (!std::isfinite(point.objective) && objective_.make_exact()) continue;
     if (!std::isfinite(point.objective)) return point;
-    const bool is_exact = precision == Precision::double_double;
-    factor_.emplace(
-        hessian, RankTest::of(hessian, is_exact ? kStrictRankTolerance : kFloat64RankOnlyTolerance),
-        precision, job_, std::vector<double>(), Cholesky::Inverse::unwanted);
+    const bool is_exact = precision_ == Precision::double_double;
+    const Cholesky& factor = factor_.emplace(
+        matrix, RankTest::of(matrix, is_exact ? kStrictRankTolerance : kFloat64RankOnlyTolerance),
+        precision_, job_, std::vector<double>(), Cholesky::Inverse::unwanted);
     // Rows near the boundary have most of the loss and of the curvature, in about this proportion.
     curvature_ = std::max(point.loss / 4, kEpsilon * weight_);
     for (Index u = length(mean_squares_); u < length(objective_.used()); ++u)
-      mean_squares_.push_back(std::abs((hessian.diagonal(u) - objective_.penalty(1, 1, u)).hi) /
+      mean_squares_.push_back(std::abs((matrix.diagonal(u) - objective_.penalty(1, 1, u)).hi) /
                               curvature_);
     moves_.clear();
     moved_ = 0;
+    is_damped_ = damping > 0;
     const bool was_too_rough =
-        smallest_pivot(*factor_, hessian) < kRoughPivot && objective_.make_exact();
-    if (is_exact || factor_->dependent.empty()) {
-      if (was_too_rough) return objective_.at(coef, nullptr, precision, step);
-      return point;
-    }
-    precision = Precision::double_double;
+        smallest_pivot(factor, matrix) < kRoughPivot && objective_.make_exact();
+    if (is_exact || factor.dependent.empty())
+      return was_too_rough ? objective_.at(coef, nullptr, step) : point;
+    precision_ = Precision::double_double;
   }
+}
+
+bool Stepper::has_free_direction(const Point& point) {
+  Objective::Hessian hessian{Precision::double_double, 0, kCertain, {}};
+  objective_.at(point.coef, &hessian);
+  const RankTest test = RankTest::of(hessian.matrix, kStrictRankTolerance);
+  return !Cholesky(hessian.matrix, test, Precision::double_double, job_).dependent.empty();
 }
 
 double Stepper::scaled_norm(const Parameters& values) const {
@@ -126,6 +136,15 @@ Parameters Stepper::solved_iteratively(const Point& point) {
 
 Parameters Stepper::step_from(const Point& point) {
   Parameters step = is_iterative_ ? solved_iteratively(point) : solved(point.descent);
+  const bool has_lost_rank = factor_ && !factor_->dependent.empty();
+  if (!is_iterative_ && !is_damped_ &&
+      (has_lost_rank || !(scaled_norm(step) < (1 / kDamping) + (2 * scaled_norm(point.coef))))) {
+    damping_ = kDamping;
+    with_new_factor(point.coef, nullptr);
+    step = solved(point.descent);
+    if (has_lost_rank && factor_ && !factor_->dependent.empty())
+      is_damped_ = false;  // then that was not the cause
+  }
   last_size_ = std::exchange(size_, scaled_norm(step));
   decrement_ = dot(step, point.descent).hi;
   ++steps_;
@@ -133,13 +152,14 @@ Parameters Stepper::step_from(const Point& point) {
 }
 
 bool Stepper::has_converged(const Point& point, double tolerance) const {
-  const double allowed = tolerance * (scaled_norm(point.coef) + kSmallestScore);
+  if (!is_iterative_ && (moved_ > kMaxMoved || is_damped_)) return false;
+  const double scale = scaled_norm(point.coef) + kSmallestScore;
   const double shrinkage = steps_ > 1 && size_ < 0.1 * last_size_ ? size_ / last_size_ : 1;
-  // Below the second limit the gradient is only the rounding of the probabilities.
+  // Below this the gradient is only the rounding of the probabilities.
   const double rounding =
       square(kEpsilon) * point.loss * real(objective_.size()) / std::max(weight_, 1.0);
-  if (!is_iterative_ && moved_ > kMaxMoved) return false;
-  return size_ * shrinkage <= allowed || (decrement_ <= rounding && shrinkage == 1);
+  return size_ * shrinkage <= tolerance * scale ||
+         (decrement_ <= rounding && size_ <= kMaxFactorError * scale);
 }
 
 Point Stepper::moved(const Point& from, const Parameters& step, double share,
@@ -150,7 +170,8 @@ Point Stepper::moved(const Point& from, const Parameters& step, double share,
   if (is_iterative_ || share < 1) {
     // A factor that was made at the end of the whole step is of no use here.
     moved_ = kInfinity;
-    return objective_.at(std::move(coef), nullptr, precision, asked);
+    damping_ = kDamping;
+    return objective_.at(std::move(coef), nullptr, asked);
   }
   // An old factor shrinks the error by about as much as the scores have moved. The more gradients a
   // new one costs, the further they may move.
@@ -159,10 +180,10 @@ Point Stepper::moved(const Point& from, const Parameters& step, double share,
   moved_ += move;
   const bool is_slow = steps_ > 1 && size_ > kSlow * last_size_;
   const bool is_stale = moved_ > std::clamp(0.03 * cost, 0.02, kMaxMoved) || is_slow;
-  const bool is_nearly_done = moved_ > kMaxMoved && move < kMaxMoved / 10;
+  const bool is_nearly_done = is_damped_ || (moved_ > kMaxMoved && move < kMaxMoved / 10);
   if ((is_stale && real(length(moves_) + 1) >= cost / 3) || is_nearly_done)
     return with_new_factor(coef, asked);
-  return objective_.at(std::move(coef), nullptr, precision, asked);
+  return objective_.at(std::move(coef), nullptr, asked);
 }
 
 void Stepper::accept(const Point& from, const Point& to) {

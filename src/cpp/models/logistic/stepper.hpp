@@ -27,10 +27,8 @@ class Stepper {
     return std::all_of(mean_squares_.begin(), mean_squares_.end(),
                        [](double x) { return x < kMaxSquare; });
   }
-  // By the last step, in units of the heaviest row's weight.
-  [[nodiscard]] double expected_gain() const { return decrement_; }
-
-  Precision precision = Precision::float64;
+  // Whether the rows that are not all but certain leave some direction free.
+  bool has_free_direction(const Point& point);
 
  private:
   Point with_new_factor(const Parameters& coef, const Parameters* step);
@@ -43,6 +41,11 @@ class Stepper {
   bool is_iterative_;
   std::vector<double> mean_squares_;
   Job& job_;
+  Precision precision_ = Precision::float64;
+  // A row on the wrong side has a gradient but next to no curvature, and so can ask for any step.
+  // After a step that was too long, the Hessian counts its probability as at least this.
+  double damping_ = 0;
+  bool is_damped_ = false;
   std::optional<Cholesky> factor_;
   double curvature_ = 0;  // of all the rows together, when it was made
   // The moves since then and what each did to the gradient, by which BFGS corrects the factor.
