@@ -15,6 +15,7 @@ from ._models.fit import Fit, RegressionFit
 from ._models.gradient_descent import GradientDescentFit, gradient_descent
 from ._models.groups import GroupedFits, grouped_least_squares
 from ._models.history import History
+from ._models.lasso import LassoCVFit, LassoFit, LassoPath, lasso, lasso_cv, lasso_path
 from ._models.least_squares import least_squares
 from ._models.least_squares_fit import LeastSquaresFit
 from ._models.logistic import LogisticFit, logistic
@@ -38,6 +39,9 @@ __all__ = [
     "GradientDescentFit",
     "GroupedFits",
     "History",
+    "LassoCVFit",
+    "LassoFit",
+    "LassoPath",
     "LeastSquaresFit",
     "LogisticFit",
     "ManyFits",
@@ -52,6 +56,9 @@ __all__ = [
     "__version__",
     "gradient_descent",
     "grouped_least_squares",
+    "lasso",
+    "lasso_cv",
+    "lasso_path",
     "least_squares",
     "load",
     "logistic",

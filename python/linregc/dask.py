@@ -20,6 +20,7 @@ from ._input.formula import Formula
 from ._input.views import Floats, Table
 from ._models.accumulator import Accumulator
 from ._models.fit import Fit
+from ._models.lasso import LassoFit
 from ._models.least_squares_fit import LeastSquaresFit
 from ._models.logistic import LogisticFit, class_weight_options, give_warnings
 
@@ -28,7 +29,7 @@ with needs("dask", "dask"):
     from dask.base import is_dask_collection
     from dask.delayed import delayed
 
-__all__ = ["accumulate", "least_squares", "logistic", "predict"]
+__all__ = ["accumulate", "lasso", "least_squares", "logistic", "predict"]
 
 da: Any = dask.array
 _MERGED_AT_ONCE = 8
@@ -44,6 +45,7 @@ def least_squares(
     missing: str = "raise",
     alpha: float = 0.0,
     fit_intercept: bool = True,
+    positive: bool = False,
     threads: int | None = 1,
 ) -> LeastSquaresFit:
     """Fit `linregc.least_squares` in a single pass, with the accuracy of an `Accumulator`.
@@ -68,7 +70,32 @@ def least_squares(
     accumulator: Accumulator = accumulate(
         X, y, sample_weight=sample_weight, missing=missing, threads=threads
     ).compute()
-    return accumulator.solve(alpha, fit_intercept)
+    return accumulator.solve(alpha, fit_intercept, positive=positive)
+
+
+def lasso(
+    X: Any,
+    y: Any,
+    alpha: float,
+    *,
+    sample_weight: Any = None,
+    missing: str = "raise",
+    threads: int | None = 1,
+    **options: Any,
+) -> LassoFit:
+    """Fit `linregc.lasso` in a single pass. The other options are those of `Accumulator.lasso`.
+
+    Examples
+    --------
+    >>> import dask.array as da, linregc.dask
+    >>> x = da.from_array([-1, 1, -1, 1], chunks=2)
+    >>> linregc.dask.lasso(x, 2 * x, 0.5).coef
+    array([1.5])
+    """
+    accumulator: Accumulator = accumulate(
+        X, y, sample_weight=sample_weight, missing=missing, threads=threads
+    ).compute()
+    return accumulator.lasso(alpha, **options)
 
 
 def accumulate(
@@ -110,17 +137,14 @@ def logistic(
     accumulator, *labels = delayed(tuple)(
         [_merged([each[0] for each in surveys]), *(each[1] for each in surveys)]
     ).compute()
-    moments = accumulator._moments
-    if moments.n_samples == 0:
+    if accumulator.n_samples == 0:
         raise ValueError("X has no rows of positive weight")
     classes = np.array(
         sorted({label for each in labels for label in each.tolist()}),
         np.result_type(*(each for each in labels if len(each))),
     )
     classes.flags.writeable = False
-    if moments.formula:
-        fit_intercept = moments.formula.fits_intercept(fit_intercept)
-    moments = moments.with_bases(alpha != 0, fit_intercept)
+    moments, fit_intercept = accumulator._for_fit(alpha, fit_intercept)
     names, inputs = (
         moments.feature_names,
         _input.Inputs(moments.feature_names, moments.schema, None, classes),

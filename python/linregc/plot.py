@@ -35,7 +35,7 @@ with needs("matplotlib", "plot"):
     from matplotlib.colors import LinearSegmentedColormap
     from matplotlib.ticker import MaxNLocator
 
-__all__ = ["animate", "boundary", "coefficients", "history", "regression", "residuals"]
+__all__ = ["animate", "boundary", "coefficients", "history", "path", "regression", "residuals"]
 
 _Move = Callable[[Floats, float], None]  # redraws a picture's line for a coef and an intercept
 
@@ -176,6 +176,49 @@ def coefficients(
     _label(ax, "coefficient" + f", with its {100 * level:g}% interval" * ("low" in columns), "")
     if entries:
         _legend(ax, entries)
+    return ax
+
+
+def path(fit: Fit, *, ax: Axes | None = None) -> Axes:
+    """Draw the coefficients against alpha, and the cross-validated error on a second axis.
+
+    It takes the result of `lasso_path`, which has only the first, of `ridge_cv`, which has only the
+    second, or of `lasso_cv`. The ten coefficients that come in first are named.
+    """
+    if not hasattr(fit, "alphas"):
+        raise TypeError(
+            f"plotting a path takes lasso_path, lasso_cv or ridge_cv, not a {type(fit).__name__}"
+        )
+    known, ax = vars(fit), _axes(ax)
+    alphas, entries = known["alphas"], []
+    coef = known.get("coef_path", None if "cv_error" in known else fit.coef)
+    second: Any = ax
+    if coef is not None:
+        names = fit._terms[fit._has_intercept :]
+        used = np.flatnonzero(coef.any(axis=0))
+        used = used[np.argsort((coef[:, used] != 0).argmax(axis=0), kind="stable")]
+        ax.plot(alphas, coef[:, used[10:]], color="0.8", linewidth=0.7)
+        entries = [(ax.plot(alphas, coef[:, j])[0], names[j]) for j in used[:10]]
+        _label(ax, "alpha", "coefficient")
+        second = ax.twinx() if "cv_error" in known else None
+    if second is not None:
+        order = np.argsort(alphas)
+        error, spread = known["cv_error"][order], known.get("cv_stderr", 0 * alphas)[order]
+        entries.append((second.plot(alphas[order], error, color="black", linewidth=2)[0], "error"))
+        second.fill_between(
+            alphas[order], error - spread, error + spread, color="black", alpha=0.12, linewidth=0
+        )
+        entries.append(
+            (second.axvline(known["alpha"], color="black", linestyle="--"), "best alpha")
+        )
+        _label(second, "alpha", "cross-validated mean squared error")
+    least = alphas[alphas > 0].min(initial=np.inf)
+    if alphas.min() > 0:
+        ax.set_xscale("log")
+    elif np.isfinite(least):
+        ax.set_xscale("symlog", linthresh=least)
+    if entries:
+        _legend(second or ax, entries)
     return ax
 
 

@@ -82,6 +82,11 @@ constexpr double kMaxLostFromInterpolation = 1e-4;
 // With no entry of a dependency above this, the least-norm system loses at most 8 of its 32 digits.
 constexpr double kMaxNullEntry = 1e4;
 
+// The lasso
+
+// How closely its gradients meet the penalty, as a share of that.
+constexpr double kOptimality = 1e-10;
+
 // Logistic regression
 
 // It promises 1e-10, and this is an estimate from the last two steps. Coefficients near 0 are

@@ -22,6 +22,7 @@ from .._storage.fields import (
 )
 from .._storage.saved import Saved, load
 from .._storage.schema import Orders, Terms, require_named_by
+from .lasso import LassoFit, lasso_fit, net_attributes
 from .least_squares_fit import LeastSquaresFit, fit_attributes
 from .moments import Moments
 
@@ -145,7 +146,9 @@ class Accumulator(Saved, kind="accumulator"):
             self._moments = self._moments.plus(moments, source)
         return self
 
-    def solve(self, alpha: float = 0.0, fit_intercept: bool = True) -> LeastSquaresFit:
+    def solve(
+        self, alpha: float = 0.0, fit_intercept: bool = True, *, positive: bool = False
+    ) -> LeastSquaresFit:
         """Return the fit that `least_squares` would give on all the rows.
 
         Warns
@@ -155,15 +158,47 @@ class Accumulator(Saved, kind="accumulator"):
         AccuracyWarning
             If X is so ill-conditioned that one pass cannot vouch for 6 digits.
         """
-        moments = self._moments
-        if moments.formula:
-            fit_intercept = moments.formula.fits_intercept(fit_intercept)
-        moments = moments.with_bases(alpha != 0, fit_intercept)
+        moments, fit_intercept = self._for_fit(alpha, fit_intercept)
         state, names, flat, target_names, n_dropped, schema, _ = moments
         columns = Table(np.empty((0, len(names or ()))), names)
         options = {"flat": flat, "alpha": alpha, "fit_intercept": fit_intercept, "threads": None}
-        result = _linregc.solve_state(state, columns, options, None)
+        result = _linregc.solve_state(state, columns, options | {"positive": positive}, None)
+        result["positive"] = bool(positive)
         return LeastSquaresFit(fit_attributes(result, names, target_names, schema, n_dropped))
+
+    def lasso(
+        self,
+        alpha: float,
+        *,
+        l1_ratio: float = 1.0,
+        standardize: bool = True,
+        positive: bool = False,
+        fit_intercept: bool = True,
+    ) -> LassoFit:
+        """Return the fit that `linregc.lasso` would give on all the rows."""
+        moments, fit_intercept = self._for_fit(alpha, fit_intercept)
+        state, names, flat, target_names, n_dropped, schema, _ = moments
+        options = {
+            "l1_ratio": l1_ratio,
+            "standardize": standardize,
+            "positive": positive,
+            "fit_intercept": fit_intercept,
+        }
+        result = _linregc.lasso_of_state(state, options | {"alpha": alpha, "threads": None})
+        result |= {
+            "feature_names": names,
+            "target_names": target_names,
+            "n_dropped": n_dropped,
+            "_schema": schema,
+        }
+        return lasso_fit(result | net_attributes(options), flat)
+
+    def _for_fit(self, alpha: float, fit_intercept: bool) -> tuple[Moments, bool]:
+        """Its moments with such a fit's bases, and whether a formula leaves it an intercept."""
+        moments = self._moments
+        if moments.formula:
+            fit_intercept = moments.formula.fits_intercept(fit_intercept)
+        return moments.with_bases(alpha != 0, fit_intercept), fit_intercept
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Accumulator:

@@ -137,7 +137,7 @@ class Estimates(Fit):
     @property
     def _has_errors(self) -> bool:
         """Whether they apply to this kind of fit at all."""
-        return not vars(self)["alpha"]
+        return not (vars(self)["alpha"] or vars(self).get("positive"))
 
     def _test_errors(self) -> tuple[float | Floats, Floats]:
         """The standard errors of intercept and coef, but no less than y's rounding could cause."""

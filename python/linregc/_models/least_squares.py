@@ -22,6 +22,7 @@ def least_squares(
     lags: int | None = None,
     cluster: Any = None,
     absorb: Any = None,
+    positive: bool = False,
     threads: int | None = None,
     progress: _progress.Progress = False,
 ) -> LeastSquaresFit:
@@ -52,6 +53,8 @@ def least_squares(
     absorb : columns of keys, or their names in X, optional
         Factors of any size whose dummies are fitted too, in place of the intercept. The result is
         an `AbsorbedFit`.
+    positive : bool
+        Whether no coefficient may be negative. The fit is exact, and has no standard errors.
     threads : int, optional
         The most threads to use. The result does not depend on it.
     progress : bool or callable
@@ -84,12 +87,16 @@ def least_squares(
     }
     if lags is not None:
         options["lags"] = lags
+    if positive is not False:
+        options["positive"] = positive
     if keyed:
         options |= related.key_options(data)
     result = _progress.run(_linregc.least_squares, progress, features, targets, weights, options)
     if cluster is not None:
         covariance = "cluster"
     fit_attributes(result, features.names, targets.names, schema, n_dropped, covariance)
+    if positive:
+        result["positive"] = True
     if frame is not None:
         result |= data.attributes()
     if absorb is not None:

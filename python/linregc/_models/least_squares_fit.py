@@ -59,7 +59,7 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         How many times its correlation with the other features inflates each one's variance.
     n_clusters : tuple of int
         For each column of `cluster`.
-    alpha, fit_intercept, covariance, lags
+    alpha, fit_intercept, covariance, lags, positive
         The options of the fit. `covariance` is "cluster" if it had clusters.
     """
 
@@ -69,6 +69,7 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
     vif: Floats
     n_clusters: tuple[int, ...]
     lags: int
+    positive: bool
     _negative_rows: int
     has_constant: bool
     rank: int
@@ -91,6 +92,7 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         "fit_intercept": Flag(),
         "covariance": Word("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cluster"),
         "lags": Count(),
+        "positive": Flag(),
         "n_clusters": Counts(),
         "f_statistic": Numbers("targets"),
         "log_likelihood": Numbers("targets"),
@@ -160,10 +162,8 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         return found
 
     def _influence(self, X: Any, y: Any, sample_weight: Any, missing: str) -> dict[str, Floats]:
-        if self.alpha or self.iterations:
-            raise ValueError(
-                "influence needs standard errors, which ridge and the iterative solver lack"
-            )
+        if not self._has_errors or self.iterations:
+            raise ValueError("influence needs standard errors, and this fit has none")
         features, targets, weights = self._inputs.weighted_examples(X, y, sample_weight, missing)
         options = {"alpha": 0.0, "fit_intercept": self.fit_intercept, "threads": None}
         found = _linregc.influence(features, targets, weights, options)

@@ -12,6 +12,7 @@ from .summary import MOST_TERMS, Summary, coefficient_tables, p_value, report
 def least_squares_summary(fit: Any, level: float) -> Summary:
     names, many = fit.target_names, fit.coef.ndim == 2
     title = f"Ridge regression, alpha = {fit.alpha:g}" if fit.alpha else "Least squares"
+    title += ", non-negative" * fit.positive
     if names and not many:
         title += f", for {names[0]}"
     corners = names or [f"target {t}" for t in range(len(fit.coef))] if many else [""]
@@ -81,7 +82,8 @@ def _facts(fit: Any) -> list[str]:
     if absorbed:
         fits.append(f"within {fit.r2_within:.6g}")
     fits.append(f"mean squared error {fit.in_sample_error:.6g}")
-    fits.append(f"condition number {fit.condition:.3g}")
+    if not fit.positive:
+        fits.append(f"condition number {fit.condition:.3g}")
     facts = [
         f"{_rows_used(fit)}, rank {rank} of {fit.coef.shape[-1]}, "
         f"{fit.degrees_of_freedom:,} residual degrees of freedom",
@@ -95,7 +97,7 @@ def _facts(fit: Any) -> list[str]:
         tests = zip(np.ravel(fit.f_statistic)[:20], np.ravel(fit.f_p_value), strict=False)
         listed = "; ".join(f"{statistic:.4g}, p {p_value(p)}" for statistic, p in tests)
         facts.append(f"F({fit._tested}, {fit._test_freedom}) {listed}")
-    if not (fit.alpha or fit.iterations):
+    if fit._has_errors and not fit.iterations:
         facts.append(f"Standard errors: {_kind_of_errors(fit)}")
     return facts
 
@@ -109,7 +111,9 @@ def _notes(fit: Any) -> list[str]:
             "There are too many features for their cross products, so an iterative solver found "
             f"the coefficients, in {fit.iterations:,} steps. It gives no standard errors."
         )
-    if fit.degrees_of_freedom == 0 and not fit.alpha:
+    if fit.positive:
+        notes.append("The rank counts the coefficients above 0. They have no standard errors.")
+    elif fit.degrees_of_freedom == 0 and not fit.alpha:
         notes.append("There are no residual degrees of freedom, so standard errors are unknown.")
     elif fit._negative_rows and np.isnan(np.delete(errors, dependent, axis=1)).any():
         notes.append("A two-way variance came out negative, as it can with few clusters.")

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
 from typing import Any
 
-import numpy as np
-
 from .. import _input, _linregc, _progress
-from .._input import keys
+from .._input.folds import alphas_in, fold_options, labels_in
 from .._input.views import Floats
 from .._storage.fields import (
     Numbers,
@@ -38,7 +35,7 @@ class RidgeCVFit(LeastSquaresFit, kind="ridge_cv"):
 def ridge_cv(
     X: Any,
     y: Any,
-    alphas: Any,
+    alphas: Any = None,
     *,
     folds: Any = 5,
     sample_weight: Any = None,
@@ -51,9 +48,11 @@ def ridge_cv(
 
     Parameters
     ----------
-    alphas : sequence of float
-    folds : int, array of shape (n,), or the name of a column of X
-        The number of contiguous folds, or a label for each row's fold.
+    alphas : sequence of float, optional
+        By default a grid of its own, which reaches past the best on both sides.
+    folds : int, "loo", array of shape (n,), the name of a column of X, or a splitter
+        The number of contiguous folds; leaving each row out, exactly; a label for each row's fold;
+        or a scikit-learn splitter, or its (train, test) pairs.
     X, y, sample_weight, missing, fit_intercept, threads, progress
         As for `least_squares`.
 
@@ -63,25 +62,17 @@ def ridge_cv(
     >>> linregc.ridge_cv(range(10), range(0, 20, 2), [0.1, 10]).alpha
     0.1
     """
-    listed = _input.array([alphas] if np.ndim(alphas) == 0 else alphas, "alphas")
-    candidates = (
-        listed if listed.dtype.kind in "fiu" else _input.dense(_input.table(listed, "alphas"))
-    )
-    labels = folds if isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0 else None
+    candidates = None if alphas is None else alphas_in(alphas)
+    penalty = 1 if candidates is None else candidates
     data = _input.training_data(
-        X, y, sample_weight, missing, candidates, fit_intercept, keyed={"folds": labels}
+        X, y, sample_weight, missing, penalty, fit_intercept, keyed={"folds": labels_in(folds)}
     )
     features, targets, weights = data[:3]
-    if data.keys:
-        folds, _, nulls = keys.encode(data.keys["folds"], "folds")
-        if nulls is not None and missing != "drop":
-            raise keys.null_error("folds", nulls)
     options = {
         "alphas": candidates,
-        "folds": folds,
         "fit_intercept": data.fit_intercept,
         "threads": threads,
-    }
+    } | fold_options(folds, data)
     result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
     return RidgeCVFit(
         fit_attributes(result, features.names, targets.names, data.schema, data.n_dropped)

@@ -48,4 +48,9 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         unknown[key] = (
             [None] * len(document[like]) if isinstance(document.get(like), list) else None
         )
-    return document | unknown | counts | {"has_constant": document.get("fit_intercept")}
+    return (
+        document
+        | unknown
+        | counts
+        | {"has_constant": document.get("fit_intercept"), "positive": False}
+    )

@@ -59,6 +59,21 @@ std::vector<const Index*> TrainingData::keys(const Options& given, const char* n
   return columns;
 }
 
+void TrainingData::set_folds(FoldOptions& out, const Options& given) const {
+  if (given.has("folds")) out.folds = given.integer("folds");
+  for (const Index* labels : keys(given, "fold_labels")) out.fold_labels = labels;
+  if (!given.has("splits")) return;
+  const auto rows_in = [](py::handle array) {
+    const auto rows = contiguous<Index>(array);
+    return std::vector<Index>(rows.data(), rows.data() + rows.size());
+  };
+  for (const py::handle pair : given.get("splits")) {
+    TrainAndTest& split = out.splits.emplace_back();
+    split.train = rows_in(pair[py::int_(0)]);
+    split.test = rows_in(pair[py::int_(1)]);
+  }
+}
+
 void set_warning(const py::dict& result, const std::string& warning) {
   if (!warning.empty()) result["warning"] = warning;
 }

@@ -58,6 +58,9 @@ struct TrainingData {
     out.cluster = keys(given, "cluster");
   }
 
+  // From "fold_labels", "splits" or "folds", whichever is there.
+  void set_folds(FoldOptions& out, const Options& given) const;
+
   // An option that is a list of contiguous int64 arrays, if it is there.
   [[nodiscard]] std::vector<const Index*> keys(const Options& given, const char* name) const;
 };
@@ -148,5 +151,6 @@ void bind_tables(py::module_& module);
 void bind_predict(py::module_& module);
 void bind_inference(py::module_& module);
 void bind_logistic(py::module_& module);
+void bind_lasso(py::module_& module);
 
 }  // namespace linregc::bindings

@@ -59,6 +59,7 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool fl
       Attribute{"_schema", py::none()},
       Attribute{"target_names", py::none()},
       Attribute{"covariance", py::none()},
+      Attribute{"positive", py::bool_(false)},
   };
   // Copying a blank dict saves making its keys and growing it, which a small fit would notice.
   static std::array<py::handle, std::tuple_size_v<decltype(values)>> keys;
@@ -93,6 +94,7 @@ py::dict fit_least_squares(py::handle X, py::handle y, py::handle sample_weight,
   auto options = data.options<LeastSquaresOptions>(given, progress);
   data.set_errors(options, given);
   options.keep_state = given.has("keep_state");
+  options.positive = given.has("positive") && given.flag("positive");
   options.absorb = data.keys(given, "absorb");
   LeastSquaresFit fit =
       without_gil([&] { return least_squares(data.X.view, data.y.view, options); });
@@ -138,6 +140,7 @@ py::dict solve_state(py::handle state, py::handle columns, const Options& given,
   options.alpha = given.real("alpha");
   options.fit_intercept = given.flag("fit_intercept");
   if (named.view.cols == accumulator.features()) options.names = named.view.names;
+  options.positive = given.flag("positive");
   LeastSquaresFit fit = without_gil([&] { return accumulator.solve(options); });
   return to_dict(fit, options.alpha, options.fit_intercept, given.flag("flat"));
 }
@@ -145,25 +148,21 @@ py::dict solve_state(py::handle state, py::handle columns, const Options& given,
 py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, const Options& given,
                       py::handle progress) {
   const TrainingData data{X, y, sample_weight};
-  const std::vector<double> candidates = to_vector(given.get("alphas"));
+  const bool has_grid = !given.get("alphas").is_none();
+  const std::vector<double> candidates =
+      has_grid ? to_vector(given.get("alphas")) : std::vector<double>();
   RidgeCvOptions options;
-  Keys labels;
-  if (py::isinstance<py::array>(given.get("folds"))) {
-    labels = contiguous<Index>(given.get("folds"));
-    if (labels.size() != data.X.view.rows)
-      throw py::value_error("folds must have a label for each row of X");
-    options.fold_labels = labels.data();
-  } else {
-    options.folds = given.integer("folds");
-  }
+  data.set_folds(options, given);
   options.sample_weight = data.weights.view;
   options.fit_intercept = given.flag("fit_intercept");
   set_run_options(options, given, progress);
-  RidgeCvFit fit =
-      without_gil([&] { return ridge_cv(data.X.view, data.y.view, candidates, options); });
+  RidgeCvFit fit = without_gil([&] {
+    return has_grid ? ridge_cv(data.X.view, data.y.view, candidates, options)
+                    : ridge_cv_on_grid(data.X.view, data.y.view, options);
+  });
   py::dict out = to_dict(fit, fit.alpha, options.fit_intercept, data.y.flat);
-  out["alphas"] = frozen_array(candidates, {static_cast<Index>(candidates.size())});
-  out["cv_error"] = frozen_array(fit.cv_error, {static_cast<Index>(candidates.size())});
+  out["alphas"] = per_target(fit.alphas, false);
+  out["cv_error"] = per_target(fit.cv_error, false);
   return out;
 }
 

@@ -26,6 +26,7 @@ linregc_status fit_many(const linregc_matrix& X, const linregc_matrix& y, const 
   return guarded(message, [&] {
     const Options from = classical(given);
     const linregc_fits out = complete("fits", required("fits", fits), linregc_fits_init);
+    if (from.positive != 0) throw InputError("groups and windows do not take positive");
     ManyFitsOptions options;
     set_regression_options(options, from);
     if (from.min_rows != 0) options.min_rows = from.min_rows;
@@ -54,6 +55,7 @@ linregc_status linregc_least_squares(linregc_matrix X, linregc_matrix y, const O
     LeastSquaresOptions to;
     set_regression_options(to, from);
     to.covariance = enum_of<Covariance>(from.covariance);
+    to.positive = from.positive != 0;
     return result.store(least_squares(view_of("X", X, from.column_names), view_of("y", y), to));
   });
 }
@@ -137,6 +139,7 @@ linregc_status linregc_accumulator_solve(const linregc_accumulator* accumulator,
     to.alpha = from.alpha;
     to.fit_intercept = from.fit_intercept != 0;
     to.names = from.column_names;
+    to.positive = from.positive != 0;
     return result.store(required("accumulator", accumulator)->solve(to));
   });
 }

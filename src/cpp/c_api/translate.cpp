@@ -1,13 +1,6 @@
 #include "c_api/translate.hpp"
 
 namespace linregc::c_api {
-namespace {
-
-void copy_to(double* out, const std::vector<double>& values) {
-  if (out != nullptr) std::copy(values.begin(), values.end(), out);
-}
-
-}  // namespace
 
 void set_text(linregc_message* message, const char* text) noexcept {
   if (message == nullptr) return;
@@ -64,6 +57,10 @@ MatrixView view_of(const char* name, const linregc_matrix& matrix, const char* c
   return view;
 }
 
+void copy_to(double* out, const std::vector<double>& values) {
+  if (out != nullptr) std::copy(values.begin(), values.end(), out);
+}
+
 Result::Result(linregc_fit* fit) : given_(required("fit", fit)) {
   const linregc_fit given = complete("fit", fit, linregc_fit_init);
   whole_ = {given.size, given.coef, given.coef_stderr, given.intercept, given.intercept_stderr,
@@ -116,6 +113,15 @@ std::string Result::store(const LogisticFit& fit) {
   whole_.separated = fit.separated ? 1 : 0;
   store_model(fit, fit.n_samples);
   return warning;
+}
+
+std::string Result::store(const LassoFit& fit) {
+  copy_to(whole_.r2, fit.r2);
+  for (const double error : fit.in_sample_error)
+    whole_.in_sample_error += error / static_cast<double>(fit.targets());
+  whole_.converged = 1;
+  store_model(fit, fit.n_samples);
+  return {};
 }
 
 std::string Result::store(const ClassifierFit& fit) {

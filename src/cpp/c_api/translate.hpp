@@ -49,6 +49,12 @@ constexpr std::size_t first_size(const linregc_classifier_options* /*type*/) {
 constexpr std::size_t first_size(const linregc_logistic_options* /*type*/) {
   return offsetof(linregc_logistic_options, balanced) + sizeof(int);
 }
+constexpr std::size_t first_size(const linregc_lasso_options* /*type*/) {
+  return offsetof(linregc_lasso_options, folds) + sizeof(int64_t);
+}
+constexpr std::size_t first_size(const linregc_path* /*type*/) {
+  return offsetof(linregc_path, within_one_stderr) + sizeof(int64_t);
+}
 constexpr std::size_t first_size(const linregc_fit* /*type*/) {
   return offsetof(linregc_fit, best_update) + sizeof(int64_t);
 }
@@ -111,6 +117,9 @@ void set_regression_options(RegressionOptions& options, const From& from) {
   options.fit_intercept = from.fit_intercept != 0;
 }
 
+// Unless `out` is null.
+void copy_to(double* out, const std::vector<double>& values);
+
 // The caller's linregc_fit. It is checked at once, and written only by store().
 class Result {
  public:
@@ -120,6 +129,7 @@ class Result {
   std::string store(const LeastSquaresFit& fit);
   std::string store(const GradientDescentFit& fit);
   std::string store(const ClassifierFit& fit);
+  std::string store(const LassoFit& fit);
   std::string store(const LogisticFit& fit);
 
  private:

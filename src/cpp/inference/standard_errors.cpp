@@ -92,6 +92,18 @@ double log_likelihood(const Moments& moments, const ColumnFit& regression) {
 
 }  // namespace
 
+Uncertainty unit_uncertainty(const NormalEquations& equations, Job& job) {
+  Uncertainty uncertainty;
+  for (Index j = 0; j < equations.moments.features; ++j)
+    uncertainty.centre.push_back(equations.moments.scaling.to_caller(equations.centre(j).hi, j));
+  uncertainty.scale = uncertainty.sigma = {1};
+  const ClassicalRoot root(equations);
+  column_norms(
+      root.rows(), root.rows(), equations, [&](Index k, double* out) { root.write_row(k, out); },
+      &uncertainty.root, job);
+  return uncertainty;
+}
+
 void leave_out_standard_errors(LeastSquaresFit& fit) {
   fit.coef_stderr.assign(fit.coef.size(), kNaN);
   fit.vif.assign(fit.features(), kNaN);

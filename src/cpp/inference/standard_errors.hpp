@@ -20,4 +20,11 @@ namespace linregc {
 // Fills them with NaN.
 void leave_out_standard_errors(LeastSquaresFit& fit);
 
+// That of noise of variance 1, in the units of the equations' weights.
+Uncertainty unit_uncertainty(const NormalEquations& equations, Job& job);
+
+// As prediction_stderr. Returns whether the points were finite.
+bool write_prediction_errors(const Uncertainty& uncertainty, const Design& points,
+                             const Design& weights, double* out, Job& job);
+
 }  // namespace linregc

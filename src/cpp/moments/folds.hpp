@@ -1,43 +1,80 @@
-// The moments of the folds of a cross-validation. The rows are read once.
+// The folds of a cross-validation: their rows, their moments, and a model's error on them.
 #pragma once
 
 #include <optional>
 
+#include "linregc/cross_validation.hpp"
 #include "linregc/many_fits.hpp"
 #include "moments/moments.hpp"
 
 namespace linregc {
 
-// Which rows each fold holds: `count` contiguous folds, or one for each label if those are given.
-// Rows that X skips have a label too.
+// Which rows each fold holds. Rows that X skips have a label too.
 class FoldRows {
  public:
-  FoldRows(const Design& X, Index count, const Index* labels, const RunOptions& options);
+  FoldRows(const Design& X, const FoldOptions& folds, const RunOptions& options);
 
   [[nodiscard]] Index count() const { return count_; }
-  [[nodiscard]] bool are_contiguous() const { return !groups_; }
+  [[nodiscard]] bool are_contiguous() const { return !groups_ && splits_.empty(); }
+  // Whether each row is held out once, and trains every other fold.
+  [[nodiscard]] bool are_partition() const { return splits_.empty(); }
+  [[nodiscard]] bool leave_one_out() const { return are_contiguous() && count_ == rows_; }
   [[nodiscard]] RowList held_out(Index fold) const;
-  [[nodiscard]] std::vector<Index> training(Index fold) const;
+  [[nodiscard]] std::vector<Index> training(Index fold) const;  // ascending
 
  private:
   Index rows_;
   Index count_;
   std::optional<Groups> groups_;
+  const std::vector<TrainAndTest>& splits_;
 };
 
-// Throws unless some row outside a fold has a positive weight.
-void require_weight_outside(Index rows_of_positive_weight);
+// Sums of squared residuals are over all the targets, in units of 2^(2 exponent) times those of the
+// weights, so that none overflows.
+struct FoldWeights {
+  std::vector<double> of_fold;  // the weight that each holds out
+  int exponent = 0;
 
-struct Folds {
+  // Throws InputError if there is none.
+  [[nodiscard]] double total() const;
+};
+
+// The rows are read once, if the folds are a partition.
+struct FoldMoments {
   // `spare_bytes` is what the caller will need besides.
-  Folds(const Dataset& data, const FoldRows& rows, double spare_bytes, Job& job);
+  FoldMoments(const Dataset& data, const FoldRows& rows, Precision precision, double spare_bytes,
+              Job& job);
 
-  // A fold's weighted sum of squared residuals for one target of a model, in the units of `all`.
-  [[nodiscard]] double held_out_squares(Index fold, const LinearModel& model, Index target) const;
+  // For the model's target `which`, against y's target `target`.
+  [[nodiscard]] double held_out_squares(Index fold, const LinearModel& model, Index which,
+                                        Index target) const;
 
   std::vector<Moments> held_out;
-  std::vector<Moments> training;  // for each fold, all the others
+  std::vector<Moments> training;
   Moments all;
+  FoldWeights weights;
+};
+
+// The same for data whose moments are too large, straight from its rows.
+class FoldData {
+ public:
+  FoldData(const Dataset& data, const FoldRows& rows, Job& job);
+
+  // Those of positive weight.
+  [[nodiscard]] std::vector<Index> held_out(Index fold) const;
+  [[nodiscard]] std::vector<Index> training(Index fold) const;
+  [[nodiscard]] double weight_of(Index row) const {
+    return times_two_to(data_.weight(row), -weight_exponent_);
+  }
+  [[nodiscard]] double held_out_squares(Index fold, const LinearModel& model, Index which,
+                                        Index target) const;
+
+  FoldWeights weights;
+
+ private:
+  const Dataset& data_;
+  const FoldRows& rows_;
+  int weight_exponent_ = 0;
 };
 
 }  // namespace linregc

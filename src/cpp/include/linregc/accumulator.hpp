@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "linregc/least_squares.hpp"
+#include "linregc/lasso.hpp"
 
 namespace linregc {
 
@@ -18,6 +18,7 @@ struct SolveOptions : RunOptions {
   double alpha = 0;
   bool fit_intercept = true;
   const char* const* names = nullptr;  // optional, one for each feature: for warnings
+  bool positive = false;
 };
 
 // The double-double moments of all the rows seen, in O(features^2) memory. Copies are independent.
@@ -32,6 +33,7 @@ class LINREGC_API Accumulator {
   [[nodiscard]] Accumulator rearranged(const std::vector<Index>& features,
                                        const std::vector<Index>& targets) const;
   [[nodiscard]] LeastSquaresFit solve(const SolveOptions& options = {}) const;
+  [[nodiscard]] LassoFit lasso(const LassoOptions& options) const;  // which ignores their weights
 
   // All three are 0 while it is empty.
   [[nodiscard]] Index features() const;
@@ -45,26 +47,5 @@ class LINREGC_API Accumulator {
  private:
   std::shared_ptr<const Moments> moments_;  // null while empty
 };
-
-struct RidgeCvOptions : RunOptions {
-  // Contiguous folds, of which the first are a row longer if the rows do not divide evenly.
-  Index folds = 5;
-  // Optional, one for each row: rows with the same label form a fold.
-  const Index* fold_labels = nullptr;
-  MatrixView sample_weight;
-  bool fit_intercept = true;
-};
-
-struct RidgeCvFit : LeastSquaresFit {
-  double alpha = 0;  // the first with the least error
-  // One for each alpha: the weighted mean squared error of all rows, each predicted by the fit
-  // that left its fold out.
-  std::vector<double> cv_error;
-};
-
-// Returns the fit to all rows at the best alpha.
-LINREGC_API RidgeCvFit ridge_cv(const MatrixView& X, const MatrixView& y,
-                                const std::vector<double>& alphas,
-                                const RidgeCvOptions& options = {});
 
 }  // namespace linregc

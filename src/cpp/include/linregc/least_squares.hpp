@@ -26,6 +26,9 @@ struct RegressionOptions : RunOptions {
 
 struct LeastSquaresOptions : RegressionOptions {
   Covariance covariance = Covariance::classical;
+  // No coefficient may be negative. The fit then has no standard errors, and its rank counts those
+  // that are not 0.
+  bool positive = false;
   Index lags = -1;  // for hac; -1 means floor(4 (n / 100)^(2/9))
   // Columns of keys, each with one for every row of X, skipped rows included. Errors allow for any
   // correlation within the clusters of one column, or of each of two.

@@ -110,6 +110,7 @@ typedef struct {
   int covariance;   /* must be classical for an accumulator, groups and windows */
   int drop_missing; /* for groups and windows: skip rows that hold a NaN */
   int64_t min_rows; /* for groups and windows; 0 means the default */
+  int64_t positive; /* for one fit and an accumulator: no coefficient may be negative */
 } linregc_least_squares_options;
 
 typedef struct {
@@ -141,6 +142,23 @@ typedef struct {
   int64_t classes;
   int balanced;
 } linregc_logistic_options;
+
+typedef struct {
+  LINREGC_COMMON_OPTIONS;
+  linregc_matrix sample_weight;
+  double alpha, l1_ratio;
+  int standardize, positive;
+  const double* alphas; /* for a path; null means a grid of its own */
+  int64_t n_alphas;
+  int64_t folds; /* for a path; 0 means no cross-validation */
+} linregc_lasso_options;
+
+/* Point the arrays at your own memory, for n_alphas models; those left null are skipped. */
+typedef struct {
+  size_t size;
+  double *alphas, *coef, *intercept, *cv_error, *cv_stderr;
+  int64_t best, within_one_stderr; /* with folds: places among the alphas, which descend */
+} linregc_path;
 
 /* Point the arrays at your own memory; those left null are skipped. With d columns in X and k in y,
  * the first two hold k x d numbers and the next three k. A failed call writes nothing. */
@@ -175,6 +193,8 @@ LINREGC_C_API void linregc_gradient_descent_init(linregc_gradient_descent_option
 LINREGC_C_API void linregc_perceptron_init(linregc_classifier_options* options, size_t size);
 LINREGC_C_API void linregc_pocket_init(linregc_classifier_options* options, size_t size);
 LINREGC_C_API void linregc_logistic_init(linregc_logistic_options* options, size_t size);
+LINREGC_C_API void linregc_lasso_init(linregc_lasso_options* options, size_t size);
+LINREGC_C_API void linregc_path_init(linregc_path* path, size_t size);
 LINREGC_C_API void linregc_fit_init(linregc_fit* fit, size_t size);
 LINREGC_C_API void linregc_fits_init(linregc_fits* fits, size_t size);
 
@@ -190,6 +210,13 @@ LINREGC_C_API linregc_status linregc_perceptron(linregc_matrix X, linregc_matrix
 LINREGC_C_API linregc_status linregc_pocket(linregc_matrix X, linregc_matrix y,
                                             const linregc_classifier_options* options,
                                             linregc_fit* fit, linregc_message* message);
+
+LINREGC_C_API linregc_status linregc_lasso(linregc_matrix X, linregc_matrix y,
+                                           const linregc_lasso_options* options, linregc_fit* fit,
+                                           linregc_message* message);
+LINREGC_C_API linregc_status linregc_lasso_path(linregc_matrix X, linregc_matrix y,
+                                                const linregc_lasso_options* options,
+                                                linregc_path* path, linregc_message* message);
 
 /* y holds classes from 0 to c - 1. The fit has one target for two classes, and otherwise c. */
 LINREGC_C_API linregc_status linregc_logistic(linregc_matrix X, linregc_matrix y,

@@ -7,6 +7,7 @@
 #include "linregc/common.hpp"
 #include "linregc/gradient_descent.hpp"
 #include "linregc/inference.hpp"
+#include "linregc/lasso.hpp"
 #include "linregc/least_squares.hpp"
 #include "linregc/logistic.hpp"
 #include "linregc/many_fits.hpp"

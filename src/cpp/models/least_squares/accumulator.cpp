@@ -1,6 +1,7 @@
 #include "linregc/accumulator.hpp"
 
 #include "data/checks.hpp"
+#include "models/lasso/path.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "moments/state.hpp"
 #include "runtime/machine.hpp"
@@ -15,6 +16,11 @@ void require_same_shape(const Accumulator& own, const char* other, Index feature
   };
   throw InputError(std::string(other) + " has " + shape(features, targets) +
                    ", but the accumulator has " + shape(own.features(), own.targets()));
+}
+
+void require_rows(const Accumulator& accumulator) {
+  if (accumulator.n_samples() == 0)
+    throw InputError("the accumulator has no rows of positive weight; call update first");
 }
 
 }  // namespace
@@ -68,15 +74,28 @@ Accumulator Accumulator::rearranged(const std::vector<Index>& features,
 LeastSquaresFit Accumulator::solve(const SolveOptions& options) const {
   Job job(options);
   require_non_negative("alpha", options.alpha);
-  if (!moments_)
-    throw InputError("the accumulator has no rows of positive weight; call update first");
+  require_rows(*this);
   LeastSquaresOptions regression;
   regression.alpha = options.alpha;
   regression.fit_intercept = options.fit_intercept;
-  LeastSquaresFit fit = fit_moments(*moments_, nullptr, regression, job);
+  regression.positive = options.positive;
+  LeastSquaresFit fit = options.positive ? non_negative_fit(nullptr, moments_.get(), options.alpha,
+                                                            options.fit_intercept, job)
+                                         : fit_moments(*moments_, nullptr, regression, job);
   MatrixView columns;
   columns.names = options.names;
   check_range_and_warn(fit, columns, regression);
+  job.finish();
+  return fit;
+}
+
+LassoFit Accumulator::lasso(const LassoOptions& options) const {
+  Job job(options);
+  require_non_negative("alpha", options.alpha);
+  require_rows(*this);
+  LassoFit fit =
+      fit_of_exact_moments(*moments_, {options, options.fit_intercept}, options.alpha, job);
+  require_representable(fit, {});
   job.finish();
   return fit;
 }

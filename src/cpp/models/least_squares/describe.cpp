@@ -162,7 +162,7 @@ std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
 void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
                           const LeastSquaresOptions& options) {
   require_representable(fit, X);
-  if (options.alpha > 0 || fit.rank == fit.features()) return;
+  if (options.alpha > 0 || options.positive || fit.rank == fit.features()) return;
   if (fit.dependent_columns.empty()) {
     fit.warning = "X has too few rows for its columns; returning the solution of least norm";
     return;

@@ -4,6 +4,7 @@
 #include "models/least_squares/least_squares.hpp"
 
 #include "data/checks.hpp"
+#include "models/lasso/path.hpp"
 #include "models/least_squares/describe.hpp"
 #include "models/least_squares/precision.hpp"
 
@@ -39,9 +40,18 @@ LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
   require_option(options.covariance <= Covariance::hac, "covariance",
                  static_cast<int>(options.covariance), "classical, hc0 to hc3, or hac");
   const Dataset data(X, y, options.sample_weight);
-  LeastSquaresFit fit = has_related_rows(options)
-                            ? fit_related_rows(data, X.skipped_count > 0, options, job)
-                            : fit_least_squares(data, options, job);
+  if (options.positive &&
+      (has_related_rows(options) || options.covariance != Covariance::classical))
+    throw InputError(
+        "a positive fit has no standard errors, and absorbs no factors; leave those options out");
+  LeastSquaresFit fit;
+  if (options.positive) {
+    fit = non_negative_fit(&data, nullptr, options.alpha, options.fit_intercept, job);
+  } else if (has_related_rows(options)) {
+    fit = fit_related_rows(data, X.skipped_count > 0, options, job);
+  } else {
+    fit = fit_least_squares(data, options, job);
+  }
   check_range_and_warn(fit, X, options);
   job.finish();
   return fit;

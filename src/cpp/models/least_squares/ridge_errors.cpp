@@ -4,6 +4,8 @@
 
 #include "data/checks.hpp"
 #include "equations/penalty.hpp"
+#include "inference/coordinates.hpp"
+#include "inference/standard_errors.hpp"
 #include "linalg/refined_solver.hpp"
 #include "models/least_squares/dual.hpp"
 #include "models/least_squares/least_squares.hpp"
@@ -55,66 +57,60 @@ class ByMoments final : public RidgeErrors {
  public:
   ByMoments(const Dataset& data, const FoldRows& rows, bool fit_intercept, Job& job)
       : RidgeErrors(data, rows, fit_intercept, job),
-        folds_(data, rows,
+        folds_(data, rows, Precision::double_double,
                job.threads_for(4 * rows.count(), kInfinity) *
                    memory_to_solve(data.X.cols(), data.y.cols(), true),
-               job) {
-    const std::vector<int>& exponents = folds_.all.scaling.exponent;
-    exponent = *std::max_element(exponents.begin() + data.X.cols(), exponents.end());
-    weight = folds_.all.weight.hi;
-  }
+               job) {}
 
   std::vector<double> squares(const std::vector<double>& alphas) override {
-    const Index d = data_.X.cols();
     const Index tasks = length(alphas) * rows_.count();
     Matrix<double> each(length(alphas), rows_.count());
-    job_.parallel_for(tasks, real(tasks) * cycles_to_solve(d, data_.y.cols()), [&](Index task) {
-      const Index f = task / length(alphas);
-      const Index a = task % length(alphas);
-      if (folds_.held_out[f].rows == 0) return;
-      const Moments& training = folds_.training[f];
-      std::optional<LinearModel> model = ridge_model(training, alphas[a], fit_intercept_, job_);
-      if (!model) model = fit_moments(training, nullptr, with_alpha(alphas[a]), job_);
-      for (Index t = 0; t < data_.y.cols(); ++t) {
-        each[a][f] += times_two_to(folds_.held_out_squares(f, *model, t),
-                                   2 * (folds_.all.scaling.exponent[d + t] - exponent));
-        job_.checkpoint();
-      }
-    });
+    job_.parallel_for(
+        tasks, real(tasks) * cycles_to_solve(data_.X.cols(), data_.y.cols()), [&](Index task) {
+          const Index f = task / length(alphas);
+          const Index a = task % length(alphas);
+          if (folds_.held_out[f].rows == 0) return;
+          const Moments& training = folds_.training[f];
+          std::optional<LinearModel> model = ridge_model(training, alphas[a], fit_intercept_, job_);
+          if (!model) model = fit_moments(training, nullptr, with_alpha(alphas[a]), job_);
+          for (Index t = 0; t < data_.y.cols(); ++t) {
+            each[a][f] += folds_.held_out_squares(f, *model, t, t);
+            job_.checkpoint();
+          }
+        });
     return summed_over_folds(each);
   }
 
   LeastSquaresFit fit(double alpha) override {
     return fit_moments(folds_.all, &data_, with_alpha(alpha), job_);
   }
+  [[nodiscard]] const FoldWeights& weights() const override { return folds_.weights; }
 
  private:
-  Folds folds_;
+  FoldMoments folds_;
 };
 
-// A whole fit for each fold and alpha.
+// A whole fit for each fold and alpha, unless a subclass has a quicker way.
 class ByRefitting : public RidgeErrors {
  public:
   ByRefitting(const Dataset& data, const FoldRows& rows, bool fit_intercept, Job& job)
-      : RidgeErrors(data, rows, fit_intercept, job) {
-    require_usable_values(data, job);
-    const Summary targets = summarise({data.y, data.y, data.weights}, job);
-    require_some_weight(targets.rows);
-    exponent = *std::max_element(targets.scaling.exponent.begin(), targets.scaling.exponent.end());
-    weight = targets.weight;
-    weight_exponent_ = targets.scaling.weight_exponent;
-    for (Index f = 0; f < rows.count(); ++f)
-      require_weight_outside(targets.rows - length(held_out(f)));
-  }
+      : RidgeErrors(data, rows, fit_intercept, job), folds_(data, rows, job) {}
 
   std::vector<double> squares(const std::vector<double>& alphas) override {
-    Matrix<double> each = quick_squares(alphas);
-    for (Index f = 0; f < rows_.count(); ++f) {
-      for (Index a = 0; a < length(alphas); ++a) {
-        if (!std::isnan(each[a][f])) continue;
-        job_.set_steps((f * length(alphas)) + a, rows_.count() * length(alphas));
-        each[a][f] = refitted_squares(f, alphas[a]);
-      }
+    require_memory(real(length(alphas)) * real(rows_.count()) * sizeof(double),
+                   "the errors of the folds");
+    Matrix<double> each(length(alphas), rows_.count());
+    for (Index a = 0; a < length(alphas); ++a) {
+      for (Index f = 0; f < rows_.count(); ++f)
+        each[a][f] = folds_.weights.of_fold[f] > 0 ? kNaN : 0;
+    }
+    fill_quickly(alphas, each);
+    for (Index task = 0; task < rows_.count() * length(alphas); ++task) {
+      const Index f = task % rows_.count();
+      double& sum = each[task / rows_.count()][f];
+      if (!std::isnan(sum)) continue;
+      job_.set_steps(task, rows_.count() * length(alphas));
+      sum = refitted_squares(f, alphas[task / rows_.count()]);
     }
     return summed_over_folds(each);
   }
@@ -122,48 +118,85 @@ class ByRefitting : public RidgeErrors {
   LeastSquaresFit fit(double alpha) override {
     return fit_least_squares(data_, with_alpha(alpha), job_);
   }
+  [[nodiscard]] const FoldWeights& weights() const override { return folds_.weights; }
 
  protected:
-  // A row for each alpha and a column for each fold, with NaN where it takes a whole fit.
-  virtual Matrix<double> quick_squares(const std::vector<double>& alphas) {
-    Matrix<double> each(length(alphas), rows_.count());
-    std::fill_n(each[0], each.rows() * each.cols(), kNaN);
-    return each;
-  }
+  // `each` has a row for each alpha and a column for each fold. NaN is left where it takes a whole
+  // fit.
+  virtual void fill_quickly(const std::vector<double>& /*alphas*/, Matrix<double>& /*each*/) {}
 
-  [[nodiscard]] std::vector<Index> held_out(Index fold) const {
-    const RowList list = rows_.held_out(fold);
-    std::vector<Index> rows;
-    for (Index i = 0; i < list.count; ++i) {
-      if (data_.weight(list.row_at(i)) > 0) rows.push_back(list.row_at(i));
-    }
-    return rows;
-  }
-  [[nodiscard]] double weight_of(Index row) const {
-    return times_two_to(data_.weight(row), -weight_exponent_);
-  }
+  FoldData folds_;
 
  private:
   double refitted_squares(Index fold, double alpha) {
-    const std::vector<Index> rows = held_out(fold);
-    const std::vector<Index> others = rows_.training(fold);
-    const ChosenRows test(data_, {length(rows), [&](Index i) { return rows[i]; }});
+    job_.checkpoint();
+    const std::vector<Index> others = folds_.training(fold);
     const ChosenRows training(data_, {length(others), [&](Index i) { return others[i]; }});
     const LeastSquaresFit fit = fit_least_squares(training.data, with_alpha(alpha), job_);
     require_representable(fit, data_.X);
-    std::vector<double> predictions(rows.size());
     double sum = 0;
-    for (Index t = 0; t < fit.targets(); ++t) {
-      test.data.X.multiply(0, length(rows), &fit.coef[t * fit.features()], fit.intercept[t],
-                           predictions.data());
-      for (Index i = 0; i < length(rows); ++i)
-        sum += weight_of(rows[i]) *
-               square(times_two_to(predictions[i] - test.data.y(i, t), -exponent));
-    }
+    for (Index t = 0; t < fit.targets(); ++t) sum += folds_.held_out_squares(fold, fit, t, t);
     return sum;
   }
+};
 
-  int weight_exponent_ = 0;
+// Leaving out one row divides its residual by 1 less its leverage.
+class ByLeverage final : public ByRefitting {
+ public:
+  ByLeverage(const Dataset& data, const FoldRows& rows, bool fit_intercept, Job& job)
+      : ByRefitting(data, rows, fit_intercept, job), moments_(final_moments(data, job)) {}
+
+  LeastSquaresFit fit(double alpha) override {
+    return fit_moments(moments_, &data_, with_alpha(alpha), job_);
+  }
+
+ private:
+  void fill_quickly(const std::vector<double>& alphas, Matrix<double>& each) override {
+    for (Index a = 0; a < length(alphas); ++a) {
+      job_.set_steps(a, length(alphas));
+      const NormalEquations equations(moments_, fit_intercept_, alphas[a], Precision::double_double,
+                                      job_);
+      const std::vector<ColumnFit> solutions = equations.solve(job_);
+      const std::vector<double> rest = one_less_leverages(equations);
+      for (Index row = 0; row < data_.rows(); ++row) {
+        if (rest[row] > 1 - kHighLeverage) each[a][row] = 0;
+      }
+      for (Index t = 0; t < data_.y.cols(); ++t)
+        add_squares(RowCoordinates(equations, solutions[t], data_), rest, each[a]);
+    }
+  }
+
+  std::vector<double> one_less_leverages(const NormalEquations& equations) {
+    std::vector<double> rest(data_.rows());
+    write_prediction_errors(unit_uncertainty(equations, job_), data_.X, {}, rest.data(), job_);
+    for (Index row = 0; row < data_.rows(); ++row) {
+      const double weight = times_two_to(data_.weight(row), -moments_.scaling.weight_exponent);
+      rest[row] = weight > 0 ? 1 - (weight * square(rest[row])) : 1;
+    }
+    return rest;
+  }
+
+  void add_squares(const RowCoordinates& rows, const std::vector<double>& rest, double* sums) {
+    const int units = rows.scaling.exponent.back() - folds_.weights.exponent;
+    const RowParts parts(data_.rows(), 64);
+    job_.parallel_for(parts.count(), data_.X.entries(), [&](Index part) {
+      RowCoordinates::Reader reader(rows);
+      parts.for_each_block(part, job_, [&](Index first, Index count) {
+        reader.read(first, count);
+        const double* residual = reader.residuals();
+        for (Index i = 0; i < count; ++i) {
+          // The reader's weights are in other units, so only their roots are taken out.
+          const double weight =
+              times_two_to(data_.weight(first + i), -moments_.scaling.weight_exponent);
+          if (weight == 0) continue;
+          sums[first + i] += folds_.weight_of(first + i) * reader.rest(i) / weight *
+                             square(times_two_to(residual[i] / rest[first + i], units));
+        }
+      });
+    });
+  }
+
+  Moments moments_;
 };
 
 // For more columns than rows. The rows' products give every fold's model and its predictions.
@@ -178,18 +211,23 @@ class ByRows final : public ByRefitting {
   }
 
  private:
-  Matrix<double> quick_squares(const std::vector<double>& alphas) override {
-    Matrix<double> each = ByRefitting::quick_squares(alphas);
+  void fill_quickly(const std::vector<double>& alphas, Matrix<double>& each) override {
     const double cycles = real(length(alphas)) * cycles_to_solve(data_.rows(), data_.y.cols());
+    if (rows_.leave_one_out()) {
+      std::vector<Index> all;
+      for (Index row = 0; row < data_.rows(); ++row) {
+        if (data_.weight(row) > 0) all.push_back(row);
+      }
+      const Dual dual(products_, std::move(all), weights_, fit_intercept_);
+      job_.parallel_for(length(alphas), cycles,
+                        [&](Index a) { leave_each_out(dual, alphas[a], each[a]); });
+      return;
+    }
     // Either the folds or each one's alphas share the threads.
     const bool by_folds = rows_.count() > length(alphas);
     job_.parallel_for(rows_.count(), by_folds ? cycles * real(rows_.count()) : 0, [&](Index f) {
-      std::vector<Index> training = rows_.training(f);
-      training.erase(std::remove_if(training.begin(), training.end(),
-                                    [&](Index row) { return data_.weight(row) == 0; }),
-                     training.end());
-      const Dual dual(products_, std::move(training), weights_, fit_intercept_);
-      const std::vector<Index> rows = held_out(f);
+      const Dual dual(products_, folds_.training(f), weights_, fit_intercept_);
+      const std::vector<Index> rows = folds_.held_out(f);
       std::vector<std::vector<DD>> products(rows.size());
       for (Index i = 0; i < length(rows); ++i) products[i] = dual.products_of(rows[i]);
       if (!is_precise(dual)) return;
@@ -198,7 +236,6 @@ class ByRows final : public ByRefitting {
         job_.checkpoint();
       });
     });
-    return each;
   }
 
   // Products that are taken relative to an outlier, which this fold holds out, may have lost the
@@ -214,26 +251,70 @@ class ByRows final : public ByRefitting {
     return stored <= kMaxCancellation * largest;
   }
 
+  // In the rows' units, or 0 if it takes a whole fit.
+  [[nodiscard]] double penalty_for(double alpha) const {
+    const Penalty penalty(alpha, wide_.scaling().exponent, wide_.scaling().weight_exponent, 1);
+    return penalty.excess[0] > 0 ? 0 : penalty.size[0];
+  }
+  [[nodiscard]] double weighted_square(Index row, Index target, DD residual) const {
+    const int units = wide_.scaling().exponent[data_.X.cols() + target] - folds_.weights.exponent;
+    return folds_.weight_of(row) * square(times_two_to(residual.hi, units));
+  }
+
   double dual_squares(const Dual& dual, const std::vector<Index>& rows,
                       const std::vector<std::vector<DD>>& products, double alpha) {
-    const Scaling& scaling = wide_.scaling();
-    const Penalty penalty(alpha, scaling.exponent, scaling.weight_exponent, 1);
-    if (alpha == 0 || penalty.excess[0] > 0) return kNaN;
-    const SymmetricMatrix matrix = dual.matrix(penalty.size[0]);
-    RefinedSolver solver(matrix, dual.diagonal(penalty.size[0]), job_);
+    const double penalty = penalty_for(alpha);
+    if (penalty == 0) return kNaN;
+    const SymmetricMatrix matrix = dual.matrix(penalty);
+    RefinedSolver solver(matrix, dual.diagonal(penalty), job_);
     double sum = 0;
     for (Index t = 0; t < length(targets_); ++t) {
       const std::vector<DD>& y = targets_[t];
       const std::optional<std::vector<DD>> amount = solver.solve(dual.relative(y));
       if (!amount) return kNaN;
-      const DD level = dual.level(y, *amount, penalty.size[0]);
-      const int units = scaling.exponent[data_.X.cols() + t] - exponent;
-      for (Index i = 0; i < length(rows); ++i) {
-        const DD residual = y[rows[i]] - level - dot(products[i], *amount);
-        sum += weight_of(rows[i]) * square(times_two_to(residual.hi, units));
-      }
+      const DD level = dual.level(y, *amount, penalty);
+      for (Index i = 0; i < length(rows); ++i)
+        sum += weighted_square(rows[i], t, y[rows[i]] - level - dot(products[i], *amount));
     }
     return sum;
+  }
+
+  // A row's residual when it is left out is its amount, over its diagonal entry in the system's
+  // inverse.
+  void leave_each_out(const Dual& dual, double alpha, double* sums) {
+    const double penalty = penalty_for(alpha);
+    const SymmetricMatrix matrix = dual.matrix(penalty);
+    const std::vector<double> diagonal = dual.diagonal(penalty);
+    RankTest test = RankTest::of(matrix, kSearchTolerance);
+    for (Index i = 0; i < matrix.rows(); ++i)
+      test.norm[i] = std::sqrt(std::max(0.0, matrix.diagonal(i).hi + diagonal[i]));
+    const Cholesky factor(matrix, test, Precision::double_double, job_, diagonal);
+    if (!factor.dependent.empty() || (penalty == 0 && alpha > 0)) return;
+    const Index size = factor.rank();
+    std::vector<double> inverse(size + 1);  // the last is the heaviest row's
+    for (Index k = 0; k < size; ++k) {
+      DD total{};
+      for (Index i = 0; i <= k; ++i) {
+        inverse[i] += square(factor.inverse(k, i).hi);
+        total += factor.inverse(k, i);
+      }
+      inverse[size] += square(total.hi);
+    }
+    const auto row_at = [&](Index k) {
+      return k < size ? dual.rows[factor.basis[k]] : wide_.heaviest();
+    };
+    const Index count = size + (fit_intercept_ ? 1 : 0);
+    for (Index k = 0; k < count; ++k) sums[row_at(k)] = 0;
+    for (Index t = 0; t < length(targets_); ++t) {
+      job_.checkpoint();
+      const std::vector<DD> y = dual.relative(targets_[t]);
+      std::vector<DD> amount(size + 1);
+      for (Index k = 0; k < size; ++k) amount[k] = y[factor.basis[k]];
+      factor.solve(amount.data());
+      for (Index k = 0; k < size; ++k) amount[size] -= amount[k];
+      for (Index k = 0; k < count; ++k)
+        sums[row_at(k)] += weighted_square(row_at(k), t, amount[k] / DD{inverse[k]});
+    }
   }
 
   WideRows wide_;
@@ -246,13 +327,19 @@ class ByRows final : public ByRefitting {
 
 std::unique_ptr<RidgeErrors> RidgeErrors::of(const Dataset& data, const FoldRows& rows,
                                              bool fit_intercept, Job& job) {
-  if (is_past_cross_products(data.X))
+  if (is_past_cross_products(data.X)) {
+    if (rows.leave_one_out())
+      throw InputError("X has too many sparse features to leave one row out; use a few folds");
     return std::make_unique<ByRefitting>(data, rows, fit_intercept, job);
-  if (!is_wide(data)) return std::make_unique<ByMoments>(data, rows, fit_intercept, job);
-  require_memory(
-      job.threads_for(4 * rows.count(), kInfinity) * memory_to_solve(data.rows(), 1, false),
-      "the products of the rows");
-  return std::make_unique<ByRows>(data, rows, fit_intercept, job);
+  }
+  if (is_wide(data)) {
+    require_memory(
+        job.threads_for(4 * rows.count(), kInfinity) * memory_to_solve(data.rows(), 1, false),
+        "the products of the rows");
+    return std::make_unique<ByRows>(data, rows, fit_intercept, job);
+  }
+  if (rows.leave_one_out()) return std::make_unique<ByLeverage>(data, rows, fit_intercept, job);
+  return std::make_unique<ByMoments>(data, rows, fit_intercept, job);
 }
 
 }  // namespace linregc

@@ -8,8 +8,7 @@
 
 namespace linregc {
 
-// The weighted squares of the held-out residuals, summed over the targets. Over `weight` they are
-// mean squares, in units of 2^exponent, so that none overflows.
+// The weighted squares of the held-out residuals, summed over the targets.
 class RidgeErrors {
  public:
   // Goes through the products of the columns or of the rows, and so reads the data once, unless it
@@ -28,8 +27,7 @@ class RidgeErrors {
   // The fit of all the rows.
   virtual LeastSquaresFit fit(double alpha) = 0;
 
-  double weight = 0;
-  int exponent = 0;
+  [[nodiscard]] virtual const FoldWeights& weights() const = 0;
 
  protected:
   [[nodiscard]] LeastSquaresOptions with_alpha(double alpha) const {

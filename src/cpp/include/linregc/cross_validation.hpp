@@ -1,0 +1,46 @@
+// How cross-validation divides the rows, and ridge's.
+#pragma once
+
+#include <vector>
+
+#include "linregc/least_squares.hpp"
+
+namespace linregc {
+
+// Rows by their numbers among those that are not skipped.
+struct TrainAndTest {
+  std::vector<Index> train;
+  std::vector<Index> test;
+};
+
+struct FoldOptions {
+  // Contiguous folds, of which the first are a row longer if the rows do not divide evenly. With
+  // one for each row, ridge_cv leaves each out exactly, from a single fit for each alpha.
+  Index folds = 5;
+  // Optional, one for each row: rows with the same label form a fold.
+  const Index* fold_labels = nullptr;
+  // Optional, in place of either: any folds at all.
+  std::vector<TrainAndTest> splits;
+};
+
+struct RidgeCvOptions : RunOptions, FoldOptions {
+  MatrixView sample_weight;
+  bool fit_intercept = true;
+};
+
+struct RidgeCvFit : LeastSquaresFit {
+  double alpha = 0;  // the first with the least error
+  std::vector<double> alphas;
+  // One for each alpha: the weighted mean squared error of the rows that were held out.
+  std::vector<double> cv_error;
+};
+
+// Returns the fit to all rows at the best alpha.
+LINREGC_API RidgeCvFit ridge_cv(const MatrixView& X, const MatrixView& y,
+                                const std::vector<double>& alphas,
+                                const RidgeCvOptions& options = {});
+// The same on a grid of its own, which reaches past the best on both sides.
+LINREGC_API RidgeCvFit ridge_cv_on_grid(const MatrixView& X, const MatrixView& y,
+                                        const RidgeCvOptions& options = {});
+
+}  // namespace linregc

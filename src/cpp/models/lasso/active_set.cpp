@@ -1,0 +1,191 @@
+#include "models/lasso/active_set.hpp"
+
+#include <type_traits>
+#include <utility>
+
+namespace linregc {
+
+template <class T>
+ActiveSet<T>::ActiveSet(Matrix<T> gram, std::vector<T> with_target, double target_norm,
+                        double error, bool positive, Job& job)
+    : gram_(std::move(gram)),
+      with_target_(std::move(with_target)),
+      target_norm_(target_norm),
+      error_(error),
+      positive_(positive),
+      job_(job),
+      coef_(with_target_.size()),
+      gradient_(with_target_),
+      sign_(with_target_.size()) {
+  for (Index j = 0; j < gram_.rows(); ++j)
+    norm_.push_back(std::sqrt(std::max(0.0, nearest(gram_[j][j]))));
+}
+
+template <class T>
+bool ActiveSet<T>::solve(std::vector<double> l1, const std::vector<double>& l2) {
+  l1_ = std::move(l1);
+  if (l2 != l2_) {
+    l2_ = l2;
+    if (!refactor()) return false;
+  }
+  minimise_with_fixed_signs();
+  // Rounding may let in a column that then has no step to make. It stays out until others have
+  // moved.
+  std::vector<bool> passed_over(coef_.size());
+  for (Index round = 0; round < 1000 + (20 * length(coef_)); ++round) {
+    job_.checkpoint();
+    gradient_ = with_target_;
+    for (const Index j : active_) add_multiple(-coef_[j], gram_[j], gram_.cols(), gradient_.data());
+    const std::vector<Index> columns = violators(passed_over);
+    if (columns.empty())
+      return std::is_same_v<T, DD> || violators(std::vector<bool>(coef_.size())).empty();
+    if (!let_in(columns, passed_over)) return false;
+  }
+  return false;
+}
+
+template <class T>
+void ActiveSet<T>::minimise_with_fixed_signs() {
+  while (true) {
+    if (active_.size() > 200) job_.checkpoint();
+    std::vector<T> goal(active_.size());
+    for (Index k = 0; k < length(goal); ++k)
+      goal[k] = with_target_[active_[k]] - T{sign_[active_[k]] * l1_[active_[k]]};
+    factor_.solve(goal);
+    T share{1};
+    Index leaving = -1;
+    for (Index k = 0; k < length(goal); ++k) {
+      const Index j = active_[k];
+      if (!is_constrained(j) || nearest(goal[k]) * sign_[j] > 0) continue;
+      const T reach = nearest(coef_[j]) * sign_[j] > 0 ? coef_[j] / (coef_[j] - goal[k]) : T{};
+      if (nearest(reach) <= nearest(share)) share = reach, leaving = k;
+    }
+    for (Index k = 0; k < length(goal); ++k) {
+      T& coef = coef_[active_[k]];
+      coef = leaving < 0 ? goal[k] : coef + (share * (goal[k] - coef));
+    }
+    if (leaving < 0) return;
+    remove(leaving);
+  }
+}
+
+// The worst first, and only so many that most of them will stay.
+template <class T>
+std::vector<Index> ActiveSet<T>::violators(const std::vector<bool>& passed_over) const {
+  const double noise = error_ * size() / 4;
+  std::vector<std::pair<double, Index>> found;
+  for (Index j = 0; j < length(coef_); ++j) {
+    const double pull = positive_ ? nearest(gradient_[j]) : std::abs(nearest(gradient_[j]));
+    const double excess = pull - (l1_[j] * (1 + (kOptimality / 100))) - (noise * norm_[j]);
+    if (sign_[j] == 0 && excess > 0 && norm_[j] > 0 && !passed_over[j])
+      found.emplace_back(-excess / norm_[j], j);
+  }
+  const Index count = std::min(length(found), 2 + (length(active_) / 4));
+  std::partial_sort(found.begin(), found.begin() + count, found.end());
+  std::vector<Index> columns(count);
+  for (Index k = 0; k < count; ++k) columns[k] = found[k].second;
+  return columns;
+}
+
+template <class T>
+bool ActiveSet<T>::let_in(const std::vector<Index>& columns, std::vector<bool>& passed_over) {
+  const auto sign_of = [&](Index j) { return nearest(gradient_[j]) > 0 ? 1.0 : -1.0; };
+  const Index first = columns[0];
+  if (add(first, sign_of(first))) {
+    for (Index k = 1; k < length(columns); ++k) {
+      if (active_.size() > 200) job_.checkpoint();
+      add(columns[k], sign_of(columns[k]));
+    }
+  } else if (!std::is_same_v<T, DD> || !exchange_for(first, sign_of(first))) {
+    passed_over[first] = true;
+    return std::is_same_v<T, DD>;
+  }
+  minimise_with_fixed_signs();
+  if (std::any_of(columns.begin(), columns.end(), [&](Index j) { return sign_[j] != 0; })) {
+    passed_over.assign(passed_over.size(), false);
+  } else {
+    passed_over[first] = true;
+  }
+  return true;
+}
+
+// A column that depends on the active ones can stand in for them at less penalty, until one of them
+// reaches 0.
+template <class T>
+bool ActiveSet<T>::exchange_for(Index j, double sign) {
+  std::vector<T> parts = products_with_active(j);
+  factor_.solve(parts);
+  T amount{kInfinity};
+  Index leaving = -1;
+  for (Index k = 0; k < length(parts) && l1_[j] > 0; ++k) {
+    const Index other = active_[k];
+    const double fall = sign * sign_[other] * nearest(parts[k]) * norm_[other];
+    if (!is_constrained(other) || fall <= kSearchTolerance * norm_[j]) continue;
+    const T reach = coef_[other] / (parts[k] * T{sign});
+    if (nearest(reach) < nearest(amount)) amount = reach, leaving = k;
+  }
+  if (leaving < 0) return false;
+  for (Index k = 0; k < length(parts); ++k) coef_[active_[k]] -= amount * T{sign} * parts[k];
+  remove(leaving);
+  if (add(j, sign)) coef_[j] = amount * T{sign};
+  return true;
+}
+
+template <class T>
+std::vector<T> ActiveSet<T>::products_with_active(Index j) const {
+  std::vector<T> products;
+  products.reserve(active_.size() + 2);
+  for (const Index other : active_) products.push_back(gram_[j][other]);
+  return products;
+}
+
+template <class T>
+bool ActiveSet<T>::add(Index j, double sign) {
+  const double tolerance = std::is_same_v<T, DD> ? kRankTolerance : kFloat64RowTolerance;
+  if (!factor_.add(products_with_active(j), gram_[j][j] + T{l2_[j]}, tolerance)) return false;
+  active_.push_back(j);
+  sign_[j] = sign;
+  return true;
+}
+
+template <class T>
+void ActiveSet<T>::remove(Index place) {
+  coef_[active_[place]] = {};
+  sign_[active_[place]] = 0;
+  active_.erase(active_.begin() + place);
+  factor_.remove(place);
+}
+
+template <class T>
+bool ActiveSet<T>::refactor() {
+  factor_.clear();
+  for (const Index j : std::exchange(active_, {})) {
+    if (active_.size() > 200) job_.checkpoint();
+    if (add(j, std::exchange(sign_[j], 0))) continue;
+    if (!std::is_same_v<T, DD>) return false;
+    coef_[j] = {};
+  }
+  return true;
+}
+
+template <class T>
+void ActiveSet<T>::start_from(const std::vector<double>& coef) {
+  for (Index j = 0; j < length(coef); ++j) {
+    if (coef[j] == 0) continue;
+    coef_[j] = {coef[j]};
+    sign_[j] = coef[j] > 0 ? 1 : -1;
+    active_.push_back(j);
+  }
+}
+
+template <class T>
+double ActiveSet<T>::size() const {
+  double squares = 0;
+  for (const Index j : active_) squares += square(nearest(coef_[j]) * norm_[j]);
+  return std::sqrt(squares) + target_norm_;
+}
+
+template class ActiveSet<double>;
+template class ActiveSet<DD>;
+
+}  // namespace linregc

@@ -1,0 +1,114 @@
+// Minimises coef^T G coef / 2 - c^T coef + the sum of l1[j] |coef[j]| + l2[j] coef[j]^2 / 2,
+// exactly.
+//
+// With the signs of the active coefficients fixed, that is a linear system. Solve it, and move
+// towards the solution until a coefficient reaches 0 and leaves. At the solution, let in the
+// columns whose gradient beats their penalty. The objective falls at each round, so no set comes
+// twice.
+#pragma once
+
+#include <vector>
+
+#include "linalg/matrix.hpp"
+#include "runtime/job.hpp"
+
+namespace linregc {
+
+// A Cholesky factor whose columns come and go.
+template <class T>
+class GrowingFactor {
+ public:
+  // `products` are the new column's with the others, in their order. Returns false, and adds
+  // nothing, if less than the share `tolerance` of its norm is new.
+  bool add(std::vector<T> products, T squares, double tolerance) {
+    forward(products);
+    const T left = squares - dot(products, products);
+    if (!(nearest(left) > square(tolerance) * nearest(squares))) return false;
+    products.push_back(root_of(left));
+    rows_.push_back(std::move(products));
+    return true;
+  }
+
+  // Rotations take the later rows back to a triangle.
+  void remove(Index place) {
+    rows_.erase(rows_.begin() + place);
+    for (Index k = place; k < length(rows_); ++k) {
+      const T norm = root_of((rows_[k][k] * rows_[k][k]) + (rows_[k][k + 1] * rows_[k][k + 1]));
+      const T cosine = rows_[k][k] / norm;
+      const T sine = rows_[k][k + 1] / norm;
+      for (Index i = k; i < length(rows_); ++i) {
+        T* pair = &rows_[i][k];
+        const T first = (cosine * pair[0]) + (sine * pair[1]);
+        pair[1] = (cosine * pair[1]) - (sine * pair[0]);
+        pair[0] = first;
+      }
+      rows_[k].pop_back();
+    }
+  }
+  void clear() { rows_.clear(); }
+
+  void solve(std::vector<T>& x) const {
+    forward(x);
+    for (Index k = length(rows_) - 1; k >= 0; --k) {
+      x[k] = x[k] / rows_[k][k];
+      add_multiple(-x[k], rows_[k].data(), k, x.data());
+    }
+  }
+
+ private:
+  static double root_of(double x) { return std::sqrt(x); }
+  static DD root_of(DD x) { return square_root(x); }
+
+  void forward(std::vector<T>& x) const {
+    for (Index k = 0; k < length(rows_); ++k)
+      x[k] = (x[k] - dot(rows_[k].data(), x.data(), k)) / rows_[k][k];
+  }
+
+  std::vector<std::vector<T>> rows_;
+};
+
+template <class T>
+class ActiveSet {
+ public:
+  // `error` is that of the products, relative to their columns' norms.
+  ActiveSet(Matrix<T> gram, std::vector<T> with_target, double target_norm, double error,
+            bool positive, Job& job);
+
+  // Optional, before the first solve.
+  void start_from(const std::vector<double>& coef);
+  // Goes on from the last solution. False if that takes more digits than T has.
+  bool solve(std::vector<double> l1, const std::vector<double>& l2);
+
+  [[nodiscard]] const std::vector<T>& coef() const { return coef_; }
+  // The fall in the sum of squares, and the norm of the terms that the residual is made of.
+  [[nodiscard]] T explained() const { return dot(coef_, with_target_) + dot(coef_, gradient_); }
+  [[nodiscard]] double size() const;
+
+ private:
+  [[nodiscard]] bool is_constrained(Index j) const { return positive_ || l1_[j] > 0; }
+  [[nodiscard]] std::vector<T> products_with_active(Index j) const;
+  bool add(Index j, double sign);
+  void remove(Index place);
+  bool refactor();
+  void minimise_with_fixed_signs();
+  [[nodiscard]] std::vector<Index> violators(const std::vector<bool>& passed_over) const;
+  bool exchange_for(Index j, double sign);
+  bool let_in(const std::vector<Index>& columns, std::vector<bool>& passed_over);
+
+  Matrix<T> gram_;
+  std::vector<T> with_target_;
+  double target_norm_;
+  double error_;
+  bool positive_;
+  Job& job_;
+  std::vector<double> norm_;
+  std::vector<double> l1_;
+  std::vector<double> l2_;
+  std::vector<T> coef_;
+  std::vector<T> gradient_;   // c - G coef
+  std::vector<double> sign_;  // 0 unless active
+  std::vector<Index> active_;
+  GrowingFactor<T> factor_;
+};
+
+}  // namespace linregc

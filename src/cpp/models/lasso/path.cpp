@@ -1,0 +1,179 @@
+#include "models/lasso/path.hpp"
+
+#include "data/checks.hpp"
+#include "models/common/predict.hpp"
+#include "models/lasso/active_set.hpp"
+
+namespace linregc {
+namespace {
+
+template <class T>
+T narrowed(DD x) {
+  if constexpr (std::is_same_v<T, DD>) {
+    return x;
+  } else {
+    return x.hi;
+  }
+}
+
+std::vector<double> factors_of(const Moments& m, const Net& net) {
+  std::vector<double> factors(m.features);
+  for (Index j = 0; j < m.features; ++j)
+    factors[j] =
+        net.factor(m.scaling, j, std::sqrt(std::max(0.0, m.centred.diagonal(j).hi / m.weight.hi)));
+  return factors;
+}
+
+template <class T>
+ActiveSet<T> solver_for(const Moments& m, Index y, const Net& net, Job& job) {
+  const Index d = m.features;
+  const SymmetricMatrix about_zero =
+      net.fit_intercept ? SymmetricMatrix() : m.products_about_zero();
+  const SymmetricMatrix& products = net.fit_intercept ? m.centred : about_zero;
+  Matrix<T> gram(d, d);
+  job.for_each_row(d, square(real(d)), [&](Index i) {
+    for (Index j = 0; j < d; ++j) gram[i][j] = narrowed<T>(products(i, j));
+  });
+  std::vector<T> with_target(d);
+  for (Index j = 0; j < d; ++j) with_target[j] = narrowed<T>(m.product(y, j, net.fit_intercept));
+  const double norm = std::sqrt(std::max(0.0, m.product(y, y, net.fit_intercept).hi));
+  const double error = std::max(m.error, std::is_same_v<T, DD> ? 0 : kFloat64Error);
+  return {std::move(gram), std::move(with_target), norm, error, net.positive, job};
+}
+
+template <class T>
+void add_model(const Moments& m, Index y, const Net& net, const ActiveSet<T>& solver, double rss,
+               LassoFit& fit) {
+  DD intercept = m.mean(y);
+  for (Index j = 0; j < m.features; ++j) {
+    const double coef = nearest(solver.coef()[j]);
+    if (coef != 0) intercept -= DD{coef} * m.mean(j);
+    fit.coef.push_back(
+        unless_lost(m.scaling.coef_to_caller(coef, j, y), std::abs(coef) > kCoefAccuracy));
+  }
+  fit.intercept.push_back(net.fit_intercept ? m.scaling.to_caller(intercept.hi, y) : 0);
+  fit.in_sample_error.push_back(m.scaling.square_to_caller(rss / m.weight.hi, y));
+  fit.r2.push_back(r_squared(rss, m.product(y, y, net.fit_intercept).hi));
+}
+
+template <class T>
+std::optional<LassoFit> path_in(const Moments& m, Index y, const Net& net,
+                                const std::vector<double>& alphas, std::vector<double> start,
+                                Job& job) {
+  const Index d = m.features;
+  ActiveSet<T> solver = solver_for<T>(m, y, net, job);
+  for (Index j = 0; j < length(start); ++j) start[j] = m.scaling.coef_from_caller(start[j], j, y);
+  solver.start_from(start);
+  const std::vector<double> factors = factors_of(m, net);
+  LassoFit fit;
+  fit.n_samples = m.rows;
+  for (const double alpha : alphas) {
+    std::vector<double> l1(d);
+    std::vector<double> l2(d);
+    double slack = kInfinity;  // the least penalty for its column's norm
+    for (Index j = 0; j < d && alpha > 0; ++j) {
+      // Past this, a penalty keeps its coefficient at 0 to every digit that shows.
+      l1[j] = std::min(0x1p600,
+                       m.scaling.from_caller(alpha * net.l1_ratio * factors[j], y) * m.weight.hi);
+      l2[j] = std::min(0x1p600, alpha * (1 - net.l1_ratio) * factors[j] * factors[j] * m.weight.hi);
+      const double squares = m.product(j, j, net.fit_intercept).hi;
+      if (squares > 0) slack = std::min(slack, l1[j] / std::sqrt(squares));
+    }
+    if (std::is_same_v<T, double> && (alpha == 0 || slack == 0)) return {};
+    if (!solver.solve(std::move(l1), l2)) return {};
+    const double rss = std::max(
+        0.0, nearest(narrowed<T>(m.product(y, y, net.fit_intercept)) - solver.explained()));
+    const double noise = std::max(m.error, kFloat64Error) * solver.size();
+    if (std::is_same_v<T, double> &&
+        (noise > kOptimality * slack || noise * solver.size() > kRssAccuracy * rss))
+      return {};
+    add_model(m, y, net, solver, rss, fit);
+    fit.alphas.push_back(alpha);
+  }
+  return fit;
+}
+
+std::optional<LassoFit> each_target(const Moments& moments, const Net& net,
+                                    const std::vector<double>& alphas,
+                                    const std::vector<double>& start, Job& job) {
+  std::vector<std::optional<LassoFit>> paths(moments.targets());
+  job.parallel_for(
+      length(paths), real(length(paths)) * 20 * square(real(moments.features)),
+      [&](Index t) { paths[t] = path_from_moments(moments, t, net, alphas, start, job); });
+  LassoFit fit;
+  for (const std::optional<LassoFit>& path : paths) {
+    if (!path) return {};
+    append(fit, *path);
+  }
+  return fit;
+}
+
+LassoFit required(std::optional<LassoFit> fit) {
+  if (!fit)
+    throw InputError(
+        "the columns of X are too nearly dependent for the lasso to settle; drop some");
+  return std::move(*fit);
+}
+
+}  // namespace
+
+Net::Net(const NetOptions& options, bool with_intercept)
+    : NetOptions(options), fit_intercept(with_intercept) {
+  require_option(l1_ratio >= 0 && l1_ratio <= 1, "l1_ratio", l1_ratio, "from 0 to 1");
+}
+
+void append(LassoFit& fit, const LassoFit& more) {
+  const auto extend = [&](auto field) {
+    (fit.*field).insert((fit.*field).end(), (more.*field).begin(), (more.*field).end());
+  };
+  extend(&LassoFit::coef);
+  extend(&LassoFit::intercept);
+  extend(&LassoFit::alphas);
+  extend(&LassoFit::in_sample_error);
+  extend(&LassoFit::r2);
+  fit.n_samples = more.n_samples;
+}
+
+std::optional<LassoFit> path_from_moments(const Moments& moments, Index target, const Net& net,
+                                          const std::vector<double>& alphas,
+                                          const std::vector<double>& start, Job& job) {
+  require_memory(3 * sizeof(DD) * square(real(moments.features)),
+                 "the cross products of the columns");
+  const Index y = moments.features + target;
+  std::optional<LassoFit> fit = path_in<double>(moments, y, net, alphas, start, job);
+  if (fit || moments.precision == Precision::float64) return fit;
+  return required(path_in<DD>(moments, y, net, alphas, start, job));
+}
+
+double zeroing_penalty(const Moments& moments, Index target, const Net& net) {
+  const Index y = moments.features + target;
+  const std::vector<double> factors = factors_of(moments, net);
+  double largest = 0;
+  for (Index j = 0; j < moments.features; ++j) {
+    const double product = moments.product(y, j, net.fit_intercept).hi / moments.weight.hi;
+    if (factors[j] > 0)
+      largest = std::max(largest, (net.positive ? product : std::abs(product)) / factors[j]);
+  }
+  return moments.scaling.to_caller(largest, y);
+}
+
+LassoFit path_by_columns(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
+                         const std::vector<double>& start, Job& job) {
+  const auto in = [&](Precision precision) {
+    const Moments moments = compute_moments(data, precision, job);
+    require_some_weight(moments.rows);
+    return each_target(moments, net, choose_alphas(zeroing_penalty(moments, 0, net)), start, job);
+  };
+  if (!data.has_long_integers() && net.l1_ratio > 0) {
+    if (auto fit = in(Precision::float64)) return std::move(*fit);
+  }
+  return required(in(Precision::double_double));
+}
+
+LassoFit fit_of_exact_moments(const Moments& moments, const Net& net, double alpha, Job& job) {
+  Moments exact = moments;  // a state may have come from float64 sums, and there are no better
+  exact.precision = Precision::double_double;
+  return required(each_target(exact, net, {alpha}, {}, job));
+}
+
+}  // namespace linregc

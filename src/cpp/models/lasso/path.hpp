@@ -1,0 +1,54 @@
+// Solutions of the elastic net at a descending list of alphas.
+#pragma once
+
+#include <optional>
+
+#include "linregc/lasso.hpp"
+#include "moments/moments.hpp"
+
+namespace linregc {
+
+struct Net : NetOptions {
+  Net(const NetOptions& options, bool with_intercept);  // which it checks
+
+  // A feature's b over its coefficient, in the units of a scaling.
+  [[nodiscard]] double factor(const Scaling& scaling, Index j, double deviation) const {
+    return standardize ? deviation : scaling.scale(j);
+  }
+
+  bool fit_intercept;
+};
+
+void append(LassoFit& fit, const LassoFit& more);
+
+// `start` is empty, or coefficients in the caller's units. Empty if the moments are float64, and
+// that is not enough.
+std::optional<LassoFit> path_from_moments(const Moments& moments, Index target, const Net& net,
+                                          const std::vector<double>& alphas,
+                                          const std::vector<double>& start, Job& job);
+// The least l1 penalty at which every coefficient is 0.
+double zeroing_penalty(const Moments& moments, Index target, const Net& net);
+
+// In float64 if that is enough. `choose_alphas` is given the zeroing penalty of the first target.
+using ChooseAlphas = std::function<std::vector<double>(double zeroing)>;
+LassoFit path_by_columns(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
+                         const std::vector<double>& start, Job& job);
+// For data that has too many columns for all their products.
+bool needs_working_set(const Dataset& data);
+LassoFit path_by_working_set(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
+                             Job& job);
+
+inline LassoFit path_of(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
+                        Job& job) {
+  return needs_working_set(data) ? path_by_working_set(data, net, choose_alphas, job)
+                                 : path_by_columns(data, net, choose_alphas, {}, job);
+}
+
+// For each target of moments whose rows are gone.
+LassoFit fit_of_exact_moments(const Moments& moments, const Net& net, double alpha, Job& job);
+// Non-negative least squares is the net without its l1 part. It takes the rows, or else their
+// moments.
+LeastSquaresFit non_negative_fit(const Dataset* data, const Moments* moments, double alpha,
+                                 bool fit_intercept, Job& job);
+
+}  // namespace linregc

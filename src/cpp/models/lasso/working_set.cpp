@@ -1,0 +1,282 @@
+// The lasso on very many columns. It is solved exactly on a few of them, for a few alphas at a
+// time, and one pass over X then shows whether any other column would have come in.
+#include "data/checks.hpp"
+#include "data/levels.hpp"
+#include "linalg/panel.hpp"
+#include "linregc/table.hpp"
+#include "models/lasso/path.hpp"
+#include "moments/squared_loss.hpp"
+
+namespace linregc {
+namespace {
+
+using kernels::kBlockRows;
+
+constexpr Index kAlphasAtOnce = 8;
+
+// A copy of some columns of X.
+class ChosenColumns {
+ public:
+  ChosenColumns(const Design& X, const std::vector<Index>& columns, Job& job) : table_(X.rows()) {
+    if (X.is_sparse()) {
+      copy_entries(X, columns, job);
+      return;
+    }
+    require_memory(real(X.rows()) * real(length(columns)) * sizeof(double), "the columns in use");
+    values_.resize(X.rows() * length(columns));
+    job.for_each_row(length(columns), 10 * real(length(values_)), [&](Index k) {
+      for (Index row = 0; row < X.rows(); row += kBlockRows)
+        X.read_column(row, std::min(kBlockRows, X.rows() - row), columns[k],
+                      &values_[(k * X.rows()) + row]);
+    });
+    view = {values_.data(), X.rows(), length(columns), 1, X.rows()};
+  }
+
+  MatrixView view;
+
+ private:
+  void copy_entries(const Design& X, const std::vector<Index>& columns, Job& job) {
+    std::vector<std::int32_t> place(X.cols(), -1);
+    for (Index k = 0; k < length(columns); ++k) place[columns[k]] = static_cast<std::int32_t>(k);
+    SparseBuffer buffer;
+    std::vector<std::vector<std::pair<std::int32_t, double>>> rows(kBlockRows);
+    starts_.push_back(0);
+    for (Index first = 0; first < X.rows(); first += kBlockRows) {
+      job.checkpoint();
+      const Index count = std::min(kBlockRows, X.rows() - first);
+      X.for_each_entry(first, count, buffer, [&](Index i, Index j, double x) {
+        if (place[j] >= 0) rows[i].emplace_back(place[j], x);
+      });
+      for (Index i = 0; i < count; ++i) {
+        for (const auto& [index, value] : rows[i]) {
+          indices_.push_back(index);
+          values_.push_back(value);
+        }
+        starts_.push_back(length(values_));
+        rows[i].clear();
+      }
+    }
+    view = table_
+               .add(Csr{length(columns),
+                        {starts_.data(), length(starts_)},
+                        {indices_.data(), length(indices_)},
+                        {values_.data(), length(values_)}})
+               .view();
+  }
+
+  std::vector<double> values_;
+  std::vector<Index> starts_;
+  std::vector<std::int32_t> indices_;
+  Table table_;
+};
+
+class WorkingSet {
+ public:
+  WorkingSet(const Dataset& data, const Net& net, Job& job)
+      : data_(data),
+        net_(net),
+        job_(job),
+        summary_(summarise(data, job)),
+        shift_(data.X.cols()),
+        weights_(data.rows()) {
+    require_some_weight(summary_.rows);
+    for (Index j = 0; j < data.X.cols() && net.fit_intercept; ++j)
+      shift_[j] =
+          data.X.is_stored_sparse(j) ? 0 : summary_.scaling.to_caller(summary_.mean[j].hi, j);
+    for (Index row = 0; row < data.rows(); ++row)
+      weights_[row] =
+          times_two_to(data.weight(row), -summary_.scaling.weight_exponent) / summary_.weight;
+  }
+
+  LassoFit path(const ChooseAlphas& choose_alphas) {
+    const Index d = data_.X.cols();
+    Matrix<double> residuals(1, data_.rows());
+    weigh(residuals[0]);
+    const Matrix<double> first = pulls(residuals);
+    pull_.assign(first[0], first[0] + d);
+    double zeroing = 0;
+    for (const double pull : pull_) zeroing = std::max(zeroing, pull < kInfinity ? pull : 0);
+    const std::vector<double> alphas = choose_alphas(zeroing);
+    coef_.assign(d, 0.0);
+    LassoFit fit;
+    while (length(fit.alphas) < length(alphas)) {
+      job_.set_steps(length(fit.alphas), length(alphas));
+      const auto next = alphas.begin() + length(fit.alphas);
+      advance({next, next + std::min<Index>(kAlphasAtOnce, alphas.end() - next)}, fit);
+    }
+    return fit;
+  }
+
+ private:
+  // The columns in use, and the likeliest of the others. After a failure, those that were there
+  // stay.
+  void choose_columns(double penalty) {
+    const Index d = data_.X.cols();
+    std::vector<bool> is_chosen(d);
+    for (const Index j : columns_) is_chosen[j] = has_failed_ || coef_[j] != 0;
+    std::vector<Index> others;
+    for (Index j = 0; j < d; ++j) {
+      if (!is_chosen[j] && pull_[j] > 0.8 * penalty) others.push_back(j);
+    }
+    const Index more = std::min<Index>(
+        length(others),
+        std::max<Index>(200, std::count(is_chosen.begin(), is_chosen.end(), true) / 2));
+    std::partial_sort(others.begin(), others.begin() + more, others.end(), [&](Index a, Index b) {
+      return pull_[a] != pull_[b] ? pull_[a] > pull_[b] : a < b;
+    });
+    for (Index k = 0; k < more; ++k) is_chosen[others[k]] = true;
+    columns_.clear();
+    for (Index j = 0; j < d; ++j) {
+      if (is_chosen[j]) columns_.push_back(j);
+    }
+    if (columns_.empty()) columns_.push_back(0);
+  }
+
+  // Adds as many of these alphas to the fit as the working set turns out to be enough for.
+  void advance(const std::vector<double>& alphas, LassoFit& fit) {
+    choose_columns(alphas.back() * net_.l1_ratio);
+    const Index width = length(columns_);
+    const ChosenColumns chosen(data_.X, columns_, job_);
+    const Dataset part(chosen.view, data_.y, data_.weights);
+    std::vector<double> start(width);
+    for (Index k = 0; k < width; ++k) start[k] = coef_[columns_[k]];
+    const LassoFit found =
+        path_by_columns(part, net_, [&](double /*zeroing*/) { return alphas; }, start, job_);
+    require_representable(found, part.X);
+    Matrix<double> residuals(length(alphas), data_.rows());
+    for (Index a = 0; a < length(alphas); ++a) {
+      part.X.multiply(0, data_.rows(), &found.coef[a * width], found.intercept[a], residuals[a]);
+      weigh(residuals[a]);
+    }
+    Matrix<double> all = pulls(residuals);
+    has_failed_ = false;
+    for (Index a = 0; a < length(alphas); ++a) {
+      if (!has_failed_) {
+        for (Index k = 0; k < width; ++k) coef_[columns_[k]] = found.coef[(a * width) + k];
+        pull_.assign(all[a], all[a] + all.cols());
+      }
+      for (const Index j : columns_) all[a][j] = 0;
+      const double allowed = alphas[a] * net_.l1_ratio * (1 + (kOptimality / 2));
+      // With no penalty, a gradient is only as near to 0 as its rounding.
+      const double noise =
+          net_.l1_ratio * alphas[a] == 0
+              ? kCoefAccuracy * std::sqrt(found.in_sample_error[a] + square(spread()))
+              : 0;
+      has_failed_ = has_failed_ || *std::max_element(all[a], all[a] + all.cols()) > allowed + noise;
+      if (!has_failed_) {
+        add_model(found, a, fit);
+        continue;
+      }
+      // What the later alphas would let in is as good a guess as any.
+      for (Index j = 0; j < all.cols() && alphas[a] > 0; ++j)
+        pull_[j] = std::max(pull_[j], all[a][j]);
+    }
+  }
+
+  [[nodiscard]] double spread() const {
+    return summary_.scaling.to_caller(summary_.deviation.back(), data_.X.cols());
+  }
+
+  void add_model(const LassoFit& found, Index a, LassoFit& fit) const {
+    LassoFit model;
+    model.coef = coef_;
+    model.intercept = {found.intercept[a]};
+    model.alphas = {found.alphas[a]};
+    model.in_sample_error = {found.in_sample_error[a]};
+    model.r2 = {found.r2[a]};
+    model.n_samples = found.n_samples;
+    append(fit, model);
+  }
+
+  // Turns predictions into residuals, scaled, centred if there is an intercept, and times their
+  // weights.
+  void weigh(double* values) const {
+    const Index y = data_.X.cols();
+    double mean = 0;
+    for (Index row = 0; row < data_.rows(); ++row) {
+      values[row] =
+          weights_[row] == 0 ? 0 : summary_.scaling.from_caller(data_.y(row) - values[row], y);
+      mean += net_.fit_intercept ? weights_[row] * values[row] : 0;
+    }
+    for (Index row = 0; row < data_.rows(); ++row)
+      values[row] = weights_[row] * (values[row] - mean);
+  }
+
+  void add_dense_products(const Matrix<double>& residuals, Matrix<double>& out) const {
+    constexpr Index kColumns = 1024;
+    constexpr Index kRows = 32;
+    const Index d = data_.X.cols();
+    job_.parallel_for(
+        divide_up(d, kColumns), data_.X.entries() * real(residuals.rows()) / 2, [&](Index task) {
+          const Index first = task * kColumns;
+          const Design columns = data_.X.column_range(first, std::min(kColumns, d - first));
+          for (Index row = 0; row < data_.rows(); row += kRows) {
+            job_.checkpoint();
+            for (Index a = 0; a < residuals.rows(); ++a)
+              columns.add_transposed(row, std::min(kRows, data_.rows() - row), &shift_[first],
+                                     residuals[a] + row, out[a] + first);
+          }
+        });
+  }
+
+  // For each residual, the l1 penalty at which each column would come in.
+  [[nodiscard]] Matrix<double> pulls(const Matrix<double>& residuals) const {
+    const Index d = data_.X.cols();
+    Matrix<double> out(residuals.rows(), d);
+    if (!data_.X.is_sparse()) add_dense_products(residuals, out);
+    job_.parallel_for(
+        data_.X.is_sparse() ? residuals.rows() : 0, 4 * data_.X.entries(), [&](Index a) {
+          SparseBuffer buffer;
+          for (Index row = 0; row < data_.rows(); row += kBlockRows) {
+            job_.checkpoint();
+            data_.X.for_each_entry(row, std::min(kBlockRows, data_.rows() - row), buffer,
+                                   [&](Index i, Index j, double x) {
+                                     out[a][j] += (x - shift_[j]) * residuals[a][row + i];
+                                   });
+          }
+        });
+    const Scaling& scaling = summary_.scaling;
+    for (Index j = 0; j < d; ++j) {
+      const double factor = net_.factor(scaling, j, summary_.deviation[j]);
+      const bool is_idle = net_.fit_intercept && summary_.deviation[j] == 0;
+      for (Index a = 0; a < out.rows(); ++a) {
+        const double product =
+            scaling.from_caller(net_.positive ? out[a][j] : std::abs(out[a][j]), j);
+        out[a][j] = is_idle || product <= 0 ? 0 : scaling.to_caller(product / factor, d);
+      }
+    }
+    return out;
+  }
+
+  const Dataset& data_;
+  const Net& net_;
+  Job& job_;
+  Summary summary_;
+  std::vector<double> shift_;    // in the caller's units
+  std::vector<double> weights_;  // which add up to 1
+  std::vector<Index> columns_;
+  std::vector<double> coef_;
+  std::vector<double> pull_;
+  bool has_failed_ = false;
+};
+
+}  // namespace
+
+bool needs_working_set(const Dataset& data) {
+  return is_past_cross_products(data.X) || data.X.cols() > std::max<Index>(2 * data.rows(), 500);
+}
+
+LassoFit path_by_working_set(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
+                             Job& job) {
+  require_usable_values(data, job);
+  LassoFit fit;
+  for (Index t = 0; t < data.y.cols(); ++t) {
+    // A row of weight 0 may hold anything.
+    const Dataset all = data.with_targets(t, 1);
+    const UsedRows rows(all, false);
+    append(fit, WorkingSet(rows.data(), net, job).path(choose_alphas));
+  }
+  return fit;
+}
+
+}  // namespace linregc
