@@ -44,14 +44,15 @@ void multiply_both_ways(const SparseBlock& given, const double* weights, CoefAnd
 
 // What the columns of a vector's worth of entries have in `numbers`.
 LINREGC_INLINE Twofold<Vec> gather_for(const SparseBlock& block, Index at, const DD* numbers) {
-  Twofold<Vec> found{};
+  Vec hi{};
+  Vec lo{};
   LINREGC_UNROLLED
   for (int lane = 0; lane < kLanes; ++lane) {
     const DD& number = numbers[column_of(block, at + lane)];
-    found.hi[lane] = number.hi;
-    found.lo[lane] = number.lo;
+    hi[lane] = number.hi;
+    lo[lane] = number.lo;
   }
-  return found;
+  return {hi, lo};
 }
 
 void multiply_exactly(const SparseBlock& given, const DD* coef, Columns out) {
