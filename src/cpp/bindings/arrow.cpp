@@ -9,18 +9,6 @@ namespace linregc::bindings {
 namespace py = pybind11;
 
 // These three are fixed by https://arrow.apache.org/docs/format/CStreamInterface.html.
-struct ArrowSchema {
-  const char* format;
-  const char* name;
-  const char* metadata;
-  std::int64_t flags;
-  std::int64_t n_children;
-  ArrowSchema** children;
-  ArrowSchema* dictionary;
-  void (*release)(ArrowSchema*);
-  void* private_data;
-};
-
 struct ArrowArray {
   std::int64_t length;
   std::int64_t null_count;
@@ -34,6 +22,20 @@ struct ArrowArray {
   void* private_data;
 };
 
+namespace {
+
+struct ArrowSchema {
+  const char* format;
+  const char* name;
+  const char* metadata;
+  std::int64_t flags;
+  std::int64_t n_children;
+  ArrowSchema** children;
+  ArrowSchema* dictionary;
+  void (*release)(ArrowSchema*);
+  void* private_data;
+};
+
 struct ArrowArrayStream {
   int (*get_schema)(ArrowArrayStream*, ArrowSchema*);
   int (*get_next)(ArrowArrayStream*, ArrowArray*);
@@ -41,8 +43,6 @@ struct ArrowArrayStream {
   void (*release)(ArrowArrayStream*);
   void* private_data;
 };
-
-namespace {
 
 struct Format {
   std::string_view code;

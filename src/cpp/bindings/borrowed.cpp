@@ -16,6 +16,13 @@ py::handle field(py::handle tuple, int position) {
   return value;
 }
 
+Dtype integer_dtype(py::ssize_t bytes, bool is_signed) {
+  if (bytes == 1) return is_signed ? Dtype::int8 : Dtype::uint8;
+  if (bytes == 2) return is_signed ? Dtype::int16 : Dtype::uint16;
+  if (bytes == 4) return is_signed ? Dtype::int32 : Dtype::uint32;
+  return is_signed ? Dtype::int64 : Dtype::uint64;
+}
+
 Dtype dtype_of_array(const py::array& array) {
   const py::dtype dtype = array.dtype();
   const bool aligned = (array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) != 0;
@@ -23,12 +30,8 @@ Dtype dtype_of_array(const py::array& array) {
     if (dtype.char_() == 'd') return Dtype::float64;
     if (dtype.char_() == 'f') return Dtype::float32;
     const bool is_signed = dtype.kind() == 'i';
-    if (is_signed || dtype.kind() == 'u' || dtype.kind() == 'b') {
-      if (dtype.itemsize() == 1) return is_signed ? Dtype::int8 : Dtype::uint8;
-      if (dtype.itemsize() == 2) return is_signed ? Dtype::int16 : Dtype::uint16;
-      if (dtype.itemsize() == 4) return is_signed ? Dtype::int32 : Dtype::uint32;
-      return is_signed ? Dtype::int64 : Dtype::uint64;
-    }
+    if (is_signed || dtype.kind() == 'u' || dtype.kind() == 'b')
+      return integer_dtype(dtype.itemsize(), is_signed);
   }
   throw py::type_error("expected an aligned array of real numbers, of 1 or 2 dimensions");
 }

@@ -15,7 +15,7 @@ namespace linregc::bindings {
 // lasts as long as this object and its argument do.
 class Borrowed {
  public:
-  Borrowed(pybind11::handle table);
+  explicit Borrowed(pybind11::handle table);
   Borrowed(const Borrowed&) = delete;
   Borrowed& operator=(const Borrowed&) = delete;
   ~Borrowed() = default;

@@ -32,11 +32,14 @@ inline void set_run_options(RunOptions& options, const Options& given, py::handl
 
 // The arguments of a regression.
 struct TrainingData {
+  TrainingData(py::handle features, py::handle targets, py::handle sample_weight)
+      : X(features), y(targets), weights(sample_weight) {}
+
   Borrowed X, y, weights;
 
   // Options of that type, with those that all regressions share filled in.
   template <class CoreOptions>
-  CoreOptions options(const Options& given, py::handle progress) const {
+  [[nodiscard]] CoreOptions options(const Options& given, py::handle progress) const {
     CoreOptions out;
     out.sample_weight = weights.view;
     out.alpha = given.real("alpha");

@@ -16,6 +16,7 @@ namespace py = pybind11;
 // A value of the wrong kind raises a TypeError or ValueError that names its option.
 class Options : public py::object {
  public:
+  // NOLINTNEXTLINE(misc-explicit-constructor): pybind11's macro declares them
   PYBIND11_OBJECT_DEFAULT(Options, py::object, PyDict_Check)
 
   // A scan, because a hashed lookup would first have to allocate its key.
@@ -72,7 +73,7 @@ class Options : public py::object {
     throw py::value_error(complaint(name + aside, rule, value));
   }
 
-  std::uint64_t seed() const {
+  [[nodiscard]] std::uint64_t seed() const {
     const py::handle value = get("seed");
     const auto integer = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
     if (!integer) throw py::type_error(complaint("seed", "an integer", value));
@@ -82,7 +83,7 @@ class Options : public py::object {
     return seed;
   }
 
-  int threads() const {
+  [[nodiscard]] int threads() const {
     const std::optional<Index> count = integer_or_none("threads");
     if (!count) return RunOptions().threads;
     if (*count < 1) throw py::value_error(complaint("threads", "at least 1", get("threads")));

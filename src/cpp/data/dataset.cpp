@@ -20,8 +20,11 @@ Dataset Dataset::slice(Index first, Index count, Index step) const {
 }
 
 void Dataset::read_weights(Index row, Index count, double* out) const {
-  if (weighted()) return weights.read_column(row, count, 0, out);
-  std::fill_n(out, count, 1.0);
+  if (weighted()) {
+    weights.read_column(row, count, 0, out);
+  } else {
+    std::fill_n(out, count, 1.0);
+  }
 }
 
 ChosenRows::ChosenRows(const Dataset& from, const RowList& list) : data(from) {
@@ -85,6 +88,46 @@ void require_some_weight(Index rows_of_positive_weight) {
   }
 }
 
+namespace {
+
+// Marks the columns that are not whole in a block of sparse rows.
+void mark_rounded_entries(const Dataset& data, Index row, Index count,
+                          const std::vector<double>& epsilon,
+                          std::vector<std::atomic<bool>>& rounded) {
+  const Design& X = data.X;
+  SparseBuffer buffer;
+  data.for_each_entry(
+      row, count, buffer, [&](Index /*i*/, Index j, double value, double /*weight*/) {
+        if (j < X.cols() && epsilon[j] > 0 && !rounded[j] && !is_exact_whole(value, epsilon[j]))
+          rounded[j] = true;
+      });
+}
+
+// The same for dense rows. Returns whether any column is left unmarked.
+bool mark_rounded_columns(const Dataset& data, Index row, Index count,
+                          const std::vector<double>& epsilon,
+                          std::vector<std::atomic<bool>>& rounded) {
+  const Design& X = data.X;
+  bool undecided = false;
+  for (Index j = 0; j < X.cols(); ++j) {
+    if (rounded[j] || epsilon[j] == 0) continue;
+    // One value is nearly always enough to tell that a column is not whole.
+    std::array<double, kernels::kBlockRows> values;
+    const auto is_rounded = [&](Index rows) {
+      X.read_column(row, rows, j, values.data());
+      for (Index i = 0; i < rows; ++i) {
+        if (!is_exact_whole(values[i], epsilon[j]) && data.weight(row + i) != 0) return true;
+      }
+      return false;
+    };
+    if (is_rounded(std::min<Index>(count, 1)) || is_rounded(count)) rounded[j] = true;
+    undecided = undecided || !rounded[j];
+  }
+  return undecided;
+}
+
+}  // namespace
+
 std::vector<double> column_rounding(const Dataset& data, Job& job) {
   const Design& X = data.X;
   std::vector<std::atomic<bool>> rounded(X.cols());
@@ -95,30 +138,10 @@ std::vector<double> column_rounding(const Dataset& data, Job& job) {
     const Index row = block * kernels::kBlockRows;
     const Index count = std::min(kernels::kBlockRows, X.rows() - row);
     if (X.is_sparse()) {
-      SparseBuffer buffer;
-      data.for_each_entry(
-          row, count, buffer, [&](Index /*i*/, Index j, double value, double /*weight*/) {
-            if (j < X.cols() && epsilon[j] > 0 && !rounded[j] && !is_exact_whole(value, epsilon[j]))
-              rounded[j] = true;
-          });
+      mark_rounded_entries(data, row, count, epsilon, rounded);
       return true;
     }
-    bool undecided = false;
-    for (Index j = 0; j < X.cols(); ++j) {
-      if (rounded[j] || epsilon[j] == 0) continue;
-      // One value is nearly always enough to tell that a column is not whole.
-      std::array<double, kernels::kBlockRows> values;
-      const auto is_rounded = [&](Index rows) {
-        X.read_column(row, rows, j, values.data());
-        for (Index i = 0; i < rows; ++i) {
-          if (!is_exact_whole(values[i], epsilon[j]) && data.weight(row + i) != 0) return true;
-        }
-        return false;
-      };
-      if (is_rounded(std::min<Index>(count, 1)) || is_rounded(count)) rounded[j] = true;
-      undecided = undecided || !rounded[j];
-    }
-    return undecided;
+    return mark_rounded_columns(data, row, count, epsilon, rounded);
   };
   const Index blocks = divide_up(X.rows(), kernels::kBlockRows);
   if (scan(0)) {

@@ -1,6 +1,14 @@
 #include "data/residuals.hpp"
 
 namespace linregc {
+namespace {
+
+// Zeroes the residual of row i, if that is among the block's rows.
+void leave_out(Index i, Index rows, kernels::Columns residual) {
+  if (i >= 0 && i < rows) residual.hi[i] = residual.lo[i] = 0;
+}
+
+}  // namespace
 
 Matrix<DD> residual_products(const Dataset& data, const Scaling& scaling,
                              const Matrix<DD>& combinations, Precision factored_in, Job& job,
@@ -30,8 +38,7 @@ Matrix<DD> residual_products(const Dataset& data, const Scaling& scaling,
                        const kernels::Block& block = reader.read(row, rows);
                        for (Index t = 0; t < count; ++t) {
                          reader.combine(combinations[t], residual);
-                         if (skipped != nullptr && skipped[t] >= row && skipped[t] < row + rows)
-                           residual.hi[skipped[t] - row] = residual.lo[skipped[t] - row] = 0;
+                         if (skipped != nullptr) leave_out(skipped[t] - row, rows, residual);
                          if (data.weighted())
                            panel.multiply_exactly(residual, block.count, 1,
                                                   reader.panel.weight_rest(), weighted);

@@ -28,16 +28,16 @@ class ScoreChunks {
     job.parallel_for(
         count_, (entries_ + (2 * real(X_.rows()))) * real(model_.targets()), [&](Index chunk) {
           const Index first = chunk * size_;
-          const Index rows = std::min(size_, X_.rows() - first);
-          std::vector<double> buffer(direct == nullptr ? rows : 0);
+          const Index count = std::min(size_, X_.rows() - first);
+          std::vector<double> buffer(direct == nullptr ? count : 0);
           double* out = direct == nullptr ? buffer.data() : direct + first;
           for (Index t = 0; t < model_.targets(); ++t) {
-            if (!X_.multiply(first, rows, &model_.coef[t * X_.cols()], model_.intercept[t], out))
+            if (!X_.multiply(first, count, &model_.coef[t * X_.cols()], model_.intercept[t], out))
               finite = false;
-            visit(chunk, first, rows, t, out);
+            visit(chunk, first, count, t, out);
             job.checkpoint();
           }
-          job.finish_rows(rows);
+          job.finish_rows(count);
         });
     if (!finite) require_finite("X", X_, job, missing_ == Missing::drop);
   }

@@ -27,8 +27,9 @@ class Step {
     double slack = kMaxUnseenMove * sigma;
     if (equations.fits_exactly(regression)) slack = kMaxLostFromExactFit * spread;
     if (equations.degrees_of_freedom() == 0) slack = kMaxLostFromInterpolation * spread;
-    spoils_fit = !(seen <= (kMaxMove * sigma) + moments.rounding(regression.column) &&
-                   unseen <= (64 * kEpsilon * terms) + slack);
+    const bool harmless = seen <= (kMaxMove * sigma) + moments.rounding(regression.column) &&
+                          unseen <= (64 * kEpsilon * terms) + slack;
+    spoils_fit = !harmless;
   }
 
   bool spoils_fit = false;

@@ -254,11 +254,12 @@ void NormalEquations::refine(const Dataset& data, std::vector<ColumnFit>& regres
   // A residual costs a product with each column that is read, so targets go a few at a time.
   const Index d = moments.features;
   for (auto first = open.begin(); first != open.end();) {
-    const Index target = std::max<Index>(0, (*first)->column - d);
-    const Index count = std::min(std::max<Index>(8, d / 4), moments.targets() - target);
-    const auto last = std::find_if(
-        first, open.end(), [&](const ColumnFit* fit) { return fit->column >= d + target + count; });
-    refine_from_rows(data, scaling, {first, last}, target, count, job);
+    const Index first_target = std::max<Index>(0, (*first)->column - d);
+    const Index targets = std::min(std::max<Index>(8, d / 4), moments.targets() - first_target);
+    const auto last = std::find_if(first, open.end(), [&](const ColumnFit* fit) {
+      return fit->column >= d + first_target + targets;
+    });
+    refine_from_rows(data, scaling, {first, last}, first_target, targets, job);
     first = last;
   }
 }

@@ -77,7 +77,7 @@ Meat clustered_meat(const Scores& scores, const Grouping& grouping, double corre
 Meat newey_west_meat(const Scores& scores, Index lags, double correction, Job& job) {
   const Index size = scores.size;
   const Index windows = scores.rows + lags;  // the last ones run off the end
-  const Index chunk = std::max(8 * lags, std::max(kBlockRows, 40'000 / size));
+  const Index chunk = std::max({8 * lags, kBlockRows, 40'000 / size});
   const Index chunks = divide_up(windows, chunk);
   const Index parts = std::min(chunks, std::clamp<Index>(1'000'000 / (size * size), 2, 32));
   const Index height = std::min(chunk, windows) + lags;

@@ -54,6 +54,14 @@ class Root {
       out[i] = is_safe(out[i]) ? std::sqrt(out[i]) : extreme_length(points, i);
   }
 
+  // Takes the squares of those lengths from the squares of `reach`.
+  void subtract_lengths(const Panel& points, Index count, const Panel& image, double* reach) const {
+    std::array<double, kBlockRows> less;
+    lengths(points, count, image, less.data());
+    for (Index i = 0; i < count; ++i)
+      reach[i] = std::sqrt(reach[i] - less[i]) * std::sqrt(reach[i] + less[i]);
+  }
+
  private:
   [[nodiscard]] double extreme_length(const Panel& points, Index i) const {
     std::vector<double> image(height_);
@@ -70,6 +78,62 @@ class Root {
   std::vector<double> last_rows_;
 };
 
+// The standard errors of every target, for a block of points.
+class Spread {
+ public:
+  Spread(const Uncertainty& uncertainty, Index height) : uncertainty_(uncertainty) {
+    const Index width = length(uncertainty.centre) + 1;
+    const Index positive = height - uncertainty.negative_rows;
+    for (Index t = 0; t < (uncertainty.shared_root ? 1 : length(uncertainty.scale)); ++t) {
+      const double* root = uncertainty.root.data() + (t * height * width);
+      roots_.emplace_back(root, positive, width);
+      if (positive < height)
+        negative_.emplace_back(root + (positive * width), height - positive, width);
+    }
+  }
+
+  // They are those of new observations, or of the means if `root_weight` is null.
+  void write(const Panel& points, Index count, const Panel& image, const double* root_weight,
+             double* out) const {
+    const Index targets = length(uncertainty_.scale);
+    std::array<double, kBlockRows> reach{};
+    for (Index t = 0; t < targets; ++t) {
+      if (t < length(roots_)) roots_[t].lengths(points, count, image, reach.data());
+      if (t < length(negative_)) negative_[t].subtract_lengths(points, count, image, reach.data());
+      for (Index i = 0; i < count; ++i) {
+        const std::array<double, 2> terms{
+            uncertainty_.scale[t] * reach[i],
+            root_weight != nullptr ? uncertainty_.sigma[t] / root_weight[i] : 0};
+        const double squares = square(terms[0]) + square(terms[1]);
+        out[(i * targets) + t] = is_safe(squares) ? std::sqrt(squares) : safe_norm(terms.data(), 2);
+      }
+    }
+  }
+
+ private:
+  const Uncertainty& uncertainty_;
+  std::vector<Root> roots_;
+  std::vector<Root> negative_;
+};
+
+// The points' first column is all ones, and d more follow.
+bool are_finite(const Panel& points, Index count, Index d) {
+  for (Index j = 1; j <= d; ++j) {
+    if (!std::isfinite(dot(points[j], points[0], count))) return false;
+  }
+  return true;
+}
+
+void blank_inestimable(const Uncertainty& uncertainty, const Panel& points, Index count,
+                       double* out) {
+  if (uncertainty.constraints.empty()) return;
+  const Index targets = length(uncertainty.scale);
+  for (Index i = 0; i < count; ++i) {
+    if (!is_estimable(uncertainty, [&](Index j) { return points[j][i]; }))
+      std::fill_n(out + (i * targets), targets, kNaN);
+  }
+}
+
 }  // namespace
 
 void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
@@ -85,15 +149,7 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
     require_vector("sample_weight", weights, points);
   for (Index row = 0; row < weights.rows(); ++row) checked_weight(weights, row);
 
-  const Index positive = height - uncertainty.negative_rows;
-  std::vector<Root> roots;
-  std::vector<Root> negative;
-  for (Index t = 0; t < (uncertainty.shared_root ? 1 : targets); ++t) {
-    const double* root = uncertainty.root.data() + (t * height * (d + 1));
-    roots.emplace_back(root, positive, d + 1);
-    if (positive < height)
-      negative.emplace_back(root + (positive * (d + 1)), height - positive, d + 1);
-  }
+  const Spread spread(uncertainty, height);
   const std::vector<double> ones(d, 1.0);
   std::atomic<bool> finite{true};
   const RowParts parts(points.rows(), 64);
@@ -103,37 +159,16 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
     const Panel block(d + 1, capacity, true);
     const Panel image(kProductRows, 0);
     std::fill_n(block[0], capacity, 1.0);
-    std::array<double, kBlockRows> reach;
     std::array<double, kBlockRows> root_weight;
     root_weight.fill(weights.rows() > 0 ? std::sqrt(weights(0)) : 1);
     parts.for_each_block(part, job, [&](Index first, Index count) {
       points.pack(first, count, ones.data(), uncertainty.centre.data(), nullptr, block[1]);
-      for (Index j = 1; j <= d; ++j) {
-        if (!std::isfinite(dot(block[j], block[0], count))) finite = false;
-      }
+      if (!are_finite(block, count, d)) finite = false;
       for (Index i = 0; i < count && weights.rows() > 1; ++i)
         root_weight[i] = std::sqrt(weights(first + i));
-      for (Index t = 0; t < targets; ++t) {
-        if (t < length(roots)) roots[t].lengths(block, count, image, reach.data());
-        if (t < length(negative)) {
-          std::array<double, kBlockRows> less;
-          negative[t].lengths(block, count, image, less.data());
-          for (Index i = 0; i < count; ++i)
-            reach[i] = std::sqrt(reach[i] - less[i]) * std::sqrt(reach[i] + less[i]);
-        }
-        for (Index i = 0; i < count; ++i) {
-          const std::array<double, 2> terms{
-              uncertainty.scale[t] * reach[i],
-              weight.given() ? uncertainty.sigma[t] / root_weight[i] : 0};
-          const double squares = square(terms[0]) + square(terms[1]);
-          out[((first + i) * targets) + t] =
-              is_safe(squares) ? std::sqrt(squares) : safe_norm(terms.data(), 2);
-        }
-      }
-      for (Index i = 0; i < count && !uncertainty.constraints.empty(); ++i) {
-        if (!is_estimable(uncertainty, [&](Index j) { return block[j][i]; }))
-          std::fill_n(out + ((first + i) * targets), targets, kNaN);
-      }
+      spread.write(block, count, image, weight.given() ? root_weight.data() : nullptr,
+                   out + (first * targets));
+      blank_inestimable(uncertainty, block, count, out + (first * targets));
     });
   });
   if (!finite) require_finite("X", points, job);

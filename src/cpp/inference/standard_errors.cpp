@@ -49,6 +49,28 @@ void note_resolution(const NormalEquations& equations, const std::vector<double>
     out[1 + j] = scaling.coef_to_caller(rounding * classical[1 + j], j, d + t);
 }
 
+void note_vif(const Moments& moments, const std::vector<double>& classical,
+              const NullSpace& null_space, LeastSquaresFit& fit) {
+  for (Index j = 0; j < moments.features; ++j) {
+    const bool centres = fit.has_constant && moments.centred.diagonal(j).hi > 0;
+    fit.vif[j] = square(classical[1 + j]) * moments.product(j, j, centres).hi;
+  }
+  for (const Index j : null_space.columns()) fit.vif[j] = kInfinity;
+}
+
+// Target t's standard errors are `scale` times the norms of its root's columns.
+void note_errors(const NormalEquations& equations, const std::vector<double>& norms, double scale,
+                 const NullSpace& null_space, Index t, LeastSquaresFit& fit) {
+  const Index d = equations.moments.features;
+  const Scaling& scaling = equations.moments.scaling;
+  double* coef_stderr = &fit.coef_stderr[t * d];
+  for (Index j = 0; j < d; ++j)
+    coef_stderr[j] = scaling.coef_to_caller(scale * norms[1 + j], j, d + t);
+  for (const Index j : null_space.columns()) coef_stderr[j] = kNaN;
+  if (equations.fit_intercept && !null_space.involves_intercept())
+    fit.intercept_stderr[t] = scaling.to_caller(scale * norms[d + 1], d + t);
+}
+
 // Wald's statistic that the fitted values are a constant, or zero if the model has none, from the
 // covariance of their coordinates z. NaN if that is singular, as it is with too few clusters.
 double robust_chi_squared(const NormalEquations& equations, Index target,
@@ -122,11 +144,7 @@ bool add_standard_errors(const NormalEquations& equations,
   const std::vector<double> classical = column_norms(
       root.rows(), root.rows(), equations, [&](Index k, double* out) { root.write_row(k, out); },
       robust ? nullptr : &uncertainty.root, job);
-  for (Index j = 0; j < d; ++j) {
-    const bool centres = fit.has_constant && moments.centred.diagonal(j).hi > 0;
-    fit.vif[j] = square(classical[1 + j]) * moments.product(j, j, centres).hi;
-  }
-  for (const Index j : null_space.columns()) fit.vif[j] = kInfinity;
+  note_vif(moments, classical, null_space, fit);
 
   const Index tested = fit.rank - (fit.has_constant && !equations.fit_intercept ? 1 : 0);
   for (Index t = 0; t < fit.targets(); ++t) {
@@ -145,13 +163,8 @@ bool add_standard_errors(const NormalEquations& equations,
       chi_squared = robust_chi_squared(equations, d + t, sandwich->meat, fit.has_constant, job);
     }
     const double scale = robust ? 1 : std::sqrt(variance);
-    const auto spread = [&](Index j) { return scale * (robust ? norms : classical)[j]; };
     if (equations.fits_exactly(regressions[t])) note_resolution(equations, classical, t, fit);
-    double* coef_stderr = &fit.coef_stderr[t * d];
-    for (Index j = 0; j < d; ++j) coef_stderr[j] = scaling.coef_to_caller(spread(1 + j), j, d + t);
-    for (const Index j : null_space.columns()) coef_stderr[j] = kNaN;
-    if (equations.fit_intercept && !null_space.involves_intercept())
-      fit.intercept_stderr[t] = scaling.to_caller(spread(d + 1), d + t);
+    note_errors(equations, robust ? norms : classical, scale, null_space, t, fit);
     uncertainty.scale[t] = scaling.to_caller(scale, d + t);
     uncertainty.sigma[t] =
         times_two_to(std::sqrt(variance), scaling.exponent[d + t] + (scaling.weight_exponent / 2));

@@ -115,6 +115,7 @@ double wald_statistic(const Uncertainty& uncertainty, const MatrixView& R,
         "; drop those that follow from the others, or test fewer than there are clusters");
   }
   std::vector<DD> white;
+  white.reserve(count);
   for (const Index i : factor.basis)
     white.push_back({times_two_to(difference[i], -found.exponent[i])});
   factor.forward(white.data());

@@ -58,8 +58,11 @@ void add_rows_from(const FactorRows& rows, Index count, Index by, Index j, Index
 }
 
 void add_rows(const FactorRows& rows, Index count, Index by, Index size, Columns out) {
-  if (out.lo == nullptr) return add_rows_from<false, 8>(rows, count, by, 0, size, out);
-  add_rows_from<true, kLanes == 8 ? 4 : 2>(rows, count, by, 0, size, out);
+  if (out.lo == nullptr) {
+    add_rows_from<false, 8>(rows, count, by, 0, size, out);
+  } else {
+    add_rows_from<true, kLanes == 8 ? 4 : 2>(rows, count, by, 0, size, out);
+  }
 }
 
 void scale(Columns in, DD by, Index size, Columns out) {

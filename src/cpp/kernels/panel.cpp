@@ -60,6 +60,28 @@ LINREGC_INLINE void pack_column(const T* from, Index stride, Index count, Placer
   }
 }
 
+#ifdef LINREGC_VEC_IS_M512
+// Transposes the eight adjacent columns from j on.
+template <class T, class PlacerOf>
+LINREGC_INLINE void pack_eight(const T* from, Index row_stride, Index first, Index last, Index j,
+                               const PlacerOf& placer) {
+  for (Index i = first; i < last; i += 8) {
+    Vec columns[8];
+    load_square([=](int r) { return from + ((i + r) * row_stride) + j; }, columns);
+    LINREGC_UNROLLED
+    for (int c = 0; c < 8; ++c) placer(j + c).put(i, columns[c]);
+  }
+}
+#endif
+
+// Fetches what lies `lead` bytes past each of those rows.
+template <class T>
+LINREGC_INLINE void prefetch_rows(const T* from, Index row_stride, Index first, Index last,
+                                  Index lead) {
+  for (Index i = first; i < last; ++i)
+    prefetch(bit_cast<std::uintptr_t>(from + (i * row_stride)) + lead);
+}
+
 // Fills the last group of rows, which is not whole.
 template <bool Weighted, class T>
 void pack_rest(const T* from, Index stride, Index first, Index count, Placer<Weighted> to) {
@@ -84,19 +106,13 @@ void pack_from(const T* from, Index row_stride, Index col_stride, Index count, I
     // As the stretch is read, so is the one a few kilobytes on, a cache line at a time.
     const Index lead = (cols > 64 ? 2 * stretch : 64) * row_stride * static_cast<Index>(sizeof(T));
     const auto look_ahead = [&](Index j) {
-      for (Index i = first; i < last; ++i)
-        prefetch(bit_cast<std::uintptr_t>(from + (i * row_stride) + j) + lead);
+      prefetch_rows(from + j, row_stride, first, last, lead);
     };
     Index j = 0;
 #ifdef LINREGC_VEC_IS_M512
     for (; j + 8 <= paired; j += 8) {
       look_ahead(j);
-      for (Index i = first; i < last; i += 8) {
-        Vec columns[8];
-        load_square([=](int r) { return from + ((i + r) * row_stride) + j; }, columns);
-        LINREGC_UNROLLED
-        for (int c = 0; c < 8; ++c) placer(j + c).put(i, columns[c]);
-      }
+      pack_eight(from, row_stride, first, last, j, placer);
     }
 #endif
     for (; j < paired; j += 2) {

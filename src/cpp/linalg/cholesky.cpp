@@ -94,8 +94,8 @@ class Cholesky::Elimination {
     for (const Index col : test_.kept) {
       const Index at = result_.position_[col];
       if (at < result_.rank() || !(vectors_[kLeftover][at] > 0)) continue;
-      std::vector<Index>& dependent = result_.dependent;
-      dependent.erase(std::find(dependent.begin(), dependent.end(), col));
+      std::vector<Index>& left_out = result_.dependent;
+      left_out.erase(std::find(left_out.begin(), left_out.end(), col));
       regress(at);
       take();
     }
@@ -236,7 +236,7 @@ class Cholesky::Elimination {
     const Index first = first_place();
     if (!exact_) pack_panel();
     const double products =
-        real(panel_rows_) * real(size_ - end) * (real(size_ + end) / 2 - real(first));
+        real(panel_rows_) * real(size_ - end) * ((real(size_ + end) / 2) - real(first));
     const Index height = exact_ || size_ <= 400 ? 24 : 96;
     const Index tasks = divide_up(size_ - end, height);
     job_.parallel_for(tasks, exact_ ? products : products / 2, [&](Index task) {

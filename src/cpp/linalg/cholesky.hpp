@@ -56,7 +56,8 @@ class Cholesky {
   // L has a row for every column of A.
   [[nodiscard]] DD lower(Index col, Index k) const {
     const Index at = position_[col];
-    return at == k ? DD{1} / entry(k, k) : at > k ? entry(k, at) : DD{};
+    if (at == k) return DD{1} / entry(k, k);
+    return at > k ? entry(k, at) : DD{};
   }
   // With B for the rows of L in the basis: an entry of B^-1, for i <= k, and a row of it, rounded.
   [[nodiscard]] DD inverse(Index k, Index i) const { return entry(k, i); }

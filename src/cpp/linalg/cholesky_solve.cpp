@@ -27,7 +27,8 @@ double largest_singular_value(const kernels::FactorRows& rows, Index size, bool 
   double estimate = 0;
   for (Index j = 0; j < size; ++j) {
     const double diagonal = upper ? 1 / row[longest] : row[longest];
-    v[j] = scale[j] * (j == longest ? diagonal : (j > longest) == upper ? row[j] : 0);
+    const double off_diagonal = (j > longest) == upper ? row[j] : 0;
+    v[j] = scale[j] * (j == longest ? diagonal : off_diagonal);
     estimate += square(v[j]);
   }
   // The small constant keeps the start from being orthogonal to the answer.

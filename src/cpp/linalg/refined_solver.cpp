@@ -20,7 +20,7 @@ void RefinedSolver::factor(Precision precision) {
 
 std::optional<std::vector<DD>> RefinedSolver::solve(const std::vector<DD>& right_side) {
   std::vector<DD> x;
-  while (!factor_->dependent.empty() || !refine(right_side, x)) {
+  while (!factor_.value().dependent.empty() || !refine(right_side, x)) {
     if (precision_ == Precision::double_double) return {};
     factor(Precision::double_double);
   }
@@ -30,7 +30,7 @@ std::optional<std::vector<DD>> RefinedSolver::solve(const std::vector<DD>& right
 bool RefinedSolver::refine(const std::vector<DD>& right_side, std::vector<DD>& x) const {
   constexpr double kSlowestShrinkage = 0.01;
   const Index size = length(diagonal_);
-  const std::vector<Index>& order = factor_->basis;
+  const std::vector<Index>& order = factor_.value().basis;
   x.assign(size, DD{});
   std::vector<DD> product(size);
   std::vector<DD> step(size);
@@ -39,7 +39,7 @@ bool RefinedSolver::refine(const std::vector<DD>& right_side, std::vector<DD>& x
       const Index j = order[k];
       step[k] = right_side[j] - product[j] - (DD{diagonal_[j]} * x[j]);
     }
-    factor_->solve(step.data());
+    factor_.value().solve(step.data());
     double change = 0;
     for (Index k = 0; k < size; ++k) {
       x[order[k]] += step[k];

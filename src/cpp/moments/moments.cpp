@@ -16,6 +16,20 @@ CentredSums sum_with_scaling(const Dataset& data, Scaling scaling, Precision pre
                      job);
 }
 
+// Whether a chosen column of [X, y] is other than zero in a block's rows of positive weight.
+bool has_nonzero(const Dataset& data, const std::vector<bool>& chosen, Index first, Index count) {
+  const Index d = data.X.cols();
+  std::array<double, kernels::kBlockRows> values;
+  for (Index j = 0; j < length(chosen); ++j) {
+    if (!chosen[j]) continue;
+    (j < d ? data.X : data.y).read_column(first, count, j < d ? j : j - d, values.data());
+    for (Index i = 0; i < count; ++i) {
+      if (values[i] != 0 && data.weight(first + i) > 0) return true;
+    }
+  }
+  return false;
+}
+
 // A column whose sampled values were all zero has no scale, so its squares may have underflowed.
 bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
   std::vector<bool> silent(m.columns());
@@ -26,7 +40,6 @@ bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
   const RowParts parts(data.rows(), 128);
   job.parallel_for(parts.count(), data.X.entries(), [&](Index part) {
     SparseBuffer buffer;
-    std::array<double, kernels::kBlockRows> values;
     parts.for_each_block(part, job, [&](Index first, Index count) {
       if (data.X.is_sparse()) {
         data.for_each_entry(first, count, buffer,
@@ -35,14 +48,7 @@ bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
                             });
         return;
       }
-      for (Index j = 0; j < m.columns(); ++j) {
-        if (!silent[j]) continue;
-        (j < m.features ? data.X : data.y)
-            .read_column(first, count, j < m.features ? j : j - m.features, values.data());
-        for (Index i = 0; i < count; ++i) {
-          if (values[i] != 0 && data.weight(first + i) > 0) lost = true;
-        }
-      }
+      if (has_nonzero(data, silent, first, count)) lost = true;
     });
   });
   return lost;

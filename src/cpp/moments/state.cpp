@@ -24,7 +24,7 @@ void for_each_field(M& m, bool is_version_1, const Visit& visit) {
   for (Index i = 0; i < m.columns(); ++i) {
     const Index width = m.centred.width(i);
     for (Index j = 0; j < width; ++j) visit(m.centred[i][j]);
-    DD unused{};
+    DD unused{};  // NOLINT(misc-const-correctness): a Reader writes to it
     for (Index j = width; j < i && is_version_1; ++j) visit(unused);
     visit(m.centred[i][width]);
   }

@@ -111,7 +111,7 @@ void* allocate_zeros(std::size_t count, std::size_t size) {
   std::size_t space = bytes + kLine + sizeof(void*);
   void* const block = bytes <= kSmall ? std::malloc(space) : std::calloc(space, 1);
   if (block == nullptr) throw std::bad_alloc();
-  void* memory = static_cast<void**>(block) + 1;
+  void* memory = static_cast<char*>(block) + sizeof(void*);
   std::align(kLine, bytes, memory, space);
   static_cast<void**>(memory)[-1] = block;
   if (bytes <= kSmall) std::memset(memory, 0, bytes);

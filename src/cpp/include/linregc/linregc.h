@@ -36,9 +36,9 @@ enum {
   LINREGC_UINT16,
   LINREGC_UINT32,
   LINREGC_UINT64,
-  LINREGC_BIT,        /* for a table's columns alone: Arrow's booleans */
-  LINREGC_TABLE = 100 /* set by linregc_table_view */
+  LINREGC_BIT /* for a table's columns alone: Arrow's booleans */
 };
+enum { LINREGC_TABLE = 100 }; /* the type that linregc_table_view sets */
 enum { LINREGC_CLASSICAL, LINREGC_HC0, LINREGC_HC1, LINREGC_HC2, LINREGC_HC3, LINREGC_HAC };
 enum { LINREGC_CONVERGED, LINREGC_LOSS_THRESHOLD, LINREGC_MAX_EPOCHS };
 enum { LINREGC_CYCLIC, LINREGC_RANDOM };

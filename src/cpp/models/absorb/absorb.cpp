@@ -64,6 +64,16 @@ std::vector<double> scaled_weights(const Dataset& data) {
   return weights;
 }
 
+// Takes the effect of its level from each hi + lo.
+void subtract_by_level(const DD* effects, const std::int32_t* level, Index count, double* hi,
+                       double* lo) {
+  for (Index i = 0; i < count; ++i) {
+    const DD difference = exact_sum(hi[i], -effects[level[i]].hi);
+    hi[i] = difference.hi;
+    lo[i] += difference.lo - effects[level[i]].lo;
+  }
+}
+
 }  // namespace
 
 Absorbed::Absorbed(const UsedRows& rows, const std::vector<const Index*>& keys, Grouping& grouping,
@@ -145,11 +155,7 @@ double Absorbed::subtract_effects(Index col, const LevelSystem& system, std::vec
     for (Index f = 0; f < length(factors_) && !column.effects.empty(); ++f) {
       const DD* effects = &column.effects[system.first_level(f)];
       const std::int32_t* level = &factors_[f]->of_row[row];
-      for (Index i = 0; i < count; ++i) {
-        const DD difference = exact_sum(hi[i], -effects[level[i]].hi);
-        hi[i] = difference.hi;
-        lo[i] += difference.lo - effects[level[i]].lo;
-      }
+      subtract_by_level(effects, level, count, hi.data(), lo.data());
     }
     for (Index i = 0; i < count; ++i) {
       hi[i] += lo[i];

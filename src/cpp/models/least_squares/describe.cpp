@@ -169,9 +169,8 @@ void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
   }
   const bool alone = fit.dependent_columns.size() == 1;
   const bool absorbs = !options.absorb.empty();
-  const char* const lone_cause = absorbs                 ? " is explained by the absorbed factors"
-                                 : options.fit_intercept ? " is constant"
-                                                         : " is all zero";
+  const char* lone_cause = options.fit_intercept ? " is constant" : " is all zero";
+  if (absorbs) lone_cause = " is explained by the absorbed factors";
   fit.warning = "X has rank " + std::to_string(fit.rank) + ", not " +
                 std::to_string(fit.features()) + ": " + describe_columns(X, fit.dependent_columns) +
                 (alone ? lone_cause : " are linearly dependent") +

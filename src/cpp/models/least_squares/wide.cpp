@@ -271,6 +271,32 @@ std::optional<Cholesky> solution_space(const Dataset& data, const WideRows& rows
   return stored;
 }
 
+Index rows_of_positive_weight(const Dataset& data) {
+  Index count = 0;
+  for (Index i = 0; i < data.rows(); ++i) count += data.weight(i) > 0 ? 1 : 0;
+  return count;
+}
+
+// Adds target t's coefficients to the fit, in the caller's units, and moves its intercept from the
+// heaviest row to the origin.
+void append_coef(const Design& X, const WideRows& rows, const LeastSquaresOptions& options,
+                 const std::vector<DD>& coef, Index t, int excess, DD& intercept,
+                 LeastSquaresFit& fit) {
+  const Index d = X.cols();
+  const Scaling& scaling = rows.scaling();
+  const double largest = std::abs(std::max_element(coef.begin(), coef.end(), [](DD a, DD b) {
+                                    return std::abs(a.hi) < std::abs(b.hi);
+                                  })->hi);
+  for (Index j = 0; j < d; ++j) {
+    const double at_heaviest = options.fit_intercept ? X(rows.heaviest(), j) : 0;
+    if (coef[j].hi != 0)
+      intercept -= coef[j] * DD{times_two_to(at_heaviest, -scaling.exponent[j] - excess)};
+    fit.coef.push_back(
+        unless_lost(scaling.coef_to_caller(coef[j].hi, j, d + t, excess),
+                    options.alpha == 0 && largest > 0 && std::abs(coef[j].hi) == largest));
+  }
+}
+
 }  // namespace
 
 std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresOptions& options,
@@ -278,11 +304,10 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
   const Index n = data.rows();
   const Index d = data.X.cols();
   const WideRows rows(data, options.fit_intercept, job);
-  const Index heaviest = rows.heaviest();
   const Scaling& scaling = rows.scaling();
   LeastSquaresFit fit;
   const std::vector<DD> weights = rows.weights();
-  for (Index i = 0; i < n; ++i) fit.n_samples += data.weight(i) > 0 ? 1 : 0;
+  fit.n_samples = rows_of_positive_weight(data);
   const Index full_rank = fit.n_samples - (options.fit_intercept ? 1 : 0);
   const Penalty penalty(options.alpha, scaling.exponent, scaling.weight_exponent, 1);
   const int excess = penalty.excess[0];
@@ -325,17 +350,7 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
     if (!solve(rows, next, coef, residuals, job)) return {};
 
     DD intercept = DD{scaling.shift[d + t]} + reduced.centre(residuals.data());
-    const double largest = std::abs(std::max_element(coef.begin(), coef.end(), [](DD a, DD b) {
-                                      return std::abs(a.hi) < std::abs(b.hi);
-                                    })->hi);
-    for (Index j = 0; j < d; ++j) {
-      const double at_heaviest = options.fit_intercept ? data.X(heaviest, j) : 0;
-      if (coef[j].hi != 0)
-        intercept -= coef[j] * DD{times_two_to(at_heaviest, -scaling.exponent[j] - excess)};
-      fit.coef.push_back(
-          unless_lost(scaling.coef_to_caller(coef[j].hi, j, d + t, excess),
-                      options.alpha == 0 && largest > 0 && std::abs(coef[j].hi) == largest));
-    }
+    append_coef(data.X, rows, options, coef, t, excess, intercept, fit);
     if (fit.has_constant) reduced.subtract_mean(y.data());
     const double rss = interpolates ? 0 : reduced.sum_of_squares(residuals);
     fit.intercept.push_back(scaling.to_caller(intercept.hi, d + t));

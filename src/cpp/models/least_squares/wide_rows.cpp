@@ -172,7 +172,10 @@ SymmetricMatrix WideRows::products(Units units, Precision precision, Job& job) c
     from_heaviest[i] = counts ? with_heaviest[i] - with_heaviest[heaviest_] : DD{};
   }
   job.for_each_row(n, square(real(n)), [&](Index i) {
-    if (minus_ones[i].hi == 0) return static_cast<void>(std::fill_n(gram[i], i + 1, DD{}));
+    if (minus_ones[i].hi == 0) {
+      std::fill_n(gram[i], i + 1, DD{});
+      return;
+    }
     gram.add_to_row(i, with_heaviest[i], minus_ones.data());
     gram.add_to_row(i, {-1}, from_heaviest.data());
     if (i > heaviest_) gram[i][heaviest_] = {};

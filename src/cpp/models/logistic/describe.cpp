@@ -149,6 +149,25 @@ std::vector<bool> without_limit(const ColumnRank& rank, const Matrix<double>& ro
   return found;
 }
 
+// Gives the fit that root in the caller's units, and the standard errors that are not `unknown`.
+void store_root(const Matrix<double>& root, const Scaling& scaling, bool robust,
+                const std::vector<bool>& unknown, LogisticFit& fit) {
+  const Index d = fit.features();
+  Uncertainty& uncertainty = fit.uncertainty;
+  const std::vector<double> variances = variances_of(root, uncertainty.negative_rows);
+  uncertainty.root.resize(root.rows() * root.cols());
+  for (Index k = 0; k < root.cols(); ++k) {
+    const Index j = k % (d + 1);
+    const int units =
+        (j == 0 ? 0 : -scaling.exponent[j - 1]) - (robust ? 0 : scaling.weight_exponent / 2);
+    for (Index i = 0; i < root.rows(); ++i)
+      uncertainty.root[(i * root.cols()) + k] = times_two_to(root[i][k], units);
+    double& error =
+        j == 0 ? fit.intercept_stderr[k / (d + 1)] : fit.coef_stderr[k - 1 - (k / (d + 1))];
+    if (!unknown[j]) error = times_two_to(std::sqrt(variances[k]), units);
+  }
+}
+
 }  // namespace
 
 ColumnRank::ColumnRank(Moments of_columns, const Dataset* data, bool fit_intercept, Job& job)
@@ -206,24 +225,12 @@ void add_logistic_errors(Objective& objective, const Parameters& coef, const Col
   unknown[0] = unknown[0] || !options.fit_intercept || rank.null_space.involves_intercept();
   if (factor.rank() == 0 || (robust && fit.n_samples <= fit.parameters)) return;
 
-  Uncertainty& uncertainty = fit.uncertainty;
   if (robust) {
     const Meat meat = meat_of(objective, inverse, *data, options, fit, job);
     root = sandwich_root(root, meat, 0, job);
-    uncertainty.negative_rows = meat.minus.rows();
+    fit.uncertainty.negative_rows = meat.minus.rows();
   }
-  const std::vector<double> variances = variances_of(root, uncertainty.negative_rows);
-  uncertainty.root.resize(root.rows() * root.cols());
-  for (Index k = 0; k < root.cols(); ++k) {
-    const Index j = k % (d + 1);
-    const int units = (j == 0 ? 0 : -request.scaling.exponent[j - 1]) -
-                      (robust ? 0 : request.scaling.weight_exponent / 2);
-    for (Index i = 0; i < root.rows(); ++i)
-      uncertainty.root[(i * root.cols()) + k] = times_two_to(root[i][k], units);
-    double& error =
-        j == 0 ? fit.intercept_stderr[k / (d + 1)] : fit.coef_stderr[k - 1 - (k / (d + 1))];
-    if (!unknown[j]) error = times_two_to(std::sqrt(variances[k]), units);
-  }
+  store_root(root, request.scaling, robust, unknown, fit);
 }
 
 }  // namespace linregc

@@ -95,6 +95,16 @@ void add_warnings(const Problem& problem, LogisticFit& fit) {
   }
 }
 
+// The columns of [1, X] that get a coefficient, ascending.
+std::vector<Index> used_columns(const Problem& problem, Index d, bool fit_intercept) {
+  std::vector<Index> used(fit_intercept ? 1 : 0);
+  for (Index k = 0; k < (problem.rank ? problem.rank->equations.factor.rank() : d); ++k)
+    used.push_back(1 + (problem.rank ? problem.rank->equations.factor.basis[k] : k));
+  if (used.empty()) throw InputError("X is all zero, and there is no intercept to fit");
+  std::sort(used.begin(), used.end());
+  return used;
+}
+
 // Empty if the scaling does not suit the rows, or they hold a value that cannot be used.
 std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& options, Job& job) {
   const Index d = length(problem.scaling.exponent) - 1;
@@ -106,11 +116,7 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   const double weight = std::accumulate(totals.begin(), totals.end(), 0.0);
   const int units = request.scaling.weight_exponent;
 
-  std::vector<Index> used(options.fit_intercept ? 1 : 0);
-  for (Index k = 0; k < (problem.rank ? problem.rank->equations.factor.rank() : d); ++k)
-    used.push_back(1 + (problem.rank ? problem.rank->equations.factor.basis[k] : k));
-  if (used.empty()) throw InputError("X is all zero, and there is no intercept to fit");
-  std::sort(used.begin(), used.end());
+  const std::vector<Index> used = used_columns(problem, d, options.fit_intercept);
   std::vector<double> mean_squares;
   for (Index u = 0; u < length(used) && !problem.mean_squares.empty(); ++u)
     mean_squares.push_back(problem.mean_squares[used[u]]);

@@ -4,6 +4,22 @@ namespace linregc {
 
 using Wanted = PassRequest::Wanted;
 
+namespace {
+
+// A class's own block is the sum of those that it has with each other class, in which nothing
+// cancels.
+std::vector<DD> own_block(PassSums& sums, Index a, Index classes) {
+  const Index triangle = sums.triangle();
+  std::vector<DD> own(triangle);
+  for (Index b = 0; b < classes; ++b) {
+    if (b != a)
+      add_multiple(DD{1}, sums.curvature(std::max(a, b), std::min(a, b)), triangle, own.data());
+  }
+  return own;
+}
+
+}  // namespace
+
 Objective::Objective(Pass pass, PassRequest request, std::vector<Index> used, Penalty penalty)
     : pass_(std::move(pass)),
       request_(std::move(request)),
@@ -46,23 +62,16 @@ Parameters Objective::penalty_times(const Parameters& v) const {
   return out;
 }
 
-// A class's own block is the sum of those that it has with each other class, in which nothing
-// cancels.
 SymmetricMatrix Objective::assembled(PassSums& sums) const {
   require_memory(3 * sizeof(DD) * square(real(size())), "the Hessian");
   SymmetricMatrix hessian(size());
   const Index width = length(used_);
-  const Index triangle = sums.triangle();
   const auto entry = [&](const DD* packed, Index u, Index v) {
     const Index i = used_[std::max(u, v)];
     return packed[(i * (i + 1) / 2) + used_[std::min(u, v)]];
   };
   for (Index a = 1; a < request_.classes(); ++a) {
-    std::vector<DD> own(triangle);
-    for (Index b = 0; b < request_.classes(); ++b) {
-      if (b != a)
-        add_multiple(DD{1}, sums.curvature(std::max(a, b), std::min(a, b)), triangle, own.data());
-    }
+    const std::vector<DD> own = own_block(sums, a, request_.classes());
     for (Index b = 1; b <= a; ++b) {
       const DD* block = b == a ? own.data() : sums.curvature(a, b);
       for (Index u = 0; u < width; ++u) {
