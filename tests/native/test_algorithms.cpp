@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <numeric>
 #include <thread>
 
 #include "check.h"
@@ -257,6 +258,212 @@ void callers_may_run_at_once_and_cancel() {
   CHECK(cancelled);
 }
 
+// With one feature of 0 or 1, the fit gives each class its share of the rows on each side.
+void logistic_regression_finds_the_shares(const std::vector<int>& at_zero,
+                                          const std::vector<int>& at_one, int copies) {
+  const auto classes = static_cast<Index>(at_zero.size());
+  std::vector<double> x;
+  std::vector<Index> y;
+  for (int copy = 0; copy < copies; ++copy) {
+    for (Index k = 0; k < classes; ++k) {
+      x.insert(x.end(), at_zero[k], 0.0);
+      x.insert(x.end(), at_one[k], 1.0);
+      y.resize(x.size(), k);
+    }
+  }
+  const auto n = static_cast<Index>(x.size());
+  LogisticOptions options;
+  options.threads = 2;
+  const LogisticFit fit = logistic({x.data(), n}, {y.data(), n}, options);
+  CHECK(fit.converged && !fit.separated && fit.targets() == (classes == 2 ? 1 : classes));
+  options.threads = 1;
+  CHECK(logistic({x.data(), n}, {y.data(), n}, options).coef == fit.coef);
+
+  double log_likelihood = 0;
+  double reciprocals = 0;
+  std::vector<double> found(classes);
+  for (const int side : {0, 1}) {
+    const std::vector<int>& counts = side == 0 ? at_zero : at_one;
+    predict_probabilities(fit, {&side, 1}, found.data());
+    for (Index k = 0; k < classes; ++k) {
+      const double share = counts[k] / std::accumulate(counts.begin(), counts.end(), 0.0);
+      CHECK(is_close(found[k], share, 1e-10));
+      log_likelihood += copies * counts[k] * std::log(share);
+      reciprocals += 1.0 / (copies * counts[k]);
+    }
+  }
+  CHECK(is_close(fit.log_likelihood, log_likelihood, 1e-12));
+  if (classes == 2) {
+    CHECK(is_close(fit.coef_stderr[0], std::sqrt(reciprocals), 1e-8));  // Woolf's formula
+  } else {
+    CHECK(std::abs(std::accumulate(fit.coef.begin(), fit.coef.end(), 0.0)) < 1e-12);
+  }
+}
+
+void logistic_regression_names_the_column_that_separates() {
+  // Where the second column is 1, so is the class. Elsewhere the odds are 1 to 2, and then 2 to 1.
+  const int X[] = {0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 1, 0, 0, 1, 1, 1};
+  const int y[] = {0, 0, 1, 0, 1, 1, 1, 1};
+  const LogisticFit fit = logistic({X, 8, 2}, {y, 8});
+  CHECK(fit.separated && !fit.converged && !fit.warning.empty());
+  CHECK(fit.separating_columns == std::vector<Index>{1} && std::isnan(fit.coef_stderr[1]));
+  CHECK(is_close(fit.coef[0], std::log(4.0), 1e-6));
+}
+
+// A problem of one feature, for which the textbooks have formulas.
+struct Line : Problem {
+  explicit Line(Index pairs)
+      : Problem(pairs, 1, 100, 50),
+        rows(static_cast<double>(n)),
+        mean(std::accumulate(values.begin(), values.end(), 0.0) / rows),
+        variance(kMeanSquare * rows / (rows - 2)) {
+    for (const double x : values) squares += (x - mean) * (x - mean);
+  }
+
+  [[nodiscard]] double residual(Index i) const {
+    return targets[i] - kIntercept - (coef[0] * values[i]);
+  }
+  // The row's part in the error of the slope.
+  [[nodiscard]] double score(Index i) const { return residual(i) * (values[i] - mean) / squares; }
+
+  double rows;
+  double mean;
+  double variance;
+  double squares = 0;
+};
+
+void clustered_errors_follow_the_plain_loop(const Line& p) {
+  constexpr Index kClusters = 7;
+  std::vector<Index> keys(p.n);
+  std::array<double, kClusters> sums{};
+  for (Index i = 0; i < p.n; ++i) {
+    keys[i] = i % kClusters;
+    sums[keys[i]] += p.score(i);
+  }
+  const double variance = std::inner_product(sums.begin(), sums.end(), sums.begin(), 0.0) *
+                          kClusters / (kClusters - 1) * (p.rows - 1) / (p.rows - 2);
+  LeastSquaresOptions options;
+  options.threads = 2;
+  options.cluster = {keys.data()};
+  const LeastSquaresFit fit = least_squares(p.X(), p.y(), options);
+  CHECK(fit.clusters == std::vector<Index>{kClusters});
+  CHECK(is_close(fit.coef_stderr[0], std::sqrt(variance), 1e-10));
+}
+
+void newey_west_errors_follow_the_plain_loop(const Line& p) {
+  LeastSquaresOptions options;
+  options.threads = 2;
+  options.covariance = Covariance::hac;
+  options.lags = 3;
+  double variance = 0;
+  for (Index i = 0; i < p.n; ++i) {
+    for (Index j = std::max<Index>(0, i - 3); j <= std::min(p.n - 1, i + 3); ++j)
+      variance += (1 - (static_cast<double>(std::abs(i - j)) / 4)) * p.score(i) * p.score(j);
+  }
+  variance *= p.rows / (p.rows - 2);
+  CHECK(is_close(least_squares(p.X(), p.y(), options).coef_stderr[0], std::sqrt(variance), 1e-10));
+}
+
+void walds_statistic_is_the_rise_in_squares(const Line& p) {
+  const Uncertainty uncertainty = least_squares(p.X(), p.y()).uncertainty;
+  const double both[] = {1, 0, 0, 1};
+  const double slope[] = {0, 1};
+  double rise = 0;
+  for (const double x : p.values) rise += (3 - (2 * x)) * (3 - (2 * x));
+  CHECK(is_close(wald_statistic(uncertainty, {both, 2, 2}, {3, -2}), rise / p.variance, 1e-12));
+  CHECK(
+      is_close(wald_statistic(uncertainty, {slope, 1, 2}, {2}), 4 * p.squares / p.variance, 1e-12));
+}
+
+void influence_follows_the_formulas(const Line& p) {
+  const Influence found = influence(p.X(), p.y());
+  for (Index i = 0; i < p.n; ++i) {
+    const double e = p.residual(i);
+    const double h = (1 / p.rows) + ((p.values[i] - p.mean) * (p.values[i] - p.mean) / p.squares);
+    const double without = ((Problem::kMeanSquare * p.rows) - (e * e / (1 - h))) / (p.rows - 3);
+    CHECK(is_close(found.residual[i], e, 1e-12) && is_close(found.leverage[i], h, 1e-12));
+    CHECK(is_close(found.studentized[i], e / std::sqrt(without * (1 - h)), 1e-12));
+    CHECK(
+        is_close(found.cooks_distance[i], e * e * h / (2 * p.variance * (1 - h) * (1 - h)), 1e-12));
+  }
+}
+
+void three_factors_are_absorbed(Problem p) {
+  const std::array<Index, 3> levels{5, 7, 11};
+  std::array<std::vector<Index>, 3> keys;
+  LeastSquaresOptions options;
+  options.threads = 2;
+  for (int f = 0; f < 3; ++f) {
+    for (Index i = 0; i < p.n; ++i) {
+      keys[f].push_back(i / 2 % levels[f]);
+      p.targets[i] += static_cast<double>((f + 1) * keys[f][i]);
+    }
+    options.absorb.push_back(keys[f].data());
+  }
+  const LeastSquaresFit fit = least_squares(p.X(), p.y(), options);
+  CHECK(p.is_solved_by(fit.coef.data(), 1e-12));
+  CHECK(is_close(fit.in_sample_error[0], Problem::kMeanSquare, 1e-10));
+  CHECK(fit.degrees_of_freedom == p.n - p.d - (5 + 7 + 11 - 2));
+  for (int f = 0; f < 3; ++f) {
+    const std::vector<double>& effects = fit.effects.at(f).values;
+    CHECK(is_close(effects.at(4) - effects.at(0), 4 * (f + 1), 1e-9));
+  }
+}
+
+// Each row has three ones, in columns that it shares only with a twin in the other fold. So it is
+// predicted as 3 / (3 + alpha) of its twin's target. Those are 1 in one fold, and 2 in the other.
+void wide_ridge_is_cross_validated() {
+  constexpr Index kTwins = 20;
+  constexpr Index n = 2 * kTwins;
+  constexpr Index d = 3 * kTwins;
+  std::vector<double> X(n * d);
+  for (Index i = 0; i < n; ++i) std::fill_n(&X[(i * d) + (3 * (i % kTwins))], 3, 1.0);
+  std::vector<double> y(kTwins, 1.0);
+  y.resize(n, 2.0);
+  RidgeCvOptions options;
+  options.folds = 2;
+  options.fit_intercept = false;
+  const std::vector<double> alphas{0.01, 0.75, 9};
+  const RidgeCvFit fit = ridge_cv({X.data(), n, d}, {y.data(), n}, alphas, options);
+  for (int a = 0; a < 3; ++a) {
+    const double s = 3 / (3 + alphas[a]);
+    CHECK(is_close(fit.cv_error[a], (std::pow(1 - (2 * s), 2) + std::pow(2 - s, 2)) / 2, 1e-12));
+  }
+  CHECK(fit.alpha == 0.75);
+  for (Index j = 0; j < d; ++j) CHECK(is_close(fit.coef[j], 3 / 6.75, 1e-12));
+}
+
+// The rows of a pair share a group and a time, so every window holds whole pairs.
+void windows_keep_to_their_group_and_duration(Problem p) {
+  constexpr Index kDuration = 150;
+  std::vector<Index> keys(p.n);
+  std::vector<Index> times(p.n);
+  for (Index i = 0; i < p.n; ++i) {
+    keys[i] = i / 2 % 3;
+    times[i] = i / 2 * 389 % 1009;  // uneven, and out of order
+    p.targets[i] += static_cast<double>(10 * keys[i]);
+  }
+  std::vector<double> coef(p.n * p.d);
+  std::vector<double> intercept(p.n);
+  std::vector<Index> n_samples(p.n);
+  ManyFits out;
+  out.coef = coef.data();
+  out.intercept = intercept.data();
+  out.n_samples = n_samples.data();
+  rolling_least_squares(p.X(), p.y(), Windows({keys.data(), p.n}, times.data(), {{}, kDuration}),
+                        out);
+  for (Index i = 0; i < p.n; ++i) {
+    Index rows = 0;
+    for (Index j = 0; j < p.n; ++j) {
+      if (keys[j] == keys[i] && times[j] <= times[i] && times[j] > times[i] - kDuration) ++rows;
+    }
+    CHECK(n_samples[i] == rows);
+    if (rows <= 2 * p.d) continue;
+    CHECK(p.is_solved_by(&coef[i * p.d], 1e-12));
+    CHECK(is_close(intercept[i], Problem::kIntercept + static_cast<double>(10 * keys[i]), 1e-9));
+  }
+}
+
 }  // namespace
 
 int main() try {
@@ -284,6 +491,18 @@ int main() try {
   standardised_classifiers_give_the_same_bits_everywhere();
   many_fits_are_each_exact({6000, 3, 1000, 1e9});
   an_accumulator_is_exact_and_refuses_a_damaged_state();
+  for (const int copies : {1, 5000}) {
+    logistic_regression_finds_the_shares({3, 1}, {2, 5}, copies);
+    logistic_regression_finds_the_shares({1, 2, 4}, {3, 2, 1}, copies);
+  }
+  logistic_regression_names_the_column_that_separates();
+  clustered_errors_follow_the_plain_loop(Line(20'000));
+  newey_west_errors_follow_the_plain_loop(Line(20'000));
+  walds_statistic_is_the_rise_in_squares(Line(150));
+  influence_follows_the_formulas(Line(150));
+  three_factors_are_absorbed({4003, 3, 100, 0});
+  wide_ridge_is_cross_validated();
+  windows_keep_to_their_group_and_duration({400, 2, 100, 0});
   callers_may_run_at_once_and_cancel();
   return report_checks();
 } catch (const std::exception& error) {

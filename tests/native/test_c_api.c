@@ -219,6 +219,34 @@ static void a_table_takes_columns_factors_and_sparse_rows(void) {
   linregc_table_free(table);
 }
 
+static void logistic_regression_gives_odds_and_probabilities(void) {
+  /* The odds are 1 to 2 on one side, and 2 to 1 on the other. */
+  const double side[] = {0, 0, 0, 1, 1, 1};
+  const double classes[] = {0, 0, 1, 0, 1, 1};
+  const double class_weight[] = {1, 2};
+  const double log_of_two = 0.6931471805599453;
+  double out[12] = {0};
+  linregc_logistic_options options;
+  CHECK(linregc_logistic(column(side), column(classes), NULL, &fit, &message) == LINREGC_OK);
+  CHECK(fit.converged && !fit.separated);
+  CHECK(fabs(coef[0] - (2 * log_of_two)) + fabs(intercept + log_of_two) < 1e-10);
+  CHECK(linregc_probabilities(column(side), linregc_doubles(coef, 1, 1), &intercept, 1, out,
+                              &message) == LINREGC_OK);
+  CHECK(fabs((3 * out[0]) - 2) + fabs((3 * out[1]) - 1) + fabs((3 * out[11]) - 2) < 1e-10);
+
+  linregc_logistic_init(&options, sizeof options);
+  options.class_weight = class_weight;
+  CHECK(linregc_logistic(column(side), column(classes), &options, &fit, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("class weights"));
+  options.classes = 2;
+  CHECK(linregc_logistic(column(side), column(classes), &options, &fit, &message) == LINREGC_OK);
+  CHECK(fabs(coef[0] - (2 * log_of_two)) + fabs(intercept) < 1e-10);
+
+  CHECK(linregc_logistic(column(x), column(side), NULL, &fit, &message) == LINREGC_OK);
+  CHECK(fit.separated && says("no maximum"));
+}
+
 int main(void) {
   linregc_fit_init(&fit, sizeof fit);
   fit.coef = coef;
@@ -230,5 +258,6 @@ int main(void) {
   structs_of_the_first_release_work_and_smaller_ones_are_refused();
   an_accumulator_is_exported_and_merged();
   groups_and_windows_fill_the_callers_arrays();
+  logistic_regression_gives_odds_and_probabilities();
   return report_checks();
 }

@@ -1,4 +1,4 @@
-// Makes each allocation of each C call fail in turn, and then takes the memory away for real.
+// Makes each allocation of each call fail in turn, and then takes the memory away for real.
 #include <linregc/linregc.h>
 #include <sys/resource.h>
 
@@ -27,6 +27,44 @@ void survives_every_failure(const Call& call) {
     CHECK(live == before);
   }
   CHECK(status == LINREGC_OK && allowed > 1);
+}
+
+template <class Call>
+void throws_at_every_failure(const Call& call) {
+  survives_every_failure([&] {
+    try {
+      call();
+    } catch (const std::bad_alloc&) {
+      return LINREGC_OUT_OF_MEMORY;
+    }
+    return LINREGC_OK;
+  });
+}
+
+void the_calls_that_c_lacks_survive() {
+  using namespace linregc;
+  const Problem p(30, 2, 100, 0);
+  std::vector<std::vector<Index>> keys;
+  for (const Index levels : {3, 4, 5}) {
+    keys.emplace_back(p.n);
+    for (Index i = 0; i < p.n; ++i) keys.back()[i] = i % levels;
+  }
+  std::vector<LeastSquaresOptions> variants(3);
+  variants[0].cluster = {keys[0].data(), keys[1].data()};
+  variants[1].covariance = Covariance::hac;
+  variants[2].absorb = {keys[0].data(), keys[1].data(), keys[2].data()};
+  for (const LeastSquaresOptions& options : variants)
+    throws_at_every_failure([&] { least_squares(p.X(), p.y(), options); });
+  const Uncertainty uncertainty = least_squares(p.X(), p.y()).uncertainty;
+  const double R[] = {0, 1, 0};
+  throws_at_every_failure([&] { wald_statistic(uncertainty, {R, 1, 3}, {1}); });
+  throws_at_every_failure([&] { influence(p.X(), p.y()); });
+  throws_at_every_failure(
+      [&] { ridge_cv({p.values.data(), 10, 12}, {p.targets.data(), 10}, {1, 10}); });
+  throws_at_every_failure([&] {
+    rolling_least_squares(p.X(), p.y(), Windows({keys[0].data(), p.n}, keys[2].data(), {{}, 2}),
+                          {});
+  });
 }
 
 }  // namespace
@@ -110,6 +148,19 @@ int main() try {
     linregc_accumulator_free(copy);
     return status;
   });
+  // Three classes, and then two that the first column separates.
+  std::vector<double> classes(keys.begin(), keys.begin() + 99);
+  const auto fit_classes = [&] {
+    return linregc_logistic(few, linregc_doubles(classes.data(), 99, 1), nullptr, &fit, &message);
+  };
+  survives_every_failure(fit_classes);
+  for (Index i = 0; i < 99; ++i) classes[i] = p.X()(i, 0) > 0 ? 1 : 0;
+  survives_every_failure(fit_classes);
+  survives_every_failure([&] {
+    return linregc_probabilities(few, linregc_doubles(p.coef.data(), 1, p.d), signs.data(), 2,
+                                 out.data(), &message);
+  });
+  the_calls_that_c_lacks_survive();
 
   const rlimit limit{rlim_t{256} << 20, rlim_t{256} << 20};
   CHECK(setrlimit(RLIMIT_AS, &limit) == 0);
