@@ -9,7 +9,7 @@ import numpy as np
 from .. import _linregc
 from .._extras import needs
 from .._input.frames import quoted
-from .._input.views import Floats
+from .._input.views import Floats, Indices
 from .fit import Fit
 
 
@@ -150,13 +150,7 @@ class Estimates(Fit):
         )
 
     def _p_values(self, estimate: float | Floats, stderr: float | Floats) -> Floats:
-        with needs("scipy", "stats"):
-            from scipy.special import ndtr, stdtr
-        with np.errstate(divide="ignore", invalid="ignore"):
-            tail = -np.abs(np.divide(estimate, stderr))
-        freedom = self._test_freedom
-        p: Floats = 2 * (ndtr(tail) if np.isinf(freedom) else stdtr(freedom, tail))
-        return p
+        return p_values(estimate, stderr, self._test_freedom)
 
     def _interval(self, estimate: float | Floats, stderr: float | Floats, level: float) -> Floats:
         if not 0 < level < 1:
@@ -170,6 +164,18 @@ class Estimates(Fit):
         np.subtract(estimate, reach, out=interval[..., 0])
         reach += estimate
         return interval
+
+
+def p_values(
+    estimate: float | Floats, stderr: float | Floats, freedom: float | Floats | Indices
+) -> Floats:
+    """Two-sided, by Student's t. `freedom` is one number, or one for each row of the estimates."""
+    with needs("scipy", "stats"):
+        from scipy.special import ndtr, stdtr
+    with np.errstate(divide="ignore", invalid="ignore"):
+        tail = -np.abs(np.divide(estimate, stderr))
+        p: Floats = 2 * (ndtr(tail) if np.isinf(freedom).all() else stdtr(freedom, tail.T).T)
+    return p
 
 
 def restricted_values(q: Any, R: Floats) -> Floats:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input, _linregc, _warnings
-from .._extras import needs
 from .._input import frames, keys
 from .._input.schema import Schema
 from .._input.views import Floats, Indices, Mask, Table
@@ -16,6 +15,7 @@ from .._storage.fields import Count, Damaged, Fields, Flag, Integers, Names, Num
 from .._storage.keys import ColumnNames, Columns
 from .._storage.saved import Saved
 from .._storage.schema import Terms, require_named_by
+from .estimates import p_values
 from .fit import Predictor
 
 
@@ -111,12 +111,7 @@ class ManyFits(Predictor, Saved):
         return columns
 
     def _p_values(self, estimate: Floats, stderr: Floats) -> Floats:
-        with needs("scipy", "stats"):
-            from scipy.special import stdtr
-        freedom = self.n_samples - self.rank - self.fit_intercept
-        with np.errstate(divide="ignore", invalid="ignore"):
-            p: Floats = 2 * stdtr(freedom, -np.abs(estimate / stderr).T).T
-        return p
+        return p_values(estimate, stderr, self.n_samples - self.rank - self.fit_intercept)
 
     def _predict(
         self, read: tuple[Table, Indices], fit_of_row: Indices, missing: str, threads: int | None
