@@ -1,4 +1,4 @@
-"""The elastic net by plain coordinate descent, and its optimality conditions in exact arithmetic."""
+"""The elastic net by plain coordinate descent, and its exact optimality conditions."""
 
 from fractions import Fraction
 

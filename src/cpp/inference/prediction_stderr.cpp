@@ -2,6 +2,7 @@
 #include <array>
 
 #include "data/checks.hpp"
+#include "inference/standard_errors.hpp"
 #include "inference/uncertainty.hpp"
 #include "kernels/predict.hpp"
 #include "linalg/panel.hpp"
@@ -136,20 +137,11 @@ void blank_inestimable(const Uncertainty& uncertainty, const Panel& points, Inde
 
 }  // namespace
 
-void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
-                       const MatrixView& weight, double* out, const RunOptions& options) {
-  const Design points(X);
-  const Design weights(weight);
-  Job job(options);
+bool write_prediction_errors(const Uncertainty& uncertainty, const Design& points,
+                             const Design& weights, double* out, Job& job) {
   const Index d = length(uncertainty.centre);
   const Index targets = length(uncertainty.scale);
-  require_fitted_columns(points, d);
-  const Index height = root_height(uncertainty);
-  if (weight.given() && (weights.rows() != 1 || weights.cols() != 1))
-    require_vector("sample_weight", weights, points);
-  for (Index row = 0; row < weights.rows(); ++row) checked_weight(weights, row);
-
-  const Spread spread(uncertainty, height);
+  const Spread spread(uncertainty, root_height(uncertainty));
   const std::vector<double> ones(d, 1.0);
   std::atomic<bool> finite{true};
   const RowParts parts(points.rows(), 64);
@@ -166,12 +158,25 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
       if (!are_finite(block, count, d)) finite = false;
       for (Index i = 0; i < count && weights.rows() > 1; ++i)
         root_weight[i] = std::sqrt(weights(first + i));
-      spread.write(block, count, image, weight.given() ? root_weight.data() : nullptr,
+      spread.write(block, count, image, weights.cols() > 0 ? root_weight.data() : nullptr,
                    out + (first * targets));
       blank_inestimable(uncertainty, block, count, out + (first * targets));
     });
   });
-  if (!finite) require_finite("X", points, job);
+  return finite;
+}
+
+void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
+                       const MatrixView& weight, double* out, const RunOptions& options) {
+  const Design points(X);
+  const Design weights(weight);
+  Job job(options);
+  require_fitted_columns(points, length(uncertainty.centre));
+  if (weight.given() && (weights.rows() != 1 || weights.cols() != 1))
+    require_vector("sample_weight", weights, points);
+  for (Index row = 0; row < weights.rows(); ++row) checked_weight(weights, row);
+  if (!write_prediction_errors(uncertainty, points, weights, out, job))
+    require_finite("X", points, job);
   job.finish();
 }
 

@@ -1,4 +1,4 @@
-// Least squares from one pass over the data: in chunks, or with cross-validated ridge.
+// Least squares and the lasso from one pass over data that comes in chunks.
 #pragma once
 
 #include <memory>
