@@ -1,18 +1,54 @@
 #include "data/scaling.hpp"
 
+#include <optional>
+
+#include "linalg/panel.hpp"
+
 namespace linregc {
 namespace {
 
+using kernels::kBlockRows;
+constexpr Index kWidth = 32;  // of a panel
+
+struct Column {
+  double largest = 0;
+  double scale = 1;
+  double origin = 0;
+  double weight = 0;  // of the rows that have an entry
+  double sum = 0;
+  double squares = 0;
+};
+
+// Adds a block of dense X to its columns, in vectors: to their largest entries, or else to their
+// sums.
+void add_block(const Dataset& data, Index row, Index count, std::optional<double> weight_scale,
+               const Panel& panel, std::vector<Column>& columns) {
+  std::array<double, kBlockRows> factor;
+  data.read_weights(row, count, factor.data());
+  for (Index i = 0; i < count; ++i)
+    factor[i] = weight_scale ? std::sqrt(factor[i] * *weight_scale) : real(factor[i] > 0 ? 1 : 0);
+  for (Index first = 0; first < data.X.cols(); first += kWidth) {
+    const Index width = std::min(kWidth, data.X.cols() - first);
+    std::array<double, kWidth> scale;
+    std::array<double, kWidth> origin;
+    for (Index j = 0; j < width; ++j)
+      scale[j] = columns[first + j].scale, origin[j] = columns[first + j].origin;
+    data.X.column_range(first, width)
+        .pack(row, count, scale.data(), origin.data(), factor.data(), panel[0]);
+    for (Index j = 0; j < width; ++j) {
+      Column& column = columns[first + j];
+      if (weight_scale) {
+        column.sum += dot(panel[j], factor.data(), count);
+        column.squares += dot(panel[j], panel[j], count);
+      } else {
+        column.largest = std::max(column.largest, largest_of(panel[j], count));
+      }
+    }
+  }
+}
+
 // Of `runs` runs of rows, the i-th of which starts at row i * spacing.
 Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_length, Job& job) {
-  struct Column {
-    double largest = 0;
-    double scale = 1;
-    double origin = 0;
-    double weight = 0;  // of the rows that have an entry
-    double sum = 0;
-    double squares = 0;
-  };
   const Index p = data.columns();
   struct Part {
     std::vector<Column> columns;
@@ -20,21 +56,28 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
     Index heaviest = 0;
     double max_weight = 0;
   };
-  constexpr Index kRunsForParts = 128;
-  const double entries = runs < kRunsForParts ? 0 : data.X.entries();
-  std::vector<Part> parts(runs < kRunsForParts ? 1 : parts_for_column_sums(entries, p, 128));
-  // Calls visit(part, row, column, value, weight) for each entry.
-  const auto each_entry = [&](const auto& visit) {
+  const bool is_long = run_length == kBlockRows && runs > 1;
+  const double entries = is_long ? data.X.entries() : 0;
+  std::vector<Part> parts(is_long ? std::min(runs, parts_for_column_sums(entries, p, 128)) : 1);
+  const bool by_blocks = run_length == kBlockRows && data.X.entries() > 1e4 && !data.X.is_sparse();
+  Dataset rest = data;
+  if (by_blocks) rest.X = data.X.column_range(0, 0);
+  const Index first = p - rest.columns();
+  // Calls visit(part, row, column, value, weight) for each entry of the rest.
+  const auto each_entry = [&](std::optional<double> weight_scale, const auto& visit) {
     job.parallel_for(length(parts), 3 * entries, [&](Index k) {
       Part part = std::move(parts[k]);  // away from the others' cache lines
       part.columns.resize(p);
       SparseBuffer buffer;
+      const Panel panel = by_blocks ? Panel(kWidth, kBlockRows) : Panel();
       for (Index run = runs * k / length(parts); run < runs * (k + 1) / length(parts); ++run) {
         if (run * run_length % 1024 == 768) job.checkpoint();
         const Index row = run * spacing;
-        data.for_each_entry(
-            row, std::min(run_length, data.rows() - row), buffer,
-            [&](Index i, Index j, double x, double weight) { visit(part, row + i, j, x, weight); });
+        const Index count = std::min(run_length, data.rows() - row);
+        if (by_blocks) add_block(data, row, count, weight_scale, panel, part.columns);
+        rest.for_each_entry(row, count, buffer, [&](Index i, Index j, double x, double weight) {
+          visit(part, row + i, first + j, x, weight);
+        });
       }
       parts[k] = std::move(part);
     });
@@ -45,7 +88,7 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
   summary.scaling.shift.resize(p);
   summary.mean.resize(p);
   summary.deviation.resize(p);
-  each_entry([&](Part& part, Index row, Index j, double x, double weight) {
+  each_entry({}, [&](Part& part, Index row, Index j, double x, double weight) {
     part.columns[j].largest = std::max(part.columns[j].largest, std::abs(x));
     if (j != p - 1) return;
     ++part.rows;
@@ -75,7 +118,7 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
   });
   const double weight_scale = times_two_to(1.0, -scaling.weight_exponent);
   for (Index k = 1; k < length(parts); ++k) parts[k].columns = columns;
-  each_entry([&](Part& part, Index /*row*/, Index j, double x, double weight) {
+  each_entry(weight_scale, [&](Part& part, Index /*row*/, Index j, double x, double weight) {
     Column& c = part.columns[j];
     const double w = weight * weight_scale;
     const double distance = (x * c.scale) - c.origin;
@@ -94,7 +137,7 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
   summary.weight = columns.back().weight;
   for (Index j = 0; j < p; ++j) {
     const Column& c = columns[j];
-    const double zeros = summary.weight - c.weight;
+    const double zeros = j < first ? 0 : summary.weight - c.weight;
     const double offset = (c.sum - (zeros * c.origin)) / summary.weight;
     const double squares = (c.squares + (zeros * square(c.origin))) / summary.weight;
     summary.mean[j] = exact_sum(c.origin, offset);
@@ -112,7 +155,6 @@ Scaling with_shifts(Summary summary, Precision precision) {
 }  // namespace
 
 Summary summarise(const Dataset& data, Job& job) {
-  using kernels::kBlockRows;
   return summarise(data, divide_up(data.rows(), kBlockRows), kBlockRows, kBlockRows, job);
 }
 

@@ -135,6 +135,29 @@ void add_adjacent_columns(const T* x, Index stride, Index count, const double* s
   for (int v = 0; v < Width; ++v) store(out + (v * kLanes), load(out + (v * kLanes)) + sums[v]);
 }
 
+template <int Width, class T>
+void add_long_columns(const T* x, const MatrixView& X, Index count, const double* shift,
+                      const double* by, double* out) {
+  Vec sums[Width];
+  LINREGC_UNROLLED
+  for (Vec& sum : sums) sum = Vec{};
+  Index i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    LINREGC_UNROLLED
+    for (int j = 0; j < Width; ++j) {
+      const T* first = x + (j * X.col_stride) + (i * X.row_stride);
+      const Vec values = X.row_stride == 1 ? widen(first) : gather(first, X.row_stride);
+      sums[j] = mul_add(values - shift[j], load(by + i), sums[j]);
+    }
+  }
+  LINREGC_UNROLLED
+  for (int j = 0; j < Width; ++j) out[j] += sum_lanes(sums[j]);
+  for (; i < count; ++i) {
+    for (int j = 0; j < Width; ++j)
+      out[j] += (x[(j * X.col_stride) + (i * X.row_stride)] - shift[j]) * by[i];
+  }
+}
+
 template <class T>
 void transposed_products(const T* x, const MatrixView& X, Index count, const double* shift,
                          const double* by, double* out) {
@@ -151,18 +174,10 @@ void transposed_products(const T* x, const MatrixView& X, Index count, const dou
       for (Index k = j; k < first + kLanes; ++k) out[k] += sums[k - first];
     }
   }
-  for (; j < X.cols; ++j) {
-    const T* column = x + (j * X.col_stride);
-    Vec lanes{};
-    Index i = 0;
-    for (; i + kLanes <= count; i += kLanes) {
-      const Vec values =
-          X.row_stride == 1 ? widen(column + i) : gather(column + (i * X.row_stride), X.row_stride);
-      lanes = mul_add(values - shift[j], load(by + i), lanes);
-    }
-    out[j] += sum_lanes(lanes);
-    for (; i < count; ++i) out[j] += (column[i * X.row_stride] - shift[j]) * by[i];
-  }
+  for (; j + 8 <= X.cols; j += 8)
+    add_long_columns<8>(x + (j * X.col_stride), X, count, shift + j, by, out + j);
+  for (; j < X.cols; ++j)
+    add_long_columns<1>(x + (j * X.col_stride), X, count, shift + j, by, out + j);
 }
 
 void add_transposed(const MatrixView& X, Index row, Index count, const double* shift,

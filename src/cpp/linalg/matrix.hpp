@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -164,10 +165,20 @@ inline int safe_exponent(double x) {
   return x == 0 ? 0 : std::clamp(biased - 1023, -1022, 1022);
 }
 
+// In absolute value.
+inline double largest_of(const double* values, Index size) {
+  std::array<double, 8> lanes{};
+  Index i = 0;
+  for (; i + 8 <= size; i += 8) {
+    for (Index k = 0; k < 8; ++k) lanes[k] = std::max(lanes[k], std::abs(values[i + k]));
+  }
+  for (; i < size; ++i) lanes[0] = std::max(lanes[0], std::abs(values[i]));
+  return *std::max_element(lanes.begin(), lanes.end());
+}
+
 // The Euclidean norm, for values whose squares may overflow or underflow.
 inline double safe_norm(const double* values, Index size) {
-  double largest = 0;
-  for (Index i = 0; i < size; ++i) largest = std::max(largest, std::abs(values[i]));
+  const double largest = largest_of(values, size);
   const int exponent = safe_exponent(largest);
   double squares = 0;
   for (Index i = 0; i < size; ++i) squares += square(times_two_to(values[i], -exponent));
