@@ -72,10 +72,10 @@ def test_it_agrees_with_coordinate_descent_and_scikit_learn(l1_ratio):
         assert_allclose([*fit.coef, fit.intercept], [*theirs.coef_, theirs.intercept_], 1e-9)
 
 
-@pytest.mark.parametrize("kind", ["tall", "wide", "wide with weights", "sparse"])
+@pytest.mark.parametrize("kind", ["tall", "square", "wide", "wide with weights", "sparse"])
 @pytest.mark.parametrize("l1_ratio", [1, 0.9])
 def test_a_whole_path_is_optimal_on_any_threads(kind, l1_ratio):
-    X, y, w = sample(1, *((3_000, 150) if kind == "tall" else (70, 3_000)))
+    X, y, w = sample(1, *{"tall": (3_000, 150), "square": (700, 520)}.get(kind, (70, 3_000)))
     w = w * (np.arange(len(y)) > 2) if "weights" in kind else np.ones(len(y))
     given = X
     if kind == "sparse":

@@ -18,7 +18,6 @@ from ._input import frames
 from ._input.schema import Schema
 from ._input.views import Floats
 from ._models.accumulator import Accumulator, fit_and_accumulate
-from ._models.classifier import ClassifierFit
 from ._models.fit import linear_scores
 from ._models.gradient_descent import gradient_descent
 from ._models.perceptron import perceptron
@@ -202,7 +201,7 @@ class GradientDescentRegressor(_Regressor):
 
 
 class _Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
-    _algorithm: Callable[..., ClassifierFit]
+    _algorithm: Callable[..., Any]
 
     def fit(self, X: Any, y: Any) -> _Classifier:
         """Fit one model for two classes, and otherwise one for each class against the rest."""

@@ -247,6 +247,31 @@ static void logistic_regression_gives_odds_and_probabilities(void) {
   CHECK(fit.separated && says("no maximum"));
 }
 
+static void the_lasso_shrinks_and_cross_validates(void) {
+  /* A column of deviation 1 has its slope of 3 shrunk by alpha. */
+  const double sign[] = {-1, 1, -1, 1, -1, 1};
+  const double target[] = {2, 8, 2, 8, 2, 8};
+  const double alphas[] = {1, 4};
+  double slopes[2] = {0};
+  double errors[2] = {0};
+  linregc_lasso_options options;
+  linregc_path path;
+  linregc_lasso_init(&options, sizeof options);
+  options.alpha = 1;
+  CHECK(linregc_lasso(column(sign), column(target), &options, &fit, &message) == LINREGC_OK);
+  CHECK(fabs(coef[0] - 2) + fabs(intercept - 5) < 1e-14);
+
+  linregc_path_init(&path, sizeof path);
+  path.coef = slopes;
+  path.cv_error = errors;
+  options.alphas = alphas;
+  options.n_alphas = 2;
+  options.folds = 3;
+  CHECK(linregc_lasso_path(column(sign), column(target), &options, &path, &message) == LINREGC_OK);
+  CHECK(slopes[0] == 0 && fabs(slopes[1] - 2) < 1e-14 && path.best == 1);
+  CHECK(fabs(errors[0] - 9) + fabs(errors[1] - 1) < 1e-13);
+}
+
 int main(void) {
   linregc_fit_init(&fit, sizeof fit);
   fit.coef = coef;
@@ -259,5 +284,6 @@ int main(void) {
   an_accumulator_is_exported_and_merged();
   groups_and_windows_fill_the_callers_arrays();
   logistic_regression_gives_odds_and_probabilities();
+  the_lasso_shrinks_and_cross_validates();
   return report_checks();
 }

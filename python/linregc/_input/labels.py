@@ -35,6 +35,7 @@ def read(
     if nulls is not None:
         raise keys.null_error("y", nulls)
     rows = np.arange(len(column))[kept] if len(skipped) else None
+    found: NDArray[np.integer]
     if classes is None and not many:
         values = _values(used)
         first = values[:1]

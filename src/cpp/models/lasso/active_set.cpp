@@ -185,6 +185,33 @@ double ActiveSet<T>::size() const {
   return std::sqrt(squares) + target_norm_;
 }
 
+template <class T>
+bool ActiveSet<T>::is_accurate() const {
+  const double noise = 100 * error_ * size();
+  double largest = 1;  // bounds the greatest eigenvalue, with columns of unit norm
+  for (Index j = 0; j < length(coef_); ++j) {
+    const double pull = positive_ ? nearest(gradient_[j]) : std::abs(nearest(gradient_[j]));
+    if (sign_[j] == 0 && norm_[j] > 0 && pull > -noise * norm_[j]) return false;
+    if (sign_[j] == 0) continue;
+    if (positive_ && nearest(coef_[j]) * norm_[j] < noise) return false;
+    double sum = 0;
+    for (const Index k : active_) sum += std::abs(nearest(gram_[j][k])) / (norm_[j] * norm_[k]);
+    largest = std::max(largest, sum);
+  }
+  // Inverse iteration finds the least.
+  std::vector<T> x(active_.size());
+  for (Index k = 0; k < length(x); ++k) x[k] = T{std::sin(real(k * k) + 1)};
+  double growth = 1;
+  for (int round = 0; round < 6 && !x.empty(); ++round) {
+    const double norm = std::sqrt(nearest(dot(x, x)));
+    for (Index k = 0; k < length(x); ++k) x[k] = x[k] * T{norm_[active_[k]] / norm};
+    factor_.solve(x);
+    for (Index k = 0; k < length(x); ++k) x[k] = x[k] * T{norm_[active_[k]]};
+    growth = std::sqrt(nearest(dot(x, x)));
+  }
+  return error_ * largest * growth <= kCoefAccuracy;
+}
+
 template class ActiveSet<double>;
 template class ActiveSet<DD>;
 

@@ -83,6 +83,9 @@ class ActiveSet {
   // The fall in the sum of squares, and the norm of the terms that the residual is made of.
   [[nodiscard]] T explained() const { return dot(coef_, with_target_) + dot(coef_, gradient_); }
   [[nodiscard]] double size() const;
+  // Where no l1 penalty measures the error: whether rounding leaves the zeros beyond doubt, and the
+  // other coefficients as accurate as least squares promises.
+  [[nodiscard]] bool is_accurate() const;
 
  private:
   [[nodiscard]] bool is_constrained(Index j) const { return positive_ || l1_[j] > 0; }

@@ -124,8 +124,11 @@ LassoFit lasso(const MatrixView& X, const MatrixView& y, const LassoOptions& opt
   Job job(options);
   require_features(X);
   require_non_negative("alpha", options.alpha);
-  LassoFit fit = path_of({X, y, options.sample_weight}, {options, options.fit_intercept},
-                         only(options.alpha), job);
+  const Dataset data(X, y, options.sample_weight);
+  const Net net(options, options.fit_intercept);
+  LassoFit fit = options.alpha * net.l1_ratio > 0 && gains_from_working_set(data)
+                     ? path_by_working_set(data, net, only(options.alpha), job)
+                     : path_of(data, net, only(options.alpha), job);
   require_representable(fit, X);
   job.finish();
   return fit;

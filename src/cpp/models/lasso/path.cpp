@@ -79,14 +79,15 @@ std::optional<LassoFit> path_in(const Moments& m, Index y, const Net& net,
       const double squares = m.product(j, j, net.fit_intercept).hi;
       if (squares > 0) slack = std::min(slack, l1[j] / std::sqrt(squares));
     }
-    if (std::is_same_v<T, double> && (alpha == 0 || slack == 0)) return {};
     if (!solver.solve(std::move(l1), l2)) return {};
     const double rss = std::max(
         0.0, nearest(narrowed<T>(m.product(y, y, net.fit_intercept)) - solver.explained()));
     const double noise = std::max(m.error, kFloat64Error) * solver.size();
-    if (std::is_same_v<T, double> &&
-        (noise > kOptimality * slack || noise * solver.size() > kRssAccuracy * rss))
-      return {};
+    if constexpr (std::is_same_v<T, double>) {
+      const bool is_optimal =
+          alpha > 0 && slack > 0 ? noise <= kOptimality * slack : solver.is_accurate();
+      if (!is_optimal || noise * solver.size() > kRssAccuracy * rss) return {};
+    }
     add_model(m, y, net, solver, rss, fit);
     fit.alphas.push_back(alpha);
   }
@@ -164,7 +165,7 @@ LassoFit path_by_columns(const Dataset& data, const Net& net, const ChooseAlphas
     require_some_weight(moments.rows);
     return each_target(moments, net, choose_alphas(zeroing_penalty(moments, 0, net)), start, job);
   };
-  if (!data.has_long_integers() && net.l1_ratio > 0) {
+  if (!data.has_long_integers()) {
     if (auto fit = in(Precision::float64)) return std::move(*fit);
   }
   return required(in(Precision::double_double));

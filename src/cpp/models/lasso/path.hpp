@@ -35,6 +35,7 @@ LassoFit path_by_columns(const Dataset& data, const Net& net, const ChooseAlphas
                          const std::vector<double>& start, Job& job);
 // For data that has too many columns for all their products.
 bool needs_working_set(const Dataset& data);
+bool gains_from_working_set(const Dataset& data);
 LassoFit path_by_working_set(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
                              Job& job);
 

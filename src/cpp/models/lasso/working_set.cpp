@@ -119,12 +119,14 @@ class WorkingSet {
       if (!is_chosen[j] && pull_[j] > 0.8 * penalty) others.push_back(j);
     }
     const Index more = std::min<Index>(
-        length(others),
-        std::max<Index>(200, std::count(is_chosen.begin(), is_chosen.end(), true) / 2));
+        length(others), std::max<Index>(needs_working_set(data_) ? 200 : 64,
+                                        std::count(is_chosen.begin(), is_chosen.end(), true) / 2));
     std::partial_sort(others.begin(), others.begin() + more, others.end(), [&](Index a, Index b) {
       return pull_[a] != pull_[b] ? pull_[a] > pull_[b] : a < b;
     });
     for (Index k = 0; k < more; ++k) is_chosen[others[k]] = true;
+    if (!needs_working_set(data_) && 2 * std::count(is_chosen.begin(), is_chosen.end(), true) > d)
+      is_chosen.assign(d, true);
     columns_.clear();
     for (Index j = 0; j < d; ++j) {
       if (is_chosen[j]) columns_.push_back(j);
@@ -136,8 +138,9 @@ class WorkingSet {
   void advance(const std::vector<double>& alphas, LassoFit& fit) {
     choose_columns(alphas.back() * net_.l1_ratio);
     const Index width = length(columns_);
-    const ChosenColumns chosen(data_.X, columns_, job_);
-    const Dataset part(chosen.view, data_.y, data_.weights);
+    std::optional<ChosenColumns> chosen;
+    if (width < data_.X.cols()) chosen.emplace(data_.X, columns_, job_);
+    const Dataset part(chosen ? Design(chosen->view) : data_.X, data_.y, data_.weights);
     std::vector<double> start(width);
     for (Index k = 0; k < width; ++k) start[k] = coef_[columns_[k]];
     const LassoFit found =
@@ -203,17 +206,18 @@ class WorkingSet {
   }
 
   void add_dense_products(const Matrix<double>& residuals, Matrix<double>& out) const {
-    constexpr Index kColumns = 1024;
-    constexpr Index kRows = 32;
+    // A tile stays in the cache for all the residuals.
+    const Index height = data_.X.is_row_major() ? 32 : kBlockRows;
+    const Index width = data_.X.is_row_major() ? 512 : 16;
     const Index d = data_.X.cols();
     job_.parallel_for(
-        divide_up(d, kColumns), data_.X.entries() * real(residuals.rows()) / 2, [&](Index task) {
-          const Index first = task * kColumns;
-          const Design columns = data_.X.column_range(first, std::min(kColumns, d - first));
-          for (Index row = 0; row < data_.rows(); row += kRows) {
+        divide_up(d, width), data_.X.entries() * real(residuals.rows()) / 2, [&](Index task) {
+          const Index first = task * width;
+          const Design columns = data_.X.column_range(first, std::min(width, d - first));
+          for (Index row = 0; row < data_.rows(); row += height) {
             job_.checkpoint();
             for (Index a = 0; a < residuals.rows(); ++a)
-              columns.add_transposed(row, std::min(kRows, data_.rows() - row), &shift_[first],
+              columns.add_transposed(row, std::min(height, data_.rows() - row), &shift_[first],
                                      residuals[a] + row, out[a] + first);
           }
         });
@@ -264,6 +268,12 @@ class WorkingSet {
 
 bool needs_working_set(const Dataset& data) {
   return is_past_cross_products(data.X) || data.X.cols() > std::max<Index>(2 * data.rows(), 500);
+}
+
+// One alpha takes a few passes, each as dear as the products of some 100 columns. The copy of the
+// columns in use keeps it from very many rows.
+bool gains_from_working_set(const Dataset& data) {
+  return data.X.cols() > 500 && data.rows() < 200'000 && data.y.cols() == 1;
 }
 
 LassoFit path_by_working_set(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
