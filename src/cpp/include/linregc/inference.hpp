@@ -19,6 +19,10 @@ LINREGC_API double wald_statistic(const Uncertainty& uncertainty, const MatrixVi
                                   const std::vector<double>& difference, Index target = 0,
                                   const RunOptions& options = {});
 
+// The quantile of Student's t, or of the normal distribution if `freedom` is infinite. It is NaN
+// unless 0 < probability < 1 and freedom >= 1.
+LINREGC_API double t_quantile(double probability, double freedom);
+
 // For each target in turn, a number for each row. Rows of weight 0 have no leverage and no
 // residual.
 struct Influence {
