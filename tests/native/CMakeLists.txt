@@ -1,10 +1,13 @@
 enable_language(C)
 
 add_executable(test_algorithms test_algorithms.cpp)
-add_executable(test_c_api test_c_api.c)
-set_target_properties(test_c_api PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+set(c_tests test_c_api test_c_models)
+foreach(test IN LISTS c_tests)
+  add_executable(${test} ${test}.c)
+  set_target_properties(${test} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+endforeach()
 add_executable(test_tables test_tables.cpp)
-set(tests test_algorithms test_c_api test_tables)
+set(tests test_algorithms ${c_tests} test_tables)
 # It replaces operator new and limits the address space, which sanitizers and emulators do not allow.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CXX_FLAGS MATCHES sanitize AND NOT CMAKE_CROSSCOMPILING)
   add_executable(test_out_of_memory test_out_of_memory.cpp)

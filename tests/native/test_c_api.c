@@ -182,9 +182,9 @@ static void a_table_takes_columns_factors_and_sparse_rows(void) {
   const double values[] = {0.25, 0.75};
   const double target[] = {1, 13, 25, 12, 19, 35};
   const uint8_t second_is_null = 0x3D;
-  const linregc_chunk halves[] = {{number, 2, 1, NULL, 0}, {number + 2, 4, 1, NULL, 0}};
-  const linregc_chunk levels = {codes, 6, 1, NULL, 0};
-  const linregc_chunk with_null = {number, 6, 1, &second_is_null, 0};
+  const linregc_chunk halves[] = {{number, 2, 1, NULL, 0, NULL}, {number + 2, 4, 1, NULL, 0, NULL}};
+  const linregc_chunk levels = {codes, 6, 1, NULL, 0, NULL};
+  const linregc_chunk with_null = {number, 6, 1, &second_is_null, 0, NULL};
   const linregc_matrix row_starts = {starts, LINREGC_INT32, 7, 1, 1, 0};
   const linregc_matrix columns = {indices, LINREGC_INT32, 2, 1, 1, 0};
   double found[5] = {0};
@@ -193,11 +193,13 @@ static void a_table_takes_columns_factors_and_sparse_rows(void) {
   linregc_fit_init(&wide, sizeof wide);
   wide.coef = found;
   CHECK(linregc_table_create(6, &table, &message) == LINREGC_OK);
-  CHECK(linregc_table_add_column(table, LINREGC_INT64, halves, 1, &message) ==
+  CHECK(linregc_table_add_column(table, (linregc_column){LINREGC_INT64, halves, 1, 0}, &message) ==
             LINREGC_INVALID_INPUT &&
         says("2 values"));
-  CHECK(linregc_table_add_column(table, LINREGC_INT64, halves, 2, &message) == LINREGC_OK);
-  CHECK(linregc_table_add_factor(table, LINREGC_INT8, &levels, 1, 3, 0, &message) == LINREGC_OK);
+  CHECK(linregc_table_add_column(table, (linregc_column){LINREGC_INT64, halves, 2, 0}, &message) ==
+        LINREGC_OK);
+  CHECK(linregc_table_add_factor(table, (linregc_column){LINREGC_INT8, &levels, 1, 0}, 3, 0,
+                                 &message) == LINREGC_OK);
   indices[1] = 1;
   CHECK(linregc_table_add_csr(table, 1, row_starts, columns, linregc_doubles(values, 2, 1),
                               &message) == LINREGC_INVALID_INPUT &&
@@ -210,7 +212,8 @@ static void a_table_takes_columns_factors_and_sparse_rows(void) {
   CHECK(fabs(found[0] - 2) + fabs(found[1] - 10) + fabs(found[2] - 20) + fabs(found[3] - 5) <
         1e-12);
 
-  CHECK(linregc_table_add_column(table, LINREGC_INT64, &with_null, 1, &message) == LINREGC_OK);
+  CHECK(linregc_table_add_column(table, (linregc_column){LINREGC_INT64, &with_null, 1, 0},
+                                 &message) == LINREGC_OK);
   CHECK(linregc_least_squares(X, column(target), NULL, &wide, &message) == LINREGC_INVALID_INPUT &&
         says("shape"));
   CHECK(linregc_least_squares(linregc_table_view(table), column(target), NULL, &wide, &message) ==
@@ -219,57 +222,100 @@ static void a_table_takes_columns_factors_and_sparse_rows(void) {
   linregc_table_free(table);
 }
 
-static void logistic_regression_gives_odds_and_probabilities(void) {
-  /* The odds are 1 to 2 on one side, and 2 to 1 on the other. */
-  const double side[] = {0, 0, 0, 1, 1, 1};
-  const double classes[] = {0, 0, 1, 0, 1, 1};
-  const double class_weight[] = {1, 2};
-  const double log_of_two = 0.6931471805599453;
-  double out[12] = {0};
-  linregc_logistic_options options;
-  CHECK(linregc_logistic(column(side), column(classes), NULL, &fit, &message) == LINREGC_OK);
-  CHECK(fit.converged && !fit.separated);
-  CHECK(fabs(coef[0] - (2 * log_of_two)) + fabs(intercept + log_of_two) < 1e-10);
-  CHECK(linregc_probabilities(column(side), linregc_doubles(coef, 1, 1), &intercept, 1, out,
-                              &message) == LINREGC_OK);
-  CHECK(fabs((3 * out[0]) - 2) + fabs((3 * out[1]) - 1) + fabs((3 * out[11]) - 2) < 1e-10);
-
-  linregc_logistic_init(&options, sizeof options);
-  options.class_weight = class_weight;
-  CHECK(linregc_logistic(column(side), column(classes), &options, &fit, &message) ==
-            LINREGC_INVALID_INPUT &&
-        says("class weights"));
-  options.classes = 2;
-  CHECK(linregc_logistic(column(side), column(classes), &options, &fit, &message) == LINREGC_OK);
-  CHECK(fabs(coef[0] - (2 * log_of_two)) + fabs(intercept) < 1e-10);
-
-  CHECK(linregc_logistic(column(x), column(side), NULL, &fit, &message) == LINREGC_OK);
-  CHECK(fit.separated && says("no maximum"));
+static void dummies_take_multipliers_and_masks(void) {
+  /* Code 1 has a dummy, which is multiplied by x; code 2 counts as a null, as does the last row. */
+  const int8_t codes[] = {0, 1, 2, 1, 0, 1};
+  const uint8_t last_is_null[] = {0, 0, 0, 0, 0, 1};
+  const int64_t dummy_of_code[] = {-1, 0, -2};
+  const linregc_chunk levels = {codes, 6, 1, NULL, 0, NULL};
+  const linregc_chunk numbers = {x, 6, 1, NULL, 0, last_is_null};
+  const linregc_column multiplier = {LINREGC_FLOAT64, &numbers, 1, 0};
+  const linregc_model doubling = {x + 2, x, 1, 1};
+  const linregc_matrix none = {0};
+  double out[6] = {0};
+  int64_t counts[3] = {0};
+  linregc_table* table = NULL;
+  linregc_run_options options;
+  linregc_run_init(&options, sizeof options);
+  options.predict_missing = 1;
+  CHECK(linregc_table_create(6, &table, NULL) == LINREGC_OK);
+  CHECK(linregc_table_add_dummies(table, (linregc_column){LINREGC_INT8, &levels, 1, 0},
+                                  (linregc_indices){dummy_of_code, 3}, 1, &multiplier, 1,
+                                  NULL) == LINREGC_OK);
+  CHECK(linregc_scores(doubling, linregc_table_view(table), NULL, out, NULL) ==
+        LINREGC_INVALID_INPUT);
+  CHECK(linregc_scores(doubling, linregc_table_view(table), &options, out, NULL) == LINREGC_OK);
+  CHECK(out[1] == 2 && isnan(out[2]) && out[3] == 6 && out[4] == 0 && isnan(out[5]));
+  CHECK(linregc_count_codes((linregc_matrix){codes, LINREGC_INT8, 6, 1, 1, 0}, 3, none, NULL,
+                            counts, NULL) == LINREGC_OK);
+  CHECK(counts[0] == 2 && counts[1] == 3 && counts[2] == 1);
+  linregc_table_free(table);
 }
 
-static void the_lasso_shrinks_and_cross_validates(void) {
-  /* A column of deviation 1 has its slope of 3 shrunk by alpha. */
-  const double sign[] = {-1, 1, -1, 1, -1, 1};
-  const double target[] = {2, 8, 2, 8, 2, 8};
-  const double alphas[] = {1, 4};
-  double slopes[2] = {0};
-  double errors[2] = {0};
-  linregc_lasso_options options;
-  linregc_path path;
-  linregc_lasso_init(&options, sizeof options);
-  options.alpha = 1;
-  CHECK(linregc_lasso(column(sign), column(target), &options, &fit, &message) == LINREGC_OK);
-  CHECK(fabs(coef[0] - 2) + fabs(intercept - 5) < 1e-14);
+static void missing_rows_are_found_and_skipped(void) {
+  const double gaps[] = {0, NAN, 2, 3, NAN, 5};
+  const char* const names[] = {"age"};
+  const linregc_matrix both[] = {column(gaps), column(y)};
+  int64_t rows[6] = {0};
+  linregc_annotation X;
+  linregc_annotation_init(&X, sizeof X);
+  X.matrix = both[0];
+  X.names = names;
+  X.skipped.data = rows;
+  CHECK(linregc_least_squares(linregc_annotated(&X), both[1], NULL, &fit, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("age"));
+  CHECK(linregc_missing_rows(both, 2, NULL, rows, &X.skipped.count, NULL) == LINREGC_OK);
+  CHECK(X.skipped.count == 2 && rows[0] == 1 && rows[1] == 4);
+  linregc_annotation target = X;
+  target.matrix = both[1];
+  CHECK(linregc_least_squares(linregc_annotated(&X), linregc_annotated(&target), NULL, &fit,
+                              NULL) == LINREGC_OK);
+  CHECK(coef[0] == 2 && fit.n_samples == 4);
 
-  linregc_path_init(&path, sizeof path);
-  path.coef = slopes;
-  path.cv_error = errors;
-  options.alphas = alphas;
-  options.n_alphas = 2;
-  options.folds = 3;
-  CHECK(linregc_lasso_path(column(sign), column(target), &options, &path, &message) == LINREGC_OK);
-  CHECK(slopes[0] == 0 && fabs(slopes[1] - 2) < 1e-14 && path.best == 1);
-  CHECK(fabs(errors[0] - 9) + fabs(errors[1] - 1) < 1e-13);
+  double slopes[4] = {0};
+  linregc_fits fits;
+  linregc_fits_init(&fits, sizeof fits);
+  fits.coef = slopes;
+  CHECK(linregc_rolling_least_squares(linregc_annotated(&X), linregc_annotated(&target), 2, NULL,
+                                      &fits, NULL) == LINREGC_OK);
+  CHECK(isnan(slopes[0]) && slopes[3] == 2);
+}
+
+static void null_arrays_and_misplaced_options_are_refused(void) {
+  const linregc_model empty = {0};
+  const linregc_matrix none = {0};
+  double out[6];
+  linregc_fits fits;
+  linregc_fits_init(&fits, sizeof fits);
+  linregc_uncertainty uncertainty;
+  linregc_uncertainty_init(&uncertainty, sizeof uncertainty);
+  linregc_least_squares_options options;
+  linregc_least_squares_init(&options, sizeof options);
+  options.cluster.count = 1;
+  CHECK(linregc_least_squares(column(x), column(y), &options, &fit, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("cluster is a null"));
+  CHECK(linregc_rolling_least_squares(column(x), column(y), 3, &options, &fits, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("alone"));
+  CHECK(linregc_scores(empty, column(x), NULL, out, &message) == LINREGC_INVALID_INPUT);
+  CHECK(linregc_parameter_covariance(&uncertainty, 0, NULL, out, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("do not agree"));
+  CHECK(linregc_prediction_stderr(NULL, column(x), none, NULL, out, &message) ==
+            LINREGC_INVALID_INPUT &&
+        says("null"));
+}
+
+static void the_library_describes_itself(void) {
+  const char* name = NULL;
+  int threads = 0;
+  CHECK(linregc_version()[1] == '.');
+  CHECK(linregc_instruction_set(&name, NULL) == LINREGC_OK && name != NULL);
+  CHECK(linregc_set_thread_limit(77, NULL) == LINREGC_OK);
+  CHECK(linregc_default_threads(&threads, NULL) == LINREGC_OK && threads == 77);
+  CHECK(linregc_set_thread_limit(0, NULL) == LINREGC_OK);
 }
 
 int main(void) {
@@ -283,7 +329,9 @@ int main(void) {
   structs_of_the_first_release_work_and_smaller_ones_are_refused();
   an_accumulator_is_exported_and_merged();
   groups_and_windows_fill_the_callers_arrays();
-  logistic_regression_gives_odds_and_probabilities();
-  the_lasso_shrinks_and_cross_validates();
+  dummies_take_multipliers_and_masks();
+  missing_rows_are_found_and_skipped();
+  null_arrays_and_misplaced_options_are_refused();
+  the_library_describes_itself();
   return report_checks();
 }

@@ -41,7 +41,7 @@ void throws_at_every_failure(const Call& call) {
   });
 }
 
-void the_calls_that_c_lacks_survive() {
+void the_cpp_calls_survive() {
   using namespace linregc;
   const Problem p(30, 2, 100, 0);
   std::vector<std::vector<Index>> keys;
@@ -157,10 +157,20 @@ int main() try {
   for (Index i = 0; i < 99; ++i) classes[i] = p.X()(i, 0) > 0 ? 1 : 0;
   survives_every_failure(fit_classes);
   survives_every_failure([&] {
-    return linregc_probabilities(few, linregc_doubles(p.coef.data(), 1, p.d), signs.data(), 2,
-                                 out.data(), &message);
+    return linregc_probabilities({p.coef.data(), signs.data(), 1, p.d}, few, nullptr, out.data(),
+                                 &message);
   });
-  the_calls_that_c_lacks_survive();
+  survives_every_failure([&] {
+    const linregc_details* details = nullptr;
+    linregc_fit with_details = fit;
+    with_details.details = &details;
+    const linregc_status status =
+        linregc_least_squares(few, labels, nullptr, &with_details, &message);
+    CHECK((details != nullptr) == (status == LINREGC_OK));
+    linregc_details_free(details);
+    return status;
+  });
+  the_cpp_calls_survive();
 
   const rlimit limit{rlim_t{256} << 20, rlim_t{256} << 20};
   CHECK(setrlimit(RLIMIT_AS, &limit) == 0);

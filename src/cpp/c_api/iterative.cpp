@@ -1,5 +1,5 @@
 // The C API's gradient descent, PLA and pocket.
-#include "c_api/translate.hpp"
+#include "c_api/result.hpp"
 
 using namespace linregc;
 using namespace linregc::c_api;
@@ -40,6 +40,7 @@ void set_classifier_options(ClassifierOptions& to, const linregc_classifier_opti
   to.standardize = from.standardize != 0;
   to.start = enum_of<Start>(from.start);
   to.seed = from.seed;
+  to.history = from.history != 0;
   to.init = init_of(from, features, 1);
 }
 
@@ -73,6 +74,7 @@ linregc_status linregc_gradient_descent(linregc_matrix X, linregc_matrix y,
     if (from.learning_rate != 0) to.learning_rate = from.learning_rate;
     to.max_epochs = from.max_epochs;
     to.tol = from.tol;
+    to.history = from.history != 0;
     to.loss_threshold = from.loss_threshold;
     to.init = init_of(from, X.cols, y.cols);
     return result.store(gradient_descent(view_of("X", X, from.column_names), view_of("y", y), to));

@@ -1,12 +1,43 @@
 // The C API's logistic regression.
-#include "c_api/translate.hpp"
+#include "c_api/result.hpp"
 
 using namespace linregc;
 using namespace linregc::c_api;
 
+namespace {
+
+LogisticOptions translated(const linregc_logistic_options& from) {
+  LogisticOptions to;
+  set_regression_options(to, from);
+  to.class_weight = vector_of("class_weight", from.class_weight);
+  to.balanced = from.balanced != 0;
+  to.covariance = enum_of<Covariance>(from.covariance);
+  to.lags = from.lags;
+  to.cluster = keys_of("cluster", from.cluster);
+  return to;
+}
+
+std::vector<std::vector<double>> ask_each_part(const std::vector<double>& request, Index features,
+                                               Index parts, linregc_ask ask, void* user) {
+  // A part without rows tells the length of an answer.
+  const double* none = request.data();
+  const auto length =
+      static_cast<Index>(logistic_pass({none, 0, features}, {none, 0}, {}, request).size());
+  std::vector<std::vector<double>> answers(parts);
+  std::vector<double> all(parts * length);
+  if (ask({request.data(), static_cast<Index>(request.size())}, all.data(), length, user) != 0)
+    throw Cancelled();
+  for (Index part = 0; part < parts; ++part)
+    answers[part] = vector_of("answers", &all[part * length], length);
+  return answers;
+}
+
+}  // namespace
+
 void linregc_logistic_init(linregc_logistic_options* options, size_t size) {
   linregc_logistic_options defaults{};
   defaults.fit_intercept = 1;
+  defaults.lags = -1;
   initialise(options, size, defaults);
 }
 
@@ -15,15 +46,61 @@ linregc_status linregc_logistic(linregc_matrix X, linregc_matrix y,
                                 linregc_message* message) {
   return guarded(message, [&] {
     Result result(fit);
-    const linregc_logistic_options from = complete("options", options, linregc_logistic_init);
-    LogisticOptions to;
-    set_regression_options(to, from);
-    to.covariance = enum_of<Covariance>(from.covariance);
-    to.balanced = from.balanced != 0;
-    if (from.class_weight != nullptr) {
-      if (from.classes < 2) throw InputError("classes must say how many class weights there are");
-      to.class_weight.assign(from.class_weight, from.class_weight + from.classes);
-    }
-    return result.store(logistic(view_of("X", X, from.column_names), view_of("y", y), to));
+    const auto from = complete("options", options, linregc_logistic_init);
+    return result.store(
+        logistic(view_of("X", X, from.column_names), view_of("y", y), translated(from)));
+  });
+}
+
+linregc_status linregc_probabilities(linregc_model model, linregc_matrix X,
+                                     const linregc_run_options* options, double* out,
+                                     linregc_message* message) {
+  return guarded(message, [&] {
+    const CallOptions to(options);
+    predict_probabilities(model_of(model), view_of("X", X), for_rows("out", out, X), to,
+                          to.missing);
+  });
+}
+
+linregc_status linregc_evaluate_classes(linregc_model model, linregc_matrix X, linregc_matrix y,
+                                        const linregc_run_options* options, double* log_loss,
+                                        double* error, linregc_message* message) {
+  return guarded(message, [&] {
+    const ClassScore score =
+        evaluate_classes(model_of(model), view_of("X", X), view_of("y", y), CallOptions(options));
+    write_to(log_loss, score.log_loss);
+    write_to(error, score.error);
+  });
+}
+
+linregc_status linregc_logistic_in_parts(const linregc_accumulator* accumulator, int64_t classes,
+                                         int64_t parts, linregc_ask ask,
+                                         const linregc_logistic_options* options, linregc_fit* fit,
+                                         linregc_message* message) {
+  return guarded(message, [&] {
+    Result result(fit);
+    const auto from = complete("options", options, linregc_logistic_init);
+    const Accumulator& sums = *required("accumulator", accumulator);
+    required("ask", ask);
+    if (parts < 1) throw InputError("parts must be at least 1");
+    const auto answers = [&](const std::vector<double>& request) {
+      return ask_each_part(request, sums.features(), parts, ask, from.user);
+    };
+    return result.store(logistic_in_parts(sums.export_state(), classes, answers, from.column_names,
+                                          translated(from)));
+  });
+}
+
+linregc_status linregc_logistic_pass(linregc_matrix X, linregc_matrix y,
+                                     linregc_matrix sample_weight, linregc_numbers request,
+                                     const linregc_run_options* options, double* answer,
+                                     int64_t length, linregc_message* message) {
+  return guarded(message, [&] {
+    const std::vector<double> sums =
+        logistic_pass(view_of("X", X), view_of("y", y), view_of("sample_weight", sample_weight),
+                      vector_of("request", request), CallOptions(options));
+    if (static_cast<Index>(sums.size()) != length)
+      throw InputError("length must be the one that came with the request");
+    copy_to(required("answer", answer), sums);
   });
 }

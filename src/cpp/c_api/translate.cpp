@@ -42,97 +42,88 @@ Dtype checked_dtype(const char* name, int dtype, Dtype last) {
   return static_cast<Dtype>(dtype);
 }
 
-MatrixView view_of(const char* name, const linregc_matrix& matrix, const char* const* names) {
-  MatrixView view(static_cast<const double*>(nullptr), matrix.rows, matrix.cols, matrix.row_stride,
-                  matrix.col_stride);
-  if (matrix.dtype == LINREGC_TABLE) {
-    view = required(name, static_cast<const linregc_table*>(matrix.data))->table.view();
-    if (view.rows != matrix.rows || view.cols != matrix.cols)
-      throw InputError(std::string(name) + " is a table's view, and no longer has its shape");
-  } else {
-    view.data = matrix.data;
-    view.dtype = checked_dtype(name, matrix.dtype, Dtype::uint64);
-  }
-  view.names = names;
+namespace {
+
+MatrixView plain_view(const char* name, const linregc_matrix& matrix) {
+  if (matrix.dtype == LINREGC_TABLE)
+    return required(name, static_cast<const linregc_table*>(matrix.data))->table.view();
+  MatrixView view(static_cast<const double*>(matrix.data), matrix.rows, matrix.cols,
+                  matrix.row_stride, matrix.col_stride);
+  view.dtype = checked_dtype(name, matrix.dtype, Dtype::uint64);
   return view;
 }
 
-void copy_to(double* out, const std::vector<double>& values) {
-  if (out != nullptr) std::copy(values.begin(), values.end(), out);
+MatrixView annotated_view(const char* name, const linregc_annotation* given) {
+  const auto annotation = complete(name, required(name, given), linregc_annotation_init);
+  MatrixView view = plain_view(name, annotation.matrix);
+  view.skipped = annotation.skipped.data;
+  view.skipped_count = annotation.skipped.count;
+  view.names = annotation.names;
+  view.epsilon = annotation.epsilon;
+  return view;
 }
 
-Result::Result(linregc_fit* fit) : given_(required("fit", fit)) {
-  const linregc_fit given = complete("fit", fit, linregc_fit_init);
-  whole_ = {given.size, given.coef, given.coef_stderr, given.intercept, given.intercept_stderr,
-            given.r2};
+}  // namespace
+
+MatrixView view_of(const char* name, const linregc_matrix& matrix, const char* const* names) {
+  MatrixView view = matrix.dtype == LINREGC_ANNOTATED
+                        ? annotated_view(name, static_cast<const linregc_annotation*>(matrix.data))
+                        : plain_view(name, matrix);
+  if (view.rows != matrix.rows || view.cols != matrix.cols)
+    throw InputError(std::string(name) + " is a view, and no longer has the shape of its data");
+  if (names != nullptr) view.names = names;
+  return view;
 }
 
-void Result::store_model(const LinearModel& model, Index n_samples) {
-  copy_to(whole_.coef, model.coef);
-  copy_to(whole_.intercept, model.intercept);
-  whole_.n_samples = n_samples;
-  std::memcpy(given_, &whole_, whole_.size);
+LinearModel model_of(const linregc_model& model) {
+  if (model.targets < 1 || model.features < 1)
+    throw InputError("a model must have at least one target and one feature");
+  return {vector_of("coef", model.coef, model.targets * model.features),
+          vector_of("intercept", model.intercept, model.targets)};
 }
 
-std::string Result::store(const LeastSquaresFit& fit) {
-  const bool both = !fit.warning.empty() && !fit.accuracy_warning.empty();
-  std::string warning = fit.warning + (both ? ". " : "") + fit.accuracy_warning;
-  copy_to(whole_.coef_stderr, fit.coef_stderr);
-  copy_to(whole_.intercept_stderr, fit.intercept_stderr);
-  copy_to(whole_.r2, fit.r2);
-  for (const double error : fit.in_sample_error)
-    whole_.in_sample_error += error / static_cast<double>(fit.targets());
-  whole_.rank = fit.rank;
-  whole_.condition = fit.condition;
-  whole_.converged = 1;
-  store_model(fit, fit.n_samples);
-  return warning;
+std::vector<const Index*> keys_of(const char* name, const linregc_keys& keys) {
+  std::vector<const Index*> columns = vector_of(name, keys.columns, keys.count);
+  for (const Index* column : columns) required(name, column);
+  return columns;
 }
 
-std::string Result::store(const GradientDescentFit& fit) {
-  std::string warning = fit.warning;
-  whole_.in_sample_error = fit.in_sample_error;
-  whole_.n_steps = fit.n_epochs;
-  whole_.converged = fit.stop_reason == StopReason::converged ? 1 : 0;
-  whole_.stop_reason = static_cast<int>(fit.stop_reason);
-  whole_.learning_rate = fit.learning_rate;
-  store_model(fit, fit.n_samples);
-  return warning;
+void set_folds(FoldOptions& options, const linregc_folds& folds) {
+  options.folds = folds.count;
+  options.fold_labels = folds.labels;
+  if (folds.splits == nullptr) return;
+  for (const linregc_split& split : vector_of("splits", folds.splits, folds.count))
+    options.splits.push_back({vector_of("train", split.train), vector_of("test", split.test)});
 }
 
-std::string Result::store(const LogisticFit& fit) {
-  const bool both = !fit.warning.empty() && !fit.rank_warning.empty();
-  std::string warning = fit.warning + (both ? ". " : "") + fit.rank_warning;
-  copy_to(whole_.coef_stderr, fit.coef_stderr);
-  copy_to(whole_.intercept_stderr, fit.intercept_stderr);
-  whole_.in_sample_error = fit.in_sample_error;
-  whole_.n_steps = fit.n_iterations;
-  whole_.converged = fit.converged ? 1 : 0;
-  whole_.classes[1] = 1;
-  whole_.log_likelihood = fit.log_likelihood;
-  whole_.separated = fit.separated ? 1 : 0;
-  store_model(fit, fit.n_samples);
-  return warning;
+LassoOptions lasso_options(const linregc_lasso_options& from) {
+  LassoOptions to;
+  set_regression_options(to, from);
+  to.l1_ratio = from.l1_ratio;
+  to.standardize = from.standardize != 0;
+  to.positive = from.positive != 0;
+  return to;
 }
 
-std::string Result::store(const LassoFit& fit) {
-  copy_to(whole_.r2, fit.r2);
-  for (const double error : fit.in_sample_error)
-    whole_.in_sample_error += error / static_cast<double>(fit.targets());
-  whole_.converged = 1;
-  store_model(fit, fit.n_samples);
-  return {};
+CallOptions::CallOptions(const linregc_run_options* given) {
+  const auto from = complete("options", given, linregc_run_init);
+  set_run_options(*this, from);
+  if (from.predict_missing != 0) missing = Missing::drop;
 }
 
-std::string Result::store(const ClassifierFit& fit) {
-  std::string warning = fit.warning;
-  whole_.in_sample_error = fit.in_sample_error;
-  whole_.n_steps = fit.n_updates;
-  whole_.converged = fit.converged ? 1 : 0;
-  std::copy(fit.classes.begin(), fit.classes.end(), whole_.classes);
-  whole_.best_update = fit.best_update;
-  store_model(fit, fit.n_samples);
-  return warning;
+linregc_least_squares_options unrelated_rows(const linregc_least_squares_options* given) {
+  const auto options = complete("options", given, linregc_least_squares_init);
+  if (options.cluster.count != 0 || options.absorb.count != 0 || options.lags != -1 ||
+      options.keep_state != 0)
+    throw InputError("cluster, absorb, lags and keep_state are for linregc_least_squares alone");
+  return options;
+}
+
+linregc_least_squares_options classical(const linregc_least_squares_options* given) {
+  const auto options = unrelated_rows(given);
+  if (options.covariance != LINREGC_CLASSICAL)
+    throw InputError("covariance must be classical for this call");
+  return options;
 }
 
 }  // namespace linregc::c_api

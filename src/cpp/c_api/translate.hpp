@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstring>
 #include <string>
+#include <type_traits>
+#include <vector>
 
 #include "linregc/linregc.h"
 #include "linregc/linregc.hpp"
@@ -13,17 +15,24 @@ struct linregc_table {
   linregc::Table table;
 };
 
+struct linregc_accumulator : linregc::Accumulator {};
+
 namespace linregc::c_api {
 
 void set_text(linregc_message* message, const char* text) noexcept;
 // For the exception being handled.
 linregc_status report_error(linregc_message* message) noexcept;
 
-// Runs a call that returns its warning, or an empty string.
+// Runs a call that returns its warning, or nothing.
 template <class Call>
 linregc_status guarded(linregc_message* message, const Call& call) noexcept {
   try {
-    set_text(message, call().c_str());
+    if constexpr (std::is_void_v<decltype(call())>) {
+      call();
+      set_text(message, "");
+    } else {
+      set_text(message, call().c_str());
+    }
     return LINREGC_OK;
   } catch (...) {
     return report_error(message);
@@ -37,30 +46,26 @@ T* required(const char* name, T* pointer) {
 }
 
 // The size of each struct in the release that introduced it: up to what was then its last field.
-constexpr std::size_t first_size(const linregc_least_squares_options* /*type*/) {
-  return offsetof(linregc_least_squares_options, min_rows) + sizeof(int64_t);
-}
-constexpr std::size_t first_size(const linregc_gradient_descent_options* /*type*/) {
-  return offsetof(linregc_gradient_descent_options, init_intercept) + sizeof(double*);
-}
-constexpr std::size_t first_size(const linregc_classifier_options* /*type*/) {
-  return offsetof(linregc_classifier_options, init_intercept) + sizeof(double*);
-}
-constexpr std::size_t first_size(const linregc_logistic_options* /*type*/) {
-  return offsetof(linregc_logistic_options, balanced) + sizeof(int);
-}
-constexpr std::size_t first_size(const linregc_lasso_options* /*type*/) {
-  return offsetof(linregc_lasso_options, folds) + sizeof(int64_t);
-}
-constexpr std::size_t first_size(const linregc_path* /*type*/) {
-  return offsetof(linregc_path, within_one_stderr) + sizeof(int64_t);
-}
-constexpr std::size_t first_size(const linregc_fit* /*type*/) {
-  return offsetof(linregc_fit, best_update) + sizeof(int64_t);
-}
-constexpr std::size_t first_size(const linregc_fits* /*type*/) {
-  return offsetof(linregc_fits, rank) + sizeof(int64_t*);
-}
+template <class Struct>
+constexpr std::size_t first_size();
+#define LINREGC_FIRST_ENDED_WITH(Struct, field)                       \
+  template <>                                                         \
+  constexpr std::size_t first_size<Struct>() {                        \
+    return offsetof(Struct, field) + sizeof(decltype(Struct::field)); \
+  }
+LINREGC_FIRST_ENDED_WITH(linregc_least_squares_options, min_rows)
+LINREGC_FIRST_ENDED_WITH(linregc_gradient_descent_options, init_intercept)
+LINREGC_FIRST_ENDED_WITH(linregc_classifier_options, init_intercept)
+LINREGC_FIRST_ENDED_WITH(linregc_fit, best_update)
+LINREGC_FIRST_ENDED_WITH(linregc_fits, rank)
+LINREGC_FIRST_ENDED_WITH(linregc_run_options, user)
+LINREGC_FIRST_ENDED_WITH(linregc_annotation, epsilon)
+LINREGC_FIRST_ENDED_WITH(linregc_uncertainty, negative_rows)
+LINREGC_FIRST_ENDED_WITH(linregc_diagnostics, cooks_distance)
+LINREGC_FIRST_ENDED_WITH(linregc_ridge_cv_options, folds)
+LINREGC_FIRST_ENDED_WITH(linregc_lasso_options, folds)
+LINREGC_FIRST_ENDED_WITH(linregc_logistic_options, cluster)
+#undef LINREGC_FIRST_ENDED_WITH
 
 // Fills as much of the caller's struct as it has, and always its size, for complete() to check.
 template <class Struct>
@@ -76,7 +81,7 @@ Struct complete(const char* name, const Struct* given, void (*init)(Struct*, std
   Struct whole;
   init(&whole, sizeof whole);
   if (given == nullptr) return whole;
-  if (given->size < first_size(given)) {
+  if (given->size < first_size<Struct>()) {
     throw InputError(std::string(name) + " has a size of " + std::to_string(given->size) +
                      " bytes, which is too small; give its _init function the sizeof the struct, "
                      "not of a pointer");
@@ -88,6 +93,51 @@ Struct complete(const char* name, const Struct* given, void (*init)(Struct*, std
   std::memcpy(&whole, given, given->size);
   return whole;
 }
+
+// A copy of the caller's array, which may be null only if it is empty.
+template <class T>
+std::vector<T> vector_of(const char* name, const T* data, Index count) {
+  if (count < 0) throw InputError(std::string(name) + " has a negative size");
+  if (count == 0) return {};
+  required(name, data);
+  return {data, data + count};
+}
+template <class Array>
+auto vector_of(const char* name, const Array& array) {
+  return vector_of(name, array.data, array.count);
+}
+
+// Unless `out` is null.
+template <class T>
+void copy_to(T* out, const std::vector<T>& values) {
+  if (out != nullptr) std::copy(values.begin(), values.end(), out);
+}
+template <class T>
+void write_to(T* out, T value) {
+  if (out != nullptr) *out = value;
+}
+
+// An array with something for each of X's rows, which may be null only if there are none.
+template <class T>
+T* for_rows(const char* name, T* array, const linregc_matrix& X) {
+  return X.rows > 0 ? required(name, array) : array;
+}
+
+LinearModel model_of(const linregc_model& model);
+std::vector<const Index*> keys_of(const char* name, const linregc_keys& keys);
+void set_folds(FoldOptions& options, const linregc_folds& folds);
+LassoOptions lasso_options(const linregc_lasso_options& from);
+
+// The options of a call that fits nothing.
+struct CallOptions : RunOptions {
+  explicit CallOptions(const linregc_run_options* given);
+  Missing missing = Missing::raise;
+};
+
+// The options for anything but one whole fit, which cannot have clusters and the like.
+linregc_least_squares_options unrelated_rows(const linregc_least_squares_options* given);
+// The same, where errors can only be classical.
+linregc_least_squares_options classical(const linregc_least_squares_options* given);
 
 Dtype checked_dtype(const char* name, int dtype, Dtype last);
 MatrixView view_of(const char* name, const linregc_matrix& matrix,
@@ -116,27 +166,5 @@ void set_regression_options(RegressionOptions& options, const From& from) {
   options.alpha = from.alpha;
   options.fit_intercept = from.fit_intercept != 0;
 }
-
-// Unless `out` is null.
-void copy_to(double* out, const std::vector<double>& values);
-
-// The caller's linregc_fit. It is checked at once, and written only by store().
-class Result {
- public:
-  explicit Result(linregc_fit* fit);
-
-  // Each returns the fit's warning.
-  std::string store(const LeastSquaresFit& fit);
-  std::string store(const GradientDescentFit& fit);
-  std::string store(const ClassifierFit& fit);
-  std::string store(const LassoFit& fit);
-  std::string store(const LogisticFit& fit);
-
- private:
-  void store_model(const LinearModel& model, Index n_samples);
-
-  linregc_fit* given_;
-  linregc_fit whole_;
-};
 
 }  // namespace linregc::c_api

@@ -1,0 +1,80 @@
+/* What a fit gives. X has d columns, and the model k targets. */
+#pragma once
+
+#include "linregc/c/common.h"
+
+/* NOLINTBEGIN(modernize-*, performance-enum-size): this is C */
+LINREGC_BEGIN_C
+
+/* What intervals and tests are made from: a fit's details have it, and so has a saved model. */
+typedef struct {
+  size_t size;
+  linregc_numbers centre, root, scale, sigma, constraints, resolution;
+  int shared_root; /* there is one root for all targets, as by default, and not one for each */
+  int64_t negative_rows;
+} linregc_uncertainty;
+LINREGC_C_API void linregc_uncertainty_init(linregc_uncertainty* uncertainty, size_t size);
+
+/* An absorbed factor's levels, in the order of their keys. */
+typedef struct {
+  linregc_indices rows;   /* a row of X that has each */
+  linregc_numbers values; /* k x levels */
+} linregc_effects;
+
+/* The rest of a fit, in the library's memory. What does not apply is empty, null or 0. */
+typedef struct {
+  linregc_model model;
+  linregc_numbers in_sample_error; /* for each target of least squares or the lasso */
+
+  /* Least squares and logistic regression */
+  const linregc_uncertainty* uncertainty;
+  linregc_numbers log_likelihood; /* one for each column of y */
+  linregc_indices dependent_columns, clusters;
+  int64_t lags;
+
+  /* Least squares */
+  linregc_numbers sigma, f_statistic, r2_within; /* k each */
+  linregc_numbers vif;                           /* d */
+  linregc_numbers state;                         /* with keep_state */
+  const linregc_effects* effects;                /* one for each absorbed factor */
+  int64_t degrees_of_freedom;
+  int has_constant;
+
+  /* Logistic regression */
+  int separated;
+  linregc_indices separating_columns;
+  double null_log_likelihood, weight;
+  int64_t parameters;
+
+  /* Paths and cross-validation */
+  linregc_numbers alphas, cv_error, cv_stderr;
+  int64_t best, within_one_stderr; /* places among the alphas; cv_stderr is the lasso's alone */
+
+  /* With `history`: the start, and each epoch or update after it */
+  linregc_model steps; /* k targets for each */
+  linregc_numbers step_error;
+  linregc_indices step_in_pocket;
+} linregc_details;
+LINREGC_C_API void linregc_details_free(const linregc_details* details);
+
+/* Point the arrays at your own memory; those left null are skipped. The first two hold k x d
+ * numbers and the next three k. A failed call writes nothing. */
+typedef struct {
+  size_t size;
+  double *coef, *coef_stderr, *intercept, *intercept_stderr, *r2; /* those that the model has */
+  double in_sample_error;                                         /* the mean over the targets */
+  int64_t n_samples;
+  int64_t rank; /* these two for least squares */
+  double condition;
+  int64_t n_steps; /* epochs, updates or iterations */
+  int converged;
+  int stop_reason; /* these two for gradient descent */
+  double learning_rate;
+  double classes[2]; /* for the classifiers: classes[1] is predicted where the score is above 0 */
+  int64_t best_update;
+  const linregc_details** details; /* gets new ones from each call, for you to free */
+} linregc_fit;
+LINREGC_C_API void linregc_fit_init(linregc_fit* fit, size_t size);
+
+LINREGC_END_C
+/* NOLINTEND(modernize-*, performance-enum-size) */
