@@ -1,11 +1,12 @@
 enable_language(C)
 
 add_executable(test_algorithms test_algorithms.cpp)
-set(c_tests test_c_api test_c_models)
+set(c_tests test_c_api test_c_models test_c_first_release)
 foreach(test IN LISTS c_tests)
   add_executable(${test} ${test}.c)
   set_target_properties(${test} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 endforeach()
+target_include_directories(test_c_first_release BEFORE PRIVATE include_0_1_0)
 add_executable(test_tables test_tables.cpp)
 set(tests test_algorithms ${c_tests} test_tables)
 # It replaces operator new and limits the address space, which sanitizers and emulators do not allow.
