@@ -247,7 +247,7 @@ class RegressionFit(Fit):
         values = np.full((features.rows, predicted.shape[1]), np.nan)
         kept = features.kept_rows
         observed = _input.dense(targets._replace(skipped=None)).reshape(values.shape)
-        values[kept] = observed[kept] - predicted[kept]
+        values[kept] = observed[kept] - predicted
         return values[:, 0] if self.coef.ndim == 1 else values
 
     @property

@@ -8,7 +8,7 @@ py::array predictions(py::handle coef, py::handle intercept, py::handle X, const
   const Borrowed features(X);
   const RunOptions options = interruptible(py::none(), given.threads());
   const auto missing = static_cast<Missing>(given.choice("missing", {"raise", "nan"}));
-  py::array_t<double> values({features.view.rows, model.targets()});
+  py::array_t<double> values({features.view.rows - features.view.skipped_count, model.targets()});
   double* out = values.mutable_data();
   without_gil([&] { predict(model, features.view, out, options, missing); });
   return std::move(values);
