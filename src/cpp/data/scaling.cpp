@@ -47,78 +47,120 @@ void add_block(const Dataset& data, Index row, Index count, std::optional<double
   }
 }
 
-// Of `runs` runs of rows, the i-th of which starts at row i * spacing.
-Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_length, Job& job) {
-  const Index p = data.columns();
+// `count` runs of rows, the i-th of which starts at row i * spacing.
+struct Runs {
+  Index count;
+  Index spacing;
+  Index length;
+};
+
+// Sums over some runs of a dataset's rows, in parts that can each take a thread.
+class ColumnSums {
+ public:
   struct Part {
     std::vector<Column> columns;
     Index rows = 0;
     Index heaviest = 0;
     double max_weight = 0;
   };
-  const bool is_long = run_length == kBlockRows && runs > 1;
-  const double entries = is_long ? data.X.entries() : 0;
-  std::vector<Part> parts(is_long ? std::min(runs, parts_for_column_sums(entries, p, 128)) : 1);
-  const bool by_blocks = run_length == kBlockRows && data.X.entries() > 1e4 && !data.X.is_sparse();
-  Dataset rest = data;
-  if (by_blocks) rest.X = data.X.column_range(0, 0);
-  const Index first = p - rest.columns();
-  // Calls visit(part, row, column, value, weight) for each entry of the rest.
-  const auto each_entry = [&](std::optional<double> weight_scale, const auto& visit) {
-    job.parallel_for(length(parts), 3 * entries, [&](Index k) {
+
+  ColumnSums(const Dataset& data, const Runs& runs, Job& job)
+      : data_(data), rest_(data), runs_(runs), job_(job) {
+    const bool is_long = runs.length == kBlockRows && runs.count > 1;
+    parts.resize(
+        is_long ? std::min(runs.count, parts_for_column_sums(data.X.entries(), data.columns(), 128))
+                : 1);
+    if (runs.length == kBlockRows && data.X.entries() > 1e4 && !data.X.is_sparse())
+      rest_.X = data.X.column_range(0, 0);
+  }
+
+  // The first columns go through add_block.
+  [[nodiscard]] Index in_blocks() const { return data_.columns() - rest_.columns(); }
+
+  // Calls visit(part, row, column, value, weight) for each entry of the others.
+  template <class Visit>
+  void pass(std::optional<double> weight_scale, const Visit& visit) {
+    job_.parallel_for(length(parts), 3 * data_.X.entries(), [&](Index k) {
       Part part = std::move(parts[k]);  // away from the others' cache lines
-      part.columns.resize(p);
+      part.columns.resize(data_.columns());
       SparseBuffer buffer;
-      const Panel panel = by_blocks ? Panel(kWidth, kBlockRows) : Panel();
-      for (Index run = runs * k / length(parts); run < runs * (k + 1) / length(parts); ++run) {
-        if (run * run_length % 1024 == 768) job.checkpoint();
-        const Index row = run * spacing;
-        const Index count = std::min(run_length, data.rows() - row);
-        if (by_blocks) add_block(data, row, count, weight_scale, panel, part.columns);
-        rest.for_each_entry(row, count, buffer, [&](Index i, Index j, double x, double weight) {
+      const Index first = in_blocks();
+      const Panel panel = first > 0 ? Panel(kWidth, kBlockRows) : Panel();
+      for (Index run = runs_.count * k / length(parts); run < runs_.count * (k + 1) / length(parts);
+           ++run) {
+        if (runs_.length == kBlockRows && run % 4 == 3) job_.checkpoint();
+        const Index row = run * runs_.spacing;
+        const Index count = std::min(runs_.length, data_.rows() - row);
+        if (first > 0) add_block(data_, row, count, weight_scale, panel, part.columns);
+        rest_.for_each_entry(row, count, buffer, [&](Index i, Index j, double x, double weight) {
           visit(part, row + i, first + j, x, weight);
         });
       }
       parts[k] = std::move(part);
     });
-  };
+  }
 
+  // Moves the others' sums into the first part.
+  Part& merged() {
+    Part& all = parts[0];
+    for (Index k = 1; k < length(parts); ++k) {
+      all.rows += parts[k].rows;
+      if (parts[k].max_weight > all.max_weight)
+        all.heaviest = parts[k].heaviest, all.max_weight = parts[k].max_weight;
+      for (Index j = 0; j < length(all.columns); ++j) {
+        const Column& more = parts[k].columns[j];
+        all.columns[j].largest = std::max(all.columns[j].largest, more.largest);
+        all.columns[j].weight += more.weight;
+        all.columns[j].sum += more.sum;
+        all.columns[j].squares += more.squares;
+      }
+    }
+    return all;
+  }
+
+  std::vector<Part> parts;
+
+ private:
+  const Dataset& data_;
+  Dataset rest_;
+  Runs runs_;
+  Job& job_;
+};
+
+Summary summarise(const Dataset& data, const Runs& runs, Job& job) {
+  using Part = ColumnSums::Part;
+  const Index p = data.columns();
+  ColumnSums sums(data, runs, job);
   Summary summary;  // GCC 12 frees nested initialisers twice if a later one throws
   summary.scaling.exponent.resize(p);
   summary.scaling.shift.resize(p);
   summary.mean.resize(p);
   summary.deviation.resize(p);
-  each_entry({}, [&](Part& part, Index row, Index j, double x, double weight) {
+  sums.pass({}, [&](Part& part, Index row, Index j, double x, double weight) {
     part.columns[j].largest = std::max(part.columns[j].largest, std::abs(x));
     if (j != p - 1) return;
     ++part.rows;
     if (weight > part.max_weight) part.heaviest = row, part.max_weight = weight;
   });
-  std::vector<Column>& columns = parts[0].columns;
-  Index heaviest = 0;
-  double max_weight = 0;
-  for (const Part& part : parts) {
-    summary.rows += part.rows;
-    if (part.max_weight > max_weight) heaviest = part.heaviest, max_weight = part.max_weight;
-    for (Index j = 0; j < p; ++j)
-      columns[j].largest = std::max(columns[j].largest, part.columns[j].largest);
-  }
-  if (max_weight == 0) return summary;
+  Part& all = sums.merged();
+  summary.rows = all.rows;
+  if (all.max_weight == 0) return summary;
   Scaling& scaling = summary.scaling;
-  scaling.weight_exponent = safe_exponent(max_weight) / 2 * 2;
+  scaling.weight_exponent = safe_exponent(all.max_weight) / 2 * 2;
 
   // Distances from the heaviest row lose nothing, however far it outweighs the rest.
   for (Index j = 0; j < p; ++j) {
-    scaling.exponent[j] = safe_exponent(columns[j].largest);
-    columns[j].scale = scaling.scale(j);
+    scaling.exponent[j] = safe_exponent(all.columns[j].largest);
+    all.columns[j].scale = scaling.scale(j);
   }
   SparseBuffer buffer;
-  data.for_each_entry(heaviest, 1, buffer, [&](Index /*i*/, Index j, double x, double /*weight*/) {
-    columns[j].origin = x * columns[j].scale;
-  });
+  data.for_each_entry(all.heaviest, 1, buffer,
+                      [&](Index /*i*/, Index j, double x, double /*weight*/) {
+                        all.columns[j].origin = x * all.columns[j].scale;
+                      });
   const double weight_scale = times_two_to(1.0, -scaling.weight_exponent);
-  for (Index k = 1; k < length(parts); ++k) parts[k].columns = columns;
-  each_entry(weight_scale, [&](Part& part, Index /*row*/, Index j, double x, double weight) {
+  std::fill(sums.parts.begin() + 1, sums.parts.end(), all);
+  sums.pass(weight_scale, [&](Part& part, Index /*row*/, Index j, double x, double weight) {
     Column& c = part.columns[j];
     const double w = weight * weight_scale;
     const double distance = (x * c.scale) - c.origin;
@@ -126,18 +168,11 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
     c.sum += w * distance;
     c.squares += w * distance * distance;
   });
-  for (Index k = 1; k < length(parts); ++k) {
-    for (Index j = 0; j < p; ++j) {
-      const Column& more = parts[k].columns[j];
-      columns[j].weight += more.weight;
-      columns[j].sum += more.sum;
-      columns[j].squares += more.squares;
-    }
-  }
+  const std::vector<Column>& columns = sums.merged().columns;
   summary.weight = columns.back().weight;
   for (Index j = 0; j < p; ++j) {
     const Column& c = columns[j];
-    const double zeros = j < first ? 0 : summary.weight - c.weight;
+    const double zeros = j < sums.in_blocks() ? 0 : summary.weight - c.weight;
     const double offset = (c.sum - (zeros * c.origin)) / summary.weight;
     const double squares = (c.squares + (zeros * square(c.origin))) / summary.weight;
     summary.mean[j] = exact_sum(c.origin, offset);
@@ -155,7 +190,7 @@ Scaling with_shifts(Summary summary, Precision precision) {
 }  // namespace
 
 Summary summarise(const Dataset& data, Job& job) {
-  return summarise(data, divide_up(data.rows(), kBlockRows), kBlockRows, kBlockRows, job);
+  return summarise(data, {divide_up(data.rows(), kBlockRows), kBlockRows, kBlockRows}, job);
 }
 
 double choose_shift(double mean, double deviation, Precision precision) {
@@ -173,7 +208,7 @@ Scaling guess_scaling(const Dataset& data, Precision precision, Job& job) {
   const Index runs = precision == Precision::float64 ? 16 : 6;
   if (data.rows() <= runs * kRun) return survey_scaling(data, precision, job);
   const Index spacing = (data.rows() - kRun) / (runs - 1);
-  return with_shifts(summarise(data, runs, spacing, kRun, job), precision);
+  return with_shifts(summarise(data, {runs, spacing, kRun}, job), precision);
 }
 
 Scaling survey_scaling(const Dataset& data, Precision precision, Job& job) {

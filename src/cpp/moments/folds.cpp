@@ -124,7 +124,8 @@ double FoldMoments::held_out_squares(Index fold, const LinearModel& model, Index
   DD mean{times_two_to(-model.intercept[which], -units)};
   const auto add = [&](Index j, double coef) {
     if (coef == 0 || m.uncentred_norm(j) == 0) return;  // a column of zeros has no scale of its own
-    DD& entry = residual[std::min(j, d)] = {times_two_to(coef, m.scaling.exponent[j] - units)};
+    const DD entry{times_two_to(coef, m.scaling.exponent[j] - units)};
+    residual[std::min(j, d)] = entry;
     mean += entry * m.mean(j);
   };
   add(d + target, 1);

@@ -21,8 +21,8 @@ void for_each_label(const Dataset& data, Index classes, Job& job, const Visit& v
     data.y.read_column(row, count, 0, labels.data());
     data.read_weights(row, count, weights.data());
     for (Index i = 0; i < count; ++i) {
-      if (!(weights[i] > 0 && weights[i] < kInfinity) && checked_weight(data.weights, row + i) == 0)
-        continue;
+      const bool is_usual = weights[i] > 0 && weights[i] < kInfinity;
+      if (!is_usual && checked_weight(data.weights, row + i) == 0) continue;
       const bool is_class = labels[i] >= 0 && labels[i] < real(classes) &&
                             labels[i] == real(static_cast<Index>(labels[i]));
       if (!is_class) {
@@ -273,7 +273,7 @@ kernels::ClassSums ClassReader::read(Index row, Index count) {
 PassSums::PassSums(const PassRequest& request)
     : classes_(request.classes()), cols_(request.cols()) {
   const double pairs = request.wants_hessian() ? real(classes_) * real(classes_ - 1) / 2 : 0;
-  require_memory((pairs * real(triangle()) + real(classes_) * real(cols_)) * sizeof(DD),
+  require_memory(((pairs * real(triangle())) + (real(classes_) * real(cols_))) * sizeof(DD),
                  "the Hessian");
   values.resize(scalars + (classes_ * cols_) + (static_cast<Index>(pairs) * triangle()));
 }
