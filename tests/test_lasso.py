@@ -255,3 +255,28 @@ def test_the_path_is_drawn_with_its_errors():
     assert_allclose(figure.axes[1].lines[0].get_ydata(), fit.cv_error[::-1])
     for other in (lasso_path(X, y, 9), ridge_cv(X, y, [0, 1, 10])):
         assert linregc.plot.path(other, ax=Figure().subplots()).get_xlabel() == "alpha"
+
+
+@pytest.mark.parametrize("alpha", [1e-20, 1e-30, 1e-300])
+def test_a_faint_penalty_picks_the_exact_fit_of_least_l1_norm(alpha):
+    X, y, _ = sample(5, 30, 80)
+    both = np.c_[X, -X, np.ones(30), -np.ones(30)]
+    least = scipy.optimize.linprog([1] * 160 + [0, 0], A_eq=both, b_eq=y).fun
+    assert np.abs(lasso(X, y, alpha, standardize=False).coef).sum() == pytest.approx(least)
+
+
+def test_ridges_grid_follows_the_units_as_far_as_float64_goes():
+    X, y, _ = sample(5, 60, 5)
+    for units in (1e-140, 1e140):
+        assert ridge_cv(X * units, y).r2 == pytest.approx(ridge_cv(X, y).r2, abs=0.01)
+    with pytest.raises(ValueError, match="units of X put alpha beyond float64"):
+        ridge_cv(X * 1e-170, y)
+
+
+def test_ridge_on_a_few_very_wide_sparse_rows_equals_the_dense_fit():
+    rng = np.random.default_rng(0)
+    X = scipy.sparse.csr_array(rng.random((30, 3_000)) * (rng.random((30, 3_000)) < 0.02))
+    y = rng.standard_normal(30)
+    for folds in (3, "loo"):
+        sparse, dense = (ridge_cv(each, y, [0.1, 9], folds=folds) for each in (X, X.toarray()))
+        assert_allclose(sparse.cv_error, dense.cv_error, 1e-12)

@@ -218,7 +218,7 @@ def path(fit: Fit, *, ax: Axes | None = None) -> Axes:
     elif np.isfinite(least):
         ax.set_xscale("symlog", linthresh=least)
     if entries:
-        _legend(second or ax, entries)
+        _legend(second or ax, entries, loc="center left", bbox_to_anchor=(1.15, 0.5))
     return ax
 
 
@@ -457,7 +457,7 @@ def _label(ax: Axes, x: str, y: str) -> None:
     ax.set_ylabel(y, parse_math=False, usetex=False)
 
 
-def _legend(ax: Axes, entries: list[tuple[Any, str]]) -> None:
-    legend = ax.legend([handle for handle, _ in entries], ["-"] * len(entries))
+def _legend(ax: Axes, entries: list[tuple[Any, str]], **place: Any) -> None:
+    legend = ax.legend([handle for handle, _ in entries], ["-"] * len(entries), **place)
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=label, parse_math=False, usetex=False)

@@ -86,6 +86,8 @@ constexpr double kMaxNullEntry = 1e4;
 
 // How closely its gradients meet the penalty, as a share of that.
 constexpr double kOptimality = 1e-10;
+// The least penalty, as a share of the norm of y, that double-double meets so closely.
+constexpr double kFaintPenalty = kDoubleDoubleError / kOptimality;
 
 // Logistic regression
 

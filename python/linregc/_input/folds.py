@@ -14,7 +14,10 @@ from .views import Floats, Indices
 
 def alphas_in(alphas: Any) -> Floats:
     listed = tables.array([alphas] if np.ndim(alphas) == 0 else alphas, "alphas")
-    return listed if listed.dtype.kind in "fiu" else tables.dense(tables.table(listed, "alphas"))
+    values = listed if listed.dtype.kind in "fiu" else tables.dense(tables.table(listed, "alphas"))
+    if not np.isfinite(values).all():
+        raise ValueError(f"alphas must be finite, not {values[~np.isfinite(values)][0]}")
+    return values
 
 
 def labels_in(folds: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -77,7 +78,7 @@ class LassoPath(Fit, kind="lasso_path"):
         return len(self.alphas)
 
     def __getitem__(self, position: int) -> LassoFit:
-        return LassoFit(_model_at(vars(self), range(len(self))[position]))
+        return LassoFit(_model_at(vars(self), range(len(self))[operator.index(position)]))
 
     def predict(self, X: Any, *, missing: str = "raise", threads: int | None = None) -> Floats:
         """Return a column of predictions for each alpha."""
@@ -279,21 +280,45 @@ def lasso_cv(
     >>> linregc.lasso_cv(range(10), range(0, 20, 2), [0.1, 10]).alpha
     0.1
     """
-    grid, penalty = _grid(alphas)
-    data = _input.training_data(
-        X, y, sample_weight, missing, penalty, fit_intercept, keyed={"folds": labels_in(folds)}
-    )
     options = {
         "l1_ratio": l1_ratio,
         "standardize": standardize,
         "positive": positive,
+        "fit_intercept": fit_intercept,
         "threads": threads,
     }
-    path = _run(_linregc.lasso_cv, data, progress, options | grid | fold_options(folds, data))
-    best, simplest = path.pop("best"), path.pop("within_one_stderr")
-    found = {
-        "alphas": path["alphas"],
-        "coef_path": path["coef"],
-        "alpha_1se": float(path["alphas"][simplest]),
+    path, found = cross_validated(X, y, alphas, folds, sample_weight, missing, progress, options)
+    best, simplest = found.pop("best"), found.pop("within_one_stderr")
+    found |= {
+        "alphas": path.alphas,
+        "coef_path": path.coef,
+        "alpha_1se": float(path.alphas[simplest]),
     }
-    return LassoCVFit(_model_at(path, best) | found)
+    return LassoCVFit(_model_at(vars(path), best) | found)
+
+
+def cross_validated(
+    X: Any,
+    y: Any,
+    alphas: Any,
+    folds: Any,
+    sample_weight: Any,
+    missing: str,
+    progress: _progress.Progress,
+    options: dict[str, Any],
+) -> tuple[LassoPath, dict[str, Any]]:
+    """The path of all the rows, and what the folds showed."""
+    grid, penalty = _grid(alphas)
+    data = _input.training_data(
+        X,
+        y,
+        sample_weight,
+        missing,
+        penalty,
+        options["fit_intercept"],
+        keyed={"folds": labels_in(folds)},
+    )
+    path = _run(_linregc.lasso_cv, data, progress, options | grid | fold_options(folds, data))
+    names = ("cv_error", "cv_stderr", "best", "within_one_stderr", "fold_errors")
+    found = {name: path.pop(name) for name in names if name in path}
+    return LassoPath(path), found

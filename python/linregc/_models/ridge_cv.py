@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from .. import _input, _linregc, _progress
 from .._input.folds import alphas_in, fold_options, labels_in
 from .._input.views import Floats
-from .._storage.fields import (
-    Numbers,
-)
+from .._storage.fields import Numbers
 from .least_squares_fit import LeastSquaresFit, fit_attributes
 
 
@@ -62,19 +62,43 @@ def ridge_cv(
     >>> linregc.ridge_cv(range(10), range(0, 20, 2), [0.1, 10]).alpha
     0.1
     """
+    if isinstance(alphas, int | np.integer):
+        raise TypeError(f"alphas must be a list, such as [{alphas}], or None for a grid of its own")
+    options = {"fit_intercept": fit_intercept, "threads": threads}
+    return cross_validated(X, y, alphas, folds, sample_weight, missing, progress, options)[0]
+
+
+def cross_validated(
+    X: Any,
+    y: Any,
+    alphas: Any,
+    folds: Any,
+    sample_weight: Any,
+    missing: str,
+    progress: _progress.Progress,
+    options: dict[str, Any],
+) -> tuple[RidgeCVFit, Floats]:
+    """The fit, and a row of each fold's error for each alpha if "keep_fold_errors" is an option."""
     candidates = None if alphas is None else alphas_in(alphas)
     penalty = 1 if candidates is None else candidates
     data = _input.training_data(
-        X, y, sample_weight, missing, penalty, fit_intercept, keyed={"folds": labels_in(folds)}
+        X,
+        y,
+        sample_weight,
+        missing,
+        penalty,
+        options["fit_intercept"],
+        keyed={"folds": labels_in(folds)},
     )
     features, targets, weights = data[:3]
-    options = {
-        "alphas": candidates,
-        "fit_intercept": data.fit_intercept,
-        "threads": threads,
-    } | fold_options(folds, data)
-    result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
-    return RidgeCVFit(
-        fit_attributes(result, features.names, targets.names, data.schema, data.n_dropped)
-        | data.attributes()
+    options = (
+        options
+        | {"alphas": candidates, "fit_intercept": data.fit_intercept}
+        | fold_options(folds, data)
     )
+    result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
+    errors = result.pop("fold_errors", np.empty(0)).reshape(len(result["alphas"]), -1)
+    attributes = fit_attributes(
+        result, features.names, targets.names, data.schema, data.n_dropped, depth=2
+    )
+    return RidgeCVFit(attributes | data.attributes()), errors

@@ -60,6 +60,7 @@ std::vector<const Index*> TrainingData::keys(const Options& given, const char* n
 }
 
 void TrainingData::set_folds(FoldOptions& out, const Options& given) const {
+  out.keep_fold_errors = given.has("keep_fold_errors");
   if (given.has("folds")) out.folds = given.integer("folds");
   for (const Index* labels : keys(given, "fold_labels")) out.fold_labels = labels;
   if (!given.has("splits")) return;

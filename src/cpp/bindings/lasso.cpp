@@ -28,6 +28,7 @@ LassoPathOptions path_options(const TrainingData& data, const Options& given, py
   data.set_folds(options, given);
   if (given.has("alphas")) options.alphas = to_vector(given.get("alphas"));
   if (given.has("n_alphas")) options.n_alphas = given.integer("n_alphas");
+  if (given.has("smallest")) options.smallest = given.real("smallest");
   return options;
 }
 
@@ -47,6 +48,7 @@ py::dict cross_validate(py::handle X, py::handle y, py::handle sample_weight, co
   py::dict out = to_dict(fit);
   out["cv_error"] = per_target(fit.cv_error, false);
   out["cv_stderr"] = per_target(fit.cv_stderr, false);
+  if (options.keep_fold_errors) out["fold_errors"] = per_target(fit.fold_errors, false);
   out["best"] = fit.best;
   out["within_one_stderr"] = fit.within_one_stderr;
   return out;

@@ -21,6 +21,7 @@ struct FoldOptions {
   const Index* fold_labels = nullptr;
   // Optional, in place of either: any folds at all.
   std::vector<TrainAndTest> splits;
+  bool keep_fold_errors = false;
 };
 
 struct RidgeCvOptions : RunOptions, FoldOptions {
@@ -33,6 +34,8 @@ struct RidgeCvFit : LeastSquaresFit {
   std::vector<double> alphas;
   // One for each alpha: the weighted mean squared error of the rows that were held out.
   std::vector<double> cv_error;
+  // If asked for: the same for each alpha and fold, with NaN where a fold has no weight.
+  std::vector<double> fold_errors;
 };
 
 // Returns the fit to all rows at the best alpha.

@@ -32,9 +32,10 @@ LINREGC_API LassoFit lasso(const MatrixView& X, const MatrixView& y, const Lasso
 // The `alpha` of the options is not used. y has one column.
 struct LassoPathOptions : LassoOptions, FoldOptions {
   std::vector<double> alphas;  // which come back in descending order
-  // If there are none: so many, on a log scale from the least that zeroes everything to 1/1000 of
-  // it.
+  // If there are none: so many, on a log scale from the least that zeroes everything to this share
+  // of it.
   Index n_alphas = 100;
+  double smallest = 1e-3;
 };
 
 LINREGC_API LassoFit lasso_path(const MatrixView& X, const MatrixView& y,
@@ -45,8 +46,9 @@ struct LassoCvFit : LassoFit {  // the path of all the rows
   // standard error over the folds.
   std::vector<double> cv_error;
   std::vector<double> cv_stderr;
-  Index best = 0;               // the first of least error
-  Index within_one_stderr = 0;  // the first whose error is within a standard error of that
+  std::vector<double> fold_errors;  // as in RidgeCvFit
+  Index best = 0;                   // the first of least error
+  Index within_one_stderr = 0;      // the first whose error is within a standard error of that
 };
 
 LINREGC_API LassoCvFit lasso_cv(const MatrixView& X, const MatrixView& y,

@@ -159,13 +159,12 @@ void ActiveSet<T>::remove(Index place) {
 template <class T>
 bool ActiveSet<T>::refactor() {
   factor_.clear();
-  for (const Index j : std::exchange(active_, {})) {
+  const std::vector<Index> before = std::exchange(active_, {});
+  for (const Index j : before) {
     if (active_.size() > 200) job_.checkpoint();
-    if (add(j, std::exchange(sign_[j], 0))) continue;
-    if (!std::is_same_v<T, DD>) return false;
-    coef_[j] = {};
+    if (!add(j, std::exchange(sign_[j], 0))) coef_[j] = {};
   }
-  return true;
+  return std::is_same_v<T, DD> || active_.size() == before.size();
 }
 
 template <class T>

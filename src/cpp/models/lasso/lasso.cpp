@@ -14,7 +14,7 @@ ChooseAlphas only(double alpha) {
 }
 
 ChooseAlphas grid_of(const LassoPathOptions& options, Index features) {
-  constexpr double kSmallest = 1e-3;
+  require_option(options.smallest > 0, "the smallest share of alpha", options.smallest, "above 0");
   std::vector<double> given = options.alphas;
   for (const double alpha : given) require_non_negative("each of alphas", alpha);
   std::sort(given.rbegin(), given.rend());
@@ -24,14 +24,13 @@ ChooseAlphas grid_of(const LassoPathOptions& options, Index features) {
   if (given.empty() && options.l1_ratio == 0)
     throw InputError(
         "with l1_ratio = 0 no alpha zeroes the coefficients; list the alphas, or use ridge_cv");
-  return [given, count, ratio = options.l1_ratio](double zeroing) {
+  return [given, count, ratio = options.l1_ratio, smallest = options.smallest](double zeroing) {
     std::vector<double> alphas = given;
     const double largest = zeroing > 0 ? zeroing / ratio : 1;
     if (!(largest < kInfinity))
       throw InputError("the units of X and y put alpha beyond float64; rescale them");
     for (Index k = length(given); k < count; ++k)
-      alphas.push_back(largest *
-                       std::pow(kSmallest, real(k) / real(std::max<Index>(1, count - 1))));
+      alphas.push_back(largest * std::pow(smallest, real(k) / real(std::max<Index>(1, count - 1))));
     return alphas;
   };
 }
@@ -53,6 +52,7 @@ void add_errors(const Matrix<double>& squares, const FoldWeights& weights, Lasso
     double variance = 0;
     for (Index f = 0; f < squares.rows(); ++f) {
       const double weight = weights.of_fold[f];
+      fit.fold_errors.push_back(weight > 0 ? squares[f][a] / weight : kNaN);
       if (weight > 0) variance += weight / total * square((squares[f][a] / weight) - mean);
     }
     fit.cv_error.push_back(mean);
@@ -62,7 +62,7 @@ void add_errors(const Matrix<double>& squares, const FoldWeights& weights, Lasso
   while (fit.cv_error[fit.within_one_stderr] >
          fit.cv_error[fit.best] + (folds > 1 ? fit.cv_stderr[fit.best] : 0))
     ++fit.within_one_stderr;
-  for (auto* values : {&fit.cv_error, &fit.cv_stderr}) {
+  for (auto* values : {&fit.cv_error, &fit.cv_stderr, &fit.fold_errors}) {
     for (double& value : *values) value = times_two_to(value, 2 * weights.exponent);
   }
 }
@@ -156,6 +156,7 @@ LassoCvFit lasso_cv(const MatrixView& X, const MatrixView& y, const LassoPathOpt
   if (!fit) fit = by_moments(data, rows, net, grid, Precision::double_double, job);
   LassoCvFit found = std::move(fit).value_or(LassoCvFit());  // double-double always gives one
   require_representable(found, X);
+  if (!options.keep_fold_errors) found.fold_errors = {};
   job.finish();
   return found;
 }

@@ -79,6 +79,14 @@ std::optional<LassoFit> path_in(const Moments& m, Index y, const Net& net,
       const double squares = m.product(j, j, net.fit_intercept).hi;
       if (squares > 0) slack = std::min(slack, l1[j] / std::sqrt(squares));
     }
+    // A penalty that drowns in rounding cannot choose among exact fits, so one that shows goes
+    // first.
+    const double faint = kFaintPenalty * solver.size();
+    if (std::is_same_v<T, DD> && slack > 0 && slack < faint) {
+      std::vector<double> raised = l1;
+      for (double& penalty : raised) penalty = penalty / slack * faint;
+      if (!solver.solve(std::move(raised), l2)) return {};
+    }
     if (!solver.solve(std::move(l1), l2)) return {};
     const double rss = std::max(
         0.0, nearest(narrowed<T>(m.product(y, y, net.fit_intercept)) - solver.explained()));

@@ -1,4 +1,6 @@
 // Cross-validated ridge.
+#include <numeric>
+
 #include "data/checks.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/ridge_errors.hpp"
@@ -6,6 +8,7 @@
 namespace linregc {
 namespace {
 
+constexpr double kMaxPower = 295;
 constexpr double kGridStep = 1.0 / 3;  // of a power of ten
 
 // Alphas matter from far below the least of the columns' sums of squares to just above the largest.
@@ -27,9 +30,11 @@ std::vector<double> first_grid(const Dataset& data, bool fit_intercept, Job& job
     low = std::min(low, power);
     high = std::max(high, power);
   }
-  low = std::clamp(std::floor((low <= high ? low : 0) - 4), -250.0, 240.0);
+  if (low <= high && (high < 10 - kMaxPower || low > kMaxPower - 10))
+    throw InputError("the units of X put alpha beyond float64; rescale it");
+  low = std::max(std::floor((low <= high ? low : 0) - 4), -kMaxPower);
   high = std::clamp(high + 1 + std::log10(1 + (real(data.X.cols()) / real(data.rows()))), low + 5,
-                    250.0);
+                    kMaxPower);
   const double spacing = std::max(kGridStep, (high - low) / kMaxAlphas);
   std::vector<double> alphas;
   for (Index k = 0; real(k - 1) * spacing < high - low; ++k)
@@ -37,21 +42,44 @@ std::vector<double> first_grid(const Dataset& data, bool fit_intercept, Job& job
   return alphas;
 }
 
+// The alphas tried, in order, with their squares in all and, if they are kept, by fold.
+struct Trials {
+  void insert(Index place, const std::vector<double>& more) {
+    const Matrix<double> each = errors.squares(more);
+    for (Index a = 0; a < length(more); ++a, ++place) {
+      const double* first = each[a];
+      alphas.insert(alphas.begin() + place, more[a]);
+      squares.insert(squares.begin() + place, std::accumulate(first, first + each.cols(), 0.0));
+      if (keeps_folds)
+        by_fold.insert(by_fold.begin() + (place * each.cols()), first, first + each.cols());
+    }
+  }
+  [[nodiscard]] Index best() const {
+    return std::min_element(squares.begin(), squares.end()) - squares.begin();
+  }
+
+  RidgeErrors& errors;
+  bool keeps_folds;
+  std::vector<double> alphas;
+  std::vector<double> squares;
+  std::vector<double> by_fold;
+};
+
 // Adds alphas on whichever side the best is last, until the error there stops falling.
-Index extend_grid(RidgeErrors& errors, std::vector<double>& alphas, std::vector<double>& squares) {
+Index extend_grid(Trials& trials) {
   constexpr Index kMore = 6;
   constexpr double kFlat = 1e-9;
   for (int round = 0;; ++round) {
-    const Index best = std::min_element(squares.begin(), squares.end()) - squares.begin();
-    if (best > 0 && best + 1 < length(alphas)) return best;
+    const Index best = trials.best();
+    if (best > 0 && best + 1 < length(trials.alphas)) return best;
     const Index inner = best == 0 ? 1 : best - 1;
-    if (!(squares[inner] > squares[best] * (1 + kFlat)) || round == 7) return inner;
+    if (!(trials.squares[inner] > trials.squares[best] * (1 + kFlat)) || round == 7 ||
+        std::abs(std::log10(trials.alphas[best])) > kMaxPower)
+      return inner;
     std::vector<double> more(kMore);
     for (Index k = 0; k < kMore; ++k)
-      more[k] = alphas[best] * std::pow(10, real(best == 0 ? k - kMore : k + 1));
-    const std::vector<double> found = errors.squares(more);
-    alphas.insert(best == 0 ? alphas.begin() : alphas.end(), more.begin(), more.end());
-    squares.insert(best == 0 ? squares.begin() : squares.end(), found.begin(), found.end());
+      more[k] = trials.alphas[best] * std::pow(10, real(best == 0 ? k - kMore : k + 1));
+    trials.insert(best == 0 ? 0 : best + 1, more);
   }
 }
 
@@ -65,15 +93,21 @@ RidgeCvFit search(const MatrixView& X, const MatrixView& y, const std::vector<do
   const auto errors = RidgeErrors::of(data, rows, options.fit_intercept, job);
   const double weight = errors->weights().total() * real(y.cols);
 
+  Trials trials{*errors, options.keep_fold_errors};
+  trials.insert(0, given.empty() ? first_grid(data, options.fit_intercept, job) : given);
+  const Index best = given.empty() ? extend_grid(trials) : trials.best();
+
   RidgeCvFit fit;
-  fit.alphas = given.empty() ? first_grid(data, options.fit_intercept, job) : given;
-  std::vector<double> squares = errors->squares(fit.alphas);
-  const Index best = given.empty()
-                         ? extend_grid(*errors, fit.alphas, squares)
-                         : std::min_element(squares.begin(), squares.end()) - squares.begin();
+  fit.alphas = trials.alphas;
   fit.alpha = fit.alphas[best];
-  for (const double sum : squares)
-    fit.cv_error.push_back(times_two_to(sum / weight, 2 * errors->weights().exponent));
+  const FoldWeights& weights = errors->weights();
+  for (const double sum : trials.squares)
+    fit.cv_error.push_back(times_two_to(sum / weight, 2 * weights.exponent));
+  for (Index k = 0; k < length(trials.by_fold); ++k) {
+    const double own = weights.of_fold[k % rows.count()] * real(y.cols);
+    fit.fold_errors.push_back(own > 0 ? times_two_to(trials.by_fold[k] / own, 2 * weights.exponent)
+                                      : kNaN);
+  }
   static_cast<LeastSquaresFit&>(fit) = errors->fit(fit.alpha);
 
   LeastSquaresOptions chosen;

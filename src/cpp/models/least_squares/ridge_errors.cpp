@@ -1,7 +1,5 @@
 #include "models/least_squares/ridge_errors.hpp"
 
-#include <numeric>
-
 #include "data/checks.hpp"
 #include "equations/penalty.hpp"
 #include "inference/coordinates.hpp"
@@ -14,13 +12,6 @@
 
 namespace linregc {
 namespace {
-
-std::vector<double> summed_over_folds(const Matrix<double>& squares) {
-  std::vector<double> sums(squares.rows());
-  for (Index a = 0; a < squares.rows(); ++a)
-    sums[a] = std::accumulate(squares[a], squares[a] + squares.cols(), 0.0);
-  return sums;
-}
 
 double cycles_to_solve(Index size, Index targets) {
   return 1e4 + (square(real(size)) * ((real(size) / 50) + (4 * real(targets))));
@@ -62,7 +53,7 @@ class ByMoments final : public RidgeErrors {
                    memory_to_solve(data.X.cols(), data.y.cols(), true),
                job) {}
 
-  std::vector<double> squares(const std::vector<double>& alphas) override {
+  Matrix<double> squares(const std::vector<double>& alphas) override {
     const Index tasks = length(alphas) * rows_.count();
     Matrix<double> each(length(alphas), rows_.count());
     job_.parallel_for(
@@ -78,7 +69,7 @@ class ByMoments final : public RidgeErrors {
             job_.checkpoint();
           }
         });
-    return summed_over_folds(each);
+    return each;
   }
 
   LeastSquaresFit fit(double alpha) override {
@@ -96,7 +87,7 @@ class ByRefitting : public RidgeErrors {
   ByRefitting(const Dataset& data, const FoldRows& rows, bool fit_intercept, Job& job)
       : RidgeErrors(data, rows, fit_intercept, job), folds_(data, rows, job) {}
 
-  std::vector<double> squares(const std::vector<double>& alphas) override {
+  Matrix<double> squares(const std::vector<double>& alphas) override {
     require_memory(real(length(alphas)) * real(rows_.count()) * sizeof(double),
                    "the errors of the folds");
     Matrix<double> each(length(alphas), rows_.count());
@@ -112,7 +103,7 @@ class ByRefitting : public RidgeErrors {
       job_.set_steps(task, rows_.count() * length(alphas));
       sum = refitted_squares(f, alphas[task / rows_.count()]);
     }
-    return summed_over_folds(each);
+    return each;
   }
 
   LeastSquaresFit fit(double alpha) override {
@@ -121,13 +112,13 @@ class ByRefitting : public RidgeErrors {
   [[nodiscard]] const FoldWeights& weights() const override { return folds_.weights; }
 
  protected:
+  FoldData folds_;
+
+ private:
   // `each` has a row for each alpha and a column for each fold. NaN is left where it takes a whole
   // fit.
   virtual void fill_quickly(const std::vector<double>& /*alphas*/, Matrix<double>& /*each*/) {}
 
-  FoldData folds_;
-
- private:
   double refitted_squares(Index fold, double alpha) {
     job_.checkpoint();
     const std::vector<Index> others = folds_.training(fold);
@@ -327,9 +318,11 @@ class ByRows final : public ByRefitting {
 
 std::unique_ptr<RidgeErrors> RidgeErrors::of(const Dataset& data, const FoldRows& rows,
                                              bool fit_intercept, Job& job) {
-  if (is_past_cross_products(data.X)) {
+  if (is_past_cross_products(data.X) && !(is_wide(data) && data.rows() <= 2500)) {
     if (rows.leave_one_out())
-      throw InputError("X has too many sparse features to leave one row out; use a few folds");
+      throw InputError(
+          "to leave one row out, sparse X may have at most 2,500 rows or features; use a few "
+          "folds");
     return std::make_unique<ByRefitting>(data, rows, fit_intercept, job);
   }
   if (is_wide(data)) {

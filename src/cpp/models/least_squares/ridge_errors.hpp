@@ -22,8 +22,8 @@ class RidgeErrors {
   RidgeErrors& operator=(const RidgeErrors&) = delete;
   virtual ~RidgeErrors() = default;
 
-  // One for each alpha.
-  virtual std::vector<double> squares(const std::vector<double>& alphas) = 0;
+  // A row for each alpha, and a column for each fold.
+  virtual Matrix<double> squares(const std::vector<double>& alphas) = 0;
   // The fit of all the rows.
   virtual LeastSquaresFit fit(double alpha) = 0;
 

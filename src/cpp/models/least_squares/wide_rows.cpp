@@ -152,15 +152,44 @@ double WideRows::rounding(Units units, const std::vector<double>& epsilon) const
   return std::sqrt(squares);
 }
 
+std::optional<SymmetricMatrix> WideRows::sparse_products(Units units, Job& job) const {
+  const Index n = data_.rows();
+  std::vector<std::vector<std::pair<Index, double>>> columns(data_.X.cols());
+  SparseBuffer buffer;
+  double pairs = 0;
+  for (Index first = 0; first < n; first += kBlockRows) {
+    data_.X.for_each_entry(
+        first, std::min(kBlockRows, n - first), buffer, [&](Index i, Index f, double x) {
+          if (x == origin_[f] || data_.weight(first + i) == 0) return;
+          columns[f].emplace_back(first + i, (x - origin_[f]) * scale_of(f, units));
+          pairs += real(length(columns[f]));
+        });
+  }
+  if (60 * pairs > square(real(n)) * real(data_.X.cols())) return {};
+  SymmetricMatrix gram(n);
+  for (const auto& column : columns) {
+    if (column.size() > 30) job.checkpoint();
+    for (Index a = 0; a < length(column); ++a) {
+      for (Index b = 0; b <= a; ++b)
+        gram[column[a].first][column[b].first] += DD{column[a].second} * DD{column[b].second};
+    }
+  }
+  return gram;
+}
+
 SymmetricMatrix WideRows::products(Units units, Precision precision, Job& job) const {
   const Index n = data_.rows();
+  std::optional<SymmetricMatrix> sparse =
+      data_.X.is_sparse() ? sparse_products(units, job) : std::nullopt;
   SymmetricMatrix gram =
-      gram_matrix(data_.X.cols(), n, n, precision, job, [&](Index cols, const UseReader& use) {
-        Reader reader(*this, cols);
-        use([&](Index first, Index count) -> const kernels::Block& {
-          return reader.read(first, count, units);
-        });
-      });
+      sparse ? std::move(*sparse)
+             : gram_matrix(data_.X.cols(), n, n, precision, job,
+                           [&](Index cols, const UseReader& use) {
+                             Reader reader(*this, cols);
+                             use([&](Index first, Index count) -> const kernels::Block& {
+                               return reader.read(first, count, units);
+                             });
+                           });
   if (!fit_intercept_) return gram;
   std::vector<DD> with_heaviest(n);
   for (Index i = 0; i < n; ++i) with_heaviest[i] = gram(i, heaviest_);

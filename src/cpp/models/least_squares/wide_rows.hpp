@@ -1,6 +1,7 @@
 // Data with more columns than rows, read as its transpose: one block of features at a time.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "data/block_reader.hpp"
@@ -37,6 +38,9 @@ class WideRows {
 
  private:
   class Reader;
+
+  // The products entry by entry, unless there are so many that the dense kernels are quicker.
+  std::optional<SymmetricMatrix> sparse_products(Units units, Job& job) const;
 
   // Finds the range and shift of a block of features. Returns whether they are finite.
   bool survey(const Panel& values, Index first, Index count);
