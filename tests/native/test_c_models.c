@@ -288,6 +288,27 @@ static void groups_and_durations_fit_and_predict(void) {
   CHECK(is_near(out[2], -2) && isnan(out[3]) && is_near(out[5], 8));
 }
 
+static void three_classes_are_each_fitted_against_the_rest(void) {
+  /* One epoch on the corners of a triangle updates each class on every row. */
+  const double corners[] = {1, 0, 0, 1, -1, -1};
+  const double codes[] = {0, 1, 2};
+  const linregc_matrix X = linregc_doubles(corners, 3, 2);
+  const linregc_matrix labels = linregc_doubles(codes, 3, 1);
+  double slopes[6] = {0};
+  linregc_fit each;
+  linregc_epoch_options options;
+  linregc_fit_init(&each, sizeof each);
+  each.coef = slopes;
+  linregc_epoch_init(&options, sizeof options);
+  options.standardize = options.shuffle = options.fit_intercept = 0;
+  options.max_epochs = 1;
+  CHECK(linregc_perceptron_by_epochs(X, labels, 3, &options, &each, NULL) == LINREGC_OK);
+  CHECK(each.n_steps == 1 && slopes[0] == 2 && slopes[1] == 0 && slopes[3] == 2 && slopes[4] == -1);
+  CHECK(linregc_pocket_one_vs_rest(X, labels, 3, NULL, &each, NULL) == LINREGC_OK &&
+        each.converged);
+  CHECK(linregc_pocket_one_vs_rest(X, labels, 2, NULL, &each, NULL) == LINREGC_INVALID_INPUT);
+}
+
 int main(void) {
   linregc_fit_init(&fit, sizeof fit);
   fit.coef = coef;
@@ -306,5 +327,6 @@ int main(void) {
   histories_have_every_step();
   groups_and_durations_fit_and_predict();
   linregc_details_free(details);
+  three_classes_are_each_fitted_against_the_rest();
   return report_checks();
 }

@@ -65,11 +65,9 @@ py::dict fit_gradient_descent(py::handle X, py::handle y, py::handle sample_weig
   return out;
 }
 
-template <class CoreOptions, auto algorithm>
-py::dict fit_classifier(py::handle X, py::handle y, const Options& given, py::handle progress) {
+template <class CoreOptions>
+CoreOptions classifier_options(const Options& given, py::handle progress) {
   constexpr bool is_pocket = std::is_same_v<CoreOptions, PocketOptions>;
-  const Borrowed features(X);
-  const Borrowed labels(y);
   CoreOptions options;
   if constexpr (is_pocket) options.refine = given.integer("refine");
   if constexpr (!is_pocket) options.max_epochs = given.integer_or_none("max_epochs");
@@ -84,13 +82,56 @@ py::dict fit_classifier(py::handle X, py::handle y, const Options& given, py::ha
   options.fit_intercept = given.flag("fit_intercept");
   options.history = given.flag("history");
   set_run_options(options, given, progress);
+  return options;
+}
 
-  ClassifierFit fit = without_gil([&] { return algorithm(features.view, labels.view, options); });
+py::dict to_dict(ClassifierFit& fit, bool is_pocket) {
   py::dict out = common_attributes(fit, true);
   out["n_updates"] = fit.n_updates;
   out["converged"] = fit.converged;
   if (is_pocket) out["best_update"] = fit.best_update;
   return out;
+}
+
+py::list to_dicts(std::vector<ClassifierFit>& fits, bool is_pocket) {
+  py::list out;
+  for (ClassifierFit& fit : fits) out.append(to_dict(fit, is_pocket));
+  return out;
+}
+
+template <class CoreOptions, auto algorithm>
+py::dict fit_classifier(py::handle X, py::handle y, const Options& given, py::handle progress) {
+  const Borrowed features(X);
+  const Borrowed labels(y);
+  const auto options = classifier_options<CoreOptions>(given, progress);
+  ClassifierFit fit = without_gil([&] { return algorithm(features.view, labels.view, options); });
+  return to_dict(fit, std::is_same_v<CoreOptions, PocketOptions>);
+}
+
+py::list fit_pockets(py::handle X, py::handle y, Index classes, const Options& given) {
+  const Borrowed features(X);
+  const Borrowed labels(y);
+  const auto options = classifier_options<PocketOptions>(given, Py_None);
+  auto fits =
+      without_gil([&] { return pocket_one_vs_rest(features.view, labels.view, classes, options); });
+  return to_dicts(fits, true);
+}
+
+py::tuple fit_by_epochs(py::handle X, py::handle y, py::handle sample_weight, Index classes,
+                        const Options& given) {
+  const TrainingData data{X, y, sample_weight};
+  auto options = classifier_options<EpochOptions>(given, Py_None);
+  options.sample_weight = data.weights.view;
+  options.shuffle = given.flag("shuffle");
+  options.tol = given.get("tol").is_none() ? std::nullopt : std::optional(given.real("tol"));
+  options.average = given.flag("average");
+  options.patience = given.integer("patience");
+  options.rate = given.real("rate");
+  options.class_weight = to_vector(given.get("class_weight"));
+  options.columns = to_vector(given.get("columns"));
+  EpochFits found =
+      without_gil([&] { return perceptron_by_epochs(data.X.view, data.y.view, classes, options); });
+  return py::make_tuple(to_dicts(found.fits, false), found.n_epochs, to_array(found.columns));
 }
 
 }  // namespace
@@ -99,6 +140,8 @@ void bind_iterative(py::module_& module) {
   module.def("gradient_descent", &fit_gradient_descent);
   module.def("perceptron", &fit_classifier<PerceptronOptions, perceptron>);
   module.def("pocket", &fit_classifier<PocketOptions, pocket>);
+  module.def("pocket_one_vs_rest", &fit_pockets);
+  module.def("perceptron_by_epochs", &fit_by_epochs);
 }
 
 }  // namespace linregc::bindings

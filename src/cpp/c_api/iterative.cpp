@@ -20,8 +20,9 @@ LinearModel init_of(const From& from, Index features, Index targets) {
   return init;
 }
 
-linregc_classifier_options defaults_of(const ClassifierOptions& options) {
-  linregc_classifier_options defaults{};
+template <class To = linregc_classifier_options>
+To defaults_of(const ClassifierOptions& options) {
+  To defaults{};
   defaults.fit_intercept = 1;
   defaults.max_updates = options.max_updates;
   defaults.max_epochs = -1;
@@ -31,8 +32,9 @@ linregc_classifier_options defaults_of(const ClassifierOptions& options) {
   return defaults;
 }
 
-void set_classifier_options(ClassifierOptions& to, const linregc_classifier_options& from,
-                            Index features) {
+template <class From>
+void set_classifier_options(ClassifierOptions& to, const From& from, Index features,
+                            Index classes = 2) {
   set_run_options(to, from);
   to.fit_intercept = from.fit_intercept != 0;
   to.max_updates = from.max_updates;
@@ -40,8 +42,34 @@ void set_classifier_options(ClassifierOptions& to, const linregc_classifier_opti
   to.standardize = from.standardize != 0;
   to.start = enum_of<Start>(from.start);
   to.seed = from.seed;
+  to.init = init_of(from, features, classes == 2 ? 1 : classes);
+}
+
+PocketOptions pocket_options(const linregc_classifier_options& from, Index features,
+                             Index classes) {
+  if (from.max_epochs != -1)
+    throw InputError("max_epochs is an option of the perceptron, not of pocket");
+  PocketOptions to;
+  set_classifier_options(to, from, features, classes);
+  to.refine = from.refine;
   to.history = from.history != 0;
-  to.init = init_of(from, features, 1);
+  return to;
+}
+
+ClassifierFit stacked(const std::vector<ClassifierFit>& fits) {
+  ClassifierFit all = fits[0];
+  if (fits.size() > 1) all.history = {};
+  all.classes = {0, 1};
+  for (auto fit = fits.begin() + 1; fit < fits.end(); ++fit) {
+    all.coef.insert(all.coef.end(), fit->coef.begin(), fit->coef.end());
+    all.intercept.push_back(fit->intercept[0]);
+    all.in_sample_error += fit->in_sample_error;
+    all.n_updates = std::max(all.n_updates, fit->n_updates);
+    all.converged = all.converged && fit->converged;
+    if (all.warning.empty()) all.warning = fit->warning;
+  }
+  all.in_sample_error /= static_cast<double>(fits.size());
+  return all;
 }
 
 }  // namespace
@@ -90,6 +118,7 @@ linregc_status linregc_perceptron(linregc_matrix X, linregc_matrix y,
     if (from.refine != 0) throw InputError("refine is an option of pocket, not of the perceptron");
     PerceptronOptions to;
     set_classifier_options(to, from, X.cols);
+    to.history = from.history != 0;
     if (from.max_epochs != -1) to.max_epochs = from.max_epochs;
     return result.store(perceptron(view_of("X", X, from.column_names), view_of("y", y), to));
   });
@@ -101,11 +130,59 @@ linregc_status linregc_pocket(linregc_matrix X, linregc_matrix y,
   return guarded(message, [&] {
     Result result(fit);
     const auto from = complete("options", options, linregc_pocket_init);
-    if (from.max_epochs != -1)
-      throw InputError("max_epochs is an option of the perceptron, not of pocket");
-    PocketOptions to;
-    set_classifier_options(to, from, X.cols);
-    to.refine = from.refine;
-    return result.store(pocket(view_of("X", X, from.column_names), view_of("y", y), to));
+    return result.store(pocket(view_of("X", X, from.column_names), view_of("y", y),
+                               pocket_options(from, X.cols, 2)));
+  });
+}
+
+linregc_status linregc_pocket_one_vs_rest(linregc_matrix X, linregc_matrix y, int64_t classes,
+                                          const linregc_classifier_options* options,
+                                          linregc_fit* fit, linregc_message* message) {
+  return guarded(message, [&] {
+    Result result(fit);
+    const auto from = complete("options", options, linregc_pocket_init);
+    return result.store(
+        stacked(pocket_one_vs_rest(view_of("X", X, from.column_names), view_of("y", y), classes,
+                                   pocket_options(from, X.cols, classes))));
+  });
+}
+
+void linregc_epoch_init(linregc_epoch_options* options, size_t size) {
+  const EpochOptions from;
+  auto defaults = defaults_of<linregc_epoch_options>(from);
+  defaults.max_epochs = from.max_epochs.value_or(-1);
+  defaults.patience = from.patience;
+  defaults.shuffle = 1;
+  defaults.tol = from.tol.value_or(-1);
+  defaults.rate = from.rate;
+  initialise(options, size, defaults);
+}
+
+linregc_status linregc_perceptron_by_epochs(linregc_matrix X, linregc_matrix y, int64_t classes,
+                                            const linregc_epoch_options* options, linregc_fit* fit,
+                                            linregc_message* message) {
+  return guarded(message, [&] {
+    Result result(fit);
+    const auto from = complete("options", options, linregc_epoch_init);
+    const MatrixView features = view_of("X", X, from.column_names);
+    EpochOptions to;
+    set_classifier_options(to, from, X.cols, classes);
+    to.max_epochs = from.max_epochs == -1 ? std::nullopt : std::optional(from.max_epochs);
+    to.tol = from.tol < 0 ? std::nullopt : std::optional(from.tol);
+    to.patience = from.patience;
+    to.shuffle = from.shuffle != 0;
+    to.average = from.average != 0;
+    to.rate = from.rate;
+    to.sample_weight = view_of("sample_weight", from.sample_weight);
+    if (from.class_weight != nullptr)
+      to.class_weight = vector_of("class_weight", from.class_weight, classes);
+    if (from.columns != nullptr) to.columns = vector_of("columns", from.columns, 6 * X.cols);
+    const EpochFits found = perceptron_by_epochs(features, view_of("y", y), classes, to);
+    ClassifierFit all = stacked(found.fits);
+    all.n_updates = found.n_epochs;
+    std::string warning = result.store(std::move(all));
+    if (from.columns != nullptr)
+      std::copy(found.columns.begin(), found.columns.end(), from.columns);
+    return warning;
   });
 }

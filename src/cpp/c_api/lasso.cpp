@@ -11,6 +11,7 @@ LassoPathOptions path_options(const linregc_lasso_options& from) {
   static_cast<LassoOptions&>(to) = lasso_options(from);
   set_folds(to, from.folds);
   to.n_alphas = from.n_alphas;
+  to.smallest = from.smallest;
   if (from.alphas != nullptr) to.alphas = vector_of("alphas", from.alphas, from.n_alphas);
   return to;
 }
@@ -35,6 +36,7 @@ void linregc_lasso_init(linregc_lasso_options* options, size_t size) {
   defaults.fit_intercept = defaults.standardize = 1;
   defaults.l1_ratio = from.l1_ratio;
   defaults.n_alphas = from.n_alphas;
+  defaults.smallest = from.smallest;
   defaults.folds.count = from.folds;
   initialise(options, size, defaults);
 }

@@ -58,6 +58,7 @@ void describe(Details& to, const RidgeCvFit& fit) {
   describe(to, static_cast<const LeastSquaresFit&>(fit));
   to.alphas = lent(fit.alphas);
   to.cv_error = lent(fit.cv_error);
+  to.fold_errors = lent(fit.fold_errors);
   to.best = std::find(fit.alphas.begin(), fit.alphas.end(), fit.alpha) - fit.alphas.begin();
 }
 
@@ -69,6 +70,7 @@ void describe(Details& to, const LassoFit& fit) {
 void describe(Details& to, const LassoCvFit& fit) {
   describe(to, static_cast<const LassoFit&>(fit));
   to.cv_error = lent(fit.cv_error);
+  to.fold_errors = lent(fit.fold_errors);
   to.cv_stderr = lent(fit.cv_stderr);
   to.best = fit.best;
   to.within_one_stderr = fit.within_one_stderr;

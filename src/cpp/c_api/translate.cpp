@@ -91,6 +91,7 @@ std::vector<const Index*> keys_of(const char* name, const linregc_keys& keys) {
 void set_folds(FoldOptions& options, const linregc_folds& folds) {
   options.folds = folds.count;
   options.fold_labels = folds.labels;
+  options.keep_fold_errors = folds.keep_errors != 0;
   if (folds.splits == nullptr) return;
   for (const linregc_split& split : vector_of("splits", folds.splits, folds.count))
     options.splits.push_back({vector_of("train", split.train), vector_of("test", split.test)});

@@ -65,6 +65,7 @@ LINREGC_FIRST_ENDED_WITH(linregc_diagnostics, cooks_distance)
 LINREGC_FIRST_ENDED_WITH(linregc_ridge_cv_options, folds)
 LINREGC_FIRST_ENDED_WITH(linregc_lasso_options, folds)
 LINREGC_FIRST_ENDED_WITH(linregc_logistic_options, cluster)
+LINREGC_FIRST_ENDED_WITH(linregc_epoch_options, columns)
 #undef LINREGC_FIRST_ENDED_WITH
 
 // Fills as much of the caller's struct as it has, and always its size, for complete() to check.

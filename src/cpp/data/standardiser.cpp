@@ -31,8 +31,14 @@ Standardiser::Standardiser(const Design& X)
       keeps_zeros(X.has_csr() || (X.is_sparse() && X.cols() > 4096)),
       constant_(X.cols()) {}
 
-Standardiser::Standardiser(const Design& X, bool fit_intercept, Job& job) : Standardiser(X) {
+Standardiser::Standardiser(const Design& X, bool fit_intercept, Job& job,
+                           std::vector<double> earlier)
+    : Standardiser(X) {
   is_identity = false;
+  measures = std::move(earlier);
+  if (measures.empty()) measures.resize(kMeasures * X.cols());
+  if (length(measures) != kMeasures * X.cols())
+    throw InputError("X has other columns than the earlier rows");
   if (keeps_zeros) {
     if (!measure_entries(X, fit_intercept, job)) require_finite("X", X, job);
     return;
@@ -78,14 +84,14 @@ bool Standardiser::measure(const Design& X, Index first, Index count, bool fit_i
                [&](Index j, double x) { squares[j] += square((x * by[j]) - centre[j]); });
 
   for (Index j = 0; j < count; ++j)
-    set_units(first + j, {low[j], high[j], by[j], centre[j], squares[j] / n}, fit_intercept,
+    set_units(first + j, {low[j], high[j], by[j], centre[j], squares[j] / n, n}, fit_intercept,
               fit_intercept);
   return finite;
 }
 
 bool Standardiser::measure_entries(const Design& X, bool fit_intercept, Job& job) {
   const double n = real(X.rows());
-  std::vector<Measures> columns(X.cols(), {kInfinity, -kInfinity, 1, 0, 0});
+  std::vector<Measures> columns(X.cols(), {kInfinity, -kInfinity, 1, 0, 0, n});
   std::vector<double> zeros(X.cols(), n);  // that were left out
   bool finite = true;
   down_columns(X, 0, X.cols(), job, [&](Index j, double x) {
@@ -96,7 +102,7 @@ bool Standardiser::measure_entries(const Design& X, bool fit_intercept, Job& job
   });
   for (Index j = 0; j < X.cols(); ++j) {
     Measures& c = columns[j];
-    if (zeros[j] > 0) c = {std::min(c.low, 0.0), std::max(c.high, 0.0)};
+    if (zeros[j] > 0) c.low = std::min(c.low, 0.0), c.high = std::max(c.high, 0.0);
     c.by = times_two_to(1.0, -safe_exponent(std::max(std::abs(c.low), std::abs(c.high))));
   }
   down_columns(X, 0, X.cols(), job,
@@ -113,17 +119,43 @@ bool Standardiser::measure_entries(const Design& X, bool fit_intercept, Job& job
   return finite;
 }
 
-void Standardiser::set_units(Index col, const Measures& measures, bool fit_intercept,
-                             bool centred) {
-  scale[col] = measures.by;
-  if (measures.low < measures.high) {
-    mean[col] = centred ? measures.mean : 0;
-    deviation[col] = std::sqrt(measures.variance);
-  } else if (fit_intercept || measures.low == 0) {
+Standardiser::Measures Standardiser::pooled(Index col, Measures more) {
+  double* const kept = &measures[kMeasures * col];
+  Measures all{kept[0], kept[1], kept[2], kept[3], kept[4], kept[5]};
+  if (all.rows > 0) {
+    const double low = std::min(all.low, more.low);
+    const double high = std::max(all.high, more.high);
+    const double by = times_two_to(1.0, -safe_exponent(std::max(std::abs(low), std::abs(high))));
+    for (Measures* part : {&all, &more}) {
+      if (part->low == 0 && part->high == 0) continue;
+      part->mean *= by / part->by;
+      part->variance *= square(by / part->by);
+    }
+    const double share = more.rows / (all.rows + more.rows);
+    const double gap = more.mean - all.mean;
+    more = {low,
+            high,
+            by,
+            all.mean + (share * gap),
+            ((1 - share) * (all.variance + (share * gap * gap))) + (share * more.variance),
+            all.rows + more.rows};
+  }
+  const std::array values{more.low, more.high, more.by, more.mean, more.variance, more.rows};
+  std::copy(values.begin(), values.end(), kept);
+  return more;
+}
+
+void Standardiser::set_units(Index col, const Measures& more, bool fit_intercept, bool centred) {
+  const Measures all = pooled(col, more);
+  scale[col] = all.by;
+  if (all.low < all.high) {
+    mean[col] = centred ? all.mean : 0;
+    deviation[col] = std::sqrt(all.variance);
+  } else if (fit_intercept || all.low == 0) {
     scale[col] = 0;
-    constant_[col] = measures.low;
+    constant_[col] = all.low;
   } else {  // the caller's own column of ones, which must go on serving as the intercept
-    deviation[col] = std::abs(measures.low) * measures.by;
+    deviation[col] = std::abs(all.low) * all.by;
   }
 }
 

@@ -15,8 +15,9 @@ class Standardiser {
   // Leaves the units as they are.
   explicit Standardiser(const Design& X);
   // Each column's mean and variance are summed from the first row to the last, and divided by n.
-  // Throws InputError at a NaN or an infinity.
-  Standardiser(const Design& X, bool fit_intercept, Job& job);
+  // Throws InputError at a NaN or an infinity. `earlier` is empty, or the `measures` of other rows,
+  // which then count too.
+  Standardiser(const Design& X, bool fit_intercept, Job& job, std::vector<double> earlier = {});
 
   // A row in these units. If `keeps_zeros`, it has only some entries, in the order of their
   // columns.
@@ -53,6 +54,7 @@ class Standardiser {
   // Columns that are stored sparse are not centred, so that a row costs only its entries. That is
   // so for sparse matrices, and for factors with thousands of levels.
   bool keeps_zeros;
+  std::vector<double> measures;  // each column's Measures, in turn
 
  private:
   // Sets the units of `count` columns from `first` on. Returns whether they are finite.
@@ -65,8 +67,12 @@ class Standardiser {
     double by;  // the power of two that the next two are scaled by
     double mean;
     double variance;
+    double rows;
   };
-  void set_units(Index col, const Measures& measures, bool fit_intercept, bool centred);
+  static constexpr Index kMeasures = 6;
+  // Adds a column's measures to those that it has, and returns them all.
+  Measures pooled(Index col, Measures more);
+  void set_units(Index col, const Measures& more, bool fit_intercept, bool centred);
 
   std::vector<double> constant_;  // the value of each column whose scale is 0
 };

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -67,6 +68,45 @@ LINREGC_API ClassifierFit perceptron(const MatrixView& X, const MatrixView& y,
 // Follows PLA, and returns the first weights that made the fewest errors.
 LINREGC_API ClassifierFit pocket(const MatrixView& X, const MatrixView& y,
                                  const PocketOptions& options = {});
+
+// For the next two, y holds classes from 0 to classes - 1. Two classes give one fit, and more give
+// one for each against the rest, from a single prepared copy of X. `init` has a model for each fit.
+LINREGC_API std::vector<ClassifierFit> pocket_one_vs_rest(const MatrixView& X, const MatrixView& y,
+                                                          Index classes,
+                                                          const PocketOptions& options = {});
+
+// PLA as scikit-learn runs it: in whole epochs, with weights, until its loss stops falling. It
+// keeps no history.
+struct EpochOptions : PerceptronOptions {
+  EpochOptions() {
+    max_updates = std::numeric_limits<Index>::max();
+    max_epochs = 1'000;
+  }
+  bool shuffle = true;  // each epoch, if the order is cyclic
+  // It stops after `patience` epochs in a row whose mean of max(0, -y * score) is not this far
+  // below the least before.
+  std::optional<double> tol = 1e-3;
+  Index patience = 5;
+  // An update is times the rate, the row's weight and its class's. Against the rest, those count
+  // as 1.
+  double rate = 1;
+  MatrixView sample_weight;
+  std::vector<double> class_weight;
+  // Unless the last weights make no error, return their mean over every row visited, which is
+  // steadier where the classes overlap.
+  bool average = false;
+  // To go on from an earlier chunk, give its weights as `init`, and its `columns` here.
+  std::vector<double> columns;
+};
+
+struct EpochFits {
+  std::vector<ClassifierFit> fits;
+  Index n_epochs = 0;           // the most of any fit
+  std::vector<double> columns;  // the measures that standardise all the rows so far
+};
+
+LINREGC_API EpochFits perceptron_by_epochs(const MatrixView& X, const MatrixView& y, Index classes,
+                                           const EpochOptions& options = {});
 
 // Writes each row's class to `out`. predict() gives the scores.
 LINREGC_API void classify(const LinearModel& model, const std::array<double, 2>& classes,

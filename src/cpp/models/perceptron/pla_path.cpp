@@ -16,7 +16,9 @@ PlaPath::PlaPath(const TrainingSet& training, const ClassifierOptions& options,
       job_(job),
       order_(options.order),
       max_updates_(options.max_updates),
-      start_(training.start(options, job)),
+      start_(starting_models(
+          training.X, 1, [&](Index row, Index /*model*/) { return training.labels.signs[row]; },
+          options, job)),
       weights_(training.screen.padded_size()),
       screen_weights_(training.screen.copy_size()),
       visits_left_(std::min(max_epochs.value_or(kNoLimit), kNoLimit / training.X.rows()) *
@@ -47,14 +49,8 @@ const Standardiser::Row& PlaPath::standardised(Index row) {
 
 // The definition of a mistake. The screen only ever predicts what this would say.
 bool PlaPath::is_mistake(Index row) {
-  double score = 0;
-  standardised(row).for_each_entry([&](Index j, double z) { score += z * weights_.data()[j]; });
-  score += weights_.data()[training_.X.cols()];
-  if (!std::isfinite(score)) {
-    throw InputError("the score of row " + std::to_string(training_.X.source_row(row)) +
-                     " is too large for float64; rescale X, or standardize it");
-  }
-  return training_.labels.signs[row] * score <= 0;
+  const Standardiser::Row& z = standardised(row);
+  return training_.labels.signs[row] * plain_score(z, weights_.data(), training_.X, row) <= 0;
 }
 
 void PlaPath::update(Index row) {

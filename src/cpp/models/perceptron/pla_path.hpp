@@ -10,6 +10,19 @@
 
 namespace linregc {
 
+// The score that decides whether a row of X is a mistake, where `z` has its standardised entries.
+template <class Row>
+double plain_score(const Row& z, const double* weights, const Design& X, Index row) {
+  double score = 0;
+  z.for_each_entry([&](Index j, double value) { score += value * weights[j]; });
+  score += weights[X.cols()];
+  if (!std::isfinite(score)) {
+    throw InputError("the score of row " + std::to_string(X.source_row(row)) +
+                     " is too large for float64; rescale X, or standardize it");
+  }
+  return score;
+}
+
 class PlaPath {
  public:
   PlaPath(const TrainingSet& training, const ClassifierOptions& options,

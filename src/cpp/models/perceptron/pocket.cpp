@@ -1,4 +1,6 @@
 // Pocket: follow PLA, and keep the first weights that make the fewest errors.
+#include "models/perceptron/pocket.hpp"
+
 #include "data/checks.hpp"
 #include "models/perceptron/candidates.hpp"
 #include "models/perceptron/line_search.hpp"
@@ -15,15 +17,12 @@ std::vector<Index> best_so_far(const std::vector<double>& errors) {
 
 }  // namespace
 
-ClassifierFit pocket(const MatrixView& X, const MatrixView& y, const PocketOptions& options) {
-  Job job(options);
+ClassifierFit fit_pocket(const TrainingSet& training, const PocketOptions& options, Job& job) {
   require_count("refine", options.refine);
-  require_count("max_updates", options.max_updates);
   const Index total =
       options.max_updates +
       std::min(options.refine, std::numeric_limits<Index>::max() - options.max_updates);
   job.set_steps(0, total);
-  const TrainingSet training(X, y, options, job);
   PlaPath path(training, options, {}, job);
   Candidate pocket{path.model(), path.errors().count, 0};
 
@@ -49,6 +48,12 @@ ClassifierFit pocket(const MatrixView& X, const MatrixView& y, const PocketOptio
   fit.n_updates = path.updates();
   fit.best_update = pocket.update;
   fit.history.best = best_so_far(fit.history.in_sample_error);
+  return fit;
+}
+
+ClassifierFit pocket(const MatrixView& X, const MatrixView& y, const PocketOptions& options) {
+  Job job(options);
+  ClassifierFit fit = fit_pocket(TrainingSet(X, y, options, job), options, job);
   job.finish();
   return fit;
 }

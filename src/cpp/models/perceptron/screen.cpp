@@ -1,6 +1,7 @@
 #include "models/perceptron/screen.hpp"
 
 #include <array>
+#include <cstring>
 #include <numeric>
 
 #include "data/checks.hpp"
@@ -89,6 +90,25 @@ Screen::Screen(const Design& X, const std::vector<std::int8_t>& signs, const Sta
     });
   });
   if (!finite) require_finite("X", X, job);
+}
+
+void Screen::relabel(const std::vector<std::int8_t>& from, const std::vector<std::int8_t>& to,
+                     Job& job) {
+  if (is_empty()) return;
+  job.for_each_row(tile_count_, real(length(to) * tiles_.pairs), [&](Index tile) {
+    using Line = std::array<std::int16_t, 2 * kTileRows>;
+    Line sign{};
+    for (Index i = 0, row = tile * kTileRows; i < kTileRows && row < length(to); ++i, ++row)
+      sign[2 * i] = sign[(2 * i) + 1] = static_cast<std::int16_t>(from[row] * to[row]);
+    Pair* pairs = static_cast<Pair*>(storage_.data()) + (tile * tiles_.pairs * kTileRows);
+    for (Index p = 0; p < tiles_.pairs; ++p, pairs += kTileRows) {
+      Line line;
+      std::memcpy(line.data(), pairs, sizeof line);
+      for (Index k = 0; k < 2 * kTileRows; ++k)
+        line[k] = static_cast<std::int16_t>(line[k] * sign[k]);
+      std::memcpy(pairs, line.data(), sizeof line);
+    }
+  });
 }
 
 std::vector<Index> Screen::count_wrong(const Matrix<Pair>& copies, Index rows, Job& job,

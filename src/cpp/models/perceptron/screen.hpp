@@ -17,6 +17,9 @@ class Screen {
   Screen(const Design& X, const std::vector<std::int8_t>& signs, const Standardiser& units,
          bool fit_intercept, Job& job);
 
+  // Changes the label of each row whose sign differs between the two.
+  void relabel(const std::vector<std::int8_t>& from, const std::vector<std::int8_t>& to, Job& job);
+
   // The length of standardised weights with their padding, and of the screen's copy of them.
   [[nodiscard]] Index padded_size() const { return length(weight_scale_); }
   [[nodiscard]] Index copy_size() const { return is_empty() ? 1 : padded_size() / 2; }

@@ -9,13 +9,7 @@ namespace linregc {
 namespace {
 
 Design checked(const Design& X, const ClassifierOptions& options) {
-  require_features(X);
-  require_count("max_updates", options.max_updates);
-  require_option(options.order <= Order::random, "order", static_cast<int>(options.order),
-                 "cyclic or random");
-  require_option(options.start <= Start::least_squares, "start", static_cast<int>(options.start),
-                 "zeros or least_squares");
-  require_init(options.init, X.cols(), 1, options.fit_intercept);
+  require_classifier_options(X, options, 1);
   return X;
 }
 
@@ -92,6 +86,46 @@ std::vector<double> error_rates(const LinearModel& steps, const Design& X, const
   return rates;
 }
 
+void require_classifier_options(const Design& X, const ClassifierOptions& options, Index models) {
+  require_features(X);
+  require_count("max_updates", options.max_updates);
+  require_option(options.order <= Order::random, "order", static_cast<int>(options.order),
+                 "cyclic or random");
+  require_option(options.start <= Start::least_squares, "start", static_cast<int>(options.start),
+                 "zeros or least_squares");
+  require_init(options.init, X.cols(), models, options.fit_intercept);
+}
+
+LinearModel starting_models(const Design& X, Index models,
+                            const std::function<std::int8_t(Index, Index)>& sign,
+                            const ClassifierOptions& options, Job& job) {
+  if (!options.init.coef.empty()) return options.init;
+  if (options.start == Start::zeros)
+    return {std::vector<double>(models * X.cols()), std::vector<double>(models)};
+  std::vector<float> targets(models * X.rows());
+  for (Index k = 0; k < models; ++k) {
+    for (Index row = 0; row < X.rows(); ++row) targets[(k * X.rows()) + row] = sign(row, k);
+  }
+  LeastSquaresOptions regression;
+  regression.fit_intercept = options.fit_intercept;
+  LeastSquaresFit fit = fit_least_squares(
+      {X, MatrixView(targets.data(), X.rows(), models, 1, X.rows()), {}}, regression, job);
+  require_representable(fit, X);
+  return {std::move(fit.coef), std::move(fit.intercept)};
+}
+
+ClassifierFit classifier_fit(LinearModel model, const Design& X,
+                             const std::array<double, 2>& classes, Index error_count) {
+  require_representable(model, X);
+  ClassifierFit fit;
+  static_cast<LinearModel&>(fit) = std::move(model);
+  fit.classes = classes;
+  fit.n_samples = X.rows();
+  fit.in_sample_error = real(error_count) / real(X.rows());
+  fit.converged = error_count == 0;
+  return fit;
+}
+
 TrainingSet::TrainingSet(const Design& features, const Design& y, const ClassifierOptions& options,
                          Job& job)
     : X(checked(features, options)),
@@ -100,16 +134,10 @@ TrainingSet::TrainingSet(const Design& features, const Design& y, const Classifi
       units(options.standardize ? Standardiser(X, fit_intercept, job) : Standardiser(X)),
       screen(X, labels.signs, units, fit_intercept, job) {}
 
-LinearModel TrainingSet::start(const ClassifierOptions& options, Job& job) const {
-  if (!options.init.coef.empty()) return options.init;
-  if (options.start == Start::zeros) return {std::vector<double>(X.cols()), {0}};
-  const std::vector<float> targets(labels.signs.begin(), labels.signs.end());
-  LeastSquaresOptions regression;
-  regression.fit_intercept = fit_intercept;
-  LeastSquaresFit fit =
-      fit_least_squares({X, MatrixView(targets.data(), X.rows()), {}}, regression, job);
-  require_representable(fit, X);
-  return {std::move(fit.coef), std::move(fit.intercept)};
+void TrainingSet::relabel(const Design& y, Job& job) {
+  Labels other(X, y);
+  screen.relabel(labels.signs, other.signs, job);
+  labels = std::move(other);
 }
 
 void TrainingSet::update(Index row, const Standardiser::Row& z, double* weights) const {
@@ -152,13 +180,7 @@ TrainingSet::Errors TrainingSet::errors(const LinearModel& model, const kernels:
 }
 
 ClassifierFit TrainingSet::fit_of(LinearModel model, Index error_count, History history) const {
-  require_representable(model, X);
-  ClassifierFit fit;
-  static_cast<LinearModel&>(fit) = std::move(model);
-  fit.classes = labels.classes;
-  fit.n_samples = X.rows();
-  fit.in_sample_error = real(error_count) / real(X.rows());
-  fit.converged = error_count == 0;
+  ClassifierFit fit = classifier_fit(std::move(model), X, labels.classes, error_count);
   fit.history = std::move(history);
   return fit;
 }

@@ -27,13 +27,24 @@ struct Labels {
 std::vector<double> error_rates(const LinearModel& steps, const Design& X, const Labels& labels,
                                 Job& job);
 
+void require_classifier_options(const Design& X, const ClassifierOptions& options, Index models);
+
+// The weights that the options ask to start from, in the units of X: so many models, for each row's
+// labels as +1 or -1, which are asked for only if they are needed.
+LinearModel starting_models(const Design& X, Index models,
+                            const std::function<std::int8_t(Index row, Index model)>& sign,
+                            const ClassifierOptions& options, Job& job);
+
+ClassifierFit classifier_fit(LinearModel model, const Design& X,
+                             const std::array<double, 2>& classes, Index error_count);
+
 class TrainingSet {
  public:
   // Checks the data and the options.
   TrainingSet(const Design& features, const Design& y, const ClassifierOptions& options, Job& job);
 
-  // The weights that the options ask to start from, in the units of X.
-  [[nodiscard]] LinearModel start(const ClassifierOptions& options, Job& job) const;
+  // Takes other labels for the same rows.
+  void relabel(const Design& y, Job& job);
 
   // weights += y * [z, 1], where z is the row in the Standardiser's units
   void update(Index row, const Standardiser::Row& z, double* weights) const;

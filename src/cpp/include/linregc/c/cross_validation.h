@@ -15,6 +15,7 @@ typedef struct {
   int64_t count;               /* of contiguous folds, or of `splits` */
   const int64_t* labels;       /* optional, one for each row: rows with the same form a fold */
   const linregc_split* splits; /* optional: any folds at all */
+  int64_t keep_errors;         /* if not 0, the details have fold_errors */
 } linregc_folds;
 
 typedef struct {

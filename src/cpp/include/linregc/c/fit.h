@@ -48,6 +48,7 @@ typedef struct {
 
   /* Paths and cross-validation */
   linregc_numbers alphas, cv_error, cv_stderr;
+  linregc_numbers fold_errors;     /* for each alpha and fold */
   int64_t best, within_one_stderr; /* places among the alphas; cv_stderr is the lasso's alone */
 
   /* With `history`: the start, and each epoch or update after it */

@@ -13,6 +13,7 @@ typedef struct {
   int standardize, positive;
   const double* alphas; /* for a path, in place of alpha; null means a grid of n_alphas */
   int64_t n_alphas;
+  double smallest;     /* the grid's last alpha over its first */
   linregc_folds folds; /* for linregc_lasso_cv */
 } linregc_lasso_options;
 LINREGC_C_API void linregc_lasso_init(linregc_lasso_options* options, size_t size);

@@ -1,0 +1,295 @@
+// PLA in whole epochs. Each row is fetched once an epoch for all the classes on a thread.
+#include <numeric>
+#include <utility>
+
+#include "data/checks.hpp"
+#include "data/levels.hpp"
+#include "models/common/predict.hpp"
+#include "models/perceptron/one_vs_rest.hpp"
+#include "models/perceptron/pla_path.hpp"
+
+namespace linregc {
+namespace {
+
+struct DenseRow {
+  const double* values;
+  Index count;
+
+  template <class Visit>
+  void for_each_entry(const Visit& visit) const {
+    for (Index j = 0; j < count; ++j) visit(j, values[j]);
+  }
+};
+
+// One class against the rest.
+struct Learner {
+  Index positive = 0;
+  std::array<double, 2> rate{};  // for the rest, and for its own class
+  std::vector<double> weights;   // standardised
+  double norm = 0;               // of those, if the rows are copied
+  std::vector<double> late;      // for the average: each update, times the visits before it
+  double visits = 0;
+  Index updates = 0;
+  Index epochs = 0;
+  Index updates_before = 0;  // this epoch
+  double loss = 0;           // in this epoch
+  double least_loss = kInfinity;
+  Index idle_epochs = 0;
+};
+
+class Epochs {
+ public:
+  Epochs(const Dataset& data, const OneVsRest& problems, const Standardiser& units,
+         const EpochOptions& options, Job& job)
+      : data_(data), problems_(problems), units_(units), options_(options), job_(job) {
+    const Index d = data.X.cols();
+    if (data.X.is_sparse() || units.keeps_zeros) return;
+    storage_ = LargeBuffer(real(data.rows()) * real(d + kExtras) * sizeof(double),
+                           "the classifier's copy of X");
+    copy_ = static_cast<double*>(storage_.data());
+    copied_ = MatrixView(copy_, data.rows(), d + kExtras, d + kExtras, 1);
+    const RowParts parts(data.rows(), 64);
+    job.parallel_for(parts.count(), 3 * data.X.entries(), [&](Index part) {
+      Standardiser::Row z;
+      parts.for_each_block(part, job, [&](Index first, Index count) {
+        for (Index row = first; row < first + count; ++row) {
+          units.read_row(data.X, row, z);
+          double* extras = std::copy_n(z.values.data(), d, copy_ + (row * (d + kExtras)));
+          extras[0] = real(problems.class_of_row(row));
+          extras[1] = data.weight(row);
+          extras[2] = std::sqrt(dot(z.values, z.values) + 1);
+        }
+      });
+    });
+  }
+
+  void run(std::vector<Learner*> learners) const {
+    const Index n = data_.rows();
+    std::vector<Index> order(n);
+    std::iota(order.begin(), order.end(), 0);
+    Random random(options_.seed);
+    Standardiser::Row z;
+    const Index ahead = 1 + (64 / data_.X.cols());
+    const Index stretch = 1 + (2'000'000 / (length(learners) * (20 + data_.X.cols())));
+    while (remove_finished(learners)) {
+      for (Index i = 0; i < n && options_.order == Order::random; ++i) order[i] = random.below(n);
+      for (Index i = 1; i < n && options_.shuffle && options_.order == Order::cyclic; ++i)
+        std::swap(order[i], order[random.below(i + 1)]);
+      for (Index first = 0; first < n; first += stretch) {
+        job_.checkpoint();
+        for (Index i = first; i < std::min(n, first + stretch); ++i) {
+          if (copy_ != nullptr && i + ahead < n) copied_.prefetch(order[i + ahead], 1);
+          visit(order[i], z, learners);
+        }
+      }
+      for (Learner* learner : learners) end_epoch(*learner);
+    }
+  }
+
+  [[nodiscard]] bool has_settled(const Learner& learner) const {
+    return learner.idle_epochs >= options_.patience;
+  }
+
+ private:
+  static constexpr Index kExtras = 3;  // after a copied row: its class, its weight and its norm
+
+  void visit(Index row, Standardiser::Row& read, const std::vector<Learner*>& learners) const {
+    const Index d = data_.X.cols();
+    if (copy_ == nullptr) {
+      units_.read_row(data_.X, row, read);
+      for (Learner* learner : learners) {
+        learn(read, plain_score(read, learner->weights.data(), data_.X, row),
+              problems_.class_of_row(row), data_.weight(row), *learner);
+      }
+      return;
+    }
+    const DenseRow z{copy_ + (row * (d + kExtras)), d};
+    const double* extras = z.values + d;
+    const double doubt = 2 * kEpsilon * real(d + 2) * extras[2];
+    for (Learner* learner : learners) {
+      // A sum in vectors will do unless its sign could depend on the order.
+      const double* weights = learner->weights.data();
+      double score = dot(z.values, weights, d) + weights[d];
+      if (!(std::abs(score) > (doubt * learner->norm) + kMinSquare && std::isfinite(score)))
+        score = plain_score(z, weights, data_.X, row);
+      if (learn(z, score, static_cast<Index>(extras[0]), extras[1], *learner))
+        learner->norm = std::sqrt(dot(weights, weights, d + 1));
+    }
+  }
+
+  // Returns whether it updated.
+  template <class Row>
+  bool learn(const Row& z, double score, Index label, double weight, Learner& learner) const {
+    const bool is_own = label == learner.positive;
+    const double sign = is_own ? 1 : -1;
+    const double before = learner.visits++;
+    if (sign * score > 0 || learner.updates == options_.max_updates) return false;
+    learner.loss -= sign * score;
+    const double step = sign * learner.rate[is_own ? 1 : 0] * weight;
+    const auto add = [&](double by, double* weights) {
+      z.for_each_entry([&](Index j, double value) { weights[j] += by * value; });
+      if (options_.fit_intercept) weights[data_.X.cols()] += by;
+    };
+    add(step, learner.weights.data());
+    if (options_.average) add(step * before, learner.late.data());
+    ++learner.updates;
+    return true;
+  }
+
+  // After an epoch without a mistake the later ones are the same, and are only counted.
+  void end_epoch(Learner& learner) const {
+    const bool is_still =
+        learner.updates == learner.updates_before && options_.order == Order::cyclic;
+    const double loss = std::exchange(learner.loss, 0) / real(data_.rows());
+    learner.updates_before = learner.updates;
+    do {
+      ++learner.epochs;
+      const bool is_idle = options_.tol && loss > learner.least_loss - *options_.tol;
+      learner.idle_epochs = is_idle ? learner.idle_epochs + 1 : 0;
+      if (is_still && !is_idle && learner.least_loss == 0) learner.epochs = limit();
+      learner.least_loss = std::min(learner.least_loss, loss);
+      if (is_still && is_idle) {
+        const Index left =
+            std::min(options_.patience - learner.idle_epochs, limit() - learner.epochs);
+        learner.idle_epochs += left, learner.epochs += left;
+      }
+    } while (is_still && !is_finished(learner));
+  }
+
+  [[nodiscard]] Index limit() const {
+    return options_.max_epochs.value_or(std::numeric_limits<Index>::max());
+  }
+  [[nodiscard]] bool is_finished(const Learner& learner) const {
+    return has_settled(learner) || learner.epochs >= limit() ||
+           learner.updates == options_.max_updates;
+  }
+  // Returns whether any is left.
+  bool remove_finished(std::vector<Learner*>& learners) const {
+    learners.erase(std::remove_if(learners.begin(), learners.end(),
+                                  [&](const Learner* learner) { return is_finished(*learner); }),
+                   learners.end());
+    return !learners.empty();
+  }
+
+  const Dataset& data_;
+  const OneVsRest& problems_;
+  const Standardiser& units_;
+  const EpochOptions& options_;
+  Job& job_;
+  LargeBuffer storage_;
+  double* copy_ = nullptr;  // sparse rows are read as they come
+  Design copied_;
+};
+
+void require_epoch_options(const EpochOptions& options, Index classes) {
+  require_count("max_epochs", options.max_epochs.value_or(0));
+  require_non_negative("tol", options.tol.value_or(0));
+  require_option(options.patience >= 1, "patience", real(options.patience), "at least 1");
+  require_non_negative("rate", options.rate);
+  if (!options.class_weight.empty() && length(options.class_weight) != classes)
+    throw InputError("class_weight must have a weight for each class");
+  for (const double weight : options.class_weight)
+    require_non_negative("each class weight", weight);
+}
+
+Learner learner_for(Index problem, const OneVsRest& problems, const Standardiser& units,
+                    const EpochOptions& options) {
+  Learner learner{problems.positive(problem), {options.rate, options.rate}};
+  if (!options.class_weight.empty()) {
+    learner.rate[0] *= problems.count() == 1 ? options.class_weight[0] : 1;
+    learner.rate[1] *= options.class_weight[learner.positive];
+  }
+  learner.weights.resize(units.scale.size() + 1);
+  learner.late = learner.weights;
+  units.from_model(problems.start(problem), learner.weights.data());
+  learner.norm = std::sqrt(dot(learner.weights, learner.weights));
+  return learner;
+}
+
+std::vector<ClassifierFit> fits_of(const std::vector<Learner>& learners, const Design& X,
+                                   const OneVsRest& problems, const Standardiser& units, Job& job) {
+  LinearModel all;
+  for (const Learner& learner : learners) {
+    const LinearModel model = units.to_model(learner.weights.data());
+    all.coef.insert(all.coef.end(), model.coef.begin(), model.coef.end());
+    all.intercept.push_back(model.intercept[0]);
+  }
+  require_representable(all, X);
+  std::vector<std::atomic<Index>> errors(learners.size());
+  ScoreChunks(all, X).for_each(
+      job, [&](Index /*chunk*/, Index first, Index count, Index k, const double* scores) {
+        Index wrong = 0;
+        for (Index i = 0; i < count; ++i)
+          wrong += (scores[i] > 0) != (problems.sign(first + i, k) > 0) ? 1 : 0;
+        errors[k] += wrong;
+      });
+  std::vector<ClassifierFit> fits;
+  for (Index k = 0; k < length(learners); ++k) {
+    fits.push_back(
+        classifier_fit(units.to_model(learners[k].weights.data()), X, {-1, 1}, errors[k]));
+    fits[k].n_updates = fits[k].best_update = learners[k].updates;
+  }
+  return fits;
+}
+
+}  // namespace
+
+EpochFits perceptron_by_epochs(const MatrixView& X, const MatrixView& y, Index classes,
+                               const EpochOptions& options) {
+  Job job(options);
+  require_features(X);
+  require_epoch_options(options, classes);
+  const Dataset all(X, y, options.sample_weight);
+  require_usable_values(all, job);
+  const UsedRows used(all, false);
+  const Dataset& data = used.data();
+  require_some_weight(data.rows());
+  const OneVsRest problems(data.X, data.y, classes, options, job);
+  const Standardiser units = options.standardize
+                                 ? Standardiser(data.X, options.fit_intercept, job, options.columns)
+                                 : Standardiser(data.X);
+  std::vector<Learner> learners;
+  learners.reserve(problems.count());
+  for (Index k = 0; k < problems.count(); ++k)
+    learners.push_back(learner_for(k, problems, units, options));
+
+  const Epochs epochs(data, problems, units, options, job);
+  const double cycles = data.X.entries() * real(problems.count()) *
+                        real(std::min<Index>(10, options.max_epochs.value_or(10)));
+  const Index teams = job.threads_for(problems.count(), cycles);
+  job.parallel_for(teams, cycles, [&](Index team) {
+    std::vector<Learner> own;  // away from the others' cache lines
+    for (Index k = team; k < length(learners); k += teams) own.push_back(learners[k]);
+    std::vector<Learner*> members;
+    members.reserve(own.size());
+    for (Learner& learner : own) members.push_back(&learner);
+    epochs.run(members);
+    for (Index k = 0; k < length(own); ++k) learners[team + (k * teams)] = std::move(own[k]);
+  });
+
+  EpochFits found;
+  found.fits = fits_of(learners, data.X, problems, units, job);
+  const auto errs = [](const ClassifierFit& fit) { return !fit.converged; };
+  if (options.average && std::any_of(found.fits.begin(), found.fits.end(), errs)) {
+    for (Learner& learner : learners) {
+      for (Index j = 0; j < length(learner.late); ++j)
+        learner.weights[j] -= learner.late[j] / std::max(1.0, learner.visits);
+    }
+    found.fits = fits_of(learners, data.X, problems, units, job);
+  }
+  found.columns = units.measures;
+  for (Index k = 0; k < length(learners); ++k) {
+    found.n_epochs = std::max(found.n_epochs, learners[k].epochs);
+    const bool is_cut_short =
+        options.tol ? !epochs.has_settled(learners[k]) : learners[k].updates == options.max_updates;
+    if (is_cut_short && !found.fits[k].converged)
+      found.fits[k].warning = "the perceptron reached its limit after " +
+                              std::to_string(learners[k].epochs) + " epochs and " +
+                              std::to_string(learners[k].updates) +
+                              " updates; raise the limit to improve the fit";
+  }
+  job.finish();
+  return found;
+}
+
+}  // namespace linregc
