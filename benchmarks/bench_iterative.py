@@ -5,9 +5,12 @@ from __future__ import annotations
 import importlib.util
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import linregc
+import linregc.sklearn
 import numpy as np
 from harness import Case, Row, race
 from sklearn.linear_model import Perceptron
@@ -137,6 +140,30 @@ def default_pocket(case: str) -> Row:
     )
 
 
+def ten_classes(case: str) -> Row:
+    """Pixels from 0 to 1, most of them 0, in classes that overlap."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(10, size=70_000)
+    X = rng.standard_normal((len(y), 784))
+    X += 0.14 * rng.standard_normal((10, 784))[y] - 0.6
+    X, held = np.split(X.clip(0, 1), [60_000])
+    y, answers = np.split(y, [60_000])
+    accuracy = {}
+
+    def agree(*models: Any) -> bool:
+        accuracy.update(
+            zip(("ours", "theirs"), (m.score(held, answers) for m in models), strict=True)
+        )
+        return accuracy["ours"] >= accuracy["theirs"]
+
+    peers = {
+        "scikit-learn": lambda: Perceptron().fit(X, y),
+        "scikit-learn with n_jobs": lambda: Perceptron(n_jobs=-1).fit(X, y),
+    }
+    row = race(case, lambda: linregc.sklearn.Perceptron().fit(X, y), peers, agree, 3)
+    return replace(row, note="held-out accuracy {ours:.3f} against {theirs:.3f}".format(**accuracy))
+
+
 def cases() -> Iterator[Case]:
     warnings.simplefilter("ignore", linregc.ConvergenceWarning)
     rng = np.random.default_rng(0)
@@ -152,6 +179,7 @@ def cases() -> Iterator[Case]:
         yield f"PLA, 20 epochs, {n:,} × {d}, separable", partial(pla, n, d, 0, 5)
     for n, d in [(20_000, 20), (1_000_000, 20), (50_000, 256)]:
         yield f"PLA, 20 epochs, {n:,} × {d}, 10% flipped", partial(pla, n, d, 0.1, 2.7)
+    yield "the Perceptron estimator, 60,000 × 784, ten classes", ten_classes
     yield "PLA with a history, 1,000,000 updates, 2,000 × 100", pla_history
     for n, d in [(100_000, 20), (1_000_000, 20), (20_000, 256)]:
         yield f"pocket, 1,000 updates, {n:,} × {d}, 10% flipped", partial(pocket, n, d)

@@ -74,8 +74,9 @@ def test_the_docstrings_examples_hold():
 
 
 def test_the_reference_names_everything_public():
-    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     for module in (linregc, linregc.sklearn, linregc.plot, linregc.dask):
+        page = "scikit-learn.md" if module is linregc.sklearn else "api.md"
+        text = (ROOT / "docs" / page).read_text(encoding="utf-8")
         assert [name for name in module.__all__ if not re.search(rf"\b{name}\b", text)] == []
 
 

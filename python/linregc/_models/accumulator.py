@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import _input, _linregc, _progress
-from .._input.views import Table
+from .._input.views import Floats, Table
 from .._storage.fields import (
     Count,
     Damaged,
@@ -145,6 +145,20 @@ class Accumulator(Saved, kind="accumulator"):
         with _lock:
             self._moments = self._moments.plus(moments, source)
         return self
+
+    def _singular_values(self, centred: bool) -> Floats:
+        """Of the features. docs/saved-models.md gives the layout of the state."""
+        state = self._moments.state
+        d, p = int(state[1]), int(state[1] + state[2])
+        exponent, shift = state[8 + p :][:d].astype(int), state[8 + 2 * p :][:d]
+        mean = shift + state[8 + 3 * p :: 2][:d]
+        gram = np.zeros((d, d))
+        gram[np.tril_indices(d)] = state[8 + 5 * p :: 2][: d * (d + 1) // 2]
+        gram += 0 if centred else state[5] * np.outer(mean, mean)
+        relative = exponent - exponent.max()
+        squares = np.linalg.eigvalsh(np.ldexp(gram, relative[:, None] + relative))[::-1]
+        values: Floats = np.ldexp(np.sqrt(squares.clip(0) * 2 ** state[4]), exponent.max())
+        return values[: self.n_samples]
 
     def solve(
         self, alpha: float = 0.0, fit_intercept: bool = True, *, positive: bool = False

@@ -1,0 +1,33 @@
+"""scikit-learn estimators. Importing this module also lets threadpoolctl limit linregc's threads.
+
+Each that shares a name with scikit-learn's takes its keywords, and `threads`. Those that only steer
+an inexact solver change nothing. docs/scikit-learn.md lists every difference.
+"""
+
+from .. import _runtime
+from .._extras import needs
+
+with needs("scikit-learn", "sklearn"):
+    from ._classifiers import LogisticRegression, Perceptron, Pocket
+    from ._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV
+    from ._least_squares import GradientDescentRegressor, LinearRegression, Ridge, RidgeClassifier
+    from ._ridge_cv import RidgeCV
+
+__all__ = [
+    "ElasticNet",
+    "ElasticNetCV",
+    "GradientDescentRegressor",
+    "Lasso",
+    "LassoCV",
+    "LinearRegression",
+    "LogisticRegression",
+    "Perceptron",
+    "Pocket",
+    "Ridge",
+    "RidgeCV",
+    "RidgeClassifier",
+]
+
+for _name in __all__:
+    globals()[_name].__module__ = __name__  # the name that pickles hold
+_runtime.register_with_threadpoolctl()

@@ -1,0 +1,270 @@
+"""Logistic regression, the perceptron and pocket."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+from sklearn import linear_model
+from sklearn.utils import check_random_state
+from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
+
+from .. import _input, _linregc, _warnings
+from .._input.views import Floats, Indices
+from .._models.history import starting_weights
+from .._models.logistic import logistic
+from .._models.perceptron import PerceptronFit
+from .._models.pocket import PocketFit
+from ._base import WARNINGS, Classifier, constraints_of, weights_of
+
+
+class LogisticRegression(Classifier):
+    """`linregc.logistic` with alpha = 1 / C. ``fit_`` is its whole result."""
+
+    _parameter_constraints = constraints_of(linear_model.LogisticRegression, "penalty")
+    _has_scalar_zero = False
+
+    def __init__(
+        self,
+        penalty: str | None = "deprecated",
+        *,
+        C: float = 1.0,
+        l1_ratio: float | None = 0.0,
+        dual: bool = False,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Any = None,
+        random_state: Any = None,
+        solver: str = "lbfgs",
+        max_iter: int = 100,
+        verbose: int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LogisticRegression:
+        """Fit the multinomial model if there are more than two classes."""
+        X, y = self._checked(X, reset=True), self._labels(y)
+        alpha = 0 if self.penalty is None else 1 / self.C
+        if self.penalty not in ("deprecated", "l2", None) and (
+            self.penalty != "elasticnet" or self.l1_ratio != 0
+        ):
+            self._refuse("penalty")
+        if self.penalty == "deprecated" and self.l1_ratio and alpha > 0:
+            self._refuse("l1_ratio")
+        if self.solver == "liblinear" and self.intercept_scaling != 1:
+            self._refuse("intercept_scaling", ", since it never penalises the intercept")
+        weights, by_class = weights_of(sample_weight, len(y)), self.class_weight
+        if isinstance(by_class, dict) and not all(by_class.values()):
+            weights = compute_sample_weight(by_class, y) * (1 if weights is None else weights)
+            by_class = None
+        with _warnings.substituted(WARNINGS):
+            fit = logistic(
+                X, y, alpha=alpha, sample_weight=weights, class_weight=by_class, **self._options()
+            )
+        self._keep(fit)
+        self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
+        self.classes_, self.n_iter_ = fit.classes.astype(y.dtype), np.array([fit.n_iterations])
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each row's probability of each of ``classes_``."""
+        coef, intercept, inputs, X = self._model_and_rows(X)
+        options = {"threads": self.threads, "missing": "raise"}
+        return _linregc.probabilities(coef, intercept, inputs.features(X)[0], options)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithms of `predict_proba`."""
+        return np.log(self.predict_proba(X))
+
+
+class _OneVsRest(Classifier):
+    """``fits_`` has one result for two classes, and otherwise one for each against the rest."""
+
+    def _core_options(self, init: Any, data: _input.TrainingData) -> dict[str, Any]:
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31)
+        weights = starting_weights(init, data.features.names)
+        return self._options("max_updates", "order", "standardize") | {
+            "seed": seed,
+            "init": weights,
+            "history": False,
+        }
+
+    def _rows(self, X: Any, codes: Indices, sample_weight: Any = None) -> _input.TrainingData:
+        return _input.training_data(X, codes, sample_weight, fit_intercept=self.fit_intercept)
+
+    def _keep_all(
+        self, kind: Any, results: list[dict[str, Any]], data: _input.TrainingData
+    ) -> None:
+        shared = data.attributes() | {"classes": np.array([False, True])}
+        with _warnings.substituted(WARNINGS):
+            for result in results:
+                _warnings.emit(result, _warnings.ConvergenceWarning, depth=2)
+        self.fits_ = [kind(result | shared) for result in results]
+        self._schema = data.schema
+        self.coef_ = np.array([fit.coef for fit in self.fits_])
+        self.intercept_ = np.array([fit.intercept for fit in self.fits_])
+
+
+class Perceptron(_OneVsRest):
+    """PLA in shuffled epochs, as scikit-learn runs it, but on standardised columns by default.
+
+    ``max_updates``, ``order``, ``standardize`` and ``init`` are those of `linregc.perceptron`, and
+    ``max_epochs`` takes the place of ``max_iter``. With ``shuffle=False, tol=None`` it follows
+    that function's path.
+
+    With ``average``, `fit` returns the mean of all the weights on its way, unless the last make no
+    error. "auto" means if it both shuffles and standardises.
+    """
+
+    _parameter_constraints = constraints_of(linear_model.Perceptron, "random_state")
+
+    def __init__(
+        self,
+        *,
+        penalty: str | None = None,
+        alpha: float = 1e-4,
+        l1_ratio: float = 0.15,
+        fit_intercept: bool = True,
+        max_iter: int = 1000,
+        tol: float | None = 1e-3,
+        shuffle: bool = True,
+        verbose: int = 0,
+        eta0: float = 1.0,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        class_weight: Any = None,
+        warm_start: bool = False,
+        max_updates: int | None = None,
+        max_epochs: int | None = None,
+        order: str = "cyclic",
+        standardize: bool = True,
+        init: Any = "zeros",
+        average: bool | str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        coef_init: Any = None,
+        intercept_init: Any = None,
+        sample_weight: Any = None,
+    ) -> Perceptron:
+        """Run epochs until the loss stops falling."""
+        X, y = self._checked(X, reset=True), self._labels(y)
+        codes, init = self._encoded(y), self.init
+        if self.warm_start and hasattr(self, "coef_") and coef_init is None:
+            coef_init = self.densify().coef_
+            intercept_init = self.intercept_ if intercept_init is None else intercept_init
+        data = self._rows(X, codes, weights_of(sample_weight, len(y)))
+        if coef_init is not None or intercept_init is not None:
+            models = 1 if len(self.classes_) == 2 else len(self.classes_)
+            init = (
+                np.zeros((models, data.features.cols))
+                if coef_init is None
+                else np.atleast_2d(coef_init),
+                np.zeros(models) if intercept_init is None else np.ravel(intercept_init),
+            )
+        self._columns, self.t_ = np.empty(0), 1.0
+        limit = self.max_iter if self.max_epochs is None else self.max_epochs
+        average = self.shuffle and self.standardize if self.average == "auto" else self.average
+        return self._run(data, y, init, max_epochs=limit, tol=self.tol, average=average)
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> Perceptron:
+        """Run one epoch on these rows, standardised as all the rows so far.
+
+        The first call needs `classes`.
+        """
+        is_first = not hasattr(self, "coef_")
+        X, y = self._checked(X, reset=is_first), self._labels(y)
+        if isinstance(self.class_weight, str):
+            raise ValueError(
+                "class_weight 'balanced' is not supported for partial_fit; give a dict"
+            )
+        if is_first:
+            if classes is None:
+                raise ValueError("classes must be passed on the first call to partial_fit.")
+            self._encoded(np.asarray(classes))
+            self._columns, self.t_ = np.empty(0), 1.0
+        elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(
+                f"classes={classes!r} is not the same as on the last call: {self.classes_!r}"
+            )
+        if not (known := np.isin(y, self.classes_)).all():
+            raise ValueError(
+                f"y has a label at row {known.argmin()} that is not among {self.classes_}"
+            )
+        schema = None if is_first else self._schema
+        features = X if schema is None else _input.Inputs(None, schema).features(X)[0]
+        data = self._rows(
+            features, np.searchsorted(self.classes_, y), weights_of(sample_weight, len(y))
+        )
+        init = self.init if is_first else (self.densify().coef_, self.intercept_)
+        data = data._replace(schema=schema or data.schema)
+        return self._run(data, y, init, max_epochs=1, tol=None, average=False)
+
+    def _run(self, data: _input.TrainingData, y: Any, init: Any, **limits: Any) -> Perceptron:
+        for name in ("penalty", "early_stopping"):
+            if getattr(self, name):
+                self._refuse(name)
+        weights = np.empty(0)
+        if self.class_weight is not None:
+            labels = y if isinstance(self.class_weight, str) else self.classes_
+            weights = compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
+        options = self._core_options(init, data) | {
+            "max_updates": sys.maxsize if self.max_updates is None else self.max_updates,
+            **limits,
+            "shuffle": self.shuffle,
+            "patience": self.n_iter_no_change,
+            "rate": self.eta0,
+            "class_weight": weights,
+            "columns": self._columns,
+        }
+        results, self.n_iter_, self._columns = _linregc.perceptron_by_epochs(
+            *data[:3], len(self.classes_), options
+        )
+        self.t_ += self.n_iter_ * len(y)
+        self._keep_all(PerceptronFit, results, data)
+        return self
+
+
+class Pocket(_OneVsRest):
+    """`linregc.pocket`. ``n_iter_`` is the most updates of any of its results, ``fits_``."""
+
+    def __init__(
+        self,
+        *,
+        max_updates: int = 1_000,
+        order: str = "random",
+        standardize: bool = True,
+        init: Any = "least_squares",
+        refine: int = 0,
+        fit_intercept: bool = True,
+        random_state: Any = 0,
+        threads: int | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any) -> Pocket:
+        """Fit one model for two classes, and otherwise one for each class against the rest."""
+        data = self._rows(self._checked(X, reset=True), self._encoded(self._labels(y)))
+        options = self._core_options(self.init, data) | {"refine": self.refine}
+        self._keep_all(
+            PocketFit, _linregc.pocket_one_vs_rest(*data[:2], len(self.classes_), options), data
+        )
+        self.n_iter_ = max(fit.n_updates for fit in self.fits_)
+        return self

@@ -1,0 +1,141 @@
+"""Ridge, with alpha chosen as scikit-learn's RidgeCV chooses it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn import linear_model
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import GridSearchCV
+
+from .. import _input, _warnings
+from .._input.views import Floats
+from .._models.ridge_cv import cross_validated
+from ._base import WARNINGS, CrossValidated, constraints_of
+from ._least_squares import Penalised, Ridge
+
+
+class _Echo(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Lets a scorer score predictions that are already made."""
+
+    def predict(self, X: Any) -> Any:
+        return X
+
+
+class RidgeCV(Penalised, CrossValidated):
+    """`linregc.ridge_cv`: it leaves one row out exactly, or takes the best mean R² over `cv`."""
+
+    _parameter_constraints = constraints_of(linear_model.RidgeCV)
+    positive = False
+
+    def __init__(
+        self,
+        alphas: Any = (0.1, 1.0, 10.0),
+        *,
+        fit_intercept: bool = True,
+        scoring: Any = None,
+        cv: Any = None,
+        gcv_mode: str | None = None,
+        store_cv_results: bool = False,
+        alpha_per_target: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> RidgeCV:
+        """Score every alpha, and fit at the best."""
+        X, y, weights = self._data(X, y, sample_weight)
+        alphas, values = np.ravel(self.alphas), _input.dense(_input.table(y, "y"))
+        for name in ("store_cv_results", "alpha_per_target"):
+            if self.cv is not None and getattr(self, name):
+                raise ValueError(f"cv!=None and {name}=True are incompatible")
+        with _warnings.substituted(WARNINGS):
+            if self.cv is None and not params:
+                scores, fit = self._left_out_scores(X, values, weights, alphas)
+            else:
+                scores, fit = self._fold_scores(
+                    X, values, weights, alphas, self._splits(X, values, params)
+                )
+        self.alpha_, self.best_score_ = alphas[np.argmax(scores, 0)], np.max(scores, 0)
+        if fit is not None and np.all(fit.alpha == self.alpha_):
+            self._keep(fit)
+        else:
+            self._fit_rows(X, y, weights, self.alpha_)
+        return self._flatten()
+
+    def _errors(
+        self, X: Any, y: Any, weights: Any, alphas: Floats, folds: Any, keeps: bool = True
+    ) -> tuple[Any, Any]:
+        options = self._options() | ({"keep_fold_errors": True} if keeps else {})
+        return cross_validated(X, y, alphas, folds, weights, "raise", False, options)
+
+    def _left_out_scores(
+        self, X: Any, y: Floats, weights: Any, alphas: Floats
+    ) -> tuple[Floats, Any]:
+        """For each alpha, or each alpha and target; and perhaps the fit at one of them."""
+        if len(y) == 1:
+            raise ValueError("no row can be left out of n_samples=1")
+        w = np.ones(len(y)) if weights is None else weights
+        if not (self.scoring or self.store_cv_results or (self.alpha_per_target and y.ndim > 1)):
+            fit = self._errors(X, y, weights, alphas, "loo", keeps=False)[0]
+            return -fit.cv_error * np.mean(w), fit
+        columns = y.reshape(len(y), -1)
+        each = [self._errors(X, column, weights, alphas, "loo")[1] for column in columns.T]
+        results = np.nan_to_num(np.transpose(each, (2, 0, 1)))  # by row, target and alpha
+        is_each = self.alpha_per_target and columns.shape[1] > 1
+        if self.scoring is None:
+            results *= w[:, None, None]
+            scores = -np.mean(results, 0 if is_each else (0, 1)).T
+        else:
+            for a, alpha in enumerate(
+                alphas
+            ):  # a row's residual keeps its sign when it is left out
+                fitted = (
+                    Ridge(alpha, **self._options())
+                    .fit(X, y, weights)
+                    .predict(X)
+                    .reshape(columns.shape)
+                )
+                left_out = columns - np.copysign(np.sqrt(results[..., a]), columns - fitted)
+                results[..., a] = np.where(w[:, None] > 0, left_out, fitted)
+            scorer = check_scoring(self, self.scoring)
+            weighted = {} if weights is None else {"sample_weight": weights}
+            parts: list[Any] = (
+                [*range(columns.shape[1])] if is_each or y.ndim == 1 else [slice(None)]
+            )
+            scores = np.array(
+                [
+                    [scorer(_Echo(), results[:, t, a], columns[:, t], **weighted) for t in parts]
+                    for a in range(len(alphas))
+                ]
+            )
+            scores = scores if is_each else scores[:, 0]
+        if self.store_cv_results:
+            self.cv_results_ = results[:, 0] if y.ndim == 1 else results
+        return scores, None
+
+    def _fold_scores(
+        self, X: Any, y: Floats, weights: Any, alphas: Floats, splits: list[Any]
+    ) -> tuple[Floats, Any]:
+        spreads = [
+            np.cov(y[test].ravel(), aweights=None if weights is None else weights[test], ddof=0)
+            if y.size == len(y) and len(test) > 1 and (weights is None or weights[test].any())
+            else 0
+            for _, test in splits
+        ]
+        if self.scoring is None and min(spreads) > 0:
+            fit, errors = self._errors(
+                X, y, weights, alphas, self.cv if isinstance(self.cv, int) else splits
+            )
+            return np.mean(1 - errors / spreads, 1), fit
+        search = GridSearchCV(
+            Ridge(**self._options()),
+            {"alpha": alphas},
+            cv=splits,
+            scoring=self.scoring,
+            refit=False,
+        )
+        search.fit(X, y, **({} if weights is None else {"sample_weight": weights}))
+        return search.cv_results_["mean_test_score"], None
