@@ -15,7 +15,9 @@
 #include "runtime/messages.hpp"
 
 #ifdef _WIN32
+#ifndef NOMINMAX  // MinGW's standard library defines it
 #define NOMINMAX
+#endif
 #include <windows.h>
 #else
 #include <sched.h>
