@@ -27,8 +27,9 @@ Dtype dtype_of_array(const py::array& array) {
   const py::dtype dtype = array.dtype();
   const bool aligned = (array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) != 0;
   if (aligned && array.ndim() >= 1 && array.ndim() <= 2) {
-    if (dtype.char_() == 'd') return Dtype::float64;
-    if (dtype.char_() == 'f') return Dtype::float32;
+    // By size, since np.longdouble is float64 under another name on Windows and Apple's ARM.
+    if (dtype.kind() == 'f' && dtype.itemsize() == 8) return Dtype::float64;
+    if (dtype.kind() == 'f' && dtype.itemsize() == 4) return Dtype::float32;
     const bool is_signed = dtype.kind() == 'i';
     if (is_signed || dtype.kind() == 'u' || dtype.kind() == 'b')
       return integer_dtype(dtype.itemsize(), is_signed);
