@@ -28,8 +28,15 @@ add_library(linregc_flags INTERFACE)
 target_compile_features(linregc_flags INTERFACE cxx_std_17)
 target_include_directories(linregc_flags INTERFACE ${src} ${src}/include)
 if(MSVC)
-  target_compile_options(linregc_flags INTERFACE /W3 /wd4251 /wd4275 /fp:precise /utf-8 /bigobj
+  target_compile_options(linregc_flags INTERFACE /W3 /wd4251 /wd4275 /utf-8 /bigobj
                          $<$<BOOL:${LINREGC_WERROR}>:/WX>)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")  # clang-cl, whose /fp:precise fuses a * b + c
+    target_compile_options(linregc_flags INTERFACE /clang:-fno-fast-math /clang:-ffp-contract=off)
+  elseif(MSVC_VERSION GREATER_EQUAL 1930)
+    target_compile_options(linregc_flags INTERFACE /fp:precise)
+  else()
+    message(FATAL_ERROR "This MSVC fuses multiplications with additions; use Visual Studio 2022 or later")
+  endif()
 else()
   target_compile_options(linregc_flags INTERFACE
     -fno-fast-math -ffp-contract=off -fno-math-errno
@@ -68,8 +75,10 @@ function(linregc_add_kernels isa bytes)
   target_compile_definitions(linregc_${isa} PRIVATE LINREGC_ISA=${isa} LINREGC_VECTOR_BYTES=${bytes})
   target_compile_options(linregc_${isa} PRIVATE ${ARGN})
   set(objects ${objects} $<TARGET_OBJECTS:linregc_${isa}> PARENT_SCOPE)
+  set(isas ${isas} ${isa} PARENT_SCOPE)
 endfunction()
 
+set(isas "")
 linregc_add_kernels(baseline 16)
 include(CheckCXXSourceCompiles)
 check_cxx_source_compiles("

@@ -24,8 +24,21 @@ foreach(test IN LISTS tests)
   endif()
 endforeach()
 
-# On each instruction set; the test skips those that the CPU lacks.
-foreach(isa baseline avx2 avx512)
-  add_test(NAME test_algorithms_${isa} COMMAND test_algorithms)
-  set_tests_properties(test_algorithms_${isa} PROPERTIES ENVIRONMENT LINREGC_ISA=${isa} SKIP_RETURN_CODE 77)
+# Built and dispatched as the kernels are, so it takes their flags and not the library.
+add_executable(test_contraction test_contraction.cpp ${src}/runtime/isa.cpp)
+target_link_libraries(test_contraction PRIVATE linregc_flags)
+foreach(isa IN LISTS isas)
+  add_library(contraction_${isa} OBJECT contraction.cpp)
+  target_link_libraries(contraction_${isa} PRIVATE linregc_flags)
+  target_compile_definitions(contraction_${isa} PRIVATE $<TARGET_PROPERTY:linregc_${isa},COMPILE_DEFINITIONS>)
+  target_compile_options(contraction_${isa} PRIVATE $<TARGET_PROPERTY:linregc_${isa},COMPILE_OPTIONS>)
+  target_link_libraries(test_contraction PRIVATE contraction_${isa})
+endforeach()
+
+# On each instruction set; a test skips those that the CPU lacks.
+foreach(test test_algorithms test_contraction)
+  foreach(isa IN LISTS isas)
+    add_test(NAME ${test}_${isa} COMMAND ${test})
+    set_tests_properties(${test}_${isa} PROPERTIES ENVIRONMENT LINREGC_ISA=${isa} SKIP_RETURN_CODE 77)
+  endforeach()
 endforeach()
