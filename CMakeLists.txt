@@ -37,6 +37,8 @@ if(MSVC)
   else()
     message(FATAL_ERROR "This MSVC fuses multiplications with additions; use Visual Studio 2022 or later")
   endif()
+  # From 17.10, std::mutex otherwise crashes if another package has loaded an older msvcp140.dll.
+  target_compile_definitions(linregc_flags INTERFACE _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
 else()
   target_compile_options(linregc_flags INTERFACE
     -fno-fast-math -ffp-contract=off -fno-math-errno
