@@ -91,10 +91,13 @@ check_cxx_source_compiles("
 if(LINREGC_X86_64 AND MSVC)
   linregc_add_kernels(avx2 32 /arch:AVX2)
   linregc_add_kernels(avx512 64 /arch:AVX512)
-elseif(LINREGC_X86_64)
+elseif(LINREGC_X86_64 OR (APPLE AND "x86_64" IN_LIST CMAKE_OSX_ARCHITECTURES))
   set(avx2_flags -mavx2 -mfma)
   set(avx512_flags -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
-  if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  if(NOT LINREGC_X86_64)  # a universal binary, of which only one half takes them
+    list(TRANSFORM avx2_flags PREPEND "SHELL:-Xarch_x86_64 ")
+    list(TRANSFORM avx512_flags PREPEND "SHELL:-Xarch_x86_64 ")
+  elseif(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC spills vectors with aligned moves to a stack that it does not align (its bug 54412).
     list(APPEND avx2_flags -Wa,-muse-unaligned-vector-move)
     list(APPEND avx512_flags -Wa,-muse-unaligned-vector-move)
