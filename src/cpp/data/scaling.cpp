@@ -10,7 +10,7 @@ namespace {
 using kernels::kBlockRows;
 constexpr Index kWidth = 32;  // of a panel
 
-struct Column {
+struct ColumnSummary {
   double largest = 0;
   double scale = 1;
   double origin = 0;
@@ -22,7 +22,7 @@ struct Column {
 // Adds a block of dense X to its columns, in vectors: to their largest entries, or else to their
 // sums.
 void add_block(const Dataset& data, Index row, Index count, std::optional<double> weight_scale,
-               const Panel& panel, std::vector<Column>& columns) {
+               const Panel& panel, std::vector<ColumnSummary>& columns) {
   std::array<double, kBlockRows> factor;
   data.read_weights(row, count, factor.data());
   for (Index i = 0; i < count; ++i)
@@ -36,7 +36,7 @@ void add_block(const Dataset& data, Index row, Index count, std::optional<double
     data.X.column_range(first, width)
         .pack(row, count, scale.data(), origin.data(), factor.data(), panel[0]);
     for (Index j = 0; j < width; ++j) {
-      Column& column = columns[first + j];
+      ColumnSummary& column = columns[first + j];
       if (weight_scale) {
         column.sum += dot(panel[j], factor.data(), count);
         column.squares += dot(panel[j], panel[j], count);
@@ -51,7 +51,7 @@ void add_block(const Dataset& data, Index row, Index count, std::optional<double
 Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_length, Job& job) {
   const Index p = data.columns();
   struct Part {
-    std::vector<Column> columns;
+    std::vector<ColumnSummary> columns;
     Index rows = 0;
     Index heaviest = 0;
     double max_weight = 0;
@@ -94,7 +94,7 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
     ++part.rows;
     if (weight > part.max_weight) part.heaviest = row, part.max_weight = weight;
   });
-  std::vector<Column>& columns = parts[0].columns;
+  std::vector<ColumnSummary>& columns = parts[0].columns;
   Index heaviest = 0;
   double max_weight = 0;
   for (const Part& part : parts) {
@@ -119,7 +119,7 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
   const double weight_scale = times_two_to(1.0, -scaling.weight_exponent);
   for (Index k = 1; k < length(parts); ++k) parts[k].columns = columns;
   each_entry(weight_scale, [&](Part& part, Index /*row*/, Index j, double x, double weight) {
-    Column& c = part.columns[j];
+    ColumnSummary& c = part.columns[j];
     const double w = weight * weight_scale;
     const double distance = (x * c.scale) - c.origin;
     c.weight += w;
@@ -128,7 +128,7 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
   });
   for (Index k = 1; k < length(parts); ++k) {
     for (Index j = 0; j < p; ++j) {
-      const Column& more = parts[k].columns[j];
+      const ColumnSummary& more = parts[k].columns[j];
       columns[j].weight += more.weight;
       columns[j].sum += more.sum;
       columns[j].squares += more.squares;
@@ -136,7 +136,7 @@ Summary summarise(const Dataset& data, Index runs, Index spacing, Index run_leng
   }
   summary.weight = columns.back().weight;
   for (Index j = 0; j < p; ++j) {
-    const Column& c = columns[j];
+    const ColumnSummary& c = columns[j];
     const double zeros = j < first ? 0 : summary.weight - c.weight;
     const double offset = (c.sum - (zeros * c.origin)) / summary.weight;
     const double squares = (c.squares + (zeros * square(c.origin))) / summary.weight;

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <fstream>
-#include <limits>
 
 namespace linregc {
 namespace {
-
-constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 // The first number in a file over the second, if it has two. No file, "max" and -1 mean no limit.
 double read_limit(const std::string& path) {

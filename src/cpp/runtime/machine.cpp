@@ -30,7 +30,6 @@ namespace linregc {
 namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
-constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 std::atomic<int> thread_limit{0};
 

@@ -12,7 +12,7 @@ namespace linregc {
 namespace {
 
 constexpr int kMaxRounds = 6;
-constexpr Index kMaxSteps = 20'000;
+constexpr Index kMaxConjugateSteps = 20'000;
 
 // The normal equations, divided by the total weight. The solver sees column j times unit[j].
 class IterativeEquations {
@@ -64,13 +64,13 @@ class IterativeEquations {
       if (solution.converged || round == kMaxRounds) return solution;
       const Index before = solver.steps;
       const std::vector<double> step =
-          solver.solve(std::move(gradient), kIterativeAccuracy, size, kMaxSteps, job_);
+          solver.solve(std::move(gradient), kIterativeAccuracy, size, kMaxConjugateSteps, job_);
       const double change = std::sqrt(dot(step, step));
       solution.converged = change <= kIterativeAccuracy * size;
       if (solver.steps == before) return solution;
       for (Index j = 0; j < d_; ++j) solution.coef[j] += DD{step[j] * unit_[j]};
       if (round == 0) size += change;
-      if (solver.steps - before == kMaxSteps) round = kMaxRounds - 1;
+      if (solver.steps - before == kMaxConjugateSteps) round = kMaxRounds - 1;
     }
   }
 
