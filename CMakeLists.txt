@@ -67,6 +67,14 @@ set_source_files_properties(${src}/runtime/version.cpp PROPERTIES
 target_precompile_headers(linregc_core PRIVATE ${standard_headers})
 set(objects $<TARGET_OBJECTS:linregc_core>)
 
+# With -DCMAKE_UNITY_BUILD=ON, each folder of the core is compiled as one file.
+set_target_properties(linregc_core PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS core_sources)
+  get_filename_component(folder ${source} DIRECTORY)
+  get_filename_component(folder ${folder} NAME)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+
 # Compiles every kernel source once more, for one instruction set.
 function(linregc_add_kernels isa bytes)
   if(LINREGC_VECTOR_BYTES)
@@ -76,6 +84,7 @@ function(linregc_add_kernels isa bytes)
   target_link_libraries(linregc_${isa} PRIVATE linregc_flags)
   target_compile_definitions(linregc_${isa} PRIVATE LINREGC_ISA=${isa} LINREGC_VECTOR_BYTES=${bytes})
   target_compile_options(linregc_${isa} PRIVATE ${ARGN})
+  set_target_properties(linregc_${isa} PROPERTIES UNITY_BUILD OFF)  # they reuse each other's names
   set(objects ${objects} $<TARGET_OBJECTS:linregc_${isa}> PARENT_SCOPE)
   set(isas ${isas} ${isa} PARENT_SCOPE)
 endfunction()

@@ -1,4 +1,5 @@
 enable_language(C)
+set(CMAKE_UNITY_BUILD OFF)
 
 add_executable(test_algorithms test_algorithms.cpp)
 add_executable(test_c_api test_c_api.c)
