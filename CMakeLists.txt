@@ -28,8 +28,17 @@ add_library(linregc_flags INTERFACE)
 target_compile_features(linregc_flags INTERFACE cxx_std_17)
 target_include_directories(linregc_flags INTERFACE ${src} ${src}/include)
 if(MSVC)
-  target_compile_options(linregc_flags INTERFACE /W3 /wd4251 /wd4275 /fp:precise /utf-8 /bigobj
+  target_compile_options(linregc_flags INTERFACE /W3 /wd4251 /wd4275 /utf-8 /bigobj
                          $<$<BOOL:${LINREGC_WERROR}>:/WX>)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")  # clang-cl, whose /fp:precise fuses a * b + c
+    target_compile_options(linregc_flags INTERFACE /clang:-fno-fast-math /clang:-ffp-contract=off)
+  elseif(MSVC_VERSION GREATER_EQUAL 1930)
+    target_compile_options(linregc_flags INTERFACE /fp:precise)
+  else()
+    message(FATAL_ERROR "This MSVC fuses multiplications with additions; use Visual Studio 2022 or later")
+  endif()
+  # From 17.10, std::mutex otherwise crashes if another package has loaded an older msvcp140.dll.
+  target_compile_definitions(linregc_flags INTERFACE _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
 else()
   target_compile_options(linregc_flags INTERFACE
     -fno-fast-math -ffp-contract=off -fno-math-errno
@@ -58,6 +67,14 @@ set_source_files_properties(${src}/runtime/version.cpp PROPERTIES
 target_precompile_headers(linregc_core PRIVATE ${standard_headers})
 set(objects $<TARGET_OBJECTS:linregc_core>)
 
+# With -DCMAKE_UNITY_BUILD=ON, each folder of the core is compiled as one file.
+set_target_properties(linregc_core PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS core_sources)
+  get_filename_component(folder ${source} DIRECTORY)
+  get_filename_component(folder ${folder} NAME)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+
 # Compiles every kernel source once more, for one instruction set.
 function(linregc_add_kernels isa bytes)
   if(LINREGC_VECTOR_BYTES)
@@ -67,9 +84,12 @@ function(linregc_add_kernels isa bytes)
   target_link_libraries(linregc_${isa} PRIVATE linregc_flags)
   target_compile_definitions(linregc_${isa} PRIVATE LINREGC_ISA=${isa} LINREGC_VECTOR_BYTES=${bytes})
   target_compile_options(linregc_${isa} PRIVATE ${ARGN})
+  set_target_properties(linregc_${isa} PROPERTIES UNITY_BUILD OFF)  # they reuse each other's names
   set(objects ${objects} $<TARGET_OBJECTS:linregc_${isa}> PARENT_SCOPE)
+  set(isas ${isas} ${isa} PARENT_SCOPE)
 endfunction()
 
+set(isas "")
 linregc_add_kernels(baseline 16)
 include(CheckCXXSourceCompiles)
 check_cxx_source_compiles("
@@ -80,9 +100,19 @@ check_cxx_source_compiles("
 if(LINREGC_X86_64 AND MSVC)
   linregc_add_kernels(avx2 32 /arch:AVX2)
   linregc_add_kernels(avx512 64 /arch:AVX512)
-elseif(LINREGC_X86_64)
-  linregc_add_kernels(avx2 32 -mavx2 -mfma)
-  linregc_add_kernels(avx512 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+elseif(LINREGC_X86_64 OR (APPLE AND "x86_64" IN_LIST CMAKE_OSX_ARCHITECTURES))
+  set(avx2_flags -mavx2 -mfma)
+  set(avx512_flags -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+  if(NOT LINREGC_X86_64)  # a universal binary, of which only one half takes them
+    list(TRANSFORM avx2_flags PREPEND "SHELL:-Xarch_x86_64 ")
+    list(TRANSFORM avx512_flags PREPEND "SHELL:-Xarch_x86_64 ")
+  elseif(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC spills vectors with aligned moves to a stack that it does not align (its bug 54412).
+    list(APPEND avx2_flags -Wa,-muse-unaligned-vector-move)
+    list(APPEND avx512_flags -Wa,-muse-unaligned-vector-move)
+  endif()
+  linregc_add_kernels(avx2 32 ${avx2_flags})
+  linregc_add_kernels(avx512 64 ${avx512_flags})
 endif()
 
 file(GLOB c_api_sources CONFIGURE_DEPENDS ${src}/c_api/*.cpp)

@@ -10,7 +10,7 @@ namespace {
 using kernels::kBlockRows;
 constexpr Index kWidth = 32;  // of a panel
 
-struct Column {
+struct ColumnSummary {
   double largest = 0;
   double scale = 1;
   double origin = 0;
@@ -22,7 +22,7 @@ struct Column {
 // Adds a block of dense X to its columns, in vectors: to their largest entries, or else to their
 // sums.
 void add_block(const Dataset& data, Index row, Index count, std::optional<double> weight_scale,
-               const Panel& panel, std::vector<Column>& columns) {
+               const Panel& panel, std::vector<ColumnSummary>& columns) {
   std::array<double, kBlockRows> factor;
   data.read_weights(row, count, factor.data());
   for (Index i = 0; i < count; ++i)
@@ -36,7 +36,7 @@ void add_block(const Dataset& data, Index row, Index count, std::optional<double
     data.X.column_range(first, width)
         .pack(row, count, scale.data(), origin.data(), factor.data(), panel[0]);
     for (Index j = 0; j < width; ++j) {
-      Column& column = columns[first + j];
+      ColumnSummary& column = columns[first + j];
       if (weight_scale) {
         column.sum += dot(panel[j], factor.data(), count);
         column.squares += dot(panel[j], panel[j], count);
@@ -58,7 +58,7 @@ struct Runs {
 class ColumnSums {
  public:
   struct Part {
-    std::vector<Column> columns;
+    std::vector<ColumnSummary> columns;
     Index rows = 0;
     Index heaviest = 0;
     double max_weight = 0;
@@ -108,7 +108,7 @@ class ColumnSums {
       if (parts[k].max_weight > all.max_weight)
         all.heaviest = parts[k].heaviest, all.max_weight = parts[k].max_weight;
       for (Index j = 0; j < length(all.columns); ++j) {
-        const Column& more = parts[k].columns[j];
+        const ColumnSummary& more = parts[k].columns[j];
         all.columns[j].largest = std::max(all.columns[j].largest, more.largest);
         all.columns[j].weight += more.weight;
         all.columns[j].sum += more.sum;
@@ -161,17 +161,17 @@ Summary summarise(const Dataset& data, const Runs& runs, Job& job) {
   const double weight_scale = times_two_to(1.0, -scaling.weight_exponent);
   std::fill(sums.parts.begin() + 1, sums.parts.end(), all);
   sums.pass(weight_scale, [&](Part& part, Index /*row*/, Index j, double x, double weight) {
-    Column& c = part.columns[j];
+    ColumnSummary& c = part.columns[j];
     const double w = weight * weight_scale;
     const double distance = (x * c.scale) - c.origin;
     c.weight += w;
     c.sum += w * distance;
     c.squares += w * distance * distance;
   });
-  const std::vector<Column>& columns = sums.merged().columns;
+  const std::vector<ColumnSummary>& columns = sums.merged().columns;
   summary.weight = columns.back().weight;
   for (Index j = 0; j < p; ++j) {
-    const Column& c = columns[j];
+    const ColumnSummary& c = columns[j];
     const double zeros = j < sums.in_blocks() ? 0 : summary.weight - c.weight;
     const double offset = (c.sum - (zeros * c.origin)) / summary.weight;
     const double squares = (c.squares + (zeros * square(c.origin))) / summary.weight;

@@ -15,7 +15,9 @@
 #include "runtime/messages.hpp"
 
 #ifdef _WIN32
+#ifndef NOMINMAX  // MinGW's standard library defines it
 #define NOMINMAX
+#endif
 #include <windows.h>
 #else
 #include <sched.h>
@@ -28,7 +30,6 @@ namespace linregc {
 namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
-constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 std::atomic<int> thread_limit{0};
 
