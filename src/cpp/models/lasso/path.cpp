@@ -56,11 +56,31 @@ void add_model(const Moments& m, Index y, const Net& net, const ActiveSet<T>& so
   fit.r2.push_back(r_squared(rss, m.product(y, y, net.fit_intercept).hi));
 }
 
+// Each column's, in the units of the moments.
+struct Penalties {
+  Penalties(const Moments& m, Index y, const Net& net, const std::vector<double>& factors,
+            double alpha)
+      : l1(m.features), l2(m.features) {
+    constexpr double kLargest = 0x1p600;  // keeps a coefficient at 0 to every digit that shows
+    for (Index j = 0; j < m.features && alpha > 0; ++j) {
+      l1[j] = std::min(kLargest,
+                       m.scaling.from_caller(alpha * net.l1_ratio * factors[j], y) * m.weight.hi);
+      l2[j] =
+          std::min(kLargest, alpha * (1 - net.l1_ratio) * factors[j] * factors[j] * m.weight.hi);
+      const double squares = m.product(j, j, net.fit_intercept).hi;
+      if (squares > 0) slack = std::min(slack, l1[j] / std::sqrt(squares));
+    }
+  }
+
+  std::vector<double> l1;
+  std::vector<double> l2;
+  double slack = kInfinity;  // the least l1 penalty for its column's norm
+};
+
 template <class T>
 std::optional<LassoFit> path_in(const Moments& m, Index y, const Net& net,
                                 const std::vector<double>& alphas, std::vector<double> start,
                                 Job& job) {
-  const Index d = m.features;
   ActiveSet<T> solver = solver_for<T>(m, y, net, job);
   for (Index j = 0; j < length(start); ++j) start[j] = m.scaling.coef_from_caller(start[j], j, y);
   solver.start_from(start);
@@ -68,26 +88,17 @@ std::optional<LassoFit> path_in(const Moments& m, Index y, const Net& net,
   LassoFit fit;
   fit.n_samples = m.rows;
   for (const double alpha : alphas) {
-    std::vector<double> l1(d);
-    std::vector<double> l2(d);
-    double slack = kInfinity;  // the least penalty for its column's norm
-    for (Index j = 0; j < d && alpha > 0; ++j) {
-      // Past this, a penalty keeps its coefficient at 0 to every digit that shows.
-      l1[j] = std::min(0x1p600,
-                       m.scaling.from_caller(alpha * net.l1_ratio * factors[j], y) * m.weight.hi);
-      l2[j] = std::min(0x1p600, alpha * (1 - net.l1_ratio) * factors[j] * factors[j] * m.weight.hi);
-      const double squares = m.product(j, j, net.fit_intercept).hi;
-      if (squares > 0) slack = std::min(slack, l1[j] / std::sqrt(squares));
-    }
+    const Penalties penalties(m, y, net, factors, alpha);
+    const double slack = penalties.slack;
     // A penalty that drowns in rounding cannot choose among exact fits, so one that shows goes
     // first.
     const double faint = kFaintPenalty * solver.size();
     if (std::is_same_v<T, DD> && slack > 0 && slack < faint) {
-      std::vector<double> raised = l1;
+      std::vector<double> raised = penalties.l1;
       for (double& penalty : raised) penalty = penalty / slack * faint;
-      if (!solver.solve(std::move(raised), l2)) return {};
+      if (!solver.solve(std::move(raised), penalties.l2)) return {};
     }
-    if (!solver.solve(std::move(l1), l2)) return {};
+    if (!solver.solve(penalties.l1, penalties.l2)) return {};
     const double rss = std::max(
         0.0, nearest(narrowed<T>(m.product(y, y, net.fit_intercept)) - solver.explained()));
     const double noise = std::max(m.error, kFloat64Error) * solver.size();

@@ -318,7 +318,7 @@ class ByRows final : public ByRefitting {
 
 std::unique_ptr<RidgeErrors> RidgeErrors::of(const Dataset& data, const FoldRows& rows,
                                              bool fit_intercept, Job& job) {
-  if (is_past_cross_products(data.X) && !(is_wide(data) && data.rows() <= 2500)) {
+  if (is_past_cross_products(data.X) && (!is_wide(data) || data.rows() > 2500)) {
     if (rows.leave_one_out())
       throw InputError(
           "to leave one row out, sparse X may have at most 2,500 rows or features; use a few "

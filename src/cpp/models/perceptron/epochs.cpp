@@ -110,8 +110,8 @@ class Epochs {
       // A sum in vectors will do unless its sign could depend on the order.
       const double* weights = learner->weights.data();
       double score = dot(z.values, weights, d) + weights[d];
-      if (!(std::abs(score) > (doubt * learner->norm) + kMinSquare && std::isfinite(score)))
-        score = plain_score(z, weights, data_.X, row);
+      const bool is_sure = std::abs(score) > (doubt * learner->norm) + kMinSquare;
+      if (!is_sure || std::isinf(score)) score = plain_score(z, weights, data_.X, row);
       if (learn(z, score, static_cast<Index>(extras[0]), extras[1], *learner))
         learner->norm = std::sqrt(dot(weights, weights, d + 1));
     }
