@@ -55,6 +55,12 @@ def test_the_optimality_conditions_hold_in_exact_arithmetic(
         assert not fit.coef.any()
 
 
+def test_listed_alphas_need_no_l1_part():
+    X, y, _ = sample(2, 50, 4)
+    path = lasso_path(X, y, [1, 0.1], l1_ratio=0, standardize=False)
+    assert_allclose(path.coef[1], least_squares(X, y, alpha=5).coef, 1e-12)
+
+
 @pytest.mark.parametrize("l1_ratio", [1, 0.3])
 def test_it_agrees_with_coordinate_descent_and_scikit_learn(l1_ratio):
     X, y, w = sample()

@@ -261,6 +261,19 @@ def test_groups_are_routed_to_the_splitter(name):
     np.testing.assert_array_equal(routed.coef_, listed.coef_)
 
 
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_a_class_without_weight_is_impossible_as_in_scikit_learn(count):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((90, 3)), np.arange(90) % count
+    ours, theirs = (
+        module.LogisticRegression(tol=1e-10, max_iter=10_000)
+        .fit(X, y, 1.0 * (y != 1))
+        .predict_proba(X)
+        for module in (linregc.sklearn, linear_model)
+    )
+    np.testing.assert_allclose(ours, theirs, atol=1e-6)
+
+
 def test_a_full_set_of_one_hot_columns_gives_no_warning():
     X = pd.DataFrame({"kind": list("abc") * 10, "x": np.arange(30.0)})
     encode = make_column_transformer(

@@ -18,6 +18,8 @@ from .._models.perceptron import PerceptronFit
 from .._models.pocket import PocketFit
 from ._base import WARNINGS, Classifier, constraints_of, weights_of
 
+_IMPOSSIBLE = -1e30  # a score whose probability is 0
+
 
 class LogisticRegression(Classifier):
     """`linregc.logistic` with alpha = 1 / C. ``fit_`` is its whole result."""
@@ -62,6 +64,14 @@ class LogisticRegression(Classifier):
         if isinstance(by_class, dict) and not all(by_class.values()):
             weights = compute_sample_weight(by_class, y) * (1 if weights is None else weights)
             by_class = None
+        used = None
+        if weights is not None and not weights.all() and weights.any() and len(weights) == len(y):
+            used = np.bincount(self._encoded(y), weights != 0) > 0
+        if used is None or used.all():
+            return self._fit(X, y, alpha, weights, by_class)
+        return self._fit_some_classes(X, y, alpha, weights, by_class, used)
+
+    def _fit(self, X: Any, y: Any, alpha: float, weights: Any, by_class: Any) -> LogisticRegression:
         with _warnings.substituted(WARNINGS):
             fit = logistic(
                 X, y, alpha=alpha, sample_weight=weights, class_weight=by_class, **self._options()
@@ -69,6 +79,24 @@ class LogisticRegression(Classifier):
         self._keep(fit)
         self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
         self.classes_, self.n_iter_ = fit.classes.astype(y.dtype), np.array([fit.n_iterations])
+        return self
+
+    def _fit_some_classes(
+        self, X: Any, y: Any, alpha: float, weights: Any, by_class: Any, used: Any
+    ) -> LogisticRegression:
+        """A class with no weight, as in a bootstrap, has the probability 0 at the optimum."""
+        classes, count = self.classes_, used.sum()
+        data = _input.training_data(X, weights, weights, "raise", alpha, self.fit_intercept)
+        coef, intercept = np.zeros((len(used), data.features.cols)), np.where(used, 0, _IMPOSSIBLE)
+        self.fit_, self._schema, self.n_iter_ = None, data.schema, np.array([0])
+        if count > 1:  # two classes among more share their slopes, and so halve the penalty
+            share: Any = np.array([-0.5, 0.5]) if count == 2 else np.ones(1)
+            self._fit(X, y, alpha / 2 if count == 2 else alpha, weights, by_class)
+            coef[used], intercept[used] = share[:, None] * self.coef_, share * self.intercept_
+        self.classes_ = classes
+        self.coef_, self.intercept_ = (
+            (coef[1:], np.diff(intercept)) if len(used) == 2 else (coef, intercept)
+        )
         return self
 
     def predict_proba(self, X: Any) -> Floats:

@@ -48,6 +48,7 @@ class Penalised(Linear):
         for places, fit in zip(groups, fits, strict=True):
             own = places if len(fit.coef) == targets else slice(None)
             self.coef_[places], self.intercept_[places] = fit.coef[own], fit.intercept[own]
+        self.intercept_ = self.intercept_ if self.fit_intercept else 0.0
         return self
 
     def _fit_rows(

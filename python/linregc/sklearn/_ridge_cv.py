@@ -47,7 +47,7 @@ class RidgeCV(Penalised, CrossValidated):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> RidgeCV:
         """Score every alpha, and fit at the best."""
         X, y, weights = self._data(X, y, sample_weight)
-        alphas, values = np.ravel(self.alphas), _input.dense(_input.table(y, "y"))
+        alphas, values = np.ravel(self.alphas).astype(float), _input.dense(_input.table(y, "y"))
         for name in ("store_cv_results", "alpha_per_target"):
             if self.cv is not None and getattr(self, name):
                 raise ValueError(f"cv!=None and {name}=True are incompatible")

@@ -25,11 +25,13 @@ ChooseAlphas grid_of(const LassoPathOptions& options, Index features) {
     throw InputError(
         "with l1_ratio = 0 no alpha zeroes the coefficients; list the alphas, or use ridge_cv");
   return [given, count, ratio = options.l1_ratio, smallest = options.smallest](double zeroing) {
-    std::vector<double> alphas = given;
+    if (!given.empty()) return given;
+    std::vector<double> alphas;
+    alphas.reserve(count);
     const double largest = zeroing > 0 ? zeroing / ratio : 1;
     if (!(largest < kInfinity))
       throw InputError("the units of X and y put alpha beyond float64; rescale them");
-    for (Index k = length(given); k < count; ++k)
+    for (Index k = 0; k < count; ++k)
       alphas.push_back(largest * std::pow(smallest, real(k) / real(std::max<Index>(1, count - 1))));
     return alphas;
   };
