@@ -15,7 +15,7 @@ import limit
 import linregc
 import numpy as np
 import pandas as pd
-from bench_least_squares import many_targets, synthetic
+from bench_least_squares import synthetic
 from harness import duration
 
 
@@ -87,29 +87,8 @@ def sizes() -> None:
         lambda d: partial(linregc.rolling_least_squares, X[:1500, :d].copy(), y[:1500], 500),
         3,
     )
-    X, Y, _ = many_targets(4_000, 10, 1_000)
-    calls = {
-        "least_squares": partial(linregc.least_squares, X),
-        "robust errors": partial(linregc.least_squares, X, covariance="hc1"),
-        "ridge_cv": partial(linregc.ridge_cv, X, alphas=[0.1, 1, 10]),
-        "gradient_descent": partial(linregc.gradient_descent, X),
-        "the accumulator": lambda y: linregc.Accumulator().update(X, y).solve(),
-        "groups": partial(linregc.grouped_least_squares, X, groups=np.arange(4_000) // 100),
-        "windows": partial(linregc.rolling_least_squares, X, window=100),
-    }
-    for name, call in calls.items():
-        sweep(
-            f"Targets, in {name}",
-            [1, 10, 100, 1_000],
-            lambda k, call=call: partial(call, Y[:, :k].copy()),
-        )
     for n, d in [(20_000, 50), (100, 1_000)]:
         search = partial(linregc.ridge_cv, *synthetic(n, d)[:2])
-        sweep(
-            f"Alphas, at {n:,} × {d:,}",
-            [1, 10, 100],
-            lambda k, f=search: partial(f, np.geomspace(1, 9, k)),
-        )
         sweep(
             f"Folds, at {n:,} × {d:,}",
             [3, 10, 30, 100],
