@@ -17,6 +17,12 @@ def test_the_tour_agrees_with_scikit_learn_on_every_coefficient():
         assert [float(ours), float(descent)] == pytest.approx([float(theirs)] * 2, abs=1e-4)
 
 
+def test_the_course_draws_all_its_pictures(tmp_path):
+    result = python(EXAMPLES / "learning_from_data.py", tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".gif"] * 2 + [".png"] * 3
+
+
 def test_a_stream_that_was_stopped_resumes_to_the_same_answer():
     result = python(EXAMPLES / "stream_parquet.py")
     assert "stopped after 500,000 rows\nresumed to 1,000,000 rows" in result.stdout, result.stderr

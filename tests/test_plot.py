@@ -98,3 +98,108 @@ def test_residuals_match_targets_by_name(ax):
     plot.residuals(fit, table, table[["down", "up"]], ax=ax)
     heights = np.array([dots.get_offsets()[:, 1] for dots in ax.collections])
     np.testing.assert_allclose(heights, np.zeros((2, 3)), atol=1e-12)
+
+
+def legend_of(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def frames_of(animation, ax):
+    """Each frame's lines."""
+    found = []
+    for step in animation.new_frame_seq():
+        animation._func(step)
+        found.append([line.get_xydata().copy() for line in ax.lines])
+    animation._draw_was_started = True
+    return found
+
+
+CELSIUS = np.arange(100.0)
+FAHRENHEIT = 1.8 * CELSIUS + 32
+
+
+@pytest.mark.parametrize("draw", [plot.regression, plot.history, plot.loss_surface, plot.boundary])
+def test_fits_on_one_axis_follow_its_colours_and_have_their_own_labels(ax, draw):
+    fit, y = linregc.gradient_descent(CELSIUS, FAHRENHEIT, history=True), FAHRENHEIT
+    if draw is plot.boundary:
+        fit, y = linregc.pocket(CELSIUS, y > 99), y > 99
+    data = () if draw is plot.history else (CELSIUS, y)
+    ax.set_prop_cycle(color=["teal", "gold"])
+    for options in ({}, {}, {"label": "_$mine$", "color": "pink"}):
+        draw(fit, *data, ax=ax, **options)
+    named = dict(zip(legend_of(ax), ax.get_legend().legend_handles, strict=True))
+    name = "pocket" if draw is plot.boundary else "gradient descent"
+    suffix = " E_in" * (draw is plot.history)
+    colours = [named[each + suffix].get_color() for each in (name, f"{name} 2", "_$mine$")]
+    assert colours == ["teal", "gold", "pink"]
+
+
+def test_an_error_of_zero_stays_in_the_picture(ax):
+    fit = linregc.gradient_descent(CELSIUS, FAHRENHEIT, history=True)
+    points = plot.history(fit, ax=ax).lines[0].get_xydata()
+    ax.figure.canvas.draw()
+    on_axes = ax.transAxes.inverted().transform(ax.transData.transform(points))
+    assert np.all((on_axes >= 0) & (on_axes <= 1))
+    assert np.all(np.ptp(on_axes, axis=0) > 0.8)
+
+
+def test_pockets_errors_fill_the_axis_whatever_plas_spikes(ax):
+    X, y, _ = baseline()
+    fit = linregc.pocket(X, y + 0.5 * np.sin(99 * y) > 0, history=True)
+    pla, pocket = (line.get_ydata() for line in plot.history(fit, ax=ax).lines)
+    assert pocket.max() < ax.get_ylim()[1] < 4 * pocket.max() < pla.max()
+
+
+def test_every_frame_of_a_descent_is_on_screen_and_moves(ax):
+    fit = linregc.gradient_descent(
+        CELSIUS, FAHRENHEIT, learning_rate=3e-4, loss_threshold=0.1, history=True
+    )
+    frames = frames_of(plot.animate(fit, CELSIUS, FAHRENHEIT, frames=30, ax=ax), ax)
+    heights = np.array([lines[0][:, 1] for lines in frames])
+    assert len(frames) == 30
+    assert ax.get_ylim()[0] < heights.min() == 0
+    assert np.abs(np.diff(heights, axis=0)).max(axis=1).min() > 0.5
+
+
+def test_pockets_animation_shows_each_change_and_plas_line(ax):
+    X, y, _ = baseline()
+    X, y = X[:, :2], y + np.sin(99 * y) > 0
+    fit = linregc.pocket(X, y, history=True)
+    frames = frames_of(plot.animate(fit, X, y, frames=20, ax=ax), ax)
+    pocket, pla = ({lines[k].tobytes() for lines in frames} for k in (0, 1))
+    assert (len(pocket), len(pla)) == (len(set(fit.history.best)), 20)
+
+
+@pytest.mark.parametrize("by", ["formula", "transform", "transform of a frame"])
+def test_curves_are_drawn_in_the_datas_own_coordinates(ax, by):
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (300, 2)), columns=["u", "v"])
+    u, y, inside = frame[["u"]], 1 + frame.u**2, frame.u**2 + frame.v**2 < 0.5
+    if by == "formula":
+        frame = frame.assign(y=y, inside=inside)
+        plot.regression(linregc.least_squares("y ~ u + I(u**2)", frame), frame, ax=ax)
+        classifier = linregc.perceptron("inside ~ I(u**2) + I(v**2)", frame)
+        plot.boundary(classifier, frame, ax=ax)
+    else:
+        u, frame = (u, frame) if "frame" in by else (u.to_numpy(), frame.to_numpy())
+        plot.regression(linregc.least_squares(u**2, y), u, y, transform=np.square, ax=ax)
+        classifier = linregc.perceptron(frame**2, inside)
+        plot.boundary(classifier, frame, inside, transform=np.square, ax=ax)
+    x, curve = ax.lines[0].get_data()
+    np.testing.assert_allclose(curve, 1 + x**2)
+    radii = np.hypot(*ax.lines[1].get_data())
+    np.testing.assert_allclose(radii[1:-1], 0.5**0.5, atol=0.03)
+    assert len(radii) > 100
+
+
+def test_the_loss_surface_has_the_true_contours_and_the_descents_path(ax):
+    fit = linregc.gradient_descent(
+        CELSIUS, FAHRENHEIT, learning_rate=3e-4, loss_threshold=9, history=True
+    )
+    plot.loss_surface(fit, CELSIUS, FAHRENHEIT, ax=ax)
+    np.testing.assert_array_equal(
+        ax.lines[0].get_xydata(), np.c_[fit.history.coef, fit.history.intercept]
+    )
+    (contours,) = ax.collections
+    slope, intercept = contours.get_paths()[-2].vertices.T
+    loss = np.mean((np.outer(slope, CELSIUS) + intercept[:, None] - FAHRENHEIT) ** 2, axis=1)
+    np.testing.assert_allclose(loss, contours.levels[-2], 1e-3)

@@ -1,0 +1,213 @@
+"""A fit among its data: a regression's curve, or a classifier's boundary."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from contourpy import contour_generator
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.lines import Line2D
+
+from .._input.views import Floats
+from .._models.classifier import ClassifierFit
+from .._models.fit import RegressionFit
+from .._models.least_squares_fit import LeastSquaresFit
+from .._models.logistic import LogisticFit
+from ._common import (
+    add_to_legend,
+    axes_or_new,
+    below,
+    dot_style,
+    fit_name,
+    label_axes,
+    require,
+    target_name,
+)
+from ._scene import Scene, Transform
+
+_CLASS_COLOURS = ("#762a83", "#5aae61")  # apart from the first of matplotlib's cycle
+_RESOLUTION = 200
+
+
+class Curve:
+    """Draws the data, and then any weights' curve on a line."""
+
+    def __init__(
+        self, fit: Any, X: Any, y: Any, missing: str, transform: Transform, ax: Axes | None
+    ) -> None:
+        require(fit, RegressionFit, "a fitted line")
+        if np.size(fit.intercept) != 1:
+            raise ValueError("a fitted line needs one target; for more, plot the residuals")
+        self.scene = scene = Scene(fit, X, y, missing, transform, 1)
+        self.ax = axes_or_new(ax)
+        x = scene.points[:, 0]
+        self.grid = np.linspace(x.min(), x.max(), _RESOLUTION)
+        self.features = scene.features_at(self.grid[:, None])
+        dots = self.ax.scatter(x, scene.observed, color="0.45", **dot_style(len(x)))
+        self.entries = [(dots, "data")]
+        self.legend_place: dict[str, Any] = {}
+        label_axes(
+            self.ax,
+            (scene.names or ["x"])[0] or "x",
+            target_name(fit, y, (fit.target_names or ["y"])[0]),
+        )
+
+    def trace(self, coef: Floats, intercept: Any) -> tuple[Floats, Floats]:
+        model = self.scene.model(coef=np.ravel(coef), intercept=np.ravel(intercept)[0])
+        return self.grid, model.predict(self.features, missing="nan")
+
+    def show(self, line: Line2D, coef: Floats, intercept: Any) -> None:
+        line.set_data(*self.trace(coef, intercept))
+
+
+class Boundary:
+    """Draws the data, and then any weights' boundary on a line, with a ring round each mistake."""
+
+    def __init__(
+        self, fit: Any, X: Any, y: Any, missing: str, transform: Transform, ax: Axes | None
+    ) -> None:
+        require(fit, ClassifierFit, "a boundary")
+        if len(fit.classes) > 2:
+            raise ValueError(f"a boundary needs two classes, not {len(fit.classes)}")
+        self.scene = scene = Scene(fit, X, y, missing, transform, 2)
+        self.ax = ax = axes_or_new(ax)
+        self.positive, width = scene.observed == 1, scene.points.shape[1]
+        # With one feature, the classes are drawn one above the other.
+        self.points = np.column_stack([scene.points, self.positive])[:, :2]
+        self.entries, self.legend_place = [], below(ax)
+        for k, marker in enumerate("o^"):
+            own = self.points[self.positive == k]
+            dots = ax.scatter(
+                *own.T, color=_CLASS_COLOURS[k], marker=marker, **dot_style(len(self.points))
+            )
+            self.entries.append((dots, str(fit.classes[k])))
+        ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+        self.box = np.array([ax.get_xlim(), ax.get_ylim()])
+        # A formula may refuse points beyond the data, as a spline does.
+        span = (
+            self.box
+            if scene.is_straight
+            else np.column_stack([self.points.min(0), self.points.max(0)])
+        )
+        self.grid = np.meshgrid(*np.linspace(span[:, 0], span[:, 1], _RESOLUTION).T)
+        self.features = scene.features_at(np.reshape(self.grid, (2, -1)).T[:, :width])
+        self.rings = ax.scatter(
+            [], [], s=70 + 60 * len(ax.lines), facecolors="none", linewidths=1.2
+        )
+        names = scene.names or ("x0", "x1")
+        label_axes(ax, names[0], names[1] if width == 2 else target_name(fit, y, "class"))
+        if width == 1:
+            ax.set_yticks([0, 1], [str(label) for label in fit.classes], parse_math=False)
+
+    def trace(self, coef: Floats, intercept: Any) -> tuple[Floats, Floats]:
+        if not self.scene.is_straight:
+            model = self.scene.model(coef=coef, intercept=intercept)
+            scores = model.decision_function(self.features, missing="nan")
+            across, up = self.grid
+            pieces: Any = contour_generator(across, up, scores.reshape(up.shape)).lines(0)
+            gap = np.full((1, 2), np.nan)
+            ends = np.vstack([gap, *(part for piece in pieces for part in (piece, gap))]).T
+            return ends[0], ends[1]
+        slopes, ends = np.append(coef, 0.0)[:2], self.box.copy()
+        # Solve for the coordinate along which the score changes most across the picture.
+        steep = int(np.argmax(np.abs(slopes) * np.ptp(ends, axis=1)))
+        rest = intercept + slopes[1 - steep] * ends[1 - steep]
+        ends[steep] = -rest / slopes[steep] if slopes.any() else np.nan
+        return ends[0], ends[1]
+
+    def show(self, line: Line2D, coef: Floats, intercept: Any) -> None:
+        line.set_data(*self.trace(coef, intercept))
+        scores = self.scene.model(coef=coef, intercept=intercept).decision_function(
+            self.scene.features
+        )
+        self.rings.set(
+            offsets=self.points[(scores > 0) != self.positive], edgecolor=line.get_color()
+        )
+
+
+def add_line(picture: Curve | Boundary, fit: Any, label: Any, color: Any) -> Line2D:
+    """Draw the fit itself, and the legend."""
+    ax, name = picture.ax, fit_name(fit, label, picture.ax)
+    (line,) = ax.plot(*picture.trace(fit.coef, fit.intercept), color=color, linewidth=2)
+    picture.show(line, fit.coef, fit.intercept)
+    entries = [*picture.entries, (line, name)]
+    if isinstance(picture, Boundary) and len(picture.rings.get_offsets()):  # type: ignore[arg-type]
+        entries.append((picture.rings, f"{name}: mistakes"))
+    add_to_legend(ax, entries, **picture.legend_place)
+    return line
+
+
+def regression(
+    fit: RegressionFit,
+    X: Any,
+    y: Any = None,
+    *,
+    level: float = 0.95,
+    kind: str = "mean",
+    transform: Transform = None,
+    label: str | None = None,
+    color: Any = None,
+    missing: str = "raise",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the data of one variable, the fitted curve, and its band if the fit has standard errors.
+
+    Parameters
+    ----------
+    level, kind
+        As for `LeastSquaresFit.predict_interval`.
+    transform : callable, optional
+        Makes the fit's features from X. A formula needs none.
+    """
+    curve = Curve(fit, X, y, missing, transform, ax)
+    name = fit_name(fit, label, curve.ax)
+    line = add_line(curve, fit, name, color)
+    if isinstance(fit, LeastSquaresFit) and np.isfinite(fit.stderr).all():
+        interval = curve.scene.model().predict_interval(curve.features, level, kind, missing="nan")
+        low, high = interval.reshape(-1, 2).T
+        band = curve.ax.fill_between(
+            curve.grid, low, high, color=line.get_color(), alpha=0.25, linewidth=0
+        )
+        what = "confidence" if kind == "mean" else "prediction"
+        add_to_legend(curve.ax, [(band, f"{name}: {100 * level:g}% {what} band")])
+    return curve.ax
+
+
+def boundary(
+    fit: ClassifierFit,
+    X: Any,
+    y: Any = None,
+    *,
+    transform: Transform = None,
+    label: str | None = None,
+    color: Any = None,
+    missing: str = "raise",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw one or two variables, the decision boundary, and a ring round each mistake.
+
+    A logistic fit also has the probability of its second class shaded. `transform` is as for
+    `regression`.
+    """
+    picture = Boundary(fit, X, y, missing, transform, ax)
+    add_line(picture, fit, label, color)
+    ax, (across, up) = picture.ax, picture.grid
+    if isinstance(fit, LogisticFit) and not ax.images:
+        probability = picture.scene.model().predict_proba(picture.features, missing="nan")[:, 1]
+        first, second = _CLASS_COLOURS
+        shade = ax.imshow(
+            probability.reshape(across.shape),
+            LinearSegmentedColormap.from_list("classes", [first, "white", second]),
+            vmin=0,
+            vmax=1,
+            alpha=0.35,
+            origin="lower",
+            aspect="auto",
+            extent=(across[0, 0], across[0, -1], up[0, 0], up[-1, 0]),
+            zorder=0,
+        )
+        bar = ax.figure.colorbar(shade, ax=ax)
+        bar.set_label(f"probability of {fit.classes[1]}", parse_math=False, usetex=False)
+    return ax
