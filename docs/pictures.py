@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import linregc
@@ -12,37 +13,39 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parent
-# Rows of the benchmark's tables, and what to call them.
-CHARTED = {
-    "4,000,000 × 4, C order": "least squares, 4,000,000 × 4",
-    "2,000,000 × 16, C order": "least squares, 2,000,000 × 16",
-    "1,000,000 × 50, C order": "least squares, 1,000,000 × 50",
-    "200,000 × 200, C order": "least squares, 200,000 × 200",
-    "30,000 × 1,000, C order": "least squares, 30,000 × 1,000",
-    "10,000 × 2,000, C order": "least squares, 10,000 × 2,000",
-    "real table: california": "least squares, California housing",
-    "gradient descent, 200,000 × 20, 1,000 epochs": "gradient descent, 200,000 × 20",
-    "PLA, 20 epochs, 1,000,000 × 20, separable": "PLA, 1,000,000 × 20, separable",
-    "PLA, 20 epochs, 1,000,000 × 20, 10% flipped": "PLA, 1,000,000 × 20, noisy",
-    "pocket, 1,000 updates, 1,000,000 × 20, 10% flipped": "pocket, 1,000,000 × 20",
-    "20,000 groups of 50 × 3, shuffled": "20,000 groups of 50 × 3",
-    "1,000,000 × 3, window 60": "1,000,000 windows of 60 × 3",
-}
+# Rows that are set against one of our own calls say nothing about the peers.
+OWN = re.compile(r"our |a loop over|without a history")
+
+
+def races() -> dict[str, list[tuple[float, str, str]]]:
+    """Each section's ratios, with their cases and peers, from the worst up."""
+    found = {}
+    for section in (DOCS / "benchmarks.md").read_text(encoding="utf-8").split("\n## "):
+        rows = [line[2:].split(" | ") for line in section.splitlines() if " | " in line]
+        if rows and rows[0][3] == "Ratio" and not section.startswith("On AVX2"):
+            found[section.splitlines()[0]] = sorted(
+                (float(ratio), case, peer.rsplit(" ", 2)[0])
+                for case, _, peer, ratio, *_ in rows[1:]
+                if not OWN.search(peer)
+            )
+    return found
 
 
 def speed() -> Figure:
-    lines = (DOCS / "benchmarks.md").read_text(encoding="utf-8").splitlines()
-    rows = {cells[0]: cells for cells in (line[2:].split(" | ") for line in lines)}
-    ratios = np.array([float(rows[case][3]) for case in CHARTED])
-    figure, ax = pyplot.subplots(figsize=(9, 4.4), layout="constrained")
-    ax.barh(list(CHARTED.values()), ratios - 1, left=1, color=np.where(ratios < 1, "C3", "C0"))
-    for i, (case, ratio) in enumerate(zip(CHARTED, ratios, strict=True)):
-        peer = rows[case][2].rsplit(" ", 2)[0]
-        ax.text(1.05 * max(ratio, 1), i, f"{ratio:g} ×  {peer}", va="center", fontsize=9)
+    sections = races()
+    figure, ax = pyplot.subplots(figsize=(10, 5.2), layout="constrained")
+    for i, rows in enumerate(sections.values()):
+        median, (worst, case, peer) = np.median([row[0] for row in rows]), rows[0]
+        bars = [
+            (i - 0.2, median, "C0", f"median of {len(rows)}"),
+            (i + 0.2, worst, "C1", f"worst: {case}, {peer}"),
+        ]
+        for height, ratio, colour, text in bars:
+            ax.barh(height, ratio - 1, 0.38, left=1, color=colour)
+            ax.text(1.04 * max(ratio, 1), height, f"{ratio:.3g} ×  {text}", va="center", fontsize=8)
     ax.axvline(1, color="black", linewidth=1)
-    ax.set(
-        xscale="log", xlim=(0.3, 9 * ratios.max()), xlabel="linregc's speed ÷ the fastest peer's"
-    )
+    ax.set(xscale="log", xlim=(0.3, 60), xlabel="linregc's speed ÷ the fastest peer's")
+    ax.set_yticks(range(len(sections)), list(sections))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.invert_yaxis()
     ax.spines[["top", "right"]].set_visible(False)
@@ -51,7 +54,7 @@ def speed() -> Figure:
 
 def fits() -> Figure:
     rng = np.random.default_rng(1)
-    figure, (line, plane, path) = pyplot.subplots(1, 3, figsize=(12, 3.7), layout="constrained")
+    figure, (line, plane, path) = pyplot.subplots(1, 3, figsize=(12, 4.2), layout="constrained")
     area = pd.DataFrame({"floor area (m²)": rng.uniform(30, 140, 40)})
     rent = (200 + 11 * area.iloc[:, 0] + rng.normal(0, 170, 40)).rename("rent")
     linregc.plot.regression(linregc.least_squares(area, rent), area, rent, ax=line)

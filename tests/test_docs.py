@@ -75,7 +75,7 @@ def test_the_docstrings_examples_hold():
 
 def test_the_reference_names_everything_public():
     for module in (linregc, linregc.sklearn, linregc.plot, linregc.dask):
-        page = "scikit-learn.md" if module is linregc.sklearn else "api.md"
+        page = {linregc.sklearn: "scikit-learn.md", linregc.plot: "plots.md"}.get(module, "api.md")
         text = (ROOT / "docs" / page).read_text(encoding="utf-8")
         assert [name for name in module.__all__ if not re.search(rf"\b{name}\b", text)] == []
 
