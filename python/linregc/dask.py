@@ -1,22 +1,18 @@
-"""Least squares and logistic regression on Dask arrays and dataframes, on any scheduler.
+"""Least squares, the lasso and logistic regression on Dask collections, on any scheduler.
 
 Each partition becomes an `Accumulator` where it lies, and only such sums travel.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from . import _input, _linregc
 from ._extras import needs
-from ._input import frames, training
-from ._input.formula import Formula
 from ._input.views import Floats, Table
 from ._models.accumulator import Accumulator
 from ._models.fit import Fit
@@ -26,15 +22,14 @@ from ._models.logistic import LogisticFit, class_weight_options, give_warnings
 
 with needs("dask", "dask"):
     import dask.array
-    from dask.base import is_dask_collection
     from dask.delayed import delayed
+
+    from ._input import partitions
 
 __all__ = ["accumulate", "lasso", "least_squares", "logistic", "predict"]
 
 da: Any = dask.array
 _MERGED_AT_ONCE = 8
-# The tasks that deliver rows in the order in which they happen to arrive.
-_UNORDERED_SHUFFLE = re.compile(r"(diskshuffle|p2pshuffle|hashjoinp2p)-\w+")
 
 
 def least_squares(
@@ -102,7 +97,7 @@ def accumulate(
     X: Any, y: Any, *, sample_weight: Any = None, missing: str = "raise", threads: int | None = 1
 ) -> Any:
     """Return the delayed `Accumulator` of all the rows, to save or to solve for several alphas."""
-    parts = _arguments(X, y, sample_weight)
+    parts = partitions.arguments(X, y, sample_weight)
     return _merged(
         [delayed(_accumulate_partition)(n, part, missing, threads) for n, part in enumerate(parts)]
     )
@@ -130,7 +125,7 @@ def logistic(
     >>> linregc.dask.logistic(x, x % 50 > 70 - x).predict([0, 99])
     array([False,  True])
     """
-    parts = _arguments(X, y, sample_weight)
+    parts = partitions.arguments(X, y, sample_weight)
     surveys = [
         delayed(_survey_partition)(n, part, missing, threads) for n, part in enumerate(parts)
     ]
@@ -167,48 +162,18 @@ def logistic(
     return LogisticFit(result | known | {"classes": classes, "covariance": "classical"})
 
 
-def _arguments(X: Any, y: Any, sample_weight: Any) -> list[Any]:
-    """For each partition, the delayed dict of its X, y and sample_weight."""
-    first = "X"
-    if isinstance(X, str):
-        first, (X, y) = "y", _formula_and_columns(X, _whole_rows(y, "y"), sample_weight)
-    given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
-    _input.require_aligned(**{name: data for name, data in given.items() if _is_xarray(data)})
-    table = _whole_rows(given[first], first)
-    names = {name: v for name, v in given.items() if _names_columns(v) or isinstance(v, Formula)}
-    collections = {
-        name: table if name == first else _like(table, data, name)
-        for name, data in given.items()
-        if name not in names
-    }
-    return [delayed(_named)(list(collections), rows, names) for rows in _side_by_side(collections)]
-
-
-def _named(arguments: list[str], rows: tuple[Any, ...], names: dict[str, Any]) -> dict[str, Any]:
-    return {"sample_weight": None} | dict(zip(arguments, rows, strict=True)) | names
-
-
-def _merged(level: list[Any]) -> Any:
-    while len(level) > 1:
-        level = [
-            delayed(_merge)(*level[i : i + _MERGED_AT_ONCE])
-            for i in range(0, len(level), _MERGED_AT_ONCE)
-        ]
-    return level[0]
-
-
 def predict(fit: Fit, X: Any, *, missing: str = "raise") -> Any:
     """Return lazy predictions: an array for an array, and a series or frame for a frame.
 
     `missing` is as for the fit's own ``predict``.
     """
-    X = _whole_rows(X, "X")
+    X = partitions.whole_rows(X, "X")
     empty = np.empty((0, *X.shape[1:])) if isinstance(X, da.Array) else X._meta
     meta = _predictions(empty, fit, missing)  # also refuses the wrong columns at once
     if not isinstance(X, da.Array):
         used = fit._inputs.columns
         if used is not None and X.ndim == 2:
-            X = _only(X, used)
+            X = partitions.only(X, used)
         return X.map_partitions(_predict_partition, fit, missing, meta=meta)
     return X.map_blocks(
         _predict_block,
@@ -219,109 +184,6 @@ def predict(fit: Fit, X: Any, *, missing: str = "raise") -> Any:
         chunks=(X.chunks[0], *meta.shape[1:]),
         meta=meta,
     )
-
-
-def _formula_and_columns(text: str, data: Any, sample_weight: Any) -> tuple[Formula, Any]:
-    """The caller's names are looked up here, as a worker cannot see them."""
-    frame = frames.open_frame(data._meta, "y")
-    taken = training.named_columns(frame, {"sample_weight": sample_weight})[1]
-    formula = Formula.of(text, frame, taken)
-    return formula, _only(data, {*formula.columns(formula.targets, formula.features), *taken})
-
-
-def _only(frame: Any, used: Container[str]) -> Any:
-    """These columns, so that Dask reads no others."""
-    return frame[[column for column in frame.columns if str(column) in used]]
-
-
-def _whole_rows(data: Any, name: str) -> Any:
-    if not is_dask_collection(data):
-        raise TypeError(f"{name} must be a Dask array or dataframe, not {type(data).__name__}")
-    if _is_xarray(data):
-        data = data.data
-    if data.ndim not in (1, 2):
-        raise ValueError(f"{name} must have 1 or 2 dimensions, not {data.ndim}")
-    return (
-        data.rechunk({1: -1})
-        if isinstance(data, da.Array) and data.ndim == 2 and data.numblocks[1] > 1
-        else data
-    )
-
-
-def _like(X: Any, data: Any, name: str) -> Any:
-    """`data`, cut where X is."""
-    if isinstance(data, np.ndarray):
-        data = da.from_array(data, chunks=-1)
-    data = _whole_rows(data, name)
-    if all(isinstance(each, da.Array) and not np.isnan(each.shape[0]) for each in (X, data)):
-        if len(data) != len(X):
-            raise ValueError(
-                f"X has {len(X)} rows, but {name} has {len(data)}; their lengths must match"
-            )
-        return data.rechunk({0: X.chunks[0]})
-    if data.npartitions != X.npartitions:
-        raise ValueError(
-            f"X has {X.npartitions} partitions, but {name} has {data.npartitions}, "
-            "and their sizes are unknown; partition them alike"
-        )
-    return data
-
-
-def _names_columns(value: Any) -> bool:
-    is_list = isinstance(value, list | tuple)
-    return all(isinstance(each, str) for each in value) if is_list else isinstance(value, str | int)
-
-
-def _side_by_side(collections: dict[str, Any]) -> Any:
-    """For each partition, its part of every collection."""
-    partitions = {name: _partitions(data) for name, data in collections.items()}
-    has_arrays = any(isinstance(data, da.Array) for data in collections.values())
-    _require_same_shuffles(partitions, has_arrays)
-    # Simplifying might give each of several collections its own run of a shuffle.
-    if has_arrays or (len(collections) > 1 and any(_shuffles(p[0]) for p in partitions.values())):
-        return zip(*partitions.values(), strict=True)
-    first, *others = collections.values()
-    # As one expression, Dask reads a shared source once, and only the columns that are used.
-    together = first.map_partitions(
-        _together,
-        *others,
-        meta=(None, object),
-        enforce_metadata=False,
-        align_dataframes=False,
-    )
-    return _partitions(together.simplify())
-
-
-def _together(*parts: Any) -> tuple[Any, ...]:
-    return parts
-
-
-def _partitions(data: Any) -> Any:
-    # Optimising X and y apart would read a source that they share once for each.
-    pieces = data.to_delayed(optimize_graph=False)
-    return pieces.ravel() if isinstance(data, da.Array) else pieces
-
-
-def _is_xarray(data: Any) -> bool:
-    return hasattr(type(data), "coords")
-
-
-def _require_same_shuffles(partitions: dict[str, Any], has_arrays: bool) -> None:
-    """Two runs of a shuffle order their rows differently, and each array runs its own."""
-    shuffles = {name: _shuffles(pieces[0]) for name, pieces in partitions.items()}
-    for (first, a), (second, b) in combinations(shuffles.items(), 2):
-        # If only one of two frames was shuffled further, their indexes show whether rows moved.
-        if a != b and (has_arrays or not (a < b or b < a)):
-            raise ValueError(
-                f"{first} and {second} do not come from the same run of a shuffle, so their rows "
-                "may be in different orders; pass columns of one dataframe, as in "
-                "least_squares(df[features], df[target]), or persist it before taking arrays"
-            )
-
-
-def _shuffles(partition: Any) -> set[str]:
-    names = {str(key[0]) for key in partition.dask if isinstance(key, tuple)}
-    return {name for name in names if _UNORDERED_SHUFFLE.fullmatch(name)}
 
 
 @contextmanager
@@ -359,6 +221,15 @@ def _logistic_pass(
     X, y = (arguments["y"], None) if inputs.formula else (arguments["X"], arguments["y"])
     examples = inputs.weighted_examples(X, y, arguments["sample_weight"], "drop")
     return _linregc.logistic_pass(*examples, request, {"threads": threads})
+
+
+def _merged(level: list[Any]) -> Any:
+    while len(level) > 1:
+        level = [
+            delayed(_merge)(*level[i : i + _MERGED_AT_ONCE])
+            for i in range(0, len(level), _MERGED_AT_ONCE)
+        ]
+    return level[0]
 
 
 def _merge(*accumulators: Accumulator) -> Accumulator:
