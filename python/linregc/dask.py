@@ -140,10 +140,8 @@ def logistic(
     )
     classes.flags.writeable = False
     moments, fit_intercept = accumulator._for_fit(alpha, fit_intercept)
-    names, inputs = (
-        moments.feature_names,
-        _input.Inputs(moments.feature_names, moments.schema, None, classes),
-    )
+    names = moments.feature_names
+    inputs = _input.Inputs(names, moments.schema, None, classes)
 
     def ask(request: Floats) -> list[Floats]:
         shared = delayed((inputs, request), traverse=False)

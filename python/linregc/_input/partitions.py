@@ -74,10 +74,7 @@ def _like(X: Any, data: Any, name: str) -> Any:
         data = da.from_array(data, chunks=-1)
     data = whole_rows(data, name)
     if all(isinstance(each, da.Array) and not np.isnan(each.shape[0]) for each in (X, data)):
-        if len(data) != len(X):
-            raise ValueError(
-                f"X has {len(X)} rows, but {name} has {len(data)}; their lengths must match"
-            )
+        tables.require_same_rows(len(X), **{name: len(data)})
         return data.rechunk({0: X.chunks[0]})
     if data.npartitions != X.npartitions:
         raise ValueError(
