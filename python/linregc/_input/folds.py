@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import keys, tables
-from .training import TrainingData
+from .training import TrainingData, training_data
 from .views import Floats, Indices
 
 
@@ -20,15 +20,21 @@ def alphas_in(alphas: Any) -> Floats:
     return values
 
 
-def labels_in(folds: Any) -> Any:
-    """`folds`, if it holds a label for each row or names a column of them."""
+def folded_data(
+    X: Any, y: Any, folds: Any, sample_weight: Any, missing: str, alpha: Any, fit_intercept: bool
+) -> tuple[TrainingData, dict[str, Any]]:
+    """As `training_data`, with the options that say which rows are in each fold."""
     if isinstance(folds, str):
-        return None if folds == "loo" else folds
-    is_listed = isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0
-    return folds if is_listed and not _are_splits(folds) else None
+        are_labels = folds != "loo"  # it names a column of them
+    else:
+        is_listed = isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0
+        are_labels = is_listed and not _are_splits(folds)
+    keyed = {"folds": folds if are_labels else None}
+    data = training_data(X, y, sample_weight, missing, alpha, fit_intercept, keyed=keyed)
+    return data, _fold_options(folds, data)
 
 
-def fold_options(folds: Any, data: TrainingData) -> dict[str, Any]:
+def _fold_options(folds: Any, data: TrainingData) -> dict[str, Any]:
     features = data.features
     if "folds" in data.keys:
         labels, _, nulls = keys.encode(data.keys["folds"], "folds")

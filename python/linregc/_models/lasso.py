@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _input, _linregc, _progress
-from .._input.folds import alphas_in, fold_options, labels_in
+from .._input.folds import alphas_in, folded_data
 from .._input.views import Floats
 from .._storage.fields import Damaged, Fields, Flag, Names, Numbers, Sizes
 from .fit import Fit, RegressionFit, linear_scores
@@ -309,16 +309,10 @@ def cross_validated(
 ) -> tuple[LassoPath, dict[str, Any]]:
     """The path of all the rows, and what the folds showed."""
     grid, penalty = _grid(alphas)
-    data = _input.training_data(
-        X,
-        y,
-        sample_weight,
-        missing,
-        penalty,
-        options["fit_intercept"],
-        keyed={"folds": labels_in(folds)},
+    data, split = folded_data(
+        X, y, folds, sample_weight, missing, penalty, options["fit_intercept"]
     )
-    path = _run(_linregc.lasso_cv, data, progress, options | grid | fold_options(folds, data))
+    path = _run(_linregc.lasso_cv, data, progress, options | grid | split)
     names = ("cv_error", "cv_stderr", "best", "within_one_stderr", "fold_errors")
     found = {name: path.pop(name) for name in names if name in path}
     return LassoPath(path), found

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _input, _linregc, _progress
-from .._input.folds import alphas_in, fold_options, labels_in
+from .. import _linregc, _progress
+from .._input.folds import alphas_in, folded_data
 from .._input.views import Floats
 from .._storage.fields import Numbers
 from .least_squares_fit import LeastSquaresFit, fit_attributes
@@ -81,21 +81,11 @@ def cross_validated(
     """The fit, and a row of each fold's error for each alpha if "keep_fold_errors" is an option."""
     candidates = None if alphas is None else alphas_in(alphas)
     penalty = 1 if candidates is None else candidates
-    data = _input.training_data(
-        X,
-        y,
-        sample_weight,
-        missing,
-        penalty,
-        options["fit_intercept"],
-        keyed={"folds": labels_in(folds)},
+    data, split = folded_data(
+        X, y, folds, sample_weight, missing, penalty, options["fit_intercept"]
     )
     features, targets, weights = data[:3]
-    options = (
-        options
-        | {"alphas": candidates, "fit_intercept": data.fit_intercept}
-        | fold_options(folds, data)
-    )
+    options = options | {"alphas": candidates, "fit_intercept": data.fit_intercept} | split
     result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
     errors = result.pop("fold_errors", np.empty(0)).reshape(len(result["alphas"]), -1)
     attributes = fit_attributes(
