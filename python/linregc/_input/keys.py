@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import datetime
 import sys
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,48 +121,6 @@ def without(column: Any, nulls: Mask | None) -> Any:
 
 def null_error(name: str, nulls: Mask) -> ValueError:
     return ValueError(f"{name} has NaN or a null at row {nulls.argmax()}; drop or fill it first")
-
-
-def as_array(levels: list[Any]) -> NDArray[Any]:
-    """Keys as one array: of their values, or of tuples if they have several columns."""
-    if len(levels) == 1:
-        return _values(levels[0])
-    return np.fromiter(zip(*map(as_objects, levels), strict=True), object, len(levels[0]))
-
-
-def in_library(levels: Any, backend: str) -> Any:
-    """Levels as a native column for a frame of that backend."""
-    if not isinstance(levels, np.ndarray):
-        import narwhals.stable.v2 as nw
-
-        if str(levels.implementation) == backend:
-            return nw.maybe_reset_index(levels).to_native()
-        with suppress(ImportError):  # they convert through pyarrow
-            stored = str(getattr(levels.to_native(), "dtype", ""))
-            if backend == "pyarrow" and stored.startswith(("period", "interval")):
-                return levels.to_arrow()
-            if levels.dtype in (nw.Categorical, nw.Enum, nw.Datetime, nw.Duration):
-                if backend == "pandas":
-                    return _to_pandas(levels)
-                return levels.to_polars() if backend == "polars" else levels.to_arrow()
-    values = _values(levels)
-    if backend != "pandas" and values.dtype.kind in "Mm":
-        return _in_arrow_units(values, "ms" if backend == "polars" else "s")
-    if backend != "pandas" and values.dtype.kind == "O" and any(map(_has_nanoseconds, values)):
-        series = sys.modules["pandas"].Series(values.tolist())  # only pandas reads them
-        return in_library(frames.wrap(series, "groups"), backend)
-    return values.tolist() if values.dtype.kind in "OT" else values
-
-
-def _in_arrow_units(times: NDArray[Any], coarsest: str) -> NDArray[Any]:
-    """Times in a unit that Polars and Arrow have: days for dates, or at least the given one."""
-    kind = times.dtype.kind
-    is_date = kind == "M" and np.datetime_data(times.dtype)[0] in ("Y", "M", "W", "D")
-    return times.astype(np.promote_types(times.dtype, f"{kind}8[{'D' if is_date else coarsest}]"))
-
-
-def _has_nanoseconds(value: object) -> bool:
-    return bool(getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0))
 
 
 def _without_views(series: Any, name: str) -> Any:
@@ -297,25 +254,3 @@ def _with_nulls(codes: Codes, nulls: Mask | None) -> Codes:
     spread = np.full(len(nulls), -1, np.int64)
     spread[~nulls] = codes
     return spread
-
-
-def _values(levels: Any) -> NDArray[Any]:
-    if isinstance(levels, np.ndarray):
-        return levels
-    if getattr(levels.dtype, "time_zone", None) is None and not levels.dtype.is_nested():
-        return frames.to_numpy(levels)
-    return np.fromiter(as_objects(levels), object, len(levels))  # NumPy has no such type
-
-
-def as_objects(levels: Any) -> list[Any]:
-    if isinstance(levels, np.ndarray):
-        return list(levels if levels.dtype.kind in "Mm" else levels.tolist())
-    if hasattr(levels.dtype, "time_unit"):
-        with suppress(ImportError):  # pandas' times keep nanoseconds, and compare as instants
-            levels = _to_pandas(levels)
-    return list(levels.to_list())
-
-
-def _to_pandas(series: Any) -> Any:
-    """Arrow keeps a time zone only when it converts a whole table."""
-    return series.to_frame().to_pandas().iloc[:, 0]

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input, _linregc, _progress
-from .._input import frames, keys, lookup, tables, training
+from .._input import frames, key_values, keys, tables, training
 from .._input.views import Floats
-from .._storage.fields import Damaged, Sizes, Word
+from .._storage.fields import Damaged, Sizes, Word, frozen
 from .many_fits import ManyFits, ignoring, many_fits_attributes
 
 
@@ -30,9 +30,7 @@ class GroupedFits(ManyFits, kind="grouped"):
     @cached_property
     def groups(self) -> NDArray[Any]:
         """Each fit's key, in the order of its type: a tuple if there are several columns."""
-        array = keys.as_array(self._levels).view()
-        array.flags.writeable = False
-        return array
+        return frozen(key_values.as_array(self._levels).view())
 
     def predict(
         self, X: Any, groups: Any, *, missing: str = "raise", threads: int | None = None
@@ -63,7 +61,7 @@ class GroupedFits(ManyFits, kind="grouped"):
         codes, levels, nulls = keys.encode(columns, "groups")
         if nulls is not None and not allows_missing:
             raise keys.null_error("groups", nulls)
-        fit_of_code = np.append(lookup.positions(levels, self._levels), -1)
+        fit_of_code = np.append(key_values.positions(levels, self._levels), -1)
         return self._predict(read, fit_of_code[codes], missing, threads)
 
     @classmethod
@@ -76,7 +74,9 @@ class GroupedFits(ManyFits, kind="grouped"):
         if len(set(names) - {None} - set(columns)) < len(names):
             names = ["group"] if len(names) == 1 else [f"group_{i}" for i in range(len(names))]
         named = zip(names, self._levels, strict=True)
-        return {str(name): keys.in_library(key, self._backend) for name, key in named} | columns
+        return {
+            str(name): key_values.in_library(key, self._backend) for name, key in named
+        } | columns
 
 
 def grouped_least_squares(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input, _linregc, _progress
-from .._input import keys, tables, times, training
+from .._input import key_values, keys, tables, times, training
 from .._input.views import Floats, Indices
 from .._storage.fields import Damaged, Flag, Integers, Nullable, Sizes, Text, frozen
 from .._storage.keys import TIME_TYPES, Column, RowLabels, as_index
@@ -46,9 +46,9 @@ class RollingFits(ManyFits, kind="rolling"):
         """Each row's key, if there are groups: None for a row without a key or a time."""
         if self._codes is None or not self._levels:
             return None
-        array = keys.as_array(self._levels)[self._codes]
+        array = key_values.as_array(self._levels)[self._codes]
         if (self._codes < 0).any():
-            array = np.fromiter(keys.as_objects(array), object, len(array))
+            array = np.fromiter(key_values.as_objects(array), object, len(array))
             array[self._codes < 0] = None
         return frozen(array)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._input import keys
+from .._input import key_values, keys
 from .fields import Damaged, Field, Numbers, Sizes, frozen, require
 
 TIME_TYPES = r"u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64\[\w+\]"
@@ -24,7 +24,7 @@ class Column(Field):
         self.axis, self.types = axis, types
 
     def write(self, value: Any) -> Any:
-        array = keys.as_array([value])
+        array = key_values.as_array([value])
         name = "str" if array.dtype.kind == "U" else array.dtype.name
         if name == "object" or not re.fullmatch(_TYPES, name):
             return {"type": "object", "values": [_written(each) for each in array]}
