@@ -116,10 +116,6 @@ def wrap(data: Any, name: str) -> Any:
     return frame if isinstance(frame, nw.DataFrame | nw.Series) else None
 
 
-def is_series(frame: Any) -> bool:
-    return len(frame.shape) == 1
-
-
 def series_name(series: Any) -> str | None:
     name = getattr(series, "name", None)
     return None if name is None or name == "" else str(name)

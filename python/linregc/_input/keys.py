@@ -44,7 +44,7 @@ def columns_of(data: Any, name: str) -> list[Any]:
         pandas.Series(data) if pandas and isinstance(data, pandas.Index) else data, name
     )
     if frame is not None:
-        columns = [frame] if frames.is_series(frame) else list(frame.iter_columns())
+        columns = [frame] if len(frame.shape) == 1 else list(frame.iter_columns())
         columns = [_without_views(column, name) for column in columns]
     else:
         values = tables.array(data, name)

@@ -58,7 +58,7 @@ class Estimates(Fit):
 
         A parameter without a standard error has NaN in its row and its column.
         """
-        known = ~np.isnan(self._parameters(self.intercept_stderr, self.stderr))
+        known = ~np.isnan(self._errors)
         covariance = np.full((*known.shape, known.shape[1]), np.nan)
         if known.any():
             first = int(not self._has_intercept)
@@ -125,14 +125,17 @@ class Estimates(Fit):
 
     def _columns(self, level: float) -> dict[str, Floats]:
         columns = super()._columns(level)
-        stderr = self._parameters(self.intercept_stderr, self.stderr)
         if not self._has_errors:
             return columns
         estimate, errors = columns["coef"], self._parameters(*self._test_errors())
         low, high = np.moveaxis(self._interval(estimate, errors, level), -1, 0)
         with np.errstate(divide="ignore", invalid="ignore"):
             tests = {"statistic": estimate / errors, "p_value": self._p_values(estimate, errors)}
-        return columns | {"stderr": stderr} | tests | {"low": low, "high": high}
+        return columns | {"stderr": self._errors} | tests | {"low": low, "high": high}
+
+    @property
+    def _errors(self) -> Floats:
+        return self._parameters(self.intercept_stderr, self.stderr)
 
     @property
     def _has_errors(self) -> bool:

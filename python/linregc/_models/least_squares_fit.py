@@ -225,7 +225,6 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
             features = tables.skipping(features, np.flatnonzero(absent))
             if weight is not None and weight.rows == features.rows:
                 weight = weight._replace(skipped=features.skipped)
-        if absent.any():
             spread = np.full_like(centre, np.nan)
             if not absent.all():
                 spread[~absent] = _linregc.prediction_stderr(self, features, weight)

@@ -128,9 +128,8 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
             raise ValueError(
                 "the test involves coefficients without standard errors; summary() says why"
             )
-        differences = R @ self._parameters(self.intercept, self.coef).ravel() - restricted_values(
-            q, R
-        )
+        values = restricted_values(q, R)
+        differences = R @ self._parameters(self.intercept, self.coef).ravel() - values
         stored = np.zeros((len(R), self._root.shape[2]))
         stored[:, self._stored_places] = R
         return self._joint_test(
@@ -153,10 +152,7 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
 
     @property
     def _known(self) -> NDArray[np.bool_]:
-        known: NDArray[np.bool_] = ~np.isnan(
-            self._parameters(self.intercept_stderr, self.stderr)
-        ).ravel()
-        return known
+        return ~np.isnan(self._errors).ravel()
 
     @property
     def _stored_places(self) -> NDArray[np.int64]:

@@ -39,9 +39,8 @@ def logistic_summary(fit: Any, level: float) -> Summary:
         f"AIC {fit.aic:.6g}, BIC {fit.bic:.6g}",
         *[f"Standard errors: {_kind_of_errors(fit)}"] * (not fit.alpha),
     ]
-    notes = ["Each feature's coefficients sum to zero over the classes."] * many + _shared_notes(
-        fit
-    )
+    notes = ["Each feature's coefficients sum to zero over the classes."] * many
+    notes += _shared_notes(fit)
     if fit.separated:
         notes.append(
             f"Separated by: {_listed(fit, fit.separating_columns)}. The likelihood has no "
@@ -103,7 +102,6 @@ def _facts(fit: Any) -> list[str]:
 
 
 def _notes(fit: Any) -> list[str]:
-    errors = fit._parameters(fit.intercept_stderr, fit.stderr)
     dependent = [j + fit._has_intercept for j in fit.dependent_columns]
     notes = _shared_notes(fit)
     if fit.iterations:
@@ -115,7 +113,7 @@ def _notes(fit: Any) -> list[str]:
         notes.append("The rank counts the coefficients above 0. They have no standard errors.")
     elif fit.degrees_of_freedom == 0 and not fit.alpha:
         notes.append("There are no residual degrees of freedom, so standard errors are unknown.")
-    elif fit._negative_rows and np.isnan(np.delete(errors, dependent, axis=1)).any():
+    elif fit._negative_rows and np.isnan(np.delete(fit._errors, dependent, axis=1)).any():
         notes.append("A two-way variance came out negative, as it can with few clusters.")
     return notes
 
