@@ -10,16 +10,7 @@ import numpy as np
 
 from .. import _input, _linregc, _progress
 from .._input.views import Floats, Table
-from .._storage.fields import (
-    Count,
-    Damaged,
-    Fields,
-    Flag,
-    Names,
-    Numbers,
-    Record,
-    Sizes,
-)
+from .._storage.fields import Count, Damaged, Fields, Flag, Names, Numbers, Record, Sizes
 from .._storage.saved import Saved, load
 from .._storage.schema import Orders, Terms, require_named_by
 from .lasso import LassoFit, lasso_fit, net_attributes

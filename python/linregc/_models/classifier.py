@@ -10,11 +10,7 @@ from numpy.typing import NDArray
 
 from .. import _input, _linregc, _progress, _warnings
 from .._input.views import Floats, Table
-from .._storage.fields import (
-    Count,
-    Labels,
-    Sizes,
-)
+from .._storage.fields import Count, Labels, Sizes
 from .fit import Fit, linear_scores
 from .history import IterativeFit, starting_weights
 

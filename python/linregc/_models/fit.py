@@ -11,15 +11,7 @@ from .._input import frames
 from .._input.schema import Schema
 from .._input.training import is_chosen
 from .._input.views import Floats
-from .._storage.fields import (
-    Count,
-    Damaged,
-    Fields,
-    Names,
-    Numbers,
-    Record,
-    Sizes,
-)
+from .._storage.fields import Count, Damaged, Fields, Names, Numbers, Record, Sizes
 from .._storage.saved import Saved
 from .._storage.schema import Terms, require_named_by
 

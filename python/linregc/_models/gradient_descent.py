@@ -5,12 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _input, _linregc, _progress, _warnings
-from .._storage.fields import (
-    Count,
-    Names,
-    Numbers,
-    Word,
-)
+from .._storage.fields import Count, Names, Numbers, Word
 from .fit import RegressionFit
 from .history import IterativeFit, starting_weights
 

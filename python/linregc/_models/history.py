@@ -10,14 +10,7 @@ from numpy.typing import NDArray
 from .. import _input, _linregc
 from .._input import frames
 from .._input.views import Floats
-from .._storage.fields import (
-    Damaged,
-    Flag,
-    Numbers,
-    Positions,
-    Record,
-    Sizes,
-)
+from .._storage.fields import Damaged, Flag, Numbers, Positions, Record, Sizes
 from .fit import Fit, Predictor
 
 
