@@ -1,4 +1,4 @@
-"""All four algorithms, on real data that ships with scikit-learn, each beside its nearest match."""
+"""Regressions and classifiers on data that ships with scikit-learn, beside its nearest models."""
 
 from __future__ import annotations
 

@@ -356,7 +356,7 @@ def inf_in_x():
 
 @_in(BAD)
 def inf_in_first_cell():
-    """CAUTION: np.linalg.lstsq(np.c_[X, ones], y) did not return on this."""
+    """np.linalg.lstsq may never return on this."""
     X, y, _ = baseline()
     X[0, 0] = np.inf
     return X, y, None

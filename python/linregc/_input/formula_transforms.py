@@ -76,18 +76,18 @@ def compute(
         transformed.append(found._replace(values=values))
         return values
 
-    helpers = {"__builtins__": {}, "<listed>": _listed, "<call>": call, "<operate>": _operate}
+    routes = {"__builtins__": {}, "<listed>": _listed, "<call>": call, "<operate>": _operate}
     with np.errstate(all="ignore"):
-        value = eval(_compiled(tree), {**scope, **helpers})
+        value = eval(_compiled(tree), {**scope, **routes})
     return transformed[-1] if transformed and transformed[-1].values is value else _unpack(value)
 
 
 @lru_cache(maxsize=1024)
 def _compiled(tree: ast.expr) -> Any:
-    """The expression, with its calls and its operators passed through the helpers of `compute`."""
+    """The expression, with its calls and its operators passed through the routes of `compute`."""
 
-    def through(helper: str, label: str, *arguments: ast.expr) -> ast.Call:
-        return ast.Call(ast.Name(helper, ast.Load()), [ast.Constant(label), *arguments], [])
+    def through(route: str, label: str, *arguments: ast.expr) -> ast.Call:
+        return ast.Call(ast.Name(route, ast.Load()), [ast.Constant(label), *arguments], [])
 
     class Route(ast.NodeTransformer):
         def visit(self, node: ast.AST) -> Any:

@@ -1,4 +1,4 @@
-"""Finds the columns of pandas, Polars and Arrow data. Only keys and labels need narwhals."""
+"""Finds the columns of pandas, Polars and Arrow data. Reading features needs no narwhals."""
 
 from __future__ import annotations
 

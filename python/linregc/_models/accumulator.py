@@ -237,7 +237,7 @@ class Accumulator(Saved, kind="accumulator"):
             moments.flat and targets > 1
         ):
             raise Damaged("its names or its targets do not agree with its state")
-        current = _linregc.merge_states(moments.state, _linregc.empty_state())  # in today's layout
+        current = _linregc.merge_states(moments.state, _linregc.empty_state())  # in the new layout
         return cls._of(moments._replace(state=current))
 
 

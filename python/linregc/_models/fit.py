@@ -1,4 +1,4 @@
-"""What every fit has in common, and what the two regressions add."""
+"""What every fit has in common, and what a regression adds."""
 
 from __future__ import annotations
 
