@@ -4,6 +4,8 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 
+from .exact import eliminate
+
 
 def newton(X, y, w, alpha, fit_intercept, start, steps, solve=np.linalg.solve):
     """Each class but the first has a row of parameters, the intercept first, against that class."""
@@ -34,11 +36,7 @@ def centred(theta):
 
 
 def _eliminate(A, b):
-    A = np.column_stack([A, b])
-    for k in range(len(A)):
-        A[k] = A[k] / A[k, k]
-        A -= np.outer(A[:, k] * (np.arange(len(A)) != k).astype(int), A[k])
-    return A[:, -1]
+    return eliminate(A, b[:, None])[0][:, 0]
 
 
 def precisely(X, y, w, alpha, fit_intercept, near):
