@@ -160,6 +160,12 @@ def test_a_weight_counts_as_so_many_rows():
         assert fit.bic == pytest.approx(repeated.bic)
 
 
+def test_a_null_label_is_named_by_its_own_row_after_rows_of_no_weight():
+    y, w = [np.nan, 1, 0, 1, 0, np.nan], [0, 0, 1, 1, 1, 1]
+    with pytest.raises(ValueError, match="y has NaN or a null at row 5"):
+        logistic(range(6), y, sample_weight=w)
+
+
 def test_dependent_columns_share_their_coefficient_by_the_least_norm():
     X, y, _ = sample()
     plain = logistic(X, y)

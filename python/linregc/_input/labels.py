@@ -33,7 +33,9 @@ def read(
     used = column[kept] if len(skipped) else column
     nulls = keys.find_nulls(used)
     if nulls is not None:
-        raise keys.null_error("y", nulls)
+        in_all_rows = np.zeros(len(column), bool)
+        in_all_rows[kept] = nulls
+        raise keys.null_error("y", in_all_rows)
     rows = np.arange(len(column))[kept] if len(skipped) else None
     found: NDArray[np.integer]
     if classes is None and not many:
