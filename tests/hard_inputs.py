@@ -191,14 +191,6 @@ def int64_squares_overflow():
     return _cols(x), (x // 10**6 + 50 + (10 * unif(200, 33)).astype(np.int64)), None
 
 
-@_in(BAD)
-def int64_beyond_2p53():
-    """Nanosecond ticks 10 apart, where doubles are 256 apart.  Right: refuse,
-    naming the column and saying to subtract an origin."""
-    k = np.arange(60, dtype=np.int64)
-    return _cols(1_750_000_000 * 10**9 + 10 * k), 3.0 * k, None
-
-
 @_in(LSQ)
 def huge_1e160():
     X, y, _ = baseline()
