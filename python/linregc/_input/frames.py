@@ -1,4 +1,4 @@
-"""Finds the columns of pandas, Polars and Arrow data. Only keys and labels need narwhals."""
+"""Finds the columns of pandas, Polars and Arrow data. Reading features needs no narwhals."""
 
 from __future__ import annotations
 
@@ -114,10 +114,6 @@ def wrap(data: Any, name: str) -> Any:
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"{name} is a lazy frame; collect it first")
     return frame if isinstance(frame, nw.DataFrame | nw.Series) else None
-
-
-def is_series(frame: Any) -> bool:
-    return len(frame.shape) == 1
 
 
 def series_name(series: Any) -> str | None:

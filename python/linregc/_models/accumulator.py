@@ -10,16 +10,7 @@ import numpy as np
 
 from .. import _input, _linregc, _progress
 from .._input.views import Floats, Table
-from .._storage.fields import (
-    Count,
-    Damaged,
-    Fields,
-    Flag,
-    Names,
-    Numbers,
-    Record,
-    Sizes,
-)
+from .._storage.fields import Count, Damaged, Fields, Flag, Names, Numbers, Record, Sizes
 from .._storage.saved import Saved, load
 from .._storage.schema import Orders, Terms, require_named_by
 from .lasso import LassoFit, lasso_fit, net_attributes
@@ -246,7 +237,7 @@ class Accumulator(Saved, kind="accumulator"):
             moments.flat and targets > 1
         ):
             raise Damaged("its names or its targets do not agree with its state")
-        current = _linregc.merge_states(moments.state, _linregc.empty_state())  # in today's layout
+        current = _linregc.merge_states(moments.state, _linregc.empty_state())  # in the new layout
         return cls._of(moments._replace(state=current))
 
 
