@@ -67,10 +67,8 @@ linregc_status linregc_accumulator_solve(const linregc_accumulator* accumulator,
 linregc_status linregc_accumulator_lasso(const linregc_accumulator* accumulator,
                                          const linregc_lasso_options* options, linregc_fit* fit,
                                          linregc_message* message) {
-  return guarded(message, [&] {
-    Result result(fit);
-    const auto from = complete("options", options, linregc_lasso_init);
-    return result.store(required("accumulator", accumulator)->lasso(lasso_options(from)));
+  return run_fit(options, linregc_lasso_init, fit, message, [&](const auto& from) {
+    return required("accumulator", accumulator)->lasso(lasso_options(from));
   });
 }
 

@@ -94,9 +94,7 @@ void linregc_pocket_init(linregc_classifier_options* options, size_t size) {
 linregc_status linregc_gradient_descent(linregc_matrix X, linregc_matrix y,
                                         const linregc_gradient_descent_options* options,
                                         linregc_fit* fit, linregc_message* message) {
-  return guarded(message, [&] {
-    Result result(fit);
-    const auto from = complete("options", options, linregc_gradient_descent_init);
+  return run_fit(options, linregc_gradient_descent_init, fit, message, [&](const auto& from) {
     GradientDescentOptions to;
     set_regression_options(to, from);
     if (from.learning_rate != 0) to.learning_rate = from.learning_rate;
@@ -105,45 +103,38 @@ linregc_status linregc_gradient_descent(linregc_matrix X, linregc_matrix y,
     to.history = from.history != 0;
     to.loss_threshold = from.loss_threshold;
     to.init = init_of(from, X.cols, y.cols);
-    return result.store(gradient_descent(view_of("X", X, from.column_names), view_of("y", y), to));
+    return gradient_descent(view_of("X", X, from.column_names), view_of("y", y), to);
   });
 }
 
 linregc_status linregc_perceptron(linregc_matrix X, linregc_matrix y,
                                   const linregc_classifier_options* options, linregc_fit* fit,
                                   linregc_message* message) {
-  return guarded(message, [&] {
-    Result result(fit);
-    const auto from = complete("options", options, linregc_perceptron_init);
+  return run_fit(options, linregc_perceptron_init, fit, message, [&](const auto& from) {
     if (from.refine != 0) throw InputError("refine is an option of pocket, not of the perceptron");
     PerceptronOptions to;
     set_classifier_options(to, from, X.cols);
     to.history = from.history != 0;
     if (from.max_epochs != -1) to.max_epochs = from.max_epochs;
-    return result.store(perceptron(view_of("X", X, from.column_names), view_of("y", y), to));
+    return perceptron(view_of("X", X, from.column_names), view_of("y", y), to);
   });
 }
 
 linregc_status linregc_pocket(linregc_matrix X, linregc_matrix y,
                               const linregc_classifier_options* options, linregc_fit* fit,
                               linregc_message* message) {
-  return guarded(message, [&] {
-    Result result(fit);
-    const auto from = complete("options", options, linregc_pocket_init);
-    return result.store(pocket(view_of("X", X, from.column_names), view_of("y", y),
-                               pocket_options(from, X.cols, 2)));
+  return run_fit(options, linregc_pocket_init, fit, message, [&](const auto& from) {
+    return pocket(view_of("X", X, from.column_names), view_of("y", y),
+                  pocket_options(from, X.cols, 2));
   });
 }
 
 linregc_status linregc_pocket_one_vs_rest(linregc_matrix X, linregc_matrix y, int64_t classes,
                                           const linregc_classifier_options* options,
                                           linregc_fit* fit, linregc_message* message) {
-  return guarded(message, [&] {
-    Result result(fit);
-    const auto from = complete("options", options, linregc_pocket_init);
-    return result.store(
-        stacked(pocket_one_vs_rest(view_of("X", X, from.column_names), view_of("y", y), classes,
-                                   pocket_options(from, X.cols, classes))));
+  return run_fit(options, linregc_pocket_init, fit, message, [&](const auto& from) {
+    return stacked(pocket_one_vs_rest(view_of("X", X, from.column_names), view_of("y", y), classes,
+                                      pocket_options(from, X.cols, classes)));
   });
 }
 

@@ -20,11 +20,8 @@ template <class Solve>
 linregc_status fit_with(const Solve& solve, const linregc_matrix& X, const linregc_matrix& y,
                         const linregc_lasso_options* options, linregc_fit* fit,
                         linregc_message* message) {
-  return guarded(message, [&] {
-    Result result(fit);
-    const auto from = complete("options", options, linregc_lasso_init);
-    return result.store(
-        solve(view_of("X", X, from.column_names), view_of("y", y), path_options(from)));
+  return run_fit(options, linregc_lasso_init, fit, message, [&](const auto& from) {
+    return solve(view_of("X", X, from.column_names), view_of("y", y), path_options(from));
   });
 }
 

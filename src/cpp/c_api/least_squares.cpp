@@ -14,9 +14,7 @@ void linregc_least_squares_init(linregc_least_squares_options* options, size_t s
 linregc_status linregc_least_squares(linregc_matrix X, linregc_matrix y,
                                      const linregc_least_squares_options* options, linregc_fit* fit,
                                      linregc_message* message) {
-  return guarded(message, [&] {
-    Result result(fit);
-    const auto from = complete("options", options, linregc_least_squares_init);
+  return run_fit(options, linregc_least_squares_init, fit, message, [&](const auto& from) {
     LeastSquaresOptions to;
     set_regression_options(to, from);
     to.covariance = enum_of<Covariance>(from.covariance);
@@ -25,7 +23,7 @@ linregc_status linregc_least_squares(linregc_matrix X, linregc_matrix y,
     to.lags = from.lags;
     to.cluster = keys_of("cluster", from.cluster);
     to.absorb = keys_of("absorb", from.absorb);
-    return result.store(least_squares(view_of("X", X, from.column_names), view_of("y", y), to));
+    return least_squares(view_of("X", X, from.column_names), view_of("y", y), to);
   });
 }
 
@@ -39,18 +37,15 @@ void linregc_ridge_cv_init(linregc_ridge_cv_options* options, size_t size) {
 linregc_status linregc_ridge_cv(linregc_matrix X, linregc_matrix y,
                                 const linregc_ridge_cv_options* options, linregc_fit* fit,
                                 linregc_message* message) {
-  return guarded(message, [&] {
-    Result result(fit);
-    const auto from = complete("options", options, linregc_ridge_cv_init);
+  return run_fit(options, linregc_ridge_cv_init, fit, message, [&](const auto& from) {
     RidgeCvOptions to;
     set_run_options(to, from);
     set_folds(to, from.folds);
     to.sample_weight = view_of("sample_weight", from.sample_weight);
     to.fit_intercept = from.fit_intercept != 0;
     const MatrixView features = view_of("X", X, from.column_names);
-    if (from.alphas == nullptr)
-      return result.store(ridge_cv_on_grid(features, view_of("y", y), to));
+    if (from.alphas == nullptr) return ridge_cv_on_grid(features, view_of("y", y), to);
     const std::vector<double> alphas = vector_of("alphas", from.alphas, from.n_alphas);
-    return result.store(ridge_cv(features, view_of("y", y), alphas, to));
+    return ridge_cv(features, view_of("y", y), alphas, to);
   });
 }

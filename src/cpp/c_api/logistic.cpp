@@ -44,11 +44,8 @@ void linregc_logistic_init(linregc_logistic_options* options, size_t size) {
 linregc_status linregc_logistic(linregc_matrix X, linregc_matrix y,
                                 const linregc_logistic_options* options, linregc_fit* fit,
                                 linregc_message* message) {
-  return guarded(message, [&] {
-    Result result(fit);
-    const auto from = complete("options", options, linregc_logistic_init);
-    return result.store(
-        logistic(view_of("X", X, from.column_names), view_of("y", y), translated(from)));
+  return run_fit(options, linregc_logistic_init, fit, message, [&](const auto& from) {
+    return logistic(view_of("X", X, from.column_names), view_of("y", y), translated(from));
   });
 }
 
@@ -77,17 +74,15 @@ linregc_status linregc_logistic_in_parts(const linregc_accumulator* accumulator,
                                          int64_t parts, linregc_ask ask,
                                          const linregc_logistic_options* options, linregc_fit* fit,
                                          linregc_message* message) {
-  return guarded(message, [&] {
-    Result result(fit);
-    const auto from = complete("options", options, linregc_logistic_init);
+  return run_fit(options, linregc_logistic_init, fit, message, [&](const auto& from) {
     const Accumulator& sums = *required("accumulator", accumulator);
     required("ask", ask);
     if (parts < 1) throw InputError("parts must be at least 1");
     const auto answers = [&](const std::vector<double>& request) {
       return ask_each_part(request, sums.features(), parts, ask, from.user);
     };
-    return result.store(logistic_in_parts(sums.export_state(), classes, answers, from.column_names,
-                                          translated(from)));
+    return logistic_in_parts(sums.export_state(), classes, answers, from.column_names,
+                             translated(from));
   });
 }
 

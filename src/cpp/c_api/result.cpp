@@ -162,7 +162,7 @@ Result::Result(linregc_fit* fit) : given_(required("fit", fit)) {
 }
 
 template <class Fit>
-std::string Result::hand_over(Fit fit) {
+std::string Result::store(Fit fit) {
   std::string warning = warning_of(fit);
   const auto kept = std::make_shared<const Fit>(std::move(fit));
   if (whole_.details != nullptr) {
@@ -180,13 +180,13 @@ std::string Result::hand_over(Fit fit) {
   return warning;
 }
 
-std::string Result::store(LeastSquaresFit fit) { return hand_over(std::move(fit)); }
-std::string Result::store(RidgeCvFit fit) { return hand_over(std::move(fit)); }
-std::string Result::store(LassoFit fit) { return hand_over(std::move(fit)); }
-std::string Result::store(LassoCvFit fit) { return hand_over(std::move(fit)); }
-std::string Result::store(LogisticFit fit) { return hand_over(std::move(fit)); }
-std::string Result::store(GradientDescentFit fit) { return hand_over(std::move(fit)); }
-std::string Result::store(ClassifierFit fit) { return hand_over(std::move(fit)); }
+template std::string Result::store(LeastSquaresFit);
+template std::string Result::store(RidgeCvFit);
+template std::string Result::store(LassoFit);
+template std::string Result::store(LassoCvFit);
+template std::string Result::store(LogisticFit);
+template std::string Result::store(GradientDescentFit);
+template std::string Result::store(ClassifierFit);
 
 }  // namespace linregc::c_api
 

@@ -10,21 +10,23 @@ class Result {
  public:
   explicit Result(linregc_fit* fit);
 
-  // Each returns the fit's warning.
-  std::string store(LeastSquaresFit fit);
-  std::string store(RidgeCvFit fit);
-  std::string store(LassoFit fit);
-  std::string store(LassoCvFit fit);
-  std::string store(LogisticFit fit);
-  std::string store(GradientDescentFit fit);
-  std::string store(ClassifierFit fit);
+  // Returns the fit's warning. result.cpp lists the kinds of fit.
+  template <class Fit>
+  std::string store(Fit fit);
 
  private:
-  template <class Fit>
-  std::string hand_over(Fit fit);
-
   linregc_fit* given_;
   linregc_fit whole_;
 };
+
+// The recipe of every fit: stores what solve(the caller's options, completed) returns.
+template <class Options, class Solve>
+linregc_status run_fit(const Options* options, void (*init)(Options*, std::size_t),
+                       linregc_fit* fit, linregc_message* message, const Solve& solve) {
+  return guarded(message, [&] {
+    Result result(fit);
+    return result.store(solve(complete("options", options, init)));
+  });
+}
 
 }  // namespace linregc::c_api
