@@ -1,4 +1,4 @@
-// Logistic regression: in one call, over partitions, and its predictions.
+// Logistic regression: in one call, and over partitions.
 #include "bindings/bridge.hpp"
 
 namespace linregc::bindings {
@@ -78,35 +78,12 @@ py::array pass_over(py::handle X, py::handle y, py::handle sample_weight, py::ha
       [&] { return logistic_pass(data.X.view, data.y.view, data.weights.view, wanted, options); }));
 }
 
-py::array probabilities(py::handle coef, py::handle intercept, py::handle X, const Options& given) {
-  const LinearModel model = to_model(coef, intercept);
-  const Borrowed features(X);
-  const RunOptions options = interruptible(Py_None, given.threads());
-  const auto missing = static_cast<Missing>(given.choice("missing", {"raise", "nan"}));
-  py::array_t<double> values({features.view.rows, std::max<Index>(2, model.targets())});
-  double* out = values.mutable_data();
-  without_gil([&] { predict_probabilities(model, features.view, out, options, missing); });
-  return std::move(values);
-}
-
-py::tuple log_loss_and_error(py::handle coef, py::handle intercept, py::handle X, py::handle y) {
-  const LinearModel model = to_model(coef, intercept);
-  const Borrowed features(X);
-  const Borrowed labels(y);
-  const RunOptions options = interruptible();
-  const ClassScore score =
-      without_gil([&] { return evaluate_classes(model, features.view, labels.view, options); });
-  return py::make_tuple(score.log_loss, score.error);
-}
-
 }  // namespace
 
 void bind_logistic(py::module_& module) {
   module.def("logistic", &fit_logistic);
   module.def("logistic_in_parts", &fit_in_parts);
   module.def("logistic_pass", &pass_over);
-  module.def("probabilities", &probabilities);
-  module.def("log_loss_and_error", &log_loss_and_error);
 }
 
 }  // namespace linregc::bindings

@@ -3,14 +3,17 @@
 namespace linregc::bindings {
 namespace {
 
+// `function` writes a column for each target, and at least `min_columns`.
+template <auto function, Index min_columns>
 py::array predictions(py::handle coef, py::handle intercept, py::handle X, const Options& given) {
   const LinearModel model = to_model(coef, intercept);
   const Borrowed features(X);
   const RunOptions options = interruptible(py::none(), given.threads());
   const auto missing = static_cast<Missing>(given.choice("missing", {"raise", "nan"}));
-  py::array_t<double> values({features.view.rows - features.view.skipped_count, model.targets()});
+  py::array_t<double> values(
+      {features.view.rows - features.view.skipped_count, std::max(min_columns, model.targets())});
   double* out = values.mutable_data();
-  without_gil([&] { predict(model, features.view, out, options, missing); });
+  without_gil([&] { function(model, features.view, out, options, missing); });
   return std::move(values);
 }
 
@@ -26,21 +29,32 @@ auto label_error_curve(const LinearModel& steps, const MatrixView& X, const Matr
   return misclassification_curve(steps, {0, 1}, X, y, options);
 }
 
-// Binds function(model, X, y, options) as f(coef, intercept, X, y).
 template <auto function>
-py::array against(py::handle coef, py::handle intercept, py::handle X, py::handle y) {
+auto evaluated(py::handle coef, py::handle intercept, py::handle X, py::handle y) {
   const LinearModel model = to_model(coef, intercept);
   const Borrowed features(X);
   const Borrowed targets(y);
   const RunOptions options = interruptible();
-  return to_array(
-      without_gil([&] { return function(model, features.view, targets.view, options); }));
+  return without_gil([&] { return function(model, features.view, targets.view, options); });
+}
+
+// Binds function(model, X, y, options) as f(coef, intercept, X, y).
+template <auto function>
+py::array against(py::handle coef, py::handle intercept, py::handle X, py::handle y) {
+  return to_array(evaluated<function>(coef, intercept, X, y));
+}
+
+py::tuple log_loss_and_error(py::handle coef, py::handle intercept, py::handle X, py::handle y) {
+  const ClassScore score = evaluated<evaluate_classes>(coef, intercept, X, y);
+  return py::make_tuple(score.log_loss, score.error);
 }
 
 }  // namespace
 
 void bind_predict(py::module_& module) {
-  module.def("predict", &predictions);
+  module.def("predict", &predictions<predict, 0>);
+  module.def("probabilities", &predictions<predict_probabilities, 2>);
+  module.def("log_loss_and_error", &log_loss_and_error);
   module.def("error_and_r2", &against<error_and_r2>);
   module.def("squared_error_curve", &against<squared_error_curve>);
   module.def("misclassification_curve", &against<label_error_curve>);
