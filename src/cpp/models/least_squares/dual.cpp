@@ -47,6 +47,16 @@ std::vector<double> Dual::diagonal(double alpha) const {
   return diagonal;
 }
 
+Cholesky Dual::factor(double alpha, double tolerance, Precision precision,
+                      Cholesky::Inverse inverse, Job& job) const {
+  const SymmetricMatrix system = matrix(alpha);
+  const std::vector<double> added = diagonal(alpha);
+  RankTest test = RankTest::of(system, tolerance);
+  for (Index i = 0; i < system.rows(); ++i)
+    test.norm[i] = std::sqrt(std::max(0.0, system.diagonal(i).hi + added[i]));
+  return {system, test, precision, job, added, inverse};
+}
+
 std::vector<DD> Dual::relative(const std::vector<DD>& values) const {
   std::vector<DD> chosen(rows.size());
   for (Index i = 0; i < length(rows); ++i)

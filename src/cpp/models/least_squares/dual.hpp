@@ -5,7 +5,7 @@
 // heaviest row, whose own amount drops out.
 #pragma once
 
-#include "linalg/matrix.hpp"
+#include "linalg/cholesky.hpp"
 
 namespace linregc {
 
@@ -19,6 +19,8 @@ class Dual {
   [[nodiscard]] SymmetricMatrix matrix(double alpha) const;
   [[nodiscard]] std::vector<double> diagonal(double alpha) const;
   [[nodiscard]] std::vector<DD> relative(const std::vector<DD>& values) const;
+  [[nodiscard]] Cholesky factor(double alpha, double tolerance, Precision precision,
+                                Cholesky::Inverse inverse, Job& job) const;
   // The residuals that these amounts stand for, relative to the heaviest row's.
   [[nodiscard]] std::vector<DD> residuals(const std::vector<DD>& amount, double alpha) const;
 

@@ -274,12 +274,8 @@ class ByRows final : public ByRefitting {
   // inverse.
   void leave_each_out(const Dual& dual, double alpha, double* sums) {
     const double penalty = penalty_for(alpha);
-    const SymmetricMatrix matrix = dual.matrix(penalty);
-    const std::vector<double> diagonal = dual.diagonal(penalty);
-    RankTest test = RankTest::of(matrix, kSearchTolerance);
-    for (Index i = 0; i < matrix.rows(); ++i)
-      test.norm[i] = std::sqrt(std::max(0.0, matrix.diagonal(i).hi + diagonal[i]));
-    const Cholesky factor(matrix, test, Precision::double_double, job_, diagonal);
+    const Cholesky factor = dual.factor(penalty, kSearchTolerance, Precision::double_double,
+                                        Cholesky::Inverse::wanted, job_);
     if (!factor.dependent.empty() || (penalty == 0 && alpha > 0)) return;
     const Index size = factor.rank();
     std::vector<double> inverse(size + 1);  // the last is the heaviest row's

@@ -149,7 +149,8 @@ class DualRidge {
             const WideRows& rows, bool fit_intercept, double alpha, Job& job)
       : dual_(products, chosen(space, rows, fit_intercept), weights, fit_intercept),
         alpha_(alpha),
-        factor_(factored(job)) {}
+        factor_(dual_.factor(alpha, kFloat64RankOnlyTolerance, Precision::float64,
+                             Cholesky::Inverse::unwanted, job)) {}
 
   [[nodiscard]] bool is_solvable() const { return factor_.dependent.empty(); }
 
@@ -176,15 +177,6 @@ class DualRidge {
     if (fit_intercept) all.push_back(rows.heaviest());
     std::sort(all.begin(), all.end());
     return all;
-  }
-
-  Cholesky factored(Job& job) const {
-    const SymmetricMatrix matrix = dual_.matrix(alpha_);
-    const std::vector<double> diagonal = dual_.diagonal(alpha_);
-    RankTest test = RankTest::of(matrix, kFloat64RankOnlyTolerance);
-    for (Index i = 0; i < matrix.rows(); ++i)
-      test.norm[i] = std::sqrt(matrix.diagonal(i).hi + diagonal[i]);
-    return {matrix, test, Precision::float64, job, diagonal, Cholesky::Inverse::unwanted};
   }
 
   Dual dual_;
