@@ -178,6 +178,8 @@ std::vector<Index> FoldData::training(Index fold) const {
   return rows;
 }
 
+ChosenRows FoldData::training_rows(Index fold) const { return {data_, listed(training(fold))}; }
+
 double FoldData::held_out_squares(Index fold, const LinearModel& model, Index which,
                                   Index target) const {
   const std::vector<Index> rows = held_out(fold);

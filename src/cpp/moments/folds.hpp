@@ -63,6 +63,7 @@ class FoldData {
   // Those of positive weight.
   [[nodiscard]] std::vector<Index> held_out(Index fold) const;
   [[nodiscard]] std::vector<Index> training(Index fold) const;
+  [[nodiscard]] ChosenRows training_rows(Index fold) const;
   [[nodiscard]] double weight_of(Index row) const {
     return times_two_to(data_.weight(row), -weight_exponent_);
   }

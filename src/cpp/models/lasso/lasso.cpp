@@ -107,8 +107,7 @@ LassoCvFit by_rows(const Dataset& data, const FoldRows& rows, const Net& net,
   static_cast<LassoFit&>(fit) = path_of(data, net, choose_alphas, job);
   Matrix<double> squares(rows.count(), length(fit.alphas));
   for (Index f = 0; f < rows.count(); ++f) {
-    const std::vector<Index> others = folds.training(f);
-    const ChosenRows training(data, {length(others), [&](Index i) { return others[i]; }});
+    const ChosenRows training = folds.training_rows(f);
     const LassoFit path =
         path_of(training.data, net, [&](double /*zeroing*/) { return fit.alphas; }, job);
     job.parallel_for(length(fit.alphas), data.X.entries(), [&](Index a) {

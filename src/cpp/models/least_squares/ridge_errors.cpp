@@ -121,8 +121,7 @@ class ByRefitting : public RidgeErrors {
 
   double refitted_squares(Index fold, double alpha) {
     job_.checkpoint();
-    const std::vector<Index> others = folds_.training(fold);
-    const ChosenRows training(data_, {length(others), [&](Index i) { return others[i]; }});
+    const ChosenRows training = folds_.training_rows(fold);
     const LeastSquaresFit fit = fit_least_squares(training.data, with_alpha(alpha), job_);
     require_representable(fit, data_.X);
     double sum = 0;
