@@ -43,10 +43,9 @@ DescentProblem::DescentProblem(const Dataset& data, const GradientDescentOptions
 
 void DescentProblem::find_constant() {
   const double one = 1;
-  LeastSquaresOptions regression;
-  regression.fit_intercept = false;
-  const LeastSquaresFit fit = fit_least_squares(
-      {data_.X, Design::constant(&one, data_.rows()), data_.weights}, regression, job_);
+  const LeastSquaresFit fit =
+      fit_least_squares({data_.X, Design::constant(&one, data_.rows()), data_.weights},
+                        ridge_options(0, false), job_);
   // A constant that is the small difference of large columns would cost the coefficients their
   // digits.
   double terms = 0;
@@ -76,9 +75,7 @@ double DescentProblem::extra_curvature() const {
 
 const LeastSquaresFit& DescentProblem::best() {
   if (!best_) {
-    LeastSquaresOptions regression;
-    regression.alpha = options_.alpha;
-    regression.fit_intercept = fit_intercept;
+    const LeastSquaresOptions regression = ridge_options(options_.alpha, fit_intercept);
     best_ = loss->moments() != nullptr ? fit_moments(*loss->moments(), nullptr, regression, job_)
                                        : fit_least_squares(data_, regression, job_);
   }

@@ -75,9 +75,7 @@ LeastSquaresFit Accumulator::solve(const SolveOptions& options) const {
   Job job(options);
   require_non_negative("alpha", options.alpha);
   require_rows(*this);
-  LeastSquaresOptions regression;
-  regression.alpha = options.alpha;
-  regression.fit_intercept = options.fit_intercept;
+  LeastSquaresOptions regression = ridge_options(options.alpha, options.fit_intercept);
   regression.positive = options.positive;
   LeastSquaresFit fit = options.positive ? non_negative_fit(nullptr, moments_.get(), options.alpha,
                                                             options.fit_intercept, job)

@@ -79,8 +79,7 @@ Influence influence(const MatrixView& X, const MatrixView& y, const RegressionOp
        {&result.residual, &result.leverage, &result.studentized, &result.cooks_distance})
     each->resize(data.rows() * y.cols);
   for (Index t = 0; t < y.cols; ++t) add_target(equations, solutions[t], data, result, job);
-  LeastSquaresOptions plain;
-  plain.fit_intercept = options.fit_intercept;
+  const LeastSquaresOptions plain = ridge_options(0, options.fit_intercept);
   if (const auto fit = describe_fit(equations, solutions, &data, plain, job))
     result.model = static_cast<const LinearModel&>(*fit);
   job.finish();

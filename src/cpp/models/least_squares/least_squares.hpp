@@ -8,6 +8,13 @@
 
 namespace linregc {
 
+inline LeastSquaresOptions ridge_options(double alpha, bool fit_intercept) {
+  LeastSquaresOptions options;
+  options.alpha = alpha;
+  options.fit_intercept = fit_intercept;
+  return options;
+}
+
 // The algorithm itself, in one precision. Empty if that is float64, and is not enough.
 std::optional<LeastSquaresFit> solve_normal_equations(const Dataset& data,
                                                       const LeastSquaresOptions& options,

@@ -110,10 +110,7 @@ RidgeCvFit search(const MatrixView& X, const MatrixView& y, const std::vector<do
   }
   static_cast<LeastSquaresFit&>(fit) = errors->fit(fit.alpha);
 
-  LeastSquaresOptions chosen;
-  chosen.alpha = fit.alpha;
-  chosen.fit_intercept = options.fit_intercept;
-  check_range_and_warn(fit, X, chosen);
+  check_range_and_warn(fit, X, ridge_options(fit.alpha, options.fit_intercept));
   job.finish();
   return fit;
 }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "linregc/least_squares.hpp"
+#include "models/least_squares/least_squares.hpp"
 #include "moments/folds.hpp"
 
 namespace linregc {
@@ -31,10 +32,7 @@ class RidgeErrors {
 
  protected:
   [[nodiscard]] LeastSquaresOptions with_alpha(double alpha) const {
-    LeastSquaresOptions regression;
-    regression.alpha = alpha;
-    regression.fit_intercept = fit_intercept_;
-    return regression;
+    return ridge_options(alpha, fit_intercept_);
   }
 
   const Dataset& data_;

@@ -46,8 +46,7 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
   Index first_weighted = 0;
   while (first_weighted < X.rows() && data.weight(first_weighted) == 0) ++first_weighted;
   require_some_weight(X.rows() - first_weighted);
-  regression_.alpha = options.alpha;
-  regression_.fit_intercept = options.fit_intercept;
+  regression_ = ridge_options(options.alpha, options.fit_intercept);
   regression_.covariance = options.covariance;
 
   const Index d = X.cols();

@@ -106,8 +106,7 @@ LinearModel starting_models(const Design& X, Index models,
   for (Index k = 0; k < models; ++k) {
     for (Index row = 0; row < X.rows(); ++row) targets[(k * X.rows()) + row] = sign(row, k);
   }
-  LeastSquaresOptions regression;
-  regression.fit_intercept = options.fit_intercept;
+  const LeastSquaresOptions regression = ridge_options(0, options.fit_intercept);
   LeastSquaresFit fit = fit_least_squares(
       {X, MatrixView(targets.data(), X.rows(), models, 1, X.rows()), {}}, regression, job);
   require_representable(fit, X);
