@@ -2,7 +2,6 @@
 
 #include "data/checks.hpp"
 #include "models/common/iteration.hpp"
-#include "models/common/predict.hpp"
 #include "models/least_squares/least_squares.hpp"
 
 namespace linregc {
@@ -36,55 +35,6 @@ TrainingSet::Errors errors_by_scores(const LinearModel& model, const Design& X,
 }
 
 }  // namespace
-
-Labels::Labels(const Design& X, const Design& y, const std::array<double, 2>* known) {
-  require_vector("y", y, X);
-  if (known != nullptr) {
-    classes = *known;
-  } else {
-    Index other = 0;
-    while (other < y.rows() && y(other) == y(0)) ++other;
-    require_finite_row("y", y, 0);
-    if (other == y.rows()) throw InputError("y has only one class; a classifier needs exactly two");
-    require_finite_row("y", y, other);
-    classes = {std::min(y(0), y(other)), std::max(y(0), y(other))};
-  }
-  signs.resize(y.rows());
-  const auto [negative, positive] = classes;
-  std::array<double, kernels::kBlockRows> values;
-  for (Index first = 0; first < y.rows(); first += kernels::kBlockRows) {
-    const Index count = std::min(kernels::kBlockRows, y.rows() - first);
-    y.read_column(first, count, 0, values.data());
-    std::int8_t* sign = &signs[first];
-    for (Index i = 0; i < count; ++i)
-      sign[i] = static_cast<std::int8_t>((values[i] == positive ? 1 : 0) -
-                                         (values[i] == negative ? 1 : 0));
-  }
-  const Index stray = std::find(signs.begin(), signs.end(), 0) - signs.begin();
-  if (stray == y.rows()) return;
-  require_finite_row("y", y, stray);
-  throw InputError(known != nullptr
-                       ? "y has a label at row " + std::to_string(y.source_row(stray)) +
-                             " that is not one of the model's two classes"
-                       : "y has more than two classes (a third at row " +
-                             std::to_string(y.source_row(stray)) +
-                             "); a classifier needs exactly two");
-}
-
-std::vector<double> error_rates(const LinearModel& steps, const Design& X, const Labels& labels,
-                                Job& job) {
-  std::vector<std::atomic<Index>> counts(steps.targets());
-  ScoreChunks(steps, X).for_each(
-      job, [&](Index /*chunk*/, Index first, Index count, Index step, const double* scores) {
-        Index wrong = 0;
-        for (Index i = 0; i < count; ++i) wrong += labels.is_wrong(first + i, scores[i]) ? 1 : 0;
-        counts[step] += wrong;
-      });
-  std::vector<double> rates(steps.targets());
-  for (Index step = 0; step < steps.targets(); ++step)
-    rates[step] = real(counts[step]) / real(X.rows());
-  return rates;
-}
 
 void require_classifier_options(const Design& X, const ClassifierOptions& options, Index models) {
   require_features(X);
@@ -182,24 +132,6 @@ ClassifierFit TrainingSet::fit_of(LinearModel model, Index error_count, History 
   ClassifierFit fit = classifier_fit(std::move(model), X, labels.classes, error_count);
   fit.history = std::move(history);
   return fit;
-}
-
-void classify(const LinearModel& model, const std::array<double, 2>& classes, const MatrixView& X,
-              double* out, const RunOptions& options) {
-  predict(model, X, out, options);
-  for (Index i = Design(X).rows() * model.targets(); i-- > 0;) out[i] = classes[out[i] > 0 ? 1 : 0];
-}
-
-std::vector<double> misclassification_curve(const LinearModel& steps,
-                                            const std::array<double, 2>& classes,
-                                            const MatrixView& X, const MatrixView& y,
-                                            const RunOptions& options) {
-  Job job(options);
-  require_features(X);
-  require_model_fits(steps, X);
-  std::vector<double> rates = error_rates(steps, X, Labels(X, y, &classes), job);
-  job.finish();
-  return rates;
 }
 
 }  // namespace linregc

@@ -1,0 +1,29 @@
+// Labels of two classes, and the rows that a model gets wrong.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <vector>
+
+#include "data/scores.hpp"
+
+namespace linregc {
+
+struct Labels {
+  // Finds the two classes in y, or, if they are given, checks that it holds no other.
+  Labels(const Design& X, const Design& y, const std::array<double, 2>* known = nullptr);
+
+  // As predicted, where a score of 0 is -1. PLA updates on that score whatever the label.
+  [[nodiscard]] bool is_wrong(Index row, double score) const {
+    return (score > 0) != (signs[row] > 0);
+  }
+
+  std::array<double, 2> classes{};
+  std::vector<std::int8_t> signs;
+};
+
+// The rows that each of the models in `steps` misclassifies, as a share of all.
+std::vector<double> error_rates(const LinearModel& steps, const Design& X, const Labels& labels,
+                                Job& job);
+
+}  // namespace linregc
