@@ -4,7 +4,6 @@
 
 #include "data/checks.hpp"
 #include "data/levels.hpp"
-#include "models/common/predict.hpp"
 #include "models/perceptron/one_vs_rest.hpp"
 #include "models/perceptron/pla_path.hpp"
 
@@ -215,14 +214,9 @@ std::vector<ClassifierFit> fits_of(const std::vector<Learner>& learners, const D
     all.intercept.push_back(model.intercept[0]);
   }
   require_representable(all, X);
-  std::vector<std::atomic<Index>> errors(learners.size());
-  ScoreChunks(all, X).for_each(
-      job, [&](Index /*chunk*/, Index first, Index count, Index k, const double* scores) {
-        Index wrong = 0;
-        for (Index i = 0; i < count; ++i)
-          wrong += (scores[i] > 0) != (problems.sign(first + i, k) > 0) ? 1 : 0;
-        errors[k] += wrong;
-      });
+  const std::vector<Index> errors = count_errors(
+      all, X, job,
+      [&](Index row, Index k, double score) { return (score > 0) != (problems.sign(row, k) > 0); });
   std::vector<ClassifierFit> fits;
   for (Index k = 0; k < length(learners); ++k) {
     fits.push_back(

@@ -43,13 +43,9 @@ Labels::Labels(const Design& X, const Design& y, const std::array<double, 2>* kn
 
 std::vector<double> error_rates(const LinearModel& steps, const Design& X, const Labels& labels,
                                 Job& job) {
-  std::vector<std::atomic<Index>> counts(steps.targets());
-  ScoreChunks(steps, X).for_each(
-      job, [&](Index /*chunk*/, Index first, Index count, Index step, const double* scores) {
-        Index wrong = 0;
-        for (Index i = 0; i < count; ++i) wrong += labels.is_wrong(first + i, scores[i]) ? 1 : 0;
-        counts[step] += wrong;
-      });
+  const std::vector<Index> counts = count_errors(
+      steps, X, job,
+      [&](Index row, Index /*step*/, double score) { return labels.is_wrong(row, score); });
   std::vector<double> rates(steps.targets());
   for (Index step = 0; step < steps.targets(); ++step)
     rates[step] = real(counts[step]) / real(X.rows());

@@ -22,6 +22,21 @@ struct Labels {
   std::vector<std::int8_t> signs;
 };
 
+// For each of the models, the number of rows where is_wrong(row, model, score). With `scores`,
+// those of a single model are kept there.
+template <class IsWrong>
+std::vector<Index> count_errors(const LinearModel& models, const Design& X, Job& job,
+                                const IsWrong& is_wrong, double* scores = nullptr) {
+  std::vector<std::atomic<Index>> counts(models.targets());
+  const auto add = [&](Index /*chunk*/, Index first, Index count, Index k, const double* values) {
+    Index wrong = 0;
+    for (Index i = 0; i < count; ++i) wrong += is_wrong(first + i, k, values[i]) ? 1 : 0;
+    counts[k] += wrong;
+  };
+  ScoreChunks(models, X).for_each(job, add, scores);
+  return {counts.begin(), counts.end()};
+}
+
 // The rows that each of the models in `steps` misclassifies, as a share of all.
 std::vector<double> error_rates(const LinearModel& steps, const Design& X, const Labels& labels,
                                 Job& job);

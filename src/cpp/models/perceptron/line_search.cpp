@@ -1,7 +1,5 @@
 #include "models/perceptron/line_search.hpp"
 
-#include "models/common/predict.hpp"
-
 namespace linregc {
 namespace {
 
@@ -33,16 +31,10 @@ LineSearch::LineSearch(const TrainingSet& training, LinearModel start, std::uint
 }
 
 Index LineSearch::score(const LinearModel& model, std::vector<double>& scores) const {
-  std::atomic<Index> errors{0};
-  const auto count = [&](Index /*chunk*/, Index first, Index rows, Index /*target*/,
-                         const double* values) {
-    Index wrong = 0;
-    for (Index i = 0; i < rows; ++i)
-      wrong += training_.labels.is_wrong(first + i, values[i]) ? 1 : 0;
-    errors += wrong;
+  const auto is_wrong = [&](Index row, Index /*model*/, double value) {
+    return training_.labels.is_wrong(row, value);
   };
-  ScoreChunks(model, training_.X).for_each(job_, count, scores.data());
-  return errors;
+  return count_errors(model, training_.X, job_, is_wrong, scores.data())[0];
 }
 
 // Crossings are first counted in buckets along the line. Only buckets that could hold the minimum
