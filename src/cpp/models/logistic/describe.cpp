@@ -1,6 +1,7 @@
 #include "models/logistic/describe.hpp"
 
 #include "inference/sandwich.hpp"
+#include "models/logistic/class_reader.hpp"
 
 namespace linregc {
 namespace {

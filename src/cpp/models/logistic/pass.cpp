@@ -2,6 +2,7 @@
 
 #include "data/checks.hpp"
 #include "data/residuals.hpp"
+#include "models/logistic/class_reader.hpp"
 #include "moments/cross_products.hpp"
 
 namespace linregc {
@@ -215,61 +216,6 @@ void add_curvatures(const Dataset& data, const PassRequest& request, const Matri
 
 }  // namespace
 
-ClassReader::ClassReader(const Split& split, const PassRequest& request)
-    : rows(split),
-      probability(request.classes(), kBlockRows, true),
-      data_(split.whole),
-      request_(request),
-      has_class_weights_(std::count(request.class_weight.begin(), request.class_weight.end(), 1.0) <
-                         request.classes()),
-      scales_(request.is_rough ? request.scaling.scales() : std::vector<double>()),
-      unscaled_(scales_.size()) {
-  class_weight.fill(1);
-  per_root.fill(1);
-}
-
-void ClassReader::write_combination(const DD* coef, double* out) {
-  if (request_.is_rough) {
-    for (Index j = 0; j < length(scales_); ++j) unscaled_[j] = coef[1 + j].hi * scales_[j];
-    data_.X.multiply(row_, count_, unscaled_.data(), coef[0].hi, out);
-    std::fill(out + count_, out + padded(), 0.0);
-    return;
-  }
-  rows.combine(coef, {out, low_.data()});
-  if (!data_.weighted()) return;
-  for (Index i = 0; i < block->count; ++i) out[i] *= per_root[i];
-}
-
-void ClassReader::write_scores(const Matrix<DD>& coef, const Panel& out) {
-  std::fill_n(out[0], padded(), 0.0);
-  for (Index a = 0; a < coef.rows(); ++a) write_combination(coef[a], out[a + 1]);
-}
-
-void ClassReader::read_weights() {
-  const Index count = count_;
-  data_.read_weights(row_, count, weight.data());
-  std::fill(weight.begin() + count, weight.begin() + padded(), 0.0);
-  if (data_.weighted()) {
-    const double scale = times_two_to(1.0, -request_.scaling.weight_exponent);
-    for (Index i = 0; i < count; ++i) weight[i] *= scale;
-    for (Index i = 0; i < count && block != nullptr; ++i)
-      per_root[i] = block->right.hi[i] == 0 ? 0 : 1 / block->right.hi[i];
-  }
-  for (Index i = 0; i < count && has_class_weights_; ++i)
-    weight[i] *= class_weight[i] = request_.class_weight[class_of(i)];
-}
-
-kernels::ClassSums ClassReader::read(Index row, Index count) {
-  row_ = row;
-  count_ = count;
-  if (!request_.is_rough) block = &rows.read(row, count);
-  data_.y.read_column(row, count, 0, label.data());
-  read_weights();
-  write_scores(request_.coef, probability);
-  return kernels::active<kernels::SoftmaxKernels>().softmax(
-      probability[0], request_.classes(), padded(), label.data(), weight.data(), rest.data());
-}
-
 PassSums::PassSums(const PassRequest& request)
     : classes_(request.classes()), cols_(request.cols()) {
   const double pairs = request.wants_hessian() ? real(classes_) * real(classes_ - 1) / 2 : 0;
@@ -316,50 +262,6 @@ PassSums sum_rows(const Dataset& data, const PassRequest& request, Job& job) {
     }
   }
   return total;
-}
-
-std::vector<double> PassRequest::serialised() const {
-  std::vector<double> out{real(static_cast<Index>(wanted)), real(classes()), real(cols()),
-                          real(direction.rows()),           damping,         negligible,
-                          real(scaling.weight_exponent)};
-  out.insert(out.end(), scaling.exponent.begin(), scaling.exponent.end());
-  out.insert(out.end(), scaling.shift.begin(), scaling.shift.end());
-  out.insert(out.end(), class_weight.begin(), class_weight.end());
-  for (const Matrix<DD>* matrix : {&coef, &direction}) {
-    for (Index k = 0; k < matrix->rows() * matrix->cols(); ++k)
-      out.insert(out.end(), {(*matrix)[0][k].hi, (*matrix)[0][k].lo});
-  }
-  return out;
-}
-
-PassRequest PassRequest::from(const std::vector<double>& numbers) {
-  Index at = 0;
-  const auto next = [&](double low = -kInfinity, double high = kInfinity) {
-    if (at == length(numbers) || numbers[at] < low || numbers[at] > high ||
-        (high < kInfinity && std::isnan(numbers[at])))
-      throw InputError("the request is not one that logistic_in_parts made");
-    return numbers[at++];
-  };
-  const double size = real(length(numbers));
-  PassRequest request;
-  request.wanted = static_cast<Wanted>(static_cast<int>(next(0, 4)));
-  const auto classes = static_cast<Index>(next(2, size));
-  const auto cols = static_cast<Index>(next(3, size / real(classes - 1)));
-  const bool has_direction =
-      next(request.wanted == Wanted::hessian_times_direction ? 1 : 0, size) > 0;
-  request.damping = next();
-  request.negligible = next();
-  request.scaling.weight_exponent = static_cast<int>(next(-1022, 1022));
-  for (Index j = 1; j < cols; ++j)
-    request.scaling.exponent.push_back(static_cast<int>(next(-1022, 1022)));
-  for (Index j = 1; j < cols; ++j) request.scaling.shift.push_back(next());
-  for (Index c = 0; c < classes; ++c) request.class_weight.push_back(next());
-  request.coef = Matrix<DD>(classes - 1, cols);
-  request.direction = Matrix<DD>(has_direction ? classes - 1 : 0, cols);
-  for (Matrix<DD>* matrix : {&request.coef, &request.direction}) {
-    for (Index k = 0; k < matrix->rows() * cols; ++k) (*matrix)[0][k] = {next(), next()};
-  }
-  return request;
 }
 
 }  // namespace linregc

@@ -1,5 +1,7 @@
 // What a fitted logistic model says of new rows.
 #include "data/checks.hpp"
+#include "kernels/softmax.hpp"
+#include "linalg/panel.hpp"
 #include "linregc/logistic.hpp"
 #include "models/common/predict.hpp"
 #include "models/logistic/pass.hpp"
