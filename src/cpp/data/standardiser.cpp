@@ -10,6 +10,10 @@ namespace {
 constexpr Index kMaxColumns = 64;
 using Sums = std::array<double, kMaxColumns>;
 
+double scale_for_range(double low, double high) {
+  return times_two_to(1.0, -safe_exponent(std::max(std::abs(low), std::abs(high))));
+}
+
 // Calls add(j, x) for `count` columns from `first` on, row after row.
 template <class Add>
 void down_columns(const Design& X, Index first, Index count, Job& job, const Add& add) {
@@ -71,7 +75,7 @@ bool Standardiser::measure(const Design& X, Index first, Index count, bool fit_i
   });
   Sums by{};
   for (Index j = 0; j < count; ++j) {
-    by[j] = times_two_to(1.0, -safe_exponent(std::max(std::abs(low[j]), std::abs(high[j]))));
+    by[j] = scale_for_range(low[j], high[j]);
     centre[j] *= by[j];
     if (std::isfinite(centre[j])) continue;
     centre[j] = 0;  // the sum overflowed, or the column is not finite
@@ -103,7 +107,7 @@ bool Standardiser::measure_entries(const Design& X, bool fit_intercept, Job& job
   for (Index j = 0; j < X.cols(); ++j) {
     Measures& c = columns[j];
     if (zeros[j] > 0) c.low = std::min(c.low, 0.0), c.high = std::max(c.high, 0.0);
-    c.by = times_two_to(1.0, -safe_exponent(std::max(std::abs(c.low), std::abs(c.high))));
+    c.by = scale_for_range(c.low, c.high);
   }
   down_columns(X, 0, X.cols(), job,
                [&](Index j, double x) { columns[j].mean += x * columns[j].by; });
@@ -125,7 +129,7 @@ Standardiser::Measures Standardiser::pooled(Index col, Measures more) {
   if (all.rows > 0) {
     const double low = std::min(all.low, more.low);
     const double high = std::max(all.high, more.high);
-    const double by = times_two_to(1.0, -safe_exponent(std::max(std::abs(low), std::abs(high))));
+    const double by = scale_for_range(low, high);
     for (Measures* part : {&all, &more}) {
       if (part->low == 0 && part->high == 0) continue;
       part->mean *= by / part->by;
