@@ -82,7 +82,7 @@ Windows::Windows(Groups groups, const Index* times, const WindowLength& length,
 }
 
 std::vector<Index> Windows::earlier_rows(Index lag) const {
-  require_option(lag >= 0, "lag", real(lag), "at least 0");
+  require_count("lag", lag);
   std::vector<Index> found(rows());
   for (Index group = 0; group < groups_.count(); ++group) {
     const Index start = starts()[group];
