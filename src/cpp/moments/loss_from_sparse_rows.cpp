@@ -1,5 +1,4 @@
 #include "data/split_reader.hpp"
-#include "kernels/predict.hpp"
 #include "moments/squared_loss.hpp"
 
 namespace linregc {

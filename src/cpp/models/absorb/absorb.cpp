@@ -1,7 +1,6 @@
 #include "models/absorb/absorb.hpp"
 
 #include "data/checks.hpp"
-#include "linalg/panel.hpp"
 #include "models/common/predict.hpp"
 #include "moments/moments.hpp"
 

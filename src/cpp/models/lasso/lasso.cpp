@@ -1,5 +1,4 @@
 // The lasso's public calls, and non-negative least squares.
-#include <numeric>
 
 #include "data/checks.hpp"
 #include "inference/standard_errors.hpp"

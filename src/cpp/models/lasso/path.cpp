@@ -1,6 +1,5 @@
 #include "models/lasso/path.hpp"
 
-#include "data/checks.hpp"
 #include "models/common/predict.hpp"
 #include "models/lasso/active_set.hpp"
 

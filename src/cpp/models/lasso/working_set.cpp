@@ -2,7 +2,6 @@
 // time, and one pass over X then shows whether any other column would have come in.
 #include "data/checks.hpp"
 #include "data/levels.hpp"
-#include "linalg/panel.hpp"
 #include "linregc/table.hpp"
 #include "models/lasso/path.hpp"
 #include "moments/squared_loss.hpp"

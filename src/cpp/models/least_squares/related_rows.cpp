@@ -1,5 +1,4 @@
 // Least squares on rows that belong together: in clusters, in time, or by the levels of a factor.
-#include "data/checks.hpp"
 #include "inference/correlated.hpp"
 #include "models/absorb/absorb.hpp"
 #include "models/least_squares/least_squares.hpp"

@@ -2,7 +2,6 @@
 // the first, the coefficients of the columns in use.
 #pragma once
 
-#include <optional>
 #include <utility>
 
 #include "equations/penalty.hpp"

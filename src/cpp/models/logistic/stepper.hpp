@@ -2,6 +2,8 @@
 // conjugate gradients.
 #pragma once
 
+#include <optional>
+
 #include "models/logistic/objective.hpp"
 
 namespace linregc {
