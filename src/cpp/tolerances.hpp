@@ -1,6 +1,6 @@
 // Every threshold of accuracy, with the bound that it comes from. Below, u is the error of the
-// moments, kappa the condition number of the scaled columns, and a solve's relative error u
-// kappa^2. The "size" of a combination of columns is the norm of its terms, before they cancel.
+// moments, kappa the condition number of the scaled columns, and a solve's relative error
+// u kappa^2. The "size" of a combination of columns is the norm of its terms, before they cancel.
 #pragma once
 
 namespace linregc {

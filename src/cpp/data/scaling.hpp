@@ -7,8 +7,8 @@
 
 namespace linregc {
 
-// Column j of [X, y] is read as x * 2^-exponent[j] - shift[j], and a weight as w *
-// 2^-weight_exponent. This keeps squares in range, and keeps a large mean from cancelling the
+// Column j of [X, y] is read as x * 2^-exponent[j] - shift[j], and a weight as
+// w * 2^-weight_exponent. This keeps squares in range, and keeps a large mean from cancelling the
 // digits of the variance.
 struct Scaling {
   std::vector<int> exponent;

@@ -98,8 +98,8 @@ class FromSparseRows final : public SquaredLoss {
     return std::max(0.0, (totals[0][dense + 1] / weight) - square(mean));
   }
 
-  // Weighs the residuals after the panel's dense columns, and adds to their
-  // totals. A row of weight 0 becomes all zeros.
+  // Weighs the residuals after the panel's dense columns, and adds to their totals. A row of
+  // weight 0 becomes all zeros.
   static void weigh(Index count, const Panel& panel, Index dense, double* totals) {
     double sum = 0;
     double squares = 0;

@@ -20,9 +20,8 @@ double choose_rate(const DescentProblem& p) {
 }
 
 struct Momentum {
-  std::vector<double>
-      previous;   // the weights that the last step reached, before momentum was added
-  Index run = 0;  // steps since it started again
+  std::vector<double> previous;  // where the last step ended, before momentum was added
+  Index run = 0;                 // steps since it started again
 };
 
 void advance(const DescentProblem& p, double rate, const std::vector<double>& step,

@@ -51,9 +51,8 @@ class DescentProblem {
   bool fit_intercept;
   std::unique_ptr<SquaredLoss> loss;
   Penalty penalty;
-  std::vector<double> penalty_slope;  // the penalty's gradient for a coefficient of 1
-  std::vector<double>
-      inverse_root_curvature;  // 1 / the root of a column's curvature, or 0 if it has none
+  std::vector<double> penalty_slope;           // the penalty's gradient for a coefficient of 1
+  std::vector<double> inverse_root_curvature;  // 0 for a column that has no curvature
 
  private:
   const LeastSquaresFit& best();

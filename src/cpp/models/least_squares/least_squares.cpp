@@ -1,6 +1,6 @@
 // Least squares by the normal equations, (X^T W X + alpha I) coef = X^T W y, on centred columns.
-// Callers come through choose_method.cpp. Where float64 is not enough this
-// returns nothing, and is called again in double-double.
+// Callers come through choose_method.cpp. Where float64 is not enough this returns nothing, and is
+// called again in double-double.
 #include "models/least_squares/least_squares.hpp"
 
 #include "data/checks.hpp"

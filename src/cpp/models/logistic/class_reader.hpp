@@ -27,8 +27,8 @@ class ClassReader {
   }
 
   SplitReader rows;
-  const kernels::Block* block =
-      nullptr;  // null if rough; its rows are times a root of the sample weight
+  // Null if the request is rough. Its rows are times a root of the sample weight.
+  const kernels::Block* block = nullptr;
   Panel probability;
   std::array<double, kernels::kBlockRows> label{};
   std::array<double, kernels::kBlockRows> class_weight{};

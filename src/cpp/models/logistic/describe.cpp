@@ -112,8 +112,8 @@ Meat meat_of(const Objective& objective, const std::vector<Matrix<DD>>& inverse,
   const bool is_independent = options.cluster.empty() && options.covariance != Covariance::hac;
   const Scores scores = scores_of(split, objective.request(), inverse, is_independent);
   const double k = real(fit.parameters);
-  const double n =
-      fit.weight > k ? fit.weight : real(fit.n_samples);  // weights may have been normalised
+  // The weights may have been normalised, and then do not count rows.
+  const double n = fit.weight > k ? fit.weight : real(fit.n_samples);
   if (!options.cluster.empty())
     return clustered_meat(scores, *data.grouping, (n - 1) / (n - k), job);
   const double units =

@@ -12,8 +12,7 @@ class PassSums {
   explicit PassSums(const PassRequest& request);
 
   // `against` and `along` are the squares by which the direction lowers and raises the rows'
-  // margins.
-  // `doubt` is the probability that it is still taking from wrong classes.
+  // margins. `doubt` is the probability that it is still taking from wrong classes.
   enum Scalar : std::uint8_t { loss, mistakes, against, along, doubt, scalars };
   DD& operator[](Scalar which) { return values[which]; }
   double operator()(Scalar which) const { return values[which].hi; }
