@@ -46,7 +46,7 @@ std::vector<ClassifierFit> pocket_one_vs_rest(const MatrixView& X, const MatrixV
     if (training) {
       training->relabel(labels, job);
     } else {
-      training.emplace(X, labels, own, job);
+      training.emplace(X, labels, own, /*is_for_pocket=*/true, job);
     }
     fits.push_back(fit_pocket(*training, own, job));
   }

@@ -9,7 +9,7 @@ ClassifierFit perceptron(const MatrixView& X, const MatrixView& y,
   Job job(options);
   require_count("max_epochs", options.max_epochs.value_or(0));
   job.set_steps(0, options.max_updates);
-  const TrainingSet training(X, y, options, job);
+  const TrainingSet training(X, y, options, /*is_for_pocket=*/false, job);
   PlaPath path(training, options, options.max_epochs, job);
   StandardRows rows(X, training.units);
 

@@ -53,7 +53,8 @@ ClassifierFit fit_pocket(const TrainingSet& training, const PocketOptions& optio
 
 ClassifierFit pocket(const MatrixView& X, const MatrixView& y, const PocketOptions& options) {
   Job job(options);
-  ClassifierFit fit = fit_pocket(TrainingSet(X, y, options, job), options, job);
+  ClassifierFit fit =
+      fit_pocket(TrainingSet(X, y, options, /*is_for_pocket=*/true, job), options, job);
   job.finish();
   return fit;
 }

@@ -18,6 +18,9 @@ using kernels::Pair;
 // With more, rounding to 16 bits leaves too many rows in doubt. The screen is then empty, and every
 // score is zero.
 constexpr Index kMaxColumns = 4096;
+// A sparse pass costs about as much for each number that it reads as the screen does for this many.
+constexpr double kEntriesForOneRead = 16;
+constexpr double kMaxEntriesFromSparse = 5e8;  // a gigabyte
 
 // Powers of two that even out the columns, judged from a sample. Any would give the same verdicts.
 std::vector<double> even_scales(const Design& X) {
@@ -34,11 +37,14 @@ std::vector<double> even_scales(const Design& X) {
 }  // namespace
 
 Screen::Screen(const Design& X, const std::vector<std::int8_t>& signs, const Standardiser& units,
-               bool fit_intercept, Job& job)
+               bool fit_intercept, bool scores_all, Job& job)
     : tile_count_(divide_up(X.rows(), kTileRows)),
       weight_scale_(round_up(X.cols() + 1, kernels::kRowGroup)) {
   const Index d = X.cols();
-  if (d > kMaxColumns || X.is_sparse() || X.has_csr()) {
+  const bool is_full_enough =
+      scores_all &&
+      real(X.rows()) * real(d) <= std::min(kMaxEntriesFromSparse, kEntriesForOneRead * X.entries());
+  if (d > kMaxColumns || ((X.is_sparse() || X.has_csr()) && !is_full_enough)) {
     require_finite("X", X, job);
     return;
   }

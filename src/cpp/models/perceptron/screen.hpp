@@ -13,9 +13,11 @@ namespace linregc {
 
 class Screen {
  public:
-  // `signs` holds each row's label as +1 or -1. Throws InputError at a NaN or an infinity.
+  // `signs` holds each row's label as +1 or -1. Throws InputError at a NaN or an infinity. Sparse
+  // rows repay a dense copy only if all of them are scored at each update, and they are not too
+  // sparse.
   Screen(const Design& X, const std::vector<std::int8_t>& signs, const Standardiser& units,
-         bool fit_intercept, Job& job);
+         bool fit_intercept, bool scores_all, Job& job);
 
   // Changes the label of each row whose sign differs between the two.
   void relabel(const std::vector<std::int8_t>& from, const std::vector<std::int8_t>& to, Job& job);
@@ -23,7 +25,7 @@ class Screen {
   // The length of standardised weights with their padding, and of the screen's copy of them.
   [[nodiscard]] Index padded_size() const { return length(weight_scale_); }
   [[nodiscard]] Index copy_size() const { return is_empty() ? 1 : padded_size() / 2; }
-  // For sparse data, and with very many columns, it holds nothing and leaves every row in doubt.
+  // If it is not worth having, it holds nothing and leaves every row in doubt.
   [[nodiscard]] bool is_empty() const { return tiles_.data == nullptr; }
   void copy_weights(const double* weights, kernels::Pair* copy) const {
     if (!is_empty()) kernels_.make_weights(weights, weight_scale_.data(), padded_size(), copy);

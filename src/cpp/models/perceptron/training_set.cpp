@@ -76,12 +76,12 @@ ClassifierFit classifier_fit(LinearModel model, const Design& X,
 }
 
 TrainingSet::TrainingSet(const Design& features, const Design& y, const ClassifierOptions& options,
-                         Job& job)
+                         bool is_for_pocket, Job& job)
     : X(checked(features, options)),
       labels(X, y),
       fit_intercept(options.fit_intercept),
       units(options.standardize ? Standardiser(X, fit_intercept, job) : Standardiser(X)),
-      screen(X, labels.signs, units, fit_intercept, job) {}
+      screen(X, labels.signs, units, fit_intercept, is_for_pocket, job) {}
 
 void TrainingSet::relabel(const Design& y, Job& job) {
   Labels other(X, y);

@@ -24,7 +24,8 @@ ClassifierFit classifier_fit(LinearModel model, const Design& X,
 class TrainingSet {
  public:
   // Checks the data and the options.
-  TrainingSet(const Design& features, const Design& y, const ClassifierOptions& options, Job& job);
+  TrainingSet(const Design& features, const Design& y, const ClassifierOptions& options,
+              bool is_for_pocket, Job& job);
 
   // Takes other labels for the same rows.
   void relabel(const Design& y, Job& job);
