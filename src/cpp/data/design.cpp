@@ -259,10 +259,19 @@ void Design::pack(Index row, Index count, const double* scale, const double* shi
     return;
   }
   RowNumbers numbers;
-  for_each_run(span_of(row, count, numbers), low, [&](Index col, const MatrixView& run) {
+  const RowSpan span = span_of(row, count, numbers);
+  const auto pack_run = [&](Index col, const MatrixView& run) {
     kernel(run, 0, count, run.cols, scale + col, shift + col, factor,
            panel + (col * kernels::kColumnStride));
-  });
+  };
+  constexpr Index kMaxInPlace = 256;
+  std::array<const double*, kMaxInPlace> columns;
+  if (!low && view_.layout != nullptr && columns_ == nullptr && cols() <= kMaxInPlace &&
+      view_.layout->find_in_place(span, first_column_, cols(), columns.data())) {
+    for (Index col = 0; col < cols(); ++col) pack_run(col, MatrixView(columns[col], count));
+    return;
+  }
+  for_each_run(span, low, pack_run);
 }
 
 void Design::pack_slab(Index row, Index count, const double* scale, const double* shift,
