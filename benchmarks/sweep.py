@@ -183,9 +183,10 @@ def best_times(calls: dict[str, Call]) -> dict[str, float]:
     deadline = time.perf_counter() + 0.15 * len(calls)
     while min(map(len, times.values())) < 3 or time.perf_counter() < deadline:
         for name, call in calls.items():
-            start = time.perf_counter()
-            call()
-            times[name].append(time.perf_counter() - start)
+            end = time.perf_counter() + 0.01  # quick calls get warm caches
+            while (start := time.perf_counter()) < end:
+                call()
+                times[name].append(time.perf_counter() - start)
     return {name: min(each) for name, each in times.items()}
 
 

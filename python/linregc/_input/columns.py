@@ -32,10 +32,10 @@ def kind_of(column: Any) -> Kind:
         return "numbers"
     library, column = _unwrapped(column)
     if library == "polars":
-        pl = sys.modules["polars"]
-        if column.dtype in (pl.Categorical, pl.Enum):
+        pl, dtype = sys.modules["polars"], type(column.dtype)
+        if dtype is pl.Categorical or dtype is pl.Enum:
             return "categories"
-        is_text = column.dtype == pl.String
+        is_text = dtype is pl.String
     elif library == "pyarrow":
         if hasattr(column.type, "index_type"):
             return "categories"
@@ -116,14 +116,14 @@ def _pandas_numbers(column: Any, name: str, may_round: bool) -> Column:
 
 def _polars_numbers(column: Any, name: str, may_round: bool) -> Column:
     pl, dtype = sys.modules["polars"], column.dtype
+    if isinstance(dtype, (pl.Float64, pl.Float32, pl.Boolean)):
+        return _in_place(column)
     if dtype.is_temporal():
         raise TypeError(f"{name} holds {REFUSED['m' if dtype == pl.Duration else 'M']}")
     if dtype.is_nested():
         raise TypeError(f"{name} holds {_NESTED}")
-    if dtype.is_float() and dtype not in (pl.Float32, pl.Float64):
+    if dtype.is_float():
         return arrays.column(column.to_numpy(), name)
-    if dtype.is_float() or dtype == pl.Boolean:
-        return _in_place(column)
     if dtype.is_integer() and not frames.has_128_bits(column):
         return _in_place(column)
     return _from_objects(column.to_list(), name, may_round)

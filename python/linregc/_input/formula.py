@@ -70,8 +70,9 @@ class Formula:
         calls = (
             n.func for tree in formula.trees for n in ast.walk(tree) if isinstance(n, ast.Call)
         )
-        for name in (function.id for function in calls if isinstance(function, ast.Name)):
-            if name in others and name not in context:
+        strangers = others.difference(context)
+        for name in (f.id for f in (calls if strangers else ()) if isinstance(f, ast.Name)):
+            if name in strangers:
                 raise ValueError(
                     f"the formula calls {name}, which is no function that is known here"
                 )

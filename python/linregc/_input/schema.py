@@ -192,6 +192,9 @@ def _parts(term: Term, sources: Mapping[str, Any], rows: int) -> Iterator[Part]:
     def multiplied(names: tuple[str, ...]) -> Column:
         return tables.product({name: sources[name] for name in names}, rows)
 
+    if len(term) == 1 and isinstance(term[0], Numeric):
+        yield from (sources[name] for name in term[0].names)
+        return
     factors = [source for source in term if isinstance(source, Categorical)]
     first = term.index(factors[0]) if factors else len(term)
     leading = list(_combinations([source.labels for source in term[:first]]))

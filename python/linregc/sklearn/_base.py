@@ -15,7 +15,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .. import _input, _warnings
+from .. import _input, _linregc, _warnings
 from .._input import frames, keys
 from .._input.schema import Schema
 from .._input.views import Floats, Indices
@@ -141,6 +141,13 @@ class Regressor(RegressorMixin, Linear):  # type: ignore[misc]
         """Return R². Several named targets are matched by name."""
         if len(getattr(self, "_target_names", None) or ()) > 1:
             y = _input.dense(_input.Inputs(None, target_names=self._target_names).targets(y))
+        if sample_weight is None and type(self).predict is Regressor.predict:
+            coef, intercept, inputs, rows = self._model_and_rows(X)
+            values = self._targets(y)
+            if values.dtype.kind in "fiu" and len(values) > 1:
+                return float(
+                    _linregc.error_and_r2(coef, intercept, inputs.features(rows)[0], values)[1]
+                )
         return float(super().score(X, y, sample_weight))
 
     def _data(self, X: Any, y: Any, sample_weight: Any, reset: bool = True) -> tuple[Any, Any, Any]:

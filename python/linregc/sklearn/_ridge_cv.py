@@ -24,6 +24,12 @@ class _Echo(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return X
 
 
+def _variance(values: Floats, weights: Any) -> float:
+    if len(values) < 2 or (weights is not None and not weights.any()):
+        return 0
+    return float(np.var(values) if weights is None else np.cov(values, aweights=weights, ddof=0))
+
+
 class RidgeCV(Penalised, CrossValidated):
     """`linregc.ridge_cv`: it leaves one row out exactly, or takes the best mean R² over `cv`."""
 
@@ -55,9 +61,7 @@ class RidgeCV(Penalised, CrossValidated):
             if self.cv is None and not params:
                 scores, fit = self._left_out_scores(X, values, weights, alphas)
             else:
-                scores, fit = self._fold_scores(
-                    X, values, weights, alphas, self._splits(X, values, params)
-                )
+                scores, fit = self._fold_scores(X, values, weights, alphas, params)
         self.alpha_, self.best_score_ = alphas[np.argmax(scores, 0)], np.max(scores, 0)
         if fit is not None and np.all(fit.alpha == self.alpha_):
             self._keep(fit)
@@ -89,9 +93,8 @@ class RidgeCV(Penalised, CrossValidated):
             results *= w[:, None, None]
             scores = -np.mean(results, 0 if is_each else (0, 1)).T
         else:
-            for a, alpha in enumerate(
-                alphas
-            ):  # a row's residual keeps its sign when it is left out
+            # A row's residual keeps its sign when it is left out.
+            for a, alpha in enumerate(alphas):
                 fitted = (
                     Ridge(alpha, **self._options())
                     .fit(X, y, weights)
@@ -117,23 +120,27 @@ class RidgeCV(Penalised, CrossValidated):
         return scores, None
 
     def _fold_scores(
-        self, X: Any, y: Floats, weights: Any, alphas: Floats, splits: list[Any]
+        self, X: Any, y: Floats, weights: Any, alphas: Floats, metadata: dict[str, Any]
     ) -> tuple[Floats, Any]:
-        spreads = [
-            np.cov(y[test].ravel(), aweights=None if weights is None else weights[test], ddof=0)
-            if y.size == len(y) and len(test) > 1 and (weights is None or weights[test].any())
-            else 0
-            for _, test in splits
-        ]
-        if self.scoring is None and min(spreads) > 0:
-            fit, errors = self._errors(
-                X, y, weights, alphas, self.cv if isinstance(self.cv, int) else splits
-            )
-            return np.mean(1 - errors / spreads, 1), fit
+        folds, tests = self.cv, []
+        if isinstance(folds, int) and folds <= len(y) and not metadata:
+            ends = np.cumsum([0, *map(len, np.array_split(y, folds))])
+            tests = list(map(slice, ends, ends[1:]))
+        else:
+            folds = self._splits(X, y, metadata)
+            tests = [test for _, test in folds]
+        if self.scoring is None and y.size == len(y):
+            spreads = [
+                _variance(y[test].ravel(), None if weights is None else weights[test])
+                for test in tests
+            ]
+            if min(spreads) > 0:
+                fit, errors = self._errors(X, y, weights, alphas, folds)
+                return np.mean(1 - errors / spreads, 1), fit
         search = GridSearchCV(
             Ridge(**self._options()),
             {"alpha": alphas},
-            cv=splits,
+            cv=folds,
             scoring=self.scoring,
             refit=False,
         )
