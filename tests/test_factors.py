@@ -260,7 +260,7 @@ def test_the_estimators_take_factors():
     model = linregc.sklearn.Ridge().fit(X[:45], y[:45]).partial_fit(X[45:], y[45:])
     assert exact.least_squares(expanded(table), y, alpha=1).miss(model.coef_) <= 1e-13
     assert model.predict(X) == pytest.approx(expanded(table) @ model.coef_ + model.intercept_)
-    assert linregc.sklearn.Perceptron().fit(X, y).score(X, y) == 1
+    assert linregc.sklearn.Perceptron(tol=None).fit(X, y).score(X, y) == 1
 
 
 def test_dask_takes_names_nulls_and_late_levels():
