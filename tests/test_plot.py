@@ -8,6 +8,7 @@ import pytest
 from hard_inputs import CLASSIFY, GD, baseline
 from linregc import plot
 from matplotlib import pyplot
+from sklearn.preprocessing import SplineTransformer
 
 mpl.use("Agg")
 NAME = "<b>$x_1$"
@@ -203,3 +204,15 @@ def test_the_loss_surface_has_the_true_contours_and_the_descents_path(ax):
     slope, intercept = contours.get_paths()[-2].vertices.T
     loss = np.mean((np.outer(slope, CELSIUS) + intercept[:, None] - FAHRENHEIT) ** 2, axis=1)
     np.testing.assert_allclose(loss, contours.levels[-2], 1e-3)
+
+
+def test_nulls_are_dropped_before_a_transform_and_dependent_features_keep_their_band(ax):
+    table = pd.DataFrame({"x": [*range(20), None], "y": np.sin(np.arange(21))})
+    splines = SplineTransformer().fit(table[["x"]][:20])
+    with pytest.warns(linregc.RankWarning):
+        fit = linregc.least_squares(splines.transform(table[["x"]][:20]), table.y[:20])
+    for _ in range(2):
+        plot.regression(fit, table, "y", transform=splines.transform, missing="drop", ax=ax)
+    np.testing.assert_array_equal(ax.collections[0].get_offsets(), table[:20])
+    assert len(ax.collections[1].get_paths()[0].vertices) > 400
+    assert ax.get_legend_handles_labels()[1].count("data") == 1

@@ -14,6 +14,7 @@ from .._models.least_squares_fit import LeastSquaresFit
 from ._common import (
     add_to_legend,
     axes_or_new,
+    below,
     dot_style,
     examples,
     kept,
@@ -175,5 +176,5 @@ def path(fit: Fit, *, ax: Axes | None = None) -> Axes:
     elif np.isfinite(least):
         ax.set_xscale("symlog", linthresh=least)
     if entries:
-        add_to_legend(second or ax, entries, loc="center left", bbox_to_anchor=(1.15, 0.5))
+        add_to_legend(second or ax, entries, **below(ax, "best"))
     return ax

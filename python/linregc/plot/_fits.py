@@ -164,7 +164,7 @@ def regression(
     curve = Curve(fit, X, y, missing, transform, ax)
     name = fit_name(fit, label, curve.ax)
     line = add_line(curve, fit, name, color)
-    if isinstance(fit, LeastSquaresFit) and np.isfinite(fit.stderr).all():
+    if isinstance(fit, LeastSquaresFit) and fit.alpha == 0 and fit._root.size:
         interval = curve.scene.model().predict_interval(curve.features, level, kind, missing="nan")
         low, high = interval.reshape(-1, 2).T
         band = curve.ax.fill_between(

@@ -51,6 +51,7 @@ def history(
         curves["E_out"] = steps.error(X, y, missing=missing)
     ax = axes_or_new(ax)
     name, top, entries = fit_name(fit, label, ax), ax.get_ylim()[1] if ax.lines else 0, []
+    is_shared = bool(ax.lines)
     for kind, errors in curves.items():
         style: dict[str, Any] = {
             "color": color,
@@ -60,7 +61,7 @@ def history(
         }
         if steps.best is not None:
             (faint,) = ax.plot(errors, alpha=0.35, linewidth=0.8, **style)
-            entries.append((faint, f"PLA {kind}" if name == "pocket" else f"{name}: PLA {kind}"))
+            entries.append((faint, f"{name}: PLA {kind}" if is_shared else f"PLA {kind}"))
             style |= {"color": faint.get_color(), "linewidth": 2, "zorder": 3}
             errors = errors[steps.best]
         entries.append((ax.plot(errors, **style)[0], f"{name} {kind}"))
@@ -71,7 +72,7 @@ def history(
     else:
         label_axes(ax, "update", "share misclassified")
         ax.set_ylim(0, max(top, _top(every, steps.best)))
-    ax.xaxis.set_major_locator(MaxNLocator(nbins="auto", integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator(nbins=5, integer=True))
     add_to_legend(ax, entries, loc="upper right", ncols=1 if steps.best is None else len(curves))
     return ax
 
@@ -81,7 +82,7 @@ def _use_log_scale(ax: Axes) -> None:
     if errors.min() > 0:
         ax.set_yscale("log")
     elif errors.max() > 100 * errors[errors > 0].min(initial=np.inf):
-        ax.set_yscale("symlog", linthresh=errors[errors > 0].min())
+        ax.set_yscale("symlog", linthresh=errors[errors > 0].min(), linscale=2)
         ax.set_ylim(bottom=0)
 
 

@@ -11,7 +11,7 @@ from .. import _input
 from .._input import frames
 from .._input.views import Floats
 from .._models.fit import Fit
-from ._common import examples, values_of
+from ._common import examples, kept, values_of
 
 Transform = Callable[[Any], Any] | None
 
@@ -30,26 +30,34 @@ class Scene:
         self, fit: Fit, X: Any, y: Any, missing: str, transform: Transform, most: int
     ) -> None:
         self._fit, self._transform = fit, transform
-        self._frame = frame = frames.open_frame(X, "X")
-        named: list[str] = []
-        if transform is not None and frame is not None and isinstance(y, str):
-            named, y = [y], frame.columns([y], "X")[y]
-        features, targets = examples(fit, X if transform is None else transform(X), y, missing)
+        frame = frames.open_frame(X, "X")
+        read = fit._inputs.columns or ()
+        if transform is not None:
+            read = (
+                ()
+                if frame is None
+                else tuple(n for n in frame.names if not (isinstance(y, str) and n == y))
+            )
+            y = frame.columns([y], "X")[y] if frame is not None and isinstance(y, str) else y
+        is_computed = fit._inputs.formula and fit._schema and not fit._schema.factors
+        self.is_straight = transform is None and not (
+            is_computed and len(read) <= most and read != fit.feature_names
+        )
+        self.names = fit.feature_names if self.is_straight else read
+        if not self.is_straight:
+            raw = _input.Inputs(read or None).features(X, missing == "drop" or transform is None)[0]
+            self._is_flat = frame.is_series if frame else raw.is_flat
+            self._backend = frame and frame.backend
+            points = _input.dense(raw).reshape(raw.rows, -1)
+            if transform is not None:
+                known = ~np.isnan(points).any(axis=1)
+                if missing == "drop" and not known.all():
+                    points, y = points[known], np.asarray(y)[known]
+                X = transform(self._as_given(points))
+        features, targets = examples(fit, X, y, missing)
         self.observed = values_of(targets).ravel()
         self.features = values_of(features).reshape(len(self.observed), -1)
-        self.points, self.names, self.is_straight = self.features, fit.feature_names, True
-
-        read = fit._inputs.columns or ()
-        is_computed = fit._schema and fit._inputs.formula and not fit._schema.factors
-        if transform is not None or (is_computed and len(read) <= most and read != self.names):
-            if transform is not None:
-                read = () if frame is None else tuple(n for n in frame.names if n not in named)
-            raw = _input.Inputs(read or None).features(X, True)[0]
-            self._is_flat = frame.is_series if frame else raw.is_flat
-            self.points = values_of(raw._replace(skipped=features.skipped)).reshape(
-                len(self.observed), -1
-            )
-            self.names, self.is_straight = read, False
+        self.points = self.features if self.is_straight else kept(points, features)
         if self.points.shape[1] > most:
             wanted = (
                 "a fitted line needs one feature"
@@ -65,15 +73,17 @@ class Scene:
         """NaN where they are not defined."""
         if self.is_straight:
             return points
-        given: Any = points[:, 0] if self._is_flat else points
-        if self._frame is not None and self.names and not self._is_flat:
-            given = frames.new_frame(
-                dict(zip(self.names, points.T, strict=True)), self._fit._backend
-            )
+        given = self._as_given(points)
         with np.errstate(all="ignore"):
             given = given if self._transform is None else self._transform(given)
             found = _input.dense(self._fit._inputs.features(given, True)[0])
         return np.where(np.isfinite(found), found, np.nan).reshape(len(points), -1)
+
+    def _as_given(self, points: Floats) -> Any:
+        """In the shape of X, and in its kind of frame."""
+        if self._is_flat or not self.names:
+            return points[:, 0] if self._is_flat else points
+        return frames.new_frame(dict(zip(self.names, points.T, strict=True)), self._backend)
 
     def model(self, **changes: Any) -> Any:
         """The fit, for an array of its features."""
