@@ -2,7 +2,8 @@
 #include <linregc/linregc.h>
 #include <string.h>
 
-static linregc_status fit(const char* name, linregc_matrix X, linregc_matrix y, const int64_t* keys, double* out) {
+static linregc_status fit(const char* name, linregc_matrix X, linregc_matrix y, const int64_t* keys,
+                          double* out) {
   const double alphas[] = {0.1, 1, 10};
   linregc_fit one;
   linregc_fits many;
@@ -35,8 +36,10 @@ static linregc_status fit(const char* name, linregc_matrix X, linregc_matrix y, 
   if (strcmp(name, "logistic") == 0) return linregc_logistic(X, y, &logistic, &one, NULL);
   if (strcmp(name, "perceptron") == 0) return linregc_perceptron(X, y, &pla, &one, NULL);
   if (strcmp(name, "pocket") == 0) return linregc_pocket(X, y, NULL, &one, NULL);
-  if (strcmp(name, "groups") == 0) return linregc_grouped_least_squares(X, y, keys, NULL, &many, NULL);
-  if (strcmp(name, "windows") == 0) return linregc_rolling_least_squares(X, y, 90, NULL, &many, NULL);
+  if (strcmp(name, "groups") == 0)
+    return linregc_grouped_least_squares(X, y, keys, NULL, &many, NULL);
+  if (strcmp(name, "windows") == 0)
+    return linregc_rolling_least_squares(X, y, 90, NULL, &many, NULL);
   if (strcmp(name, "accumulator") != 0) return linregc_least_squares(X, y, &squares, &one, NULL);
   linregc_accumulator* sums = NULL;
   linregc_accumulator_create(NULL, 0, &sums, NULL);
@@ -46,13 +49,15 @@ static linregc_status fit(const char* name, linregc_matrix X, linregc_matrix y, 
   return status;
 }
 
-linregc_status run(const char* name, const double* values, const double* y, const int64_t* keys, int64_t rows, int64_t cols, double* out) {
+linregc_status run(const char* name, const double* values, const double* y, const int64_t* keys,
+                   int64_t rows, int64_t cols, double* out) {
   const linregc_matrix X = {values, LINREGC_FLOAT64, rows, cols, 1, rows};
-  const linregc_model model = {y, y, 1, cols};  /* any weights take the same time */
+  const linregc_model model = {y, y, 1, cols}; /* any weights take the same time */
   const double classes[] = {0, 1};
   if (strcmp(name, "predict") == 0) return linregc_scores(model, X, NULL, out, NULL);
   if (strcmp(name, "classify") == 0) return linregc_classify(model, classes, X, NULL, out, NULL);
   if (strcmp(name, "predict_proba") == 0) return linregc_probabilities(model, X, NULL, out, NULL);
-  if (strcmp(name, "score") == 0) return linregc_evaluate(model, X, linregc_doubles(y, rows, 1), NULL, NULL, out, NULL);
+  if (strcmp(name, "score") == 0)
+    return linregc_evaluate(model, X, linregc_doubles(y, rows, 1), NULL, NULL, out, NULL);
   return fit(name, X, linregc_doubles(y, rows, 1), keys, out);
 }
