@@ -1,4 +1,5 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import linregc
@@ -8,16 +9,15 @@ from processes import ISAS, available_isas, python
 REPORT = "import linregc; print(linregc.runtime_info()['isa'])"
 
 
-@pytest.mark.parametrize("isa", ISAS)
-def test_the_kernel_tests_pass_on_every_other_instruction_set(isa):
-    if isa == linregc.runtime_info()["isa"]:
-        pytest.skip("this run is on it")
-    if isa not in available_isas():
-        pytest.skip("this CPU lacks it")
-    result = python(
-        "-m", "pytest", "-qx", "-m", "every_isa", str(Path(__file__).parent), LINREGC_ISA=isa
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
+def test_the_kernel_tests_pass_on_every_other_instruction_set():
+    others = [isa for isa in available_isas() if isa != linregc.runtime_info()["isa"]]
+    if not others:
+        pytest.skip("this CPU has no other")
+    command = ["-m", "pytest", "-qx", "-m", "every_isa", str(Path(__file__).parent)]
+    with ThreadPoolExecutor() as pool:
+        results = pool.map(lambda isa: python(*command, LINREGC_ISA=isa), others)
+    for isa, result in zip(others, results, strict=True):
+        assert result.returncode == 0, f"on {isa}:\n{result.stdout}{result.stderr}"
 
 
 @pytest.mark.parametrize("isa", ISAS)
