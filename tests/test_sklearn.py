@@ -266,7 +266,7 @@ def test_a_class_without_weight_is_impossible_as_in_scikit_learn(count):
     rng = np.random.default_rng(0)
     X, y = rng.standard_normal((90, 3)), np.arange(90) % count
     ours, theirs = (
-        module.LogisticRegression(tol=1e-10, max_iter=10_000)
+        module.LogisticRegression(solver="newton-cg", tol=1e-10, max_iter=10_000)
         .fit(X, y, 1.0 * (y != 1))
         .predict_proba(X)
         for module in (linregc.sklearn, linear_model)
