@@ -49,6 +49,7 @@ static linregc_status fit(const char* name, linregc_matrix X, linregc_matrix y, 
   return status;
 }
 
+/* NOLINTNEXTLINE(misc-use-internal-linkage): sweep.py calls it */
 linregc_status run(const char* name, const double* values, const double* y, const int64_t* keys,
                    int64_t rows, int64_t cols, double* out) {
   const linregc_matrix X = {values, LINREGC_FLOAT64, rows, cols, 1, rows};
