@@ -378,12 +378,11 @@ kernels::Addresses Design::lines_of_slab(Index row, std::vector<std::uintptr_t>&
     if (lines.empty()) {
       for_each_line(memory_of(view_, 0, kernels::kSlabRows),
                     [&](Index offset) { lines.push_back(offset); });
-      lines.push_back(0);
     }
     const std::uintptr_t first = memory_of_rows(row, 1).first;
-    return {first, lines.data(), first == 0 ? 0 : length(lines) - 1};
+    return {first, lines.data(), first == 0 ? 0 : length(lines)};
   }
-  lines.resize((view_.layout->cols() * kernels::kSlabRows / 8) + 1);
+  lines.resize(view_.layout->cols() * kernels::kSlabRows / 8);
   std::uintptr_t* next = lines.data();
   if (row < rows() && list_ == nullptr) {
     const Index source = source_row(row);

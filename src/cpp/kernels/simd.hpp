@@ -191,9 +191,10 @@ LINREGC_INLINE double sum_lanes(Vec v) {
 }
 
 // Asks for a cache line ahead of its use. The address need not be valid.
+template <int CacheLevel = 2>
 LINREGC_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
 #ifdef __GNUC__
-  __builtin_prefetch(bit_cast<const void*>(address), 0, 2);
+  __builtin_prefetch(bit_cast<const void*>(address), 0, 4 - CacheLevel);
 #endif
 }
 

@@ -8,6 +8,7 @@ namespace {
 // A tile's sums fill most of the vector registers. Without FMA, each product needs one too.
 constexpr int kHeight = kLanes == 8 ? 8 : 4;
 constexpr int kWidth = kHasFma ? 3 : 2;
+static_assert(kLanes <= kHeight);
 // Measured. With fewer columns, a panel does as well.
 constexpr Index kMinColumns = kLanes == 8 ? 4 : 40;
 
@@ -61,6 +62,7 @@ Index pack_adjacent_columns(const T* from, const SlabSource& source, Index count
   }
   if (source.view.cols < cols + 4) return cols;
   const Placer<Quad, Weighted> placer(source, cols, factor, slab);
+  LINREGC_UNROLLED
   for (Index i = 0; i < count; ++i) {
     const T* x = from + (i * stride) + cols;
     placer.put(i, Quad{x[0], x[1], x[2], x[3]});
@@ -89,6 +91,7 @@ Index pack_adjacent_rows(const Column& column, const SlabSource& source, Index c
   for (; j + 4 <= source.view.cols; j += 4) {
     const Placer<Quad, Weighted> placer(source, j, factor, slab);
     const decltype(column(0)) starts[4] = {column(j), column(j + 1), column(j + 2), column(j + 3)};
+    LINREGC_UNROLLED
     for (Index i = 0; i < count; i += 2) {
       Quad row;
       Quad next;
@@ -145,7 +148,8 @@ void pack(const SlabSource& source, Index row, Index count, const double* factor
 
 // Columns i to i + Height, against `Width` vectors of them from j on.
 template <int Height, int Width>
-void tile(const double* slab, Index count, const Strip& sums, Index i, Index j, Addresses ahead) {
+void tile(const double* slab, Index count, const Strip& sums, Index i, Index j,
+          const Addresses& ahead) {
   const double* left = slab + place_of(i);
   const double* right[Width];
   double* const out = sums.hi + place_in(sums, i, j);
@@ -162,9 +166,8 @@ void tile(const double* slab, Index count, const Strip& sums, Index i, Index j, 
     for (Index at = 0; at < Width * kLanes; at += 8)
       prefetch(bit_cast<std::uintptr_t>(out + (r * stride) + at));
   }
-  for (Index row = 0; row < count; ++row) {
+  const auto add_row = [&](Index row) {
     const Index at = row * kGroupColumns;
-    prefetch(ahead.base + ahead.offsets[static_cast<std::size_t>(row * ahead.count) / kSlabRows]);
     Vec b[Width];
     LINREGC_UNROLLED
     for (int v = 0; v < Width; ++v) b[v] = load(right[v] + at);
@@ -174,7 +177,13 @@ void tile(const double* slab, Index count, const Strip& sums, Index i, Index j, 
       LINREGC_UNROLLED
       for (int v = 0; v < Width; ++v) lanes[r][v] = mul_add(a, b[v], lanes[r][v]);
     }
+  };
+  Index row = 0;
+  for (const Index lines = ahead.count < count ? ahead.count : count; row < lines; ++row) {
+    prefetch<1>(ahead.base + ahead.offsets[row]);
+    add_row(row);
   }
+  for (; row < count; ++row) add_row(row);
   LINREGC_UNROLLED
   for (int r = 0; r < Height; ++r) {
     LINREGC_UNROLLED
@@ -215,13 +224,24 @@ void for_each_tile(const Strip& sums, Index run, const Visit& visit) {
     cover(i, i, sums.last);
 }
 
-void add_products(const Slabs& slabs, const Strip& sums, Addresses ahead) {
+void add_products(const Slabs& slabs, const Strip& sums, const Addresses& ahead) {
+  const auto add_tile = [&](Index i, Index height, Index j, Index width, Addresses share) {
+    const double* slab = slabs.first;
+    for (Index left = slabs.rows; left > 0; left -= kSlabRows, slab += slabs.step) {
+      tile_for(height, width)(slab, left < kSlabRows ? left : kSlabRows, sums, i, j, share);
+      share.count = 0;
+    }
+  };
+  if (sums.last <= kLanes) {  // planning one tile would take a good part of its time
+    add_tile(0, sums.last, 0, 1, ahead);
+    return;
+  }
   constexpr Index kDoublesInL2 = 49'152;
   constexpr Index kTile = kWidth * kLanes;
-  const Index depth = slabs.rows > kSlabRows ? slabs.rows : kSlabRows;
-  const Index run = sums.stride > 256 || sums.leading < sums.last / 2
-                        ? kDoublesInL2 / depth / kTile * kTile
-                        : kTile;
+  const Index run =
+      sums.stride > 256 || sums.leading < sums.last / 2
+          ? kDoublesInL2 / (slabs.rows > kSlabRows ? slabs.rows : kSlabRows) / kTile * kTile
+          : kTile;
   // Each tile prefetches in proportion to its time, so that memory is never idle.
   const auto time_of = [](Index height, Index width) {
     return height * width > 8 ? height * width : 8;
@@ -236,12 +256,8 @@ void add_products(const Slabs& slabs, const Strip& sums, Addresses ahead) {
   for_each_tile(sums, run, [&](Index i, Index height, Index j, Index width) {
     const Index first = (time * rate) >> 16;
     time += time_of(height, width);
-    Addresses share{ahead.base, ahead.offsets + first, ((time * rate) >> 16) - first};
-    const double* slab = slabs.first;
-    for (Index left = slabs.rows; left > 0; left -= kSlabRows, slab += slabs.step) {
-      tile_for(height, width)(slab, left < kSlabRows ? left : kSlabRows, sums, i, j, share);
-      share.count = 0;
-    }
+    add_tile(i, height, j, width,
+             {ahead.base, ahead.offsets + first, ((time * rate) >> 16) - first});
   });
 }
 

@@ -17,7 +17,7 @@ constexpr Index kGroupStride = (kSlabRows + 1) * kGroupColumns;
 
 // What to pack: columns of a view, each as (value * scale - shift) * factor.
 struct SlabSource {
-  MatrixView view;
+  const MatrixView& view;
   Index first;  // the slab's column for the view's first
   const double* scale;
   const double* shift;
@@ -25,7 +25,7 @@ struct SlabSource {
   const double* const* columns = nullptr;
 };
 
-// Addresses to prefetch while multiplying. One more offset than `count` must be readable.
+// Addresses to prefetch while multiplying.
 struct Addresses {
   std::uintptr_t base;
   const std::uintptr_t* offsets;
@@ -49,7 +49,7 @@ struct SlabKernels {
 
   // sums.hi[i][j] += column i . column j, in plain float64. The strip starts at a whole group, and
   // has room for whole groups.
-  void (*add_products)(const Slabs& slabs, const Strip& sums, Addresses ahead);
+  void (*add_products)(const Slabs& slabs, const Strip& sums, const Addresses& ahead);
 
   // Adds each of `recent` to its sum, and clears it.
   void (*carry)(double* recent, Index count, DD* sums);

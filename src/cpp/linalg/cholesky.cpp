@@ -250,10 +250,9 @@ class Cholesky::Elimination {
         if (exact_) kernels_.add_rows(panel(), panel_rows_, i - first, i - first, row(i) + first);
       }
       if (!exact_) {
-        const std::uintptr_t nothing = 0;
         slabs_.add_products({slab_.data(), panel_rows_, 0},
                             {top - first, bottom - first, stride(), row(top).hi + first, nullptr},
-                            {kernels::bit_cast<std::uintptr_t>(slab_.data()), &nothing, 0});
+                            {});
       }
       if (size_ > kSmall) job_.checkpoint();
     });

@@ -67,9 +67,7 @@ void sum_as_slabs(const Task& task, const ReadBlock& read) {
             {panel, 0, ones.data(), zeros.data()}, done + at,
             std::min(kernels::kSlabRows, rows - at), nullptr, recent.slab(at));
       }
-      const std::uintptr_t nothing = 0;
-      if (recent.add(rows, {kernels::bit_cast<std::uintptr_t>(recent.slab(0)), &nothing, 0}))
-        carry();
+      if (recent.add(rows, {})) carry();
     }
   });
   carry();

@@ -23,7 +23,7 @@ class SlabSums {
   double* slab(Index row) { return storage_.data() + (row / kernels::kSlabRows * slab_size_); }
 
   // Adds the products of so many packed rows. Returns whether the sums must now be carried.
-  bool add(Index rows, kernels::Addresses ahead) {
+  bool add(Index rows, const kernels::Addresses& ahead) {
     // A sum takes 64 roundings within a slab, and this many more before it moves to double-double.
     constexpr Index kSlabsBetweenCarries = 32;
     kernels_.add_products({slab(0), rows, slab_size_}, recent_, ahead);
