@@ -94,7 +94,8 @@ def peers(X: np.ndarray, y: np.ndarray, w: np.ndarray | None, alpha: float) -> d
             return solution[:-1], solution[-1]
 
         found["lstsq"] = lstsq
-    if importlib.util.find_spec("sklearnex") and w is None:  # with weights it calls scikit-learn
+    # With weights oneDAL calls scikit-learn. On the wide row it had not ended after 15 minutes.
+    if importlib.util.find_spec("sklearnex") and w is None and (n > d or alpha):
         from sklearnex import linear_model
 
         found["oneDAL"] = partial(
