@@ -18,7 +18,6 @@ from statsmodels.regression.rolling import RollingOLS
 
 TITLE = "Groups and windows"
 NAMES = ["a", "b", "c"]
-ROUNDS = 2  # there are many rows, and some peers take seconds
 STACKED = "stacked NumPy"
 LOOP = "a loop over linregc"
 
@@ -74,7 +73,6 @@ def groups(shuffled: bool, case: str) -> Row:
         peers,
         agree,
         8 if shuffled else 2,
-        rounds=ROUNDS,
     )
 
 
@@ -101,7 +99,6 @@ def windows(rows: int, window: int, case: str) -> Row:
         peers,
         agree,
         3,
-        rounds=1,
     )
 
 
@@ -120,7 +117,6 @@ def panel(case: str) -> Row:
         {"polars-ols": lambda: frame.select(fit=fit.over("stock"))},
         agree,
         10,
-        rounds=ROUNDS,
     )
 
 
@@ -156,7 +152,7 @@ def kinds_of_key(kind: str, case: str) -> Row:
         "linregc with int64 keys": partial(fit, codes),
         STACKED: lambda: stacked_groups(design, y, codes)[:, :3],
     }
-    return race(case, partial(fit, KEYS[kind](codes)), peers, close, 0.33, rounds=ROUNDS)
+    return race(case, partial(fit, KEYS[kind](codes)), peers, close, 0.33)
 
 
 def wide_groups(peer: str, target: float | None, case: str) -> Row:
@@ -180,7 +176,6 @@ def wide_groups(peer: str, target: float | None, case: str) -> Row:
         {peer: peers[peer]},
         close,
         target,
-        rounds=ROUNDS,
     )
 
 
@@ -199,7 +194,6 @@ def many_targets(peer: str, target: float | None, case: str) -> Row:
         {peer: peers[peer]},
         close,
         target,
-        rounds=ROUNDS,
     )
 
 

@@ -53,7 +53,6 @@ def race(
     agree: Callable[[Any, Any], bool],
     target: float | None,
     others: Mapping[str, Call] | None = None,
-    rounds: int = ROUNDS,
 ) -> Row:
     """Take each contender's best time, and check its answer with ``agree(ours, theirs)``.
 
@@ -63,7 +62,7 @@ def race(
     calls = {"linregc": ours, **peers, **(others or {})}
     times: dict[str, list[float]] = {name: [] for name in calls}
     answers, differ, to_beat = {}, (), float("inf")
-    for _ in range(rounds):
+    for _ in range(ROUNDS):
         for name, call in calls.items():
             is_hopeless = name != "linregc" and min(times[name], default=0) > HOPELESS * to_beat
             if sum(times[name]) < SECONDS_EACH and not is_hopeless:
