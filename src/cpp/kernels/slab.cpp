@@ -46,6 +46,15 @@ class Placer {
   double* out_;
 };
 
+// Calls pack(j) for fours of columns from `first` on, and returns where they end. If two or three
+// are left in the last four's group, one more four overlaps it.
+template <class Pack>
+Index for_each_four(Index first, Index cols, const Pack& pack) {
+  const Index end = cols % kGroupColumns >= 6 ? cols : cols / 4 * 4;
+  for (Index j = first; j < end; j += 4) pack(j + 4 < end ? j : end - 4);
+  return end;
+}
+
 // Each of these two packs the leading columns that suit it, and returns how many.
 template <bool Weighted, class T>
 Index pack_adjacent_columns(const T* from, const SlabSource& source, Index count,
@@ -60,14 +69,15 @@ Index pack_adjacent_columns(const T* from, const SlabSource& source, Index count
       for (Index i = first; i < last; ++i) placer.put(i, widen(from + (i * stride) + j));
     }
   }
-  if (source.view.cols < cols + 4) return cols;
-  const Placer<Quad, Weighted> placer(source, cols, factor, slab);
-  LINREGC_UNROLLED
-  for (Index i = 0; i < count; ++i) {
-    const T* x = from + (i * stride) + cols;
-    placer.put(i, Quad{x[0], x[1], x[2], x[3]});
-  }
-  return cols + 4;
+  const Index end = for_each_four(cols, source.view.cols, [=](Index j) {
+    const Placer<Quad, Weighted> placer(source, j, factor, slab);
+    LINREGC_UNROLLED
+    for (Index i = 0; i < count; ++i) {
+      const T* x = from + (i * stride) + j;
+      placer.put(i, Quad{x[0], x[1], x[2], x[3]});
+    }
+  });
+  return end > cols ? end : cols;
 }
 
 template <bool Weighted, class Column>
@@ -88,9 +98,9 @@ Index pack_adjacent_rows(const Column& column, const SlabSource& source, Index c
     }
   }
 #endif
-  for (; j + 4 <= source.view.cols; j += 4) {
-    const Placer<Quad, Weighted> placer(source, j, factor, slab);
-    const decltype(column(0)) starts[4] = {column(j), column(j + 1), column(j + 2), column(j + 3)};
+  return for_each_four(j, source.view.cols, [=](Index k) {
+    const Placer<Quad, Weighted> placer(source, k, factor, slab);
+    const decltype(column(0)) starts[4] = {column(k), column(k + 1), column(k + 2), column(k + 3)};
     LINREGC_UNROLLED
     for (Index i = 0; i < count; i += 2) {
       Quad row;
@@ -99,8 +109,7 @@ Index pack_adjacent_rows(const Column& column, const SlabSource& source, Index c
       placer.put(i, row);
       placer.put(i + 1, next);
     }
-  }
-  return j;
+  });
 }
 
 // `column(j)` gives the first of a column's rows, which lie `stride` apart.
