@@ -83,9 +83,9 @@ Index pack_adjacent_columns(const T* from, const SlabSource& source, Index count
 template <bool Weighted, class Column>
 Index pack_adjacent_rows(const Column& column, const SlabSource& source, Index count,
                          const double* factor, double* slab) {
-  Index j = 0;
 #ifdef LINREGC_VEC_IS_M512
-  for (; j + 8 <= source.view.cols && count % 8 == 0; j += 8) {
+  const Index done = count % 8 == 0 ? source.view.cols / 8 * 8 : 0;
+  for (Index j = 0; j < done; j += 8) {
     const Placer<Vec, Weighted> placer(source, j, factor, slab);
     const decltype(column(0)) starts[8] = {column(j),     column(j + 1), column(j + 2),
                                            column(j + 3), column(j + 4), column(j + 5),
@@ -97,10 +97,12 @@ Index pack_adjacent_rows(const Column& column, const SlabSource& source, Index c
       for (int r = 0; r < 8; ++r) placer.put(i + r, rows[r]);
     }
   }
+#else
+  const Index done = 0;
 #endif
-  return for_each_four(j, source.view.cols, [=](Index k) {
-    const Placer<Quad, Weighted> placer(source, k, factor, slab);
-    const decltype(column(0)) starts[4] = {column(k), column(k + 1), column(k + 2), column(k + 3)};
+  return for_each_four(done, source.view.cols, [=](Index j) {
+    const Placer<Quad, Weighted> placer(source, j, factor, slab);
+    const decltype(column(0)) starts[4] = {column(j), column(j + 1), column(j + 2), column(j + 3)};
     LINREGC_UNROLLED
     for (Index i = 0; i < count; i += 2) {
       Quad row;
