@@ -71,5 +71,11 @@ def cases() -> Iterator[Case]:
     yield "1,000,000 × 10, Newey-West with 12 lags", partial(errors, "HAC")
     name = "1,000,000 × 3, clustered, absorbing 100,000 workers and 10 years"
     yield name, partial(absorbing, ["worker", "year"], 8)
-    yield "the same and 4,348 firms, at random", partial(absorbing, ["worker", "year", "firm"], 4)
-    yield "the same, with firms poorly connected", partial(absorbing, ["worker", "year", "ring"], 3)
+    yield (
+        "absorbing those and 4,348 firms, at random",
+        partial(absorbing, ["worker", "year", "firm"], 4),
+    )
+    yield (
+        "absorbing those and firms poorly connected",
+        partial(absorbing, ["worker", "year", "ring"], 3),
+    )

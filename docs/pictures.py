@@ -14,14 +14,14 @@ from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parent
 # Rows that are set against one of our own calls say nothing about the peers.
-OWN = re.compile(r"our |a loop over|without a history")
+OWN = re.compile(r"\bours?\b|linregc")
 
 
 def races() -> dict[str, list[tuple[float, str, str]]]:
     """Each section's ratios, with their cases and peers, from the worst up."""
     found = {}
     for section in (DOCS / "benchmarks.md").read_text(encoding="utf-8").split("\n## "):
-        rows = [line[2:].split(" | ") for line in section.splitlines() if " | " in line]
+        rows = [line[2:].split(" | ") for line in section.splitlines() if line.count(" | ") > 4]
         if rows and rows[0][3] == "Ratio" and not section.startswith("On AVX2"):
             found[section.splitlines()[0]] = sorted(
                 (float(ratio), case, peer.rsplit(" ", 2)[0])
@@ -44,7 +44,7 @@ def speed() -> Figure:
             ax.barh(height, ratio - 1, 0.38, left=1, color=colour)
             ax.text(1.04 * max(ratio, 1), height, f"{ratio:.3g} ×  {text}", va="center", fontsize=8)
     ax.axvline(1, color="black", linewidth=1)
-    ax.set(xscale="log", xlim=(0.3, 60), xlabel="linregc's speed ÷ the fastest peer's")
+    ax.set(xscale="log", xlim=(0.2, 80), xlabel="linregc's speed ÷ the fastest peer's")
     ax.set_yticks(range(len(sections)), list(sections))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.invert_yaxis()
