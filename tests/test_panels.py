@@ -243,6 +243,8 @@ def test_an_index_and_a_time_zone_come_back(levels, tmp_path):
     pd.testing.assert_frame_equal(loaded.to_frame(), fits.to_frame(), check_index_type=False)
     assert (loaded.time_zone, loaded.time[0], loaded.groups) == (ZONE, START, None)
     assert_array_equal(loaded.predict(frame, 1), fits.predict(frame, 1))
+    elsewhere = frame.tz_convert("Asia/Tokyo", level="at")
+    assert_array_equal(fits.predict(elsewhere, 1), fits.predict(frame, 1))
     with pytest.raises(ValueError, match="another order"):
         loaded.predict(frame[::-1])
 

@@ -151,6 +151,13 @@ def target_positions(
     )
 
 
+def have_same_labels(index: Any, other: Any) -> bool:
+    """Whether two pandas indexes agree, whatever their types, time units and time zones."""
+    if index.equals(other):
+        return True
+    return bool(index.to_flat_index().astype(object).equals(other.to_flat_index().astype(object)))
+
+
 def require_aligned(**arguments: Any) -> None:
     """Refuse pandas and xarray objects that are equally long but whose indexes differ."""
     indexed = [
@@ -158,9 +165,7 @@ def require_aligned(**arguments: Any) -> None:
     ]
     for name, index in indexed[1:]:
         first, reference = indexed[0]
-        if len(index) != len(reference) or index.equals(reference):
-            continue
-        if not index.astype(object).equals(reference.astype(object)):  # the types may differ
+        if len(index) == len(reference) and not have_same_labels(index, reference):
             cure = (
                 f"reindex({first}.index)"
                 if all(hasattr(arguments[each], "iloc") for each in (first, name))

@@ -93,7 +93,9 @@ class RollingFits(ManyFits, kind="rolling"):
 
 
 def _require_same_order(given: Any, fitted: Any) -> None:
-    if not given.equals(fitted) and given.isin(fitted).all() and fitted.isin(given).all():
+    if tables.have_same_labels(given, fitted):
+        return
+    if given.isin(fitted).all() and fitted.isin(given).all():
         raise ValueError(
             "X has the rows of the rolling fit in another order; restore that, "
             "or reset its index to go by position"
