@@ -114,6 +114,9 @@ def _array(name: str, cells: list[Any]) -> NDArray[Any]:
         return np.asarray(Numbers("values").read(cells, {}), name)
     kind = {"str": str, "bool": bool}.get(name, int)
     require(all(type(cell) is kind for cell in cells), f"made of values of the type {name}")
+    if "int" in name:  # NumPy 1 would wrap them round
+        bounds = np.iinfo(name)
+        require(all(bounds.min <= cell <= bounds.max for cell in cells), f"in the range of {name}")
     return np.array(cells, np.int64).astype(name) if "[" in name else np.array(cells, name)
 
 
