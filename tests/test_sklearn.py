@@ -130,9 +130,9 @@ def test_each_solves_its_namesakes_problem_and_has_its_attributes(name, options,
                 np.testing.assert_allclose(own, value, 1e-7, 1e-8, err_msg=attribute)
     for method in ("predict", "predict_proba", "decision_function"):
         if hasattr(theirs, method):
-            np.testing.assert_allclose(
-                getattr(ours, method)(X), getattr(theirs, method)(X), 1e-7, 1e-7, strict=True
-            )
+            found, expected = getattr(ours, method)(X), getattr(theirs, method)(X)
+            assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+            np.testing.assert_allclose(found, expected, 1e-7, 1e-7)
 
 
 @pytest.mark.parametrize(
