@@ -91,9 +91,9 @@ def main():
     folder = Path(linear_model.__file__).parent / "tests"
     files = [str(folder / f"test_{name}.py") for name in FILES.split()]
     tally = Tally()
-    pytest.main(
-        [*files, "-qq", "--tb=no", "-rN", "--disable-warnings", "-p", "no:cacheprovider"], [tally]
-    )
+    # Its fixtures are in its own conftest.py, which pytest would find only from some checkouts.
+    options = [f"--confcutdir={folder.parents[1]}", "-p", "no:cacheprovider"]
+    pytest.main([*files, *options, "-qq", "--tb=no", "-rN", "--disable-warnings"], [tally])
     for reason, count in tally.counts.most_common():
         print(f"{count:5} {reason}")
     if tally.failed != set(REASONS):
