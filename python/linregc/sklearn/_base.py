@@ -11,6 +11,7 @@ from sklearn import exceptions, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -122,6 +123,10 @@ def weights_of(sample_weight: Any, rows: int) -> Any:
     if weights.ndim > 1:
         raise ValueError(f"Sample weights must be 1D array or scalar, not of shape {weights.shape}")
     return np.full(rows, weights) if weights.ndim == 0 else weights
+
+
+def times_class_weights(weights: Any, class_weight: Any, y: Any) -> Any:
+    return compute_sample_weight(class_weight, y) * (1 if weights is None else weights)
 
 
 class Regressor(RegressorMixin, Linear):  # type: ignore[misc]

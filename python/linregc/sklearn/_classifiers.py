@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn import linear_model
 from sklearn.utils import check_random_state
-from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
+from sklearn.utils.class_weight import compute_class_weight
 
 from .. import _input, _linregc, _warnings
 from .._input.views import Floats, Indices
@@ -16,7 +16,7 @@ from .._models.history import starting_weights
 from .._models.logistic import logistic
 from .._models.perceptron import PerceptronFit
 from .._models.pocket import PocketFit
-from ._base import WARNINGS, Classifier, constraints_of, weights_of
+from ._base import WARNINGS, Classifier, constraints_of, times_class_weights, weights_of
 
 _IMPOSSIBLE = -1e30  # a score whose probability is 0
 
@@ -62,7 +62,7 @@ class LogisticRegression(Classifier):
             self._refuse("intercept_scaling", ", since it never penalises the intercept")
         weights, by_class = weights_of(sample_weight, len(y)), self.class_weight
         if isinstance(by_class, dict) and not all(by_class.values()):
-            weights = compute_sample_weight(by_class, y) * (1 if weights is None else weights)
+            weights = times_class_weights(weights, by_class, y)
             by_class = None
         used = None
         if weights is not None and not weights.all() and weights.any() and len(weights) == len(y):

@@ -120,8 +120,9 @@ class _NetCV(CrossValidated):
         """Fit at the alpha, and the l1_ratio, of least mean error over the folds."""
         X, y, weights = self._data(X, y, sample_weight)
         folds = 5 if self.cv is None else self.cv
-        if params or not isinstance(folds, int) or folds > _input.table(y, "y").rows:
-            folds = self._splits(X, _input.dense(_input.table(y, "y")), params)
+        targets = _input.table(y, "y")
+        if params or not isinstance(folds, int) or folds > targets.rows:
+            folds = self._splits(X, _input.dense(targets), params)
         options = self._options("positive") | {
             "standardize": False,
             "smallest": self.eps,

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import linear_model
-from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import type_of_target
 
 from .. import _input, _warnings
@@ -16,7 +15,16 @@ from .._input.views import Floats
 from .._models.accumulator import Accumulator, fit_and_accumulate
 from .._models.gradient_descent import gradient_descent
 from .._models.least_squares import least_squares
-from ._base import WARNINGS, Classifier, Linear, Regressor, Self, constraints_of, weights_of
+from ._base import (
+    WARNINGS,
+    Classifier,
+    Linear,
+    Regressor,
+    Self,
+    constraints_of,
+    times_class_weights,
+    weights_of,
+)
 
 
 class Penalised(Linear):
@@ -191,9 +199,7 @@ class RidgeClassifier(Penalised, Classifier):
             self.classes_, members = np.arange(y.shape[1]), y != 0
         weights = weights_of(sample_weight, len(y))
         if self.class_weight:
-            weights = compute_sample_weight(self.class_weight, y) * (
-                1 if weights is None else weights
-            )
+            weights = times_class_weights(weights, self.class_weight, y)
         self._fit_rows(X, 2 * members.astype(np.int8) - 1, weights, self.alpha)
         self.intercept_ = np.atleast_1d(self.intercept_) if self.fit_intercept else 0.0
         self.solver_, self.n_iter_ = "cholesky", np.ones(len(np.atleast_2d(self.coef_)), int)

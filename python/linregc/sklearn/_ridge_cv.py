@@ -122,7 +122,7 @@ class RidgeCV(Penalised, CrossValidated):
     def _fold_scores(
         self, X: Any, y: Floats, weights: Any, alphas: Floats, metadata: dict[str, Any]
     ) -> tuple[Floats, Any]:
-        folds, tests = self.cv, []
+        folds = self.cv
         if isinstance(folds, int) and folds <= len(y) and not metadata:
             ends = np.cumsum([0, *map(len, np.array_split(y, folds))])
             tests = list(map(slice, ends, ends[1:]))
