@@ -71,11 +71,11 @@ def label_axes(ax: Axes, x: str, y: str) -> None:
 
 def add_to_legend(ax: Axes, entries: list[tuple[Any, str]], **place: Any) -> None:
     """Draw the legend again, with these after the entries that the axis has."""
-    taken = legend_of(ax)
+    taken = _legend_of(ax)
     for artist, label in (entry for entry in entries if entry[1] not in taken):
         _entries[artist] = label
         artist.set_label(label.replace("$", r"\$"))  # for the caller's own legend
-    listed = legend_of(ax)
+    listed = _legend_of(ax)
     legend = ax.legend(list(listed.values()), ["-"] * len(listed), fontsize="small", **place)
     for text, label in zip(legend.get_texts(), listed, strict=True):
         text.set(text=label, parse_math=False, usetex=False)
@@ -96,12 +96,12 @@ def fit_name(fit: Fit, label: Any, ax: Axes) -> str:
     name = _ALGORITHMS.get(
         type(fit).__name__, "ridge" if vars(fit).get("alpha") else "least squares"
     )
-    taken = {each.removesuffix(" E_in") for each in legend_of(ax)}
+    taken = {each.removesuffix(" E_in") for each in _legend_of(ax)}
     numbered = (f"{name} {k}" for k in range(2, len(taken) + 3))
     return next(each for each in (name, *numbered) if each not in taken)
 
 
-def legend_of(ax: Axes) -> dict[str, Any]:
+def _legend_of(ax: Axes) -> dict[str, Any]:
     children = set(ax.get_children())
     children |= {
         each

@@ -33,12 +33,9 @@ class Scene:
         frame = frames.open_frame(X, "X")
         read = fit._inputs.columns or ()
         if transform is not None:
-            read = (
-                ()
-                if frame is None
-                else tuple(n for n in frame.names if not (isinstance(y, str) and n == y))
-            )
-            y = frame.columns([y], "X")[y] if frame is not None and isinstance(y, str) else y
+            read = () if frame is None else tuple(frame.names)
+            if frame is not None and isinstance(y, str):
+                read, y = tuple(n for n in read if n != y), frame.columns([y], "X")[y]
         is_computed = fit._inputs.formula and fit._schema and not fit._schema.factors
         self.is_straight = transform is None and not (
             is_computed and len(read) <= most and read != fit.feature_names
