@@ -439,3 +439,15 @@ def test_a_slip_that_would_fit_another_model_is_refused(right_side, cause):
     frame = pd.DataFrame({"k": [1, 1, 1, 2, 3, 3], "g": list("ababab"), "y": range(6)})
     with pytest.raises(ValueError, match=cause):
         linregc.least_squares(f"y ~ {right_side}", frame)
+
+
+def test_a_column_named_as_a_targets_code_does_not_hide_that_code(frame, tmp_path):
+    marker, path = tmp_path / "marker", tmp_path / "fit.json"
+    code = f"y.to_csv('{marker}')"
+    linregc.least_squares(f"y ~ `{code}`", frame.assign(**{code: frame.x})).save(path)
+    saved = json.loads(path.read_text())
+    saved["schema"]["formula"] = f"{code} ~ `{code}`"
+    path.write_text(json.dumps(saved))
+    with pytest.raises(ValueError, match="formula that is refused"):
+        linregc.load(path).score(frame)
+    assert not marker.exists()

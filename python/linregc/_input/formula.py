@@ -88,8 +88,9 @@ class Formula:
 
     @cached_property
     def trees(self) -> list[ast.expr]:
-        variables = self.targets.variables | self.features.variables
-        return [tree for variable in variables.values() for tree in variable.trees]
+        # A target's code and a feature's column may have the same name, so both sides are listed.
+        variables = [*self.targets.variables.values(), *self.features.variables.values()]
+        return [tree for variable in variables for tree in variable.trees]
 
     def objection(self) -> str | None:
         """Why it may not be in a saved file, if there is a reason."""
