@@ -190,7 +190,7 @@ class Fit(Predictor, Saved):
     @classmethod
     def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
         """Raise Damaged if fields that are each well formed do not make a fit."""
-        if attributes["coef"].size == 0:
+        if np.size(attributes["intercept"]) == 0:
             raise Damaged("it has no coefficients")
         require_named_by(attributes["_schema"], attributes["feature_names"])
 

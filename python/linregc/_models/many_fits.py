@@ -118,7 +118,7 @@ class ManyFits(Predictor, Saved):
     ) -> Floats:
         """`read` is what `Inputs.features` gave. A row whose fit is negative gives NaN."""
         features, unknown = read
-        coef = self.coef.reshape(len(self), -1, self.coef.shape[-1])
+        coef = self.coef[:, None] if self.coef.ndim == 2 else self.coef
         options = {"threads": threads, "missing": missing}
         values = _linregc.predict_each(coef, self.intercept, features, fit_of_row, options)
         values[unknown] = np.nan
@@ -135,7 +135,7 @@ class ManyFits(Predictor, Saved):
         if shape["flat"]:
             sizes["targets"] = None
         attributes = Record(cls._fields).read(document, sizes)
-        if attributes["coef"].size == 0:
+        if attributes["intercept"].size == 0:
             raise Damaged("it has no coefficients")
         require_named_by(attributes["_schema"], attributes["feature_names"])
         cls._check_saved(attributes, sizes)

@@ -147,6 +147,5 @@ def _rearranged(state: Floats, features: list[int] | None, targets: list[int] | 
     if features is None and targets is None:
         return state
     d, k, _ = _linregc.state_sizes(state)
-    if features == []:
-        raise ValueError("X has no columns but factors of one level")
-    return _linregc.rearrange_state(state, features or [*range(d)], targets or [*range(k)])
+    features = [*range(d)] if features is None else features
+    return _linregc.rearrange_state(state, features, targets or [*range(k)])

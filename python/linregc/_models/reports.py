@@ -19,12 +19,9 @@ def least_squares_summary(fit: Any, level: float) -> Summary:
     columns = fit._columns(level)
     if fit.iterations:
         columns = {"coef": columns["coef"]}
-    return report(
-        title,
-        _facts(fit),
-        coefficient_tables(corners, fit._terms, columns, level, "t"),
-        _notes(fit),
-    )
+    # Absorbed effects alone leave nothing to list.
+    tables = coefficient_tables(corners, fit._terms, columns, level, "t") if fit._terms else []
+    return report(title, _facts(fit), tables, _notes(fit))
 
 
 def logistic_summary(fit: Any, level: float) -> Summary:

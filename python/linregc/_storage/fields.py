@@ -110,8 +110,9 @@ class Names(Field):
             isinstance(value, list) and all(isinstance(name, str) for name in value),
             "null or a list of strings",
         )
+        size = sizes.get(self.axis, len(value))
         require(
-            len(set(value)) == len(value) == (sizes.get(self.axis, len(value)) or 1),
+            len(set(value)) == len(value) == (1 if size is None else size),
             f"a different name for each of the {self.axis}",
         )
         return tuple(value)

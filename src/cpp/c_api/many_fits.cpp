@@ -95,8 +95,9 @@ linregc_status linregc_predict_each(linregc_model first, int64_t count, linregc_
                                     double* out, linregc_message* message) {
   return guarded(message, [&] {
     if (first.targets < 1) throw InputError("a model must have at least one target");
-    const ManyModels models{required("coef", first.coef), required("intercept", first.intercept),
-                            count, first.targets, first.features};
+    if (first.features > 0) required("coef", first.coef);
+    const ManyModels models{first.coef, required("intercept", first.intercept), count,
+                            first.targets, first.features};
     const CallOptions to(options);
     predict_each(models, view_of("X", X), for_rows("fit_of_row", fit_of_row, X),
                  for_rows("out", out, X), to, to.missing);

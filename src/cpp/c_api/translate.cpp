@@ -76,8 +76,8 @@ MatrixView view_of(const char* name, const linregc_matrix& matrix, const char* c
 }
 
 LinearModel model_of(const linregc_model& model) {
-  if (model.targets < 1 || model.features < 1)
-    throw InputError("a model must have at least one target and one feature");
+  if (model.targets < 1 || model.features < 0)
+    throw InputError("a model must have at least one target, and no negative number of features");
   return {vector_of("coef", model.coef, model.targets * model.features),
           vector_of("intercept", model.intercept, model.targets)};
 }

@@ -31,21 +31,34 @@ std::string describe_columns(const Design& view, const std::vector<Index>& cols)
 void require_readable(const char* name, const Design& view) {
   if (view.rows() < 0 || view.cols() < 0)
     throw InputError(std::string(name) + " has a negative size");
-  if (view.cols() == 0) throw InputError(std::string(name) + " has no columns");
   if (!view.is_readable()) {
     throw InputError(std::string(name) + " has a null data pointer");
   }
 }
 
-void require_features(const Design& X) {
+void require_some_rows(const Design& X) {
   if (X.rows() == 0) throw InputError("X has no rows");
   require_readable("X", X);
+}
+
+void require_features(const Design& X) {
+  require_some_rows(X);
+  require_some_feature(X.cols());
+}
+
+void require_some_feature(Index features) {
+  if (features == 0) throw InputError("X has no columns; this model needs at least one feature");
+}
+
+void require_parameters(Index features, bool has_intercept) {
+  if (features > 0 || has_intercept) return;
+  throw InputError("X has no columns; without an intercept, the model needs at least one feature");
 }
 
 void require_fitted_columns(const Design& X, Index features) {
   require_readable("X", X);
   if (X.cols() == features) return;
-  const bool one_flat_row = X.cols() == 1 && X.rows() == features;
+  const bool one_flat_row = X.cols() == 1 && X.rows() == features && features > 0;
   throw InputError(
       "X has " + count_of(X.cols(), "column") + ", but the model was fitted on " +
       std::to_string(features) +
@@ -58,6 +71,7 @@ void require_same_rows(const char* name, const Design& view, const Design& X) {
                      std::to_string(view.rows()) + "; their lengths must match");
   }
   require_readable(name, view);
+  if (view.cols() == 0) throw InputError(std::string(name) + " has no columns");
 }
 
 void require_vector(const char* name, const Design& view, const Design& X) {

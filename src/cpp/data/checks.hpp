@@ -14,13 +14,17 @@ namespace linregc {
 std::string describe_column(const Design& view, Index col);
 std::string describe_columns(const Design& view, const std::vector<Index>& cols);
 
-// A view that can be read, and may have no rows.
+// A view that can be read, and may have no rows or no columns.
 void require_readable(const char* name, const Design& view);
-// X with at least one row and one column.
+// X with at least one row; and with a column too, for a method that cannot do without.
+void require_some_rows(const Design& X);
 void require_features(const Design& X);
+void require_some_feature(Index features);
+// A model with something to fit. Absorbed effects count as an intercept.
+void require_parameters(Index features, bool has_intercept);
 // X, which may have no rows, with the columns that a model was fitted on.
 void require_fitted_columns(const Design& X, Index features);
-// A view with a row for each of X's; the second also asks for a single column.
+// A view with a row for each of X's, and some columns; the second asks for a single one.
 void require_same_rows(const char* name, const Design& view, const Design& X);
 void require_vector(const char* name, const Design& view, const Design& X);
 

@@ -51,10 +51,12 @@ Design::Design(const MatrixView& view)
   }
   if (view.skipped_count < 0 || (view.layout == nullptr && view.dtype >= Dtype::bit))
     throw InputError("a matrix has no valid dtype, or a negative number of rows to skip");
+  // Without columns the pointer may be null, and no row may then be an offset from it.
+  if (view.cols == 0) view_.row_stride = view_.col_stride = 0;
 }
 
 bool Design::is_readable() const {
-  return view_.layout != nullptr || view_.data != nullptr || rows() == 0;
+  return view_.layout != nullptr || view_.data != nullptr || rows() == 0 || cols() == 0;
 }
 
 Index Design::source_row(Index row) const {

@@ -25,20 +25,21 @@ class ScoreChunks {
   void for_each(Job& job, const Visit& visit, double* direct = nullptr) const {
     std::atomic<bool> finite{true};
     job.expect_rows(X_.rows());
-    job.parallel_for(
-        count_, (entries_ + (2 * real(X_.rows()))) * real(model_.targets()), [&](Index chunk) {
-          const Index first = chunk * size_;
-          const Index count = std::min(size_, X_.rows() - first);
-          std::vector<double> buffer(direct == nullptr ? count : 0);
-          double* out = direct == nullptr ? buffer.data() : direct + first;
-          for (Index t = 0; t < model_.targets(); ++t) {
-            if (!X_.multiply(first, count, &model_.coef[t * X_.cols()], model_.intercept[t], out))
-              finite = false;
-            visit(chunk, first, count, t, out);
-            job.checkpoint();
-          }
-          job.finish_rows(count);
-        });
+    job.parallel_for(count_, (entries_ + (2 * real(X_.rows()))) * real(model_.targets()),
+                     [&](Index chunk) {
+                       const Index first = chunk * size_;
+                       const Index count = std::min(size_, X_.rows() - first);
+                       std::vector<double> buffer(direct == nullptr ? count : 0);
+                       double* out = direct == nullptr ? buffer.data() : direct + first;
+                       for (Index t = 0; t < model_.targets(); ++t) {
+                         const double* coef = model_.coef.data() + (t * X_.cols());
+                         if (!X_.multiply(first, count, coef, model_.intercept[t], out))
+                           finite = false;
+                         visit(chunk, first, count, t, out);
+                         job.checkpoint();
+                       }
+                       job.finish_rows(count);
+                     });
     if (!finite) require_finite("X", X_, job, missing_ == Missing::drop);
   }
 

@@ -56,7 +56,7 @@ std::vector<Index> missing_rows(const std::vector<MatrixView>& views, const RunO
   std::mutex mutex;
   for (const Design view : views) {
     if (!view.given()) continue;
-    if (view.cols() != 0) require_readable("X", view);
+    require_readable("X", view);
     const RowParts parts(view.rows(), 128);
     const std::vector<double> zeros(view.cols());
     job.parallel_for(parts.count(), view.entries(), [&](Index part) {

@@ -63,7 +63,7 @@ void note_errors(const NormalEquations& equations, const std::vector<double>& no
                  const NullSpace& null_space, Index t, LeastSquaresFit& fit) {
   const Index d = equations.moments.features;
   const Scaling& scaling = equations.moments.scaling;
-  double* coef_stderr = &fit.coef_stderr[t * d];
+  double* coef_stderr = fit.coef_stderr.data() + (t * d);
   for (Index j = 0; j < d; ++j)
     coef_stderr[j] = scaling.coef_to_caller(scale * norms[1 + j], j, d + t);
   for (const Index j : null_space.columns()) coef_stderr[j] = kNaN;

@@ -100,7 +100,7 @@ Moments from_state(const double* state, Index size) {
   }
   require_intact(is_whole(state[0], 1, kVersion), "its version is not valid");
   if (size == kHeader && state[1] == 0 && state[2] == 0 && state[3] == 0) return {};
-  require_intact(is_whole(state[1], 1, 0x1p24) && is_whole(state[2], 1, 0x1p24) &&
+  require_intact(is_whole(state[1], 0, 0x1p24) && is_whole(state[2], 1, 0x1p24) &&
                      is_whole(state[3], 1, 0x1p53),
                  "its sizes are not valid");
   const auto d = static_cast<Index>(state[1]);

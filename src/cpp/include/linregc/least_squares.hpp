@@ -106,7 +106,7 @@ struct LeastSquaresFit : LinearModel {
 };
 
 // y has one column for each target. Of solutions that fit equally well, returns that of least
-// |coef|.
+// |coef|. X may have no columns, if there is an intercept or a factor to absorb.
 LINREGC_API LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
                                           const LeastSquaresOptions& options = {});
 

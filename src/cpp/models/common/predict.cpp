@@ -39,7 +39,7 @@ double spread_of(const Design& y, Index col, Job& job) {
 }
 
 void require_test_data(const LinearModel& model, const Design& X, const Design& y, Index targets) {
-  require_features(X);
+  require_some_rows(X);
   require_model_fits(model, X);
   require_same_rows("y", y, X);
   if (y.cols() != targets) {
@@ -83,7 +83,7 @@ void predict_by_blocks(const LinearModel& model, const Design& X, double* out, M
 }  // namespace
 
 void require_model_fits(const LinearModel& model, const Design& X) {
-  if (model.features() == 0 || length(model.coef) != model.features() * model.targets()) {
+  if (model.targets() == 0 || length(model.coef) != model.features() * model.targets()) {
     throw InputError(
         "the model must have an intercept, and equally many coefficients, for each target");
   }

@@ -163,6 +163,7 @@ LassoCvFit lasso_cv(const MatrixView& X, const MatrixView& y, const LassoPathOpt
 
 LeastSquaresFit non_negative_fit(const Dataset* data, const Moments* moments, double alpha,
                                  bool fit_intercept, Job& job) {
+  require_some_feature(data != nullptr ? data->X.cols() : moments->features);
   const Net net({0, false, true}, fit_intercept);
   double per_weight = 0;  // the net's alpha is over the total weight
   if (alpha > 0 && data != nullptr) {

@@ -51,10 +51,10 @@ void Accumulator::merge(const Accumulator& other) {
 Accumulator Accumulator::rearranged(const std::vector<Index>& features,
                                     const std::vector<Index>& targets) const {
   if (!moments_) return {};
+  if (targets.empty()) throw InputError("targets is empty");
   std::vector<Index> columns;
   const auto add = [&](const char* name, const std::vector<Index>& chosen, Index first,
                        Index count) {
-    if (chosen.empty()) throw InputError(std::string(name) + " is empty");
     for (const Index col : chosen) {
       require_option(col >= -1 && col < count, name, real(col),
                      "the numbers of its columns, or -1");
@@ -75,6 +75,7 @@ LeastSquaresFit Accumulator::solve(const SolveOptions& options) const {
   Job job(options);
   require_non_negative("alpha", options.alpha);
   require_rows(*this);
+  require_parameters(features(), options.fit_intercept);
   LeastSquaresOptions regression = ridge_options(options.alpha, options.fit_intercept);
   regression.positive = options.positive;
   LeastSquaresFit fit = options.positive ? non_negative_fit(nullptr, moments_.get(), options.alpha,
@@ -91,6 +92,7 @@ LassoFit Accumulator::lasso(const LassoOptions& options) const {
   Job job(options);
   require_non_negative("alpha", options.alpha);
   require_rows(*this);
+  require_some_feature(features());
   LassoFit fit =
       fit_of_exact_moments(*moments_, {options, options.fit_intercept}, options.alpha, job);
   require_representable(fit, {});

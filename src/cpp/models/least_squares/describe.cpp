@@ -134,7 +134,7 @@ std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
   if (!can_report(equations, solutions)) return {};
   NullSpace null_space(equations, solutions, job);
   Matrix<DD> coef = coefficients(equations, solutions);
-  if (!equations.is_ridge()) {
+  if (options.alpha == 0) {
     LeastSquaresFit fit = with_rank(equations, null_space, options);
     if (!move_to_least_norm(equations, null_space, solutions, coef, job)) return {};
     fill_estimates(equations, solutions, coef, fit);

@@ -64,7 +64,8 @@ void add_target(const NormalEquations& equations, const ColumnFit& regression, c
 
 Influence influence(const MatrixView& X, const MatrixView& y, const RegressionOptions& options) {
   Job job(options);
-  require_features(X);
+  require_some_rows(X);
+  require_parameters(X.cols, options.fit_intercept);
   require_option(options.alpha == 0, "alpha", options.alpha, "0, for influence");
   const Dataset data(X, y, options.sample_weight);
   require_memory(memory_to_solve(X.cols, y.cols, false), "the cross products of the columns");

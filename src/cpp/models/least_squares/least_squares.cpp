@@ -35,7 +35,8 @@ std::optional<LeastSquaresFit> solve_normal_equations(const Dataset& data,
 LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
                               const LeastSquaresOptions& options) {
   Job job(options);
-  require_features(X);
+  require_some_rows(X);
+  require_parameters(X.cols, options.fit_intercept || !options.absorb.empty());
   require_non_negative("alpha", options.alpha);
   require_option(options.covariance <= Covariance::hac, "covariance",
                  static_cast<int>(options.covariance), "classical, hc0 to hc3, or hac");

@@ -226,7 +226,8 @@ LogisticFit fit_rows(const Dataset& data, const LogisticOptions& options, Job& j
 
 LogisticFit logistic(const MatrixView& X, const MatrixView& y, const LogisticOptions& options) {
   Job job(options);
-  require_features(X);
+  require_some_rows(X);
+  require_parameters(X.cols, options.fit_intercept);
   require_non_negative("alpha", options.alpha);
   require_vector("y", y, X);
   const Covariance covariance = options.covariance;
@@ -258,6 +259,7 @@ LogisticFit logistic_in_parts(const std::vector<double>& state, Index classes,
     throw InputError("rows in several places have only classical standard errors");
   Moments moments = from_state(state.data(), length(state));
   require_some_weight(moments.rows);
+  require_parameters(moments.features, options.fit_intercept);
   require_classes(classes);
   Problem problem;
   MatrixView columns;

@@ -32,7 +32,8 @@ kernels::ClassSums for_each_block(const LinearModel& model, const Design& X, con
           std::fill_n(work[0], padded, 0.0);
           for (Index t = 0; t < model.targets(); ++t) {
             double* scores = work[classes - model.targets() + t];
-            if (X.multiply(row, count, &model.coef[t * X.cols()], model.intercept[t], scores))
+            if (X.multiply(row, count, model.coef.data() + (t * X.cols()), model.intercept[t],
+                           scores))
               continue;
             finite = false;
             for (Index i = 0; i < count; ++i)
@@ -76,7 +77,7 @@ void predict_probabilities(const LinearModel& model, const MatrixView& X, double
 ClassScore evaluate_classes(const LinearModel& model, const MatrixView& X, const MatrixView& y,
                             const RunOptions& options) {
   Job job(options);
-  require_features(X);
+  require_some_rows(X);
   require_model_fits(model, X);
   require_vector("y", y, X);
   const Dataset data(X, y, {});

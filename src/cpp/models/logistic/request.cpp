@@ -28,7 +28,7 @@ PassRequest PassRequest::from(const std::vector<double>& numbers) {
   PassRequest request;
   request.wanted = static_cast<Wanted>(static_cast<int>(next(0, 4)));
   const auto classes = static_cast<Index>(next(2, size));
-  const auto cols = static_cast<Index>(next(3, size / real(classes - 1)));
+  const auto cols = static_cast<Index>(next(2, size / real(classes - 1)));
   const bool has_direction =
       next(request.wanted == Wanted::hessian_times_direction ? 1 : 0, size) > 0;
   request.damping = next();

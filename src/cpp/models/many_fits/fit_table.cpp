@@ -35,7 +35,8 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
       out_(out),
       missing_(options.missing),
       blocks_(divide_up(data.rows(), kernels::kBlockRows)) {
-  require_features(X);
+  require_some_rows(X);
+  require_parameters(X.cols(), options.fit_intercept);
   require_non_negative("alpha", options.alpha);
   require_option(min_rows >= 1, "min_rows", real(min_rows), "at least 1");
   require_option(min_rows <= window.value_or(min_rows), "min_rows", real(min_rows),
@@ -62,8 +63,9 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
     for (Index j = 0; j <= d; ++j)
       units_.push_back(times_two_to(1.0, scaling.exponent[t] - (j < d ? scaling.exponent[j] : 0)));
   }
-  penalty_ = Penalty(options.alpha, scaling.exponent, scaling.weight_exponent, d);
-  can_batch = *std::max_element(penalty_.size.begin(), penalty_.size.end()) < 0x1p300;
+  // The kernel knows ridge by this pointer, so it has an entry even without features.
+  penalty_ = Penalty(options.alpha, scaling.exponent, scaling.weight_exponent, d + 1);
+  can_batch = largest_of(penalty_.size.data(), d) < 0x1p300;
   // A solve cannot be interrupted.
   suits_lanes = square(real(d)) * real(p) <= 0x1p23;
   const Index products = (d + 2) * (d + 1 + (2 * (p - d)));

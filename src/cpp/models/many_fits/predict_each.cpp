@@ -20,13 +20,13 @@ struct DenseRows {
     const Index d = X.cols();
     std::array<Index, kernels::kBlockRows> numbers;
     std::iota(numbers.begin(), numbers.end(), first);
-    const Index height = std::clamp<Index>(4096 / d, 1, count);
+    const Index height = std::clamp<Index>(4096 / (d + 1), 1, count);
     values.resize(height * d);
     for (Index done = 0; done < count; done += height) {
       const Index end = std::min(count, done + height);
       X.gather(&numbers[done], end - done, values.data(), d, 1);
       for (Index i = done; i < end; ++i) {
-        const double* x = &values[(i - done) * d];
+        const double* x = values.data() + ((i - done) * d);
         for (Index t = 0; t < models.targets && fits[i] >= 0; ++t)
           sums[(i * models.targets) + t] =
               std::inner_product(x, x + d, coef_of(models, fits[i], t), 0.0);

@@ -63,7 +63,7 @@ std::vector<double> misclassification_curve(const LinearModel& steps,
                                             const MatrixView& X, const MatrixView& y,
                                             const RunOptions& options) {
   Job job(options);
-  require_features(X);
+  require_some_rows(X);
   require_model_fits(steps, X);
   std::vector<double> rates = error_rates(steps, X, Labels(X, y, &classes), job);
   job.finish();
