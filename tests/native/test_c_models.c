@@ -64,6 +64,46 @@ static void least_squares_has_its_statistics_and_intervals(void) {
   CHECK(is_near(out[0], 2) && is_near(out[1], 16.0 / 28));
 }
 
+/* y has the mean 1, and the squares about it add up to 28. */
+static void no_features_leave_the_mean(void) {
+  const linregc_matrix empty = linregc_doubles(NULL, 6, 0);
+  linregc_least_squares_options options;
+  linregc_message message;
+  double out[6] = {0};
+  OK(linregc_least_squares(empty, column(y), NULL, next_fit(), NULL));
+  CHECK(is_near(intercept[0], 1) && details->degrees_of_freedom == 5);
+  CHECK(isnan(details->f_statistic.data[0]));
+  OK(linregc_scores(details->model, empty, NULL, out, NULL));
+  CHECK(is_near(out[5], 1));
+  OK(linregc_prediction_stderr(details->uncertainty, empty, none, NULL, out, NULL));
+  CHECK(is_near(out[5] * out[5], 28.0 / 5 / 6));
+  OK(linregc_logistic(empty, column(classes), NULL, next_fit(), NULL));
+  CHECK(is_near(intercept[0], 0));
+
+  linregc_least_squares_init(&options, sizeof options);
+  options.fit_intercept = 0;
+  CHECK(linregc_least_squares(empty, column(y), &options, next_fit(), &message) ==
+        LINREGC_INVALID_INPUT);
+  CHECK(strstr(message.text, "at least one feature") != NULL);
+}
+
+/* The dummies of sign add up to 1, which the halves explain. */
+static void a_base_column_is_fixed_at_zero(void) {
+  const double dummies[] = {1, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1};
+  const int64_t* const factors[] = {halves};
+  const int64_t base = 1;
+  linregc_least_squares_options options;
+  linregc_least_squares_init(&options, sizeof options);
+  options.absorb = (linregc_keys){factors, 1};
+  options.base_columns = (linregc_indices){&base, 1};
+  fit.coef_stderr = NULL;
+  OK(linregc_least_squares(linregc_doubles(dummies, 6, 2), column(step), &options, next_fit(),
+                           NULL));
+  fit.coef_stderr = &error;
+  CHECK(is_near(coef[0], -6) && coef[1] == 0 && details->dependent_columns.count == 0);
+  CHECK(details->base_columns.count == 1 && details->base_columns.data[0] == 1);
+}
+
 static void t_quantiles_equal_the_closed_forms(void) {
   CHECK(is_near(linregc_t_quantile(0.75, 1), 1)); /* tan(pi (p - 1/2)) */
   CHECK(is_near(linregc_t_quantile(1e-200, 1), -1e200 / 3.141592653589793));
@@ -316,6 +356,8 @@ int main(void) {
   fit.coef_stderr = &error;
   fit.details = &details;
   least_squares_has_its_statistics_and_intervals();
+  no_features_leave_the_mean();
+  a_base_column_is_fixed_at_zero();
   t_quantiles_equal_the_closed_forms();
   related_rows_change_the_errors();
   each_row_has_its_influence();

@@ -46,6 +46,9 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         Of the centred X. The intercept is not counted.
     dependent_columns : tuple of int
         The columns that take part in a linear dependency.
+    base_columns : tuple of int
+        The columns of base levels that are fixed at 0, since absorbed effects made them
+        dependent. They have no standard errors, and all else is as in the fit without them.
     condition : float
         An estimate of the condition number of X, centred and scaled. Infinite below full rank.
     degrees_of_freedom : int
@@ -74,6 +77,7 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
     has_constant: bool
     rank: int
     dependent_columns: tuple[int, ...]
+    base_columns: tuple[int, ...] = ()  # which older pickles lack
     condition: float
     degrees_of_freedom: int
     sigma: float | Floats
@@ -103,6 +107,7 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         "rank": Count(),
         "iterations": Count(),
         "dependent_columns": Positions("features"),
+        "base_columns": Positions("features"),
         "condition": Numbers(),
         "degrees_of_freedom": Count(),
         "stderr": Numbers("targets", "features"),
@@ -244,6 +249,14 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         if self.degrees_of_freedom == 0:
             return np.nan
         return min(self.n_clusters) - 1 if self.n_clusters else self.degrees_of_freedom
+
+    def _tested_places(self, terms: list[str]) -> list[int]:
+        """A base is 0 by definition, so it is no restriction."""
+        bases = {j + self._has_intercept for j in self.base_columns}
+        places = [place for place in self._places(terms) if place not in bases]
+        if not places:
+            raise ValueError("there is nothing to test, since a base level is fixed at 0")
+        return places
 
     @property
     def _tested(self) -> int:

@@ -99,8 +99,10 @@ def _facts(fit: Any) -> list[str]:
 
 
 def _notes(fit: Any) -> list[str]:
-    dependent = [j + fit._has_intercept for j in fit.dependent_columns]
+    dependent = [j + fit._has_intercept for j in fit.dependent_columns + fit.base_columns]
     notes = _shared_notes(fit)
+    if fit.base_columns:
+        notes.append(f"Fixed at 0 as the base: {_listed(fit, fit.base_columns)}.")
     if fit.iterations:
         notes.append(
             "There are too many features for their cross products, so an iterative solver found "

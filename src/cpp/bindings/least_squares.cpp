@@ -38,6 +38,7 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool fl
       Attribute{"degrees_of_freedom", py::cast(fit.degrees_of_freedom)},
       Attribute{"condition", py::cast(fit.condition)},
       Attribute{"dependent_columns", py::tuple(py::cast(fit.dependent_columns))},
+      Attribute{"base_columns", py::tuple(py::cast(fit.base_columns))},
       Attribute{"alpha", py::cast(alpha)},
       Attribute{"fit_intercept", py::cast(fit_intercept)},
       Attribute{"sigma", per_target(uncertainty.sigma, flat)},
@@ -96,6 +97,8 @@ py::dict fit_least_squares(py::handle X, py::handle y, py::handle sample_weight,
   options.keep_state = given.has("keep_state");
   options.positive = given.has("positive") && given.flag("positive");
   options.absorb = data.keys(given, "absorb");
+  if (given.has("base_columns"))
+    options.base_columns = given.get("base_columns").cast<std::vector<Index>>();
   LeastSquaresFit fit =
       without_gil([&] { return least_squares(data.X.view, data.y.view, options); });
   const bool has_intercept = options.fit_intercept && options.absorb.empty();

@@ -23,6 +23,7 @@ linregc_status linregc_least_squares(linregc_matrix X, linregc_matrix y,
     to.lags = from.lags;
     to.cluster = keys_of("cluster", from.cluster);
     to.absorb = keys_of("absorb", from.absorb);
+    to.base_columns = vector_of("base_columns", from.base_columns);
     return least_squares(view_of("X", X, from.column_names), view_of("y", y), to);
   });
 }

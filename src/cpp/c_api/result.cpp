@@ -47,6 +47,7 @@ void describe(Details& to, const LeastSquaresFit& fit) {
   to.r2_within = lent(fit.r2_within);
   to.vif = lent(fit.vif);
   to.state = lent(fit.state);
+  to.base_columns = lent(fit.base_columns);
   for (const Effects& effects : fit.effects)
     to.own_effects.push_back({lent(effects.rows), lent(effects.values)});
   to.effects = to.own_effects.data();

@@ -36,6 +36,10 @@ struct LeastSquaresOptions : RegressionOptions {
   // Factors whose dummies are fitted too, and reported as `effects`. They take the intercept's
   // place.
   std::vector<const Index*> absorb;
+  // Columns to fix at 0 if they take part in a dependency once the factors are absorbed, such as
+  // those of a base level. They are taken in this order, and only so many as leave the rank as it
+  // is. They are ignored without `absorb`, and with ridge, whose solution is unique.
+  std::vector<Index> base_columns;
   // Also return the moments that the fit was made from, so that an Accumulator can add to them.
   // Unless X is well conditioned, that takes sums in double-double, which are slower.
   bool keep_state = false;
@@ -92,6 +96,9 @@ struct LeastSquaresFit : LinearModel {
   // An estimate of the condition number of X, centred and scaled; infinite below full rank.
   double condition = 0;
   std::vector<Index> dependent_columns;  // all that take part in a dependency, ascending
+  // Those of the options' that were fixed at 0, ascending. Their standard errors and vif are NaN,
+  // and all else is as in the fit without them.
+  std::vector<Index> base_columns;
   // 0 unless X is sparse and has too many columns for their cross products. Then it counts the
   // steps of the iterative solver, which reaches 1e-10; the rank is only an upper bound, and errors
   // are NaN.

@@ -82,7 +82,8 @@ Absorbed::Absorbed(const UsedRows& rows, const std::vector<const Index*>& keys, 
       weights_(scaled_weights(data_)),
       values_(real(data_.rows()) * real(data_.columns()) * sizeof(double), "the demeaned columns"),
       columns_(data_.columns()),
-      epsilon_(data_.columns()) {
+      epsilon_(data_.columns()),
+      kept_features_(data_.X.cols()) {
   std::vector<std::optional<Levels>> found(keys.size());
   job.parallel_for(length(keys), 10 * real(data_.rows()),
                    [&](Index f) { found[f] = rows.levels(keys[f], job); });
@@ -218,9 +219,20 @@ Dataset Absorbed::within() const {
     columns.epsilon = &epsilon_[first];
     return columns;
   };
-  Dataset data(view(0, data_.X.cols()), view(data_.X.cols(), data_.y.cols()), data_.weights);
+  Dataset data(view(0, kept_features_), view(data_.X.cols(), data_.y.cols()), data_.weights);
   data.grouping = &grouping_;
   return data;
+}
+
+void Absorbed::keep_features(const std::vector<Index>& kept) {
+  auto* const values = static_cast<double*>(values_.data());
+  const Index rows = data_.rows();
+  kept_features_ = length(kept);
+  for (Index j = 0; j < kept_features_; ++j) {
+    if (kept[j] == j) continue;
+    std::copy_n(values + (kept[j] * rows), rows, values + (j * rows));
+    epsilon_[j] = epsilon_[kept[j]];
+  }
 }
 
 void Absorbed::add_effects(LeastSquaresFit& fit, Job& job) const {

@@ -14,7 +14,9 @@ class Absorbed {
 
   // What the factors leave. It lasts as long as this does.
   [[nodiscard]] Dataset within() const;
-  // Makes a fit of that into one of the data.
+  // Leaves only these features, ascending, in what within() gives. It can be done once.
+  void keep_features(const std::vector<Index>& kept);
+  // Makes a fit of that, with a coefficient for every feature, into one of the data.
   void add_effects(LeastSquaresFit& fit, Job& job) const;
 
  private:
@@ -43,6 +45,7 @@ class Absorbed {
   LargeBuffer values_;  // one column after another
   std::vector<Column> columns_;
   std::vector<double> epsilon_;
+  Index kept_features_;
 };
 
 }  // namespace linregc

@@ -162,7 +162,8 @@ std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
 void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
                           const LeastSquaresOptions& options) {
   require_representable(fit, X);
-  if (options.alpha > 0 || options.positive || fit.rank == fit.features()) return;
+  const Index fitted = fit.features() - length(fit.base_columns);
+  if (options.alpha > 0 || options.positive || fit.rank == fitted) return;
   if (fit.dependent_columns.empty()) {
     fit.warning = "X has too few rows for its columns; returning the solution of least norm";
     return;
@@ -171,11 +172,11 @@ void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
   const bool absorbs = !options.absorb.empty();
   const char* lone_cause = options.fit_intercept ? " is constant" : " is all zero";
   if (absorbs) lone_cause = " is explained by the absorbed factors";
-  fit.warning = "X has rank " + std::to_string(fit.rank) + ", not " +
-                std::to_string(fit.features()) + ": " + describe_columns(X, fit.dependent_columns) +
+  fit.warning = "X has rank " + std::to_string(fit.rank) + ", not " + std::to_string(fitted) +
+                ": " + describe_columns(X, fit.dependent_columns) +
                 (alone ? lone_cause : " are linearly dependent") +
                 (absorbs && !alone ? ", given the absorbed factors" : "") +
-                (fit.n_samples <= fit.features() ? " (there are too few rows)" : "") +
+                (fit.n_samples <= fitted ? " (there are too few rows)" : "") +
                 "; returning the solution of least norm that fits y";
 }
 

@@ -40,6 +40,8 @@ LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
   require_non_negative("alpha", options.alpha);
   require_option(options.covariance <= Covariance::hac, "covariance",
                  static_cast<int>(options.covariance), "classical, hc0 to hc3, or hac");
+  for (const Index col : options.base_columns)
+    require_option(col >= 0 && col < X.cols, "each of base_columns", real(col), "a column of X");
   const Dataset data(X, y, options.sample_weight);
   if (options.positive &&
       (has_related_rows(options) || options.covariance != Covariance::classical))

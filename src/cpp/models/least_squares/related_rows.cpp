@@ -1,6 +1,7 @@
 // Least squares on rows that belong together: in clusters, in time, or by the levels of a factor.
 #include "inference/correlated.hpp"
 #include "models/absorb/absorb.hpp"
+#include "models/least_squares/base_columns.hpp"
 #include "models/least_squares/least_squares.hpp"
 
 namespace linregc {
@@ -38,9 +39,9 @@ LeastSquaresFit fit_related_rows(const Dataset& all, bool skips_rows, LeastSquar
   } else {
     // By the theorem of Frisch, Waugh and Lovell, what the factors leave of X and y has the same
     // coefficients and residuals.
-    const Absorbed absorbed(rows, options.absorb, grouping, job);
+    Absorbed absorbed(rows, options.absorb, grouping, job);
     options.fit_intercept = false;
-    fit = fit_least_squares(absorbed.within(), options, job);
+    fit = fit_with_base_columns(absorbed, options, job);
     absorbed.add_effects(fit, job);
   }
   fit.clusters = grouping.cluster_counts;

@@ -55,6 +55,8 @@ typedef struct {
   linregc_model steps; /* k targets for each */
   linregc_numbers step_error;
   linregc_indices step_in_pocket;
+
+  linregc_indices base_columns; /* of least squares: those that were fixed at 0 */
 } linregc_details;
 LINREGC_C_API void linregc_details_free(const linregc_details* details);
 

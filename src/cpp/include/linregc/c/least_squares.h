@@ -26,6 +26,7 @@ typedef struct {
   int keep_state; /* give the details a state for linregc_accumulator_create */
   int64_t lags;   /* for HAC; -1 means automatic */
   linregc_keys cluster, absorb;
+  linregc_indices base_columns; /* to fix at 0, if `absorb` makes them dependent */
 } linregc_least_squares_options;
 LINREGC_C_API void linregc_least_squares_init(linregc_least_squares_options* options, size_t size);
 
