@@ -120,3 +120,15 @@ def test_the_bases_are_saved(fit_with, tmp_path):
 def test_a_base_must_be_a_column(fit_with, base):
     with pytest.raises(ValueError, match="base_columns must be a column of X"):
         fit_with([base], EVENTS)
+
+
+def test_a_formula_measures_an_event_study_against_its_base_year():
+    data = KEYS.assign(treated=1 * (UNIT < 14), y=Y)
+    term = "treated:C(year, Treatment(2))"
+    fit = linregc.least_squares(f"y ~ {term} | unit + year", data, cluster="unit")
+    gap = data.groupby(["treated", "year"]).y.mean().unstack().diff().loc[1]
+    assert fit.feature_names == tuple(f"{term}[{year}]" for year in range(6))
+    assert_allclose(fit.coef, gap - gap[2], atol=1e-13)
+    assert fit.base_columns == (2,)
+    assert_array_equal(fit.stderr > 0, np.arange(6) != 2)
+    assert fit.test(term).df == (5, 39)

@@ -328,8 +328,8 @@ def test_dask_sees_the_callers_names_and_drops_rows(frame):
     [
         ("x + z", "no target"),
         ("y ~ x +", "cannot read"),
-        ("y ~ x | a", "join them with"),
-        ("y ~ 1", "no features"),
+        ("y ~ x | a | b", "one | may come"),
+        ("y ~ 0", "neither features nor an intercept"),
         ("y ~ log(size)", "size"),
         ("y ~ log(a)", r"log\(a\)"),
         ("y ~ I(b > 'low')", "== and !="),
@@ -375,60 +375,14 @@ def test_other_functions_fit_and_pickle_but_are_not_saved(frame, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("place", ["log(y)", "scale(z)"])
-@pytest.mark.parametrize(
-    "code",
-    [
-        "open('ran', 'w')",
-        "center(open('ran', 'w'))",
-        "I(__import__('os').mkdir('ran'))",
-        "np.save('ran', 1)",
-        "I(x.tofile('ran'))",
-        "I(np.log.__class__)",
-        "I(x[0])",
-        "I((lambda: open('ran', 'w'))())",
-        "I([open('ran', 'w') for _ in 'a'])",
-        """I(f"{open('ran', 'w')}")""",
-        "Q(open('ran', 'w'))",
-        "I(x := 1)",
-        "log(x, out=z)",
-        "center(x, **x)",
-        "center(open('ran', 'w')) ~ z",
-        "center(open('ran', 'w')) + `~`",
-        "C(a, Treatment(open('ran', 'w')))",
-        "C(a, levels=open('ran', 'w'))",
-        "`open`('ran', 'w')",
-    ],
-)
-def test_an_edited_formula_is_refused_before_any_of_it_runs(
-    code, place, frame, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    path = tmp_path / "fit.json"
-    linregc.least_squares(STATEFUL, frame).save(path)
-    edited = STATEFUL.replace(place, code)
-    path.write_text(path.read_text().replace(json.dumps(STATEFUL), json.dumps(edited)))
-    with pytest.raises(ValueError, match="formula that is refused"):
-        linregc.load(path)
-    assert list(tmp_path.iterdir()) == [path]
-
-
-@pytest.mark.parametrize(("old", "new"), [('"norms2"', '"other"'), ("* a + scale", "* b + scale")])
-def test_a_file_whose_state_does_not_match_its_formula_is_damaged(old, new, frame, tmp_path):
-    path = tmp_path / "fit.json"
-    linregc.least_squares(STATEFUL, frame).save(path)
-    path.write_text(path.read_text().replace(old, new))
-    with pytest.raises(ValueError, match="damaged"):
-        linregc.load(path)
-
-
 @pytest.mark.parametrize(
     ("right_side", "cause"),
     [
         ("I(k^2)", r"write \*\* for a power"),
         ("k + k^2", r"write I\(k\*\*2\)"),
         (". - K", 'lacks columns that the formula names: "K"'),
-        ("I(k - k.mean())", "depends on the other rows"),
+        ("I(k - k.rank())", "depends on the other rows"),
+        ("k - g", "takes away a term that is not there"),
         ("log(k, 10)", "log takes one argument"),
         ("ln(k)", "calls ln"),
         ("log(g)", "needs numbers"),
@@ -439,15 +393,3 @@ def test_a_slip_that_would_fit_another_model_is_refused(right_side, cause):
     frame = pd.DataFrame({"k": [1, 1, 1, 2, 3, 3], "g": list("ababab"), "y": range(6)})
     with pytest.raises(ValueError, match=cause):
         linregc.least_squares(f"y ~ {right_side}", frame)
-
-
-def test_a_column_named_as_a_targets_code_does_not_hide_that_code(frame, tmp_path):
-    marker, path = tmp_path / "marker", tmp_path / "fit.json"
-    code = f"y.to_csv('{marker}')"
-    linregc.least_squares(f"y ~ `{code}`", frame.assign(**{code: frame.x})).save(path)
-    saved = json.loads(path.read_text())
-    saved["schema"]["formula"] = f"{code} ~ `{code}`"
-    path.write_text(json.dumps(saved))
-    with pytest.raises(ValueError, match="formula that is refused"):
-        linregc.load(path).score(frame)
-    assert not marker.exists()

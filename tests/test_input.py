@@ -66,6 +66,7 @@ def test_the_first_bad_cell_is_named_on_every_path(shape, value):
         (np.array(["2020", "NaT"], "M8[D]"), [1, 2], "X holds NaT at row 1, among dates"),
         ([1, 2], scipy.sparse.eye(2, format="csr"), "y is a sparse matrix"),
         (np.ones((2, 2, 2)), [1, 2], "X must have 1 or 2 dimensions"),
+        (np.ones((2, 0)), [1, 2], "X has no columns"),
         ([1, 2, 3], [1, 2], "X has 3 rows, but y has 2"),
         ([1, 2], None, "y must be an array, not NoneType"),
         ([1, 2], [2**70, 2**70 + 1], "y holds integers beyond"),

@@ -13,11 +13,7 @@ sm = pytest.importorskip("statsmodels.api")
 
 def model(data, target="y"):
     """The first two arguments of a fit of the target on nothing."""
-    return new_rows(data), data[target]
-
-
-def new_rows(data):
-    return np.empty((len(data), 0))
+    return f"{target if isinstance(target, str) else ' + '.join(target)} ~ 1", data
 
 
 def panel(rows=60):
@@ -81,7 +77,7 @@ def test_two_way_clusters_equal_a_column_of_ones(data):
 
 def test_the_mean_has_every_method():
     data = panel()
-    fit, X = linregc.least_squares(*model(data)), new_rows(data)
+    fit, X = linregc.least_squares(*model(data)), data
     expected = sm.OLS(data.y.to_numpy(), ones(data)).fit()
     assert_allclose(fit.predict(X), expected.fittedvalues)
     assert_allclose(fit.residuals(X, data.y), expected.resid)
@@ -107,8 +103,8 @@ def test_each_target_has_its_mean(data, count, covariance):
     fit = linregc.least_squares(*model(data, targets), covariance=covariance)
     assert fit.coef.shape == (count, 0)
     assert_allclose(fit.intercept_stderr, data[targets].sem())
-    assert_allclose(fit.predict(new_rows(data))[-1], data[targets].mean())
-    assert fit.predict_interval(new_rows(data)).shape == (len(data), count, 2)
+    assert_allclose(fit.predict(data)[-1], data[targets].mean())
+    assert fit.predict_interval(data).shape == (len(data), count, 2)
     assert fit.summary().count("(intercept)") == count
 
 
@@ -130,7 +126,7 @@ def test_ridge_leaves_the_mean_alone(data):
 @pytest.mark.parametrize("factors", [["firm"], ["firm", "year"]])
 def test_effects_alone_equal_their_dummies(data, factors, errors):
     options = {"cluster": data.firm} if errors == "cluster" else {"covariance": errors}
-    keys, X = data[factors], new_rows(data)
+    keys, X = data[factors], data
     fit = linregc.least_squares(*model(data), absorb=keys, sample_weight=data.w, **options)
     dummies = pd.get_dummies(keys.astype(str), drop_first=True, dtype=float)
     expected = sm.WLS(data.y, sm.add_constant(dummies), data.w).fit()
@@ -157,7 +153,7 @@ def test_logistic_regression_fits_the_log_odds(data, kind):
     expected = sm.Logit(data.two.to_numpy(), ones(data)).fit(disp=False, **theirs)
     assert_allclose([fit.intercept, fit.intercept_stderr], [*expected.params, *expected.bse])
     assert_allclose(fit.test("(intercept)").statistic, expected.tvalues[0] ** 2)
-    assert_allclose(fit.log_loss(new_rows(data), data.two), -expected.llf / len(data))
+    assert_allclose(fit.log_loss(data, data.two), -expected.llf / len(data))
     assert_allclose(fit.pseudo_r2, 0, atol=1e-12)
     assert fit.converged
     assert "(intercept)" in fit.summary()
@@ -168,11 +164,9 @@ def test_logistic_regression_fits_the_log_odds(data, kind):
 def test_logistic_regression_gives_each_class_its_share(data, target, alpha):
     fit = linregc.logistic(*model(data, target), alpha=alpha, sample_weight=data.w)
     shares = data.groupby(target).w.sum() / data.w.sum()
-    assert_allclose(fit.predict_proba(new_rows(data))[-1], shares)
-    assert set(fit.predict(new_rows(data))) == {shares.idxmax()}
-    assert_allclose(
-        fit.score(new_rows(data), data[target]), np.mean(data[target] == shares.idxmax())
-    )
+    assert_allclose(fit.predict_proba(data)[-1], shares)
+    assert set(fit.predict(data)) == {shares.idxmax()}
+    assert_allclose(fit.score(data, data[target]), np.mean(data[target] == shares.idxmax()))
 
 
 def test_many_classes_have_the_errors_of_their_log_counts(data):
@@ -186,11 +180,11 @@ def test_many_classes_have_the_errors_of_their_log_counts(data):
 
 @pytest.mark.parametrize("target", ["two", "three"])
 def test_dask_gathers_the_classes(target):
-    da = pytest.importorskip("dask.array")
+    dd = pytest.importorskip("dask.dataframe")
     from linregc import dask
 
     data = panel()
-    fit = dask.logistic(*(da.from_array(np.asarray(a), chunks=25) for a in model(data, target)))
+    fit = dask.logistic(*model(dd.from_pandas(data, 3), target))
     expected = linregc.logistic(*model(data, target))
     assert_allclose(fit.intercept, expected.intercept)
     assert_allclose(fit.intercept_stderr, expected.intercept_stderr)
@@ -204,7 +198,7 @@ def test_each_group_has_its_mean(data, target, covariance):
     groups = data.groupby("firm")[target]
     assert_allclose(fits.intercept, groups.mean())
     assert_allclose(fits.intercept_stderr, groups.sem())
-    assert_allclose(fits.predict(new_rows(data), data.firm), groups.transform("mean"))
+    assert_allclose(fits.predict(data, data.firm), groups.transform("mean"))
     assert not fits.r2.any()
     assert len(fits.to_frame()) == 12
 

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import warnings
 from contextlib import contextmanager, nullcontext
+from itertools import product
 from pathlib import Path
 
 import linregc
@@ -88,7 +89,7 @@ def refuse(constant):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_saved_model_is_strict_json_and_comes_back_whole(name, tmp_path):
     MODELS[name].save(tmp_path / "model.json")
-    assert json.loads((tmp_path / "model.json").read_text(), parse_constant=refuse)["version"] == 2
+    assert json.loads((tmp_path / "model.json").read_text(), parse_constant=refuse)["version"] == 3
     assert contents(linregc.load(tmp_path / "model.json")) == contents(MODELS[name])
 
 
@@ -102,7 +103,7 @@ def test_a_loaded_fit_gives_the_same_intervals(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("version", "name"), [*(("v1", n) for n in IN_VERSION_1), *(("v2", n) for n in MODELS)]
+    ("version", "name"), [*(("v1", n) for n in IN_VERSION_1), *product(["v2", "v3"], MODELS)]
 )
 def test_files_of_every_version_open_whole(version, name, tmp_path):
     loaded = linregc.load(FIXTURES / version / f"{name}.json")
@@ -111,7 +112,11 @@ def test_files_of_every_version_open_whole(version, name, tmp_path):
         json.loads(p.read_text())
         for p in (FIXTURES / version / f"{name}.json", tmp_path / "again.json")
     )
-    saved["version"] = 2
+    saved["version"] = 3
+    if (version, name) == ("v2", "formula"):  # its text and state have become trees
+        saved["schema"] = again["schema"] | {
+            key: saved["schema"][key] for key in ("formula", "terms")
+        }
     if version == "v1" and name == "accumulator":  # the state gains the rounding of its target
         saved["state"][0] = 2
         saved["state"].insert(10, 2.0**-52)
@@ -265,7 +270,7 @@ def test_save_to_a_descriptor_reaches_the_open_file(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "version 3, from a newer linregc"),
+        ({"version": 4}, "version 4, from a newer linregc"),
         ({"format": "other"}, "not a file that linregc saved"),
         ({"kind": ["os.system"]}, "damaged: its kind"),
         ({"coef": [1, None]}, 'damaged: "coef" must be finite'),

@@ -34,8 +34,9 @@ _MERGED_AT_ONCE = 8
 
 def least_squares(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
+    data: Any = None,
     sample_weight: Any = None,
     missing: str = "raise",
     alpha: float = 0.0,
@@ -47,7 +48,7 @@ def least_squares(
 
     Parameters
     ----------
-    X, y, sample_weight : Dask arrays, dataframes or series
+    X, y, data, sample_weight : Dask arrays, dataframes or series
         y and sample_weight may name columns of a dataframe X instead. X may be a formula, and y is
         then the dataframe.
         Where the partitions' sizes are unknown, all must be partitioned alike. After a shuffle,
@@ -62,6 +63,7 @@ def least_squares(
     >>> linregc.dask.least_squares(x, 2 * x + 1).coef
     array([2.])
     """
+    y = _input.second_argument(X, y, data)
     accumulator: Accumulator = accumulate(
         X, y, sample_weight=sample_weight, missing=missing, threads=threads
     ).compute()
@@ -70,9 +72,10 @@ def least_squares(
 
 def lasso(
     X: Any,
-    y: Any,
-    alpha: float,
+    y: Any = None,
+    alpha: float = _input.REQUIRED,
     *,
+    data: Any = None,
     sample_weight: Any = None,
     missing: str = "raise",
     threads: int | None = 1,
@@ -87,6 +90,8 @@ def lasso(
     >>> linregc.dask.lasso(x, 2 * x, 0.5).coef
     array([1.5])
     """
+    _input.require_given(alpha=alpha)
+    y = _input.second_argument(X, y, data)
     accumulator: Accumulator = accumulate(
         X, y, sample_weight=sample_weight, missing=missing, threads=threads
     ).compute()
@@ -94,9 +99,16 @@ def lasso(
 
 
 def accumulate(
-    X: Any, y: Any, *, sample_weight: Any = None, missing: str = "raise", threads: int | None = 1
+    X: Any,
+    y: Any = None,
+    *,
+    data: Any = None,
+    sample_weight: Any = None,
+    missing: str = "raise",
+    threads: int | None = 1,
 ) -> Any:
     """Return the delayed `Accumulator` of all the rows, to save or to solve for several alphas."""
+    y = _input.second_argument(X, y, data)
     parts = partitions.arguments(X, y, sample_weight)
     return _merged(
         [delayed(_accumulate_partition)(n, part, missing, threads) for n, part in enumerate(parts)]
@@ -105,8 +117,9 @@ def accumulate(
 
 def logistic(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
+    data: Any = None,
     alpha: float = 0.0,
     sample_weight: Any = None,
     class_weight: Any = None,
@@ -125,6 +138,7 @@ def logistic(
     >>> linregc.dask.logistic(x, x % 50 > 70 - x).predict([0, 99])
     array([False,  True])
     """
+    y = _input.second_argument(X, y, data)
     parts = partitions.arguments(X, y, sample_weight)
     surveys = [
         delayed(_survey_partition)(n, part, missing, threads) for n, part in enumerate(parts)

@@ -2,15 +2,18 @@
 
 from .fitted import Inputs
 from .tables import array, dense, positions, require_aligned, table, target_positions
-from .training import TrainingData, training_data
+from .training import REQUIRED, TrainingData, require_given, second_argument, training_data
 
 __all__ = [
+    "REQUIRED",
     "Inputs",
     "TrainingData",
     "array",
     "dense",
     "positions",
     "require_aligned",
+    "require_given",
+    "second_argument",
     "table",
     "target_positions",
     "training_data",

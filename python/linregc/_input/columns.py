@@ -13,7 +13,7 @@ from . import arrays, frames
 from .arrays import REFUSED
 from .views import Column
 
-Level = str | int | float | bool
+Level = str | int | float | bool | tuple[Any, ...]  # a tuple is a combination of levels
 Kind = Literal["numbers", "text", "categories"]
 _NESTED = "nested values; give each number a column of its own"
 
@@ -30,7 +30,7 @@ def kind_of(column: Any) -> Kind:
     """Whatever is no factor counts as numbers, and `numbers` refuses it if it is not."""
     if type(column) is np.ndarray and column.dtype.kind not in "OUT":
         return "numbers"
-    library, column = _unwrapped(column)
+    library, column = unwrapped(column)
     if library == "polars":
         pl, dtype = sys.modules["polars"], type(column.dtype)
         if dtype is pl.Categorical or dtype is pl.Enum:
@@ -54,7 +54,7 @@ def numbers(column: Any, name: str, may_round: bool = False) -> Column:
     if type(column) is np.ndarray and column.dtype.kind != "O":
         return arrays.column(column, name)
     kind = kind_of(column)
-    library, column = _unwrapped(column)
+    library, column = unwrapped(column)
     if kind != "numbers":
         if all(level is None for level in categories(column).levels):
             return Column(np.full(len(column), np.nan))  # nulls alone may be of any type
@@ -65,7 +65,7 @@ def numbers(column: Any, name: str, may_round: bool = False) -> Column:
 
 def categories(column: Any) -> Categories:
     """The column as a factor, whatever its type. A categorical one's codes stay in place."""
-    library, column = _unwrapped(column)
+    library, column = unwrapped(column)
     read = {"polars": _polars_codes, "pyarrow": _arrow_codes, "pandas": _pandas_codes}
     codes, levels, is_ordered = read[library](column)
     return Categories(codes, [v if type(v) is str else _level(v) for v in levels], is_ordered)
@@ -81,7 +81,7 @@ def _level(value: Any) -> Level | None:
     return value if is_plain else str(value)
 
 
-def _unwrapped(column: Any) -> tuple[str, Any]:
+def unwrapped(column: Any) -> tuple[str, Any]:
     """The library that holds a column's memory, and the column in that library's terms."""
     if hasattr(column, "to_physical"):
         return "polars", column

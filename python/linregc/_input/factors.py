@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable
 import numpy as np
 
 from .. import _linregc
-from . import tables
+from . import keys, tables
 from .columns import Categories, Level
 from .views import UNKNOWN, Column, Dummies, Indices, Table, table_of
 
@@ -32,6 +32,30 @@ def count_levels(
 def in_order(levels: Iterable[Level]) -> tuple[Level, ...]:
     """Sorted, with any numbers before the text."""
     return tuple(sorted(levels, key=lambda level: (isinstance(level, str), level)))
+
+
+def ranked(column: Categories, rows: int) -> tuple[Indices, tuple[Level, ...]]:
+    """Each row's place among the levels, which are in their order, or -1 for a null."""
+    levels = tuple(dict.fromkeys(level for level in column.levels if level is not None))
+    if not column.is_ordered:
+        levels = in_order(levels)
+    place: dict[Level | None, int] = {level: j for j, level in enumerate(levels)}
+    places = np.array([*(place.get(level, -1) for level in column.levels), -1], np.int64)
+    return places[codes_of(column.codes, rows)], levels
+
+
+def combination(columns: list[Categories], rows: int) -> Categories:
+    """The factor whose levels are the tuples of theirs that occur. A lone factor stays as it is."""
+    if len(columns) == 1:
+        return columns[0]
+    each = [ranked(column, rows) for column in columns]
+    codes, places, _ = keys.encode([places for places, _ in each], "a combination")
+    parts = [
+        [None if place < 0 else levels[place] for place in found.tolist()]
+        for found, (_, levels) in zip(places, each, strict=True)
+    ]
+    tuples = [None if None in level else level for level in zip(*parts, strict=True)]
+    return Categories(Column(codes), list(tuples), is_ordered=True)
 
 
 def rows_without_level(

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from . import columns, factors, frames, labels, related, tables, training
 from .columns import Categories
-from .formula import Formula, target_argument
+from .formulas.evaluation import Refusal, require_none_refused
+from .formulas.formula import Formula, absorbed_factors, target_argument
 from .schema import Categorical, Schema
 from .training import NO_ROWS
 from .views import Column, Indices, Parts, Table
@@ -33,19 +34,40 @@ class Inputs(NamedTuple):
     def columns(self) -> tuple[str, ...] | None:
         """The columns of a frame that it reads."""
         if formula := self.formula:
-            return formula.columns(formula.features)
+            return formula.features.columns
         return self.feature_names if self.schema is None else self.schema.columns
 
     def features(self, X: Any, allows_missing: bool = False) -> tuple[Table, Indices]:
         """The features of X, and the rows where a factor has a null or an unseen level."""
-        features, unknown = self._own_features(X, allows_missing)
+        features, unknown, refusals = self._read(X, allows_missing)
+        if refusals:
+            require_none_refused(refusals, training.missing_rows([features], [], [unknown]))
+        return features, unknown
+
+    def _read(self, X: Any, allows_missing: bool) -> tuple[Table, Indices, list[Refusal]]:
+        wanted = self.columns
+        if wanted is not None and frames.is_row(X, wanted):
+            X = X.to_frame().T
+        features, unknown, refusals = self._own_features(X, allows_missing)
         if not self.absorbed:
-            return features, unknown
-        rows, names = features.rows, [factor.name for factor in self.absorbed]
-        frame = frames.open_frame(X, "X")
+            return features, unknown, refusals
+        rows = features.rows
+        parts, unseen = tables.parts_of(features), [unknown]
+        for factor, column in zip(self.absorbed, self._absorbed_columns(X, rows), strict=True):
+            unseen.append(_rows_without_level(factor, column, rows, allows_missing))
+            parts.append(factor.dummies(column))
+        width = features.cols + sum(len(factor.levels) for factor in self.absorbed)
+        return Table(Parts(parts, (rows, width))), training.missing_rows([], [], unseen), refusals
+
+    def _absorbed_columns(self, X: Any, rows: int) -> list[Categories]:
+        names = [factor.name for factor in self.absorbed]
+        frame, formula = frames.open_frame(X, "X"), self.formula
         if self.absorbed_keys is not None:
             given = training.named_columns(frame, {"absorb": self.absorbed_keys})[0]["absorb"]
             found = list(map(related.native_column, training.key_columns_of(given, "absorb", X)))
+        elif frame is not None and formula and formula.absorbed.terms:
+            variables = formula.absorbed.apply(frame)[0]
+            return list(absorbed_factors(formula.absorbed, variables).values())
         elif frame is not None and set(names) <= set(frame.names):
             found = list(frame.columns(names, "X").values())
         else:
@@ -54,19 +76,12 @@ class Inputs(NamedTuple):
             )
         if len(found) != len(names):
             raise ValueError(f"absorb must have a column for each of {frames.quoted(names)}")
-        parts, unseen = tables.parts_of(features), [unknown]
-        for factor, column in zip(self.absorbed, found, strict=True):
+        for column in found:
             tables.require_same_rows(rows, absorb=len(column))
-            categories = columns.categories(column)
-            unseen.append(_rows_without_level(factor, categories, rows, allows_missing))
-            parts.append(factor.dummies(categories))
-        width = features.cols + sum(len(factor.levels) for factor in self.absorbed)
-        return Table(Parts(parts, (rows, width))), training.missing_rows([], [], unseen)
+        return list(map(columns.categories, found))
 
-    def _own_features(self, X: Any, allows_missing: bool) -> tuple[Table, Indices]:
+    def _own_features(self, X: Any, allows_missing: bool) -> tuple[Table, Indices, list[Refusal]]:
         wanted, formula = self.columns, self.formula
-        if wanted is not None and frames.is_row(X, wanted):
-            X = X.to_frame().T
         frame = None if wanted is None else frames.open_frame(X, "X")
         if frame is None or wanted is None:
             if formula:
@@ -74,14 +89,16 @@ class Inputs(NamedTuple):
                     "the model was fitted by a formula, so X must be a dataframe "
                     f"with the columns {frames.quoted(wanted or ())}"
                 )
-            return tables.table(X, "X", allows_missing, may_round=True), NO_ROWS
+            return tables.table(X, "X", allows_missing, may_round=True), NO_ROWS, []
         frame = _as_fitted(frame, wanted, "X")
         if self.schema is None:
             names = frame.names if frame.is_series else wanted
-            return tables.frame_table(frame, names, "X", may_round=True), NO_ROWS
+            return tables.frame_table(frame, names, "X", may_round=True), NO_ROWS, []
 
+        refusals: list[Refusal] = []
         if formula:
-            frame, wanted = formula.apply(formula.features, frame), self.schema.columns
+            frame, refusals = formula.features.apply(frame)
+            wanted = self.schema.columns
         sources: dict[str, Column | Categories] = {}
         unknown = []
         for name, column in frame.columns(wanted, "X", tables.FITTED_ON).items():
@@ -92,7 +109,7 @@ class Inputs(NamedTuple):
             rows = _rows_without_level(self.schema.factors[name], found, frame.rows, allows_missing)
             unknown += [rows] if len(rows) else []
         bad_rows = training.missing_rows([], [], unknown) if unknown else NO_ROWS
-        return self.schema.table(sources, frame.rows), bad_rows
+        return self.schema.table(sources, frame.rows), bad_rows, refusals
 
     def targets(self, y: Any, keep_missing: bool = False) -> Table:
         """A regression's y, by name too. A lone target may have any name."""
@@ -103,34 +120,38 @@ class Inputs(NamedTuple):
         frame = _as_fitted(frame, names, "y")
         return tables.frame_table(frame, frame.names if frame.is_series else names, "y", True)
 
-    def examples(self, X: Any, y: Any, missing: str = "raise") -> tuple[Table, Table]:
+    def examples(
+        self, X: Any, y: Any, missing: str = "raise", unweighted: Indices = NO_ROWS
+    ) -> tuple[Table, Table]:
         """The features, and the y to compare with their prediction, which may name columns of X.
 
-        A formula computes y from X, unless y holds the values.
+        A formula computes y from X, unless y holds the values. `unweighted` rows are skipped.
         """
         drops = training.is_chosen(missing, "drop")
         tables.require_aligned(X=X, y=y)
         frame = frames.open_frame(X, "X")
         are_labels, formula = self.classes is not None, self.formula
         given, named = training.named_columns(frame, {"y": y}, are_labels)
-        if formula and frame and (y is None or named == set(formula.columns(formula.targets))):
-            y = target_argument(formula.apply(formula.targets, frame), are_labels)
+        if formula and frame and (y is None or named == set(formula.targets.columns)):
+            y = target_argument(formula.targets.apply(frame)[0], are_labels)
         elif y is None and not formula:
             raise TypeError("y is needed, unless the model was fitted by a formula")
         else:
             y = given["y"]
-        features, skipped = self.features(X, drops)
+        features, skipped, refusals = self._read(X, drops)
+        others = [skipped, unweighted[unweighted < features.rows]]
         if self.classes is None:
             targets = self.targets(y, drops)
             if drops:
                 tables.require_same_rows(features.rows, y=targets.rows)
-                skipped = training.missing_rows([features, targets], [], [skipped])
+                skipped = training.missing_rows([features, targets], [], others)
         else:
             column = labels.column_of(y)
             if drops:
                 tables.require_same_rows(features.rows, y=len(column))
-                skipped = training.missing_rows([features], [column], [skipped])
+                skipped = training.missing_rows([features], [column], others)
             targets = labels.read(column, skipped, self.classes)[1]
+        require_none_refused(refusals, skipped)
         return tables.skipping(features, skipped), tables.skipping(targets, skipped)
 
     def weighted_examples(
@@ -141,17 +162,10 @@ class Inputs(NamedTuple):
             return *self.examples(X, y, missing), None
         tables.require_aligned(X=X, sample_weight=sample_weight)
         weights = tables.table(weights_in(X, sample_weight), "sample_weight", True)
-        features, targets = self.examples(X, y, "drop")
-        tables.require_same_rows(features.rows, sample_weight=weights.rows)
         unweighted = np.flatnonzero(~(tables.dense(weights).ravel() > 0))
-        skipped = training.missing_rows(
-            [], [], [NO_ROWS if features.skipped is None else features.skipped, unweighted]
-        )
-        return (
-            tables.skipping(features, skipped),
-            tables.skipping(targets, skipped),
-            tables.skipping(weights, skipped),
-        )
+        features, targets = self.examples(X, y, "drop", unweighted)
+        tables.require_same_rows(features.rows, sample_weight=weights.rows)
+        return features, targets, weights._replace(skipped=features.skipped)
 
 
 def weights_in(X: Any, sample_weight: Any) -> Any:

@@ -13,7 +13,8 @@ from dask.base import is_dask_collection
 from dask.delayed import delayed
 
 from . import frames, tables, training
-from .formula import Formula
+from .formulas import reading
+from .formulas.formula import Formula
 
 da: Any = dask.array
 # The tasks that deliver rows in the order in which they happen to arrive.
@@ -64,8 +65,8 @@ def _formula_and_columns(text: str, data: Any, sample_weight: Any) -> tuple[Form
     """The caller's names are looked up here, as a worker cannot see them."""
     frame = frames.open_frame(data._meta, "y")
     taken = training.named_columns(frame, {"sample_weight": sample_weight})[1]
-    formula = Formula.of(text, frame, taken)
-    return formula, only(data, {*formula.columns(formula.targets, formula.features), *taken})
+    formula = reading.read(text, frame, taken)
+    return formula, only(data, {*formula.columns, *taken})
 
 
 def _like(X: Any, data: Any, name: str) -> Any:

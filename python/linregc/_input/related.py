@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,18 @@ def native_column(column: Any) -> Any:
     return column if frame is None else frame.column_at(0)
 
 
-def factor_at(column: Any, rows: Indices, default_name: str) -> Categorical:
+def absorbed_at(data: TrainingData, rows: Sequence[Indices]) -> tuple[Categorical, ...]:
+    """The absorbed factors, given for each a row that has each of its levels."""
+    columns = data.keys["absorb"]
+    if data.absorbed_levels is None:
+        return tuple(_factor_at(each, rows[j], f"factor{j}") for j, each in enumerate(columns))
+    return tuple(
+        Categorical(name, tuple(levels[int(place)] for place in columns[j][rows[j]].tolist()))
+        for j, (name, levels) in enumerate(data.absorbed_levels.items())
+    )
+
+
+def _factor_at(column: Any, rows: Indices, default_name: str) -> Categorical:
     """The factor whose levels are the keys in these rows."""
     name = getattr(column, "name", None)
     integers = keys.plain_integers([column])

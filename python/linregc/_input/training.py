@@ -12,10 +12,13 @@ from .. import _linregc
 from . import columns, factors, frames, keys, labels, tables, text
 from .arrays import READ_IN_PLACE
 from .columns import Categories, Level
-from .formula import Formula, target_argument
+from .formulas import reading
+from .formulas.formula import Formula, absorbed_factors, target_argument
+from .formulas.tree import Column as RawColumn
 from .schema import Categorical, Numeric, Schema, Sources, Term
 from .views import Column, Indices, Mask, Parts, Table
 
+REQUIRED: Any = ...  # the default of an argument that is needed, but follows y, which is not
 NO_ROWS: Indices = np.empty(0, np.int64)
 _CHUNK_FEW_ROWS = 2_500  # a smaller chunk may hold each level of an honest factor once
 
@@ -32,6 +35,8 @@ class TrainingData(NamedTuple):
     # For each factor, all the levels of its type in their order; None for text.
     orders: dict[str, tuple[Level, ...] | None] | None = None
     fit_intercept: bool = True  # the option, unless a formula has no intercept
+    # The levels of each factor that a formula computes to absorb, whose keys are their places.
+    absorbed_levels: dict[str, tuple[Level, ...]] | None = None
 
     def attributes(self) -> dict[str, Any]:
         """What every fit keeps of its data."""
@@ -54,6 +59,7 @@ def training_data(
     keyed: Mapping[str, Any] | None = None,
     is_chunk: bool = False,
     keeps_rows: bool = False,
+    absorbs: bool = False,
 ) -> TrainingData:
     """Read the arguments of a fit. Those after X may name its columns.
 
@@ -71,6 +77,8 @@ def training_data(
         Whether more rows may follow. Every level then has a feature.
     keeps_rows : bool
         Whether rows to drop stay in the tables, for a fit that drops them itself.
+    absorbs : bool
+        Whether the fit can absorb the factors that a formula has after a bar.
     """
     if (
         type(X) is type(y) is np.ndarray
@@ -79,13 +87,15 @@ def training_data(
         and not are_labels
         and X.dtype in READ_IN_PLACE
         and y.dtype in READ_IN_PLACE
-        and 0 < X.ndim < 3 > y.ndim > 0
+        and X.ndim in (1, 2)
+        and y.ndim in (1, 2)
+        and X.size
         and X.flags.aligned
         and y.flags.aligned
     ):  # what follows, less the Python calls that a small fit would notice
         new = tuple.__new__
         pair = new(Table, (X, None, None, None)), new(Table, (y, None, None, None))
-        return new(TrainingData, (*pair, None, None, 0, None, {}, None, None, fit_intercept))
+        return new(TrainingData, (*pair, None, None, 0, None, {}, None, None, fit_intercept, None))
 
     drops = is_chosen(missing, "drop")
     written = X if isinstance(X, str | Formula) else None
@@ -107,13 +117,18 @@ def training_data(
     features: Table | None = None
     sources: Sources = {}
     kinds: dict[str, columns.Kind] = {}
-    formula = None if written is None else Formula.of(written, frame, taken)
+    formula = None if written is None else reading.read(written, frame, taken)
+    absorbed_levels = None
     if frame is None:
         features = tables.table(X, "X", keep_missing)
     elif formula is not None:
-        formula, y, variables = formula.learn(frame, _counted(frame.rows, weights, key_columns))
-        if is_chunk:
-            formula.require_stateless()
+        counted = _counted(frame.rows, weights, key_columns)
+        formula, y, variables, after_bar = formula.learn(frame, counted, is_chunk)
+        if formula.absorbed.terms:
+            _require_one_way_to_absorb(absorbs, "absorb" in keyed)
+            by_argument["absorb"], absorbed_levels = _absorbed_keys(formula, frame, after_bar)
+            key_columns += by_argument["absorb"]
+            fit_intercept = True
         given["y"] = target_argument(y, are_labels)
         fit_intercept = formula.fits_intercept(fit_intercept)
         declared = {name for name, each in formula.features.variables.items() if each.is_factor}
@@ -124,6 +139,8 @@ def training_data(
         sources, kinds = _read_columns(frame, taken)
     rows = frame.rows if frame else features.rows if features else 0
     numbers = features or _numbers(sources, rows, frame)
+    if not (formula or sources or numbers.cols):
+        raise ValueError('X has no columns; to fit the mean alone, use the formula "y ~ 1"')
 
     label_column: Any = labels.column_of(given["y"]) if are_labels else None
     targets = None if are_labels else tables.table(given["y"], "y", keep_missing)
@@ -168,6 +185,10 @@ def training_data(
         schema = Schema(tuple(terms), formula)
         is_penalised = bool(np.any(alpha != 0))
         schema = schema.for_chunks() if is_chunk else schema.with_bases(is_penalised, fit_intercept)
+        if formula:
+            if not is_chunk:
+                schema = schema.with_occupied_cells(sources, rows, lambda: _less(counted, skipped))
+            schema.require_within_limits()
         numbers = schema.table(sources, rows)
         orders = {name: _order(each, kinds[name]) for name, each in categorical.items()}
 
@@ -190,7 +211,58 @@ def training_data(
         frame,
         orders,
         fit_intercept,
+        absorbed_levels,
     )
+
+
+def second_argument(X: Any, y: Any, data: Any) -> Any:
+    """y, or the frame of a formula, which may be given as `data` instead."""
+    if data is None:
+        if y is None and not isinstance(X, str):
+            raise TypeError("y must be an array, not NoneType; only a formula can take data=")
+        return y
+    if not isinstance(X, str):
+        raise TypeError("data= is the frame of a formula; otherwise pass the frame as X")
+    if y is not None:
+        raise TypeError("the frame is given as data=, so give the other arguments by keyword too")
+    return data
+
+
+def require_given(**arguments: Any) -> None:
+    for name, value in arguments.items():
+        if value is REQUIRED:
+            raise TypeError(f"the argument {name} is needed")
+
+
+def _require_one_way_to_absorb(absorbs: bool, has_argument: bool) -> None:
+    if not absorbs:
+        raise ValueError(
+            "only least_squares, on all its rows at once, absorbs the factors after a |; "
+            "here, join them with + to fit them as features"
+        )
+    if has_argument:
+        raise ValueError("give the factors to absorb after the | or as absorb=, but not both")
+
+
+def _absorbed_keys(
+    formula: Formula, frame: frames.Frame, variables: frames.Frame
+) -> tuple[list[Any], dict[str, tuple[Level, ...]] | None]:
+    """A column of keys for each term after the bar, and its levels unless it holds them itself."""
+    side = formula.absorbed
+    is_plain = all(each.tree == RawColumn(name) for name, each in side.variables.items())
+    if is_plain and all(len(term) == 1 for term in side.terms):
+        return keys.columns_of(frame.select(list(side.variables), "X", ""), "absorb"), None
+    found, levels = [], {}
+    for name, factor in absorbed_factors(side, variables).items():
+        places, levels[name] = factors.ranked(factor, frame.rows)
+        found.append(np.where(places < 0, np.nan, places) if (places < 0).any() else places)
+    return found, levels
+
+
+def _less(rows: Mask, skipped: Indices) -> Mask:
+    rest = rows.copy()
+    rest[skipped] = False
+    return rest
 
 
 def is_chosen(missing: str, choice: str) -> bool:

@@ -92,12 +92,10 @@ class AbsorbedFit(LeastSquaresFit, kind="absorbed"):
         return self.rank
 
 
-def absorbed_attributes(result: dict[str, Any], columns: list[Any]) -> dict[str, Any]:
+def absorbed_attributes(result: dict[str, Any], data: _input.TrainingData) -> dict[str, Any]:
     """The core's result, with each level's key in place of a row that has it."""
     rows, values = zip(*result.pop("effects"), strict=True)
-    factors = tuple(
-        related.factor_at(column, rows[j], f"factor{j}") for j, column in enumerate(columns)
-    )
+    factors = related.absorbed_at(data, rows)
     if len({factor.name for factor in factors}) < len(factors):
         raise ValueError("absorb has columns of the same name; rename them")
     effects = np.concatenate(values, axis=-1)

@@ -95,9 +95,10 @@ class Accumulator(Saved, kind="accumulator"):
     def update(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
+        data: Any = None,
         missing: str = "raise",
         threads: int | None = None,
         progress: _progress.Progress = False,
@@ -106,8 +107,9 @@ class Accumulator(Saved, kind="accumulator"):
 
         The arguments are those of `least_squares`.
         """
-        data = _input.training_data(X, y, sample_weight, missing, is_chunk=True)
-        return self._update(data, threads, progress)
+        y = _input.second_argument(X, y, data)
+        training = _input.training_data(X, y, sample_weight, missing, is_chunk=True)
+        return self._update(training, threads, progress)
 
     def _update(
         self, data: _input.TrainingData, threads: int | None, progress: _progress.Progress = False

@@ -40,8 +40,9 @@ class GradientDescentFit(RegressionFit, IterativeFit, kind="gradient_descent"):
 
 def gradient_descent(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
+    data: Any = None,
     learning_rate: float | str = "auto",
     max_epochs: int = 100_000,
     tol: float = 1e-10,
@@ -59,7 +60,7 @@ def gradient_descent(
 
     Parameters
     ----------
-    X, y, sample_weight, missing, alpha, fit_intercept, threads, progress
+    X, y, data, sample_weight, missing, alpha, fit_intercept, threads, progress
         As for `least_squares`.
     learning_rate : "auto" or float
         A number runs the textbook loop on the raw data: ``coef -= rate * mean(r * x)`` and
@@ -92,8 +93,9 @@ def gradient_descent(
     >>> fit.predict([37]).round(6)
     array([98.6])
     """
-    data = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
-    features, targets, weights = data[:3]
+    y = _input.second_argument(X, y, data)
+    training = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
+    features, targets, weights = training[:3]
     options = {
         "learning_rate": learning_rate,
         "max_epochs": max_epochs,
@@ -101,10 +103,10 @@ def gradient_descent(
         "loss_threshold": loss_threshold,
         "init": starting_weights(init, features.names, targets.names),
         "alpha": alpha,
-        "fit_intercept": data.fit_intercept,
+        "fit_intercept": training.fit_intercept,
         "history": history,
         "threads": threads,
     }
     result = _progress.run(_linregc.gradient_descent, progress, features, targets, weights, options)
     _warnings.emit(result, _warnings.ConvergenceWarning)
-    return GradientDescentFit(result | data.attributes() | {"target_names": targets.names})
+    return GradientDescentFit(result | training.attributes() | {"target_names": targets.names})

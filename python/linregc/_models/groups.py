@@ -81,9 +81,10 @@ class GroupedFits(ManyFits, kind="grouped"):
 
 def grouped_least_squares(
     X: Any,
-    y: Any,
-    groups: Any,
+    y: Any = None,
+    groups: Any = _input.REQUIRED,
     *,
+    data: Any = None,
     min_rows: int | None = None,
     missing: str = "raise",
     sample_weight: Any = None,
@@ -101,7 +102,7 @@ def grouped_least_squares(
         Keys of any sortable kind, in any order. Several columns make a tuple for each key.
     min_rows : int, optional
         A group with fewer usable rows is NaN. By default, the number of parameters.
-    X, y, sample_weight, missing, alpha, fit_intercept, covariance, threads, progress
+    X, y, data, sample_weight, missing, alpha, fit_intercept, covariance, threads, progress
         As for `least_squares`.
 
     Warns
@@ -118,7 +119,9 @@ def grouped_least_squares(
     >>> fits.predict([2, 2, 2], ["a", "b", "c"])
     array([ 3.,  4., nan])
     """
-    data = _input.training_data(
+    _input.require_given(groups=groups)
+    y = _input.second_argument(X, y, data)
+    training = _input.training_data(
         X,
         y,
         sample_weight,
@@ -128,8 +131,8 @@ def grouped_least_squares(
         keyed={"groups": groups},
         keeps_rows=True,
     )
-    features, targets, weights = data[:3]
-    columns = data.keys.get("groups") or keys.columns_of(groups, "groups")
+    features, targets, weights = training[:3]
+    columns = training.keys.get("groups") or keys.columns_of(groups, "groups")
     integers = keys.plain_integers(columns)
     codes, levels, nulls = (
         keys.encode(columns, "groups") if integers is None else (integers, [], None)
@@ -139,7 +142,7 @@ def grouped_least_squares(
         codes = np.maximum(codes, 0)  # a row without a key joins the first group
     options = {
         "alpha": alpha,
-        "fit_intercept": data.fit_intercept,
+        "fit_intercept": training.fit_intercept,
         "covariance": covariance.lower() if isinstance(covariance, str) else covariance,
         "min_rows": min_rows,
         "missing": missing,
@@ -153,4 +156,4 @@ def grouped_least_squares(
         "_levels": levels if integers is None else [found.astype(integers.dtype)],
         "covariance": options["covariance"],
     }
-    return GroupedFits(many_fits_attributes(result, data) | own)
+    return GroupedFits(many_fits_attributes(result, training) | own)

@@ -173,9 +173,10 @@ def _grid(alphas: Any) -> tuple[dict[str, Any], Any]:
 
 def lasso(
     X: Any,
-    y: Any,
-    alpha: float,
+    y: Any = None,
+    alpha: float = _input.REQUIRED,
     *,
+    data: Any = None,
     l1_ratio: float = 1.0,
     standardize: bool = True,
     positive: bool = False,
@@ -197,7 +198,7 @@ def lasso(
         nothing, or the coefficient itself. `coef` is in the units of X either way.
     positive : bool
         Whether no coefficient may be negative.
-    X, y, sample_weight, fit_intercept, missing, threads, progress
+    X, y, data, sample_weight, fit_intercept, missing, threads, progress
         As for `least_squares`.
 
     Examples
@@ -206,7 +207,9 @@ def lasso(
     >>> linregc.lasso([[-1, 1], [-1, -1], [1, 1], [1, -1]], [-3, -3.2, 3.2, 3], 0.5).coef
     array([2.6, 0. ])
     """
-    data = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
+    _input.require_given(alpha=alpha)
+    y = _input.second_argument(X, y, data)
+    training = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
     options = {
         "alpha": alpha,
         "l1_ratio": l1_ratio,
@@ -214,14 +217,15 @@ def lasso(
         "positive": positive,
         "threads": threads,
     }
-    return lasso_fit(_run(_linregc.lasso, data, progress, options), data.targets.is_flat)
+    return lasso_fit(_run(_linregc.lasso, training, progress, options), training.targets.is_flat)
 
 
 def lasso_path(
     X: Any,
-    y: Any,
+    y: Any = None,
     alphas: Any = 100,
     *,
+    data: Any = None,
     l1_ratio: float = 1.0,
     standardize: bool = True,
     positive: bool = False,
@@ -244,22 +248,24 @@ def lasso_path(
     >>> linregc.lasso_path([-1, 1], [-2, 2], 4).coef.ravel()
     array([0.   , 1.8  , 1.98 , 1.998])
     """
+    y = _input.second_argument(X, y, data)
     grid, penalty = _grid(alphas)
-    data = _input.training_data(X, y, sample_weight, missing, penalty, fit_intercept)
+    training = _input.training_data(X, y, sample_weight, missing, penalty, fit_intercept)
     options = {
         "l1_ratio": l1_ratio,
         "standardize": standardize,
         "positive": positive,
         "threads": threads,
     }
-    return LassoPath(_run(_linregc.lasso_path, data, progress, options | grid))
+    return LassoPath(_run(_linregc.lasso_path, training, progress, options | grid))
 
 
 def lasso_cv(
     X: Any,
-    y: Any,
+    y: Any = None,
     alphas: Any = 100,
     *,
+    data: Any = None,
     folds: Any = 5,
     l1_ratio: float = 1.0,
     standardize: bool = True,
@@ -280,6 +286,7 @@ def lasso_cv(
     >>> linregc.lasso_cv(range(10), range(0, 20, 2), [0.1, 10]).alpha
     0.1
     """
+    y = _input.second_argument(X, y, data)
     options = {
         "l1_ratio": l1_ratio,
         "standardize": standardize,

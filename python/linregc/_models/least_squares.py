@@ -12,8 +12,9 @@ from .least_squares_fit import LeastSquaresFit, fit_attributes
 
 def least_squares(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
+    data: Any = None,
     sample_weight: Any = None,
     missing: str = "raise",
     alpha: float = 0.0,
@@ -36,6 +37,8 @@ def least_squares(
         A text or categorical column is a factor. Or a formula, such as ``"log(y) ~ x * group"``.
     y : array of shape (n,), or (n, k) for k targets
         Or the names of columns of X, which are then no features. After a formula, the dataframe.
+    data : dataframe, optional
+        The dataframe of a formula, in place of y.
     sample_weight : array of shape (n,), or the name of a column of X, optional
         None negative. A row of weight 0 is ignored, whatever it holds.
     missing : {"raise", "drop"}
@@ -72,11 +75,13 @@ def least_squares(
     >>> fit.coef, fit.intercept
     (array([1.8]), 32.0)
     """
+    y = _input.second_argument(X, y, data)
     keyed = None if cluster is absorb is None else {"cluster": cluster, "absorb": absorb}
-    data = _input.training_data(
-        X, y, sample_weight, missing, alpha, absorb is not None or fit_intercept, keyed=keyed
+    has_constant = absorb is not None or fit_intercept
+    training = _input.training_data(
+        X, y, sample_weight, missing, alpha, has_constant, keyed=keyed, absorbs=True
     )
-    features, targets, weights, schema, n_dropped, _, keys, frame, _, fit_intercept = data
+    features, targets, weights, schema, n_dropped, _, keys, frame, _, fit_intercept, _ = training
     if isinstance(covariance, str):
         covariance = covariance.lower()
     options: dict[str, Any] = {
@@ -89,8 +94,10 @@ def least_squares(
         options["lags"] = lags
     if positive is not False:
         options["positive"] = positive
-    if keyed:
-        options |= related.key_options(data)
+    if keys:
+        options |= related.key_options(training)
+    if "absorb" in keys and schema is not None:
+        options["base_columns"] = schema.base_columns()
     result = _progress.run(_linregc.least_squares, progress, features, targets, weights, options)
     if cluster is not None:
         covariance = "cluster"
@@ -98,7 +105,7 @@ def least_squares(
     if positive:
         result["positive"] = True
     if frame is not None:
-        result |= data.attributes()
-    if absorb is not None:
-        return AbsorbedFit(absorbed_attributes(result, keys["absorb"]))
+        result |= training.attributes()
+    if "absorb" in keys:
+        return AbsorbedFit(absorbed_attributes(result, training))
     return LeastSquaresFit(result)

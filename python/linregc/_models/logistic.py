@@ -211,8 +211,9 @@ def give_warnings(result: dict[str, Any]) -> None:
 
 def logistic(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
+    data: Any = None,
     alpha: float = 0.0,
     sample_weight: Any = None,
     class_weight: Any = None,
@@ -255,7 +256,8 @@ def logistic(
     array([[0.5  , 0.5  ],
            [0.046, 0.954]])
     """
-    data = _input.training_data(
+    y = _input.second_argument(X, y, data)
+    training = _input.training_data(
         X,
         y,
         sample_weight,
@@ -266,20 +268,20 @@ def logistic(
         many_classes=True,
         keyed={"cluster": cluster},
     )
-    classes = np.asarray(data.classes)
+    classes = np.asarray(training.classes)
     covariance = covariance.lower() if isinstance(covariance, str) else covariance
     if covariance in ("hc2", "hc3"):
         raise ValueError(f"{covariance} is for least squares; use hc0 or hc1")
     options = {
         "alpha": alpha,
-        "fit_intercept": data.fit_intercept,
+        "fit_intercept": training.fit_intercept,
         "covariance": covariance,
         "threads": threads,
     }
-    options |= class_weight_options(class_weight, classes) | related.key_options(data)
+    options |= class_weight_options(class_weight, classes) | related.key_options(training)
     if lags is not None:
         options["lags"] = lags
-    result = _progress.run(_linregc.logistic, progress, *data[:3], options)
+    result = _progress.run(_linregc.logistic, progress, *training[:3], options)
     give_warnings(result)
     kind = covariance if cluster is None else "cluster"
-    return LogisticFit(result | data.attributes() | {"classes": classes, "covariance": kind})
+    return LogisticFit(result | training.attributes() | {"classes": classes, "covariance": kind})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .. import _input, _linregc
 from .._input import factors, text
 from .._input.columns import Level
-from .._input.formula import Formula
+from .._input.formulas.formula import Formula
 from .._input.schema import Categorical, Schema
 from .._input.views import Floats
 
@@ -56,6 +56,12 @@ class Moments(NamedTuple):
             raise ValueError(
                 f"{source} has {other._form}, but the accumulator has {self._form}; "
                 "use the same for all the rows"
+            )
+        formula, theirs = self.formula, other.formula
+        if other.n_samples and formula and theirs and not formula.computes_as(theirs):
+            raise ValueError(
+                f"{source} computes the formula with other constants, or in another time zone, "
+                "than the accumulator; use the same for all the rows"
             )
         features, targets = self.find_columns(other, source)
         if other.n_samples == 0:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import _linregc, _progress
+from .. import _input, _linregc, _progress
 from .classifier import UpdatedFit, fit_classifier
 
 
@@ -14,8 +14,9 @@ class PerceptronFit(UpdatedFit, kind="perceptron"):
 
 def perceptron(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
+    data: Any = None,
     missing: str = "raise",
     max_updates: int = 1_000_000,
     max_epochs: int | None = None,
@@ -65,6 +66,7 @@ def perceptron(
     >>> fit.predict([5, 17]).tolist(), fit.converged
     (['fail', 'pass'], True)
     """
+    y = _input.second_argument(X, y, data)
     return PerceptronFit(
         fit_classifier(
             _linregc.perceptron,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import _linregc, _progress
+from .. import _input, _linregc, _progress
 from .._storage.fields import Count
 from .classifier import UpdatedFit, fit_classifier
 
@@ -26,8 +26,9 @@ class PocketFit(UpdatedFit, kind="pocket"):
 
 def pocket(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
+    data: Any = None,
     missing: str = "raise",
     max_updates: int = 1_000,
     order: str = "random",
@@ -49,7 +50,7 @@ def pocket(
     refine : int
         Exact line searches on the number of errors, along random directions, after the updates.
         They never make it worse.
-    X, y, missing, order, standardize, init, seed, fit_intercept, history, threads, progress
+    X, y, data, missing, order, standardize, init, seed, fit_intercept, history, threads, progress
         As for `perceptron`.
 
     Examples
@@ -58,6 +59,7 @@ def pocket(
     >>> linregc.pocket([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0], refine=50).in_sample_error
     0.25
     """
+    y = _input.second_argument(X, y, data)
     return PocketFit(
         fit_classifier(
             _linregc.pocket,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _linregc, _progress
+from .. import _input, _linregc, _progress
 from .._input.folds import alphas_in, folded_data
 from .._input.views import Floats
 from .._storage.fields import Numbers
@@ -34,9 +34,10 @@ class RidgeCVFit(LeastSquaresFit, kind="ridge_cv"):
 
 def ridge_cv(
     X: Any,
-    y: Any,
+    y: Any = None,
     alphas: Any = None,
     *,
+    data: Any = None,
     folds: Any = 5,
     sample_weight: Any = None,
     missing: str = "raise",
@@ -53,7 +54,7 @@ def ridge_cv(
     folds : int, "loo", array of shape (n,), the name of a column of X, or a splitter
         The number of contiguous folds; leaving each row out, exactly; a label for each row's fold;
         or a scikit-learn splitter, or its (train, test) pairs.
-    X, y, sample_weight, missing, fit_intercept, threads, progress
+    X, y, data, sample_weight, missing, fit_intercept, threads, progress
         As for `least_squares`.
 
     Examples
@@ -62,6 +63,7 @@ def ridge_cv(
     >>> linregc.ridge_cv(range(10), range(0, 20, 2), [0.1, 10]).alpha
     0.1
     """
+    y = _input.second_argument(X, y, data)
     if isinstance(alphas, int | np.integer):
         raise TypeError(f"alphas must be a list, such as [{alphas}], or None for a grid of its own")
     options = {"fit_intercept": fit_intercept, "threads": threads}

@@ -112,9 +112,10 @@ def _windows(
 
 def rolling_least_squares(
     X: Any,
-    y: Any,
-    window: int | str | datetime.timedelta | np.timedelta64 | None,
+    y: Any = None,
+    window: int | str | datetime.timedelta | np.timedelta64 | None = _input.REQUIRED,
     *,
+    data: Any = None,
     groups: Any = None,
     time: Any = None,
     min_rows: int | None = None,
@@ -142,7 +143,7 @@ def rolling_least_squares(
     min_rows : int, optional
         A window with fewer usable rows is NaN. By default that is the number of parameters, and a
         window of so many rows must also have reached its full length.
-    X, y, missing, sample_weight, alpha, fit_intercept, threads, progress
+    X, y, data, missing, sample_weight, alpha, fit_intercept, threads, progress
         As for `grouped_least_squares`.
 
     Examples
@@ -154,22 +155,24 @@ def rolling_least_squares(
     >>> fits.predict([0, 1, 2, 3], lag=1)
     array([nan, nan,  2.,  7.])
     """
+    _input.require_given(window=window)
+    y = _input.second_argument(X, y, data)
     keyed = {"groups": groups, "time": time}
-    data = _input.training_data(
+    training = _input.training_data(
         X, y, sample_weight, missing, alpha, fit_intercept, keyed=keyed, keeps_rows=True
     )
-    features, targets, weights = data[:3]
-    lengths = {name: len(columns[0]) for name, columns in data.keys.items()}
+    features, targets, weights = training[:3]
+    lengths = {name: len(columns[0]) for name, columns in training.keys.items()}
     tables.require_same_rows(features.rows, **lengths)
     codes: Indices | None = None
     levels: list[Any] = []
     if groups is not None:
-        codes, levels, nulls = keys.encode(data.keys["groups"], "groups")
+        codes, levels, nulls = keys.encode(training.keys["groups"], "groups")
         if nulls is not None:
             weights = ignoring(weights, nulls, "groups", missing)
     values = zone = None
     if time is not None:
-        values, zone, nulls = times.read(data.keys["time"])
+        values, zone, nulls = times.read(training.keys["time"])
         frozen(values)
         if nulls is not None:
             weights = ignoring(weights, nulls, "time", missing)
@@ -177,7 +180,7 @@ def rolling_least_squares(
     duration = times.duration_in_ticks(window, values) if times.is_duration(window) else None
     options = _windows(codes, values, None if duration else window, duration) | {
         "alpha": alpha,
-        "fit_intercept": data.fit_intercept,
+        "fit_intercept": training.fit_intercept,
         "covariance": "classical",
         "min_rows": min_rows,
         "missing": missing,
@@ -186,7 +189,11 @@ def rolling_least_squares(
     result = _progress.run(
         _linregc.rolling_least_squares, progress, features, targets, weights, options
     )
-    index = data.frame.native.index if data.frame and data.frame.backend == "pandas" else None
+    index = (
+        training.frame.native.index
+        if training.frame and training.frame.backend == "pandas"
+        else None
+    )
     own = {
         "time": values,
         "time_zone": zone,
@@ -195,4 +202,4 @@ def rolling_least_squares(
         "_is_duration": duration is not None,
         "_index": index,
     }
-    return RollingFits(many_fits_attributes(result, data) | own)
+    return RollingFits(many_fits_attributes(result, training) | own)

@@ -7,10 +7,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from . import files
+from . import files, formula, formula_text
 from .fields import Damaged
 
-VERSION = 2
+VERSION = 3
 
 
 def write(path: str | os.PathLike[str], kind: str, body: dict[str, Any]) -> None:
@@ -38,7 +38,25 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         )
     if type(version) is not int or version < 1:
         raise Damaged(f"its version is {version!r}")
-    return _from_version_1(document) if version == 1 else document
+    if version < 2:
+        document = _from_version_1(document)
+    return _from_version_2(document) if version < 3 else document
+
+
+def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
+    document = document | {"base_columns": []}
+    schema = document.get("schema")
+    if not isinstance(schema, dict):
+        return document
+    text, dot, state = map(schema.get, ("formula", "dot", "state"))
+    is_listed = isinstance(dot, list) and all(isinstance(name, str) for name in dot)
+    if not (isinstance(text, str) and is_listed and isinstance(state, dict)):
+        raise Damaged('"schema" must have "formula", "dot", "state" and "terms"')
+    try:
+        trees = formula.write(formula_text.from_text(text, schema["dot"], state))
+    except ValueError as error:
+        raise Damaged(f'"schema" has a formula that is refused: {error}') from None
+    return document | {"schema": trees | {"terms": schema.get("terms")}}
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
+from itertools import pairwise
 from typing import Any
 
-from .._input.formula import Formula
-from .._input.formula_syntax import STATEFUL, stateful_calls
-from .._input.schema import Categorical, Numeric, Schema
+from .._input.schema import Categorical, Cells, Numeric, Schema, Source, width_of
+from . import formula as saved_formula
 from .fields import Damaged, Field, Sizes, require
 
 
@@ -18,25 +17,19 @@ class Terms(Field):
         if value is None:
             return None
         terms = [[_written(source) for source in term] for term in value.terms]
-        formula = value.formula
-        if formula is None:
+        if value.formula is None:
             return terms
-        if reason := formula.objection():
-            raise ValueError(
-                f'cannot save the formula "{formula.text}", as loading must run no foreign code: '
-                f"{reason}; compute that term as a column of the frame, or use pickle"
-            )
-        return {"formula": formula.text, "dot": formula.dot, "state": formula.state, "terms": terms}
+        return saved_formula.write(value.formula) | {"terms": terms}
 
     def read(self, value: Any, sizes: Sizes) -> Any:
         if value is None:
             return None
         formula = None
         if isinstance(value, dict):
-            formula, value = _formula(value), value["terms"]
-        require(_is_list(value) and all(map(_is_list, value)), "null or a list of terms")
+            formula, value = saved_formula.read(value), value.get("terms")
+        require(isinstance(value, list) and all(map(_is_list, value)), "null or a list of terms")
         terms = tuple(tuple(map(_source, term)) for term in value)
-        count = sum(math.prod(len(source.labels) for source in term) for term in terms)
+        count = sum(map(width_of, terms))
         require(count == sizes.get("features"), "terms that give each of the features")
         schema = Schema(terms, formula)
         numeric = (s.names for term in terms for s in term if isinstance(s, Numeric))
@@ -61,11 +54,8 @@ class Factors(Field):
 
     def read(self, value: Any, sizes: Sizes) -> Any:
         require(_is_list(value), "a list of factors")
-        factors = tuple(map(_source, value))
-        require(
-            all(isinstance(f, Categorical) and f.base is None for f in factors),
-            "factors without a base",
-        )
+        factors = tuple(_factor(each, are_combined=True) for each in value)
+        require(all(factor.base is None for factor in factors), "factors without a base")
         sizes[self.axis] = sum(len(factor.labels) for factor in factors)
         return factors
 
@@ -89,67 +79,53 @@ def require_named_by(schema: Schema | None, feature_names: tuple[str, ...] | Non
         raise Damaged('"schema" does not agree with "feature_names"')
 
 
-def _formula(value: dict[str, Any]) -> Formula:
-    text, dot, state = map(value.get, ("formula", "dot", "state"))
-    if not (
-        isinstance(text, str)
-        and isinstance(dot, list)
-        and all(isinstance(name, str) for name in dot)
-        and isinstance(state, dict)
-        and "terms" in value
-    ):
-        raise Damaged('must have "formula", "dot", "state" and "terms"')
-    try:
-        formula = Formula(text, tuple(dot), state, {})
-        reason = formula.objection()
-    except (ValueError, RecursionError) as error:
-        reason = str(error)
-    if reason:
-        raise Damaged(f"has a formula that is refused: {reason}")
-    calls = {call: name for tree in formula.trees for call, name in stateful_calls(tree).items()}
-    require(
-        calls.keys() == state.keys() and all(_is_state(state[c], calls[c]) for c in calls),
-        "complete with what each transform in its formula has learnt",
-    )
-    return formula
-
-
-def _is_state(value: Any, transform: str) -> bool:
-    if value == {} or not isinstance(value, dict):
-        return value == {} and transform == "poly"  # raw powers learn nothing
-    cells = (cell for v in value.values() for cell in (v if isinstance(v, list) else [v]))
-    return value.keys() == STATEFUL[transform] and all(
-        isinstance(cell, int | float | None) for cell in cells
-    )
-
-
-def _written(source: Numeric | Categorical) -> dict[str, Any]:
+def _written(source: Source) -> dict[str, Any]:
     if isinstance(source, Numeric):
         return {"numbers": list(source.names)}
+    if isinstance(source, Cells):
+        return {"factors": list(map(_written, source.factors)), "cells": list(source.occupied)}
     return {"factor": source.name, "levels": list(source.levels), "base": source.base}
 
 
-def _source(value: Any) -> Numeric | Categorical:
-    rule = "made of numbers by name, and of factors with their levels and base"
-    require(isinstance(value, dict), rule)
+_SOURCES = "made of numbers by name, and of factors with their levels and base"
+
+
+def _source(value: Any) -> Source:
+    require(isinstance(value, dict), _SOURCES)
     if value.keys() == {"numbers"}:
         names = value["numbers"]
-        require(_is_list(names) and all(isinstance(name, str) for name in names), rule)
+        require(_is_list(names) and all(isinstance(name, str) for name in names), _SOURCES)
         return Numeric(tuple(names))
-    require(value.keys() == {"factor", "levels", "base"} and isinstance(value["factor"], str), rule)
-    levels, base = _levels(value["levels"]), value["base"]
-    require(base is None or (type(base) is int and 0 <= base < len(levels)), rule)
+    if value.keys() != {"factors", "cells"}:
+        return _factor(value)
+    require(_is_list(value["factors"]) and isinstance(value["cells"], list), _SOURCES)
+    factors, cells = tuple(map(_factor, value["factors"])), value["cells"]
+    require(
+        all(type(cell) is int for cell in cells)
+        and all(a < b for a, b in pairwise([-1, *cells, width_of(factors), 2**63])),
+        "made of cells that are in order, and that their factors have",
+    )
+    return Cells(factors, tuple(cells))
+
+
+def _factor(value: Any, are_combined: bool = False) -> Categorical:
+    require(isinstance(value, dict) and value.keys() == {"factor", "levels", "base"}, _SOURCES)
+    levels, base = _levels(value["levels"], are_combined), value["base"]
+    require(isinstance(value["factor"], str), _SOURCES)
+    require(base is None or (type(base) is int and 0 <= base < len(levels)), _SOURCES)
     return Categorical(value["factor"], levels, base)
 
 
-def _levels(value: Any) -> tuple[Any, ...]:
-    require(
-        _is_list(value)
-        and all(isinstance(level, str | int | float) for level in value)
-        and len(set(value)) == len(value),
-        "made of levels that are distinct strings, numbers or booleans",
-    )
-    return tuple(value)
+def _levels(value: Any, are_combined: bool = False) -> tuple[Any, ...]:
+    """If they `are_combined`, each may be a list of the levels of several factors."""
+    rule = "made of levels that are distinct strings, numbers or booleans"
+    require(_is_list(value), rule)
+    is_nested = are_combined and all(map(_is_list, value))
+    parts = [part for level in value for part in level] if is_nested else value
+    require(all(isinstance(part, str | int | float) for part in parts), rule)
+    levels = tuple(map(tuple, value) if is_nested else value)
+    require(len(set(levels)) == len(levels), rule)
+    return levels
 
 
 def _is_list(value: Any) -> bool:

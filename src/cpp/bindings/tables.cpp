@@ -3,6 +3,7 @@
 
 #include "bindings/arrow.hpp"
 #include "bindings/bridge.hpp"
+#include "runtime/machine.hpp"
 
 namespace linregc::bindings {
 namespace {
@@ -30,6 +31,7 @@ void bind_tables(py::module_& module) {
       .def(py::init<const py::capsule&>());
   module.def("missing_rows", &find_missing_rows);
   module.def("count_codes", &count_each_code);
+  module.def("require_memory", &require_memory);
 }
 
 }  // namespace linregc::bindings

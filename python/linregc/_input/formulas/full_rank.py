@@ -1,0 +1,65 @@
+"""Chooses which factors lose their base in each term, so that the features are independent.
+
+The rule is formulaic's. A factor is the constant plus the factor without its base, so a term is
+a sum of pieces. The pieces that no earlier term has are kept, and merged again where they can be.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import product
+
+from . import limits
+from .terms import Term
+
+ScopedTerm = tuple[tuple[str, bool], ...]  # each variable, and whether it lacks its base
+
+
+def scoped_terms(
+    terms: Sequence[Term], spanning: Container[str], has_intercept: bool
+) -> Iterator[ScopedTerm]:
+    """A `spanning` variable's features sum to 1, as a factor's do."""
+    _require_few_pieces(terms, spanning)
+    spanned: set[frozenset[tuple[str, bool]]] = {frozenset()} if has_intercept else set()
+    for term in terms:
+        choices = ([(name, True), None] if name in spanning else [(name, False)] for name in term)
+        pieces = [tuple(filter(None, choice)) for choice in product(*choices)]
+        yield from _merged([piece for piece in pieces if frozenset(piece) not in spanned])
+        spanned.update(map(frozenset, pieces))
+
+
+def _require_few_pieces(terms: Iterable[Term], spanning: Container[str]) -> None:
+    pieces = 0
+    for term in terms:
+        factors = sum(name in spanning for name in term)
+        if factors > limits.FACTORS_IN_A_TERM:
+            raise ValueError(
+                f"a term crosses {factors} factors, and the limit is {limits.FACTORS_IN_A_TERM}; "
+                "combine them into one column"
+            )
+        pieces += 2**factors
+    if pieces > limits.TERMS:
+        raise ValueError(f"the formula's factors make more than {limits.TERMS:,} terms")
+
+
+def _merged(pieces: list[ScopedTerm]) -> list[ScopedTerm]:
+    """x, and x times a factor without its base, make x times the whole factor."""
+    kept: list[ScopedTerm] = []
+    for piece in sorted(pieces, key=len):
+        for other in kept:
+            factor = _only_extra_factor(piece, other)
+            if factor is not None:
+                whole = tuple((name, lacks_base and name != factor) for name, lacks_base in piece)
+                kept = _merged([*(each for each in kept if each != other), whole])
+                break
+        else:
+            kept.append(piece)
+    return kept
+
+
+def _only_extra_factor(piece: ScopedTerm, other: ScopedTerm) -> str | None:
+    """The factor without its base, if `piece` is `other` times that and no more."""
+    if len(piece) != len(other) + 1:
+        return None
+    (name, lacks_base), *more = set(piece) - set(other)
+    return name if lacks_base and not more else None

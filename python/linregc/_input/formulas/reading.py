@@ -1,0 +1,115 @@
+"""Reads a formula's text, for a frame with certain columns."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections import ChainMap
+from collections.abc import Container, Iterator, Mapping
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from ..frames import Frame, quoted
+from . import syntax
+from .expressions import Reader, dotted
+from .formula import Formula, Side, Variable
+from .terms import Expanded, expand
+from .tree import Column, Constant, columns_of
+
+_MOST_SHOWN = 200  # characters of a formula in a message
+NO_SIDE = Side((), {})
+
+
+def read(text: str | Formula, frame: Frame | None, taken: Container[str]) -> Formula:
+    """Find each name among the columns, or else where linregc was called.
+
+    A `.` stands for no column that is `taken` by another argument.
+    """
+    if frame is None or frame.is_series:
+        raise TypeError("a formula needs a dataframe, as the second argument or as data=")
+    if isinstance(text, Formula):
+        return text
+    reader = Reader(frozenset(frame.names), _callers_names(), frame.rows)
+    with reading(text):
+        written = syntax.sides(text)
+        left = expand(written.targets)
+        if not left.terms or not left.is_sum or left.has_intercept:
+            raise ValueError(
+                'its left side must be one target, or several joined by +, as in "y ~ x"; '
+                "write arithmetic there as I(after - before)"
+            )
+        targets = _checked_side(left, reader)
+        absorbed = NO_SIDE
+        if written.absorbed is not None:
+            absorbed = _checked_side(expand(written.absorbed), reader)
+        used = {*targets.columns, *absorbed.columns}
+        dot: tuple[str, ...] = ()
+        if "." in written.features:
+            dot = tuple(name for name in frame.names if name not in used and name not in taken)
+        right = expand(written.features, dot, begins_with_one=True)
+        features = _checked_side(by_degree(right), reader)
+        if not (features.terms or right.has_intercept or absorbed.terms):
+            raise ValueError("it has neither features nor an intercept; add some after the ~")
+    return Formula(text, targets, features, absorbed, right.has_intercept)
+
+
+@contextmanager
+def reading(text: str) -> Iterator[None]:
+    try:
+        yield
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        SyntaxError,
+        TypeError,
+        ValueError,
+    ) as error:
+        shown = text if len(text) <= _MOST_SHOWN else text[:_MOST_SHOWN] + "..."
+        raise ValueError(f'cannot read the formula "{shown}": {error}') from None
+
+
+def by_degree(expanded: Expanded) -> Expanded:
+    """Main effects first, then pairs, and so on."""
+    return expanded._replace(terms=tuple(sorted(expanded.terms, key=len)))
+
+
+def _checked_side(expanded: Expanded, reader: Reader) -> Side:
+    variables = {name: variable(code, reader) for name, code in expanded.mentions.items()}
+    named = (name for each in variables.values() for name in columns_of(each.tree))
+    if absent := [name for name in dict.fromkeys(named) if name not in reader.columns]:
+        raise ValueError(f"the frame lacks columns that the formula names: {quoted(absent)}")
+    if expanded.slips:
+        raise ValueError(expanded.slips[0])
+    return Side(expanded.terms, {name: variables[name] for term in expanded.terms for name in term})
+
+
+def variable(code: ast.expr, reader: Reader) -> Variable:
+    if isinstance(code, ast.Name) and code.id.startswith("`"):
+        return Variable(Column(code.id[1:-1]))
+    if not (isinstance(code, ast.Call) and dotted(code.func) == "C"):
+        return Variable(reader.tree(code))
+    given = dict(zip(("data", "contrasts", ""), code.args, strict=False))
+    given |= {str(each.arg): each.value for each in code.keywords}
+    data, levels, base = given.pop("data", None), given.pop("levels", None), None
+    match given.get("contrasts"):
+        case ast.Call(f, arguments, keywords) if dotted(f) in ("Treatment", "contr.treatment"):
+            base = next(iter([*arguments, *(each.value for each in keywords)]), None)
+            del given["contrasts"]
+    if data is None or given:
+        raise ValueError("C takes a column, Treatment(base) and levels=[...], and nothing else")
+    base_tree, levels_tree = (
+        Constant(None) if c is None else reader.tree(c) for c in (base, levels)
+    )
+    return Variable(reader.tree(data), True, base_tree, levels_tree)
+
+
+def _callers_names() -> Mapping[str, Any]:
+    caller: FrameType = sys._getframe()
+    while caller.f_back and caller.f_globals.get("__name__", "").startswith("linregc."):
+        caller = caller.f_back
+    return ChainMap(caller.f_locals, caller.f_globals, {"np": np}, caller.f_builtins)

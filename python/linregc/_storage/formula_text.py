@@ -1,0 +1,93 @@
+"""Makes trees of a formula as format version 2 held it: as text, and what its transforms learnt."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._input.formulas import reading, spellings, syntax
+from .._input.formulas.evaluation import option
+from .._input.formulas.expressions import Reader, dotted
+from .._input.formulas.formula import Formula, Side
+from .._input.formulas.learning import LEARNERS, standardised
+from .._input.formulas.spellings import Spelling
+from .._input.formulas.terms import Expanded, expand
+from .._input.formulas.tree import Call, Node, call
+
+State = Mapping[str, Mapping[str, Any]]  # what each transform has learnt, by the text of its call
+
+
+def from_text(
+    text: str, dot: Sequence[str], state: State, objects: Mapping[str, Any] | None = None
+) -> Formula:
+    """Only a pickle has the caller's `objects`. Without them, none of the text is run.
+
+    It is read as it was then, also where today's reader would refuse a slip.
+    """
+    reader = _Version2Reader(state, objects)
+    with reading.reading(text):
+        written = syntax.sides(text)
+        if written.absorbed is not None:
+            raise ValueError("it has a |")
+        targets = _side(expand(written.targets), reader)
+        # A column named 1 was taken for the intercept.
+        columns = tuple(name for name in dot if name not in (*targets.columns, "1"))
+        right = expand(written.features, columns, begins_with_one=True)
+        features = _side(reading.by_degree(right), reader)
+    return Formula(text, targets, features, reading.NO_SIDE, right.has_intercept)
+
+
+def _side(expanded: Expanded, reader: Reader) -> Side:
+    names = dict.fromkeys(name for term in expanded.terms for name in term)
+    variables = {name: reading.variable(expanded.mentions[name], reader) for name in names}
+    return Side(expanded.terms, variables)
+
+
+class _Version2Reader(Reader):
+    """It knows only the functions that were listed then, and takes any other name for a column."""
+
+    def __init__(self, state: State, objects: Mapping[str, Any] | None) -> None:
+        super().__init__((), objects or {})
+        self._state, self._is_pickle = state, objects is not None
+
+    def column_named(self, name: str) -> str | None:
+        if name.startswith("`"):
+            return name[1:-1]
+        return None if name in self.visible else name
+
+    def function(self, path: str) -> Spelling | None:
+        return None
+
+    def member(self, name: str, table: Mapping[str, Spelling]) -> Spelling | None:
+        return None
+
+    def check_exclusive_or(self, operands: Sequence[Node]) -> None:
+        pass
+
+    def refuse_ordered(self, name: str) -> None:
+        pass
+
+    def foreign(self, code: ast.expr) -> Node:
+        if not self._is_pickle:
+            raise ValueError(f"{ast.unparse(code)[:100]} is no column, constant or listed function")
+        return super().foreign(code)
+
+    def call(self, code: ast.Call) -> Node | None:
+        tree = super().call(code)
+        name = dotted(code.func)
+        if not (name in spellings.TRANSFORMS and name in LEARNERS and isinstance(tree, Call)):
+            return tree
+        learnt = self._state.get(ast.unparse(code))
+        if learnt is None:
+            raise ValueError(f"the file lacks what {name} has learnt")
+        x, *options = tree.arguments
+        if name == "bs":
+            _, _, degree, is_whole, _, _, extrapolation = map(option, options)
+            return call("b_splines", x, tuple(learnt["knots"]), extrapolation, degree, is_whole)
+        if name != "poly":
+            return standardised(x, learnt["center"], learnt["scale"])
+        degree, is_raw = map(option, options)
+        if is_raw:
+            return call("powers", x, degree)
+        return call("polynomials", x, tuple(learnt["alpha"]), tuple(learnt["norms2"]))
