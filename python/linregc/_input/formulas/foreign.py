@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import EXACT_IN_FLOAT64
-from ..views import Indices
 from . import values
 from .tree import Foreign
 from .values import Value
 
-_SHUFFLED_ROWS = 32
+# Places among the rows. Multiples of the golden ratio are spread evenly, and come in no order.
+_SHUFFLE = np.arange(32) * 0.6180339887498949 % 1
 _AGREEMENT = 1e-9  # a library may sum in another order for another number of rows
 
 
@@ -67,7 +67,7 @@ def _as_argument(value: Value) -> Any:
     if isinstance(column, np.ndarray):
         column = column.view()
         column.flags.writeable = False
-    return pandas.Series(column, dtype=column.dtype, copy=False)
+    return pandas.Series(column, dtype=object if column.dtype == object else None, copy=False)
 
 
 def require_row_by_row(node: Foreign, operands: list[Value], whole: Value) -> None:
@@ -75,24 +75,24 @@ def require_row_by_row(node: Foreign, operands: list[Value], whole: Value) -> No
 
     A mean, a rank or a quantile shows most plainly in the extremes, so those are the rows tried.
     """
-    known = np.ones(_rows(operands), bool)
-    if not node.handles_nulls:
-        for each in operands:
-            if each.nulls is not None:
-                known &= ~values.missing_rows(each)
-    candidates = np.flatnonzero(known)
-    if len(candidates) < 2:
+    masks = [values.missing_rows(each) for each in operands if np.ndim(each.nulls)]
+    if masks and not node.handles_nulls:
+        known = ~np.any(masks, axis=0)
+        operands, whole = (
+            [values.rows_of(each, known) for each in operands],
+            values.rows_of(whole, known),
+        )
+    if _rows(operands) < 2:
         return
-    extremes = {row for each in (*operands, whole) for row in _extremes(each, candidates)}
-    # Multiples of the golden ratio are spread evenly, and come in no order.
-    spread = (np.arange(_SHUFFLED_ROWS) * 0.6180339887498949 % 1 * len(candidates)).astype(int)
-    shuffled = np.concatenate([candidates[spread], sorted(extremes)])
+    extremes = {row for each in (*operands, whole) for row in _extremes(each)}
+    shuffled = np.concatenate([(_SHUFFLE * _rows(operands)).astype(int), sorted(extremes)])
+    typical = values.rows_of(whole, shuffled)
     for rows in (shuffled, *(np.array([row]) for row in sorted(extremes))):
         try:
             again = run(node, [values.rows_of(each, rows) for each in operands])
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise ValueError(f"{DEPENDS}. On fewer rows it fails: {error}") from error
-        if not _agree(again, values.rows_of(whole, rows), values.rows_of(whole, shuffled)):
+        if not _agree(again, values.rows_of(whole, rows), typical):
             raise ValueError(DEPENDS)
 
 
@@ -102,20 +102,21 @@ DEPENDS = (
 )
 
 
-def _extremes(value: Value, candidates: Indices) -> list[int]:
+def _extremes(value: Value) -> list[int]:
     """The rows of its least and its greatest value, and one in which it is missing."""
     if value.data.ndim == 0:
         return []
-    is_missing = values.missing_rows(value)[candidates]
-    found = [int(candidates[is_missing.argmax()])] if is_missing.any() else []
-    present = candidates[~is_missing] if found else candidates
-    if not len(present):
-        return found
     data = value.data if value.data.ndim == 1 else value.data[-1]
-    if values.is_text(data):
-        return [*found, int(present[0]), int(present[-1])]
-    data = data if len(present) == len(data) else data[present]
-    return [*found, int(present[data.argmin()]), int(present[data.argmax()])]
+    if value.nulls is None:
+        return _ends(data)
+    is_missing = values.missing_rows(value)
+    present = np.flatnonzero(~is_missing)
+    ends = present[_ends(data[present])].tolist() if len(present) else []
+    return [int(is_missing.argmax()), *ends]
+
+
+def _ends(data: Any) -> list[int]:
+    return [0, len(data) - 1] if values.is_text(data) else [int(data.argmin()), int(data.argmax())]
 
 
 def _agree(again: Value, expected: Value, typical: Value) -> bool:

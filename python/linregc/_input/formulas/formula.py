@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -77,6 +77,17 @@ class Side:
         names = (name for each in self.variables.values() for name in columns_of(each.tree))
         return tuple(dict.fromkeys(names))
 
+    @cached_property
+    def learning_names(self) -> list[str]:
+        """The variables that learn from the training rows."""
+        return [name for name, each in self.variables.items() if any(map(learns, each.trees))]
+
+    @cached_property
+    def computed_names(self) -> list[str]:
+        """The other variables that are not columns as they stand."""
+        others = self.variables.keys() - self.learning_names
+        return [n for n, v in self.variables.items() if n in others and type(v.tree) is not Column]
+
     def apply(self, frame: Frame) -> tuple[Frame, list[Refusal]]:
         """Its variables for new rows, and the rows that lie beyond a spline's bounds."""
         evaluation = Evaluation(frame.columns(self.columns, "X", tables.FITTED_ON), frame.rows)
@@ -109,7 +120,7 @@ class Formula:
     def sides(self) -> tuple[Side, Side, Side]:
         return self.targets, self.features, self.absorbed
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         """The raw columns that a fit reads."""
         trees = (t for side in self.sides for each in side.variables.values() for t in each.trees)
@@ -131,11 +142,13 @@ class Formula:
     def learn(self, frame: Frame, counted: Mask, is_chunk: bool) -> Learnt:
         """Learn from those of the `counted` rows in which no variable is missing."""
         evaluation = Evaluation(frame.columns(self.columns, "the frame"), frame.rows)
+        if not any(side.learning_names or side.computed_names for side in self.sides):
+            return Learnt(self, *(_frame(side, evaluation, {}) for side in self.sides))
         learning = Learning(evaluation, counted, is_chunk)
         lessons = [_Lesson(side, learning) for side in self.sides]
         for lesson in lessons:
-            lesson.fit(lesson.plain)
-        if any(lesson.learning_names for lesson in lessons):
+            lesson.fit(lesson.written.computed_names)
+        if any(side.learning_names for side in self.sides):
             # A variable that learns may make more rows missing, and must then learn without them.
             for is_second_pass in (False, True):
                 used = learning.used & ~np.any([each.missing_rows() for each in lessons], axis=0)
@@ -143,11 +156,11 @@ class Formula:
                     break
                 learning.used = used if used.any() else counted
                 for lesson in lessons:
-                    lesson.fit(lesson.learning_names)
+                    lesson.fit(lesson.written.learning_names)
         require_none_refused(evaluation.refusals, ~learning.used)
         targets, features, absorbed = (lesson.side() for lesson in lessons)
-        formula = replace(self, targets=targets, features=features, absorbed=absorbed)
-        frames = [_frame(each.side(), evaluation, each.values) for each in lessons]
+        formula = Formula(self.text, targets, features, absorbed, self.has_intercept)
+        frames = [_frame(each.written, evaluation, each.values) for each in lessons]
         return Learnt(formula, *frames)
 
 
@@ -155,21 +168,14 @@ class _Lesson:
     """One side's variables while they are being fitted."""
 
     def __init__(self, written: Side, learning: Learning) -> None:
-        self._written, self._learning = written, learning
+        self.written, self._learning = written, learning
         self._variables = dict(written.variables)
         self.values: dict[str, Value] = {}  # of those that are not columns as they stand
-        self.learning_names: list[str] = []
-        self.plain: list[str] = []
-        for name, variable in written.variables.items():
-            if any(map(learns, variable.trees)):
-                self.learning_names.append(name)
-            elif not isinstance(variable.tree, Column):
-                self.plain.append(name)
 
     def fit(self, names: list[str]) -> None:
         evaluation = self._learning.evaluation
         for name in names:
-            tree, is_factor, base, levels = self._written.variables[name]
+            tree, is_factor, base, levels = self.written.variables[name]
             evaluation.refusals = [each for each in evaluation.refusals if each.variable != name]
             evaluation.variable = name
             with computing(name):
@@ -193,9 +199,7 @@ class _Lesson:
         return found
 
     def side(self) -> Side:
-        if not self.plain and not self.learning_names:
-            return self._written
-        return Side(self._written.terms, self._variables)
+        return Side(self.written.terms, self._variables)
 
 
 def _is_foreign(variable: Variable) -> bool:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import sys
 from collections import ChainMap
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
+from functools import lru_cache
 from types import FrameType
 from typing import Any
 
@@ -23,7 +24,7 @@ _MOST_SHOWN = 200  # characters of a formula in a message
 NO_SIDE = Side((), {})
 
 
-def read(text: str | Formula, frame: Frame | None, taken: Container[str]) -> Formula:
+def read(text: str | Formula, frame: Frame | None, taken: Set[str]) -> Formula:
     """Find each name among the columns, or else where linregc was called.
 
     A `.` stands for no column that is `taken` by another argument.
@@ -32,7 +33,43 @@ def read(text: str | Formula, frame: Frame | None, taken: Container[str]) -> For
         raise TypeError("a formula needs a dataframe, as the second argument or as data=")
     if isinstance(text, Formula):
         return text
-    reader = Reader(frozenset(frame.names), _callers_names(), frame.rows)
+    free = tuple(name for name in frame.names if name not in taken) if taken else frame.names
+    formula = _read_without_caller(text, frame.names, free)
+    if formula is None:
+        formula = _read(text, Reader(frozenset(frame.names), _callers_names(), frame.rows), free)
+    return formula
+
+
+class _NeedsCallerError(Exception):
+    pass
+
+
+class _NoCaller(Mapping[str, Any]):
+    """Stands for the caller's names, and stops the reading if any is looked up."""
+
+    def __getitem__(self, name: str) -> Any:
+        raise _NeedsCallerError
+
+    def __iter__(self) -> Iterator[str]:
+        raise _NeedsCallerError
+
+    def __len__(self) -> int:
+        raise _NeedsCallerError
+
+
+@lru_cache(maxsize=64)
+def _read_without_caller(
+    text: str, names: tuple[str, ...], free: tuple[str, ...]
+) -> Formula | None:
+    """Most formulas use only columns and listed functions, and so are the same at every call."""
+    try:
+        return _read(text, Reader(frozenset(names), _NoCaller()), free)
+    except _NeedsCallerError:
+        return None
+
+
+def _read(text: str, reader: Reader, free: tuple[str, ...]) -> Formula:
+    """`free` holds the columns that no other argument names."""
     with reading(text):
         written = syntax.sides(text)
         left = expand(written.targets)
@@ -48,7 +85,7 @@ def read(text: str | Formula, frame: Frame | None, taken: Container[str]) -> For
         used = {*targets.columns, *absorbed.columns}
         dot: tuple[str, ...] = ()
         if "." in written.features:
-            dot = tuple(name for name in frame.names if name not in used and name not in taken)
+            dot = tuple(name for name in free if name not in used)
         right = expand(written.features, dot, begins_with_one=True)
         features = _checked_side(by_degree(right), reader)
         if not (features.terms or right.has_intercept or absorbed.terms):

@@ -17,6 +17,7 @@ from ..views import Mask
 from .tree import Constant
 
 _INT64 = np.iinfo(np.int64)
+_FLOAT64 = type(np.dtype(np.float64))
 
 
 class Value(NamedTuple):
@@ -212,6 +213,8 @@ def _of_arrow(column: Any) -> Value | None:
 
 def of_result(result: Any, name: str) -> Value:
     """What the caller's code returned: a column, or several side by side."""
+    if type(result) is pandas().Series and type(result.dtype) is _FLOAT64:
+        return _numbers(result.to_numpy())  # the usual case, less the slow questions below
     fields = getattr(result, "columns", None)
     if isinstance(result, dict):
         fields, result = list(result), np.column_stack(list(result.values()))
