@@ -117,6 +117,12 @@ def test_a_tree_that_is_not_listed_is_refused(tree, tmp_path):
         load(document, tmp_path)
 
 
+def test_what_could_not_be_loaded_is_not_saved(tmp_path):
+    fit = linregc.least_squares("y ~ x.isin([1, ()])", pd.DataFrame(NEW_ROWS))
+    with pytest.raises(ValueError, match="list within a list"):
+        fit.save(tmp_path / "fit.json")
+
+
 def places_in(value):
     keys = value if isinstance(value, dict) else range(len(value))
     for key in keys:

@@ -117,6 +117,14 @@ def test_the_callers_constant_is_kept_as_it_was(d, tmp_path):
     assert_array_equal(linregc.load(tmp_path / "fit.json").predict(d), before)
 
 
+def test_the_callers_code_gets_the_types_of_the_fit(d):
+    d = d.assign(k=np.arange(40) % 3, t=pd.date_range("2024", periods=40, unit="us"))
+    fit = least_squares("y ~ t.astype(int) + I(k.astype(str) == '1')", d)
+    retyped = d.assign(k=d.k.astype(float), t=d.t.dt.as_unit("ns"))
+    assert_array_equal(fit.predict(retyped), fit.predict(d))
+    assert least_squares("y ~ poly(x, 2)[:, 0]", d).predict(d[:0]).shape == (0,)
+
+
 def test_chunks_must_agree_on_the_callers_constants(d):
     accumulator = linregc.Accumulator()
     shift = 1
@@ -154,7 +162,7 @@ def test_a_null_does_not_round_the_other_integers(rng, kind, dtype, origin):
 def test_times_are_on_the_clock_of_their_zone(kind, tmp_path):
     t = pd.date_range("2024-03-09", periods=72, freq="h", tz="America/New_York")
     frame = pd.DataFrame({"t": t})
-    assert_term_is("I(t.dt.hour)", frame, t.hour, kind).save(tmp_path / "fit.json")
+    assert_term_is("t.dt.hour", frame, t.hour, kind).save(tmp_path / "fit.json")
     assert_term_is("I(t >= '2024-03-10')", frame, t.day >= 10, kind)
     assert_term_is("t.dt.strftime('%H').astype(int)", frame, t.hour, kind)
     assert_term_is("{(t - t.min()).dt.total_seconds() / 3600}", frame, range(72), kind)
@@ -169,6 +177,8 @@ def test_times_are_on_the_clock_of_their_zone(kind, tmp_path):
     [
         ("after - before ~ k", r"I\(after - before\)"),
         ("k ~ after - before", r"I\(x - before\)"),
+        ("after ~ I(k == '1')", "compares numbers with text"),
+        ("after ~ max(k, 3)", "maximum"),
         ("after ~ k + k*k", r"I\(k\*\*2\)"),
         ("after ~ k + k:k", r"I\(k\*\*2\)"),
         ("after ~ I(2^k)", r"write \*\* for a power"),
@@ -188,6 +198,8 @@ def test_arithmetic_is_never_dropped(formula, fix):
         ("np.where(x.isnull(), z, x)", lambda d: d.x.fillna(d.z)),
         ("np.fmax(x, z)", lambda d: np.fmax(d.x, d.z)),
         ("x.fillna(x.median())", lambda d: d.x.fillna(d.x.median())),
+        ("I(x.notna() & (x > 0))", lambda d: d.x > 0),
+        ("np.select([x.isna(), x > 0], [1, 2], 0)", lambda d: d.x.isna() + 2 * (d.x > 0)),
         ("np.nan_to_num(x)", lambda d: d.x.fillna(0)),
         ("where(x.isna(), 0, z > 0)", lambda d: d.x.notna() & (d.z > 0)),
     ],

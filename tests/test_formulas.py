@@ -78,6 +78,7 @@ def assert_same_fit(fit, expected):
         "y ~ C(n // 2) + C(x > 2)",
         "y ~ C(a, levels=['r', 'q', 'p'])",
         "y ~ C(a, contr.treatment(base='q')) * x",
+        "y ~ C(a, contr.treatment)",
         "y ~ C(n, Treatment(3)) + a:b:C(flag)",
         "y ~ center(`net weight`) + center(`x`) + I(np.pi * z)",
         "y ~ sqrt(x) + exp(z) + np.log(x) + I(x * z) + {z ** 2} + flag + I(a == 'p')",

@@ -61,6 +61,8 @@ def _write_tree(node: Node) -> Any:
 
 def _write_constant(value: Any, zone: Any = None) -> Any:
     if isinstance(value, tuple):
+        if any(isinstance(item, tuple) for item in value):
+            raise Unsaveable("it holds a list within a list")
         return {"list": [_write_constant(item) for item in value]}
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else {"infinity": 1 if value > 0 else -1}

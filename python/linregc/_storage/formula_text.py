@@ -13,7 +13,7 @@ from .._input.formulas.formula import Formula, Side
 from .._input.formulas.learning import LEARNERS, standardised
 from .._input.formulas.spellings import Spelling
 from .._input.formulas.terms import Expanded, expand
-from .._input.formulas.tree import Call, Node, call
+from .._input.formulas.tree import Call, Node, call, columns_of
 
 State = Mapping[str, Mapping[str, Any]]  # what each transform has learnt, by the text of its call
 
@@ -61,6 +61,10 @@ class _Version2Reader(Reader):
 
     def member(self, name: str, table: Mapping[str, Spelling]) -> Spelling | None:
         return None
+
+    def guarded(self, tree: Node) -> set[str]:
+        """A guard on any column then held for them all."""
+        return set(columns_of(tree)) if super().guarded(tree) else set()
 
     def check_exclusive_or(self, operands: Sequence[Node]) -> None:
         pass

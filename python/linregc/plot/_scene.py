@@ -29,6 +29,9 @@ class Scene:
     def __init__(
         self, fit: Fit, X: Any, y: Any, missing: str, transform: Transform, most: int
     ) -> None:
+        if fit._inputs.absorbed or not fit.coef.size:
+            has = "absorbed effects" if fit._inputs.absorbed else "no features"
+            raise ValueError(f"a fit with {has} has no one line to draw; use plot.residuals")
         self._fit, self._transform = fit, transform
         frame = frames.open_frame(X, "X")
         read = fit._inputs.columns or ()

@@ -67,6 +67,9 @@ def add(left: Any, right: Any) -> Any:
 
 
 def equal(left: Any, right: Any) -> Any:
+    for numbers, text in ((left, right), (right, left)):
+        if numbers.ndim and numbers.dtype.kind in "fiub" and text.dtype.kind == "U":
+            raise TypeError("it compares numbers with text, and they are never equal")
     if is_text(left) or is_text(right):
         return np.equal(np.asarray(left, object), np.asarray(right, object))
     return np.equal(left, right)

@@ -107,10 +107,10 @@ class Evaluation:
         if node.handles_nulls and self.rows:
             return foreign.run(node, operands)
         found = _where_known(lambda known: foreign.run(node, known), operands, hides_nans=True)
-        if node.fields is not None and found.fields is None:  # no row could be computed
-            shape = len(node.fields), self.rows
-            return Value(np.full(shape, np.nan), found.nulls, fields=node.fields)
-        return found
+        if self.rows and (found.nulls is None or not found.nulls.all()):
+            return found
+        shape = (self.rows,) if node.fields is None else (len(node.fields), self.rows)
+        return Value(np.full(shape, np.nan), np.ones(self.rows, bool), fields=node.fields)
 
     def operands_of(self, node: Foreign) -> list[Value]:
         return list(map(self.value, node.arguments))

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from ..frames import quoted
-from . import spellings, values
+from . import guards, spellings, values
 from .foreign import Module
 from .learning import LEARNERS, folded
 from .spellings import REQUIRED, Spelling
@@ -39,6 +39,14 @@ class Reader:
         self.columns, self.visible, self.rows = columns, visible, rows
         self._listed: dict[ast.expr, Node | None] = {}
         self._foreign: dict[ast.expr, Node] = {}
+
+    def whole_tree(self, code: ast.expr) -> Node:
+        """That of a variable."""
+        tree = self.tree(code)
+        return guards.with_guards(tree, self.guarded(tree))
+
+    def guarded(self, tree: Node) -> set[str]:
+        return guards.guarded_columns(tree)
 
     def tree(self, code: ast.expr) -> Node:
         found = self.listed(code)
@@ -142,6 +150,8 @@ class Reader:
         spelling = None if path is None else self.function(path)
         if spelling is not None:
             found = self._built(spelling, code.args, code.keywords)
+            if path in ("min", "max") and len(code.args) > 1 and self.reads_columns(code):
+                raise ValueError(f"{path} is of one column; write {path}imum(a, b) for each row's")
             if found is None and path is not None and path.split(".")[0] not in self.visible:
                 raise ValueError(_usage(path, spelling))
             return found

@@ -43,10 +43,27 @@ def result_of(node: Foreign, arguments: list[Any]) -> Any:
 
 def run(node: Foreign, operands: list[Value]) -> Value:
     rows = _rows(operands)
+    if node.types:
+        operands = list(map(_as_fitted, operands, node.types))
     found = values.of_result(result_of(node, list(map(_as_argument, operands))), node.code)
     if found.data.shape[-1] != rows:
-        raise ValueError("it must give a value for each row, from that row alone")
+        raise ValueError(
+            "it must give a value for each row, from that row alone; the summaries that are "
+            "learnt are min, max, mean, median, std, sum and quantile, of a whole column"
+        )
     return found
+
+
+def _as_fitted(value: Value, fitted: str) -> Value:
+    """In the type that it had in the fit, on which code such as ``astype(str)`` depends."""
+    data, kinds = value.data, value.data.dtype.kind + fitted[1]
+    if data.dtype.str == fitted:
+        return value
+    if kinds == "fi":
+        data = np.where(values.missing(value), 0, data)
+        if (data.astype(fitted) != data).any():
+            return value
+    return value._replace(data=data.astype(fitted)) if kinds in ("MM", "mm", "if", "fi") else value
 
 
 def _rows(operands: list[Value]) -> int:

@@ -36,6 +36,12 @@ class Variable(NamedTuple):
         return self.tree, self.base, self.levels
 
     @property
+    def is_bare(self) -> bool:
+        """Whether it is a column as it stands, with nothing to compute."""
+        are_constants = isinstance(self.base, Constant) and isinstance(self.levels, Constant)
+        return isinstance(self.tree, Column) and are_constants
+
+    @property
     def sums_to_one(self) -> bool:
         """Whether it is a spline whose columns add up to the constant, as a factor's dummies do."""
         match self.tree:
@@ -86,7 +92,7 @@ class Side:
     def computed_names(self) -> list[str]:
         """The other variables that are not columns as they stand."""
         others = self.variables.keys() - self.learning_names
-        return [n for n, v in self.variables.items() if n in others and type(v.tree) is not Column]
+        return [n for n, v in self.variables.items() if n in others and not v.is_bare]
 
     def apply(self, frame: Frame) -> tuple[Frame, list[Refusal]]:
         """Its variables for new rows, and the rows that lie beyond a spline's bounds."""
@@ -180,6 +186,8 @@ class _Lesson:
             evaluation.variable = name
             with computing(name):
                 base, levels = self._learning.fitted(base), self._learning.fitted(levels)
+                if not (isinstance(base, Constant) and isinstance(levels, Constant)):
+                    raise ValueError("its base and its levels must be constants")
                 if not isinstance(tree, Column):
                     tree = self._learning.fitted(tree)
                     syntax.require_depth(depth_of(tree))

@@ -12,6 +12,7 @@ from . import arithmetic, bases
 from .arithmetic import Operation, as_float, as_number, bitwise, exact, on_numbers
 from .values import Value, as_column, is_text, missing, pandas
 
+_MOST_DECIMALS = 308  # 10 to a higher power overflows
 # NumPy's functions that are computed in float64, whatever the type of their argument.
 ON_FLOATS = (
     *("log", "log2", "log10", "log1p", "exp", "exp2", "expm1", "sqrt", "cbrt", "square"),
@@ -59,6 +60,8 @@ def _extreme(ufunc: Operation) -> Operation:
 
 
 def _round(data: Any, decimals: int) -> Any:
+    if type(decimals) is not int or abs(decimals) > _MOST_DECIMALS:
+        raise ValueError(f"round cannot keep {decimals!r} decimals")
     return data if data.dtype.kind == "b" else np.round(as_number(data), decimals)
 
 

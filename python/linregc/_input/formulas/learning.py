@@ -43,8 +43,10 @@ class Learning:
         for each in node.arguments:
             if not isinstance(each, Constant):
                 self.evaluation.keep(each)
+        operands = self.evaluation.operands_of(node)
+        node = replace(node, types=tuple(each.data.dtype.str for each in operands))
         whole = self.evaluation.keep(node)
-        foreign.require_row_by_row(node, self.evaluation.operands_of(node), whole)
+        foreign.require_row_by_row(node, operands, whole)
         return node if whole.fields is None else replace(node, fields=whole.fields)
 
 

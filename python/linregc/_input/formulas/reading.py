@@ -127,9 +127,12 @@ def _checked_side(expanded: Expanded, reader: Reader) -> Side:
 
 def variable(code: ast.expr, reader: Reader) -> Variable:
     if isinstance(code, ast.Name) and code.id.startswith("`"):
-        return Variable(Column(code.id[1:-1]))
+        name = code.id[1:-1]
+        if name in reader.columns or name.partition(".dt.")[0] not in reader.columns:
+            return Variable(Column(name))
+        code = syntax.python(name).code  # t.dt.month reads as a name, since it calls nothing
     if not (isinstance(code, ast.Call) and dotted(code.func) == "C"):
-        return Variable(reader.tree(code))
+        return Variable(reader.whole_tree(code))
     given = dict(zip(("data", "contrasts", ""), code.args, strict=False))
     given |= {str(each.arg): each.value for each in code.keywords}
     data, levels, base = given.pop("data", None), given.pop("levels", None), None
@@ -137,12 +140,14 @@ def variable(code: ast.expr, reader: Reader) -> Variable:
         case ast.Call(f, arguments, keywords) if dotted(f) in ("Treatment", "contr.treatment"):
             base = next(iter([*arguments, *(each.value for each in keywords)]), None)
             del given["contrasts"]
+        case ast.Attribute(ast.Name("contr"), "treatment") | ast.Name("Treatment"):
+            del given["contrasts"]
     if data is None or given:
         raise ValueError("C takes a column, Treatment(base) and levels=[...], and nothing else")
     base_tree, levels_tree = (
         Constant(None) if c is None else reader.tree(c) for c in (base, levels)
     )
-    return Variable(reader.tree(data), True, base_tree, levels_tree)
+    return Variable(reader.whole_tree(data), True, base_tree, levels_tree)
 
 
 def _callers_names() -> Mapping[str, Any]:

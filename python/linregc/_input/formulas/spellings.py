@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .functions import ON_FLOATS, TIME_PARTS
 from .tree import Constant, Node, call
 
@@ -149,8 +151,12 @@ def unknown_function(name: str) -> ValueError:
     word = name.removeprefix("np.")
     if word in ORDERED or word in ("lag", "lead"):
         return depends_on_order(word)
+    if word == "offset":
+        return ValueError("it calls offset; take that from the target instead, as in I(y - z) ~ x")
     known = [*NUMPY_FUNCTIONS, *TRANSFORMS, *FUNCTIONS, "C"]
     nearest = SYNONYMS.get(word) or difflib.get_close_matches(word.lower(), known, 1, 0)[0]
+    if word not in SYNONYMS and callable(vars(np).get(word)):
+        nearest = f"np.{word}"
     return ValueError(f"it calls {name}, which is no known function; the nearest is {nearest}")
 
 

@@ -39,6 +39,7 @@ class Foreign:
     objects: dict[str, Any] = field(compare=False)  # the other names in it
     handles_nulls: bool  # if not, it never sees a row that has one
     fields: tuple[str, ...] | None = None  # the names of its columns, if it gives several
+    types: tuple[str, ...] = ()  # NumPy's, that the arguments had in the fit
 
 
 Node = Column | Constant | Call | Foreign
