@@ -7,23 +7,23 @@ from typing import Any
 
 from . import _runtime
 from ._linregc import DivergenceError, __version__
-from ._models.absorbed import AbsorbedFit
-from ._models.accumulator import Accumulator
-from ._models.classifier import ClassifierFit
-from ._models.estimates import WaldTest
-from ._models.fit import Fit, RegressionFit
-from ._models.gradient_descent import GradientDescentFit, gradient_descent
-from ._models.groups import GroupedFits, grouped_least_squares
-from ._models.history import History
-from ._models.lasso import LassoCVFit, LassoFit, LassoPath, lasso, lasso_cv, lasso_path
-from ._models.least_squares import least_squares
-from ._models.least_squares_fit import LeastSquaresFit
-from ._models.logistic import LogisticFit, logistic
-from ._models.many_fits import ManyFits
-from ._models.perceptron import PerceptronFit, perceptron
-from ._models.pocket import PocketFit, pocket
-from ._models.ridge_cv import RidgeCVFit, ridge_cv
-from ._models.windows import RollingFits, rolling_least_squares
+from ._models.base.classifier import ClassifierFit
+from ._models.base.estimates import WaldTest
+from ._models.base.fit import Fit, RegressionFit
+from ._models.iterative.gradient_descent import GradientDescentFit, gradient_descent
+from ._models.iterative.history import History
+from ._models.iterative.perceptron import PerceptronFit, perceptron
+from ._models.iterative.pocket import PocketFit, pocket
+from ._models.likelihood.logistic import LogisticFit, logistic
+from ._models.many.groups import GroupedFits, grouped_least_squares
+from ._models.many.many_fits import ManyFits
+from ._models.many.windows import RollingFits, rolling_least_squares
+from ._models.squares.absorbed import AbsorbedFit
+from ._models.squares.accumulator import Accumulator
+from ._models.squares.lasso import LassoCVFit, LassoFit, LassoPath, lasso, lasso_cv, lasso_path
+from ._models.squares.least_squares import least_squares
+from ._models.squares.least_squares_fit import LeastSquaresFit
+from ._models.squares.ridge_cv import RidgeCVFit, ridge_cv
 from ._runtime import runtime_info
 from ._storage.saved import load
 from ._warnings import AccuracyWarning, ConvergenceWarning, RankWarning, SeparationWarning

@@ -3,7 +3,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from ._input.views import Floats, Indices, Table
+from ._input.containers.views import Floats, Indices, Table
 
 _Data: TypeAlias = Table | NDArray[Any]
 _Numbers: TypeAlias = float | Floats

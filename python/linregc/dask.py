@@ -13,12 +13,12 @@ import numpy as np
 
 from . import _input, _linregc
 from ._extras import needs
-from ._input.views import Floats, Table
-from ._models.accumulator import Accumulator
-from ._models.fit import Fit
-from ._models.lasso import LassoFit
-from ._models.least_squares_fit import LeastSquaresFit
-from ._models.logistic import LogisticFit, class_weight_options, give_warnings
+from ._input.containers.views import Floats, Table
+from ._models.base.fit import Fit
+from ._models.likelihood.logistic import LogisticFit, class_weight_options, give_warnings
+from ._models.squares.accumulator import Accumulator
+from ._models.squares.lasso import LassoFit
+from ._models.squares.least_squares_fit import LeastSquaresFit
 
 with needs("dask", "dask"):
     import dask.array

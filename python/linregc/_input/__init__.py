@@ -1,7 +1,7 @@
 """Reads what callers hold, in the forms that the core takes. It knows no model."""
 
+from .containers.tables import array, dense, positions, require_aligned, table, target_positions
 from .fitted import Inputs
-from .tables import array, dense, positions, require_aligned, table, target_positions
 from .training import REQUIRED, TrainingData, require_given, second_argument, training_data
 
 __all__ = [

@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import columns, factors, frames, labels, related, tables, training
-from .columns import Categories
+from . import training
+from .containers import columns, frames, tables
+from .containers.columns import Categories
+from .containers.views import Column, Indices, Parts, Table
+from .features import factors
+from .features.schema import Categorical, Schema
 from .formulas.evaluation import Refusal, require_none_refused
 from .formulas.formula import Formula, absorbed_factors, target_argument
-from .schema import Categorical, Schema
+from .grouping import labels, related
 from .training import NO_ROWS
-from .views import Column, Indices, Parts, Table
 
 
 class Inputs(NamedTuple):

@@ -12,7 +12,8 @@ import numpy as np
 from dask.base import is_dask_collection
 from dask.delayed import delayed
 
-from . import frames, tables, training
+from . import training
+from .containers import frames, tables
 from .formulas import reading
 from .formulas.formula import Formula
 

@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _linregc
-from . import columns, factors, frames, keys, labels, tables, text
-from .arrays import READ_IN_PLACE
-from .columns import Categories, Level
+from .containers import columns, frames, tables
+from .containers.arrays import READ_IN_PLACE
+from .containers.columns import Categories, Level
+from .containers.views import Column, Indices, Mask, Parts, Table
+from .features import factors, text
+from .features.schema import Categorical, Numeric, Schema, Sources, Term
 from .formulas import reading
 from .formulas.formula import Formula, absorbed_factors, target_argument
 from .formulas.tree import Column as RawColumn
-from .schema import Categorical, Numeric, Schema, Sources, Term
-from .views import Column, Indices, Mask, Parts, Table
+from .grouping import keys, labels
 
 REQUIRED: Any = ...  # the default of an argument that is needed, but follows y, which is not
 NO_ROWS: Indices = np.empty(0, np.int64)

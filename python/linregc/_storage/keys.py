@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._input import key_values, keys
+from .._input.grouping import key_values, keys
 from .fields import Damaged, Field, Numbers, Sizes, frozen, require
 
 TIME_TYPES = r"u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64\[\w+\]"

@@ -23,7 +23,7 @@ class Saved:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as JSON, for `linregc.load`. If that fails, an old file is left whole."""
-        from . import document  # json and shutil would slow every import of linregc
+        from . import document
 
         document.write(path, self._kind, self._to_document())
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import Any
 
-from .._input.schema import Categorical, Cells, Numeric, Schema, Source, width_of
+from .._input.features.schema import Categorical, Cells, Numeric, Schema, Source, width_of
 from . import formula as saved_formula
 from .fields import Damaged, Field, Sizes, require
 

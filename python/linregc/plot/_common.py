@@ -10,9 +10,9 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 
 from .. import _input
-from .._input.frames import series_name
-from .._input.views import Floats, Table
-from .._models.fit import Fit
+from .._input.containers.frames import series_name
+from .._input.containers.views import Floats, Table
+from .._models.base.fit import Fit
 
 _ALGORITHMS = {
     "PerceptronFit": "PLA",

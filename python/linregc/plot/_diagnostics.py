@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from .. import _input
 from .._input.fitted import weights_in
-from .._models.fit import Fit, RegressionFit
-from .._models.least_squares_fit import LeastSquaresFit
+from .._models.base.fit import Fit, RegressionFit
+from .._models.squares.least_squares_fit import LeastSquaresFit
 from ._common import (
     add_to_legend,
     axes_or_new,

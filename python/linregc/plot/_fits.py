@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 
-from .._input.views import Floats
-from .._models.classifier import ClassifierFit
-from .._models.fit import RegressionFit
-from .._models.least_squares_fit import LeastSquaresFit
-from .._models.logistic import LogisticFit
+from .._input.containers.views import Floats
+from .._models.base.classifier import ClassifierFit
+from .._models.base.fit import RegressionFit
+from .._models.likelihood.logistic import LogisticFit
+from .._models.squares.least_squares_fit import LeastSquaresFit
 from ._common import (
     add_to_legend,
     axes_or_new,

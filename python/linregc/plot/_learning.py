@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .. import _linregc
-from .._input.views import Floats, Indices
-from .._models.classifier import ClassifierFit
-from .._models.fit import Fit, RegressionFit
-from .._models.history import History
-from .._models.least_squares import least_squares
+from .._input.containers.views import Floats, Indices
+from .._models.base.classifier import ClassifierFit
+from .._models.base.fit import Fit, RegressionFit
+from .._models.iterative.history import History
+from .._models.squares.least_squares import least_squares
 from ._common import (
     add_to_legend,
     axes_or_new,

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from .. import _input
-from .._input import frames
-from .._input.views import Floats
-from .._models.fit import Fit
+from .._input.containers import frames
+from .._input.containers.views import Floats
+from .._models.base.fit import Fit
 from ._common import examples, kept, values_of
 
 Transform = Callable[[Any], Any] | None

@@ -17,10 +17,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _input, _linregc, _warnings
-from .._input import frames, keys
-from .._input.schema import Schema
-from .._input.views import Floats, Indices
-from .._models.fit import linear_scores
+from .._input.containers import frames
+from .._input.containers.views import Floats, Indices
+from .._input.features.schema import Schema
+from .._input.grouping import keys
+from .._models.base.fit import linear_scores
 
 Self = TypeVar("Self", bound="Linear")
 WARNINGS: dict[type[Warning], type[Warning] | None] = {

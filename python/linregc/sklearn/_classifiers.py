@@ -11,11 +11,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 
 from .. import _input, _linregc, _warnings
-from .._input.views import Floats, Indices
-from .._models.history import starting_weights
-from .._models.logistic import logistic
-from .._models.perceptron import PerceptronFit
-from .._models.pocket import PocketFit
+from .._input.containers.views import Floats, Indices
+from .._models.iterative.history import starting_weights
+from .._models.iterative.perceptron import PerceptronFit
+from .._models.iterative.pocket import PocketFit
+from .._models.likelihood.logistic import logistic
 from ._base import WARNINGS, Classifier, constraints_of, times_class_weights, weights_of
 
 _IMPOSSIBLE = -1e30  # a score whose probability is 0

@@ -9,8 +9,8 @@ import scipy.sparse
 from sklearn import linear_model
 
 from .. import _input
-from .._input.views import Floats
-from .._models.lasso import cross_validated, lasso, lasso_path
+from .._input.containers.views import Floats
+from .._models.squares.lasso import cross_validated, lasso, lasso_path
 from ._base import CrossValidated, Regressor, constraints_of
 
 

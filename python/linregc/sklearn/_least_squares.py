@@ -11,10 +11,10 @@ from sklearn import linear_model
 from sklearn.utils.multiclass import type_of_target
 
 from .. import _input, _warnings
-from .._input.views import Floats
-from .._models.accumulator import Accumulator, fit_and_accumulate
-from .._models.gradient_descent import gradient_descent
-from .._models.least_squares import least_squares
+from .._input.containers.views import Floats
+from .._models.iterative.gradient_descent import gradient_descent
+from .._models.squares.accumulator import Accumulator, fit_and_accumulate
+from .._models.squares.least_squares import least_squares
 from ._base import (
     WARNINGS,
     Classifier,

@@ -11,8 +11,8 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV
 
 from .. import _input, _warnings
-from .._input.views import Floats
-from .._models.ridge_cv import cross_validated
+from .._input.containers.views import Floats
+from .._models.squares.ridge_cv import cross_validated
 from ._base import WARNINGS, CrossValidated, constraints_of
 from ._least_squares import Penalised, Ridge
 

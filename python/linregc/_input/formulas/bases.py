@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ... import _linregc
-from ..views import Floats, Mask
+from ..containers.views import Floats, Mask
 from . import limits
 from .arithmetic import as_float
 from .values import Value

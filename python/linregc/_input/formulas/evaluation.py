@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..views import Indices, Mask
+from ..containers.views import Indices, Mask
 from . import bases, foreign, values
 from .functions import FUNCTIONS, Function
 from .tree import Call, Column, Constant, Foreign, Node

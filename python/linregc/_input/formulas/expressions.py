@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import quoted
+from ..containers.frames import quoted
 from . import guards, spellings, values
 from .foreign import Module
 from .learning import LEARNERS, folded

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import EXACT_IN_FLOAT64
+from ..containers.arrays import EXACT_IN_FLOAT64
 from . import values
 from .tree import Foreign
 from .values import Value

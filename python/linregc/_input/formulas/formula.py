@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import columns, factors, tables
-from ..columns import Categories, Level
-from ..frames import Frame, quoted
-from ..views import Mask
+from ..containers import columns, tables
+from ..containers.columns import Categories, Level
+from ..containers.frames import Frame, quoted
+from ..containers.views import Mask
+from ..features import factors
 from . import syntax, values
 from .evaluation import Evaluation, Refusal, computing, option, require_none_refused
 from .learning import Learning, learns

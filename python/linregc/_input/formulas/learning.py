@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..views import Floats, Mask
+from ..containers.views import Floats, Mask
 from . import bases, foreign, limits, values
 from .arithmetic import as_float
 from .evaluation import Evaluation, option

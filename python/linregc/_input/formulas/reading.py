@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frames import Frame, quoted
+from ..containers.frames import Frame, quoted
 from . import syntax
 from .expressions import Reader, dotted
 from .formula import Formula, Side, Variable

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import columns, factors
-from ..views import Mask
+from ..containers import columns
+from ..containers.views import Mask
+from ..features import factors
 from .tree import Constant
 
 _INT64 = np.iinfo(np.int64)

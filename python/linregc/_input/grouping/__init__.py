@@ -1,0 +1,1 @@
+"""Columns that say which rows belong together: groups, classes, clusters, folds and times."""

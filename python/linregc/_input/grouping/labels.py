@@ -1,0 +1,89 @@
+"""Class labels: values of any kind, which the core knows only as numbers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..containers import frames, tables
+from ..containers.views import Indices, Table
+from . import keys
+
+_ONE_LABEL = "y must hold one label for each row: a bool, int64, float64 or string"
+
+
+def column_of(y: Any) -> Any:
+    column, *others = keys.columns_of(y, "y")
+    if others:
+        raise TypeError(_ONE_LABEL)
+    return column
+
+
+def read(
+    column: Any, skipped: Indices, classes: NDArray[Any] | None = None, many: bool = False
+) -> tuple[NDArray[Any], Table]:
+    """The classes, found unless given, and each label's position among them or -1.
+
+    Unless there may be `many`, only the first two are found.
+    """
+    kept: Any = slice(None)
+    if len(skipped):
+        kept = np.delete(np.arange(len(column)), skipped)
+    used = column[kept] if len(skipped) else column
+    nulls = keys.find_nulls(used)
+    if nulls is not None:
+        in_all_rows = np.zeros(len(column), bool)
+        in_all_rows[kept] = nulls
+        raise keys.null_error("y", in_all_rows)
+    rows = np.arange(len(column))[kept] if len(skipped) else None
+    found: NDArray[np.integer]
+    if classes is None and not many:
+        values = _values(used)
+        first = values[:1]
+        pair = np.concatenate(
+            [first, values[[(values != first).argmax()]] if len(values) else first]
+        )
+        classes = _as_classes(keys.factorise(pair, "y").levels, values, rows)
+        found = _encode(values, classes)
+    elif classes is not None and len(classes) <= 2:
+        found = _encode(_values(used), classes)
+    else:
+        found, levels, _ = keys.factorise(used, "y")
+        distinct = _values(levels)
+        if classes is None:
+            classes = _as_classes(keys.factorise(distinct, "y").levels, used, rows)
+        place = {label: j for j, label in enumerate(classes.tolist())}
+        places = [place.get(label, -1) for label in distinct.tolist()]
+        found = found if places == [*range(len(places))] else np.array(places, np.int64)[found]
+    codes = np.zeros(len(column), np.float32)
+    codes[kept] = found
+    return classes, tables.skipping(Table(codes), skipped)
+
+
+def _values(column: Any) -> NDArray[Any]:
+    return column if isinstance(column, np.ndarray) else frames.to_numpy(column)
+
+
+def _as_classes(classes: NDArray[Any], column: Any, rows: Indices | None) -> NDArray[Any]:
+    """The sorted labels of a column, in a type that a file can hold."""
+    labels = classes.tolist()
+    if classes.dtype.kind in "OT" or classes.dtype == np.longdouble:
+        classes = np.array(labels, float if classes.dtype.kind == "f" else None)
+    if classes.dtype.kind not in "biufU" or classes.ndim != 1 or classes.tolist() != labels:
+        raise TypeError(_ONE_LABEL)
+    if classes.dtype.kind == "f" and np.isinf(classes).any():
+        at = np.isinf(_values(column).astype(float)).argmax()
+        row = at if rows is None else rows[at]
+        raise ValueError(f"y has inf at row {row}; drop or fill it first")
+    classes.flags.writeable = False
+    return classes
+
+
+def _encode(values: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int8]:
+    codes = np.full(len(values), -1, np.int8)
+    if values.dtype.kind == "O" or (values.dtype.kind in "UT") == (classes.dtype.kind == "U"):
+        for position, label in enumerate(classes):
+            codes += (values == label) * np.int8(position + 1)
+    return codes

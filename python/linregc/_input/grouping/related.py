@@ -1,0 +1,72 @@
+"""Keys that say which rows belong together: clusters, and factors to absorb."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..containers import columns, frames, tables
+from ..containers.columns import Level
+from ..containers.views import Indices
+from ..features import factors
+from ..features.schema import Categorical
+from ..training import TrainingData
+from . import keys
+
+
+def key_options(data: TrainingData) -> dict[str, list[Indices]]:
+    """Each argument's columns as integers that are equal where the keys are."""
+    return {
+        name: [_codes(column, name, data) for column in each] for name, each in data.keys.items()
+    }
+
+
+def _codes(column: Any, name: str, data: TrainingData) -> Indices:
+    tables.require_same_rows(data.features.rows, **{name: len(column)})
+    codes = keys.plain_integers([column])
+    if codes is None:
+        codes, _, nulls = keys.factorise(column, name)
+        if nulls is not None:
+            if data.features.skipped is not None:
+                nulls = nulls.copy()
+                nulls[data.features.skipped] = False
+            if data.weights is not None and data.weights.rows == len(nulls):
+                nulls = nulls & (tables.dense(data.weights._replace(skipped=None)).ravel() != 0)
+            if nulls.any():
+                raise keys.null_error(name, nulls)
+    return np.ascontiguousarray(codes, np.int64)
+
+
+def native_column(column: Any) -> Any:
+    """A column of keys, as the readers of features take it."""
+    frame = (
+        None if isinstance(column, np.ndarray) else frames.open_frame(column.to_native(), "absorb")
+    )
+    return column if frame is None else frame.column_at(0)
+
+
+def absorbed_at(data: TrainingData, rows: Sequence[Indices]) -> tuple[Categorical, ...]:
+    """The absorbed factors, given for each a row that has each of its levels."""
+    columns = data.keys["absorb"]
+    if data.absorbed_levels is None:
+        return tuple(_factor_at(each, rows[j], f"factor{j}") for j, each in enumerate(columns))
+    return tuple(
+        Categorical(name, tuple(levels[int(place)] for place in columns[j][rows[j]].tolist()))
+        for j, (name, levels) in enumerate(data.absorbed_levels.items())
+    )
+
+
+def _factor_at(column: Any, rows: Indices, default_name: str) -> Categorical:
+    """The factor whose levels are the keys in these rows."""
+    name = getattr(column, "name", None)
+    integers = keys.plain_integers([column])
+    levels: list[Level | None]
+    if integers is not None:
+        levels = integers[rows].tolist()
+    else:
+        found = columns.categories(native_column(column[rows]))
+        levels = [found.levels[code] for code in factors.codes_of(found.codes, len(rows)).tolist()]
+    known: Any = tuple(levels)  # a row that was fitted has no null
+    return Categorical(default_name if name in (None, "") else str(name), known)

@@ -1,0 +1,1 @@
+"""What the fits share: predictions, standard errors and reports."""

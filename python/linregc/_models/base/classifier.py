@@ -1,0 +1,121 @@
+"""What the classifiers share, and what the perceptron and pocket add."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ... import _input, _linregc, _progress, _warnings
+from ..._input.containers.views import Floats, Table
+from ..._storage.fields import Count, Labels, Sizes
+from ..iterative.history import IterativeFit, starting_weights
+from .fit import Fit, linear_scores
+
+
+class ClassifierFit(Fit):
+    """A fit that predicts labels.
+
+    Attributes
+    ----------
+    classes : ndarray
+        Sorted. Of two, the second is predicted where `decision_function` is above 0. Of more, the
+        one that it gives the highest score.
+    """
+
+    classes: NDArray[Any]
+
+    _fields = Fit._fields | {"classes": Labels()}
+
+    def decision_function(
+        self, X: Any, *, missing: str = "raise", threads: int | None = None
+    ) -> Floats:
+        """Return ``X @ coef.T + intercept``: with ``missing="nan"``, NaN for no label."""
+        scores = linear_scores(self.coef, self.intercept, self._inputs, X, missing, threads)
+        return scores[:, 0] if self.coef.ndim == 1 else scores
+
+    def predict(
+        self, X: Any, *, missing: str = "raise", threads: int | None = None
+    ) -> NDArray[Any]:
+        """Return each row's label.
+
+        With ``missing="nan"`` they are objects: None for a row with a null or an unseen level.
+        """
+        scores = self.decision_function(X, missing=missing, threads=threads)
+        chosen = scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)
+        if missing == "raise":
+            return self.classes.take(chosen)
+        unknown = np.isnan(scores if scores.ndim == 1 else scores[:, 0])
+        return np.array([*self.classes.tolist(), None]).take(np.where(unknown, -1, chosen))
+
+    def error(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
+        """Return the share of rows misclassified: E_out, on new data.
+
+        y may name a column of X, and a fit by formula needs none. ``missing="drop"`` leaves out
+        rows with a null or an unseen level.
+        """
+        examples = self._inputs.examples(X, y, missing)
+        if self.coef.ndim == 2:
+            return self._log_loss_and_error(*examples)[1]
+        return float(_linregc.misclassification_curve(self.coef, self.intercept, *examples)[0])
+
+    def _log_loss_and_error(self, features: Table, codes: Table) -> tuple[float, float]:
+        if len(unseen := np.flatnonzero(_input.dense(codes) < 0)):
+            raise ValueError(
+                f"y has a label at row {unseen[0]} that is not one of the classes "
+                f"{self.classes.tolist()}"
+            )
+        return _linregc.log_loss_and_error(self.coef, self.intercept, features, codes)
+
+    def score(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
+        """Return the accuracy. See `error` for the arguments."""
+        return 1 - self.error(X, y, missing=missing)
+
+
+class UpdatedFit(ClassifierFit, IterativeFit):
+    """A fit that PLA's updates made, of two classes.
+
+    Attributes
+    ----------
+    n_updates : int
+    converged : bool
+        Whether `predict` is right on every training row.
+    history : History or None
+    """
+
+    n_updates: int
+
+    _fields = IterativeFit._fields | ClassifierFit._fields | {"n_updates": Count()}
+    _shown: tuple[str, ...] = ("classes", "n_updates", "converged")
+
+    @classmethod
+    def _known_sizes(cls, document: dict[str, Any]) -> Sizes:
+        return super()._known_sizes(document) | {"targets": None}
+
+
+def fit_classifier(
+    algorithm: Callable[..., dict[str, Any]],
+    X: Any,
+    y: Any,
+    missing: str,
+    progress: _progress.Progress,
+    **options: Any,
+) -> dict[str, Any]:
+    """Run one of the core's algorithms, and return the attributes of its fit."""
+    fit_intercept = options["fit_intercept"]
+    data = _input.training_data(X, y, None, missing, 0.0, fit_intercept, are_labels=True)
+    features, classes = data.features, np.asarray(data.classes)
+    init = options["init"]
+    if (
+        isinstance(init, ClassifierFit)
+        and len(classes) == 2
+        and init.classes.tolist() != classes.tolist()
+    ):
+        raise ValueError(f"init was fitted on the classes {init.classes}, but y has {classes}")
+    options["fit_intercept"] = data.fit_intercept
+    options["init"] = starting_weights(init, features.names)
+    result = _progress.run(algorithm, progress, features, data.targets, options)
+    _warnings.emit(result, _warnings.ConvergenceWarning, depth=1)
+    return result | data.attributes() | {"classes": classes}

@@ -1,0 +1,252 @@
+"""What every fit has in common, and what a regression adds."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+
+from ... import _input, _linregc
+from ..._input.containers import frames
+from ..._input.containers.views import Floats
+from ..._input.features.schema import Schema
+from ..._input.training import is_chosen
+from ..._storage.fields import Count, Damaged, Fields, Names, Numbers, Record, Sizes
+from ..._storage.saved import Saved
+from ..._storage.schema import Terms, require_named_by
+
+
+class Frozen:
+    """An immutable, picklable record of the attributes that its class annotates."""
+
+    def __init__(self, attributes: dict[str, Any]) -> None:
+        object.__setattr__(self, "__dict__", attributes)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        for value in attributes.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+        self.__dict__.update(attributes)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"{type(self).__name__} is immutable; cannot set {name}")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"{type(self).__name__} is immutable; cannot delete {name}")
+
+
+class Predictor(Frozen):
+    """A record that knows the columns that it was fitted on."""
+
+    _backend = "pandas"  # the library of X, which no saved file keeps
+
+    @property
+    def _inputs(self) -> _input.Inputs:
+        known = vars(self)
+        return _input.Inputs(
+            known["feature_names"],
+            known["_schema"],
+            known.get("target_names"),
+            known.get("classes"),
+        )
+
+
+def linear_scores(
+    coef: Floats,
+    intercept: float | Floats,
+    inputs: _input.Inputs,
+    X: Any,
+    missing: str,
+    threads: int | None,
+) -> Floats:
+    """``X @ coef.T + intercept``, with a column for each target."""
+    features, unknown = inputs.features(X, is_chosen(missing, "nan"))
+    scores = _linregc.predict(coef, intercept, features, {"threads": threads, "missing": missing})
+    if len(unknown):  # the core does not see a factor that has only its base
+        scores[unknown] = np.nan
+    return scores
+
+
+class Fit(Predictor, Saved):
+    """A fitted linear model. It holds no training data.
+
+    Attributes
+    ----------
+    coef : ndarray of shape (d,), or (k, d) for y of shape (n, k)
+        In the units of X.
+    intercept : float, or ndarray of shape (k,)
+    in_sample_error : float
+        E_in: what `error` gives on the training data, weighted if the fit was.
+    n_samples : int
+        The rows of positive weight.
+    n_dropped : int
+        The rows that ``missing="drop"`` left out.
+    feature_names : tuple of str, or None
+        One for each coefficient. A factor's are named as ``cut[T.Good]``.
+    """
+
+    coef: Floats
+    intercept: float | Floats
+    in_sample_error: float
+    n_samples: int
+    n_dropped: int
+    feature_names: tuple[str, ...] | None
+    _schema: Schema | None
+
+    _fields: ClassVar[Fields] = {
+        "coef": Numbers("targets", "features", finite=True),
+        "intercept": Numbers("targets", finite=True),
+        "feature_names": Names("features"),
+        "_schema": Terms(),
+        "n_samples": Count(),
+        "n_dropped": Count(),
+        "in_sample_error": Numbers(),
+    }
+    _shown: tuple[str, ...] = ()  # what a subclass adds to the repr
+
+    def __repr__(self) -> str:
+        def show(value: object) -> str:
+            if isinstance(value, np.ndarray):
+                text = np.array2string(value, separator=", ", precision=6, threshold=8)
+                return " ".join(text.split())
+            return f"{value:.6g}" if isinstance(value, float) else repr(value)
+
+        names = ("coef", "intercept", "in_sample_error", "n_samples", *self._shown)
+        fields = ", ".join(f"{name}={show(getattr(self, name))}" for name in names)
+        return f"{type(self).__name__}({fields})"
+
+    def to_frame(self, level: float = 0.95) -> Any:
+        """Return a row for each coefficient, the intercept first, in X's kind of frame or pandas.
+
+        The columns are ``term`` and ``coef`` and, where the fit has standard errors, ``stderr``,
+        ``statistic``, ``p_value`` and the interval's ``low`` and ``high``. With several targets,
+        ``target`` comes first.
+        """
+        columns = self._columns(level)
+        terms = self._terms * len(columns["coef"])
+        numbers = {name: values.ravel() for name, values in columns.items()}
+        return frames.new_frame(
+            self._by_target(len(self._terms)) | {"term": terms} | numbers, self._backend
+        )
+
+    @property
+    def _has_intercept(self) -> bool:
+        return bool(vars(self).get("fit_intercept", np.any(self.intercept)))
+
+    @property
+    def _terms(self) -> list[str]:
+        names = self.feature_names or [f"x{j}" for j in range(self.coef.shape[-1])]
+        return ["(intercept)"] * self._has_intercept + list(names)
+
+    def _places(self, terms: Any) -> list[int]:
+        """The places among `_terms` of these features, factors or terms of a formula."""
+        groups = {} if self._schema is None else self._schema.features_of_terms()
+        place = {name: j for j, name in enumerate(self._terms)}
+        listed = [terms] if isinstance(terms, str) else terms
+        wanted = [
+            name
+            for term in listed
+            for name in ([term] if term in place else groups.get(term, [term]))
+        ]
+        if unknown := [name for name in wanted if name not in place]:
+            known = frames.quoted([*dict.fromkeys([*groups, *place])])
+            raise ValueError(f"the fit has no term {frames.quoted(unknown)}; it has {known}")
+        return [place[name] for name in dict.fromkeys(wanted)]
+
+    def _parameters(self, intercept: Any, coef: Floats) -> Floats:
+        """A row for each target, and a column for each of `_terms`."""
+        rows = np.atleast_2d(coef)
+        return np.column_stack([np.ravel(intercept), rows]) if self._has_intercept else rows
+
+    def _columns(self, level: float) -> dict[str, Floats]:
+        return {"coef": self._parameters(self.intercept, self.coef)}
+
+    def _by_target(self, rows: int) -> dict[str, list[Any]]:
+        """The column that tells a long frame's targets apart, if there are several."""
+        if self.coef.ndim == 1:
+            return {}
+        names = vars(self).get("target_names") or range(len(self.coef))
+        return {"target": [name for name in names for _ in range(rows)]}
+
+    def _to_document(self) -> dict[str, Any]:
+        return {"n_features": self.coef.shape[-1], **Record(self._fields).write(self)}
+
+    @classmethod
+    def _from_document(cls, document: dict[str, Any]) -> Fit:
+        sizes = cls._known_sizes(document)
+        attributes = Record(cls._fields).read(document, sizes)
+        cls._check_saved(attributes, sizes)
+        return cls(attributes)
+
+    @classmethod
+    def _known_sizes(cls, document: dict[str, Any]) -> Sizes:
+        """The axes whose lengths are fixed before any field is read."""
+        sizes: Sizes = {
+            "features": Record({"n_features": Count()}).read(document, {})["n_features"]
+        }
+        # An intercept that is a number means that y was flat: no array has a target axis.
+        return sizes if isinstance(document.get("intercept"), list) else sizes | {"targets": None}
+
+    @classmethod
+    def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
+        """Raise Damaged if fields that are each well formed do not make a fit."""
+        if np.size(attributes["intercept"]) == 0:
+            raise Damaged("it has no coefficients")
+        require_named_by(attributes["_schema"], attributes["feature_names"])
+
+
+class RegressionFit(Fit):
+    """A fit that predicts numbers.
+
+    Attributes
+    ----------
+    target_names : tuple of str, or None
+        The names of y's columns, by which `error` and `score` find them in a dataframe.
+    """
+
+    target_names: tuple[str, ...] | None
+
+    def predict(self, X: Any, *, missing: str = "raise", threads: int | None = None) -> Floats:
+        """Return ``X @ coef.T + intercept``, of shape (n,), or (n, k) for k targets.
+
+        With ``missing="nan"``, a row with a null or an unseen level gives NaN.
+        """
+        values = linear_scores(*self._model, self._inputs, X, missing, threads)
+        return values[:, 0] if self.coef.ndim == 1 else values
+
+    def error(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
+        """Return the mean squared error, averaged over the targets: E_out, on new data.
+
+        y may name columns of X, and a fit by formula needs none. ``missing="drop"`` leaves out
+        rows with a null or an unseen level.
+        """
+        return float(self._error_and_r2(X, y, missing)[0])
+
+    def score(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
+        """Return R² about the mean of y, averaged over the targets. See `error` for the rest."""
+        return float(self._error_and_r2(X, y, missing)[1])
+
+    def residuals(self, X: Any, y: Any = None, *, missing: str = "raise") -> Floats:
+        """Return y less its prediction, with X and y as for `error`.
+
+        With ``missing="nan"``, a row with a null or an unseen level gives NaN.
+        """
+        features, targets = self._inputs.examples(
+            X, y, "drop" if is_chosen(missing, "nan") else missing
+        )
+        _linregc.error_and_r2(*self._model, features, targets)  # refuses what does not match
+        predicted = _linregc.predict(*self._model, features, {"threads": None, "missing": "raise"})
+        values = np.full((features.rows, predicted.shape[1]), np.nan)
+        kept = features.kept_rows
+        observed = _input.dense(targets._replace(skipped=None)).reshape(values.shape)
+        values[kept] = observed[kept] - predicted
+        return values[:, 0] if self.coef.ndim == 1 else values
+
+    @property
+    def _model(self) -> tuple[Floats, float | Floats]:
+        """The coefficients of the features that `_inputs` gives, and the intercept."""
+        return self.coef, self.intercept
+
+    def _error_and_r2(self, X: Any, y: Any, missing: str) -> Floats:
+        examples = self._inputs.examples(X, y, missing)
+        return _linregc.error_and_r2(*self._model, *examples)

@@ -1,0 +1,112 @@
+"""Gradient descent and its fit."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ... import _input, _linregc, _progress, _warnings
+from ..._storage.fields import Count, Names, Numbers, Word
+from ..base.fit import RegressionFit
+from .history import IterativeFit, starting_weights
+
+
+class GradientDescentFit(RegressionFit, IterativeFit, kind="gradient_descent"):
+    """The result of `gradient_descent`.
+
+    Attributes
+    ----------
+    n_epochs : int
+        The updates made.
+    stop_reason : {"converged", "loss_threshold", "max_epochs"}
+    converged : bool
+        Whether `stop_reason` is "converged".
+    learning_rate : float
+        As given, or as chosen for the standardised columns.
+    history : History or None
+    """
+
+    n_epochs: int
+    stop_reason: str
+    learning_rate: float
+
+    _fields = IterativeFit._fields | {
+        "target_names": Names("targets"),
+        "n_epochs": Count(),
+        "stop_reason": Word("converged", "loss_threshold", "max_epochs"),
+        "learning_rate": Numbers(finite=True),
+    }
+    _shown = ("n_epochs", "stop_reason")
+
+
+def gradient_descent(
+    X: Any,
+    y: Any = None,
+    *,
+    data: Any = None,
+    learning_rate: float | str = "auto",
+    max_epochs: int = 100_000,
+    tol: float = 1e-10,
+    loss_threshold: float | None = None,
+    init: Any = "zeros",
+    sample_weight: Any = None,
+    missing: str = "raise",
+    alpha: float = 0.0,
+    fit_intercept: bool = True,
+    history: bool = False,
+    threads: int | None = None,
+    progress: _progress.Progress = False,
+) -> GradientDescentFit:
+    """Approach the minimum of `least_squares` by full-batch gradient descent.
+
+    Parameters
+    ----------
+    X, y, data, sample_weight, missing, alpha, fit_intercept, threads, progress
+        As for `least_squares`.
+    learning_rate : "auto" or float
+        A number runs the textbook loop on the raw data: ``coef -= rate * mean(r * x)`` and
+        ``intercept -= rate * mean(r)``, for residuals r. "auto" standardises the columns, takes
+        its rate from them and adds momentum.
+    max_epochs : int
+    tol : float
+        Converged when the standardised gradient is at most this share of its size at coef = 0.
+        0 turns the test off.
+    loss_threshold : float, optional
+        Stop as soon as ``mean(r**2)`` is below this.
+    init : "zeros", a fit, or a (coef, intercept) pair
+    history : bool
+        Keep every epoch's weights and loss.
+
+    Raises
+    ------
+    DivergenceError
+        If the learning rate is too large. The message gives the largest stable one.
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the epochs run out.
+
+    Examples
+    --------
+    >>> import linregc
+    >>> fit = linregc.gradient_descent([0, 10, 100], [32, 50, 212])
+    >>> fit.predict([37]).round(6)
+    array([98.6])
+    """
+    y = _input.second_argument(X, y, data)
+    training = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
+    features, targets, weights = training[:3]
+    options = {
+        "learning_rate": learning_rate,
+        "max_epochs": max_epochs,
+        "tol": tol,
+        "loss_threshold": loss_threshold,
+        "init": starting_weights(init, features.names, targets.names),
+        "alpha": alpha,
+        "fit_intercept": training.fit_intercept,
+        "history": history,
+        "threads": threads,
+    }
+    result = _progress.run(_linregc.gradient_descent, progress, features, targets, weights, options)
+    _warnings.emit(result, _warnings.ConvergenceWarning)
+    return GradientDescentFit(result | training.attributes() | {"target_names": targets.names})

@@ -1,0 +1,110 @@
+"""The steps of an iterative fit, and where it starts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ... import _input, _linregc
+from ..._input.containers import frames
+from ..._input.containers.views import Floats
+from ..._storage.fields import Damaged, Flag, Numbers, Positions, Record, Sizes
+from ..base.fit import Fit, Predictor
+
+
+class History(Predictor):
+    """A row for the start of a fit, and one for each epoch or update.
+
+    Attributes
+    ----------
+    coef, intercept : ndarray
+        The fit's, with a first axis for the steps. For pocket they follow PLA's path.
+    in_sample_error : ndarray of shape (steps,)
+    best : ndarray of shape (steps,), or None
+        For pocket: the row that is in the pocket at each step.
+    """
+
+    coef: Floats
+    intercept: Floats
+    in_sample_error: Floats
+    best: NDArray[np.int64] | None
+    feature_names: tuple[str, ...] | None
+    target_names: tuple[str, ...] | None
+    classes: NDArray[Any] | None
+
+    def __len__(self) -> int:
+        return len(self.coef)
+
+    def __repr__(self) -> str:
+        first, last = self.in_sample_error[[0, -1]]
+        return f"History({len(self)} rows, in_sample_error from {first:.6g} to {last:.6g})"
+
+    def error(self, X: Any, y: Any = None, *, missing: str = "raise") -> Floats:
+        """Return every step's error on these rows, from one pass over them: the E_out curve."""
+        features, targets = self._inputs.examples(X, y, missing)
+        if self.classes is not None:
+            return _linregc.misclassification_curve(self.coef, self.intercept, features, targets)
+        if targets.rows and targets.cols != self.intercept[:1].size:
+            raise ValueError(f"y must have {self.intercept[:1].size} columns, as it did in the fit")
+        return _linregc.squared_error_curve(self.coef, self.intercept, features, targets)
+
+
+class IterativeFit(Fit):
+    """A fit that was reached in steps. A "history" that arrives as a dict becomes a History."""
+
+    converged: bool
+    history: History | None
+
+    _fields = Fit._fields | {
+        "converged": Flag(),
+        "history": Record(
+            {
+                "coef": Numbers("steps", "targets", "features", finite=True),
+                "intercept": Numbers("steps", "targets", finite=True),
+                "in_sample_error": Numbers("steps"),
+                "best": Positions("steps", one_each=True),
+            }
+        ),
+    }
+
+    def __init__(self, attributes: dict[str, Any]) -> None:
+        if isinstance(attributes["history"], dict):
+            shared = ("feature_names", "_schema", "target_names", "classes")
+            attributes["history"] = History(
+                attributes["history"] | {key: attributes.get(key) for key in shared}
+            )
+        super().__init__(attributes)
+
+    @classmethod
+    def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
+        super()._check_saved(attributes, sizes)
+        if sizes.get("steps") == 0:
+            raise Damaged("it has no coefficients")
+
+
+def starting_weights(
+    init: Any, names: tuple[str, ...] | None, target_names: tuple[str, ...] | None = None
+) -> str | tuple[Floats, Floats]:
+    """The `init` option as a name, or as a (coef, intercept) pair in the order of X and y."""
+    if isinstance(init, str):
+        return init
+    if isinstance(init, Fit):
+        coef, intercept = init.coef, np.asarray(init.intercept)
+        columns = _input.positions(init.feature_names, names, "init was fitted on the columns", "X")
+        targets = _input.target_positions(
+            getattr(init, "target_names", None), target_names, "init was fitted on the targets", "y"
+        )
+        if columns is not None:
+            coef = coef[..., columns]
+        return (coef, intercept) if targets is None else (coef[targets], intercept[targets])
+    try:
+        coef, intercept = init
+        if names is not None and frames.is_row(coef, names):
+            coef = _input.dense(_input.Inputs(names).features(coef)[0])[0]
+        return np.asarray(coef, np.float64), np.asarray(intercept, np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(
+            "init must be a name such as 'zeros', an earlier fit, or a (coef, intercept) pair"
+        ) from None

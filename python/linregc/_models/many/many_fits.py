@@ -1,0 +1,171 @@
+"""What the fits by group and over rolling windows share."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ... import _input, _linregc, _warnings
+from ..._input.containers import frames
+from ..._input.containers.views import Floats, Indices, Mask, Table
+from ..._input.features.schema import Schema
+from ..._input.grouping import keys
+from ..._storage.fields import Count, Damaged, Fields, Flag, Integers, Names, Numbers, Record, Sizes
+from ..._storage.keys import ColumnNames, Columns
+from ..._storage.saved import Saved
+from ..._storage.schema import Terms, require_named_by
+from ..base.estimates import p_values
+from ..base.fit import Predictor
+
+
+class ManyFits(Predictor, Saved):
+    """Least-squares fits, one in each row of every array.
+
+    Attributes
+    ----------
+    coef, stderr : ndarray of shape (fits, d), or (fits, k, d) for k targets
+    intercept, intercept_stderr, r2, sigma : ndarray of shape (fits,), or (fits, k)
+    n_samples, rank : ndarray of shape (fits,)
+        A fit with too few rows has rank 0, and is NaN in the arrays above.
+    n_dropped : int
+        The rows of X that ``missing="drop"`` left out.
+    feature_names, target_names : tuple of str, or None
+    fit_intercept : bool
+    """
+
+    coef: Floats
+    stderr: Floats
+    intercept: Floats
+    intercept_stderr: Floats
+    r2: Floats
+    sigma: Floats
+    n_samples: NDArray[np.int64]
+    rank: NDArray[np.int64]
+    n_dropped: int
+    feature_names: tuple[str, ...] | None
+    target_names: tuple[str, ...] | None
+    fit_intercept: bool
+    _schema: Schema | None
+    _levels: list[Any]  # as in keys.Keys; empty if there are no groups
+    _key_names: list[str | None]
+
+    _fields: ClassVar[Fields] = {
+        "coef": Numbers("fits", "targets", "features"),
+        "intercept": Numbers("fits", "targets"),
+        "stderr": Numbers("fits", "targets", "features"),
+        "intercept_stderr": Numbers("fits", "targets"),
+        "r2": Numbers("fits", "targets"),
+        "sigma": Numbers("fits", "targets"),
+        "n_samples": Integers("fits"),
+        "rank": Integers("fits"),
+        "n_dropped": Count(),
+        "fit_intercept": Flag(),
+        "feature_names": Names("features"),
+        "target_names": Names("targets"),
+        "_schema": Terms(),
+        "_levels": Columns("groups", "columns of keys"),
+        "_key_names": ColumnNames("columns of keys"),
+    }
+
+    @property
+    def p_values(self) -> Floats:
+        """Two-sided, from the t distribution, for each coefficient being zero. Shaped as `coef`."""
+        return self._p_values(self.coef, self.stderr)
+
+    @property
+    def intercept_p_value(self) -> Floats:
+        """The same for the intercepts."""
+        return self._p_values(self.intercept, self.intercept_stderr)
+
+    def __len__(self) -> int:
+        return len(self.coef)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self)} fits, coef of shape {self.coef.shape})"
+
+    def to_frame(self) -> Any:
+        """Return a row for each fit, in the kind of frame that X was; pandas if it was an array.
+
+        The columns are ``coef_<name>`` and ``stderr_<name>`` for each feature, and ``intercept``,
+        ``intercept_stderr``, ``r2``, ``n_samples`` and ``rank``. With several targets, each ends in
+        its target's number. In Polars and Arrow, a null stands for NaN.
+        """
+        names = self.feature_names or [f"x{j}" for j in range(self.coef.shape[-1])]
+        columns: dict[str, NDArray[Any]] = {
+            f"coef_{name}": self.coef[..., j] for j, name in enumerate(names)
+        }
+        columns["intercept"] = self.intercept
+        columns |= {f"stderr_{name}": self.stderr[..., j] for j, name in enumerate(names)}
+        columns |= {"intercept_stderr": self.intercept_stderr, "r2": self.r2}
+        if self.coef.ndim == 3:
+            columns = {
+                f"{name}_{t}": values[:, t]
+                for t in range(self.coef.shape[1])
+                for name, values in columns.items()
+            }
+        columns |= {"n_samples": self.n_samples, "rank": self.rank}
+        return frames.new_frame(self._labelled(columns), self._backend)
+
+    def _labelled(self, columns: dict[str, Any]) -> dict[str, Any]:
+        return columns
+
+    def _p_values(self, estimate: Floats, stderr: Floats) -> Floats:
+        return p_values(estimate, stderr, self.n_samples - self.rank - self.fit_intercept)
+
+    def _predict(
+        self, read: tuple[Table, Indices], fit_of_row: Indices, missing: str, threads: int | None
+    ) -> Floats:
+        """`read` is what `Inputs.features` gave. A row whose fit is negative gives NaN."""
+        features, unknown = read
+        coef = self.coef[:, None] if self.coef.ndim == 2 else self.coef
+        options = {"threads": threads, "missing": missing}
+        values = _linregc.predict_each(coef, self.intercept, features, fit_of_row, options)
+        values[unknown] = np.nan
+        return values[:, 0] if self.coef.ndim == 2 else values
+
+    def _to_document(self) -> dict[str, Any]:
+        shape = {"n_features": self.coef.shape[-1], "flat": self.coef.ndim == 2}
+        return {**shape, **Record(self._fields).write(self)}
+
+    @classmethod
+    def _from_document(cls, document: dict[str, Any]) -> ManyFits:
+        shape = Record({"n_features": Count(), "flat": Flag()}).read(document, {})
+        sizes: Sizes = {"features": shape["n_features"]}
+        if shape["flat"]:
+            sizes["targets"] = None
+        attributes = Record(cls._fields).read(document, sizes)
+        if attributes["intercept"].size == 0:
+            raise Damaged("it has no coefficients")
+        require_named_by(attributes["_schema"], attributes["feature_names"])
+        cls._check_saved(attributes, sizes)
+        return cls(attributes)
+
+    @classmethod
+    def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
+        """Raise Damaged if the keys do not agree with the fits."""
+        raise NotImplementedError
+
+
+def ignoring(weights: Table | None, nulls: Mask, name: str, missing: str) -> Table | None:
+    """The weights, with 0 where the argument `name` is null, if such rows may be dropped."""
+    if missing != "drop" or nulls.all():
+        raise keys.null_error(name, nulls)
+    if weights is not None and weights.cols != 1:
+        return weights  # for the core to refuse
+    given = 1.0 if weights is None else _input.dense(weights).ravel()
+    return Table(np.where(nulls, 0.0, given))
+
+
+def many_fits_attributes(result: dict[str, Any], data: _input.TrainingData) -> dict[str, Any]:
+    """Give the warning in the core's result, and add what only Python knows."""
+    _warnings.emit(result, _warnings.RankWarning, depth=1)
+    for values in result.values():
+        values.flags.writeable = False
+    known = {
+        "target_names": data.targets.names,
+        "fit_intercept": bool(data.fit_intercept),
+        "_key_names": [frames.series_name(column) for column in data.keys.get("groups", [])],
+    }
+    return result | data.attributes() | known

@@ -1,0 +1,263 @@
+"""Exact least squares on data that arrives in chunks."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ... import _input, _linregc, _progress
+from ..._input.containers.views import Floats, Table
+from ..._storage.fields import Count, Damaged, Fields, Flag, Names, Numbers, Record, Sizes
+from ..._storage.saved import Saved, load
+from ..._storage.schema import Orders, Terms, require_named_by
+from .lasso import LassoFit, lasso_fit, net_attributes
+from .least_squares_fit import LeastSquaresFit, fit_attributes
+from .moments import Moments
+
+# One lock serves all accumulators, as a merge holds the GIL anyway.
+_lock = threading.Lock()
+
+
+def _renew_lock() -> None:
+    """A forked child lacks the thread that may have held it."""
+    global _lock
+    _lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
+class Accumulator(Saved, kind="accumulator"):
+    """The moments of all the rows seen so far, in double-double. Its size does not grow with them.
+
+    Chunks may differ in size, type, offset and scale, and named columns may come in any order.
+    A factor's level may first appear in any chunk. Threads may share one accumulator.
+
+    Examples
+    --------
+    >>> import linregc
+    >>> acc = linregc.Accumulator()
+    >>> for x, y in [([0, 10], [32, 50]), ([100], [212])]:
+    ...     _ = acc.update(x, y)
+    >>> acc.solve().coef
+    array([1.8])
+    """
+
+    _fields: ClassVar[Fields] = {
+        "state": Numbers("state", finite=True),
+        "feature_names": Names("features"),
+        "target_names": Names("targets"),
+        "flat": Flag(),
+        "n_dropped": Count(),
+        "orders": Orders(),
+        "schema": Terms(),
+    }
+
+    def __init__(self) -> None:
+        self._moments = Moments(_linregc.empty_state())
+
+    @classmethod
+    def _of(cls, moments: Moments) -> Accumulator:
+        accumulator = cls()
+        accumulator._moments = moments
+        return accumulator
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self)._of, (self._moments,)
+
+    def __repr__(self) -> str:
+        return f"Accumulator(n_samples={self.n_samples}, features={int(self._moments.state[1])})"
+
+    @property
+    def n_samples(self) -> int:
+        """The rows of positive weight seen so far."""
+        return self._moments.n_samples
+
+    @property
+    def n_dropped(self) -> int:
+        """The rows that ``missing="drop"`` has left out so far."""
+        return self._moments.n_dropped
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        """The column names, if any chunk had them. A factor has one for each level so far."""
+        return self._moments.feature_names
+
+    @property
+    def target_names(self) -> tuple[str, ...] | None:
+        """The names of y's columns, if any chunk had them."""
+        return self._moments.target_names
+
+    def update(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        data: Any = None,
+        missing: str = "raise",
+        threads: int | None = None,
+        progress: _progress.Progress = False,
+    ) -> Accumulator:
+        """Add a chunk, and return self. One that is refused or interrupted changes nothing.
+
+        The arguments are those of `least_squares`.
+        """
+        y = _input.second_argument(X, y, data)
+        training = _input.training_data(X, y, sample_weight, missing, is_chunk=True)
+        return self._update(training, threads, progress)
+
+    def _update(
+        self, data: _input.TrainingData, threads: int | None, progress: _progress.Progress = False
+    ) -> Accumulator:
+        chunk = Moments.of(_linregc.empty_state(), data)
+        has_no_level = data.schema and not all(f.levels for f in data.schema.factors.values())
+        if has_no_level or 0 < data.n_dropped == data.features.rows:
+            return self._add(chunk, "the chunk")
+        self._moments.find_columns(chunk, "the chunk")
+        self._moments.require_shape(data)
+        state = _progress.run(_linregc.accumulate, progress, *data[:3], {"threads": threads})
+        return self._add(chunk._replace(state=state), "the chunk")
+
+    def merge(self, other: Accumulator) -> Accumulator:
+        """Add the rows that `other` has seen, and return self."""
+        if not isinstance(other, Accumulator):
+            raise TypeError(f"other must be an Accumulator, not {type(other).__name__}")
+        return self._add(other._moments, "the other accumulator")
+
+    def __add__(self, other: Accumulator) -> Accumulator:
+        if not isinstance(other, Accumulator):
+            return NotImplemented
+        return self._of(self._moments).merge(other)
+
+    def _add(self, moments: Moments, source: str) -> Accumulator:
+        with _lock:
+            self._moments = self._moments.plus(moments, source)
+        return self
+
+    def _singular_values(self, centred: bool) -> Floats:
+        """Of the features. docs/saved-models.md gives the layout of the state."""
+        state = self._moments.state
+        d, p = int(state[1]), int(state[1] + state[2])
+        exponent, shift = state[8 + p :][:d].astype(int), state[8 + 2 * p :][:d]
+        mean = shift + state[8 + 3 * p :: 2][:d]
+        gram = np.zeros((d, d))
+        gram[np.tril_indices(d)] = state[8 + 5 * p :: 2][: d * (d + 1) // 2]
+        gram += 0 if centred else state[5] * np.outer(mean, mean)
+        relative = exponent - exponent.max()
+        squares = np.linalg.eigvalsh(np.ldexp(gram, relative[:, None] + relative))[::-1]
+        values: Floats = np.ldexp(np.sqrt(squares.clip(0) * 2 ** state[4]), exponent.max())
+        return values[: self.n_samples]
+
+    def solve(
+        self, alpha: float = 0.0, fit_intercept: bool = True, *, positive: bool = False
+    ) -> LeastSquaresFit:
+        """Return the fit that `least_squares` would give on all the rows.
+
+        Warns
+        -----
+        RankWarning
+            As `least_squares` does.
+        AccuracyWarning
+            If X is so ill-conditioned that one pass cannot vouch for 6 digits.
+        """
+        moments, fit_intercept = self._for_fit(alpha, fit_intercept)
+        state, names, flat, target_names, n_dropped, schema, _ = moments
+        columns = Table(np.empty((0, len(names or ()))), names)
+        options = {"flat": flat, "alpha": alpha, "fit_intercept": fit_intercept, "threads": None}
+        result = _linregc.solve_state(state, columns, options | {"positive": positive}, None)
+        result["positive"] = bool(positive)
+        return LeastSquaresFit(fit_attributes(result, names, target_names, schema, n_dropped))
+
+    def lasso(
+        self,
+        alpha: float,
+        *,
+        l1_ratio: float = 1.0,
+        standardize: bool = True,
+        positive: bool = False,
+        fit_intercept: bool = True,
+    ) -> LassoFit:
+        """Return the fit that `linregc.lasso` would give on all the rows."""
+        moments, fit_intercept = self._for_fit(alpha, fit_intercept)
+        state, names, flat, target_names, n_dropped, schema, _ = moments
+        options = {
+            "l1_ratio": l1_ratio,
+            "standardize": standardize,
+            "positive": positive,
+            "fit_intercept": fit_intercept,
+        }
+        result = _linregc.lasso_of_state(state, options | {"alpha": alpha, "threads": None})
+        result |= {
+            "feature_names": names,
+            "target_names": target_names,
+            "n_dropped": n_dropped,
+            "_schema": schema,
+        }
+        return lasso_fit(result | net_attributes(options), flat)
+
+    def _for_fit(self, alpha: float, fit_intercept: bool) -> tuple[Moments, bool]:
+        """Its moments with such a fit's bases, and whether a formula leaves it an intercept."""
+        moments = self._moments
+        if moments.formula:
+            fit_intercept = moments.formula.fits_intercept(fit_intercept)
+        return moments.with_bases(alpha != 0, fit_intercept), fit_intercept
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Accumulator:
+        """Read what `save` wrote. A damaged file raises ValueError."""
+        loaded = load(path)
+        if not isinstance(loaded, Accumulator):
+            raise ValueError(f"{os.fspath(path)} holds a fit, not an accumulator; use linregc.load")
+        return loaded
+
+    def _to_document(self) -> dict[str, Any]:
+        document: dict[str, Any] = Record(self._fields).write(self._moments)
+        return document
+
+    @classmethod
+    def _from_document(cls, document: dict[str, Any]) -> Accumulator:
+        names = document.get("feature_names")
+        sizes: Sizes = {"features": len(names)} if isinstance(names, list) else {}
+        moments = Moments(**Record(cls._fields).read(document, sizes))
+        schema = moments.schema
+        require_named_by(schema, moments.feature_names)
+        if (moments.orders or {}).keys() != (schema.factors if schema else {}).keys() or (
+            schema and not schema.formula and any(len(term) > 1 for term in schema.terms)
+        ):
+            raise Damaged('"schema" does not agree with "orders"')
+        try:
+            features, targets, _ = _linregc.state_sizes(moments.state)
+        except ValueError as error:
+            raise Damaged(str(error).removeprefix("the accumulator's state is damaged: ")) from None
+        named = [(moments.feature_names, features), (moments.target_names, targets)]
+        if any(names is not None and len(names) != size for names, size in named) or (
+            moments.flat and targets > 1
+        ):
+            raise Damaged("its names or its targets do not agree with its state")
+        current = _linregc.merge_states(moments.state, _linregc.empty_state())  # in the new layout
+        return cls._of(moments._replace(state=current))
+
+
+def fit_and_accumulate(
+    X: Any, y: Any, sample_weight: Any, **options: Any
+) -> tuple[LeastSquaresFit, Accumulator | None]:
+    """`least_squares`, and an accumulator of its rows if the fit formed all their moments."""
+    data = _input.training_data(
+        X, y, sample_weight, "raise", options["alpha"], options["fit_intercept"]
+    )
+    features, targets, weights, schema = data[:4]
+    options |= {"covariance": "classical", "keep_state": True}
+    result = _linregc.least_squares(features, targets, weights, options, None)
+    state = result.pop("state", None)
+    fit = LeastSquaresFit(fit_attributes(result, features.names, targets.names, schema, 0, depth=2))
+    if state is None:
+        return fit, None
+    if schema and any(factor.base is not None for factor in schema.factors.values()):
+        # A later chunk may bring another base, and the fit's moments lack the present one.
+        return fit, Accumulator().update(X, y, sample_weight, threads=options["threads"])
+    return fit, Accumulator._of(Moments.of(state, data))

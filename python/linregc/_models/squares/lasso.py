@@ -1,0 +1,325 @@
+"""The lasso and the elastic net: at one alpha, along a path, and cross-validated."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ... import _input, _linregc, _progress
+from ..._input.containers.views import Floats
+from ..._input.grouping.folds import alphas_in, folded_data
+from ..._storage.fields import Damaged, Fields, Flag, Names, Numbers, Sizes
+from ..base.fit import Fit, RegressionFit, linear_scores
+
+_OPTIONS: Fields = {
+    "l1_ratio": Numbers(finite=True),
+    "standardize": Flag(),
+    "positive": Flag(),
+    "fit_intercept": Flag(),
+}
+
+
+class LassoFit(RegressionFit, kind="lasso"):
+    """The result of `lasso`.
+
+    Attributes
+    ----------
+    r2 : float
+        On the training data, weighted, and averaged over targets. Uncentred without an intercept.
+    alpha, l1_ratio, standardize, positive, fit_intercept
+        The options of the fit.
+    """
+
+    r2: float
+    alpha: float
+    l1_ratio: float
+    standardize: bool
+    positive: bool
+    fit_intercept: bool
+
+    _fields = (
+        RegressionFit._fields
+        | _OPTIONS
+        | {"target_names": Names("targets"), "alpha": Numbers(finite=True), "r2": Numbers()}
+    )
+    _shown: tuple[str, ...] = ("alpha", "r2")
+
+
+class LassoPath(Fit, kind="lasso_path"):
+    """The result of `lasso_path`: a model for each alpha. ``path[i]`` is one as a `LassoFit`.
+
+    Attributes
+    ----------
+    alphas : ndarray
+        In descending order.
+    coef : ndarray of shape (alphas, d)
+    intercept, in_sample_error, r2 : ndarray of shape (alphas,)
+    """
+
+    alphas: Floats
+    r2: Floats
+
+    _fields = (
+        Fit._fields
+        | _OPTIONS
+        | {
+            "target_names": Names("one"),
+            "alphas": Numbers("targets", finite=True),
+            "in_sample_error": Numbers("targets"),
+            "r2": Numbers("targets"),
+        }
+    )
+    _shown = ("alphas",)
+
+    def __len__(self) -> int:
+        return len(self.alphas)
+
+    def __getitem__(self, position: int) -> LassoFit:
+        return LassoFit(_model_at(vars(self), range(len(self))[operator.index(position)]))
+
+    def predict(self, X: Any, *, missing: str = "raise", threads: int | None = None) -> Floats:
+        """Return a column of predictions for each alpha."""
+        return linear_scores(self.coef, self.intercept, self._inputs, X, missing, threads)
+
+    def _by_target(self, rows: int) -> dict[str, list[Any]]:
+        return {"alpha": np.repeat(self.alphas, rows).tolist()}
+
+    @classmethod
+    def _known_sizes(cls, document: dict[str, Any]) -> Sizes:
+        sizes = super()._known_sizes(document)
+        if "targets" in sizes:
+            raise Damaged('"intercept" must be a list over the alphas')
+        return sizes | {"one": 1}
+
+
+class LassoCVFit(LassoFit, kind="lasso_cv"):
+    """The result of `lasso_cv`: the fit to all rows at `alpha`, the largest of least error.
+
+    Attributes
+    ----------
+    alphas, cv_error, cv_stderr : ndarray
+        Each alpha, in descending order; the weighted mean squared error of the rows when held out;
+        and its standard error over the folds.
+    alpha_1se : float
+        The largest alpha whose error is within one standard error of the least.
+    coef_path : ndarray of shape (alphas, d)
+        The coefficients of all the rows at each alpha.
+    """
+
+    alphas: Floats
+    cv_error: Floats
+    cv_stderr: Floats
+    alpha_1se: float
+    coef_path: Floats
+
+    _fields = LassoFit._fields | {
+        "alphas": Numbers("alphas", finite=True),
+        "cv_error": Numbers("alphas"),
+        "cv_stderr": Numbers("alphas"),
+        "alpha_1se": Numbers(finite=True),
+        "coef_path": Numbers("alphas", "features"),
+    }
+
+
+def _model_at(path: dict[str, Any], position: int) -> dict[str, Any]:
+    own = {name: float(path[name][position]) for name in ("intercept", "in_sample_error", "r2")}
+    rest = {name: value for name, value in path.items() if name != "alphas"}
+    return rest | own | {"coef": path["coef"][position], "alpha": float(path["alphas"][position])}
+
+
+def lasso_fit(result: dict[str, Any], is_flat: bool) -> LassoFit:
+    """From the core's result for each target, with the rest of the attributes."""
+    first = _model_at(result, 0)
+    if is_flat:
+        return LassoFit(first)
+    means = {name: float(np.mean(result[name])) for name in ("in_sample_error", "r2")}
+    return LassoFit(first | means | {"coef": result["coef"], "intercept": result["intercept"]})
+
+
+def net_attributes(options: dict[str, Any]) -> dict[str, Any]:
+    flags = {name: bool(options[name]) for name in ("standardize", "positive", "fit_intercept")}
+    return flags | {"l1_ratio": float(options["l1_ratio"])}
+
+
+def _run(
+    algorithm: Callable[..., dict[str, Any]],
+    data: _input.TrainingData,
+    progress: _progress.Progress,
+    options: dict[str, Any],
+) -> dict[str, Any]:
+    options = {"alpha": 0.0} | options | {"fit_intercept": data.fit_intercept}
+    result = _progress.run(algorithm, progress, *data[:3], options)
+    return (
+        result | data.attributes() | net_attributes(options) | {"target_names": data.targets.names}
+    )
+
+
+def _grid(alphas: Any) -> tuple[dict[str, Any], Any]:
+    """The option, and a penalty that says whether factors keep every level."""
+    if np.ndim(alphas) == 0:
+        if not isinstance(alphas, int | np.integer):
+            raise TypeError(
+                f"alphas must be a count or a list, not {alphas!r}; for one alpha, use lasso"
+            )
+        return {"n_alphas": alphas}, 1
+    listed = alphas_in(alphas)
+    if not listed.size:
+        raise ValueError("alphas is empty")
+    return {"alphas": listed}, listed
+
+
+def lasso(
+    X: Any,
+    y: Any = None,
+    alpha: float = _input.REQUIRED,
+    *,
+    data: Any = None,
+    l1_ratio: float = 1.0,
+    standardize: bool = True,
+    positive: bool = False,
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    missing: str = "raise",
+    threads: int | None = None,
+    progress: _progress.Progress = False,
+) -> LassoFit:
+    """Minimise half the mean squared error, plus the lasso's or the elastic net's penalty.
+
+    That is ``alpha * (l1_ratio * sum(abs(b)) + (1 - l1_ratio) * sum(b**2) / 2)``. Zeros are exact,
+    and the optimality conditions hold to 1e-10 of alpha.
+
+    Parameters
+    ----------
+    standardize : bool
+        Whether b is each coefficient times its column's standard deviation, so that units change
+        nothing, or the coefficient itself. `coef` is in the units of X either way.
+    positive : bool
+        Whether no coefficient may be negative.
+    X, y, data, sample_weight, fit_intercept, missing, threads, progress
+        As for `least_squares`.
+
+    Examples
+    --------
+    >>> import linregc
+    >>> linregc.lasso([[-1, 1], [-1, -1], [1, 1], [1, -1]], [-3, -3.2, 3.2, 3], 0.5).coef
+    array([2.6, 0. ])
+    """
+    _input.require_given(alpha=alpha)
+    y = _input.second_argument(X, y, data)
+    training = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
+    options = {
+        "alpha": alpha,
+        "l1_ratio": l1_ratio,
+        "standardize": standardize,
+        "positive": positive,
+        "threads": threads,
+    }
+    return lasso_fit(_run(_linregc.lasso, training, progress, options), training.targets.is_flat)
+
+
+def lasso_path(
+    X: Any,
+    y: Any = None,
+    alphas: Any = 100,
+    *,
+    data: Any = None,
+    l1_ratio: float = 1.0,
+    standardize: bool = True,
+    positive: bool = False,
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    missing: str = "raise",
+    threads: int | None = None,
+    progress: _progress.Progress = False,
+) -> LassoPath:
+    """Fit `lasso` at many alphas, for about the cost of one. y has one column.
+
+    Parameters
+    ----------
+    alphas : int or sequence of float
+        A count gives a log scale from the least alpha that zeroes everything to 1/1000 of it.
+
+    Examples
+    --------
+    >>> import linregc
+    >>> linregc.lasso_path([-1, 1], [-2, 2], 4).coef.ravel()
+    array([0.   , 1.8  , 1.98 , 1.998])
+    """
+    y = _input.second_argument(X, y, data)
+    grid, penalty = _grid(alphas)
+    training = _input.training_data(X, y, sample_weight, missing, penalty, fit_intercept)
+    options = {
+        "l1_ratio": l1_ratio,
+        "standardize": standardize,
+        "positive": positive,
+        "threads": threads,
+    }
+    return LassoPath(_run(_linregc.lasso_path, training, progress, options | grid))
+
+
+def lasso_cv(
+    X: Any,
+    y: Any = None,
+    alphas: Any = 100,
+    *,
+    data: Any = None,
+    folds: Any = 5,
+    l1_ratio: float = 1.0,
+    standardize: bool = True,
+    positive: bool = False,
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    missing: str = "raise",
+    threads: int | None = None,
+    progress: _progress.Progress = False,
+) -> LassoCVFit:
+    """Cross-validate `lasso_path`, and return the fit at the best alpha.
+
+    `folds` is as for `ridge_cv`. Each fold is standardised by its training rows alone.
+
+    Examples
+    --------
+    >>> import linregc
+    >>> linregc.lasso_cv(range(10), range(0, 20, 2), [0.1, 10]).alpha
+    0.1
+    """
+    y = _input.second_argument(X, y, data)
+    options = {
+        "l1_ratio": l1_ratio,
+        "standardize": standardize,
+        "positive": positive,
+        "fit_intercept": fit_intercept,
+        "threads": threads,
+    }
+    path, found = cross_validated(X, y, alphas, folds, sample_weight, missing, progress, options)
+    best, simplest = found.pop("best"), found.pop("within_one_stderr")
+    found |= {
+        "alphas": path.alphas,
+        "coef_path": path.coef,
+        "alpha_1se": float(path.alphas[simplest]),
+    }
+    return LassoCVFit(_model_at(vars(path), best) | found)
+
+
+def cross_validated(
+    X: Any,
+    y: Any,
+    alphas: Any,
+    folds: Any,
+    sample_weight: Any,
+    missing: str,
+    progress: _progress.Progress,
+    options: dict[str, Any],
+) -> tuple[LassoPath, dict[str, Any]]:
+    """The path of all the rows, and what the folds showed."""
+    grid, penalty = _grid(alphas)
+    data, split = folded_data(
+        X, y, folds, sample_weight, missing, penalty, options["fit_intercept"]
+    )
+    path = _run(_linregc.lasso_cv, data, progress, options | grid | split)
+    names = ("cv_error", "cv_stderr", "best", "within_one_stderr", "fold_errors")
+    found = {name: path.pop(name) for name in names if name in path}
+    return LassoPath(path), found

@@ -1,0 +1,111 @@
+"""Least squares."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ... import _input, _linregc, _progress
+from ..._input.grouping import related
+from .absorbed import AbsorbedFit, absorbed_attributes
+from .least_squares_fit import LeastSquaresFit, fit_attributes
+
+
+def least_squares(
+    X: Any,
+    y: Any = None,
+    *,
+    data: Any = None,
+    sample_weight: Any = None,
+    missing: str = "raise",
+    alpha: float = 0.0,
+    fit_intercept: bool = True,
+    covariance: str = "classical",
+    lags: int | None = None,
+    cluster: Any = None,
+    absorb: Any = None,
+    positive: bool = False,
+    threads: int | None = None,
+    progress: _progress.Progress = False,
+) -> LeastSquaresFit:
+    """Minimise ``sum(w * (y - X @ coef - intercept)**2) + alpha * sum(coef**2)``.
+
+    The answer is right to about 13 digits whatever the columns' units and offsets.
+
+    Parameters
+    ----------
+    X : array, dataframe or sparse matrix of shape (n, d) or (n,)
+        A text or categorical column is a factor. Or a formula, such as ``"log(y) ~ x * group"``.
+    y : array of shape (n,), or (n, k) for k targets
+        Or the names of columns of X, which are then no features. After a formula, the dataframe.
+    data : dataframe, optional
+        The dataframe of a formula, in place of y.
+    sample_weight : array of shape (n,), or the name of a column of X, optional
+        None negative. A row of weight 0 is ignored, whatever it holds.
+    missing : {"raise", "drop"}
+        What to do about a row that holds a NaN or a null.
+    alpha : float
+        The ridge penalty. The intercept is not penalised.
+    fit_intercept : bool
+    covariance : {"classical", "hc0", "hc1", "hc2", "hc3", "hac"}
+        How standard errors are estimated. All but the first allow for unequal noise, and "hac"
+        (Newey-West) for correlation between rows that are near in order. Any case.
+    lags : int, optional
+        For "hac". By default ``floor(4 * (n / 100) ** (2 / 9))``.
+    cluster : one or two columns of keys, or their names in X, optional
+        Standard errors then allow for any correlation within each cluster.
+    absorb : columns of keys, or their names in X, optional
+        Factors of any size whose dummies are fitted too, in place of the intercept. The result is
+        an `AbsorbedFit`.
+    positive : bool
+        Whether no coefficient may be negative. The fit is exact, and has no standard errors.
+    threads : int, optional
+        The most threads to use. The result does not depend on it.
+    progress : bool or callable
+        True draws a tqdm bar. A callable gets ``(done, total)`` a few times a second.
+
+    Warns
+    -----
+    RankWarning
+        If columns are dependent and alpha is 0. The answer is then the one of least norm.
+
+    Examples
+    --------
+    >>> import linregc
+    >>> fit = linregc.least_squares([0, 10, 100], [32, 50, 212])
+    >>> fit.coef, fit.intercept
+    (array([1.8]), 32.0)
+    """
+    y = _input.second_argument(X, y, data)
+    keyed = None if cluster is absorb is None else {"cluster": cluster, "absorb": absorb}
+    has_constant = absorb is not None or fit_intercept
+    training = _input.training_data(
+        X, y, sample_weight, missing, alpha, has_constant, keyed=keyed, absorbs=True
+    )
+    features, targets, weights, schema, n_dropped, _, keys, frame, _, fit_intercept, _ = training
+    if isinstance(covariance, str):
+        covariance = covariance.lower()
+    options: dict[str, Any] = {
+        "threads": threads,
+        "alpha": alpha,
+        "fit_intercept": fit_intercept,
+        "covariance": covariance,
+    }
+    if lags is not None:
+        options["lags"] = lags
+    if positive is not False:
+        options["positive"] = positive
+    if keys:
+        options |= related.key_options(training)
+    if "absorb" in keys and schema is not None:
+        options["base_columns"] = schema.base_columns()
+    result = _progress.run(_linregc.least_squares, progress, features, targets, weights, options)
+    if cluster is not None:
+        covariance = "cluster"
+    fit_attributes(result, features.names, targets.names, schema, n_dropped, covariance)
+    if positive:
+        result["positive"] = True
+    if frame is not None:
+        result |= training.attributes()
+    if "absorb" in keys:
+        return AbsorbedFit(absorbed_attributes(result, training))
+    return LeastSquaresFit(result)

@@ -1,0 +1,157 @@
+"""The state of an accumulator, with the columns that it is of."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ... import _input, _linregc
+from ..._input.containers.columns import Level
+from ..._input.containers.views import Floats
+from ..._input.features import factors, text
+from ..._input.features.schema import Categorical, Schema
+from ..._input.formulas.formula import Formula
+
+_Order = tuple[Level, ...] | None
+
+
+class Moments(NamedTuple):
+    """Immutable, so that one assignment takes an accumulator from one whole state to the next."""
+
+    state: Floats
+    feature_names: tuple[str, ...] | None = None
+    flat: bool = True  # y has one dimension
+    target_names: tuple[str, ...] | None = None
+    n_dropped: int = 0
+    schema: Schema | None = None  # in which every level has a feature
+    orders: dict[str, _Order] | None = None  # as in TrainingData
+
+    @classmethod
+    def of(cls, state: Floats, data: _input.TrainingData) -> Moments:
+        features, targets, _, schema, n_dropped = data[:5]
+        return cls(
+            state, features.names, targets.is_flat, targets.names, n_dropped, schema, data.orders
+        )
+
+    @property
+    def n_samples(self) -> int:
+        return int(self.state[3])
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        return _input.Inputs(self.feature_names, self.schema).columns
+
+    @property
+    def formula(self) -> Formula | None:
+        return None if self.schema is None else self.schema.formula
+
+    @property
+    def _form(self) -> str:
+        return f'the formula "{self.formula.text}"' if self.formula else "no formula"
+
+    def plus(self, other: Moments, source: str) -> Moments:
+        n_dropped = self.n_dropped + other.n_dropped
+        if self.n_samples == 0:
+            return (other if other.n_samples else self)._replace(n_dropped=n_dropped)
+        if other.n_samples and self._form != other._form:
+            raise ValueError(
+                f"{source} has {other._form}, but the accumulator has {self._form}; "
+                "use the same for all the rows"
+            )
+        formula, theirs = self.formula, other.formula
+        if other.n_samples and formula and theirs and not formula.computes_as(theirs):
+            raise ValueError(
+                f"{source} computes the formula with other constants, or in another time zone, "
+                "than the accumulator; use the same for all the rows"
+            )
+        features, targets = self.find_columns(other, source)
+        if other.n_samples == 0:
+            return self._replace(n_dropped=n_dropped)
+        own = self
+        if self.schema or other.schema:
+            schema, orders = self._joined_levels(other, source)
+            own, other, features = self.under(schema), other.under(schema), None
+            own = own._replace(orders=orders)
+        return own._replace(
+            state=_linregc.merge_states(own.state, _rearranged(other.state, features, targets)),
+            feature_names=own.feature_names or other.feature_names,
+            target_names=own.target_names or other.target_names,
+            n_dropped=n_dropped,
+        )
+
+    def find_columns(
+        self, other: Moments, source: str
+    ) -> tuple[list[int] | None, list[int] | None]:
+        """Where its columns and its targets are among those of `other`, named `source`."""
+        holder = "the accumulator"
+        return (
+            _input.positions(other.columns, self.columns, f"{source} has the columns", holder),
+            _input.target_positions(
+                other.target_names, self.target_names, f"{source} has the targets", holder
+            ),
+        )
+
+    def require_shape(self, data: _input.TrainingData) -> None:
+        shape = [data.features.cols, data.targets.cols]
+        own = [int(size) for size in self.state[1:3]]
+        compared = slice(1 if self.schema or data.schema else 0, None)  # levels may come and go
+        if self.n_samples and shape[compared] != own[compared]:
+            raise ValueError(
+                f"the chunk has {shape[0]} columns and {shape[1]} targets, "
+                f"but the accumulator has {own[0]} and {own[1]}"
+            )
+
+    def under(self, schema: Schema) -> Moments:
+        """The same rows with other levels. One that it has not seen is a column of zeros."""
+        if self.schema is None or schema == self.schema:
+            return self
+        position = {key: j for j, key in enumerate(self.schema.feature_keys())}
+        features = [position.get(key, -1) for key in schema.feature_keys()]
+        state = _rearranged(self.state, features, None)
+        return self._replace(state=state, feature_names=schema.feature_names, schema=schema)
+
+    def with_bases(self, is_penalised: bool, fit_intercept: bool) -> Moments:
+        """With the features that a fit to all its rows at once would have."""
+        if self.schema is None:
+            return self
+        for name, order in (self.orders or {}).items():
+            if order is None:
+                text.require_repeats(name, len(self.schema.factors[name].levels), self.n_samples)
+        return self.under(self.schema.with_bases(is_penalised, fit_intercept))
+
+    def _joined_levels(self, other: Moments, source: str) -> tuple[Schema, dict[str, _Order]]:
+        own, others = self.orders or {}, other.orders or {}
+        if self.schema is None or other.schema is None or own.keys() != others.keys():
+            name = min(own.keys() ^ others.keys())
+            holders = ("the accumulator", source)[:: 1 if name in own else -1]
+            raise ValueError(
+                f'column "{name}" is a factor in {holders[0]}, but not in {holders[1]}; '
+                "give it the same type in every chunk"
+            )
+        orders = {name: _joined_order(own[name], others[name]) for name in own}
+        joined = {}
+        for name, factor in self.schema.factors.items():
+            seen = {*factor.levels, *other.schema.factors[name].levels}
+            declared = [level for level in orders[name] or () if level in seen]
+            joined[name] = Categorical(name, (*declared, *factors.in_order(seen - {*declared})))
+        terms = (
+            tuple(joined[s.name] if isinstance(s, Categorical) else s for s in term)
+            for term in self.schema.terms
+        )
+        return Schema(tuple(terms), self.schema.formula), orders
+
+
+def _joined_order(first: _Order, second: _Order) -> _Order:
+    """Sorted if both are, and otherwise the longer one followed by what it lacks."""
+    if first is None or second is None or first == second:
+        return first or second
+    if all(order == factors.in_order(order) for order in (first, second)):
+        return factors.in_order({*first, *second})
+    return tuple(dict.fromkeys(second + first if len(second) > len(first) else first + second))
+
+
+def _rearranged(state: Floats, features: list[int] | None, targets: list[int] | None) -> Floats:
+    if features is None and targets is None:
+        return state
+    d, k, _ = _linregc.state_sizes(state)
+    features = [*range(d)] if features is None else features
+    return _linregc.rearrange_state(state, features, targets or [*range(k)])

@@ -1,0 +1,47 @@
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from processes import python
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_the_tour_agrees_with_scikit_learn_on_every_coefficient():
+    result = python(EXAMPLES / "tour.py")
+    assert result.returncode == 0, result.stderr
+    rows = re.findall(r"^  \w+ +(-?\d+\.\d{6}) +(\S+) +(\S+)$", result.stdout, re.M)
+    assert len(rows) == 11
+    for ours, theirs, descent in rows:
+        assert [float(ours), float(descent)] == pytest.approx([float(theirs)] * 2, abs=1e-4)
+
+
+def test_the_course_draws_all_its_pictures(tmp_path):
+    result = python(EXAMPLES / "learning_from_data.py", tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".gif"] * 2 + [".png"] * 3
+
+
+def test_a_stream_that_was_stopped_resumes_to_the_same_answer():
+    result = python(EXAMPLES / "stream_parquet.py")
+    assert "stopped after 500,000 rows\nresumed to 1,000,000 rows" in result.stdout, result.stderr
+    assert "same answer as without a stop: True" in result.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_streaming_ten_times_the_rows_takes_no_more_memory(tmp_path):
+    def peak_megabytes(groups):
+        file = f"Path({str(tmp_path / str(groups))!r})"
+        start = f"import sys; sys.path.append({str(EXAMPLES)!r}); from stream_parquet import *; "
+        assert python("-c", start + f"write_readings({file}, {groups})").returncode == 0
+        result = python(
+            "-c",
+            start + f"print(fit({file}, 'reading', {file}.with_suffix('.json')).n_samples); "
+            "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])",
+        )
+        rows, kilobytes = map(int, result.stdout.split())
+        assert rows == groups * 50_000
+        return kilobytes / 1000
+
+    assert peak_megabytes(100) < peak_megabytes(10) + 8  # the extra rows are 144 MB
