@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18...4.0)
-project(linregc VERSION 0.2.0 LANGUAGES CXX)
+project(linregc VERSION 0.3.0 LANGUAGES CXX)
 
 option(LINREGC_TESTS "Build the native tests" OFF)
 option(LINREGC_WERROR "Treat compiler warnings as errors" OFF)

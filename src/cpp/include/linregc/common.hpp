@@ -145,7 +145,7 @@ class LINREGC_API OutOfMemory : public std::bad_alloc {
   std::runtime_error message_;  // a string whose copy cannot throw
 };
 
-// Such as "0.2.0".
+// Such as "0.3.0".
 LINREGC_API const char* version();
 
 // "baseline", "avx2" or "avx512": the best that the CPU has, unless LINREGC_ISA names another.

@@ -14,7 +14,7 @@
 /* The C++ structs change between minor versions, so each version's symbols have names of their own.
  * An ELF symbol version would not do: a program that asks for none is given the newest. */
 #if defined(__GNUC__) && !defined(_MSC_VER)
-#define LINREGC_API LINREGC_C_API __attribute__((abi_tag("v0_2")))
+#define LINREGC_API LINREGC_C_API __attribute__((abi_tag("v0_3")))
 #else
 #define LINREGC_API LINREGC_C_API
 #endif
