@@ -271,7 +271,9 @@ def test_an_unknown_function_is_answered_with_the_nearest(d, call, nearest):
         least_squares(f"y ~ {call}(x)", d)
 
 
-@pytest.mark.parametrize("text", ["y ~ (x+z)**(z-z)", "y ~ (x-x)/z", "y ~ I(`` + x)", "y ~ 'x"])
+@pytest.mark.parametrize(
+    "text", ["y ~ (x+z)**(z-z)", "y ~ (x-x)/z", "y ~ I(`` + x)", "y ~ 'x", "y ~ C(*x)"]
+)
 def test_a_bad_formula_is_a_value_error(d, text):
     with pytest.raises(ValueError, match="cannot read the formula"):
         least_squares(text, d)

@@ -41,8 +41,16 @@ def computing(name: str) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
-    except (ArithmeticError, AttributeError, LookupError, NameError, TypeError, ValueError) as e:
-        raise ValueError(f"cannot compute {name}: {e}") from e
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        NameError,
+        SyntaxError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise ValueError(f"cannot compute {name}: {error}") from error
 
 
 class Evaluation:

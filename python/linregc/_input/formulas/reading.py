@@ -142,7 +142,7 @@ def variable(code: ast.expr, reader: Reader) -> Variable:
             del given["contrasts"]
         case ast.Attribute(ast.Name("contr"), "treatment") | ast.Name("Treatment"):
             del given["contrasts"]
-    if data is None or given:
+    if data is None or given or isinstance(data, ast.Starred):
         raise ValueError("C takes a column, Treatment(base) and levels=[...], and nothing else")
     base_tree, levels_tree = (
         Constant(None) if c is None else reader.tree(c) for c in (base, levels)
