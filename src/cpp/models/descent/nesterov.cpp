@@ -2,6 +2,7 @@
 // points uphill, which adapts it to the data's conditioning with nothing to tune.
 #include "models/descent/nesterov.hpp"
 
+#include "data/caller_units.hpp"
 #include "linalg/eigenvalue.hpp"
 
 namespace linregc {
@@ -46,18 +47,19 @@ void advance(const DescentProblem& p, double rate, const std::vector<double>& st
 }
 
 LinearModel in_caller_units(const DescentProblem& p, const std::vector<DescentPoint>& points) {
+  const auto centre = [&](Index col) { return p.fit_intercept ? p.loss->centre[col] : DD{}; };
+  const std::vector<double>& deviation = p.loss->deviation;
   LinearModel weights;
   for (Index t = 0; t < p.targets; ++t) {
-    const std::vector<double>& coef = points[t].coef;
-    for (Index j = 0; j < p.d; ++j) {
-      const double part =
-          std::abs(times_two_to(coef[j], -p.penalty.excess[j])) * p.loss->deviation[j];
-      weights.coef.push_back(
-          unless_lost(p.scaling().coef_to_caller(coef[j], j, p.d + t, p.penalty.excess[j]),
-                      part > kMaxLostFromExactFit * p.loss->deviation[p.d + t]));
-    }
-    weights.intercept.push_back(
-        p.fit_intercept ? p.scaling().to_caller(p.centring_intercept(t, coef), p.d + t) : 0);
+    const Index y = p.d + t;
+    const auto coef_of = [&](Index j) {
+      const double coef = points[t].coef[j];
+      const int excess = p.penalty.excess[j];
+      const double effect = std::abs(times_two_to(coef, -excess)) * deviation[j];
+      return ScaledCoef{DD{coef}, centre(j), excess, effect > kMaxLostFromExactFit * deviation[y]};
+    };
+    append_in_caller_units(p.scaling(), p.d, {p.scaling().exponent[y], centre(y)}, coef_of,
+                           weights);
   }
   return weights;
 }

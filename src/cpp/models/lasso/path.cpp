@@ -1,5 +1,6 @@
 #include "models/lasso/path.hpp"
 
+#include "data/caller_units.hpp"
 #include "models/common/predict.hpp"
 #include "models/lasso/active_set.hpp"
 
@@ -43,14 +44,12 @@ ActiveSet<T> solver_for(const Moments& m, Index y, const Net& net, Job& job) {
 template <class T>
 void add_model(const Moments& m, Index y, const Net& net, const ActiveSet<T>& solver, double rss,
                LassoFit& fit) {
-  DD intercept = m.mean(y);
-  for (Index j = 0; j < m.features; ++j) {
+  const auto centre = [&](Index col) { return net.fit_intercept ? m.mean(col) : DD{}; };
+  const auto coef_of = [&](Index j) {
     const double coef = nearest(solver.coef()[j]);
-    if (coef != 0) intercept -= DD{coef} * m.mean(j);
-    fit.coef.push_back(
-        unless_lost(m.scaling.coef_to_caller(coef, j, y), std::abs(coef) > kCoefAccuracy));
-  }
-  fit.intercept.push_back(net.fit_intercept ? m.scaling.to_caller(intercept.hi, y) : 0);
+    return ScaledCoef{DD{coef}, centre(j), 0, std::abs(coef) > kCoefAccuracy};
+  };
+  append_in_caller_units(m.scaling, m.features, {m.scaling.exponent[y], centre(y)}, coef_of, fit);
   fit.in_sample_error.push_back(m.scaling.square_to_caller(rss / m.weight.hi, y));
   fit.r2.push_back(r_squared(rss, m.product(y, y, net.fit_intercept).hi));
 }

@@ -1,5 +1,6 @@
 // Least squares on sparse X with too many columns for their cross products: conjugate gradients on
 // the normal equations, refined from exact residuals.
+#include "data/caller_units.hpp"
 #include "data/residuals.hpp"
 #include "equations/penalty.hpp"
 #include "inference/standard_errors.hpp"
@@ -49,9 +50,11 @@ class IterativeEquations {
     return square(loss->deviation[col]) + (fit_intercept_ ? 0 : square(loss->centre[col].hi));
   }
 
+  [[nodiscard]] DD centre(Index col) const { return fit_intercept_ ? loss->centre[col] : DD{}; }
+
   struct Solution {
     std::vector<DD> coef;
-    DD intercept{};
+    DD at_centre{};  // the prediction where every feature is at its centre
     double mean_squared_error = 0;
     bool converged = false;
   };
@@ -94,24 +97,20 @@ class IterativeEquations {
 
   // Sets the intercept and the error from exact residuals, and returns the equations' own residual.
   std::vector<double> measure(Index target, Solution& solution) {
-    const auto from_shift = [&](Index j) {
-      return (fit_intercept_ ? loss->centre[j] : DD{}) - DD{exact_.shift[j]};
-    };
+    const auto from_shift = [&](Index j) { return centre(j) - DD{exact_.shift[j]}; };
     Matrix<DD> residual(1, 1 + data_.columns());
     residual[0][0] = -from_shift(d_ + target);
     residual[0][1 + d_ + target] = {1};
-    solution.intercept = fit_intercept_ ? loss->centre[d_ + target] : DD{};
     for (Index j = 0; j < d_; ++j) {
       const DD coef = times_two_to(solution.coef[j], -penalty.excess[j]);
       residual[0][0] += coef * from_shift(j);
       residual[0][1 + j] = -coef;
-      if (fit_intercept_) solution.intercept -= coef * loss->centre[j];
     }
     const Matrix<DD> products =
         residual_products(data_, exact_, residual, Precision::float64, job_);
     const DD* sums = products[0];
     const double mean = fit_intercept_ ? sums[0].hi / loss->weight : 0;
-    solution.intercept += DD{mean};
+    solution.at_centre = centre(d_ + target) + DD{mean};
     solution.mean_squared_error = std::max(0.0, (sums[d_ + 1].hi / loss->weight) - square(mean));
     std::vector<double> gradient(d_);
     for (Index j = 0; j < d_; ++j) {
@@ -146,14 +145,15 @@ LeastSquaresFit fit_iteratively(const Dataset& data, const LeastSquaresOptions& 
   }
   for (Index t = 0; t < data.y.cols(); ++t) {
     const IterativeEquations::Solution solution = equations.solve(t);
-    for (Index j = 0; j < d; ++j) {
-      const double coef = solution.coef[j].hi;
-      const bool matters = options.alpha == 0 && std::abs(coef) * loss.deviation[j] >
-                                                     kIterativeAccuracy * loss.deviation[d + t];
-      fit.coef.push_back(unless_lost(
-          loss.scaling.coef_to_caller(coef, j, d + t, equations.penalty.excess[j]), matters));
-    }
-    fit.intercept.push_back(loss.scaling.to_caller(solution.intercept.hi, d + t));
+    const auto coef_of = [&](Index j) {
+      const double effect = std::abs(solution.coef[j].hi) * loss.deviation[j];
+      const bool matters =
+          options.alpha == 0 && effect > kIterativeAccuracy * loss.deviation[d + t];
+      return ScaledCoef{solution.coef[j], equations.centre(j), equations.penalty.excess[j],
+                        matters};
+    };
+    append_in_caller_units(loss.scaling, d, {loss.scaling.exponent[d + t], solution.at_centre},
+                           coef_of, fit);
     fit.in_sample_error.push_back(
         loss.scaling.square_to_caller(solution.mean_squared_error, d + t));
     fit.r2.push_back(r_squared(solution.mean_squared_error, fit.has_constant

@@ -1,5 +1,6 @@
 #include "models/least_squares/ridge_errors.hpp"
 
+#include "data/caller_units.hpp"
 #include "data/checks.hpp"
 #include "equations/penalty.hpp"
 #include "inference/coordinates.hpp"
@@ -25,18 +26,15 @@ std::optional<LinearModel> ridge_model(const Moments& m, double alpha, bool fit_
   if (alpha == 0 || *std::max_element(penalty.excess.begin(), penalty.excess.end()) > 0) return {};
   const SymmetricMatrix about_zero = fit_intercept ? SymmetricMatrix() : m.products_about_zero();
   RefinedSolver solver(fit_intercept ? m.centred : about_zero, penalty.size, job);
-  std::vector<DD> means(d);
-  for (Index j = 0; j < d && fit_intercept; ++j) means[j] = m.mean(j);
+  const auto centre = [&](Index col) { return fit_intercept ? m.mean(col) : DD{}; };
   LinearModel model;
   std::vector<DD> right_side(d);
   for (Index y = d; y < m.columns(); ++y) {
     for (Index j = 0; j < d; ++j) right_side[j] = m.product(y, j, fit_intercept);
     const std::optional<std::vector<DD>> coef = solver.solve(right_side);
     if (!coef) return {};
-    for (Index j = 0; j < d; ++j)
-      model.coef.push_back(m.scaling.coef_to_caller((*coef)[j].hi, j, y));
-    model.intercept.push_back(
-        fit_intercept ? m.scaling.to_caller((m.mean(y) - dot(*coef, means)).hi, y) : 0);
+    const auto coef_of = [&](Index j) { return ScaledCoef{coef.value()[j], centre(j)}; };
+    append_in_caller_units(m.scaling, d, {m.scaling.exponent[y], centre(y)}, coef_of, model);
     job.checkpoint();
   }
   return model;

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "data/caller_units.hpp"
 #include "equations/chance.hpp"
 #include "equations/penalty.hpp"
 #include "inference/standard_errors.hpp"
@@ -269,24 +270,22 @@ Index rows_of_positive_weight(const Dataset& data) {
   return count;
 }
 
-// Adds target t's coefficients to the fit, in the caller's units, and moves its intercept from the
-// heaviest row to the origin.
-void append_coef(const Design& X, const WideRows& rows, const LeastSquaresOptions& options,
-                 const std::vector<DD>& coef, Index t, int excess, DD& intercept,
-                 LeastSquaresFit& fit) {
+// Appends target t to the fit. The rows are centred on the heaviest, where the prediction is
+// `at_heaviest`.
+void append_target(const Design& X, const WideRows& rows, const LeastSquaresOptions& options,
+                   const std::vector<DD>& coef, Index t, int excess, DD at_heaviest,
+                   LeastSquaresFit& fit) {
   const Index d = X.cols();
   const Scaling& scaling = rows.scaling();
   const double largest = std::abs(std::max_element(coef.begin(), coef.end(), [](DD a, DD b) {
                                     return std::abs(a.hi) < std::abs(b.hi);
                                   })->hi);
-  for (Index j = 0; j < d; ++j) {
-    const double at_heaviest = options.fit_intercept ? X(rows.heaviest(), j) : 0;
-    if (coef[j].hi != 0)
-      intercept -= coef[j] * DD{times_two_to(at_heaviest, -scaling.exponent[j] - excess)};
-    fit.coef.push_back(
-        unless_lost(scaling.coef_to_caller(coef[j].hi, j, d + t, excess),
-                    options.alpha == 0 && largest > 0 && std::abs(coef[j].hi) == largest));
-  }
+  const auto coef_of = [&](Index j) {
+    const double centre = options.fit_intercept ? X(rows.heaviest(), j) : 0;
+    const bool matters = options.alpha == 0 && largest > 0 && std::abs(coef[j].hi) == largest;
+    return ScaledCoef{coef[j], DD{scaling.from_caller(centre, j)}, excess, matters};
+  };
+  append_in_caller_units(scaling, d, {scaling.exponent[d + t], at_heaviest}, coef_of, fit);
 }
 
 }  // namespace
@@ -341,11 +340,10 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
     const Stepper next = ridge ? ridge->stepper() : on_coordinates(*space, reduced);
     if (!solve(rows, next, coef, residuals, job)) return {};
 
-    DD intercept = DD{scaling.shift[d + t]} + reduced.centre(residuals.data());
-    append_coef(data.X, rows, options, coef, t, excess, intercept, fit);
+    const DD at_heaviest = DD{scaling.shift[d + t]} + reduced.centre(residuals.data());
+    append_target(data.X, rows, options, coef, t, excess, at_heaviest, fit);
     if (fit.has_constant) reduced.subtract_mean(y.data());
     const double rss = interpolates ? 0 : reduced.sum_of_squares(residuals);
-    fit.intercept.push_back(scaling.to_caller(intercept.hi, d + t));
     fit.in_sample_error.push_back(scaling.square_to_caller(rss / reduced.total_weight().hi, d + t));
     fit.r2.push_back(r_squared(rss, reduced.sum_of_squares(y)));
   }
