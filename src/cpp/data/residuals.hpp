@@ -1,4 +1,5 @@
-// The exact residual pass: in double-double, straight from the rows. scores.hpp is the float64 one.
+// The exact residual pass: in double-double, straight from the rows. linear_predictor.hpp is the
+// float64 one.
 #pragma once
 
 #include "data/split_reader.hpp"

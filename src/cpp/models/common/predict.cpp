@@ -12,7 +12,7 @@ namespace {
 template <class ColumnOf>
 std::vector<double> residual_norms(const LinearModel& model, const Design& X, const Design& y,
                                    const ColumnOf& column_of, Job& job) {
-  const ScoreChunks chunks(model, X);
+  const LinearPredictor chunks(model, X);
   Matrix<double> parts(model.targets(), chunks.count());
   chunks.for_each(job, [&](Index chunk, Index first, Index count, Index t, double* scores) {
     std::array<double, kernels::kBlockRows> values;
@@ -103,7 +103,7 @@ void predict(const LinearModel& model, const MatrixView& X, double* out, const R
   if (targets >= 4 && rows.rows() >= kernels::kProductRows && !rows.is_sparse()) {
     predict_by_blocks(model, rows, out, missing, job);
   } else {
-    ScoreChunks(model, rows, missing).for_each(job, scatter, targets == 1 ? out : nullptr);
+    LinearPredictor(model, rows, missing).for_each(job, scatter, targets == 1 ? out : nullptr);
   }
   job.finish();
 }

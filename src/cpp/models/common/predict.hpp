@@ -1,7 +1,7 @@
 // What every model needs to judge its predictions.
 #pragma once
 
-#include "data/scores.hpp"
+#include "data/linear_predictor.hpp"
 #include "linregc/predict.hpp"
 
 namespace linregc {

@@ -46,7 +46,7 @@ bool is_wide(const Dataset& data) {
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
                                   Job& job) {
   const Index d = data.X.cols();
-  if (is_past_cross_products(data.X)) return fit_iteratively(data, options, job);
+  if (is_past_cross_products(data.X)) return fit_by_conjugate_gradients(data, options, job);
   const bool wide = is_wide(data);
   if (wide) {
     require_memory(memory_to_solve(data.rows(), 1, options.alpha > 0), "the products of the rows");

@@ -55,7 +55,8 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
                                         Job& job);
 
 // The fit of sparse X past the cross products.
-LeastSquaresFit fit_iteratively(const Dataset& data, const LeastSquaresOptions& options, Job& job);
+LeastSquaresFit fit_by_conjugate_gradients(const Dataset& data, const LeastSquaresOptions& options,
+                                           Job& job);
 
 // Checks the fit's range, and words its warning with the column names of X.
 void check_range_and_warn(LeastSquaresFit& fit, const Design& X,

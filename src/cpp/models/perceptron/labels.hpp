@@ -5,7 +5,7 @@
 #include <atomic>
 #include <vector>
 
-#include "data/scores.hpp"
+#include "data/linear_predictor.hpp"
 
 namespace linregc {
 
@@ -33,7 +33,7 @@ std::vector<Index> count_errors(const LinearModel& models, const Design& X, Job&
     for (Index i = 0; i < count; ++i) wrong += is_wrong(first + i, k, values[i]) ? 1 : 0;
     counts[k] += wrong;
   };
-  ScoreChunks(models, X).for_each(job, add, scores);
+  LinearPredictor(models, X).for_each(job, add, scores);
   return {counts.begin(), counts.end()};
 }
 

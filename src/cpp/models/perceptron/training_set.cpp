@@ -21,7 +21,7 @@ TrainingSet::Errors total_of(const std::vector<TrainingSet::Errors>& parts, Inde
 
 TrainingSet::Errors errors_by_scores(const LinearModel& model, const Design& X,
                                      const Labels& labels, Job& job) {
-  const ScoreChunks chunks(model, X);
+  const LinearPredictor chunks(model, X);
   std::vector<TrainingSet::Errors> found(chunks.count(), {0, X.rows()});
   chunks.for_each(
       job, [&](Index chunk, Index first, Index count, Index /*target*/, const double* scores) {

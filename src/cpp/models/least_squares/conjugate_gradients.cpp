@@ -1,10 +1,11 @@
 // Least squares on sparse X with too many columns for their cross products: conjugate gradients on
 // the normal equations, refined from exact residuals.
+#include "linalg/conjugate_gradients.hpp"
+
 #include "data/caller_units.hpp"
 #include "data/residuals.hpp"
 #include "equations/penalty.hpp"
 #include "inference/standard_errors.hpp"
-#include "linalg/conjugate_gradients.hpp"
 #include "models/common/predict.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "moments/squared_loss.hpp"
@@ -12,13 +13,16 @@
 namespace linregc {
 namespace {
 
+// A round is one solve for the exact residual. Two are usual; more mean nearly dependent columns.
 constexpr int kMaxRounds = 6;
+// A solve that takes this many steps has stalled, and is the last.
 constexpr Index kMaxConjugateSteps = 20'000;
 
-// The normal equations, divided by the total weight. The solver sees column j times unit[j].
-class IterativeEquations {
+// The normal equations, divided by the total weight. X^T W X is never formed, only multiplied by.
+// The solver sees column j times preconditioner_[j], which gives the equations a unit diagonal.
+class ImplicitEquations {
  public:
-  IterativeEquations(const Dataset& data, const LeastSquaresOptions& options, Job& job)
+  ImplicitEquations(const Dataset& data, const LeastSquaresOptions& options, Job& job)
       : loss(SquaredLoss::of(data, job)),
         penalty(options.alpha, loss->scaling.exponent, loss->scaling.weight_exponent,
                 data.X.cols()),
@@ -27,11 +31,11 @@ class IterativeEquations {
         job_(job),
         d_(data.X.cols()),
         fit_intercept_(options.fit_intercept),
-        exact_(loss->scaling),
-        unit_(d_),
+        exact_scaling_(loss->scaling),
+        preconditioner_(d_),
         scaled_(d_) {
     for (Index j = 0; j < data.columns(); ++j)
-      exact_.shift[j] =
+      exact_scaling_.shift[j] =
           choose_shift(loss->centre[j].hi, loss->deviation[j], Precision::double_double);
     // Steps from 0 find the least norm in the solver's units. So where the rows are surely too few
     // to settle the solution, those are the caller's.
@@ -39,11 +43,13 @@ class IterativeEquations {
     double largest = 0;
     for (Index j = 0; j < d_; ++j) {
       const double norm = std::sqrt(mean_square(j) + (penalty.size[j] / loss->weight));
-      if (norm > 0) unit_[j] = 1 / norm;
-      largest = std::max(largest, exact_.to_caller(norm, j));
+      if (norm > 0) preconditioner_[j] = 1 / norm;
+      largest = std::max(largest, exact_scaling_.to_caller(norm, j));
     }
-    for (Index j = 0; j < d_ && underdetermined; ++j)
-      unit_[j] = unit_[j] > 0 ? exact_.to_caller(1 / largest, j) : 0;
+    if (!underdetermined) return;
+    for (Index j = 0; j < d_; ++j) {
+      if (preconditioner_[j] > 0) preconditioner_[j] = exact_scaling_.to_caller(1 / largest, j);
+    }
   }
 
   [[nodiscard]] double mean_square(Index col) const {
@@ -62,18 +68,19 @@ class IterativeEquations {
   Solution solve(Index target) {
     Solution solution{std::vector<DD>(d_)};
     double size = std::sqrt(mean_square(d_ + target));
+    bool has_stalled = false;
     for (int round = 0;; ++round) {
-      std::vector<double> gradient = measure(target, solution);
-      if (solution.converged || round == kMaxRounds) return solution;
+      std::vector<double> gradient = exact_gradient(target, solution);
+      if (solution.converged || has_stalled || round == kMaxRounds) return solution;
       const Index before = solver.steps;
       const std::vector<double> step =
           solver.solve(std::move(gradient), kIterativeAccuracy, size, kMaxConjugateSteps, job_);
       const double change = std::sqrt(dot(step, step));
       solution.converged = change <= kIterativeAccuracy * size;
       if (solver.steps == before) return solution;
-      for (Index j = 0; j < d_; ++j) solution.coef[j] += DD{step[j] * unit_[j]};
+      for (Index j = 0; j < d_; ++j) solution.coef[j] += DD{step[j] * preconditioner_[j]};
       if (round == 0) size += change;
-      if (solver.steps - before == kMaxConjugateSteps) round = kMaxRounds - 1;
+      has_stalled = solver.steps - before == kMaxConjugateSteps;
     }
   }
 
@@ -85,29 +92,30 @@ class IterativeEquations {
   void multiply(const double* v, double* out) {
     double mean = 0;
     for (Index j = 0; j < d_; ++j) {
-      scaled_[j] = v[j] * unit_[j];
+      scaled_[j] = v[j] * preconditioner_[j];
       if (!fit_intercept_) mean += scaled_[j] * loss->centre[j].hi;
     }
     loss->curvature(scaled_.data(), out);
     for (Index j = 0; j < d_; ++j) {
-      out[j] = unit_[j] * (out[j] + (mean * loss->centre[j].hi) +
-                           (penalty.size[j] / loss->weight * scaled_[j]));
+      out[j] = preconditioner_[j] * (out[j] + (mean * loss->centre[j].hi) +
+                                     (penalty.size[j] / loss->weight * scaled_[j]));
     }
   }
 
-  // Sets the intercept and the error from exact residuals, and returns the equations' own residual.
-  std::vector<double> measure(Index target, Solution& solution) {
-    const auto from_shift = [&](Index j) { return centre(j) - DD{exact_.shift[j]}; };
+  // Takes the residuals in double-double. Sets the solution's at_centre and error from them, and
+  // returns the downhill gradient, which is the right side of the next solve.
+  std::vector<double> exact_gradient(Index target, Solution& solution) {
+    const auto centre_less_shift = [&](Index j) { return centre(j) - DD{exact_scaling_.shift[j]}; };
     Matrix<DD> residual(1, 1 + data_.columns());
-    residual[0][0] = -from_shift(d_ + target);
+    residual[0][0] = -centre_less_shift(d_ + target);
     residual[0][1 + d_ + target] = {1};
     for (Index j = 0; j < d_; ++j) {
       const DD coef = times_two_to(solution.coef[j], -penalty.excess[j]);
-      residual[0][0] += coef * from_shift(j);
+      residual[0][0] += coef * centre_less_shift(j);
       residual[0][1 + j] = -coef;
     }
     const Matrix<DD> products =
-        residual_products(data_, exact_, residual, Precision::float64, job_);
+        residual_products(data_, exact_scaling_, residual, Precision::float64, job_);
     const DD* sums = products[0];
     const double mean = fit_intercept_ ? sums[0].hi / loss->weight : 0;
     solution.at_centre = centre(d_ + target) + DD{mean};
@@ -115,8 +123,8 @@ class IterativeEquations {
     std::vector<double> gradient(d_);
     for (Index j = 0; j < d_; ++j) {
       const DD slope =
-          sums[1 + j] - (from_shift(j) * sums[0]) - (DD{penalty.size[j]} * solution.coef[j]);
-      gradient[j] = slope.hi / loss->weight * unit_[j];
+          sums[1 + j] - (centre_less_shift(j) * sums[0]) - (DD{penalty.size[j]} * solution.coef[j]);
+      gradient[j] = slope.hi / loss->weight * preconditioner_[j];
     }
     return gradient;
   }
@@ -125,17 +133,18 @@ class IterativeEquations {
   Job& job_;
   Index d_;
   bool fit_intercept_;
-  Scaling exact_;
-  std::vector<double> unit_;
+  Scaling exact_scaling_;
+  std::vector<double> preconditioner_;
   std::vector<double> scaled_;
 };
 
 }  // namespace
 
-LeastSquaresFit fit_iteratively(const Dataset& data, const LeastSquaresOptions& options, Job& job) {
+LeastSquaresFit fit_by_conjugate_gradients(const Dataset& data, const LeastSquaresOptions& options,
+                                           Job& job) {
   const Index d = data.X.cols();
   require_memory(30 * sizeof(DD) * real(d), "the iterative solver");
-  IterativeEquations equations(data, options, job);
+  ImplicitEquations equations(data, options, job);
   const SquaredLoss& loss = *equations.loss;
   LeastSquaresFit fit;
   fit.has_constant = options.fit_intercept || data.X.has_every_level_of_a_factor();
@@ -144,7 +153,7 @@ LeastSquaresFit fit_iteratively(const Dataset& data, const LeastSquaresOptions& 
     fit.has_constant = fit.has_constant || (loss.deviation[j] == 0 && loss.centre[j].hi != 0);
   }
   for (Index t = 0; t < data.y.cols(); ++t) {
-    const IterativeEquations::Solution solution = equations.solve(t);
+    const ImplicitEquations::Solution solution = equations.solve(t);
     const auto coef_of = [&](Index j) {
       const double effect = std::abs(solution.coef[j].hi) * loss.deviation[j];
       const bool matters =
@@ -166,9 +175,9 @@ LeastSquaresFit fit_iteratively(const Dataset& data, const LeastSquaresOptions& 
     }
   }
   fit.n_samples = loss.rows;
-  const Index freedom = loss.rows - (options.fit_intercept ? 1 : 0);
-  fit.rank = std::min(freedom, d - length(fit.dependent_columns));
-  fit.degrees_of_freedom = freedom - fit.rank;
+  const Index free_rows = loss.rows - (options.fit_intercept ? 1 : 0);
+  fit.rank = std::min(free_rows, d - length(fit.dependent_columns));
+  fit.degrees_of_freedom = free_rows - fit.rank;
   fit.condition =
       fit.rank < d ? kInfinity : std::sqrt(equations.solver.largest / equations.solver.smallest);
   fit.iterations = std::max<Index>(1, equations.solver.steps);
