@@ -292,7 +292,7 @@ void logistic_regression_finds_the_shares(const std::vector<int>& at_zero,
       reciprocals += 1.0 / (copies * counts[k]);
     }
   }
-  CHECK(is_close(fit.log_likelihood, log_likelihood, 1e-12));
+  CHECK(is_close(fit.log_likelihood[0], log_likelihood, 1e-12));
   if (classes == 2) {
     CHECK(is_close(fit.coef_stderr[0], std::sqrt(reciprocals), 1e-8));  // Woolf's formula
   } else {

@@ -84,8 +84,8 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool fl
     out["effects"] = effects;
     out["r2_within"] = mean(fit.r2_within);
   }
-  set_warning(out, fit.warning);
-  if (!fit.accuracy_warning.empty()) out["accuracy_warning"] = fit.accuracy_warning;
+  for (const Warning& each : fit.warnings)
+    out[each.kind == WarningKind::accuracy ? "accuracy_warning" : "warning"] = each.message;
   return out;
 }
 

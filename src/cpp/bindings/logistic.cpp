@@ -22,7 +22,7 @@ py::dict to_dict(LogisticFit& fit, const LogisticOptions& options) {
   out["intercept_stderr"] = per_target(fit.intercept_stderr, flat);
   out["_root"] = handed_over(fit.uncertainty.root, std::array<py::ssize_t, 3>{1, height, width});
   out["_negative_rows"] = fit.uncertainty.negative_rows;
-  out["log_likelihood"] = fit.log_likelihood;
+  out["log_likelihood"] = fit.log_likelihood[0];
   out["null_log_likelihood"] = fit.null_log_likelihood;
   out["_weight"] = fit.weight;
   out["in_sample_error"] = fit.in_sample_error;
@@ -37,8 +37,8 @@ py::dict to_dict(LogisticFit& fit, const LogisticOptions& options) {
   out["lags"] = fit.lags;
   out["alpha"] = options.alpha;
   out["fit_intercept"] = options.fit_intercept;
-  set_warning(out, fit.warning);
-  if (!fit.rank_warning.empty()) out["rank_warning"] = fit.rank_warning;
+  for (const Warning& each : fit.warnings)
+    out[each.kind == WarningKind::rank ? "rank_warning" : "warning"] = each.message;
   return out;
 }
 

@@ -66,7 +66,7 @@ ClassifierFit stacked(const std::vector<ClassifierFit>& fits) {
     all.in_sample_error += fit->in_sample_error;
     all.n_updates = std::max(all.n_updates, fit->n_updates);
     all.converged = all.converged && fit->converged;
-    if (all.warning.empty()) all.warning = fit->warning;
+    if (all.warnings.empty()) static_cast<Warnings&>(all) = *fit;
   }
   all.in_sample_error /= static_cast<double>(fits.size());
   return all;

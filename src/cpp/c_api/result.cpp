@@ -79,7 +79,7 @@ void describe(Details& to, const LassoCvFit& fit) {
 
 void describe(Details& to, const LogisticFit& fit) {
   describe_errors(to, fit);
-  to.log_likelihood = {&fit.log_likelihood, 1};
+  to.log_likelihood = lent(fit.log_likelihood);
   to.separated = fit.separated ? 1 : 0;
   to.separating_columns = lent(fit.separating_columns);
   to.null_log_likelihood = fit.null_log_likelihood;
@@ -141,18 +141,6 @@ void summarise(linregc_fit& to, const ClassifierFit& fit) {
   to.best_update = fit.best_update;
 }
 
-std::string joined(const std::string& first, const std::string& second) {
-  return first + (first.empty() || second.empty() ? "" : ". ") + second;
-}
-
-std::string warning_of(const LeastSquaresFit& fit) {
-  return joined(fit.warning, fit.accuracy_warning);
-}
-std::string warning_of(const LogisticFit& fit) { return joined(fit.warning, fit.rank_warning); }
-std::string warning_of(const LassoFit& /*fit*/) { return {}; }
-std::string warning_of(const GradientDescentFit& fit) { return fit.warning; }
-std::string warning_of(const ClassifierFit& fit) { return fit.warning; }
-
 }  // namespace
 
 Result::Result(linregc_fit* fit) : given_(required("fit", fit)) {
@@ -164,7 +152,7 @@ Result::Result(linregc_fit* fit) : given_(required("fit", fit)) {
 
 template <class Fit>
 std::string Result::store(Fit fit) {
-  std::string warning = warning_of(fit);
+  std::string warning = fit.warning;
   const auto kept = std::make_shared<const Fit>(std::move(fit));
   if (whole_.details != nullptr) {
     auto details = std::make_unique<Details>();

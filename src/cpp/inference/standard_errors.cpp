@@ -127,6 +127,9 @@ Uncertainty unit_uncertainty(const NormalEquations& equations, Job& job) {
 }
 
 void leave_out_standard_errors(LeastSquaresFit& fit) {
+  fit.observations = real(fit.n_samples);
+  fit.parameters = fit.n_samples - fit.degrees_of_freedom;
+  fit.test_degrees_of_freedom = real(fit.degrees_of_freedom);
   fit.coef_stderr.assign(fit.coef.size(), kNaN);
   fit.vif.assign(fit.features(), kNaN);
   fit.intercept_stderr.assign(fit.targets(), kNaN);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "linregc/common.hpp"
+#include "linregc/warnings.hpp"
 
 namespace linregc {
 
@@ -50,7 +51,7 @@ struct PocketOptions : ClassifierOptions {
   Index refine = 0;
 };
 
-struct ClassifierFit : LinearModel {
+struct ClassifierFit : LinearModel, Warnings {
   std::array<double, 2> classes{};  // ascending; the second is predicted where the score is above 0
   double in_sample_error = 0;       // the share of rows misclassified
   Index n_samples = 0;
@@ -58,7 +59,6 @@ struct ClassifierFit : LinearModel {
   Index best_update = 0;   // the update whose weights were kept: for PLA, the last
   bool converged = false;  // no row is misclassified
   History history;         // of PLA's path
-  std::string warning;     // empty, unless PLA reached a limit
 };
 
 // Returns the last weights.

@@ -27,14 +27,13 @@ struct GradientDescentOptions : RegressionOptions {
 
 enum class StopReason : std::uint8_t { converged, loss_threshold, max_epochs };
 
-struct GradientDescentFit : LinearModel {
+struct GradientDescentFit : LinearModel, Warnings {
   double in_sample_error = 0;  // the weighted mean of r^2, over rows and targets
   Index n_samples = 0;         // rows of positive weight
   Index n_epochs = 0;          // updates made
   StopReason stop_reason = StopReason::converged;
   double learning_rate = 0;  // as given, or as chosen for the standardised columns
   History history;
-  std::string warning;  // empty, unless the epochs ran out
 };
 
 // Throws DivergenceError, which names the largest stable rate, for a rate above it.

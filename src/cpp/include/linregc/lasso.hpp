@@ -20,7 +20,7 @@ struct NetOptions {
 struct LassoOptions : RegressionOptions, NetOptions {};
 
 // Its models are those of y's targets, or for a path those of each alpha.
-struct LassoFit : LinearModel {
+struct LassoFit : LinearModel, Warnings {
   std::vector<double> alphas;
   std::vector<double> in_sample_error;  // for each model: the weighted mean squared residual
   std::vector<double> r2;

@@ -5,6 +5,7 @@
 #include "linregc/accumulator.hpp"
 #include "linregc/classifiers.hpp"
 #include "linregc/common.hpp"
+#include "linregc/estimates.hpp"
 #include "linregc/gradient_descent.hpp"
 #include "linregc/inference.hpp"
 #include "linregc/lasso.hpp"
@@ -13,3 +14,4 @@
 #include "linregc/many_fits.hpp"
 #include "linregc/predict.hpp"
 #include "linregc/table.hpp"
+#include "linregc/warnings.hpp"

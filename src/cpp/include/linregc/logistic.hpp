@@ -5,45 +5,29 @@
 #pragma once
 
 #include <functional>
-#include <string>
 #include <vector>
 
 #include "linregc/least_squares.hpp"
 
 namespace linregc {
 
-// A weight of k counts as k rows.
-struct LogisticOptions : RegressionOptions {
+// A weight of k counts as k rows. The covariance cannot be hc2 or hc3.
+struct LogisticOptions : RegressionOptions, ErrorOptions {
   std::vector<double> class_weight;  // optional, one for each class
   bool balanced = false;             // in its place, give every class the same total weight
-  // As for least squares, but without hc2 and hc3.
-  Covariance covariance = Covariance::classical;
-  Index lags = -1;
-  std::vector<const Index*> cluster;
 };
 
-struct LogisticFit : LinearModel {
-  // NaN for ridge, for a dependent column, and for one that separates.
-  std::vector<double> coef_stderr;
-  std::vector<double> intercept_stderr;
-  // Of each target's intercept and coefficients in turn, as if they were those of a single target.
-  Uncertainty uncertainty;
-  double log_likelihood = 0;
+// Its uncertainty is that of each target's intercept and coefficients in turn, as if they were
+// those of a single target. A column that separates has no standard error.
+struct LogisticFit : Estimates {
   double null_log_likelihood = 0;  // of the classes' shares alone
   double weight = 0;               // of all the rows
   double in_sample_error = 0;      // the share of it that is misclassified
-  Index n_samples = 0;             // rows of positive weight
-  Index parameters = 0;            // that are free
   Index n_iterations = 0;
   bool converged = false;
-  std::vector<Index> dependent_columns;
   // Whether no finite optimum exists, and the columns whose coefficients then have no limit.
   bool separated = false;
   std::vector<Index> separating_columns;
-  std::vector<Index> clusters;
-  Index lags = 0;
-  std::string warning;       // empty, unless it has not converged
-  std::string rank_warning;  // empty, unless alpha is 0 and columns are dependent
 };
 
 LINREGC_API LogisticFit logistic(const MatrixView& X, const MatrixView& y,

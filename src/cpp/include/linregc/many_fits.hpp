@@ -101,10 +101,9 @@ struct ManyFits {
   double* sigma = nullptr;             // fits x targets
 };
 
-struct ManyFitsSummary {
+struct ManyFitsSummary : Warnings {
   Index too_short = 0;       // fits that are NaN
   Index rank_deficient = 0;  // fits of least norm
-  std::string warning;       // empty, unless there is something to say of those
 };
 
 // Makes groups.count() fits, in the order of groups.keys().

@@ -281,8 +281,8 @@ void Absorbed::add_effects(LeastSquaresFit& fit, Job& job) const {
   }
   if (!std::all_of(columns_.begin(), columns_.end(),
                    [](const Column& each) { return each.converged; }))
-    fit.accuracy_warning =
-        "the absorbed effects did not converge; the weights may be too far apart";
+    fit.warn(WarningKind::accuracy,
+             "the absorbed effects did not converge; the weights may be too far apart");
 }
 
 }  // namespace linregc

@@ -52,9 +52,10 @@ GradientDescentFit gradient_descent(const MatrixView& X, const MatrixView& y,
   require_representable(fit, X);
   fit.n_samples = problem.loss->rows;
   if (fit.stop_reason == StopReason::max_epochs) {
-    fit.warning = "gradient descent did not converge in " + std::to_string(fit.n_epochs) +
-                  " epochs; raise max_epochs, or use " +
-                  (rate ? "the automatic learning_rate" : "least_squares");
+    fit.warn(WarningKind::convergence,
+             "gradient descent did not converge in " + std::to_string(fit.n_epochs) +
+                 " epochs; raise max_epochs, or use " +
+                 (rate ? "the automatic learning_rate" : "least_squares"));
   }
   job.finish();
   return fit;

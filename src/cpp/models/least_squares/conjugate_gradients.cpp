@@ -169,9 +169,10 @@ LeastSquaresFit fit_by_conjugate_gradients(const Dataset& data, const LeastSquar
                                                                 ? square(loss.deviation[d + t])
                                                                 : equations.mean_square(d + t)));
     if (!solution.converged) {
-      fit.accuracy_warning =
+      fit.warn(
+          WarningKind::accuracy,
           "the iterative solver stopped short of 10 digits, as X's columns are nearly dependent; "
-          "raise alpha";
+          "raise alpha");
     }
   }
   fit.n_samples = loss.rows;

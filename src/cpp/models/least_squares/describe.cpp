@@ -61,11 +61,11 @@ void fill_estimates(const NormalEquations& equations, const std::vector<ColumnFi
 
 void warn_if_inaccurate(const NormalEquations& equations, LeastSquaresFit& fit) {
   if (equations.error <= kOnePassWarning) return;
-  fit.accuracy_warning =
-      "X has a condition number of about " +
-      format_number(equations.spectrum.largest / equations.spectrum.smallest, 2) +
-      ", so one pass cannot vouch for 6 digits; drop a nearly dependent column, or use "
-      "least_squares";
+  fit.warn(WarningKind::accuracy,
+           "X has a condition number of about " +
+               format_number(equations.spectrum.largest / equations.spectrum.smallest, 2) +
+               ", so one pass cannot vouch for 6 digits; drop a nearly dependent column, or use "
+               "least_squares");
 }
 
 // A ridge solution has no part in the null space of X. Where alpha is too small to keep rounding
@@ -165,19 +165,21 @@ void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
   const Index fitted = fit.features() - length(fit.base_columns);
   if (options.alpha > 0 || options.positive || fit.rank == fitted) return;
   if (fit.dependent_columns.empty()) {
-    fit.warning = "X has too few rows for its columns; returning the solution of least norm";
+    fit.warn(WarningKind::rank,
+             "X has too few rows for its columns; returning the solution of least norm");
     return;
   }
   const bool alone = fit.dependent_columns.size() == 1;
   const bool absorbs = !options.absorb.empty();
   const char* lone_cause = options.fit_intercept ? " is constant" : " is all zero";
   if (absorbs) lone_cause = " is explained by the absorbed factors";
-  fit.warning = "X has rank " + std::to_string(fit.rank) + ", not " + std::to_string(fitted) +
-                ": " + describe_columns(X, fit.dependent_columns) +
-                (alone ? lone_cause : " are linearly dependent") +
-                (absorbs && !alone ? ", given the absorbed factors" : "") +
-                (fit.n_samples <= fitted ? " (there are too few rows)" : "") +
-                "; returning the solution of least norm that fits y";
+  fit.warn(WarningKind::rank, "X has rank " + std::to_string(fit.rank) + ", not " +
+                                  std::to_string(fitted) + ": " +
+                                  describe_columns(X, fit.dependent_columns) +
+                                  (alone ? lone_cause : " are linearly dependent") +
+                                  (absorbs && !alone ? ", given the absorbed factors" : "") +
+                                  (fit.n_samples <= fitted ? " (there are too few rows)" : "") +
+                                  "; returning the solution of least norm that fits y");
 }
 
 }  // namespace linregc

@@ -46,6 +46,9 @@ LeastSquaresFit fit_related_rows(const Dataset& all, bool skips_rows, LeastSquar
   }
   fit.clusters = grouping.cluster_counts;
   fit.clusters.resize(options.cluster.size());
+  if (!fit.clusters.empty())
+    fit.test_degrees_of_freedom =
+        real(*std::min_element(fit.clusters.begin(), fit.clusters.end()) - 1);
   fit.lags = options.lags;
   return fit;
 }

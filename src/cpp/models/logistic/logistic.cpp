@@ -75,23 +75,27 @@ std::optional<Parameters> start_from_sample(const Dataset& data, const Objective
 
 void add_warnings(const Problem& problem, LogisticFit& fit) {
   if (!fit.dependent_columns.empty()) {
-    fit.rank_warning =
-        "in X, " + describe_columns(problem.names, fit.dependent_columns) +
-        (fit.dependent_columns.size() == 1 ? " is constant" : " are linearly dependent") +
-        "; returning the solution of least norm";
+    fit.warn(WarningKind::rank,
+             "in X, " + describe_columns(problem.names, fit.dependent_columns) +
+                 (fit.dependent_columns.size() == 1 ? " is constant" : " are linearly dependent") +
+                 "; returning the solution of least norm");
   }
   if (fit.separated) {
-    fit.warning =
+    fit.warn(
+        WarningKind::separation,
         (fit.separating_columns.empty() ? "X"
                                         : describe_columns(problem.names, fit.separating_columns)) +
-        " can tell " +
-        (fit.in_sample_error == 0 && fit.log_likelihood > -1e-6 * fit.weight ? "the"
-                                                                             : "some rows'") +
-        " classes for certain, so the likelihood has no maximum and those coefficients no limit; "
-        "pass alpha > 0, or merge rare levels";
+            " can tell " +
+            (fit.in_sample_error == 0 && fit.log_likelihood[0] > -1e-6 * fit.weight
+                 ? "the"
+                 : "some rows'") +
+            " classes for certain, so the likelihood has no maximum and those coefficients no "
+            "limit; "
+            "pass alpha > 0, or merge rare levels");
   } else if (!fit.converged) {
-    fit.warning = "Newton's method did not converge in " + std::to_string(fit.n_iterations) +
-                  " steps; pass a larger alpha";
+    fit.warn(WarningKind::convergence, "Newton's method did not converge in " +
+                                           std::to_string(fit.n_iterations) +
+                                           " steps; pass a larger alpha");
   }
 }
 
@@ -153,7 +157,10 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   fit.n_iterations = result.steps;
   fit.parameters = objective.size();
   fit.weight = times_two_to(weight, units);
-  fit.log_likelihood = -times_two_to(result.point.loss, units);
+  fit.log_likelihood = {-times_two_to(result.point.loss, units)};
+  fit.observations = fit.weight;
+  fit.degrees_of_freedom = std::max<Index>(0, fit.n_samples - fit.parameters);
+  fit.test_degrees_of_freedom = kInfinity;
   fit.null_log_likelihood = -times_two_to(null_loss, units);
   fit.in_sample_error = result.point.mistakes / weight;
   add_coefficients(objective, result.point.coef, problem.rank.get(), penalty.excess, fit, job);

@@ -174,7 +174,7 @@ void FitTable::write(Index fit, LeastSquaresFit result) {
     if (error == 0) error = least[at];
   }
   if (result.rank < data.X.cols()) ++rank_deficient_;
-  if (is_past_cross_products(data.X) && !result.accuracy_warning.empty()) ++unconverged_;
+  if (is_past_cross_products(data.X) && result.has_warning(WarningKind::accuracy)) ++unconverged_;
   copy_to(out_.coef, fit, result.coef);
   copy_to(out_.intercept, fit, result.intercept);
   copy_to(out_.coef_stderr, fit, result.coef_stderr);
@@ -256,11 +256,14 @@ Moments FitTable::moments_of(const RowList& list) {
 
 ManyFitsSummary FitTable::finish(Index fits, const char* what, bool short_fits_are_news) {
   if (skipped_a_row) require_usable_values(data, job, missing_ == Missing::drop);
-  ManyFitsSummary summary{too_short_, rank_deficient_, {}};
+  ManyFitsSummary summary;
+  summary.too_short = too_short_;
+  summary.rank_deficient = rank_deficient_;
+  std::string message;
   const auto mention = [&](Index count, const std::string& fate) {
     if (count == 0) return;
-    summary.warning += summary.warning.empty() ? "of " + count_of(fits, what) + ", " : "; ";
-    summary.warning += std::to_string(count) + fate;
+    message += message.empty() ? "of " + count_of(fits, what) + ", " : "; ";
+    message += std::to_string(count) + fate;
   };
   if (regression_.alpha == 0)
     mention(summary.rank_deficient,
@@ -272,6 +275,7 @@ ManyFitsSummary FitTable::finish(Index fits, const char* what, bool short_fits_a
     mention(summary.too_short,
             " had fewer than " + count_of(min_rows, "usable row") + " and got NaN (see n_samples)");
   job.finish();
+  if (!message.empty()) summary.warn(WarningKind::rank, message);
   return summary;
 }
 

@@ -277,10 +277,11 @@ EpochFits perceptron_by_epochs(const MatrixView& X, const MatrixView& y, Index c
     const bool is_cut_short =
         options.tol ? !epochs.has_settled(learners[k]) : learners[k].updates == options.max_updates;
     if (is_cut_short && !found.fits[k].converged)
-      found.fits[k].warning = "the perceptron reached its limit after " +
-                              std::to_string(learners[k].epochs) + " epochs and " +
-                              std::to_string(learners[k].updates) +
-                              " updates; raise the limit to improve the fit";
+      found.fits[k].warn(WarningKind::convergence,
+                         "the perceptron reached its limit after " +
+                             std::to_string(learners[k].epochs) + " epochs and " +
+                             std::to_string(learners[k].updates) +
+                             " updates; raise the limit to improve the fit");
   }
   job.finish();
   return found;

@@ -25,10 +25,11 @@ ClassifierFit perceptron(const MatrixView& X, const MatrixView& y,
   fit.n_updates = fit.best_update = path.updates();
   if (!fit.converged) {
     const char* const limit = path.updates() == options.max_updates ? "max_updates" : "max_epochs";
-    fit.warning = "the perceptron reached " + std::string(limit) + " after " +
-                  std::to_string(path.updates()) + " updates, with " + std::to_string(errors) +
-                  " of " + std::to_string(fit.n_samples) +
-                  " rows misclassified; if no line separates the classes, use pocket";
+    fit.warn(WarningKind::convergence,
+             "the perceptron reached " + std::string(limit) + " after " +
+                 std::to_string(path.updates()) + " updates, with " + std::to_string(errors) +
+                 " of " + std::to_string(fit.n_samples) +
+                 " rows misclassified; if no line separates the classes, use pocket");
   }
   job.finish();
   return fit;
