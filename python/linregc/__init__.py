@@ -5,11 +5,12 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from . import _runtime
+from . import _old_pickles, _runtime
 from ._linregc import DivergenceError, __version__
 from ._models.base.classifier import ClassifierFit
 from ._models.base.estimates import WaldTest
 from ._models.base.fit import Fit, RegressionFit
+from ._models.base.summary import Summary
 from ._models.iterative.gradient_descent import GradientDescentFit, gradient_descent
 from ._models.iterative.history import History
 from ._models.iterative.perceptron import PerceptronFit, perceptron
@@ -52,6 +53,7 @@ __all__ = [
     "RidgeCVFit",
     "RollingFits",
     "SeparationWarning",
+    "Summary",
     "WaldTest",
     "__version__",
     "gradient_descent",
@@ -74,6 +76,7 @@ __all__ = [
 for _name in __all__:
     if isinstance(globals()[_name], type):
         globals()[_name].__module__ = __name__
+_old_pickles.register()
 
 
 def __getattr__(name: str) -> Any:

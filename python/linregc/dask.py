@@ -219,9 +219,7 @@ def _survey_partition(
 ) -> tuple[Accumulator, Any]:
     """The moments of its features, and its classes."""
     with _in_partition(number):
-        data = _input.training_data(
-            **arguments, missing=missing, are_labels=True, many_classes=True, is_chunk=True
-        )
+        data = _input.training_data(**arguments, missing=missing, target="classes", rows="chunk")
         return Accumulator()._update(data, threads), data.classes
 
 

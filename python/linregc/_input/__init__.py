@@ -1,8 +1,9 @@
 """Reads what callers hold, in the forms that the core takes. It knows no model."""
 
+from .arguments import REQUIRED, require_given, second_argument
 from .containers.tables import array, dense, positions, require_aligned, table, target_positions
 from .fitted import Inputs
-from .training import REQUIRED, TrainingData, require_given, second_argument, training_data
+from .training import TrainingData, training_data
 
 __all__ = [
     "REQUIRED",

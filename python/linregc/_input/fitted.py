@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import training
+from . import arguments
 from .containers import columns, frames, tables
 from .containers.columns import Categories
 from .containers.views import Column, Indices, Parts, Table
@@ -16,7 +16,7 @@ from .features.schema import Categorical, Schema
 from .formulas.evaluation import Refusal, require_none_refused
 from .formulas.formula import Formula, absorbed_factors, target_argument
 from .grouping import labels, related
-from .training import NO_ROWS
+from .rows import NO_ROWS, missing_rows, union
 
 
 class Inputs(NamedTuple):
@@ -44,7 +44,7 @@ class Inputs(NamedTuple):
         """The features of X, and the rows where a factor has a null or an unseen level."""
         features, unknown, refusals = self._read(X, allows_missing)
         if refusals:
-            require_none_refused(refusals, training.missing_rows([features], [], [unknown]))
+            require_none_refused(refusals, missing_rows([features], [], [unknown]))
         return features, unknown
 
     def _read(self, X: Any, allows_missing: bool) -> tuple[Table, Indices, list[Refusal]]:
@@ -60,14 +60,14 @@ class Inputs(NamedTuple):
             unseen.append(_rows_without_level(factor, column, rows, allows_missing))
             parts.append(factor.dummies(column))
         width = features.cols + sum(len(factor.levels) for factor in self.absorbed)
-        return Table(Parts(parts, (rows, width))), training.missing_rows([], [], unseen), refusals
+        return Table(Parts(parts, (rows, width))), union(*unseen), refusals
 
     def _absorbed_columns(self, X: Any, rows: int) -> list[Categories]:
         names = [factor.name for factor in self.absorbed]
         frame, formula = frames.open_frame(X, "X"), self.formula
         if self.absorbed_keys is not None:
-            given = training.named_columns(frame, {"absorb": self.absorbed_keys})[0]["absorb"]
-            found = list(map(related.native_column, training.key_columns_of(given, "absorb", X)))
+            given = arguments.named_columns(frame, {"absorb": self.absorbed_keys})[0]["absorb"]
+            found = list(map(related.native_column, arguments.key_columns_of(given, "absorb", X)))
         elif frame is not None and formula and formula.absorbed.terms:
             variables = formula.absorbed.apply(frame)[0]
             return list(absorbed_factors(formula.absorbed, variables).values())
@@ -111,7 +111,7 @@ class Inputs(NamedTuple):
             sources[name] = found = columns.categories(column)
             rows = _rows_without_level(self.schema.factors[name], found, frame.rows, allows_missing)
             unknown += [rows] if len(rows) else []
-        bad_rows = training.missing_rows([], [], unknown) if unknown else NO_ROWS
+        bad_rows = union(*unknown) if unknown else NO_ROWS
         return self.schema.table(sources, frame.rows), bad_rows, refusals
 
     def targets(self, y: Any, keep_missing: bool = False) -> Table:
@@ -130,11 +130,11 @@ class Inputs(NamedTuple):
 
         A formula computes y from X, unless y holds the values. `unweighted` rows are skipped.
         """
-        drops = training.is_chosen(missing, "drop")
+        drops = arguments.is_chosen(missing, "drop")
         tables.require_aligned(X=X, y=y)
         frame = frames.open_frame(X, "X")
         are_labels, formula = self.classes is not None, self.formula
-        given, named = training.named_columns(frame, {"y": y}, are_labels)
+        given, named = arguments.named_columns(frame, {"y": y}, are_labels)
         if formula and frame and (y is None or named == set(formula.targets.columns)):
             y = target_argument(formula.targets.apply(frame)[0], are_labels)
         elif y is None and not formula:
@@ -147,12 +147,12 @@ class Inputs(NamedTuple):
             targets = self.targets(y, drops)
             if drops:
                 tables.require_same_rows(features.rows, y=targets.rows)
-                skipped = training.missing_rows([features, targets], [], others)
+                skipped = missing_rows([features, targets], [], others)
         else:
             column = labels.column_of(y)
             if drops:
                 tables.require_same_rows(features.rows, y=len(column))
-                skipped = training.missing_rows([features], [column], others)
+                skipped = missing_rows([features], [column], others)
             targets = labels.read(column, skipped, self.classes)[1]
         require_none_refused(refusals, skipped)
         return tables.skipping(features, skipped), tables.skipping(targets, skipped)
@@ -175,7 +175,7 @@ def weights_in(X: Any, sample_weight: Any) -> Any:
     """The weights, which may be the name of a column of X."""
     if not isinstance(sample_weight, str):
         return sample_weight
-    named = training.named_columns(frames.open_frame(X, "X"), {"sample_weight": sample_weight})
+    named = arguments.named_columns(frames.open_frame(X, "X"), {"sample_weight": sample_weight})
     return named[0]["sample_weight"]
 
 

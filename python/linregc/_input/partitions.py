@@ -12,7 +12,7 @@ import numpy as np
 from dask.base import is_dask_collection
 from dask.delayed import delayed
 
-from . import training
+from .arguments import named_columns
 from .containers import frames, tables
 from .formulas import reading
 from .formulas.formula import Formula
@@ -65,7 +65,7 @@ def _named(given: list[str], rows: tuple[Any, ...], names: dict[str, Any]) -> di
 def _formula_and_columns(text: str, data: Any, sample_weight: Any) -> tuple[Formula, Any]:
     """The caller's names are looked up here, as a worker cannot see them."""
     frame = frames.open_frame(data._meta, "y")
-    taken = training.named_columns(frame, {"sample_weight": sample_weight})[1]
+    taken = named_columns(frame, {"sample_weight": sample_weight})[1]
     formula = reading.read(text, frame, taken)
     return formula, only(data, {*formula.columns, *taken})
 

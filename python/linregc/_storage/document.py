@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import files, formula, formula_text
-from .fields import Damaged
-
-VERSION = 3
+from .fields import VERSION, Damaged
 
 
 def write(path: str | os.PathLike[str], kind: str, body: dict[str, Any]) -> None:

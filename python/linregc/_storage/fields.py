@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+VERSION = 3  # of saved files and of pickles
+
 # The length of each named axis, as the fields so far have fixed it. None: there is no such axis.
 Sizes = dict[str, int | None]
 

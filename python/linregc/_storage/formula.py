@@ -13,6 +13,7 @@ from .._input.formulas import limits
 from .._input.formulas.formula import Formula, Side, Variable
 from .._input.formulas.functions import FUNCTIONS
 from .._input.formulas.tree import Call, Column, Constant, Node
+from . import pickled_trees
 from .fields import Damaged, require
 
 _UNITS = ("W", "D", "h", "m", "s", "ms", "us", "ns")
@@ -24,18 +25,23 @@ class Unsaveable(ValueError):
     """It holds something that only the caller's Python can give a meaning."""
 
 
-def write(formula: Formula) -> dict[str, Any]:
-    sides = {key: _write_side(side) for key, side in zip(_SIDES, formula.sides, strict=True)}
+def write(formula: Formula, is_pickle: bool = False) -> dict[str, Any]:
+    sides = {
+        key: _write_side(side, is_pickle) for key, side in zip(_SIDES, formula.sides, strict=True)
+    }
     return {"formula": formula.text, "intercept": formula.has_intercept, **sides}
 
 
-def _write_side(side: Side) -> dict[str, Any]:
+def _write_side(side: Side, is_pickle: bool) -> dict[str, Any]:
     variables = {}
     for name, (tree, is_factor, base, levels) in side.variables.items():
         try:
-            variables[name] = {"tree": _write_tree(tree)}
+            variables[name] = {"tree": _write_tree(tree, is_pickle)}
             if is_factor:
-                variables[name] |= {"base": _write_tree(base), "levels": _write_tree(levels)}
+                variables[name] |= {
+                    "base": _write_tree(base, is_pickle),
+                    "levels": _write_tree(levels, is_pickle),
+                }
         except Unsaveable as error:
             raise ValueError(
                 f"cannot save the term {name}, as loading must run no foreign code: {error}; "
@@ -44,7 +50,9 @@ def _write_side(side: Side) -> dict[str, Any]:
     return {"terms": [list(term) for term in side.terms], "variables": variables}
 
 
-def _write_tree(node: Node) -> Any:
+def _write_tree(node: Node, is_pickle: bool) -> Any:
+    if is_pickle:
+        return pickled_trees.write(node)
     if isinstance(node, Column):
         return {"column": node.name}
     if isinstance(node, Constant):
@@ -53,7 +61,7 @@ def _write_tree(node: Node) -> Any:
         called = re.search(r"[\w.]+(?=\()", re.sub(r"\b_\d+\.", "", node.code))
         reason = f"calls {called[0]}, which is not" if called else "has code that is not"
         raise Unsaveable(f"it {reason} among the listed functions")
-    written = [node.function, *map(_write_tree, node.arguments)]
+    written = [node.function, *(_write_tree(each, False) for each in node.arguments)]
     if node.function == "in_zone" and not _is_zone(written[2]):
         raise Unsaveable(f"the time zone {written[2]} has no standard name")
     return written
@@ -81,16 +89,16 @@ def _write_constant(value: Any, zone: Any = None) -> Any:
     return value
 
 
-def read(value: dict[str, Any]) -> Formula:
+def read(value: dict[str, Any], is_pickle: bool = False) -> Formula:
     text, has_intercept = value.get("formula"), value.get("intercept")
     if not (isinstance(text, str) and isinstance(has_intercept, bool)):
         raise Damaged('must have the text "formula", and "intercept" as true or false')
-    targets, features, absorbed = (_read_side(value.get(key)) for key in _SIDES)
+    targets, features, absorbed = (_read_side(value.get(key), is_pickle) for key in _SIDES)
     require(bool(targets.terms), "a formula with a target")
     return Formula(text, targets, features, absorbed, has_intercept)
 
 
-def _read_side(value: Any) -> Side:
+def _read_side(value: Any, is_pickle: bool) -> Side:
     rule = 'a formula whose sides have "terms", and the "variables" that those name'
     require(isinstance(value, dict), rule)
     terms, variables = value.get("terms"), value.get("variables")
@@ -99,16 +107,20 @@ def _read_side(value: Any) -> Side:
         require(isinstance(term, list) and all(isinstance(name, str) for name in term), rule)
         require(len(set(term)) == len(term) > 0, rule)
     require({name for term in terms for name in term} == variables.keys(), rule)
-    return Side(tuple(map(tuple, terms)), {n: _read_variable(v) for n, v in variables.items()})
+    return Side(
+        tuple(map(tuple, terms)), {n: _read_variable(v, is_pickle) for n, v in variables.items()}
+    )
 
 
-def _read_variable(value: Any) -> Variable:
+def _read_variable(value: Any, is_pickle: bool) -> Variable:
     require(isinstance(value, dict), "a formula whose variables are objects")
+    read_tree = pickled_trees.read if is_pickle else _read_tree
+    read_constant = pickled_trees.read if is_pickle else _read_constant
     if value.keys() == {"tree"}:
-        return Variable(_read_tree(value["tree"]))
+        return Variable(read_tree(value["tree"]))
     require(value.keys() == {"tree", "base", "levels"}, "a formula whose variables have a tree")
-    base, levels = _read_constant(value["base"]), _read_constant(value["levels"])
-    return Variable(_read_tree(value["tree"]), True, base, levels)
+    base, levels = read_constant(value["base"]), read_constant(value["levels"])
+    return Variable(read_tree(value["tree"]), True, base, levels)
 
 
 def _read_tree(value: Any, depth: int = 1) -> Node:

@@ -44,6 +44,12 @@ def _side(expanded: Expanded, reader: Reader) -> Side:
     return Side(expanded.terms, variables)
 
 
+def _calls_a_summary(code: ast.expr) -> bool:
+    called = (node.func for node in ast.walk(code) if isinstance(node, ast.Call))
+    names = {getattr(each, "attr", None) or getattr(each, "id", None) for each in called}
+    return not names.isdisjoint(LEARNERS.keys() - spellings.TRANSFORMS.keys())
+
+
 class _Version2Reader(Reader):
     """It knows only the functions that were listed then, and takes any other name for a column."""
 
@@ -55,6 +61,13 @@ class _Version2Reader(Reader):
         if name.startswith("`"):
             return name[1:-1]
         return None if name in self.visible else name
+
+    def listed(self, code: ast.expr) -> Node | None:
+        """A summary was not learnt, so the code around one stays the caller's, to run each time."""
+        is_transform = isinstance(code, ast.Call) and dotted(code.func) in spellings.TRANSFORMS
+        if self._is_pickle and not is_transform and _calls_a_summary(code):
+            return None
+        return super().listed(code)
 
     def function(self, path: str) -> Spelling | None:
         return None

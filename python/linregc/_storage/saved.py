@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, overload
 
 from .fields import Damaged
 
+_Kind = TypeVar("_Kind", bound="Saved")
 _classes: dict[str, type[Saved]] = {}
 
 
@@ -27,6 +28,11 @@ class Saved:
 
         document.write(path, self._kind, self._to_document())
 
+    @classmethod
+    def load(cls: type[_Kind], path: str | os.PathLike[str]) -> _Kind:
+        """As `linregc.load`, but the file must hold one of this class."""
+        return load(path, cls)
+
     def _to_document(self) -> dict[str, Any]:
         raise NotImplementedError
 
@@ -36,13 +42,22 @@ class Saved:
         raise NotImplementedError
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+@overload
+def load(path: str | os.PathLike[str]) -> Any: ...
+@overload
+def load(path: str | os.PathLike[str], kind: type[_Kind]) -> _Kind: ...
+def load(path: str | os.PathLike[str], kind: type[Saved] = Saved) -> Any:
     """Read a fit or an accumulator that its ``save`` method wrote. It runs no foreign code.
+
+    Parameters
+    ----------
+    kind : class, optional
+        What the file must hold, such as `LeastSquaresFit`. Type checkers then know the result.
 
     Raises
     ------
     ValueError
-        If the file is damaged, or comes from a newer linregc.
+        If the file is damaged, holds another kind, or comes from a newer linregc.
 
     Examples
     --------
@@ -55,9 +70,15 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     try:
         contents = document.read(path)
-        kind = contents.get("kind")
-        if not isinstance(kind, str) or kind not in _classes:
-            raise Damaged(f"its kind is {kind!r}")
-        return _classes[kind]._from_document(contents)
+        name = contents.get("kind")
+        if not isinstance(name, str) or name not in _classes:
+            raise Damaged(f"its kind is {name!r}")
+        loaded = _classes[name]._from_document(contents)
     except Damaged as error:
         raise ValueError(f"{os.fspath(path)} is damaged: {error}") from None
+    if not isinstance(loaded, kind):
+        raise ValueError(
+            f"{os.fspath(path)} holds the kind {type(loaded).__name__}, "
+            f"not {kind.__name__}; use linregc.load"
+        )
+    return loaded

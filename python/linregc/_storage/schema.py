@@ -11,7 +11,13 @@ from .fields import Damaged, Field, Sizes, require
 
 
 class Terms(Field):
-    """Null, or a list of terms, each a list of its sources, or a formula that has such terms."""
+    """Null, or a list of terms, each a list of its sources, or a formula that has such terms.
+
+    Only in a pickle may the formula hold the caller's own code.
+    """
+
+    def __init__(self, is_pickle: bool = False) -> None:
+        self.is_pickle = is_pickle
 
     def write(self, value: Schema | None) -> Any:
         if value is None:
@@ -19,18 +25,20 @@ class Terms(Field):
         terms = [[_written(source) for source in term] for term in value.terms]
         if value.formula is None:
             return terms
-        return saved_formula.write(value.formula) | {"terms": terms}
+        return saved_formula.write(value.formula, self.is_pickle) | {"terms": terms}
 
     def read(self, value: Any, sizes: Sizes) -> Any:
         if value is None:
             return None
         formula = None
         if isinstance(value, dict):
-            formula, value = saved_formula.read(value), value.get("terms")
+            formula, value = saved_formula.read(value, self.is_pickle), value.get("terms")
         require(isinstance(value, list) and all(map(_is_list, value)), "null or a list of terms")
         terms = tuple(tuple(map(_source, term)) for term in value)
         count = sum(map(width_of, terms))
-        require(count == sizes.get("features"), "terms that give each of the features")
+        require(
+            self.is_pickle or count == sizes.get("features"), "terms that give each of the features"
+        )
         schema = Schema(terms, formula)
         numeric = (s.names for term in terms for s in term if isinstance(s, Numeric))
         require(all(map(schema.factors.keys().isdisjoint, numeric)), "of one kind for a column")

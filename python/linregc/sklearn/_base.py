@@ -22,6 +22,7 @@ from .._input.containers.views import Floats, Indices
 from .._input.features.schema import Schema
 from .._input.grouping import keys
 from .._models.base.fit import linear_scores
+from .._storage import pickles
 
 Self = TypeVar("Self", bound="Linear")
 WARNINGS: dict[type[Warning], type[Warning] | None] = {
@@ -53,6 +54,15 @@ class Linear(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return pickles.state_of(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        attributes = pickles.attributes_of(state)
+        if pickles.is_unversioned(state):  # version 1 had fewer keywords
+            attributes = vars(type(self)()) | attributes
+        super().__setstate__(attributes)
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep each of the `locals()` of ``__init__`` as the attribute of its name."""

@@ -153,6 +153,11 @@ class Perceptron(_OneVsRest):
 
     _parameter_constraints = constraints_of(linear_model.Perceptron, "random_state")
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "coef_") and not hasattr(self, "t_"):  # as in a pickle of version 1
+            self._columns, self.t_ = np.empty(0), 1.0
+
     def __init__(
         self,
         *,
@@ -263,7 +268,7 @@ class Perceptron(_OneVsRest):
             "columns": self._columns,
         }
         results, self.n_iter_, self._columns = _linregc.perceptron_by_epochs(
-            *data[:3], len(self.classes_), options
+            *data.tables, len(self.classes_), options
         )
         self.t_ += self.n_iter_ * len(y)
         self._keep_all(PerceptronFit, results, data)

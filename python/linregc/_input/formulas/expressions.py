@@ -273,7 +273,7 @@ class _Holes:
         if code.id in spellings.NUMPY_FUNCTIONS:
             return self._object(code.id, getattr(np, code.id))
         if code.id == "I":
-            return self._object(code.id, _unchanged)
+            return self._object(code.id, copy.copy)
         if not callable(self.reader.visible.get(code.id)):
             raise spellings.unknown_function(code.id)
         return self._object(code.id, self.reader.visible[code.id])
@@ -287,10 +287,6 @@ class _Holes:
         is_across_columns = any(each.arg == "axis" for each in code.keywords)
         if name in spellings.ORDERED and not is_across_columns and self.reader.reads_columns(code):
             self.reader.refuse_ordered(name)
-
-
-def _unchanged(value: Any) -> Any:
-    return value
 
 
 def dotted(code: ast.expr) -> str | None:

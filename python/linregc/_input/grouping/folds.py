@@ -31,7 +31,7 @@ def folded_data(
         is_listed = isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0
         are_labels = is_listed and not _are_splits(folds)
     keyed = {"folds": folds if are_labels else None}
-    data = training_data(X, y, sample_weight, missing, alpha, fit_intercept, keyed=keyed)
+    data = training_data(X, y, sample_weight, missing, alpha, fit_intercept, keys=keyed)
     return data, _fold_options(folds, data)
 
 

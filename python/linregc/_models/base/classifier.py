@@ -105,7 +105,7 @@ def fit_classifier(
 ) -> dict[str, Any]:
     """Run one of the core's algorithms, and return the attributes of its fit."""
     fit_intercept = options["fit_intercept"]
-    data = _input.training_data(X, y, None, missing, 0.0, fit_intercept, are_labels=True)
+    data = _input.training_data(X, y, None, missing, 0.0, fit_intercept, target="two classes")
     features, classes = data.features, np.asarray(data.classes)
     init = options["init"]
     if (

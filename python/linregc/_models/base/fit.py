@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
 from ... import _input, _linregc
+from ..._input.arguments import is_chosen
 from ..._input.containers import frames
 from ..._input.containers.views import Floats
 from ..._input.features.schema import Schema
-from ..._input.training import is_chosen
+from ..._storage import old_attributes, pickles
 from ..._storage.fields import Count, Damaged, Fields, Names, Numbers, Record, Sizes
 from ..._storage.saved import Saved
 from ..._storage.schema import Terms, require_named_by
@@ -22,7 +24,14 @@ class Frozen:
     def __init__(self, attributes: dict[str, Any]) -> None:
         object.__setattr__(self, "__dict__", attributes)
 
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        return pickles.state_of(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        attributes = pickles.attributes_of(state)
+        if pickles.is_unversioned(state):
+            declared = {name for cls in type(self).__mro__ for name in inspect.get_annotations(cls)}
+            attributes = old_attributes.completed(attributes, declared)
         for value in attributes.values():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False

@@ -95,7 +95,7 @@ def gradient_descent(
     """
     y = _input.second_argument(X, y, data)
     training = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
-    features, targets, weights = training[:3]
+    features, targets, weights = training.tables
     options = {
         "learning_rate": learning_rate,
         "max_epochs": max_epochs,

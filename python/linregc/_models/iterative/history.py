@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ... import _input, _linregc
 from ..._input.containers import frames
 from ..._input.containers.views import Floats
+from ..._input.features.schema import Schema
 from ..._storage.fields import Damaged, Flag, Numbers, Positions, Record, Sizes
 from ..base.fit import Fit, Predictor
 
@@ -33,6 +34,7 @@ class History(Predictor):
     feature_names: tuple[str, ...] | None
     target_names: tuple[str, ...] | None
     classes: NDArray[Any] | None
+    _schema: Schema | None
 
     def __len__(self) -> int:
         return len(self.coef)

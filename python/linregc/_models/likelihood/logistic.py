@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _input, _linregc, _progress, _warnings
+from ..._input.arguments import is_chosen
 from ..._input.containers.views import Floats
 from ..._input.grouping import related
-from ..._input.training import is_chosen
 from ..._storage.fields import Count, Counts, Damaged, Flag, Numbers, Positions, Sizes, Word
 from ..base.classifier import ClassifierFit
 from ..base.estimates import Estimates, WaldTest, restricted_values
@@ -264,9 +264,8 @@ def logistic(
         missing,
         alpha,
         fit_intercept,
-        are_labels=True,
-        many_classes=True,
-        keyed={"cluster": cluster},
+        target="classes",
+        keys={"cluster": cluster},
     )
     classes = np.asarray(training.classes)
     covariance = covariance.lower() if isinstance(covariance, str) else covariance
@@ -281,7 +280,7 @@ def logistic(
     options |= class_weight_options(class_weight, classes) | related.key_options(training)
     if lags is not None:
         options["lags"] = lags
-    result = _progress.run(_linregc.logistic, progress, *training[:3], options)
+    result = _progress.run(_linregc.logistic, progress, *training.tables, options)
     give_warnings(result)
     kind = covariance if cluster is None else "cluster"
     return LogisticFit(result | training.attributes() | {"classes": classes, "covariance": kind})

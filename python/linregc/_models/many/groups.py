@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _input, _linregc, _progress
-from ..._input import training
+from ..._input import arguments
 from ..._input.containers import frames, tables
 from ..._input.containers.views import Floats
 from ..._input.grouping import key_values, keys
@@ -46,10 +46,10 @@ class GroupedFits(ManyFits, kind="grouped"):
         missing : {"raise", "nan"}
             What to do about a row with a null, among its keys too, or a factor's unseen level.
         """
-        allows_missing = training.is_chosen(missing, "nan")
+        allows_missing = arguments.is_chosen(missing, "nan")
         _input.require_aligned(X=X, groups=groups)
-        named = training.named_columns(frames.open_frame(X, "X"), {"groups": groups})[0]
-        columns = training.key_columns_of(named["groups"], "groups", X)
+        named = arguments.named_columns(frames.open_frame(X, "X"), {"groups": groups})[0]
+        columns = arguments.key_columns_of(named["groups"], "groups", X)
         if len(columns) != len(self._levels):
             raise ValueError(
                 f"groups must have as many columns as in the fit, {len(self._levels)}, "
@@ -130,10 +130,10 @@ def grouped_least_squares(
         missing,
         alpha,
         fit_intercept,
-        keyed={"groups": groups},
-        keeps_rows=True,
+        keys={"groups": groups},
+        rows="all",
     )
-    features, targets, weights = training[:3]
+    features, targets, weights = training.tables
     columns = training.keys.get("groups") or keys.columns_of(groups, "groups")
     integers = keys.plain_integers(columns)
     codes, levels, nulls = (

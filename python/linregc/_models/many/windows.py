@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _input, _linregc, _progress
-from ..._input import training
+from ..._input import arguments
 from ..._input.containers import tables
 from ..._input.containers.views import Floats, Indices
 from ..._input.grouping import key_values, keys, times
@@ -69,7 +69,7 @@ class RollingFits(ManyFits, kind="rolling"):
         missing : {"raise", "nan"}
             What to do about a row with a null or an unseen level.
         """
-        read = self._inputs.features(X, training.is_chosen(missing, "nan"))
+        read = self._inputs.features(X, arguments.is_chosen(missing, "nan"))
         tables.require_same_rows(read[0].rows, **{"the rolling fit": len(self)})
         if hasattr(X, "iloc") and self._index is not None:
             _require_same_order(X.index, as_index(self._index))
@@ -161,9 +161,9 @@ def rolling_least_squares(
     y = _input.second_argument(X, y, data)
     keyed = {"groups": groups, "time": time}
     training = _input.training_data(
-        X, y, sample_weight, missing, alpha, fit_intercept, keyed=keyed, keeps_rows=True
+        X, y, sample_weight, missing, alpha, fit_intercept, keys=keyed, rows="all"
     )
-    features, targets, weights = training[:3]
+    features, targets, weights = training.tables
     lengths = {name: len(columns[0]) for name, columns in training.keys.items()}
     tables.require_same_rows(features.rows, **lengths)
     codes: Indices | None = None

@@ -10,8 +10,9 @@ import numpy as np
 
 from ... import _input, _linregc, _progress
 from ..._input.containers.views import Floats, Table
+from ..._storage import pickles
 from ..._storage.fields import Count, Damaged, Fields, Flag, Names, Numbers, Record, Sizes
-from ..._storage.saved import Saved, load
+from ..._storage.saved import Saved
 from ..._storage.schema import Orders, Terms, require_named_by
 from .lasso import LassoFit, lasso_fit, net_attributes
 from .least_squares_fit import LeastSquaresFit, fit_attributes
@@ -61,13 +62,19 @@ class Accumulator(Saved, kind="accumulator"):
         self._moments = Moments(_linregc.empty_state())
 
     @classmethod
-    def _of(cls, moments: Moments) -> Accumulator:
+    def _holding(cls, moments: Moments) -> Accumulator:
         accumulator = cls()
         accumulator._moments = moments
         return accumulator
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self)._of, (self._moments,)
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = self._moments._asdict()
+        attributes["_schema"] = attributes.pop("schema")
+        return pickles.state_of(attributes)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        attributes = pickles.attributes_of(state)
+        self._moments = Moments(schema=attributes.pop("_schema"), **attributes)
 
     def __repr__(self) -> str:
         return f"Accumulator(n_samples={self.n_samples}, features={int(self._moments.state[1])})"
@@ -108,7 +115,7 @@ class Accumulator(Saved, kind="accumulator"):
         The arguments are those of `least_squares`.
         """
         y = _input.second_argument(X, y, data)
-        training = _input.training_data(X, y, sample_weight, missing, is_chunk=True)
+        training = _input.training_data(X, y, sample_weight, missing, rows="chunk")
         return self._update(training, threads, progress)
 
     def _update(
@@ -120,7 +127,7 @@ class Accumulator(Saved, kind="accumulator"):
             return self._add(chunk, "the chunk")
         self._moments.find_columns(chunk, "the chunk")
         self._moments.require_shape(data)
-        state = _progress.run(_linregc.accumulate, progress, *data[:3], {"threads": threads})
+        state = _progress.run(_linregc.accumulate, progress, *data.tables, {"threads": threads})
         return self._add(chunk._replace(state=state), "the chunk")
 
     def merge(self, other: Accumulator) -> Accumulator:
@@ -132,7 +139,7 @@ class Accumulator(Saved, kind="accumulator"):
     def __add__(self, other: Accumulator) -> Accumulator:
         if not isinstance(other, Accumulator):
             return NotImplemented
-        return self._of(self._moments).merge(other)
+        return self._holding(self._moments).merge(other)
 
     def _add(self, moments: Moments, source: str) -> Accumulator:
         with _lock:
@@ -207,14 +214,6 @@ class Accumulator(Saved, kind="accumulator"):
             fit_intercept = moments.formula.fits_intercept(fit_intercept)
         return moments.with_bases(alpha != 0, fit_intercept), fit_intercept
 
-    @staticmethod
-    def load(path: str | os.PathLike[str]) -> Accumulator:
-        """Read what `save` wrote. A damaged file raises ValueError."""
-        loaded = load(path)
-        if not isinstance(loaded, Accumulator):
-            raise ValueError(f"{os.fspath(path)} holds a fit, not an accumulator; use linregc.load")
-        return loaded
-
     def _to_document(self) -> dict[str, Any]:
         document: dict[str, Any] = Record(self._fields).write(self._moments)
         return document
@@ -240,7 +239,7 @@ class Accumulator(Saved, kind="accumulator"):
         ):
             raise Damaged("its names or its targets do not agree with its state")
         current = _linregc.merge_states(moments.state, _linregc.empty_state())  # in the new layout
-        return cls._of(moments._replace(state=current))
+        return cls._holding(moments._replace(state=current))
 
 
 def fit_and_accumulate(
@@ -260,4 +259,4 @@ def fit_and_accumulate(
     if schema and any(factor.base is not None for factor in schema.factors.values()):
         # A later chunk may bring another base, and the fit's moments lack the present one.
         return fit, Accumulator().update(X, y, sample_weight, threads=options["threads"])
-    return fit, Accumulator._of(Moments.of(state, data))
+    return fit, Accumulator._holding(Moments.of(state, data))

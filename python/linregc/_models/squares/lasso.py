@@ -151,7 +151,7 @@ def _run(
     options: dict[str, Any],
 ) -> dict[str, Any]:
     options = {"alpha": 0.0} | options | {"fit_intercept": data.fit_intercept}
-    result = _progress.run(algorithm, progress, *data[:3], options)
+    result = _progress.run(algorithm, progress, *data.tables, options)
     return (
         result | data.attributes() | net_attributes(options) | {"target_names": data.targets.names}
     )

@@ -76,11 +76,11 @@ def least_squares(
     (array([1.8]), 32.0)
     """
     y = _input.second_argument(X, y, data)
-    keyed = None if cluster is absorb is None else {"cluster": cluster, "absorb": absorb}
+    keyed = None
+    if cluster is not None or absorb is not None or isinstance(X, str):
+        keyed = {"cluster": cluster, "absorb": absorb}
     has_constant = absorb is not None or fit_intercept
-    training = _input.training_data(
-        X, y, sample_weight, missing, alpha, has_constant, keyed=keyed, absorbs=True
-    )
+    training = _input.training_data(X, y, sample_weight, missing, alpha, has_constant, keys=keyed)
     features, targets, weights, schema, n_dropped, _, keys, frame, _, fit_intercept, _ = training
     if isinstance(covariance, str):
         covariance = covariance.lower()

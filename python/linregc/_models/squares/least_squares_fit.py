@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import _input, _linregc, _warnings
-from ..._input import training
+from ..._input import arguments
 from ..._input.containers import frames, tables
 from ..._input.containers.views import Floats
 from ..._input.features.schema import Schema
@@ -78,7 +78,7 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
     has_constant: bool
     rank: int
     dependent_columns: tuple[int, ...]
-    base_columns: tuple[int, ...] = ()  # which older pickles lack
+    base_columns: tuple[int, ...]
     condition: float
     degrees_of_freedom: int
     sigma: float | Floats
@@ -213,7 +213,7 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         if kind not in ("observation", "mean"):
             raise ValueError(f"kind must be 'observation' or 'mean', not {kind!r}")
         _input.require_aligned(X=X, sample_weight=sample_weight)
-        features, unknown = self._inputs.features(X, training.is_chosen(missing, "nan"))
+        features, unknown = self._inputs.features(X, arguments.is_chosen(missing, "nan"))
         sample_weight = weights_in(X, sample_weight)
         weight = None
         if kind == "observation":

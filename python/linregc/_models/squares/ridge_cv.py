@@ -86,7 +86,7 @@ def cross_validated(
     data, split = folded_data(
         X, y, folds, sample_weight, missing, penalty, options["fit_intercept"]
     )
-    features, targets, weights = data[:3]
+    features, targets, weights = data.tables
     options = options | {"alphas": candidates, "fit_intercept": data.fit_intercept} | split
     result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
     errors = result.pop("fold_errors", np.empty(0)).reshape(len(result["alphas"]), -1)
