@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import sklearn.linear_model
-from frame_kinds import FITS, assert_same_fit
+from frame_kinds import FITS, assert_same_fit, one_group
 from hypothesis import given
 from hypothesis import strategies as st
 from linregc import least_squares
@@ -60,7 +60,8 @@ def test_every_fitting_function_takes_unsorted_and_repeated_indices(name):
     y = (dense[:, 0] > dense[:, 1]) * 1.0
     fit = assert_same_fit(name, X, y, dense, y)
     if isinstance(fit, linregc.Fit):
-        np.testing.assert_allclose(fit.predict(X), fit.predict(dense), atol=1e-13)
+        keys = {"absorb": one_group(X)} if name == "absorbed" else {}
+        np.testing.assert_allclose(fit.predict(X, **keys), fit.predict(dense, **keys), atol=1e-13)
     assert not X.has_canonical_format
 
 

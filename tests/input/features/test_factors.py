@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from frame_kinds import FITS, KINDS, assert_same_fit
+from frame_kinds import FITS, KINDS, PENALISED, assert_same_fit
 from hypothesis import given
 from hypothesis import strategies as st
 from linregc import Accumulator, least_squares
@@ -84,8 +84,12 @@ def test_factors_give_the_exact_answer_on_their_dummies(
 def test_every_fitting_function_takes_a_factor(name, kind):
     table = shops()
     frame = KINDS[kind](table.to_dict("list"))
-    fit = assert_same_fit(name, frame, "y", expanded(table, drop_first=True), table.y.to_numpy())
-    assert fit.feature_names == ("shop[T.north]", "shop[T.south]", "x")
+    dummies = expanded(table, drop_first=name not in PENALISED)
+    fit = assert_same_fit(name, frame, "y", dummies, table.y.to_numpy())
+    if name in PENALISED:
+        assert fit.feature_names == ("shop[east]", "shop[north]", "shop[south]", "x")
+    else:
+        assert fit.feature_names == ("shop[T.north]", "shop[T.south]", "x")
 
 
 def test_a_penalty_keeps_every_level_and_no_intercept_keeps_those_of_the_first_factor():
