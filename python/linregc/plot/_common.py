@@ -22,20 +22,26 @@ _ALGORITHMS = {
     "LassoFit": "lasso",
     "LassoCVFit": "lasso",
 }
-_entries: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
+_CROWDED = 2000  # more dots than this hide one another, and make vector files slow
+
+Entry = tuple[Any, str]  # of a legend: an artist and its label
+_plain_labels: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 def examples(fit: Any, X: Any, y: Any, missing: str) -> tuple[Table, Table]:
+    """The features and the targets, as the fit reads them."""
     fit.error(X, y, missing=missing)  # refuses what does not match the fit
     examples: tuple[Table, Table] = fit._inputs.examples(X, y, missing)
     return examples
 
 
 def values_of(table: Table) -> Floats:
+    """As an array, without its skipped rows."""
     return kept(_input.dense(table._replace(skipped=None)), table)
 
 
 def kept(values: Floats, table: Table) -> Floats:
+    """Without the rows that the table skips."""
     return values if table.skipped is None else np.delete(values, table.skipped, axis=0)
 
 
@@ -49,7 +55,7 @@ def axes_or_new(ax: Axes | None) -> Axes:
 
 
 def dot_style(count: int) -> dict[str, Any]:
-    crowded = count > 2000
+    crowded = count > _CROWDED
     return {
         "s": 5 if crowded else 18,
         "alpha": 0.3 if crowded else 0.7,
@@ -69,13 +75,16 @@ def label_axes(ax: Axes, x: str, y: str) -> None:
     ax.set_ylabel(y, parse_math=False, usetex=False)
 
 
-def add_to_legend(ax: Axes, entries: list[tuple[Any, str]], **place: Any) -> None:
+def add_to_legend(ax: Axes, entries: list[Entry], **place: Any) -> None:
     """Draw the legend again, with these after the entries that the axis has."""
     taken = _legend_of(ax)
-    for artist, label in (entry for entry in entries if entry[1] not in taken):
-        _entries[artist] = label
+    for artist, label in entries:
+        if label in taken:
+            continue
+        _plain_labels[artist] = label
         artist.set_label(label.replace("$", r"\$"))  # for the caller's own legend
     listed = _legend_of(ax)
+    # The labels are set afterwards, since matplotlib leaves out those that begin with "_".
     legend = ax.legend(list(listed.values()), ["-"] * len(listed), fontsize="small", **place)
     for text, label in zip(legend.get_texts(), listed, strict=True):
         text.set(text=label, parse_math=False, usetex=False)
@@ -93,23 +102,23 @@ def fit_name(fit: Fit, label: Any, ax: Axes) -> str:
     """The caller's label, or else a name that the legend does not have yet."""
     if label is not None:
         return str(label)
-    name = _ALGORITHMS.get(
-        type(fit).__name__, "ridge" if vars(fit).get("alpha") else "least squares"
-    )
+    default = "ridge" if vars(fit).get("alpha") else "least squares"
+    algorithm = _ALGORITHMS.get(type(fit).__name__, default)
     taken = {each.removesuffix(" E_in") for each in _legend_of(ax)}
-    numbered = (f"{name} {k}" for k in range(2, len(taken) + 3))
-    return next(each for each in (name, *numbered) if each not in taken)
+    name, number = algorithm, 1
+    while name in taken:
+        number += 1
+        name = f"{algorithm} {number}"
+    return name
 
 
 def _legend_of(ax: Axes) -> dict[str, Any]:
+    """The artist of each label: the caller's own, and then ours, on these axes or their twins."""
     children = set(ax.get_children())
-    children |= {
-        each
-        for twin in ax.get_shared_x_axes().get_siblings(ax)
-        if twin.bbox.bounds == ax.bbox.bounds
-        for each in twin.get_children()
-    }
-    theirs = zip(*ax.get_legend_handles_labels(), strict=True)
-    return {label: each for each, label in theirs if each not in _entries} | {
-        label: each for each, label in _entries.items() if each in children
-    }
+    for sibling in ax.get_shared_x_axes().get_siblings(ax):
+        if sibling.bbox.bounds == ax.bbox.bounds:
+            children.update(sibling.get_children())
+    labelled = zip(*ax.get_legend_handles_labels(), strict=True)
+    callers = {label: artist for artist, label in labelled if artist not in _plain_labels}
+    ours = {label: artist for artist, label in _plain_labels.items() if artist in children}
+    return callers | ours

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .. import _input
+from .. import _input, _linregc
+from .._input.containers.views import Floats
 from .._input.fitted import weights_in
 from .._models.base.fit import Fit, RegressionFit
 from .._models.squares.least_squares_fit import LeastSquaresFit
 from ._common import (
+    Entry,
     add_to_legend,
     axes_or_new,
     below,
@@ -21,7 +23,13 @@ from ._common import (
     label_axes,
     require,
     target_name,
+    values_of,
 )
+
+_NAMED_ROWS = 3  # by Cook's distance, as in R
+_LISTED_ROWS = 5  # of leverage 1: more would not fit in the legend
+_NAMED_COEFFICIENTS = 10  # matplotlib's cycle has ten colours
+_TARGETS_HEIGHT = 0.6  # the part of a term's row over which its targets are spread
 
 
 def residuals(
@@ -49,30 +57,36 @@ def residuals(
         raise ValueError(f"kind must be 'fitted', 'qq' or 'leverage', not {kind!r}")
     if kind == "leverage":
         return _draw_leverage(fit, X, y, sample_weight, missing, ax)
-    features = examples(fit, X, y, missing)[0]
-    fitted, errors = (
-        np.atleast_2d(kept(values, features).T)
-        for values in (fit.predict(X, missing="nan"), fit.residuals(X, y, missing="nan"))
-    )
-    ax = axes_or_new(ax)
+    features, targets = examples(fit, X, y, missing)
+    fitted = _linregc.predict(*fit._model, features, {"threads": None, "missing": "raise"})
+    errors = values_of(targets).reshape(fitted.shape) - fitted  # a column for each target
     if kind == "fitted":
-        for predicted, error in zip(fitted, errors, strict=True):
-            ax.scatter(predicted, error, **dot_style(len(error)))
-        ax.axhline(0, color="black", linewidth=1)
-        label_axes(ax, f"fitted {target_name(fit, y, 'value')}", "residual")
-        return ax
+        return _draw_against_fitted(fitted, errors, target_name(fit, y, "value"), ax)
+    if sample_weight is not None:
+        weight_table = _input.table(weights_in(X, sample_weight), "sample_weight")
+        weights = kept(_input.dense(weight_table), features)
+        errors = (errors * np.sqrt(weights)[:, None])[weights > 0]
+    return _draw_against_normal(errors, ax)
+
+
+def _draw_against_fitted(fitted: Floats, errors: Floats, target: str, ax: Axes | None) -> Axes:
+    ax = axes_or_new(ax)
+    for predicted, error in zip(fitted.T, errors.T, strict=True):
+        ax.scatter(predicted, error, **dot_style(len(error)))
+    ax.axhline(0, color="black", linewidth=1)
+    label_axes(ax, f"fitted {target}", "residual")
+    return ax
+
+
+def _draw_against_normal(errors: Floats, ax: Axes | None) -> Axes:
     from scipy.special import ndtri
 
-    if sample_weight is not None:
-        weights = kept(
-            _input.dense(_input.table(weights_in(X, sample_weight), "sample_weight")), features
-        )
-        errors = (errors * np.sqrt(weights))[:, weights > 0]
-    quantiles = ndtri((np.arange(errors.shape[1]) + 0.5) / errors.shape[1])
-    for error in errors:
-        ax.scatter(
-            quantiles, np.sort(error) / (np.sqrt(np.mean(error**2)) or 1), **dot_style(len(error))
-        )
+    ax = axes_or_new(ax)
+    rows = len(errors)
+    quantiles = ndtri((np.arange(rows) + 0.5) / rows)
+    for error in errors.T:
+        scale = np.sqrt(np.mean(error**2)) or 1  # an exact fit has nothing to scale
+        ax.scatter(quantiles, np.sort(error) / scale, **dot_style(rows))
     ax.axline((0, 0), slope=1, color="black", linewidth=1)
     label_axes(ax, "normal quantile", "standardised residual")
     return ax
@@ -82,23 +96,21 @@ def _draw_leverage(
     fit: Any, X: Any, y: Any, sample_weight: Any, missing: str, ax: Axes | None
 ) -> Axes:
     found = fit._influence(X, y, sample_weight, missing)
-    leverage, studentized, cook = (
-        found[name] for name in ("leverage", "studentized", "cooks_distance")
-    )
-    rows = len(leverage) // np.size(fit.intercept)
+    leverage, studentized = found["leverage"], found["studentized"]
+    rows = len(leverage) // np.size(fit.intercept)  # the targets follow one another
     ax = axes_or_new(ax)
     ax.scatter(leverage, studentized, **dot_style(len(leverage)))
     ax.axhline(0, color="black", linewidth=1)
-    for i in np.argsort(-cook)[:3]:
+    for i in np.argsort(-found["cooks_distance"])[:_NAMED_ROWS]:
         if np.isfinite(studentized[i]):
             at = leverage[i], studentized[i]
             ax.annotate(
                 f"row {i % rows}", at, (-4, 4), textcoords="offset points", ha="right", size=8
             )
-    if alone := np.flatnonzero(leverage[:rows] == 1).tolist():  # they have no residual to draw
-        ax.axvline(
-            1, color="C3", linestyle=":", label=f"leverage 1: row {', '.join(map(str, alone[:5]))}"
-        )
+    alone = np.flatnonzero(leverage[:rows] == 1)  # they have no residual to draw
+    if len(alone):
+        listed = ", ".join(map(str, alone[:_LISTED_ROWS]))
+        ax.axvline(1, color="C3", linestyle=":", label=f"leverage 1: row {listed}")
         ax.legend()
     ax.set_xlim(left=0)
     label_axes(ax, "leverage", "studentized residual")
@@ -119,7 +131,8 @@ def coefficients(
     ax = axes_or_new(ax)
     entries = []
     for t, estimates in enumerate(columns["coef"][:, shown]):
-        height = np.arange(len(shown)) + 0.6 * ((t + 0.5) / len(columns["coef"]) - 0.5)
+        offset = (t + 0.5) / len(columns["coef"]) - 0.5
+        height = np.arange(len(shown)) + _TARGETS_HEIGHT * offset
         (dots,) = ax.plot(estimates, height, "o", markersize=5)
         if "low" in columns:
             unknown = np.isnan(columns["low"][t, shown])
@@ -131,7 +144,8 @@ def coefficients(
     ax.axvline(0, color="black", linewidth=1)
     ax.set_yticks(range(len(shown)), [names[j] for j in shown], parse_math=False, usetex=False)
     ax.set_ylim(len(shown) - 0.5, -0.5)
-    label_axes(ax, "coefficient" + f", with its {100 * level:g}% interval" * ("low" in columns), "")
+    interval = f", with its {100 * level:g}% interval" if "low" in columns else ""
+    label_axes(ax, f"coefficient{interval}", "")
     if entries:
         add_to_legend(ax, entries)
     return ax
@@ -147,34 +161,46 @@ def path(fit: Fit, *, ax: Axes | None = None) -> Axes:
         raise TypeError(
             f"plotting a path takes lasso_path, lasso_cv or ridge_cv, not a {type(fit).__name__}"
         )
-    known, ax = vars(fit), axes_or_new(ax)
-    alphas, entries = known["alphas"], []
-    coef = known.get("coef_path", None if "cv_error" in known else fit.coef)
-    second: Any = ax
-    if coef is not None:
-        names = fit._terms[fit._has_intercept :]
-        used = np.flatnonzero(coef.any(axis=0))
-        used = used[np.argsort((coef[:, used] != 0).argmax(axis=0), kind="stable")]
-        ax.plot(alphas, coef[:, used[10:]], color="0.8", linewidth=0.7)
-        entries = [(ax.plot(alphas, coef[:, j])[0], names[j]) for j in used[:10]]
-        label_axes(ax, "alpha", "coefficient")
-        second = ax.twinx() if "cv_error" in known else None
-    if second is not None:
-        order = np.argsort(alphas)
-        error, spread = known["cv_error"][order], known.get("cv_stderr", 0 * alphas)[order]
-        entries.append((second.plot(alphas[order], error, color="black", linewidth=2)[0], "error"))
-        second.fill_between(
-            alphas[order], error - spread, error + spread, color="black", alpha=0.12, linewidth=0
-        )
-        entries.append(
-            (second.axvline(known["alpha"], color="black", linestyle="--"), "best alpha")
-        )
-        label_axes(second, "alpha", "cross-validated mean squared error")
-    least = alphas[alphas > 0].min(initial=np.inf)
+    attributes = vars(fit)
+    alphas = attributes["alphas"]
+    ax = top_axes = axes_or_new(ax)
+    if "cv_error" not in attributes:  # lasso_path
+        entries = _draw_coefficient_paths(ax, fit, alphas, fit.coef)
+    elif "coef_path" in attributes:  # lasso_cv
+        entries = _draw_coefficient_paths(ax, fit, alphas, attributes["coef_path"])
+        top_axes = ax.twinx()
+        entries += _draw_cv_error(top_axes, attributes)
+    else:  # ridge_cv
+        entries = _draw_cv_error(ax, attributes)
     if alphas.min() > 0:
         ax.set_xscale("log")
-    elif np.isfinite(least):
-        ax.set_xscale("symlog", linthresh=least)
+    elif alphas.max() > 0:
+        ax.set_xscale("symlog", linthresh=alphas[alphas > 0].min())
     if entries:
-        add_to_legend(second or ax, entries, **below(ax, "best"))
+        add_to_legend(top_axes, entries, **below(ax, "best"))
     return ax
+
+
+def _draw_coefficient_paths(ax: Axes, fit: Fit, alphas: Floats, coef: Floats) -> list[Entry]:
+    names = fit._terms[fit._has_intercept :]
+    used = np.flatnonzero(coef.any(axis=0))
+    first_nonzero = (coef[:, used] != 0).argmax(axis=0)
+    used = used[np.argsort(first_nonzero, kind="stable")]
+    ax.plot(alphas, coef[:, used[_NAMED_COEFFICIENTS:]], color="0.8", linewidth=0.7)
+    entries = []
+    for j in used[:_NAMED_COEFFICIENTS]:
+        (line,) = ax.plot(alphas, coef[:, j])
+        entries.append((line, names[j]))
+    label_axes(ax, "alpha", "coefficient")
+    return entries
+
+
+def _draw_cv_error(ax: Axes, attributes: dict[str, Any]) -> list[Entry]:
+    order = np.argsort(attributes["alphas"])
+    alphas, error = attributes["alphas"][order], attributes["cv_error"][order]
+    stderr = attributes["cv_stderr"][order] if "cv_stderr" in attributes else 0.0
+    (curve,) = ax.plot(alphas, error, color="black", linewidth=2)
+    ax.fill_between(alphas, error - stderr, error + stderr, color="black", alpha=0.12, linewidth=0)
+    best = ax.axvline(attributes["alpha"], color="black", linestyle="--")
+    label_axes(ax, "alpha", "cross-validated mean squared error")
+    return [(curve, "error"), (best, "best alpha")]

@@ -28,7 +28,7 @@ from ._common import (
 from ._scene import Scene, Transform
 
 _CLASS_COLOURS = ("#762a83", "#5aae61")  # apart from the first of matplotlib's cycle
-_RESOLUTION = 200
+_RESOLUTION = 200  # points along an axis: a few pixels apart at the default size
 
 
 class Curve:
@@ -40,7 +40,7 @@ class Curve:
         require(fit, RegressionFit, "a fitted line")
         if np.size(fit.intercept) != 1:
             raise ValueError("a fitted line needs one target; for more, plot the residuals")
-        self.scene = scene = Scene(fit, X, y, missing, transform, 1)
+        self.scene = scene = Scene(fit, X, y, missing, transform, max_dimensions=1)
         self.ax = axes_or_new(ax)
         x = scene.points[:, 0]
         self.grid = np.linspace(x.min(), x.max(), _RESOLUTION)
@@ -48,11 +48,9 @@ class Curve:
         dots = self.ax.scatter(x, scene.observed, color="0.45", **dot_style(len(x)))
         self.entries = [(dots, "data")]
         self.legend_place: dict[str, Any] = {}
-        label_axes(
-            self.ax,
-            (scene.names or ["x"])[0] or "x",
-            target_name(fit, y, (fit.target_names or ["y"])[0]),
-        )
+        x_name = scene.names[0] if scene.names else ""
+        y_name = fit.target_names[0] if fit.target_names else "y"
+        label_axes(self.ax, x_name or "x", target_name(fit, y, y_name))
 
     def trace(self, coef: Floats, intercept: Any) -> tuple[Floats, Floats]:
         model = self.scene.model(coef=np.ravel(coef), intercept=np.ravel(intercept)[0])
@@ -71,28 +69,30 @@ class Boundary:
         require(fit, ClassifierFit, "a boundary")
         if len(fit.classes) > 2:
             raise ValueError(f"a boundary needs two classes, not {len(fit.classes)}")
-        self.scene = scene = Scene(fit, X, y, missing, transform, 2)
+        self.scene = scene = Scene(fit, X, y, missing, transform, max_dimensions=2)
         self.ax = ax = axes_or_new(ax)
-        self.positive, width = scene.observed == 1, scene.points.shape[1]
+        self.positive = scene.observed == 1
+        width = scene.points.shape[1]
         # With one feature, the classes are drawn one above the other.
         self.points = np.column_stack([scene.points, self.positive])[:, :2]
-        self.entries, self.legend_place = [], below(ax)
+        self.entries = []
+        self.legend_place = below(ax)
         for k, marker in enumerate("o^"):
             own = self.points[self.positive == k]
             dots = ax.scatter(
                 *own.T, color=_CLASS_COLOURS[k], marker=marker, **dot_style(len(self.points))
             )
             self.entries.append((dots, str(fit.classes[k])))
-        ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+        ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())  # so that no line moves the limits
         self.box = np.array([ax.get_xlim(), ax.get_ylim()])
-        # A formula may refuse points beyond the data, as a spline does.
-        span = (
-            self.box
-            if scene.is_straight
-            else np.column_stack([self.points.min(0), self.points.max(0)])
-        )
-        self.grid = np.meshgrid(*np.linspace(span[:, 0], span[:, 1], _RESOLUTION).T)
-        self.features = scene.features_at(np.reshape(self.grid, (2, -1)).T[:, :width])
+        if scene.is_straight:
+            low, high = self.box.T
+        else:  # a formula may refuse points beyond the data, as a spline does
+            low, high = self.points.min(axis=0), self.points.max(axis=0)
+        self.grid = np.meshgrid(*np.linspace(low, high, _RESOLUTION).T)
+        grid_points = np.reshape(self.grid, (2, -1)).T
+        self.features = scene.features_at(grid_points[:, :width])
+        # Each fit's rings are larger than the last one's, so that all can be seen.
         self.rings = ax.scatter(
             [], [], s=70 + 60 * len(ax.lines), facecolors="none", linewidths=1.2
         )
@@ -102,29 +102,39 @@ class Boundary:
             ax.set_yticks([0, 1], [str(label) for label in fit.classes], parse_math=False)
 
     def trace(self, coef: Floats, intercept: Any) -> tuple[Floats, Floats]:
-        if not self.scene.is_straight:
-            model = self.scene.model(coef=coef, intercept=intercept)
-            scores = model.decision_function(self.features, missing="nan")
-            across, up = self.grid
-            pieces: Any = contour_generator(across, up, scores.reshape(up.shape)).lines(0)
-            gap = np.full((1, 2), np.nan)
-            ends = np.vstack([gap, *(part for piece in pieces for part in (piece, gap))]).T
-            return ends[0], ends[1]
-        slopes, ends = np.append(coef, 0.0)[:2], self.box.copy()
+        if self.scene.is_straight:
+            return self._straight_line(coef, intercept)
+        return self._zero_contour(coef, intercept)
+
+    def _straight_line(self, coef: Floats, intercept: Any) -> tuple[Floats, Floats]:
+        slopes = np.append(coef, 0.0)[:2]
+        ends = self.box.copy()  # a row for each coordinate
         # Solve for the coordinate along which the score changes most across the picture.
-        steep = int(np.argmax(np.abs(slopes) * np.ptp(ends, axis=1)))
-        rest = intercept + slopes[1 - steep] * ends[1 - steep]
-        ends[steep] = -rest / slopes[steep] if slopes.any() else np.nan
+        solved = int(np.argmax(np.abs(slopes) * np.ptp(ends, axis=1)))
+        other = 1 - solved
+        if slopes.any():
+            ends[solved] = -(intercept + slopes[other] * ends[other]) / slopes[solved]
+        else:
+            ends[solved] = np.nan
         return ends[0], ends[1]
+
+    def _zero_contour(self, coef: Floats, intercept: Any) -> tuple[Floats, Floats]:
+        model = self.scene.model(coef=coef, intercept=intercept)
+        scores = model.decision_function(self.features, missing="nan")
+        across, up = self.grid
+        pieces: Any = contour_generator(across, up, scores.reshape(up.shape)).lines(0)
+        gap = np.full((1, 2), np.nan)  # matplotlib breaks a line at NaN
+        points = [gap]
+        for piece in pieces:
+            points += [piece, gap]
+        x, y = np.vstack(points).T
+        return x, y
 
     def show(self, line: Line2D, coef: Floats, intercept: Any) -> None:
         line.set_data(*self.trace(coef, intercept))
-        scores = self.scene.model(coef=coef, intercept=intercept).decision_function(
-            self.scene.features
-        )
-        self.rings.set(
-            offsets=self.points[(scores > 0) != self.positive], edgecolor=line.get_color()
-        )
+        model = self.scene.model(coef=coef, intercept=intercept)
+        is_mistake = (model.decision_function(self.scene.features) > 0) != self.positive
+        self.rings.set(offsets=self.points[is_mistake], edgecolor=line.get_color())
 
 
 def add_line(picture: Curve | Boundary, fit: Any, label: Any, color: Any) -> Line2D:
@@ -193,7 +203,8 @@ def boundary(
     """
     picture = Boundary(fit, X, y, missing, transform, ax)
     add_line(picture, fit, label, color)
-    ax, (across, up) = picture.ax, picture.grid
+    ax = picture.ax
+    across, up = picture.grid
     if isinstance(fit, LogisticFit) and not ax.images:
         probability = picture.scene.model().predict_proba(picture.features, missing="nan")[:, 1]
         first, second = _CLASS_COLOURS

@@ -29,6 +29,16 @@ from ._fits import Boundary, Curve, add_line
 from ._scene import Transform
 
 _FEW_STEPS = 50  # each gets a dot
+_WIDE_RANGE = 100  # errors that differ by more than this factor need a logarithmic axis
+_EARLY_PART = 20  # the first twentieth of pocket's errors may leave the picture
+# Every so many points of a picture's grid are enough to tell how its line moves.
+_CURVE_STRIDE = 22  # ten points, from one end to the other
+_BOUNDARY_STRIDE = 97  # a prime, so that the points fall in every column
+_CANDIDATES_PER_FRAME = 20  # steps that are tried, as many have no boundary in the picture
+_CAPPING_ROUNDS = 30  # each lowers the cap on a step's movement, which soon settles
+_LEAST_CAP = 1e-3  # of the largest movement, so that no round takes the cap to 0
+_SURFACE_RESOLUTION = 150  # points along an axis
+_CONTOURS = np.geomspace(1e-4, 1, 13)[:-1]  # as parts of the loss's range: three a decade
 
 
 def history(
@@ -50,8 +60,10 @@ def history(
     if X is not None or y is not None:
         curves["E_out"] = steps.error(X, y, missing=missing)
     ax = axes_or_new(ax)
-    name, top, entries = fit_name(fit, label, ax), ax.get_ylim()[1] if ax.lines else 0, []
+    name = fit_name(fit, label, ax)
     is_shared = bool(ax.lines)
+    earlier_top = ax.get_ylim()[1] if is_shared else 0
+    entries = []
     for kind, errors in curves.items():
         style: dict[str, Any] = {
             "color": color,
@@ -64,14 +76,14 @@ def history(
             entries.append((faint, f"{name}: PLA {kind}" if is_shared else f"PLA {kind}"))
             style |= {"color": faint.get_color(), "linewidth": 2, "zorder": 3}
             errors = errors[steps.best]
-        entries.append((ax.plot(errors, **style)[0], f"{name} {kind}"))
-    every = np.array([*curves.values()])
+        (line,) = ax.plot(errors, **style)
+        entries.append((line, f"{name} {kind}"))
     if steps.classes is None:
         label_axes(ax, "epoch", "mean squared error")
         _use_log_scale(ax)
     else:
         label_axes(ax, "update", "share misclassified")
-        ax.set_ylim(0, max(top, _top(every, steps.best)))
+        ax.set_ylim(0, max(earlier_top, _top(np.array(list(curves.values())), steps.best)))
     ax.xaxis.set_major_locator(MaxNLocator(nbins=5, integer=True))
     add_to_legend(ax, entries, loc="upper right", ncols=1 if steps.best is None else len(curves))
     return ax
@@ -81,19 +93,23 @@ def _use_log_scale(ax: Axes) -> None:
     errors = np.concatenate([np.asarray(line.get_ydata()) for line in ax.lines])
     if errors.min() > 0:
         ax.set_yscale("log")
-    elif errors.max() > 100 * errors[errors > 0].min(initial=np.inf):
+    elif errors.max() > _WIDE_RANGE * errors[errors > 0].min(initial=np.inf):
         ax.set_yscale("symlog", linthresh=errors[errors > 0].min(), linscale=2)
         ax.set_ylim(bottom=0)
 
 
 def _top(errors: Floats, best: Indices | None) -> float:
     """Of an axis that has room for pocket's errors, once the first few updates are past."""
-    most = 1.05 * errors.max() or 1
+    above_all = 1.05 * errors.max() or 1
     if best is None:
-        return float(most)
-    kept = errors[:, best]
-    top = max(1.5 * kept[:, len(best) // 20 :].max(), 2.5 * kept[:, -1].max()) or most
-    return float(max(top, 1.3 * kept.max()) if kept.max() < 2 * top else top)
+        return float(above_all)
+    pocket = errors[:, best]
+    later, final = pocket[:, len(best) // _EARLY_PART :], pocket[:, -1]
+    # The factors leave room above the curve for PLA and the legend.
+    top = max(1.5 * later.max(), 2.5 * final.max()) or above_all
+    if pocket.max() < 2 * top:  # the early errors nearly fit, so show them too
+        top = max(top, 1.3 * pocket.max())
+    return float(top)
 
 
 def animate(
@@ -115,9 +131,8 @@ def animate(
     ``save`` method, or show it in a notebook with ``to_jshtml``.
     """
     steps = _history(fit)
-    picture = (Boundary if isinstance(fit, ClassifierFit) else Curve)(
-        fit, X, y, missing, transform, ax
-    )
+    kind = Boundary if isinstance(fit, ClassifierFit) else Curve
+    picture = kind(fit, X, y, missing, transform, ax)
     line, axes = add_line(picture, fit, label, color), picture.ax
     if isinstance(picture, Curve):
         unit, shown = "epoch", _by_movement(picture, steps, frames)
@@ -149,30 +164,32 @@ def animate(
 
 def _by_movement(curve: Curve, steps: History, frames: int) -> Indices:
     """Steps at equal distances along the curve's way. One that leaps further takes one frame."""
-    moves = (
-        np.diff(steps.coef.reshape(len(steps), -1), axis=0) @ np.nan_to_num(curve.features[::22]).T
-    )
-    moves = np.abs(moves + np.diff(steps.intercept.ravel())[:, None]).max(axis=1, initial=0)
+    probes = np.nan_to_num(curve.features[::_CURVE_STRIDE])
+    coef_changes = np.diff(steps.coef.reshape(len(steps), -1), axis=0)
+    height_changes = coef_changes @ probes.T + np.diff(steps.intercept.ravel())[:, None]
+    moves = np.abs(height_changes).max(axis=1, initial=0)
     if len(steps) <= frames or not moves.any():
         return _spread(np.arange(len(steps)), frames)
-    for _ in range(30):
-        moves = np.minimum(moves, max(moves.sum() / max(1, frames - 1), moves.max() * 1e-3))
-    along = np.append(0, np.cumsum(moves))
-    found = np.searchsorted(along, np.linspace(0, along[-1], frames)[:-1])
+    for _ in range(_CAPPING_ROUNDS):
+        per_frame = moves.sum() / max(1, frames - 1)
+        moves = np.minimum(moves, max(per_frame, moves.max() * _LEAST_CAP))
+    distance = np.append(0, np.cumsum(moves))
+    found = np.searchsorted(distance, np.linspace(0, distance[-1], frames)[:-1])
     return np.unique(np.append(found, len(steps) - 1))
 
 
 def _by_change(picture: Boundary, steps: History, frames: int) -> Indices:
     """The last step, each that changes the pocket, and others whose boundary is in the picture."""
     last = len(steps) - 1
-    others = _spread(np.arange(last), 20 * frames)
-    scores = (
-        steps.coef[others] @ np.nan_to_num(picture.features[::97]).T + steps.intercept[others, None]
-    )
-    others = others[(scores.min(axis=1) < 0) & (scores.max(axis=1) > 0)]
-    changes = np.unique([] if steps.best is None else steps.best).astype(int)
-    chosen = _spread(np.union1d(changes[steps.coef[changes].any(axis=1)], [last]), frames)
-    return np.union1d(chosen, _spread(np.setdiff1d(others, chosen), frames - len(chosen)))
+    candidates = _spread(np.arange(last), _CANDIDATES_PER_FRAME * frames)
+    probes = np.nan_to_num(picture.features[::_BOUNDARY_STRIDE])
+    scores = steps.coef[candidates] @ probes.T + steps.intercept[candidates, None]
+    visible = candidates[(scores.min(axis=1) < 0) & (scores.max(axis=1) > 0)]
+    pocketed = np.unique([] if steps.best is None else steps.best).astype(int)
+    pocketed = pocketed[steps.coef[pocketed].any(axis=1)]  # zero weights have no boundary
+    chosen = _spread(np.union1d(pocketed, [last]), frames)
+    fillers = _spread(np.setdiff1d(visible, chosen), frames - len(chosen))
+    return np.union1d(chosen, fillers)
 
 
 def _spread(steps: Indices, count: int) -> Indices:
@@ -202,27 +219,31 @@ def loss_surface(
         )
     x, observed = (values_of(table).ravel() for table in examples(fit, X, y, missing))
     steps = getattr(fit, "history", None) or fit
-    way = np.column_stack([np.ravel(steps.coef), np.ravel(steps.intercept)])
+    descent = np.column_stack([np.ravel(steps.coef), np.ravel(steps.intercept)])
     best = least_squares(x, observed)
     ax = axes_or_new(ax)
-    marker = "." if len(way) <= _FEW_STEPS else ""
-    (line,) = ax.plot(*way.T, color=color, marker=marker, linewidth=2, zorder=3)
-    ax.plot(*way[-1], "o", color=line.get_color(), zorder=3)
+    marker = "." if len(descent) <= _FEW_STEPS else ""
+    (line,) = ax.plot(*descent.T, color=color, marker=marker, linewidth=2, zorder=3)
+    ax.plot(*descent[-1], "o", color=line.get_color(), zorder=3)
     (star,) = ax.plot(best.coef, best.intercept, "*", color="black", markersize=11, zorder=4)
+    _draw_loss_contours(ax, x, observed, best.in_sample_error)
+    label_axes(ax, "slope", "intercept")
+    add_to_legend(ax, [(star, "minimum"), (line, fit_name(fit, label, ax))], **below(ax))
+    return ax
 
-    # The surface is drawn again for each fit, to lie under them all.
+
+def _draw_loss_contours(ax: Axes, x: Floats, observed: Floats, least_loss: float) -> None:
+    """They are drawn again for each fit, to lie under all the lines on the axes."""
     for earlier in [each for each in ax.collections if each.get_gid() == "loss"]:
         earlier.remove()
     seen = np.vstack([each.get_xydata() for each in ax.lines])
-    least = observed.std() / 10 * np.array([1 / (x.std() or 1), 1])
-    margin = np.maximum(0.25 * np.ptp(seen, axis=0), np.where(least > 0, least, 1))
-    slopes, intercepts = np.meshgrid(
-        *np.linspace(seen.min(0) - margin, seen.max(0) + margin, 150).T
-    )
+    # The least margin is the change in each that moves the line by a tenth of y's deviation.
+    least_margin = observed.std() / 10 * np.array([1 / (x.std() or 1), 1])
+    margin = np.maximum(0.25 * np.ptp(seen, axis=0), np.where(least_margin > 0, least_margin, 1))
+    low, high = seen.min(axis=0) - margin, seen.max(axis=0) + margin
+    slopes, intercepts = np.meshgrid(*np.linspace(low, high, _SURFACE_RESOLUTION).T)
     loss = _linregc.squared_error_curve(slopes.reshape(-1, 1), intercepts.ravel(), x, observed)
-    levels = best.in_sample_error + np.geomspace(1e-4, 1, 13)[:-1] * (
-        loss.max() - best.in_sample_error
-    )
+    levels = least_loss + _CONTOURS * (loss.max() - least_loss)
     levels = np.unique([float(f"{level:.3g}") for level in levels])
     contours = ax.contour(
         slopes,
@@ -234,9 +255,6 @@ def loss_surface(
     )
     contours.set_gid("loss")
     ax.clabel(contours, levels[1::2], fmt="%g", fontsize=8, colors="0.3")
-    label_axes(ax, "slope", "intercept")
-    add_to_legend(ax, [(star, "minimum"), (line, fit_name(fit, label, ax))], **below(ax))
-    return ax
 
 
 def _history(fit: Fit) -> History:

@@ -24,44 +24,48 @@ class Scene:
     points : ndarray of shape (n, 1) or (n, 2)
     features, observed : ndarray
         For a classifier, `observed` is each label's place among the classes.
+    is_straight : bool
+        Whether the coordinates are the features, so that the fit is a straight line in them.
     """
 
     def __init__(
-        self, fit: Fit, X: Any, y: Any, missing: str, transform: Transform, most: int
+        self, fit: Fit, X: Any, y: Any, missing: str, transform: Transform, max_dimensions: int
     ) -> None:
         if fit._inputs.absorbed or not fit.coef.size:
             has = "absorbed effects" if fit._inputs.absorbed else "no features"
             raise ValueError(f"a fit with {has} has no one line to draw; use plot.residuals")
         self._fit, self._transform = fit, transform
         frame = frames.open_frame(X, "X")
-        read = fit._inputs.columns or ()
-        if transform is not None:
-            read = () if frame is None else tuple(frame.names)
+        if transform is None:
+            columns = fit._inputs.columns or ()
+            is_curved = len(columns) <= max_dimensions and _computes_features(fit, columns)
+            self.is_straight = not is_curved
+        else:
+            columns = () if frame is None else tuple(frame.names)
             if frame is not None and isinstance(y, str):
-                read, y = tuple(n for n in read if n != y), frame.columns([y], "X")[y]
-        is_computed = fit._inputs.formula and fit._schema and not fit._schema.factors
-        self.is_straight = transform is None and not (
-            is_computed and len(read) <= most and read != fit.feature_names
-        )
-        self.names = fit.feature_names if self.is_straight else read
+                columns = tuple(name for name in columns if name != y)
+                y = frame.columns([y], "X")[y]
+            self.is_straight = False
+        self.names = fit.feature_names if self.is_straight else columns
         if not self.is_straight:
-            raw = _input.Inputs(read or None).features(X, missing == "drop" or transform is None)[0]
+            allows_missing = missing == "drop" or transform is None
+            raw, _ = _input.Inputs(columns or None).features(X, allows_missing)
             self._is_flat = frame.is_series if frame else raw.is_flat
-            self._backend = frame and frame.backend
+            self._backend = frame.backend if frame else None
             points = _input.dense(raw).reshape(raw.rows, -1)
             if transform is not None:
-                known = ~np.isnan(points).any(axis=1)
-                if missing == "drop" and not known.all():
-                    points, y = points[known], np.asarray(y)[known]
+                is_complete = ~np.isnan(points).any(axis=1)
+                if missing == "drop" and not is_complete.all():
+                    points, y = points[is_complete], np.asarray(y)[is_complete]
                 X = transform(self._as_given(points))
         features, targets = examples(fit, X, y, missing)
         self.observed = values_of(targets).ravel()
         self.features = values_of(features).reshape(len(self.observed), -1)
         self.points = self.features if self.is_straight else kept(points, features)
-        if self.points.shape[1] > most:
+        if self.points.shape[1] > max_dimensions:
             wanted = (
                 "a fitted line needs one feature"
-                if most == 1
+                if max_dimensions == 1
                 else "a boundary needs one or two features"
             )
             raise ValueError(
@@ -75,16 +79,28 @@ class Scene:
             return points
         given = self._as_given(points)
         with np.errstate(all="ignore"):
-            given = given if self._transform is None else self._transform(given)
-            found = _input.dense(self._fit._inputs.features(given, True)[0])
+            if self._transform is not None:
+                given = self._transform(given)
+            features, _ = self._fit._inputs.features(given, allows_missing=True)
+            found = _input.dense(features)
         return np.where(np.isfinite(found), found, np.nan).reshape(len(points), -1)
 
     def _as_given(self, points: Floats) -> Any:
         """In the shape of X, and in its kind of frame."""
-        if self._is_flat or not self.names:
-            return points[:, 0] if self._is_flat else points
+        if self._is_flat:
+            return points[:, 0]
+        if not self.names:
+            return points
         return frames.new_frame(dict(zip(self.names, points.T, strict=True)), self._backend)
 
     def model(self, **changes: Any) -> Any:
         """The fit, for an array of its features."""
         return type(self._fit)(vars(self._fit) | changes | {"_schema": None})
+
+
+def _computes_features(fit: Fit, columns: tuple[str, ...]) -> bool:
+    """Whether a formula makes its features from these columns, which all hold numbers."""
+    schema = fit._inputs.schema
+    if schema is None or schema.formula is None or schema.factors:
+        return False
+    return columns != fit.feature_names
