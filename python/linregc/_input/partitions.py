@@ -26,8 +26,11 @@ def arguments(X: Any, y: Any, sample_weight: Any) -> list[Any]:
     """For each partition, the delayed dict of its X, y and sample_weight."""
     first = "X"
     if isinstance(X, str):
-        first, (X, y) = "y", _formula_and_columns(X, whole_rows(y, "y"), sample_weight)
-    given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
+        first = "y"  # a formula's frame
+        X, y = _formula_and_columns(X, whole_rows(y, "y"), sample_weight)
+    given = {"X": X, "y": y}
+    if sample_weight is not None:
+        given["sample_weight"] = sample_weight
     tables.require_aligned(**{name: data for name, data in given.items() if _is_xarray(data)})
     table = whole_rows(given[first], first)
     names = {name: v for name, v in given.items() if _names_columns(v) or isinstance(v, Formula)}
@@ -45,17 +48,16 @@ def only(frame: Any, used: Container[str]) -> Any:
 
 
 def whole_rows(data: Any, name: str) -> Any:
+    """The collection, with all of a row's columns in one partition."""
     if not is_dask_collection(data):
         raise TypeError(f"{name} must be a Dask array or dataframe, not {type(data).__name__}")
     if _is_xarray(data):
         data = data.data
     if data.ndim not in (1, 2):
         raise ValueError(f"{name} must have 1 or 2 dimensions, not {data.ndim}")
-    return (
-        data.rechunk({1: -1})
-        if isinstance(data, da.Array) and data.ndim == 2 and data.numblocks[1] > 1
-        else data
-    )
+    if isinstance(data, da.Array) and data.ndim == 2 and data.numblocks[1] > 1:
+        return data.rechunk({1: -1})
+    return data
 
 
 def _named(given: list[str], rows: tuple[Any, ...], names: dict[str, Any]) -> dict[str, Any]:
@@ -87,8 +89,9 @@ def _like(X: Any, data: Any, name: str) -> Any:
 
 
 def _names_columns(value: Any) -> bool:
-    is_list = isinstance(value, list | tuple)
-    return all(isinstance(each, str) for each in value) if is_list else isinstance(value, str | int)
+    if isinstance(value, list | tuple):
+        return all(isinstance(each, str) for each in value)
+    return isinstance(value, str | int)
 
 
 def _side_by_side(collections: dict[str, Any]) -> Any:
@@ -130,7 +133,8 @@ def _require_same_shuffles(partitions: dict[str, Any], has_arrays: bool) -> None
     shuffles = {name: _shuffles(pieces[0]) for name, pieces in partitions.items()}
     for (first, a), (second, b) in combinations(shuffles.items(), 2):
         # If only one of two frames was shuffled further, their indexes show whether rows moved.
-        if a != b and (has_arrays or not (a < b or b < a)):
+        one_extends_other = a.issubset(b) or b.issubset(a)
+        if a != b and (has_arrays or not one_extends_other):
             raise ValueError(
                 f"{first} and {second} do not come from the same run of a shuffle, so their rows "
                 "may be in different orders; pass columns of one dataframe, as in "

@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 
 from .views import Column, Floats, Part, Parts, Table
 
-READ_IN_PLACE = frozenset(map(np.dtype, "df?" + np.typecodes["AllInteger"]))
+READ_IN_PLACE = frozenset(
+    map(np.dtype, ["float64", "float32", "bool", *np.typecodes["AllInteger"]])
+)
 EXACT_IN_FLOAT64 = 2.0**53  # every integer below it is
-_SHARE_OF_RANGE = 1e-6  # the most by which rounding may change the gap between two integers
+# The most by which rounding may change the gap between two integers, over their column's range.
+_GAP_TOLERANCE = 1e-6
 # What cannot be a feature, by NumPy's letter for its kind, and what to do about it.
 REFUSED = {
     "c": "complex numbers; use the real and imaginary parts as two columns",
@@ -42,17 +45,17 @@ def table(data: NDArray[Any], name: str, may_round: bool = False) -> Table:
     if kind == "f":
         floats = data.astype(np.float32 if data.itemsize <= 4 else np.float64)
         epsilon = np.full(data.shape[-1] if data.ndim == 2 else 1, np.finfo(data.dtype).eps, float)
-        return Table(floats, None, epsilon)
+        return Table(floats, epsilon=epsilon)
     if kind != "O":
         return Table(data.astype(data.dtype.newbyteorder("=")))
     floats = _objects_as_floats(data, name)
     if not (np.abs(floats) >= EXACT_IN_FLOAT64).any():
         return Table(floats)
-    pairs = zip(data.reshape(len(data), -1).T, floats.reshape(len(data), -1).T, strict=True)
-    parts: list[Part] = [
-        _large_numbers(*pair, name if data.ndim == 1 else f"{name} column {j}", may_round)
-        for j, pair in enumerate(pairs)
-    ]
+    object_columns, float_columns = data.reshape(len(data), -1), floats.reshape(len(data), -1)
+    parts: list[Part] = []
+    for j in range(object_columns.shape[1]):
+        label = name if data.ndim == 1 else f"{name} column {j}"
+        parts.append(_large_numbers(object_columns[:, j], float_columns[:, j], label, may_round))
     return Table(Parts(parts, data.shape))
 
 
@@ -64,10 +67,11 @@ def column(data: NDArray[Any], name: str, may_round: bool = False) -> Column:
     """
     if _is_readable(data):
         return Column(data)
-    values, _, epsilon, _ = table(data, name, may_round)
-    if isinstance(values, Parts):
-        return cast(Column, values.parts[0])
-    return Column(values, None, 0.0 if epsilon is None else epsilon[0])
+    converted = table(data, name, may_round)
+    if isinstance(converted.values, Parts):
+        return cast(Column, converted.values.parts[0])
+    epsilon = 0.0 if converted.epsilon is None else converted.epsilon[0]
+    return Column(converted.values, epsilon=epsilon)
 
 
 def _is_readable(data: NDArray[Any]) -> bool:
@@ -85,17 +89,28 @@ def _large_numbers(objects: NDArray[Any], floats: Floats, name: str, may_round: 
             if all(limits.min <= value <= limits.max for value in whole):
                 integers = np.zeros(len(floats), dtype)
                 integers[finite] = whole
-                return Column(integers, ~finite)
-    large = [(v, int(r)) for v, r in zip(whole, rounded, strict=True) if abs(r) >= EXACT_IN_FLOAT64]
-    if large and not may_round:
-        errors = [r - v for v, r in large]
-        are_merged = len({r for _, r in large}) < len({v for v, _ in large})
-        if are_merged or max(errors) - min(errors) > _SHARE_OF_RANGE * np.ptp(rounded):
-            raise ValueError(
-                f"{name} holds integers beyond 2**53 that float64 cannot tell apart; "
-                "subtract an origin, such as the first value"
-            )
+                return Column(integers, missing=~finite)
+    if not may_round and _rounding_changes_gaps(whole, rounded):
+        raise ValueError(
+            f"{name} holds integers beyond 2**53 that float64 cannot tell apart; "
+            "subtract an origin, such as the first value"
+        )
     return Column(floats)
+
+
+def _rounding_changes_gaps(integers: list[int], floats: Floats) -> bool:
+    """Whether their floats merge two large integers, or move them too far from one another."""
+    rounded_of = {
+        exact: int(rounded)
+        for exact, rounded in zip(integers, floats, strict=True)
+        if abs(rounded) >= EXACT_IN_FLOAT64
+    }
+    if not rounded_of:
+        return False
+    if len(set(rounded_of.values())) < len(rounded_of):
+        return True
+    errors = [rounded - exact for exact, rounded in rounded_of.items()]
+    return bool(max(errors) - min(errors) > _GAP_TOLERANCE * np.ptp(floats))
 
 
 def _objects_as_floats(data: NDArray[Any], name: str) -> Floats:

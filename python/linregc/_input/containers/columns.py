@@ -68,7 +68,8 @@ def categories(column: Any) -> Categories:
     library, column = unwrapped(column)
     read = {"polars": _polars_codes, "pyarrow": _arrow_codes, "pandas": _pandas_codes}
     codes, levels, is_ordered = read[library](column)
-    return Categories(codes, [v if type(v) is str else _level(v) for v in levels], is_ordered)
+    plain_levels = [level if type(level) is str else _level(level) for level in levels]
+    return Categories(codes, plain_levels, is_ordered)
 
 
 def _level(value: Any) -> Level | None:
@@ -85,11 +86,12 @@ def unwrapped(column: Any) -> tuple[str, Any]:
     """The library that holds a column's memory, and the column in that library's terms."""
     if hasattr(column, "to_physical"):
         return "polars", column
-    if hasattr(column, "_pa_array"):
+    if hasattr(column, "_pa_array"):  # a pandas column that Arrow holds
         column = column.__arrow_array__()
     arrow = sys.modules.get("pyarrow")
     if arrow and isinstance(column, arrow.Array | arrow.ChunkedArray):
-        return "pyarrow", arrow.chunked_array([column]) if hasattr(column, "offset") else column
+        is_one_chunk = isinstance(column, arrow.Array)
+        return "pyarrow", arrow.chunked_array([column]) if is_one_chunk else column
     return "pandas", column
 
 

@@ -24,8 +24,8 @@ class Frame(NamedTuple):
         """The columns of these names, in this order. `name` is the frame's, for errors."""
         position = {label: j for j, label in enumerate(self.names)}
         if len(position) < len(self.names):
-            firsts = {label for j, label in enumerate(self.names) if position[label] != j}
-            if repeated := firsts.intersection(wanted):
+            duplicates = {label for j, label in enumerate(self.names) if position[label] != j}
+            if repeated := duplicates.intersection(wanted):
                 raise ValueError(
                     f"{name} has columns of the same name, {quoted(sorted(repeated))}; rename them"
                 )
@@ -51,12 +51,17 @@ class Frame(NamedTuple):
         if self.backend != "pandas" or self.native._mgr.nblocks != 1:
             return None
         first = self.column_at(0)
-        is_numeric = type(first) is np.ndarray and first.dtype.kind in "fiub"
-        return (first if self.is_series else self.native.values) if is_numeric else None
+        if type(first) is not np.ndarray or first.dtype.kind not in "fiub":
+            return None
+        values: NDArray[Any] = first if self.is_series else self.native.values
+        return values
 
 
 def quoted(names: Sequence[object], limit: int = 20) -> str:
-    return ", ".join([*(f'"{name}"' for name in names[:limit]), *["..."] * (len(names) > limit)])
+    shown = [f'"{name}"' for name in names[:limit]]
+    if len(names) > limit:
+        shown.append("...")
+    return ", ".join(shown)
 
 
 def open_frame(data: Any, name: str) -> Frame | None:
@@ -83,12 +88,15 @@ def open_frame(data: Any, name: str) -> Frame | None:
     other = wrap(data, name)
     if other is data and other is not None:  # a narwhals object, whose series may have its own name
         frame = open_frame(other.to_native(), name)
-        return frame and frame._replace(names=(other.name,) if frame.is_series else frame.names)
+        if frame is not None and frame.is_series:
+            return frame._replace(names=(other.name,))
+        return frame
     return None if other is None else open_frame(other.to_pandas(), name)
 
 
 def _series(data: Any, backend: str, values: Any) -> Frame:
-    return Frame(data, backend, len(values), (series_name(data) or "",), lambda _: values, True)
+    names = (series_name(data) or "",)
+    return Frame(data, backend, len(values), names, lambda _: values, is_series=True)
 
 
 def wrap(data: Any, name: str) -> Any:
@@ -123,7 +131,9 @@ def series_name(series: Any) -> str | None:
 
 def is_row(data: Any, names: tuple[str, ...]) -> bool:
     """Whether `data` is one row of a pandas frame with these columns: a series that they index."""
-    if getattr(data, "ndim", 0) != 1 or not hasattr(data, "iloc") or (str(data.name),) == names:
+    if getattr(data, "ndim", 0) != 1 or not hasattr(data, "iloc"):
+        return False
+    if (str(data.name),) == names:  # it is the only column
         return False
     if len(data) == len(names) > 1:
         return set(map(str, data.index)) == set(names)

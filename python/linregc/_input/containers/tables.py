@@ -12,13 +12,15 @@ from . import arrays, columns, frames, sparse
 from .arrays import cell
 from .views import Column, Floats, Indices, Part, Parts, Table, table_of
 
+FITTED_ON = " that the model was fitted on"
+
 
 def table(data: Any, name: str, keep_missing: bool = False, may_round: bool = False) -> Table:
     """Read the argument called `name`. `may_round` is as for `arrays.column`.
 
     With `keep_missing`, masked cells become nulls, for callers that may go on to ignore their rows.
     """
-    if type(data) is np.ndarray and 0 < data.ndim < 3:
+    if type(data) is np.ndarray and data.ndim in (1, 2):
         return arrays.table(data, name, may_round)
     if isinstance(data, Table):
         return data
@@ -27,8 +29,12 @@ def table(data: Any, name: str, keep_missing: bool = False, may_round: bool = Fa
     frame = frames.open_frame(data, name)
     if frame is not None:
         return frame_table(frame, frame.names, name, may_round)
-    if not (keep_missing and isinstance(data, np.ndarray) and np.ma.is_masked(data)):
-        return arrays.table(array(data, name), name, may_round)
+    if keep_missing and isinstance(data, np.ndarray) and np.ma.is_masked(data):
+        return _masked_table(data, name, may_round)
+    return arrays.table(array(data, name), name, may_round)
+
+
+def _masked_table(data: NDArray[Any], name: str, may_round: bool) -> Table:
     stored = array(np.ma.getdata(data), name)
     masks = np.ma.getmaskarray(data).reshape(len(data), -1).T
     parts: list[Part] = [
@@ -46,8 +52,8 @@ def frame_table(
     if wanted == frame.names and len(set(wanted)) == len(wanted):
         matrix = frame.matrix()
         if matrix is not None:
-            values, _, epsilon, _ = arrays.table(matrix, name)
-            return Table(values, names, epsilon)
+            unnamed = arrays.table(matrix, name)
+            return Table(unnamed.values, names, unnamed.epsilon)
     parts: list[Part] = [
         columns.numbers(column, name if frame.is_series else f'{name} column "{label}"', may_round)
         for label, column in frame.columns(wanted, name, FITTED_ON).items()
@@ -56,13 +62,11 @@ def frame_table(
     return Table(Parts(parts, shape), names)
 
 
-FITTED_ON = " that the model was fitted on"
-
-
 def dense(data: Table) -> NDArray[Any]:
     """A table of few columns as an array. Unless it is one already, a null makes its row NaN."""
     if not isinstance(data.values, Parts):
         return data.values
+    # Only the core reads every kind of part. Predicting with the identity gives the columns back.
     options = {"threads": None, "missing": "nan"}
     values: Floats = _linregc.predict(np.eye(data.cols), np.zeros(data.cols), data, options)
     return values.reshape(data.values.shape)
@@ -91,9 +95,9 @@ def parts_of(data: Table) -> list[Part]:
 def require_same_rows(rows: int, **others: int) -> None:
     for name, count in others.items():
         if count != rows:
+            noun = "row" if rows == 1 else "rows"
             raise ValueError(
-                f"X has {rows} row{'s' * (rows != 1)}, but {name} has {count}; "
-                "their lengths must match"
+                f"X has {rows} {noun}, but {name} has {count}; their lengths must match"
             )
 
 
@@ -144,11 +148,9 @@ def target_positions(
     names: tuple[str, ...] | None, wanted: tuple[str, ...] | None, source: str, holder: str
 ) -> list[int] | None:
     """The same for targets. A lone target may have any name."""
-    return (
-        None
-        if names and wanted and len(names) == len(wanted) == 1
-        else positions(names, wanted, source, holder)
-    )
+    if names and wanted and len(names) == len(wanted) == 1:
+        return None
+    return positions(names, wanted, source, holder)
 
 
 def have_same_labels(index: Any, other: Any) -> bool:
@@ -166,18 +168,20 @@ def require_aligned(**arguments: Any) -> None:
     for name, index in indexed[1:]:
         first, reference = indexed[0]
         if len(index) == len(reference) and not have_same_labels(index, reference):
-            cure = (
+            fix = (
                 f"reindex({first}.index)"
                 if all(hasattr(arguments[each], "iloc") for each in (first, name))
                 else f"reindex_like({first})"
             )
             raise ValueError(
                 f"the index of {name} differs from that of {first}; align them with "
-                f"{name}.{cure}, or pass {name}.to_numpy() to go by position"
+                f"{name}.{fix}, or pass {name}.to_numpy() to go by position"
             )
 
 
 def _index(data: Any) -> Any:
     if data is None or hasattr(type(data), "iloc"):
         return getattr(data, "index", None)
-    return data.indexes.get(data.dims[0]) if hasattr(type(data), "coords") and data.dims else None
+    if hasattr(type(data), "coords") and data.dims:  # xarray
+        return data.indexes.get(data.dims[0])
+    return None

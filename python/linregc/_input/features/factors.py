@@ -42,7 +42,7 @@ def ranked(column: Categories, rows: int) -> tuple[Indices, tuple[Level, ...]]:
         levels = in_order(levels)
     place: dict[Level | None, int] = {level: j for j, level in enumerate(levels)}
     places = np.array([*(place.get(level, -1) for level in column.levels), -1], np.int64)
-    return places[codes_of(column.codes, rows)], levels
+    return places[codes_of(column.codes, rows)], levels  # a null's code, -1, takes the last
 
 
 def combination(columns: list[Categories], rows: int) -> Categories:
@@ -50,20 +50,21 @@ def combination(columns: list[Categories], rows: int) -> Categories:
     if len(columns) == 1:
         return columns[0]
     each = [ranked(column, rows) for column in columns]
-    codes, places, _ = keys.encode([places for places, _ in each], "a combination")
+    encoded = keys.encode([places for places, _ in each], "a combination")
     parts = [
         [None if place < 0 else levels[place] for place in found.tolist()]
-        for found, (_, levels) in zip(places, each, strict=True)
+        for found, (_, levels) in zip(encoded.levels, each, strict=True)
     ]
     tuples = [None if None in level else level for level in zip(*parts, strict=True)]
-    return Categories(Column(codes), list(tuples), is_ordered=True)
+    return Categories(Column(encoded.codes), list(tuples), is_ordered=True)
 
 
 def rows_without_level(
     column: Categories, rows: int, known: Container[Level] | None = None
 ) -> Indices:
     """The rows that hold a null, or a level other than the known ones."""
-    is_known = [v is not None and (known is None or v in known) for v in column.levels]
+    is_known = [level is not None and (known is None or level in known) for level in column.levels]
+    # The core reports a row as missing if its level is UNKNOWN.
     probe = Dummies(column.codes, np.where(is_known, 0, UNKNOWN).astype(np.int64), 1)
     return _linregc.missing_rows([table_of(probe, rows)])
 

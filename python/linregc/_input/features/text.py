@@ -23,8 +23,8 @@ _DATE = re.compile(
 _PLACEHOLDERS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing"}
 _AS_LEVELS = "cast it to a categorical type if its values are meant as levels"
 
-_IDENTIFYING_SHARE = 0.9  # of levels to rows
-FEW_ROWS = 20  # in a smaller table, every row of an honest factor may well differ
+_IDENTIFIER_LEVELS_PER_ROW = 0.9  # above this, most levels have one row, and predict nothing
+FEW_ROWS = 20  # in a smaller table, every row of a real factor may well differ
 
 
 def require_factor(name: str, rows_of_level: Mapping[Any, int]) -> None:
@@ -32,19 +32,23 @@ def require_factor(name: str, rows_of_level: Mapping[Any, int]) -> None:
 
     So too if it spells one level in two ways.
     """
-    telling = {v: n for v, n in rows_of_level.items() if v.strip().lower() not in _PLACEHOLDERS}
+    informative = {
+        level: rows
+        for level, rows in rows_of_level.items()
+        if level.strip().lower() not in _PLACEHOLDERS
+    }
 
     def are_most(levels: list[str]) -> bool:
-        rows = sum(map(telling.__getitem__, levels))
-        return 2 * len(levels) > len(telling) or 2 * rows > sum(telling.values())
+        rows = sum(informative[level] for level in levels)
+        return 2 * len(levels) > len(informative) or 2 * rows > sum(informative.values())
 
-    dates = list(filter(_DATE.fullmatch, telling))
+    dates = list(filter(_DATE.fullmatch, informative))
     if are_most(dates):
         raise ValueError(
             f'X column "{name}" holds dates as text, such as "{dates[0]}"; parse them and convert '
             f"them to a number, such as days since an origin, or drop it, or {_AS_LEVELS}"
         )
-    numbers = list(filter(_NUMBER.fullmatch, telling))
+    numbers = list(filter(_NUMBER.fullmatch, informative))
     if are_most(numbers):
         others = sorted(rows_of_level.keys() - numbers)
         if any(character.isdigit() for level in others for character in level):
@@ -52,13 +56,13 @@ def require_factor(name: str, rows_of_level: Mapping[Any, int]) -> None:
                 f'X column "{name}" holds both numbers as text, such as "{numbers[0]}", and '
                 f"{quoted(others, 3)}; convert it to numbers, or {_AS_LEVELS}"
             )
-        cure = (
+        fix = (
             f"read {quoted(others, 3)} as missing (na_values= in pandas, null_values= in Polars)"
             if others
             else "convert it to numbers (read_csv in pandas takes thousands= and decimal=)"
         )
         raise ValueError(
-            f'X column "{name}" holds numbers as text, such as "{numbers[0]}"; {cure}, '
+            f'X column "{name}" holds numbers as text, such as "{numbers[0]}"; {fix}, '
             f"or {_AS_LEVELS}"
         )
     first_spelling: dict[str, str] = {}
@@ -80,7 +84,7 @@ def _plain(level: str) -> str:
 
 def require_repeats(name: str, levels: int, rows: int, few_rows: int = FEW_ROWS) -> None:
     """Refuse a column with nearly as many levels as rows."""
-    if rows >= few_rows and levels > _IDENTIFYING_SHARE * rows:
+    if rows >= few_rows and levels > _IDENTIFIER_LEVELS_PER_ROW * rows:
         raise ValueError(
             f'X column "{name}" has {levels:,} different texts in {rows:,} rows, as an identifier '
             f"does; drop it, or {_AS_LEVELS}"

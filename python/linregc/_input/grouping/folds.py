@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..containers import tables
-from ..containers.views import Floats, Indices
+from ..containers.views import Floats, Indices, Table
 from ..training import TrainingData, training_data
 from . import keys
 
@@ -38,13 +38,8 @@ def folded_data(
 def _fold_options(folds: Any, data: TrainingData) -> dict[str, Any]:
     features = data.features
     if "folds" in data.keys:
-        labels, _, nulls = keys.encode(data.keys["folds"], "folds")
-        if nulls is not None and nulls[features.kept_rows[features.kept_rows < len(nulls)]].any():
-            raise keys.null_error("folds", nulls)
-        if len(labels) != features.rows:
-            raise ValueError("folds must have a label for each row of X")
-        return {"fold_labels": [np.ascontiguousarray(labels, np.int64)]}
-    if isinstance(folds, str):
+        return {"fold_labels": [_fold_labels(data.keys["folds"], features)]}
+    if isinstance(folds, str):  # leave one out
         return {"folds": len(features.kept_rows)}
     if hasattr(folds, "split"):
         folds = folds.split(
@@ -52,8 +47,23 @@ def _fold_options(folds: Any, data: TrainingData) -> dict[str, Any]:
         )
     elif not (isinstance(folds, Iterator) or _are_splits(folds)):
         return {"folds": folds}
+    return _split_options(folds, features)
 
-    place = np.full(features.rows, -1)
+
+def _fold_labels(columns: list[Any], features: Table) -> Indices:
+    labels = keys.encode(columns, "folds")
+    if labels.nulls is not None:
+        kept_rows = features.kept_rows
+        if labels.nulls[kept_rows[kept_rows < len(labels.nulls)]].any():
+            raise keys.null_error("folds", labels.nulls)
+    if len(labels.codes) != features.rows:
+        raise ValueError("folds must have a label for each row of X")
+    return np.ascontiguousarray(labels.codes, np.int64)
+
+
+def _split_options(folds: Any, features: Table) -> dict[str, Any]:
+    """From (train, test) pairs of rows of X."""
+    place = np.full(features.rows, -1)  # of each row among those that are kept
     place[features.kept_rows] = np.arange(len(features.kept_rows))
 
     def kept(rows: Any) -> Indices:
@@ -66,16 +76,23 @@ def _fold_options(folds: Any, data: TrainingData) -> dict[str, Any]:
     splits = [(kept(train), kept(test)) for train, test in folds]
     if not splits:
         raise ValueError("folds gave no splits; a generator can be used only once")
+    labels = _partition_labels(splits, len(features.kept_rows))
+    if labels is None:
+        return {"splits": splits}
     # A partition takes one pass over the rows, however many folds it has.
-    labels = np.full(len(features.kept_rows), -1)
+    return {"fold_labels": [labels[place]]}
+
+
+def _partition_labels(splits: list[tuple[Indices, Indices]], rows: int) -> Indices | None:
+    """Each row's fold, if every row is tested once, and is trained on in all the other splits."""
+    labels = np.full(rows, -1)
     for number, (train, test) in enumerate(splits):
-        is_complement = np.array_equal(
-            np.bincount(np.r_[train, test], minlength=len(labels)), np.ones(len(labels))
-        )
-        if not is_complement or (labels[test] >= 0).any():
-            return {"splits": splits}
+        uses = np.bincount(np.concatenate([train, test]), minlength=rows)
+        was_tested = labels[test] >= 0
+        if (uses != 1).any() or was_tested.any():
+            return None
         labels[test] = number
-    return {"splits": splits} if (labels < 0).any() else {"fold_labels": [labels[place]]}
+    return None if (labels < 0).any() else labels
 
 
 def _are_splits(folds: Any) -> bool:

@@ -17,6 +17,7 @@ from ..containers import frames, tables
 from ..containers.views import Mask
 
 Codes = NDArray[np.int64]
+_RANGE_PER_VALUE = 4  # up to this, a table of the range costs less than a sort
 
 
 class Factor(NamedTuple):
@@ -40,9 +41,9 @@ def columns_of(data: Any, name: str) -> list[Any]:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.MultiIndex):
         return [columns_of(data.get_level_values(j), name)[0] for j in range(data.nlevels)]
-    frame = frames.wrap(
-        pandas.Series(data) if pandas and isinstance(data, pandas.Index) else data, name
-    )
+    if pandas and isinstance(data, pandas.Index):
+        data = pandas.Series(data)
+    frame = frames.wrap(data, name)
     if frame is not None:
         columns = [frame] if len(frame.shape) == 1 else list(frame.iter_columns())
         columns = [_without_views(column, name) for column in columns]
@@ -180,7 +181,8 @@ def _in_order_of(series: Any, categorical: Any) -> Codes:
     """Rank a Polars series, given its values as categories in any order."""
     codes = _rank_integers(categorical.to_physical().to_numpy().astype(np.int64))
     order = series.gather(_row_of_each(codes)).arg_sort().to_numpy()
-    return _row_of_each(order.astype(np.int64))[codes]
+    rank_of_code = _row_of_each(order.astype(np.int64))  # the inverse of that permutation
+    return rank_of_code[codes]
 
 
 def _rank_arrow(array: Any) -> Codes:
@@ -195,7 +197,9 @@ def _rank_arrow(array: Any) -> Codes:
 
 def _are_dense(values: NDArray[Any]) -> bool:
     """Whether a table of their range would cost less than a sort."""
-    return len(values) > 0 and int(values.max()) - int(values.min()) <= 4 * len(values)
+    return len(values) > 0 and int(values.max()) - int(values.min()) <= _RANGE_PER_VALUE * len(
+        values
+    )
 
 
 def _rank_integers(values: Codes) -> Codes:
@@ -243,6 +247,7 @@ def is_null(value: object) -> bool:
 
 
 def _row_of_each(codes: Codes) -> Codes:
+    """For each code, a row that has it."""
     rows = np.empty(codes.max(initial=-1) + 1, np.int64)
     rows[codes] = np.arange(len(codes))
     return rows

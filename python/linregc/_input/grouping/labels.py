@@ -28,38 +28,42 @@ def read(
 
     Unless there may be `many`, only the first two are found.
     """
-    kept: Any = slice(None)
-    if len(skipped):
-        kept = np.delete(np.arange(len(column)), skipped)
-    used = column[kept] if len(skipped) else column
+    rows = np.delete(np.arange(len(column)), skipped) if len(skipped) else None
+    kept: Any = slice(None) if rows is None else rows
+    used = column if rows is None else column[rows]
     nulls = keys.find_nulls(used)
     if nulls is not None:
         in_all_rows = np.zeros(len(column), bool)
         in_all_rows[kept] = nulls
         raise keys.null_error("y", in_all_rows)
-    rows = np.arange(len(column))[kept] if len(skipped) else None
     found: NDArray[np.integer]
     if classes is None and not many:
         values = _values(used)
-        first = values[:1]
-        pair = np.concatenate(
-            [first, values[[(values != first).argmax()]] if len(values) else first]
-        )
-        classes = _as_classes(keys.factorise(pair, "y").levels, values, rows)
+        classes = _as_classes(keys.factorise(_first_two(values), "y").levels, values, rows)
         found = _encode(values, classes)
     elif classes is not None and len(classes) <= 2:
         found = _encode(_values(used), classes)
     else:
-        found, levels, _ = keys.factorise(used, "y")
-        distinct = _values(levels)
+        factor = keys.factorise(used, "y")
+        distinct = _values(factor.levels)
         if classes is None:
             classes = _as_classes(keys.factorise(distinct, "y").levels, used, rows)
         place = {label: j for j, label in enumerate(classes.tolist())}
         places = [place.get(label, -1) for label in distinct.tolist()]
-        found = found if places == [*range(len(places))] else np.array(places, np.int64)[found]
+        found = factor.codes
+        if places != list(range(len(places))):
+            found = np.array(places, np.int64)[found]
     codes = np.zeros(len(column), np.float32)
     codes[kept] = found
     return classes, tables.skipping(Table(codes), skipped)
+
+
+def _first_two(values: NDArray[Any]) -> NDArray[Any]:
+    """The first value, and the first that differs from it. If none does, the first again."""
+    if len(values) == 0:
+        return values
+    second = (values != values[:1]).argmax()
+    return values[[0, second]]
 
 
 def _values(column: Any) -> NDArray[Any]:
@@ -82,8 +86,10 @@ def _as_classes(classes: NDArray[Any], column: Any, rows: Indices | None) -> NDA
 
 
 def _encode(values: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.int8]:
+    """Each value's position among a few classes, or -1. Adding is faster than a masked write."""
     codes = np.full(len(values), -1, np.int8)
-    if values.dtype.kind == "O" or (values.dtype.kind in "UT") == (classes.dtype.kind == "U"):
+    values_are_text, classes_are_text = values.dtype.kind in "UT", classes.dtype.kind == "U"
+    if values.dtype.kind == "O" or values_are_text == classes_are_text:
         for position, label in enumerate(classes):
             codes += (values == label) * np.int8(position + 1)
     return codes

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..containers import columns, frames, tables
 from ..containers.columns import Level
-from ..containers.views import Indices
+from ..containers.views import Indices, Mask
 from ..features import factors
 from ..features.schema import Categorical
 from ..training import TrainingData
@@ -27,23 +27,29 @@ def _codes(column: Any, name: str, data: TrainingData) -> Indices:
     tables.require_same_rows(data.features.rows, **{name: len(column)})
     codes = keys.plain_integers([column])
     if codes is None:
-        codes, _, nulls = keys.factorise(column, name)
-        if nulls is not None:
-            if data.features.skipped is not None:
-                nulls = nulls.copy()
-                nulls[data.features.skipped] = False
-            if data.weights is not None and data.weights.rows == len(nulls):
-                nulls = nulls & (tables.dense(data.weights._replace(skipped=None)).ravel() != 0)
-            if nulls.any():
-                raise keys.null_error(name, nulls)
+        factor = keys.factorise(column, name)
+        if factor.nulls is not None:
+            _require_unused(factor.nulls, name, data)
+        codes = factor.codes
     return np.ascontiguousarray(codes, np.int64)
+
+
+def _require_unused(nulls: Mask, name: str, data: TrainingData) -> None:
+    """A key may be null only in a row that is dropped, or has no weight."""
+    used_nulls = nulls.copy()
+    if data.features.skipped is not None:
+        used_nulls[data.features.skipped] = False
+    if data.weights is not None and data.weights.rows == len(nulls):
+        used_nulls &= tables.dense(data.weights._replace(skipped=None)).ravel() != 0
+    if used_nulls.any():
+        raise keys.null_error(name, used_nulls)
 
 
 def native_column(column: Any) -> Any:
     """A column of keys, as the readers of features take it."""
-    frame = (
-        None if isinstance(column, np.ndarray) else frames.open_frame(column.to_native(), "absorb")
-    )
+    if isinstance(column, np.ndarray):
+        return column
+    frame = frames.open_frame(column.to_native(), "absorb")
     return column if frame is None else frame.column_at(0)
 
 

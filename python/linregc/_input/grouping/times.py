@@ -21,6 +21,7 @@ _SECONDS = {"W": 604_800, "D": 86_400, "h": 3_600, "m": 60, "s": 1} | {
     for power, unit in enumerate(["ms", "us", "ns", "ps", "fs", "as"], 1)
 }
 _UNIT_OF_WORD = {"d": "D", "h": "h", "min": "m", "s": "s"}
+_MAX_TICKS = 2**64 - 1  # no two 64-bit times are further apart
 
 
 class Times(NamedTuple):
@@ -62,11 +63,7 @@ def is_duration(window: object) -> bool:
 
 def duration_in_ticks(window: Any, values: NDArray[Any] | None) -> int:
     """The fewest ticks by which a time must be earlier than t to lie outside (t - window, t]."""
-    if isinstance(window, str):
-        found = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(d|h|min|s)\s*", window, re.IGNORECASE)
-        length = found and Fraction(found[1]) * _SECONDS[_UNIT_OF_WORD[found[2].lower()]]
-    else:
-        length = seconds(as_numpy(window))
+    length = _seconds_in_text(window) if isinstance(window, str) else seconds(as_numpy(window))
     if length is None or length <= 0:
         raise ValueError(
             "window must be a number of rows or a positive duration: a timedelta, or a number and "
@@ -82,7 +79,15 @@ def duration_in_ticks(window: Any, values: NDArray[Any] | None) -> int:
             f"window is a duration, {window!r}, but time holds plain numbers; "
             "convert them to dates or times, or give the window in rows"
         )
-    return min(math.ceil(length / tick), 2**64 - 1)
+    return min(math.ceil(length / tick), _MAX_TICKS)
+
+
+def _seconds_in_text(text: str) -> Fraction | None:
+    found = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(d|h|min|s)\s*", text, re.IGNORECASE)
+    if found is None:
+        return None
+    number, word = found.groups()
+    return Fraction(number) * _SECONDS[_UNIT_OF_WORD[word.lower()]]
 
 
 def as_numpy(value: Any) -> Any:
@@ -118,8 +123,8 @@ def _values(column: Any) -> tuple[NDArray[Any], str | None]:
     values = column if isinstance(column, np.ndarray) else frames.to_numpy(column)
     if values.dtype.kind in "Mmiuf":
         return values, zone
-    codes, levels, _ = keys.factorise(values, "time")
-    each = [getattr(level, "start_time", level) for level in levels.tolist()]  # of a period
+    factor = keys.factorise(values, "time")
+    each = [getattr(level, "start_time", level) for level in factor.levels.tolist()]  # of a period
     distinct = np.array([as_numpy(level) for level in each])
     if distinct.dtype.kind not in "Mmiuf":
         raise TypeError(
@@ -127,4 +132,4 @@ def _values(column: Any) -> tuple[NDArray[Any], str | None]:
             "convert it first, for example with pandas.to_datetime"
         )
     clock = getattr(each[0], "tzinfo", None) if each else None
-    return distinct[codes], zone or (None if clock is None else str(clock))
+    return distinct[factor.codes], zone or (None if clock is None else str(clock))
