@@ -7,73 +7,76 @@
 namespace linregc {
 namespace {
 
-// What the columns taken so far leave of another.
-struct Remainder {
-  Remainder(const Moments& moments, bool fit_intercept, const Cholesky& factor, Index col)
+// A column's residual, after its regression on the columns taken so far.
+struct Residual {
+  Residual(const Moments& moments, bool fit_intercept, const Cholesky& factor, Index col)
       : column(col), coordinates(factor.rank()) {
     const auto product = [&](Index i, Index j) { return moments.product(i, j, fit_intercept); };
     for (Index k = 0; k < factor.rank(); ++k) coordinates[k] = product(col, factor.basis[k]);
     factor.forward(coordinates.data());
-    squares = product(col, col) - dot(coordinates.data(), coordinates.data(), factor.rank());
+    squared_norm = product(col, col) - dot(coordinates.data(), coordinates.data(), factor.rank());
     std::vector<DD> coef = coordinates;
     factor.backward(coef.data());
-    terms = product(col, col).hi;
-    stored = square(moments.uncentred_norm(col));
+    squared_terms = product(col, col).hi;
+    uncentred_terms = square(moments.uncentred_norm(col));
     for (Index k = 0; k < factor.rank(); ++k) {
-      terms += square(coef[k].hi) * product(factor.basis[k], factor.basis[k]).hi;
-      stored += square(coef[k].hi * moments.uncentred_norm(factor.basis[k]));
+      squared_terms += square(coef[k].hi) * product(factor.basis[k], factor.basis[k]).hi;
+      uncentred_terms += square(coef[k].hi * moments.uncentred_norm(factor.basis[k]));
     }
   }
 
-  [[nodiscard]] DD product_with(const Remainder& other, DD whole) const {
-    return whole - dot(coordinates.data(), other.coordinates.data(), length(coordinates));
+  [[nodiscard]] DD product_with(const Residual& other, DD column_product) const {
+    return column_product - dot(coordinates.data(), other.coordinates.data(), length(coordinates));
   }
 
-  void take_out(const Remainder& pivot, DD coordinate) {
+  void project_out(const Residual& pivot, DD coordinate) {
     coordinates.push_back(coordinate);
-    squares -= coordinate * coordinate;
-    const double multiple = square(coordinate.hi) / pivot.squares.hi;
-    terms += multiple * pivot.terms;
-    stored += multiple * pivot.stored;
+    squared_norm -= coordinate * coordinate;
+    const double multiple = square(coordinate.hi) / pivot.squared_norm.hi;
+    squared_terms += multiple * pivot.squared_terms;
+    uncentred_terms += multiple * pivot.uncentred_terms;
   }
 
   Index column;
-  std::vector<DD> coordinates;
-  DD squares{};
-  double terms = 0;   // the squares that `squares` was left of, to which its error is proportional
-  double stored = 0;  // the same about zero
-  std::vector<DD> with_targets;
+  std::vector<DD> coordinates;  // in an orthonormal basis of the columns taken: its row of L
+  DD squared_norm{};
+  // The sum of squares of the terms that cancel in the residual. The error of `squared_norm` is
+  // proportional to it.
+  double squared_terms = 0;
+  double uncentred_terms = 0;       // the same for the columns as they are stored, without centring
+  std::vector<DD> target_products;  // with the residual of each target
 };
 
 // A target after some steps: its residual sum of squares, and the fall in that which rounding could
 // account for.
-struct Standing {
+struct TargetState {
   DD rss;
   double rounding;
 };
 
-class Selection {
+class ForwardSelection {
  public:
-  Selection(const Moments& moments, bool fit_intercept, const Cholesky& factor, Job& job)
+  ForwardSelection(const Moments& moments, bool fit_intercept, const Cholesky& factor, Job& job)
       : moments_(moments),
         fit_intercept_(fit_intercept),
-        freedom_(moments.rows - moments.absorbed - factor.rank() - (fit_intercept ? 1 : 0)) {
+        degrees_of_freedom_(moments.rows - moments.absorbed - factor.rank() -
+                            (fit_intercept ? 1 : 0)) {
     for (const Index j : factor.dependent) {
       job.checkpoint();
-      if (freedom_ < 2 || moments.product(j, j, fit_intercept).hi <= 0) continue;
-      Remainder candidate(moments, fit_intercept, factor, j);
-      if (!is_lost(candidate)) candidates_.push_back(std::move(candidate));
+      if (degrees_of_freedom_ < 2 || moments.product(j, j, fit_intercept).hi <= 0) continue;
+      Residual candidate(moments, fit_intercept, factor, j);
+      if (!is_negligible(candidate)) candidates_.push_back(std::move(candidate));
     }
     for (Index t = moments.features; t < moments.columns() && !candidates_.empty(); ++t) {
       job.checkpoint();
       targets_.emplace_back(moments, fit_intercept, factor, t);
-      for (Remainder& candidate : candidates_)
-        candidate.with_targets.push_back(product(candidate, targets_.back()));
+      for (Residual& candidate : candidates_)
+        candidate.target_products.push_back(product(candidate, targets_.back()));
     }
-    note_standings();
-    while (!candidates_.empty() && length(taken_) + 1 < freedom_) {
+    record_states();
+    while (!candidates_.empty() && length(taken_) + 1 < degrees_of_freedom_) {
       job.checkpoint();
-      take_the_best();
+      take_best_candidate();
     }
   }
 
@@ -85,50 +88,52 @@ class Selection {
 
  private:
   // Too small for the sums to show, or for float64 coefficients to make use of.
-  [[nodiscard]] bool is_lost(const Remainder& r) const {
-    return r.squares.hi <= square(moments_.resolution()) * r.terms ||
-           r.squares.hi <= square(kEpsilon / 2) * r.stored;
+  [[nodiscard]] bool is_negligible(const Residual& r) const {
+    return r.squared_norm.hi <= square(moments_.resolution()) * r.squared_terms ||
+           r.squared_norm.hi <= square(kEpsilon / 2) * r.uncentred_terms;
   }
-  [[nodiscard]] DD product(const Remainder& a, const Remainder& b) const {
+  [[nodiscard]] DD product(const Residual& a, const Residual& b) const {
     return a.product_with(b, moments_.product(a.column, b.column, fit_intercept_));
   }
 
-  void note_standings() {
-    std::vector<Standing>& now = standings_.emplace_back();
-    for (const Remainder& y : targets_)
-      now.push_back({y.squares, square(moments_.rounding(y.column)) + (moments_.error * y.terms)});
+  void record_states() {
+    std::vector<TargetState>& now = states_.emplace_back();
+    for (const Residual& y : targets_)
+      now.push_back({y.squared_norm,
+                     square(moments_.rounding(y.column)) + (moments_.error * y.squared_terms)});
   }
 
-  // The largest share of any target's residual that a candidate explains.
-  [[nodiscard]] double merit(const Remainder& candidate) const {
+  // The largest fraction of any target's residual that a candidate explains.
+  [[nodiscard]] double explained_fraction(const Residual& candidate) const {
     double best = 0;
     for (Index t = 0; t < length(targets_); ++t) {
-      const Standing& now = standings_.back()[t];
-      const double gain = square(candidate.with_targets[t].hi) / candidate.squares.hi;
+      const TargetState& now = states_.back()[t];
+      const double gain = square(candidate.target_products[t].hi) / candidate.squared_norm.hi;
       if (gain > 0) best = std::max(best, gain / (std::abs(now.rss.hi) + now.rounding));
     }
     return best;
   }
 
-  void take_the_best() {
-    const auto best = std::max_element(
-        candidates_.begin(), candidates_.end(),
-        [&](const Remainder& a, const Remainder& b) { return merit(a) < merit(b); });
-    const Remainder pivot = std::move(*best);
+  void take_best_candidate() {
+    const auto best = std::max_element(candidates_.begin(), candidates_.end(),
+                                       [&](const Residual& a, const Residual& b) {
+                                         return explained_fraction(a) < explained_fraction(b);
+                                       });
+    const Residual pivot = std::move(*best);
     candidates_.erase(best);
-    const DD reciprocal = DD{1} / square_root(pivot.squares);
+    const DD reciprocal = DD{1} / square_root(pivot.squared_norm);
     for (Index t = 0; t < length(targets_); ++t)
-      targets_[t].take_out(pivot, pivot.with_targets[t] * reciprocal);
-    for (Remainder& other : candidates_) {
-      other.take_out(pivot, product(other, pivot) * reciprocal);
+      targets_[t].project_out(pivot, pivot.target_products[t] * reciprocal);
+    for (Residual& other : candidates_) {
+      other.project_out(pivot, product(other, pivot) * reciprocal);
       for (Index t = 0; t < length(targets_); ++t)
-        other.with_targets[t] -= other.coordinates.back() * targets_[t].coordinates.back();
+        other.target_products[t] -= other.coordinates.back() * targets_[t].coordinates.back();
     }
     candidates_.erase(std::remove_if(candidates_.begin(), candidates_.end(),
-                                     [&](const Remainder& r) { return is_lost(r); }),
+                                     [&](const Residual& r) { return is_negligible(r); }),
                       candidates_.end());
     taken_.push_back(pivot.column);
-    note_standings();
+    record_states();
   }
 
   // Whether any run of the steps after the first `count` explains more than chance.
@@ -136,13 +141,16 @@ class Selection {
     const Index choices = length(taken_) + length(candidates_) - count;
     double log_choices = std::log(real(moments_.targets()));
     for (Index more = 1; count + more <= length(taken_); ++more) {
+      // Builds up the logarithm of the binomial coefficient (choices over more).
       log_choices += std::log(real(choices + 1 - more) / real(more));
       for (Index t = 0; t < length(targets_); ++t) {
-        const Standing& before = standings_[count][t];
-        const DD after = standings_[count + more][t].rss;
+        const TargetState& before = states_[count][t];
+        const DD after = states_[count + more][t].rss;
         const double gain = (before.rss - after).hi;
-        if (gain > before.rounding && exceeds_chance(gain, more, std::max(after.hi, 0.0),
-                                                     freedom_ - count - more, log_choices))
+        const bool exceeds_rounding = gain > before.rounding;
+        const Index freedom_left = degrees_of_freedom_ - count - more;
+        if (exceeds_rounding &&
+            exceeds_chance(gain, more, std::max(after.hi, 0.0), freedom_left, log_choices))
           return true;
       }
     }
@@ -151,11 +159,11 @@ class Selection {
 
   const Moments& moments_;
   bool fit_intercept_;
-  Index freedom_;
-  std::vector<Remainder> candidates_;
-  std::vector<Remainder> targets_;
+  Index degrees_of_freedom_;
+  std::vector<Residual> candidates_;
+  std::vector<Residual> targets_;
   std::vector<Index> taken_;
-  std::vector<std::vector<Standing>> standings_;  // before the first step, and after each
+  std::vector<std::vector<TargetState>> states_;  // before the first step, and after each
 };
 
 }  // namespace
@@ -163,7 +171,7 @@ class Selection {
 std::vector<Index> needed_columns(const Moments& moments, bool fit_intercept,
                                   const Cholesky& factor, Job& job) {
   if (factor.dependent.empty()) return {};
-  return Selection(moments, fit_intercept, factor, job).needed();
+  return ForwardSelection(moments, fit_intercept, factor, job).needed();
 }
 
 }  // namespace linregc

@@ -8,7 +8,22 @@
 namespace linregc {
 namespace {
 
+// A guard only: each step of refinement gains several digits, so a few steps reach all 32.
 constexpr int kMaxRefinements = 12;
+// A residual sum of squares below this fraction of its own error bound counts as 0.
+constexpr double kZeroRssFraction = 0.1;
+// The safety factor on the estimate of a solve's noise, whose singular values are estimates too.
+constexpr double kSolverNoiseMargin = 10;
+// The noise in a dependency is taken to be at most this many times its residual.
+constexpr double kResidualNoiseMargin = 30;
+// A column's rounding cannot sway the rank test while it is below this fraction of the tolerance.
+constexpr double kNegligibleRounding = 0.01;
+// Columns are in very different units if their scales are more than 2^this apart.
+constexpr int kMaxExponentGap = 4;
+// Features that span the constant fit its mean to within this, given the error of their factor.
+constexpr double kMaxConstantMisfit = 100 * kMaxFactorError;
+// The fewest targets that are refined in one pass over the rows, if there are so many.
+constexpr Index kMinTargetsPerPass = 8;
 
 }  // namespace
 
@@ -63,20 +78,21 @@ ColumnFit NormalEquations::regress(Index column) const {
   factor.forward(coef);
   DD rss = moments.product(column, column, fit_intercept) - dot(coef, coef, rank);
   factor.backward(coef);
-  for (Index k = 0; k < rank && is_ridge(); ++k)
-    rss -= DD{penalty.size[factor.basis[k]]} * coef[k] * coef[k];
-  if (rss.hi > 0.1 * unit_error * square(size_of(regression))) regression.rss = rss.hi;
+  if (is_ridge()) {
+    for (Index k = 0; k < rank; ++k) rss -= DD{penalty.size[factor.basis[k]]} * coef[k] * coef[k];
+  }
+  if (rss.hi > kZeroRssFraction * unit_error * square(size_of(regression))) regression.rss = rss.hi;
   return regression;
 }
 
 std::vector<ColumnFit> NormalEquations::solve(Job& job, bool for_targets) const {
   const Index targets = for_targets ? moments.targets() : 0;
   std::vector<ColumnFit> fits(targets + factor.dependent.size());
-  job.parallel_for(
-      length(fits), real(length(fits)) * square(real(factor.rank() + 20)), [&](Index i) {
-        if (i > 0) job.checkpoint();
-        fits[i] = regress(i < targets ? moments.features + i : factor.dependent[i - targets]);
-      });
+  const double cycles = real(length(fits)) * square(real(factor.rank() + 20));
+  job.parallel_for(length(fits), cycles, [&](Index i) {
+    if (i > 0) job.checkpoint();
+    fits[i] = regress(i < targets ? moments.features + i : factor.dependent[i - targets]);
+  });
   return fits;
 }
 
@@ -102,7 +118,7 @@ bool NormalEquations::knows_rss(const ColumnFit& regression) const {
 }
 
 double NormalEquations::solver_noise() const {
-  return 10 * unit_error * spectrum.largest / spectrum.smallest;
+  return kSolverNoiseMargin * unit_error * spectrum.largest / spectrum.smallest;
 }
 
 double NormalEquations::noise_in(const ColumnFit& regression) const {
@@ -114,9 +130,10 @@ double NormalEquations::noise_in(const ColumnFit& regression) const {
   if (size == 0 || is_ridge()) return limit(test.tolerance);
   // Sums of squares hide a residual below the root of their error. Whole numbers leave none there.
   const bool exact = unit_error < kFloat64Error && limit(0) < kFullAccuracy / 10 * size;
-  const double unseen =
+  const double unresolved =
       precision == Precision::float64 ? 4 * kFloat64Error / 3 : 2 * std::sqrt(moments.error);
-  return limit((30 * std::sqrt(regression.rss) / size) + (exact ? solver_noise() : unseen));
+  const double from_residual = kResidualNoiseMargin * std::sqrt(regression.rss) / size;
+  return limit(from_residual + (exact ? solver_noise() : unresolved));
 }
 
 Index NormalEquations::varying_dependents() const {
@@ -127,7 +144,8 @@ Index NormalEquations::varying_dependents() const {
 bool NormalEquations::rounding_may_decide() const {
   if (varying_dependents() == 0) return false;
   for (Index j = 0; j < moments.features; ++j) {
-    if (test.norm[j] > 0 && test.rounding[j] > 0.01 * test.tolerance * test.norm[j]) return true;
+    if (test.norm[j] > 0 && test.rounding[j] > kNegligibleRounding * test.tolerance * test.norm[j])
+      return true;
   }
   if (precision == Precision::float64) return false;
   // The least norm magnifies the last digits of a dependency among columns in very different units.
@@ -137,16 +155,16 @@ bool NormalEquations::rounding_may_decide() const {
     const double noise = solver_noise() * size_of(regression);
     for (Index k = 0; k < factor.rank(); ++k) {
       const Index other = factor.basis[k];
-      if (std::abs(regression.coef[k].hi) * test.norm[other] > noise &&
-          std::abs(exponent[j] - exponent[other]) > 4)
-        return true;
+      const bool takes_part = std::abs(regression.coef[k].hi) * test.norm[other] > noise;
+      if (takes_part && std::abs(exponent[j] - exponent[other]) > kMaxExponentGap) return true;
     }
     return false;
   });
 }
 
-bool NormalEquations::may_be_exact(const ColumnFit& regression, double doubt) const {
-  return regression.rss <= ((4 * kDoubleDoubleError) + doubt) * square(size_of(regression));
+bool NormalEquations::may_be_exact(const ColumnFit& regression, double relative_error) const {
+  return regression.rss <=
+         ((4 * kDoubleDoubleError) + relative_error) * square(size_of(regression));
 }
 
 // Regresses the constant on the features. Its residual is taken about its mean, where little
@@ -159,7 +177,7 @@ bool NormalEquations::spans_constant() const {
   factor.solve(coef.data());
   DD mean{-1};
   for (Index k = 0; k < rank; ++k) mean += coef[k] * moments.mean(factor.basis[k]);
-  if (std::abs(mean.hi) > 100 * kMaxFactorError) return false;
+  if (std::abs(mean.hi) > kMaxConstantMisfit) return false;
   std::vector<DD> combination(moments.features);
   double terms = 0;
   double rounding = 0;
@@ -170,9 +188,10 @@ bool NormalEquations::spans_constant() const {
     rounding += std::abs(coef[k].hi) * moments.rounding(i);
   }
   const DD squares = dot(combination, moments.times(combination, true));
-  return std::sqrt(std::max(0.0, squares.hi)) <= (moments.resolution() * std::sqrt(terms)) +
-                                                     rounding +
-                                                     ((test.tolerance + error) * scaled_norm(coef));
+  const double residual_norm = std::sqrt(std::max(0.0, squares.hi));
+  const double moments_error = moments.resolution() * std::sqrt(terms);
+  const double solve_error = (test.tolerance + error) * scaled_norm(coef);
+  return residual_norm <= moments_error + rounding + solve_error;
 }
 
 void NormalEquations::write_residual(const ColumnFit& regression, const Scaling& scaling,
@@ -201,62 +220,67 @@ std::vector<DD> NormalEquations::residual_sums(const ColumnFit& regression) cons
   return sums;
 }
 
-// One step of refinement, from the sums of residual_products. Returns whether it was the last.
-bool NormalEquations::correct(ColumnFit& regression, const Scaling& scaling, const DD* sums) const {
+// One step of iterative refinement. `sums` come from residual_products: the weighted sum of the
+// residuals r, then their product with each feature, then r^T W r. Returns whether it has
+// converged.
+bool NormalEquations::refinement_step(ColumnFit& regression, const Scaling& scaling,
+                                      const DD* sums) const {
   const Index rank = factor.rank();
-  std::vector<DD> slope(rank);  // X^T W r, with X centred
+  std::vector<DD> score(rank);  // X^T W r, with X centred
   std::vector<DD> step(rank);
   for (Index k = 0; k < rank; ++k) {
     const Index j = factor.basis[k];
-    step[k] = slope[k] = sums[1 + j] - (centre_from(scaling.shift[j], j) * sums[0]);
+    score[k] = sums[1 + j] - (centre_from(scaling.shift[j], j) * sums[0]);
+    step[k] = score[k];
     if (is_ridge()) step[k] -= DD{penalty.size[j]} * regression.coef[k];
   }
   const std::vector<DD> right_side = step;
   factor.solve(step.data());
-  const DD rise = fit_intercept ? sums[0] / moments.weight : DD{};
-  const DD gain = dot(step.data(), right_side.data(), rank) + (rise * sums[0]);
+  const DD intercept_step = fit_intercept ? sums[0] / moments.weight : DD{};
+  const DD gain = dot(step.data(), right_side.data(), rank) + (intercept_step * sums[0]);
 
-  // The new sum of squares is the old, less 2 step.slope, plus step^T (X^T W X) step.
+  // The new sum of squares is the old, less 2 step.score, plus step^T (X^T W X) step.
   DD rss = sums[moments.features + 1] + gain -
-           scaled(dot(step.data(), slope.data(), rank) + (rise * sums[0]), 2.0);
+           scaled(dot(step.data(), score.data(), rank) + (intercept_step * sums[0]), 2.0);
   for (Index k = 0; k < rank; ++k) {
     if (is_ridge()) rss -= DD{penalty.size[factor.basis[k]]} * step[k] * step[k];
     regression.coef[k] += step[k];
   }
-  regression.level += rise;
+  regression.level += intercept_step;
   const double size = size_of(regression);
   const double floor = square(kResidualFloor * size);
   regression.rss = rss.hi > floor ? rss.hi : 0;
 
-  const double remaining = error * scaled_norm(step);
-  if (regression.column < moments.features) return remaining <= kDependencyAccuracy * size;
-  return remaining <= kFullAccuracy * size &&
+  const double remaining_error = error * scaled_norm(step);
+  if (regression.column < moments.features) return remaining_error <= kDependencyAccuracy * size;
+  return remaining_error <= kFullAccuracy * size &&
          error * gain.hi <= std::max(kRssAccuracy / 2 * rss.hi, floor);
 }
 
 void NormalEquations::refine(const Dataset& data, std::vector<ColumnFit>& regressions, Job& job,
                              bool all) const {
-  std::vector<ColumnFit*> open;
+  std::vector<ColumnFit*> pending;
   for (ColumnFit& regression : regressions) {
     if ((all || !is_accurate(regression)) && sum_of_squares(regression.column) > 0)
-      open.push_back(&regression);
+      pending.push_back(&regression);
   }
-  if (open.empty()) return;
+  if (pending.empty()) return;
   const Scaling scaling = exact_scaling(moments);
   if (unit_error > moments.error) {
-    const double cycles = 4 * real(length(open)) * square(real(moments.features + 20));
-    job.parallel_for(length(open), cycles, [&](Index i) {
+    const double cycles = 4 * real(length(pending)) * square(real(moments.features + 20));
+    job.parallel_for(length(pending), cycles, [&](Index i) {
       job.checkpoint();
-      if (refine_from_moments(*open[i], scaling)) open[i] = nullptr;
+      if (refine_from_moments(*pending[i], scaling)) pending[i] = nullptr;
     });
-    open.erase(std::remove(open.begin(), open.end(), nullptr), open.end());
+    pending.erase(std::remove(pending.begin(), pending.end(), nullptr), pending.end());
   }
   // A residual costs a product with each column that is read, so targets go a few at a time.
   const Index d = moments.features;
-  for (auto first = open.begin(); first != open.end();) {
+  for (auto first = pending.begin(); first != pending.end();) {
     const Index first_target = std::max<Index>(0, (*first)->column - d);
-    const Index targets = std::min(std::max<Index>(8, d / 4), moments.targets() - first_target);
-    const auto last = std::find_if(first, open.end(), [&](const ColumnFit* fit) {
+    const Index targets =
+        std::min(std::max(kMinTargetsPerPass, d / 4), moments.targets() - first_target);
+    const auto last = std::find_if(first, pending.end(), [&](const ColumnFit* fit) {
       return fit->column >= d + first_target + targets;
     });
     refine_from_rows(data, scaling, {first, last}, first_target, targets, job);
@@ -264,38 +288,43 @@ void NormalEquations::refine(const Dataset& data, std::vector<ColumnFit>& regres
   }
 }
 
-// Returns whether that is enough.
+// Refines without reading the rows. Returns whether the result is accurate enough.
 bool NormalEquations::refine_from_moments(ColumnFit& fit, const Scaling& scaling) const {
-  for (int pass = 0; pass < kMaxRefinements && !correct(fit, scaling, residual_sums(fit).data());)
-    ++pass;
-  const double unseen = moments.error * square(size_of(fit));
-  if (fit.column >= moments.features) return unseen <= kRssAccuracy * fit.rss;
-  if (fit.rss <= unseen) fit.rss = 0;
+  for (int pass = 0; pass < kMaxRefinements; ++pass) {
+    const bool has_converged = refinement_step(fit, scaling, residual_sums(fit).data());
+    if (has_converged) break;
+  }
+  const double unresolved = moments.error * square(size_of(fit));
+  if (fit.column >= moments.features) return unresolved <= kRssAccuracy * fit.rss;
+  if (fit.rss <= unresolved) fit.rss = 0;
   return true;
 }
 
 void NormalEquations::refine_from_rows(const Dataset& data, const Scaling& scaling,
-                                       std::vector<ColumnFit*> open, Index first_target,
+                                       std::vector<ColumnFit*> pending, Index first_target,
                                        Index targets, Job& job) const {
   const Dataset columns = data.with_targets(first_target, targets);
   const Scaling units = scaling.with_targets(moments.features, first_target, targets);
-  for (int pass = 0; pass < kMaxRefinements && !open.empty(); ++pass) {
+  for (int pass = 0; pass < kMaxRefinements && !pending.empty(); ++pass) {
     // A float64 solve has nothing of value in its low parts, and residuals are quicker without
     // them.
-    const bool rounds = pass == 0 && moments.precision == Precision::float64;
-    Matrix<DD> combinations(length(open), 1 + columns.columns());
-    for (Index t = 0; t < length(open); ++t) {
-      for (Index k = 0; k < factor.rank() && rounds; ++k) open[t]->coef[k].lo = 0;
-      write_residual(*open[t], scaling, first_target, combinations[t]);
-      if (rounds && fit_intercept) open[t]->level = {std::exchange(combinations[t][0].lo, 0)};
+    const bool drops_low_parts = pass == 0 && moments.precision == Precision::float64;
+    Matrix<DD> combinations(length(pending), 1 + columns.columns());
+    for (Index t = 0; t < length(pending); ++t) {
+      if (drops_low_parts) {
+        for (DD& coef : pending[t]->coef) coef.lo = 0;
+      }
+      write_residual(*pending[t], scaling, first_target, combinations[t]);
+      if (drops_low_parts && fit_intercept)
+        pending[t]->level = {std::exchange(combinations[t][0].lo, 0)};
     }
     const Matrix<DD> sums = residual_products(columns, units, combinations, precision, job);
-    std::vector<ColumnFit*> still_open;
-    for (Index t = 0; t < length(open); ++t) {
+    std::vector<ColumnFit*> still_pending;
+    for (Index t = 0; t < length(pending); ++t) {
       job.checkpoint();
-      if (!correct(*open[t], scaling, sums[t])) still_open.push_back(open[t]);
+      if (!refinement_step(*pending[t], scaling, sums[t])) still_pending.push_back(pending[t]);
     }
-    open = std::move(still_open);
+    pending = std::move(still_pending);
   }
 }
 

@@ -54,8 +54,8 @@ class NormalEquations {
   // Whether the rank or a dependency might differ, if the stored values were known to be exact.
   [[nodiscard]] bool rounding_may_decide() const;
   // Whether a feature's residual may be too small for even double-double moments to show, given
-  // that its square is known to this share of the regression's squared size.
-  [[nodiscard]] bool may_be_exact(const ColumnFit& regression, double doubt) const;
+  // that its square is known to this fraction of the regression's squared size.
+  [[nodiscard]] bool may_be_exact(const ColumnFit& regression, double relative_error) const;
   // Whether the model has a constant: an intercept, or a combination of the features.
   [[nodiscard]] bool spans_constant() const;
 
@@ -77,7 +77,7 @@ class NormalEquations {
     return std::max<Index>(
         0, moments.rows - moments.absorbed - factor.rank() - (fit_intercept ? 1 : 0));
   }
-  // Whether a target is met to within its own rounding.
+  // Whether the fit of a target is exact, to within the target's own rounding.
   [[nodiscard]] bool fits_exactly(const ColumnFit& regression) const {
     return regression.rss <= square(kRoundingsInATarget * moments.rounding(regression.column));
   }
@@ -102,10 +102,11 @@ class NormalEquations {
   [[nodiscard]] double solver_noise() const;
   [[nodiscard]] double scaled_norm(const std::vector<DD>& coef) const;
   bool refine_from_moments(ColumnFit& fit, const Scaling& scaling) const;
-  void refine_from_rows(const Dataset& data, const Scaling& scaling, std::vector<ColumnFit*> open,
-                        Index first_target, Index targets, Job& job) const;
+  void refine_from_rows(const Dataset& data, const Scaling& scaling,
+                        std::vector<ColumnFit*> pending, Index first_target, Index targets,
+                        Job& job) const;
   [[nodiscard]] std::vector<DD> residual_sums(const ColumnFit& regression) const;
-  bool correct(ColumnFit& regression, const Scaling& scaling, const DD* sums) const;
+  bool refinement_step(ColumnFit& regression, const Scaling& scaling, const DD* sums) const;
 };
 
 }  // namespace linregc

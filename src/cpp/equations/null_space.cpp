@@ -1,6 +1,23 @@
 #include "equations/null_space.hpp"
 
 namespace linregc {
+namespace {
+
+// However noisy a dependency is, a constant above this fraction of its terms is real.
+constexpr double kMaxConstantError = 1e-3;
+// A new row may miss a dependency by these multiples of its typical residual and of its rounding,
+// so that rows like the training rows pass.
+constexpr double kResidualMargin = 8;
+constexpr double kRoundingMargin = 4;
+// Far from the data, the error in the dependency itself counts too. It is taken as a multiple of
+// the relative residual, within limits that forgive rounding and still catch a plain violation.
+constexpr double kMisfitMargin = 4;
+constexpr double kMinRelativeSlack = 1e-9;
+constexpr double kMaxRelativeSlack = 0.1;
+// I + T^T T has full rank, so its factorisation gets a tolerance that drops next to nothing.
+constexpr double kLeastNormRankTolerance = kStrictRankTolerance / 100;
+
+}  // namespace
 
 NullSpace::NullSpace(const NormalEquations& equations, const std::vector<ColumnFit>& regressions,
                      Job& job)
@@ -15,13 +32,13 @@ NullSpace::NullSpace(const NormalEquations& equations, const std::vector<ColumnF
     const double limit = equations.noise_in(regression);
     const std::vector<DD> coef = without_noise(regression, limit);
     const double noise = limit / equations.spectrum.smallest;
-    DD* vector = vectors_[length(own_)];
-    double* error = errors_[length(own_)];
-    own_.push_back(regression.column);
+    DD* vector = vectors_[length(pivot_columns_)];
+    double* error = errors_[length(pivot_columns_)];
+    pivot_columns_.push_back(regression.column);
     vector[regression.column] = {1};
     DD constant = equations.centre(regression.column);
-    double reach = std::abs(constant.hi);
-    double leverage = 1;
+    double constant_terms = std::abs(constant.hi);
+    double amplification = 1;
     double terms = equations.moments.uncentred_norm(regression.column);
     for (Index k = 0; k < length(basis); ++k) {
       if (coef[k].hi == 0) continue;
@@ -29,19 +46,21 @@ NullSpace::NullSpace(const NormalEquations& equations, const std::vector<ColumnF
       error[basis[k]] = noise / equations.test.norm[basis[k]];
       terms += std::abs(coef[k].hi) * equations.moments.uncentred_norm(basis[k]);
       constant -= coef[k] * equations.centre(basis[k]);
-      reach += std::abs(coef[k].hi * equations.centre(basis[k]).hi);
-      leverage += std::abs(equations.centre(basis[k]).hi) * std::sqrt(equations.moments.weight.hi) /
-                  equations.test.norm[basis[k]];
+      constant_terms += std::abs(coef[k].hi * equations.centre(basis[k]).hi);
+      amplification += std::abs(equations.centre(basis[k]).hi) *
+                       std::sqrt(equations.moments.weight.hi) / equations.test.norm[basis[k]];
     }
     dependencies_.push_back({regression.column, std::sqrt(regression.rss),
                              equations.size_of(regression), limit, kEpsilon * terms});
     // An error in the vector reaches its constant through the columns' means.
-    const double doubt = std::sqrt(regression.rss / equations.moments.weight.hi) * leverage;
-    involves_intercept_ =
-        involves_intercept_ ||
-        std::abs(constant.hi) > (kRankTolerance * reach) + std::min(doubt, 1e-3 * reach);
+    const double constant_error =
+        std::sqrt(regression.rss / equations.moments.weight.hi) * amplification;
+    const double max_zero_constant = (kRankTolerance * constant_terms) +
+                                     std::min(constant_error, kMaxConstantError * constant_terms);
+    if (std::abs(constant.hi) > max_zero_constant) involves_intercept_ = true;
   }
-  for (Index j = 0; j < d && !own_.empty(); ++j) {
+  if (pivot_columns_.empty()) return;
+  for (Index j = 0; j < d; ++j) {
     for (Index v = 0; v < vectors_.rows(); ++v) {
       if (vectors_[v][j].hi == 0) continue;
       columns_.push_back(j);
@@ -50,19 +69,17 @@ NullSpace::NullSpace(const NormalEquations& equations, const std::vector<ColumnF
   }
 }
 
-// The slack allows for a row's own rounding, and for 8 times the dependency's typical residual. The
-// relative slack allows for the error in v, far from the data.
 std::vector<double> NullSpace::constraints() const {
   const Moments& moments = equations_.moments;
   std::vector<double> rows;
   for (Index v = 0; v < vectors_.rows(); ++v) {
     const Dependency& dependency = dependencies_[v];
-    double slack =
-        (8 * dependency.residual) + (4 * dependency.rounding) + (kRankTolerance * dependency.size);
+    double slack = (kResidualMargin * dependency.residual) +
+                   (kRoundingMargin * dependency.rounding) + (kRankTolerance * dependency.size);
     for (const Index j : columns_) slack += 2 * std::abs(vectors_[v][j].hi) * moments.rounding(j);
     rows.push_back(slack / std::sqrt(moments.weight.hi));
     const double misfit = dependency.residual > 0 ? dependency.residual / dependency.size : 0;
-    rows.push_back(std::clamp(4 * misfit, 1e-9, 0.1));
+    rows.push_back(std::clamp(kMisfitMargin * misfit, kMinRelativeSlack, kMaxRelativeSlack));
     for (Index j = 0; j < moments.features; ++j)
       rows.push_back(moments.scaling.from_caller(vectors_[v][j].hi, j));
   }
@@ -70,20 +87,20 @@ std::vector<double> NullSpace::constraints() const {
 }
 
 NullSpace NullSpace::without(const std::vector<bool>& marked) const {
-  NullSpace rest = *this;
+  NullSpace subspace = *this;
   const Index count = std::count(marked.begin(), marked.end(), false);
-  rest.vectors_ = Matrix<DD>(count, vectors_.cols());
-  rest.errors_ = Matrix<double>(count, vectors_.cols());
-  rest.own_.clear();
-  rest.dependencies_.clear();
+  subspace.vectors_ = Matrix<DD>(count, vectors_.cols());
+  subspace.errors_ = Matrix<double>(count, vectors_.cols());
+  subspace.pivot_columns_.clear();
+  subspace.dependencies_.clear();
   for (Index v = 0; v < vectors_.rows(); ++v) {
     if (marked[v]) continue;
-    std::copy_n(vectors_[v], vectors_.cols(), rest.vectors_[length(rest.own_)]);
-    std::copy_n(errors_[v], vectors_.cols(), rest.errors_[length(rest.own_)]);
-    rest.own_.push_back(own_[v]);
-    rest.dependencies_.push_back(dependencies_[v]);
+    std::copy_n(vectors_[v], vectors_.cols(), subspace.vectors_[length(subspace.pivot_columns_)]);
+    std::copy_n(errors_[v], vectors_.cols(), subspace.errors_[length(subspace.pivot_columns_)]);
+    subspace.pivot_columns_.push_back(pivot_columns_[v]);
+    subspace.dependencies_.push_back(dependencies_[v]);
   }
-  return rest;
+  return subspace;
 }
 
 // Rounding puts small entries on columns that have no part in a dependency. On a column of tiny
@@ -93,13 +110,13 @@ std::vector<DD> NullSpace::without_noise(const ColumnFit& regression, double lim
   const Cholesky& factor = equations_.factor;
   const Index rank = factor.rank();
   std::vector<DD> kept = regression.coef;
-  std::vector<Index> doubtful;
+  std::vector<Index> suspects;
   for (Index k = 0; k < rank; ++k) {
     const double size = std::abs(kept[k].hi) * equations_.test.norm[factor.basis[k]];
     if (size <= limit) {
       kept[k] = {};
     } else if (size * equations_.spectrum.smallest <= limit) {
-      doubtful.push_back(k);
+      suspects.push_back(k);
     }
   }
   // Nearly collinear columns carry larger noise, which goes if it cancels among them.
@@ -108,27 +125,27 @@ std::vector<DD> NullSpace::without_noise(const ColumnFit& regression, double lim
     for (Index j = k; j < rank; ++j) variance += square(factor.inverse(j, k).hi);
     return std::abs(kept[k].hi) <= limit * std::sqrt(variance);
   };
-  doubtful.erase(
-      std::remove_if(doubtful.begin(), doubtful.end(), [&](Index k) { return !is_noise(k); }),
-      doubtful.end());
+  suspects.erase(
+      std::remove_if(suspects.begin(), suspects.end(), [&](Index k) { return !is_noise(k); }),
+      suspects.end());
   std::vector<double> change(rank);
-  for (const Index k : doubtful) {
+  for (const Index k : suspects) {
     for (Index j = 0; j <= k; ++j) change[j] += kept[k].hi * factor.lower(factor.basis[k], j).hi;
   }
   if (safe_norm(change.data(), rank) <= limit) {
-    for (const Index k : doubtful) kept[k] = {};
+    for (const Index k : suspects) kept[k] = {};
   }
   return kept;
 }
 
 DD NullSpace::in_caller_units(Index vector, Index col) const {
   const std::vector<int>& exponent = equations_.moments.scaling.exponent;
-  return times_two_to(vectors_[vector][col], exponent[own_[vector]] - exponent[col]);
+  return times_two_to(vectors_[vector][col], exponent[pivot_columns_[vector]] - exponent[col]);
 }
 
-// Subtracts the multiple of a vector that clears its own column in `row`.
+// Subtracts the multiple of a vector that clears its pivot column in `row`.
 void NullSpace::eliminate(Index vector, DD* row) const {
-  const DD multiple = row[own_[vector]];
+  const DD multiple = row[pivot_columns_[vector]];
   if (multiple.hi == 0) return;
   for (const Index j : columns_) row[j] -= multiple * vectors_[vector][j];
 }
@@ -136,34 +153,35 @@ void NullSpace::eliminate(Index vector, DD* row) const {
 // The same for another vector. What cancels to within the errors of the two becomes zero.
 void NullSpace::eliminate_from(Index vector, Index other) {
   DD* row = vectors_[other];
-  const DD multiple = row[own_[vector]];
+  const DD multiple = row[pivot_columns_[vector]];
   if (multiple.hi == 0) return;
-  const double of_multiple = errors_[other][own_[vector]];
+  const double multiple_error = errors_[other][pivot_columns_[vector]];
   for (const Index j : columns_) {
     const DD entry = vectors_[vector][j];
     if (entry.hi == 0) continue;
     double& error = errors_[other][j];
-    error += (std::abs(multiple.hi) * errors_[vector][j]) + (of_multiple * std::abs(entry.hi));
-    const DD rest = row[j] - (multiple * entry);
-    const bool is_real =
-        std::abs(rest.hi) > std::min(error, equations_.test.tolerance * std::abs(row[j].hi));
-    row[j] = is_real ? rest : DD{};
-    if (!is_real) error = 0;
+    error += (std::abs(multiple.hi) * errors_[vector][j]) + (multiple_error * std::abs(entry.hi));
+    const DD difference = row[j] - (multiple * entry);
+    const bool is_significant =
+        std::abs(difference.hi) > std::min(error, equations_.test.tolerance * std::abs(row[j].hi));
+    row[j] = is_significant ? difference : DD{};
+    if (!is_significant) error = 0;
   }
 }
 
-// Makes `col` the vector's own column.
+// Makes `col` the vector's pivot column.
 void NullSpace::exchange(Index vector, Index col, Matrix<DD>& coef) {
   const DD pivot = vectors_[vector][col];
-  const double of_pivot = errors_[vector][col];
+  const double pivot_error = errors_[vector][col];
   for (const Index j : columns_) {
-    const DD entry = vectors_[vector][j] = vectors_[vector][j] / pivot;
+    const DD entry = vectors_[vector][j] / pivot;
+    vectors_[vector][j] = entry;
     errors_[vector][j] =
-        (errors_[vector][j] + (of_pivot * std::abs(entry.hi))) / std::abs(pivot.hi);
+        (errors_[vector][j] + (pivot_error * std::abs(entry.hi))) / std::abs(pivot.hi);
   }
   vectors_[vector][col] = {1};
   errors_[vector][col] = 0;
-  own_[vector] = col;
+  pivot_columns_[vector] = col;
   for (Index v = 0; v < vectors_.rows(); ++v) {
     if (v != vector) eliminate_from(vector, v);
   }
@@ -171,8 +189,9 @@ void NullSpace::exchange(Index vector, Index col, Matrix<DD>& coef) {
 }
 
 // Each exchange multiplies a determinant by more than kMaxNullEntry, so they come to an end.
-void NullSpace::own_the_largest_entries(Matrix<DD>& coef, Job& job) {
-  for (bool changed = true; changed;) {
+void NullSpace::pivot_on_largest_entries(Matrix<DD>& coef, Job& job) {
+  bool changed = true;
+  while (changed) {
     changed = false;
     for (Index v = 0; v < vectors_.rows(); ++v) {
       const auto smaller = [&](Index a, Index b) {
@@ -187,31 +206,31 @@ void NullSpace::own_the_largest_entries(Matrix<DD>& coef, Job& job) {
   }
 }
 
-// In the caller's units, with the own columns N and the other columns S, the vectors are [T, I].
+// In the caller's units, with the pivot columns N and the other columns S, the vectors are [T, I].
 // The least solution is orthogonal to them, b_N = -T b_S, and b_S solves (I + T^T T) b_S = coef_S.
 void NullSpace::minimise_norm(Matrix<DD>& coef, Job& job) {
-  if (own_.empty()) return;
+  if (pivot_columns_.empty()) return;
   for (Index t = 0; t < coef.rows(); ++t) {
     for (Index v = 0; v < vectors_.rows(); ++v) eliminate(v, coef[t]);
   }
-  own_the_largest_entries(coef, job);
-  std::vector<bool> owned(vectors_.cols());
-  for (const Index j : own_) owned[j] = true;
-  std::vector<Index> shared;
-  std::copy_if(columns_.begin(), columns_.end(), std::back_inserter(shared),
-               [&](Index j) { return !owned[j]; });
+  pivot_on_largest_entries(coef, job);
+  std::vector<bool> is_pivot(vectors_.cols());
+  for (const Index j : pivot_columns_) is_pivot[j] = true;
+  std::vector<Index> other_columns;
+  std::copy_if(columns_.begin(), columns_.end(), std::back_inserter(other_columns),
+               [&](Index j) { return !is_pivot[j]; });
 
-  const Index size = length(shared);
-  const Index count = length(own_);
+  const Index size = length(other_columns);
+  const Index count = length(pivot_columns_);
   Matrix<DD> entries(size, count);  // T^T
   SymmetricMatrix system(size);
   for (Index i = 0; i < size; ++i) {
     job.checkpoint();
-    for (Index v = 0; v < count; ++v) entries[i][v] = in_caller_units(v, shared[i]);
+    for (Index v = 0; v < count; ++v) entries[i][v] = in_caller_units(v, other_columns[i]);
     for (Index j = 0; j <= i; ++j) system[i][j] = dot(entries[i], entries[j], count);
     system[i][i] += DD{1};
   }
-  const Cholesky factor(system, RankTest::of(system, kStrictRankTolerance / 100),
+  const Cholesky factor(system, RankTest::of(system, kLeastNormRankTolerance),
                         Precision::double_double, job);
 
   // Any common unit does for the caller's; the middle of the exponents keeps all in range.
@@ -223,18 +242,18 @@ void NullSpace::minimise_norm(Matrix<DD>& coef, Job& job) {
   std::vector<DD> solution(size);
   for (Index t = 0; t < coef.rows(); ++t) {
     for (Index k = 0; k < factor.rank(); ++k) {
-      const Index j = shared[factor.basis[k]];
+      const Index j = other_columns[factor.basis[k]];
       solution[k] = times_two_to(coef[t][j], middle - exponent[j]);
     }
     factor.solve(solution.data());
     for (Index k = 0; k < factor.rank(); ++k) {
-      const Index j = shared[factor.basis[k]];
+      const Index j = other_columns[factor.basis[k]];
       coef[t][j] = times_two_to(solution[k], exponent[j] - middle);
     }
     for (Index v = 0; v < count; ++v) {
       DD sum{};
       for (Index k = 0; k < factor.rank(); ++k) sum -= entries[factor.basis[k]][v] * solution[k];
-      coef[t][own_[v]] = times_two_to(sum, exponent[own_[v]] - middle);
+      coef[t][pivot_columns_[v]] = times_two_to(sum, exponent[pivot_columns_[v]] - middle);
     }
   }
 }

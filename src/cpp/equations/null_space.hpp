@@ -17,19 +17,20 @@ class NullSpace {
   // Whether the constant takes part too, as it does with a full set of one-hot columns.
   [[nodiscard]] bool involves_intercept() const { return involves_intercept_; }
 
-  // A row for each dependency: a slack, a relative slack, and v in the caller's units. A point
-  // obeys it if |v . (x - centre)| is at most the first, plus the second times the sum of the
-  // terms' sizes.
+  // The tests of whether a new row x can be estimated. There is one for each dependency: an
+  // absolute
+  // tolerance, a relative tolerance, and v in the caller's units. The row passes if
+  // |v . (x - centre)| is at most the first, plus the second times the sum of the terms' sizes.
   [[nodiscard]] std::vector<double> constraints() const;
 
-  // For each dependent feature, how far the fitted values may move when it takes a coefficient of
-  // 1: by the noise in its dependency, and by the rounding of float64 coefficients.
+  // A dependent feature, regressed on the basis. The last two fields say how far the fitted values
+  // may move when the feature takes a coefficient of 1.
   struct Dependency {
     Index column;
     double residual;  // as a norm
-    double size;
-    double noise;
-    double rounding;
+    double size;      // the norm of the terms that cancel in the residual
+    double noise;     // the move that comes from the noise in the dependency
+    double rounding;  // the move that comes from rounding the coefficients to float64
   };
   [[nodiscard]] const std::vector<Dependency>& dependencies() const { return dependencies_; }
   // The same space, less the dependencies that are marked.
@@ -44,16 +45,17 @@ class NullSpace {
   void eliminate(Index vector, DD* row) const;
   void eliminate_from(Index vector, Index other);
   void exchange(Index vector, Index col, Matrix<DD>& coef);
-  void own_the_largest_entries(Matrix<DD>& coef, Job& job);
-  // An entry of a vector in the caller's units, where its own column's entry is 1.
+  void pivot_on_largest_entries(Matrix<DD>& coef, Job& job);
+  // An entry of a vector in the caller's units, where its pivot column's entry is 1.
   [[nodiscard]] DD in_caller_units(Index vector, Index col) const;
 
   const NormalEquations& equations_;
-  // X v = 0 for each row v. Its entry at own_[row] is 1, and there every other row's is 0.
+  // X v = 0 for each row v. The rows are in reduced echelon form: each has a 1 in its pivot column,
+  // where every other row has a 0.
   Matrix<DD> vectors_;
   Matrix<double> errors_;  // a bound for each entry
   std::vector<Dependency> dependencies_;
-  std::vector<Index> own_;
+  std::vector<Index> pivot_columns_;
   std::vector<Index> columns_;
   bool involves_intercept_ = false;
 };

@@ -13,8 +13,11 @@ struct Penalty {
   Penalty() = default;
   Penalty(double alpha, const std::vector<int>& exponent, int weight_exponent, Index features)
       : size(features), excess(features) {
+    if (!(alpha > 0)) return;
+    // Far above kMaxSquare, so that it swamps any data, and far enough below overflow to compute
+    // with.
     constexpr int kLargestExponent = 600;
-    for (Index j = 0; j < features && alpha > 0; ++j) {
+    for (Index j = 0; j < features; ++j) {
       const int units = -(2 * exponent[j]) - weight_exponent;
       excess[j] = std::max(0, safe_exponent(alpha) + units - kLargestExponent);
       size[j] = times_two_to(alpha, units - excess[j]);
