@@ -14,10 +14,10 @@ constexpr double kDoubleDoubleError = 2e-30;
 // Mean squares within these limits, and products of two of them, stay in double-double's range.
 constexpr double kMinSquare = 0x1p-250;
 constexpr double kMaxSquare = 0x1p250;
-// Centring multiplies u by the squares about the shift over those about the mean. Past the first
-// limit a pass is made again. Small fits have digits to spare, and go to their rows past the
-// second.
+// Centring multiplies u by the cancellation: the sum of squares about the shift, over that about
+// the mean. Past this limit, the pass over the rows is made again with a better shift.
 constexpr double kMaxCancellation = 300;
+// Groups and windows have digits to spare. Past this limit, one is fitted from its rows.
 constexpr double kMaxSmallFitCancellation = 1e4;
 // A residual below this fraction of its size is the rounding of double-double.
 constexpr double kResidualFloor = 1e-29;
@@ -32,10 +32,11 @@ constexpr double kFullAccuracy = 1e-16;
 // rows.
 constexpr double kDependencyAccuracy = 1e-25;
 constexpr double kSmallFitDependencyAccuracy = 1e-20;
-// Residual sums of squares and standard errors keep 8 digits. The second come from the factor
-// itself, so refinement cannot mend them.
+// Residual sums of squares keep 8 digits.
 constexpr double kRssAccuracy = 2e-9;
+// So do standard errors. They come from the factor itself, so refinement cannot improve them.
 constexpr double kMaxFactorError = 1e-8;
+// A fit that cannot read its rows again warns if its error may be larger than this.
 constexpr double kOnePassWarning = 1e-6;
 // The iterative solver promises 1e-10, by an estimate that may be low by a small factor.
 constexpr double kIterativeAccuracy = 3e-11;
@@ -70,10 +71,10 @@ constexpr double kMaxTargetRounding = 1e-5;
 
 // Least norm
 
-// How far the step may move the fitted values, as a norm and in units of sigma. No estimate then
-// moves by more than this fraction of its standard error. The second is for moves too fine to
-// measure.
+// How far the step to the least norm may move the fitted values, as a norm and in units of sigma.
+// No estimate then moves by more than this fraction of its standard error.
 constexpr double kMaxMove = 0.5;
+// The same for the bound on a move that is too fine to measure.
 constexpr double kMaxUnseenMove = 0.1;
 // An exact fit has no sigma. Rounding its coefficients to float64 may cost it this fraction of y,
 // and more if it has too few rows to be anything but exact.
@@ -84,9 +85,9 @@ constexpr double kMaxNullEntry = 1e4;
 
 // The lasso
 
-// How closely its gradients meet the penalty, as a share of that.
+// The tolerance of the optimality (KKT) conditions, as a fraction of the penalty.
 constexpr double kOptimality = 1e-10;
-// The least penalty, as a share of the norm of y, that double-double meets so closely.
+// The least penalty, as a fraction of the norm of y, at which double-double can reach that.
 constexpr double kFaintPenalty = kDoubleDoubleError / kOptimality;
 
 // Logistic regression
@@ -108,10 +109,11 @@ constexpr double kMinFreePart = 1e-12;
 
 // Absorbed effects
 
-// A column is demeaned once its projections on the dummies are this share of its norm. What is left
-// of them is orthogonal to the answer, so coefficients have the square of that error.
+// A column is demeaned once its projections on the dummies are this fraction of its norm. What is
+// left of them is orthogonal to the answer, so coefficients have the square of that error.
 constexpr double kDemeaned = 1e-12;
-// A column that keeps less than this share of its norm is all effects, to double-double's rounding.
+// A column that keeps less than this fraction of its norm is all effects, to double-double's
+// rounding.
 constexpr double kExplained = 1e-23;
 
 // Inference

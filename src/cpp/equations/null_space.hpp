@@ -18,9 +18,8 @@ class NullSpace {
   [[nodiscard]] bool involves_intercept() const { return involves_intercept_; }
 
   // The tests of whether a new row x can be estimated. There is one for each dependency: an
-  // absolute
-  // tolerance, a relative tolerance, and v in the caller's units. The row passes if
-  // |v . (x - centre)| is at most the first, plus the second times the sum of the terms' sizes.
+  // absolute tolerance, a relative tolerance, and v in the caller's units. The row passes if |v .
+  // (x - centre)| is at most the first, plus the second times the sum of the terms' sizes.
   [[nodiscard]] std::vector<double> constraints() const;
 
   // A dependent feature, regressed on the basis. The last two fields say how far the fitted values

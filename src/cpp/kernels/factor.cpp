@@ -21,14 +21,14 @@ LINREGC_INLINE DD entry(const FactorRows& rows, Index at) {
 LINREGC_INLINE Pair splat_both(DD x) { return {splat(x.hi), splat(x.lo)}; }
 
 template <bool Exact, int Width>
-LINREGC_INLINE void add_rows_at(const FactorRows& rows, Index count, Index by, Index j,
+LINREGC_INLINE void add_rows_at(const FactorRows& rows, Index count, Index column, Index j,
                                 Columns out) {
   Pair sums[Width];
   LINREGC_UNROLLED
   for (int v = 0; v < Width; ++v)
     sums[v] = load_both(out.hi, Exact ? out.lo : nullptr, j + (v * kLanes));
   for (Index row = 0; row < count * rows.stride; row += rows.stride) {
-    const Pair a{splat(rows.hi[row + by]), Exact ? splat(rows.lo[row + by]) : Vec{}};
+    const Pair a{splat(rows.hi[row + column]), Exact ? splat(rows.lo[row + column]) : Vec{}};
     LINREGC_UNROLLED
     for (int v = 0; v < Width; ++v) {
       const Index at = row + j + (v * kLanes);
@@ -50,27 +50,27 @@ LINREGC_INLINE void add_rows_at(const FactorRows& rows, Index count, Index by, I
 }
 
 template <bool Exact, int Width>
-void add_rows_from(const FactorRows& rows, Index count, Index by, Index j, Index size,
+void add_rows_from(const FactorRows& rows, Index count, Index column, Index j, Index size,
                    Columns out) {
   for (; j + ((Width - 1) * kLanes) < size; j += Width * kLanes)
-    add_rows_at<Exact, Width>(rows, count, by, j, out);
-  if constexpr (Width > 1) add_rows_from<Exact, Width / 2>(rows, count, by, j, size, out);
+    add_rows_at<Exact, Width>(rows, count, column, j, out);
+  if constexpr (Width > 1) add_rows_from<Exact, Width / 2>(rows, count, column, j, size, out);
 }
 
-void add_rows(const FactorRows& rows, Index count, Index by, Index size, Columns out) {
+void add_rows(const FactorRows& rows, Index count, Index column, Index size, Columns out) {
   if (out.lo == nullptr) {
-    add_rows_from<false, 8>(rows, count, by, 0, size, out);
+    add_rows_from<false, 8>(rows, count, column, 0, size, out);
   } else {
-    add_rows_from<true, kLanes == 8 ? 4 : 2>(rows, count, by, 0, size, out);
+    add_rows_from<true, kLanes == 8 ? 4 : 2>(rows, count, column, 0, size, out);
   }
 }
 
-void scale(Columns in, DD by, Index size, Columns out) {
+void scale(Columns in, DD multiplier, Index size, Columns out) {
   for (Index j = 0; j < size; j += kLanes) {
     if (out.lo == nullptr) {
-      store(out.hi + j, load(in.hi + j) * by.hi);
+      store(out.hi + j, load(in.hi + j) * multiplier.hi);
     } else {
-      store_both(out, j, load_both(in.hi, in.lo, j) * splat_both(by));
+      store_both(out, j, load_both(in.hi, in.lo, j) * splat_both(multiplier));
     }
   }
 }
@@ -117,19 +117,21 @@ double largest_product(const double* a, const double* b, Index size) {
 }
 
 void forward(const FactorRows& rows, Index size, DD* x, double* work) {
-  const Columns rest{work, work + size + 8};
+  const Columns remainder{work, work + size + 8};
   for (Index j = 0; j < size + kLanes; ++j) {
-    rest.hi[j] = j < size ? x[j].hi : 0;
-    rest.lo[j] = j < size ? x[j].lo : 0;
+    remainder.hi[j] = j < size ? x[j].hi : 0;
+    remainder.lo[j] = j < size ? x[j].lo : 0;
   }
   for (Index k = 0; k < size; ++k) {
     const Index row = k * rows.stride;
-    x[k] = DD{rest.hi[k], rest.lo[k]} * entry(rows, row + k);
-    const Pair by = splat_both(-x[k]);
-    // From the start of a vector, so that each load meets a whole store. Entries to k are spent.
+    x[k] = DD{remainder.hi[k], remainder.lo[k]} * entry(rows, row + k);
+    const Pair multiplier = splat_both(-x[k]);
+    // From the start of a vector, so that each load meets a whole store. Entries up to k are no
+    // longer needed.
     for (Index j = (k + 1) / kLanes * kLanes; j < size; j += kLanes) {
-      store_both(rest, j,
-                 load_both(rest.hi, rest.lo, j) + (by * load_both(rows.hi, rows.lo, row + j)));
+      store_both(remainder, j,
+                 load_both(remainder.hi, remainder.lo, j) +
+                     (multiplier * load_both(rows.hi, rows.lo, row + j)));
     }
   }
 }
@@ -140,15 +142,15 @@ void backward(const FactorRows& rows, Index size, DD* x, double* work) {
   for (Index k = size - 1; k >= 0; --k) {
     const Index row = k * rows.stride;
     // The newest entries go one at a time, since a vector of them would wait for their stores.
-    const Index near = size - k > 2 * kLanes ? ((k / kLanes) + 1) * kLanes : size;
+    const Index vectors_from = size - k > 2 * kLanes ? ((k / kLanes) + 1) * kLanes : size;
     DD sum{};
-    if (near < size) {
+    if (vectors_from < size) {
       Pair lanes{};
-      for (Index j = near; j < size; j += kLanes)
+      for (Index j = vectors_from; j < size; j += kLanes)
         add_product(lanes, load_both(rows.hi, rows.lo, row + j), load_both(known.hi, known.lo, j));
       sum = linregc::sum_lanes(lanes);
     }
-    for (Index j = near - 1; j > k; --j) add_product(sum, entry(rows, row + j), x[j]);
+    for (Index j = vectors_from - 1; j > k; --j) add_product(sum, entry(rows, row + j), x[j]);
     x[k] = (x[k] - exact_sum(sum.hi, sum.lo)) * entry(rows, row + k);
     known.hi[k] = x[k].hi;
     known.lo[k] = x[k].lo;
@@ -156,7 +158,7 @@ void backward(const FactorRows& rows, Index size, DD* x, double* work) {
 }
 
 double power_step(const FactorRows& rows, Index size, bool upper, const double* v, double* next) {
-  double image = 0;
+  double squared_norm = 0;
   for (Index k = 0; k < size; ++k) {
     const double* row = rows.hi + (k * rows.stride);
     const Index first = upper ? k + 1 : 0;
@@ -174,9 +176,9 @@ double power_step(const FactorRows& rows, Index size, bool upper, const double* 
       store(next + j, load(next + j) + (load(row + j) * sum));
     for (Index j = whole; j < last; ++j) next[j] += row[j] * sum;
     next[k] += diagonal * sum;
-    image += sum * sum;
+    squared_norm += sum * sum;
   }
-  return image;
+  return squared_norm;
 }
 
 constexpr FactorKernels kTable{add_rows,        scale,   subtract_squares, weighted_sums,

@@ -21,10 +21,10 @@ struct WeightedSums {
 };
 
 struct FactorKernels {
-  // out[j] += the sum over i < count of rows[i][by] * rows[i][j], for j < size.
-  void (*add_rows)(const FactorRows& rows, Index count, Index by, Index size, Columns out);
-  // out = in * by
-  void (*scale)(Columns in, DD by, Index size, Columns out);
+  // out[j] += the sum over i < count of rows[i][column] * rows[i][j], for j < size.
+  void (*add_rows)(const FactorRows& rows, Index count, Index column, Index size, Columns out);
+  // out = in * multiplier
+  void (*scale)(Columns in, DD multiplier, Index size, Columns out);
   // out -= the squares of `in`
   void (*subtract_squares)(Columns in, Index size, Columns out);
 

@@ -5,9 +5,9 @@
 namespace linregc::kernels {
 namespace {
 
-// One column's part in packing.
+// Scales, shifts and weights one column's values, and writes them to the panel.
 template <bool Weighted>
-struct Placer {
+struct ColumnWriter {
   double scale;
   double shift;
   const double* factor;
@@ -18,8 +18,8 @@ struct Placer {
     // x * scale is exact, so this rounds once with or without a fused multiply-add.
     const V shifted = mul_add(x, scale - V{}, -shift - V{});
     if constexpr (Weighted) {
-      const V by = load<V>(factor + row);
-      store(out + row, select(by == V{}, V{}, shifted * by));
+      const V multiplier = load<V>(factor + row);
+      store(out + row, select(multiplier == V{}, V{}, shifted * multiplier));
     } else {
       store(out + row, shifted);
     }
@@ -28,7 +28,7 @@ struct Placer {
 
 template <bool Weighted, class T>
 LINREGC_INLINE void pack_pair(const T* from, Index stride, Index first, Index last,
-                              Placer<Weighted> left, Placer<Weighted> right) {
+                              ColumnWriter<Weighted> left, ColumnWriter<Weighted> right) {
   for (Index i = first; i < last; i += kRowGroup) {
     LINREGC_UNROLLED
     for (Index half = 0; half < kRowGroup; half += 4) {
@@ -42,7 +42,8 @@ LINREGC_INLINE void pack_pair(const T* from, Index stride, Index first, Index la
 }
 
 template <bool Weighted, class T>
-LINREGC_INLINE void pack_column(const T* from, Index stride, Index count, Placer<Weighted> to) {
+LINREGC_INLINE void pack_column(const T* from, Index stride, Index count,
+                                ColumnWriter<Weighted> to) {
   const auto copy = [&](const auto& read) {
     for (Index i = 0; i < count; i += kRowGroup) {
       LINREGC_UNROLLED
@@ -62,68 +63,73 @@ LINREGC_INLINE void pack_column(const T* from, Index stride, Index count, Placer
 
 #ifdef LINREGC_VEC_IS_M512
 // Transposes the eight adjacent columns from j on.
-template <class T, class PlacerOf>
+template <class T, class WriterOf>
 LINREGC_INLINE void pack_eight(const T* from, Index row_stride, Index first, Index last, Index j,
-                               const PlacerOf& placer) {
+                               const WriterOf& writer_of) {
   for (Index i = first; i < last; i += 8) {
     Vec columns[8];
     load_square([=](int r) { return from + ((i + r) * row_stride) + j; }, columns);
     LINREGC_UNROLLED
-    for (int c = 0; c < 8; ++c) placer(j + c).put(i, columns[c]);
+    for (int c = 0; c < 8; ++c) writer_of(j + c).put(i, columns[c]);
   }
 }
 #endif
 
-// Fetches what lies `lead` bytes past each of those rows.
+// Fetches what lies `prefetch_distance` bytes past each of those rows.
 template <class T>
 LINREGC_INLINE void prefetch_rows(const T* from, Index row_stride, Index first, Index last,
-                                  Index lead) {
+                                  Index prefetch_distance) {
   for (Index i = first; i < last; ++i)
-    prefetch(bit_cast<std::uintptr_t>(from + (i * row_stride)) + lead);
+    prefetch(bit_cast<std::uintptr_t>(from + (i * row_stride)) + prefetch_distance);
 }
 
 // Fills the last group of rows, which is not whole.
 template <bool Weighted, class T>
-void pack_rest(const T* from, Index stride, Index first, Index count, Placer<Weighted> to) {
+void pack_last_group(const T* from, Index stride, Index first, Index count,
+                     ColumnWriter<Weighted> to) {
   for (Index i = first; i < first + kRowGroup; ++i) {
-    const double by = Weighted ? to.factor[i] : 1.0;
-    to.out[i] = i < count && by != 0 ? ((from[i * stride] * to.scale) - to.shift) * by : 0.0;
+    const double multiplier = Weighted ? to.factor[i] : 1.0;
+    to.out[i] = i < count && multiplier != 0
+                    ? ((from[i * stride] * to.scale) - to.shift) * multiplier
+                    : 0.0;
   }
 }
 
 template <bool Weighted, class T>
 void pack_from(const T* from, Index row_stride, Index col_stride, Index count, Index cols,
                const double* scale, const double* shift, const double* factor, double* out) {
-  const auto placer = [=](Index j) {
-    return Placer<Weighted>{scale[j], shift[j], factor, out + (j * kColumnStride)};
+  const auto writer_of = [=](Index j) {
+    return ColumnWriter<Weighted>{scale[j], shift[j], factor, out + (j * kColumnStride)};
   };
   const Index whole = count - (count % kRowGroup);
-  // Adjacent columns are transposed together, a stretch of rows at a time while it is in L1.
+  // Adjacent columns are transposed together, a chunk of rows at a time while it is in L1.
   const Index paired = col_stride == 1 && row_stride != 1 ? cols - (cols % 2) : 0;
-  const Index stretch = cols > 64 ? kRowGroup : 32;
-  for (Index first = 0; first < whole && paired > 0; first += stretch) {
-    const Index last = first + stretch < whole ? first + stretch : whole;
-    // As the stretch is read, so is the one a few kilobytes on, a cache line at a time.
-    const Index lead = (cols > 64 ? 2 * stretch : 64) * row_stride * static_cast<Index>(sizeof(T));
+  const Index chunk_rows = cols > 64 ? kRowGroup : 32;
+  for (Index first = 0; first < whole && paired > 0; first += chunk_rows) {
+    const Index last = first + chunk_rows < whole ? first + chunk_rows : whole;
+    // As the chunk is read, so is the one a few kilobytes on, a cache line at a time.
+    const Index prefetch_distance =
+        (cols > 64 ? 2 * chunk_rows : 64) * row_stride * static_cast<Index>(sizeof(T));
     const auto look_ahead = [&](Index j) {
-      prefetch_rows(from + j, row_stride, first, last, lead);
+      prefetch_rows(from + j, row_stride, first, last, prefetch_distance);
     };
     Index j = 0;
 #ifdef LINREGC_VEC_IS_M512
     for (; j + 8 <= paired; j += 8) {
       look_ahead(j);
-      pack_eight(from, row_stride, first, last, j, placer);
+      pack_eight(from, row_stride, first, last, j, writer_of);
     }
 #endif
     for (; j < paired; j += 2) {
       if (j % 8 == 0 && cols >= 8) look_ahead(j);
-      pack_pair(from + j, row_stride, first, last, placer(j), placer(j + 1));
+      pack_pair(from + j, row_stride, first, last, writer_of(j), writer_of(j + 1));
     }
   }
   for (Index j = paired; j < cols; ++j)
-    pack_column(from + (j * col_stride), row_stride, whole, placer(j));
-  for (Index j = 0; j < cols && whole < count; ++j)
-    pack_rest(from + (j * col_stride), row_stride, whole, count, placer(j));
+    pack_column(from + (j * col_stride), row_stride, whole, writer_of(j));
+  if (whole == count) return;
+  for (Index j = 0; j < cols; ++j)
+    pack_last_group(from + (j * col_stride), row_stride, whole, count, writer_of(j));
 }
 
 void pack(const MatrixView& view, Index row, Index count, Index cols, const double* scale,
@@ -145,7 +151,7 @@ void pack(const MatrixView& view, Index row, Index count, Index cols, const doub
   }
 }
 
-Index weight_roots(double* weights, Index count, double scale, double* rest) {
+Index weight_roots(double* weights, Index count, double scale, double* cofactor) {
   const Mask exponent_bits = bit_cast<Mask>(splat(HUGE_VAL));
   Vec used{};
   for (Index i = 0; i < count; i += kLanes) {
@@ -153,16 +159,18 @@ Index weight_roots(double* weights, Index count, double scale, double* rest) {
     used += select(given == Vec{}, Vec{}, splat(1.0));
     const Vec weight = given * scale;
     Vec root = square_root(weight);  // NaN for a negative weight, which then shows in the sums
-    if (rest != nullptr) {
+    if (cofactor != nullptr) {
       root = bit_cast<Vec>(bit_cast<Mask>(root) & exponent_bits);
-      store(rest + i, select(root == Vec{}, Vec{}, weight / (root * root)));
+      store(cofactor + i, select(root == Vec{}, Vec{}, weight / (root * root)));
     }
     store(weights + i, root);
   }
   return static_cast<Index>(sum_lanes(used));
 }
 
+// Multiplies the mantissas and adds the exponents, so that one logarithm serves all the values.
 double sum_logs(const double* values, Index count) {
+  constexpr double kLogOfTwo = 0.6931471805599453;
   const Mask exponent_bits = bit_cast<Mask>(splat(HUGE_VAL));
   const Mask mantissa_bits = bit_cast<Mask>(splat(0x1p-1022 - 0x1p-1074));
   const Mask one = bit_cast<Mask>(splat(1.0));
@@ -178,7 +186,7 @@ double sum_logs(const double* values, Index count) {
   }
   double whole = 1;
   for (int lane = 0; lane < kLanes; ++lane) whole *= product[lane];
-  double sum = ::log(whole) + (static_cast<double>(exponents) * 0.6931471805599453);
+  double sum = ::log(whole) + (static_cast<double>(exponents) * kLogOfTwo);
   for (; i < count; ++i) sum += values[i] == 0 ? 0 : ::log(values[i]);
   return sum;
 }
@@ -205,10 +213,10 @@ void multiply_exactly(Columns in, Index count, Index cols, const double* factor,
     for (Index i = 0; i < count; i += kLanes) {
       const Index at = (j * kColumnStride) + i;
       const Twofold<Vec> value = load_twofold(in, at);
-      const Vec by = load(factor + i);
-      const Twofold<Vec> product = exact_product(value.hi, by);
+      const Vec multiplier = load(factor + i);
+      const Twofold<Vec> product = exact_product(value.hi, multiplier);
       store(out.hi + at, product.hi);
-      store(out.lo + at, mul_add(value.lo, by, product.lo));
+      store(out.lo + at, mul_add(value.lo, multiplier, product.lo));
     }
   }
 }
@@ -235,14 +243,14 @@ void combine_rows(Columns in, Index row, Index cols, const DD* coef, double anch
   for (int v = 0; v < Vectors; ++v) sums[v] = {splat(anchor), Vec{}};
   for (Index j = 0; j < cols; ++j) {
     if (coef[j].hi == 0) continue;
-    const Twofold<Vec> by{splat(coef[j].hi), splat(coef[j].lo)};
+    const Twofold<Vec> multiplier{splat(coef[j].hi), splat(coef[j].lo)};
     LINREGC_UNROLLED
     for (int v = 0; v < Vectors; ++v) {
       const Index at = (j * kColumnStride) + row + (v * kLanes);
       const Vec x = load(in.hi + at);
-      add_anchored_product(sums[v], x, by.hi);
-      if constexpr (CoefLow) sums[v].lo = mul_add(x, by.lo, sums[v].lo);
-      if constexpr (ColumnLow) sums[v].lo = mul_add(load(in.lo + at), by.hi, sums[v].lo);
+      add_anchored_product(sums[v], x, multiplier.hi);
+      if constexpr (CoefLow) sums[v].lo = mul_add(x, multiplier.lo, sums[v].lo);
+      if constexpr (ColumnLow) sums[v].lo = mul_add(load(in.lo + at), multiplier.hi, sums[v].lo);
     }
   }
   LINREGC_UNROLLED
@@ -267,7 +275,7 @@ void combine_exactly(Columns in, Index count, Index cols, const double* norms, c
   double anchor = 0;
   bool coef_low = false;
   for (Index j = 0; j < cols; ++j) {
-    anchor += 3.1 * ::fabs(coef[j].hi) * norms[j];
+    anchor += kAnchorFactor * ::fabs(coef[j].hi) * norms[j];
     coef_low = coef_low || coef[j].lo != 0;
   }
   auto* chosen = coef_low ? combine<true, false> : combine<false, false>;
@@ -279,9 +287,9 @@ template <int Count>
 void add_dots(Columns in, Index first, Index count, Columns other, DD* sums) {
   Twofold<Vec> lanes[Count] = {};
   for (Index i = 0; i < count; i += kLanes) {
-    const Twofold<Vec> by = load_twofold(other, i);
+    const Twofold<Vec> multiplier = load_twofold(other, i);
     for (int c = 0; c < Count; ++c) {
-      add_product(lanes[c], load_twofold(in, ((first + c) * kColumnStride) + i), by);
+      add_product(lanes[c], load_twofold(in, ((first + c) * kColumnStride) + i), multiplier);
     }
   }
   for (int c = 0; c < Count; ++c) sums[first + c] += linregc::sum_lanes(lanes[c]);

@@ -26,9 +26,9 @@ struct PanelKernels {
   void (*pack)(const MatrixView& view, Index row, Index count, Index cols, const double* scale,
                const double* shift, const double* factor, double* out);
 
-  // Replaces each weight w by sqrt(w * scale), and returns how many were not zero. If `rest` is
+  // Replaces each weight w by sqrt(w * scale), and returns how many were not zero. If `cofactor` is
   // given, the root is rounded down to a power of two, and root^2 * rest is w * scale exactly.
-  Index (*weight_roots)(double* weights, Index count, double scale, double* rest);
+  Index (*weight_roots)(double* weights, Index count, double scale, double* cofactor);
 
   // The sum of the logarithms of up to kBlockRows values, less any that are 0.
   double (*sum_logs)(const double* values, Index count);

@@ -7,25 +7,25 @@ namespace {
 
 // Rows that lie side by side: four columns at a time, so that memory is read in long runs.
 template <class ColumnAt>
-Index by_columns(const ColumnAt& column_at, Index count, Index cols, const double* coef,
-                 double* out) {
+Index add_by_columns(const ColumnAt& column_at, Index count, Index cols, const double* coef,
+                     double* out) {
   const Index whole = count - (count % kLanes);
   Index j = 0;
   for (; j + 4 <= cols; j += 4) {
-    const double by[4] = {coef[j], coef[j + 1], coef[j + 2], coef[j + 3]};
+    const double multipliers[4] = {coef[j], coef[j + 1], coef[j + 2], coef[j + 3]};
     const decltype(column_at(0)) x[4] = {column_at(j), column_at(j + 1), column_at(j + 2),
                                          column_at(j + 3)};
     for (Index i = 0; i < whole; i += kLanes) {
       Vec sum = load(out + i);
-      for (int c = 0; c < 4; ++c) sum += widen(x[c] + i) * by[c];
+      for (int c = 0; c < 4; ++c) sum += widen(x[c] + i) * multipliers[c];
       store(out + i, sum);
     }
   }
   for (; j < cols; ++j) {
-    const double by = coef[j];
+    const double multiplier = coef[j];
     const auto* x = column_at(j);
     for (Index i = 0; i < whole; i += kLanes) {
-      store(out + i, load(out + i) + (widen(x + i) * by));
+      store(out + i, load(out + i) + (widen(x + i) * multiplier));
     }
   }
   return whole;
@@ -33,13 +33,16 @@ Index by_columns(const ColumnAt& column_at, Index count, Index cols, const doubl
 
 // Columns that lie side by side: eight rows at a time, one in each lane.
 template <class T>
-Index by_rows(const T* x, Index stride, Index count, Index cols, const double* coef, double* out) {
+Index add_by_rows(const T* x, Index stride, Index count, Index cols, const double* coef,
+                  double* out) {
   const Index whole = count - (count % 8);
   const Index group_bytes = 8 * stride * static_cast<Index>(sizeof(T));
-  const Index lead = group_bytes * (1 + (2048 / (8 * cols * static_cast<Index>(sizeof(T)))));
+  constexpr Index kPrefetchBytes = 2048;  // far enough ahead to hide the latency of memory
+  const Index prefetch_distance =
+      group_bytes * (1 + (kPrefetchBytes / (8 * cols * static_cast<Index>(sizeof(T)))));
   for (Index i = 0; i < whole; i += 8) {
     const T* rows = x + (i * stride);
-    const std::uintptr_t ahead = bit_cast<std::uintptr_t>(rows) + lead;
+    const std::uintptr_t ahead = bit_cast<std::uintptr_t>(rows) + prefetch_distance;
     Quad sums[2] = {load<Quad>(out + i), load<Quad>(out + i + 4)};
     Index j = 0;
     for (; j + 2 <= cols; j += 2) {
@@ -66,9 +69,9 @@ template <class T>
 void products(const T* x, const MatrixView& X, Index count, const double* coef, double* out) {
   Index i = 0;
   if (X.row_stride == 1) {
-    i = by_columns([&](Index j) { return x + (j * X.col_stride); }, count, X.cols, coef, out);
+    i = add_by_columns([&](Index j) { return x + (j * X.col_stride); }, count, X.cols, coef, out);
   } else if (X.col_stride == 1) {
-    i = by_rows(x, X.row_stride, count, X.cols, coef, out);
+    i = add_by_rows(x, X.row_stride, count, X.cols, coef, out);
   }
   for (; i + kLanes <= count; i += kLanes) {
     Vec sum = load(out + i);
@@ -94,7 +97,7 @@ void add_products(const MatrixView& X, Index row, Index count, const double* coe
 void add_columns(const double* const* columns, Index cols, Index count, const double* coef,
                  double* out) {
   const auto column_at = [&](Index j) { return columns[j]; };
-  for (Index i = by_columns(column_at, count, cols, coef, out); i < count; ++i) {
+  for (Index i = add_by_columns(column_at, count, cols, coef, out); i < count; ++i) {
     for (Index j = 0; j < cols; ++j) out[i] += columns[j][i] * coef[j];
   }
 }
@@ -118,7 +121,7 @@ bool add_intercept(double intercept, Index count, double* out) {
 
 template <int Width, class T>
 void add_adjacent_columns(const T* x, Index stride, Index count, const double* shift,
-                          const double* by, double* out) {
+                          const double* multipliers, double* out) {
   Vec sums[Width];
   Vec shifts[Width];
   LINREGC_UNROLLED
@@ -129,7 +132,8 @@ void add_adjacent_columns(const T* x, Index stride, Index count, const double* s
   for (Index i = 0; i < count; ++i) {
     LINREGC_UNROLLED
     for (int v = 0; v < Width; ++v)
-      sums[v] = mul_add(widen(x + (i * stride) + (v * kLanes)) - shifts[v], splat(by[i]), sums[v]);
+      sums[v] = mul_add(widen(x + (i * stride) + (v * kLanes)) - shifts[v], splat(multipliers[i]),
+                        sums[v]);
   }
   LINREGC_UNROLLED
   for (int v = 0; v < Width; ++v) store(out + (v * kLanes), load(out + (v * kLanes)) + sums[v]);
@@ -137,7 +141,7 @@ void add_adjacent_columns(const T* x, Index stride, Index count, const double* s
 
 template <int Width, class T>
 void add_long_columns(const T* x, const MatrixView& X, Index count, const double* shift,
-                      const double* by, double* out) {
+                      const double* multipliers, double* out) {
   Vec sums[Width];
   LINREGC_UNROLLED
   for (Vec& sum : sums) sum = Vec{};
@@ -147,47 +151,47 @@ void add_long_columns(const T* x, const MatrixView& X, Index count, const double
     for (int j = 0; j < Width; ++j) {
       const T* first = x + (j * X.col_stride) + (i * X.row_stride);
       const Vec values = X.row_stride == 1 ? widen(first) : gather(first, X.row_stride);
-      sums[j] = mul_add(values - shift[j], load(by + i), sums[j]);
+      sums[j] = mul_add(values - shift[j], load(multipliers + i), sums[j]);
     }
   }
   LINREGC_UNROLLED
   for (int j = 0; j < Width; ++j) out[j] += sum_lanes(sums[j]);
   for (; i < count; ++i) {
     for (int j = 0; j < Width; ++j)
-      out[j] += (x[(j * X.col_stride) + (i * X.row_stride)] - shift[j]) * by[i];
+      out[j] += (x[(j * X.col_stride) + (i * X.row_stride)] - shift[j]) * multipliers[i];
   }
 }
 
 template <class T>
 void transposed_products(const T* x, const MatrixView& X, Index count, const double* shift,
-                         const double* by, double* out) {
+                         const double* multipliers, double* out) {
   Index j = 0;
   if (X.col_stride == 1 && X.cols >= kLanes) {
     for (; j + (4 * kLanes) <= X.cols; j += 4 * kLanes)
-      add_adjacent_columns<4>(x + j, X.row_stride, count, shift + j, by, out + j);
+      add_adjacent_columns<4>(x + j, X.row_stride, count, shift + j, multipliers, out + j);
     for (; j + (2 * kLanes) <= X.cols; j += 2 * kLanes)
-      add_adjacent_columns<2>(x + j, X.row_stride, count, shift + j, by, out + j);
+      add_adjacent_columns<2>(x + j, X.row_stride, count, shift + j, multipliers, out + j);
     for (; j < X.cols; j += kLanes) {  // the last vector overlaps the one before
       const Index first = j + kLanes <= X.cols ? j : X.cols - kLanes;
       double sums[kLanes] = {};
-      add_adjacent_columns<1>(x + first, X.row_stride, count, shift + first, by, sums);
+      add_adjacent_columns<1>(x + first, X.row_stride, count, shift + first, multipliers, sums);
       for (Index k = j; k < first + kLanes; ++k) out[k] += sums[k - first];
     }
   }
   for (; j + 8 <= X.cols; j += 8)
-    add_long_columns<8>(x + (j * X.col_stride), X, count, shift + j, by, out + j);
+    add_long_columns<8>(x + (j * X.col_stride), X, count, shift + j, multipliers, out + j);
   for (; j < X.cols; ++j)
-    add_long_columns<1>(x + (j * X.col_stride), X, count, shift + j, by, out + j);
+    add_long_columns<1>(x + (j * X.col_stride), X, count, shift + j, multipliers, out + j);
 }
 
 void add_transposed(const MatrixView& X, Index row, Index count, const double* shift,
-                    const double* by, double* out) {
+                    const double* multipliers, double* out) {
   if (X.dtype == Dtype::float64) {
     transposed_products(static_cast<const double*>(X.data) + (row * X.row_stride), X, count, shift,
-                        by, out);
+                        multipliers, out);
   } else {
     transposed_products(static_cast<const float*>(X.data) + (row * X.row_stride), X, count, shift,
-                        by, out);
+                        multipliers, out);
   }
 }
 
@@ -207,9 +211,9 @@ void tile(const Product& p, Index i, Index j, double* out, Index out_row_step) {
   for (Index k = 0; k < p.depth; ++k, a += p.a_col_step, b += p.b_row_step) {
     LINREGC_UNROLLED
     for (int r = 0; r < kHeight; ++r) {
-      const Vec by = splat(a[r * p.a_row_step]);
+      const Vec multiplier = splat(a[r * p.a_row_step]);
       LINREGC_UNROLLED
-      for (int v = 0; v < Width; ++v) sums[r][v] += by * load(b + (v * kLanes));
+      for (int v = 0; v < Width; ++v) sums[r][v] += multiplier * load(b + (v * kLanes));
     }
   }
   const bool is_whole = i + kHeight <= p.rows && j + (Width * kLanes) <= p.cols;

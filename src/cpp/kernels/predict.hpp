@@ -33,9 +33,9 @@ struct PredictKernels {
                       double* out);
   // Returns whether all the sums are finite; they are not if their rows hold a NaN or an infinity.
   bool (*add_intercept)(double intercept, Index count, double* out);
-  // out[j] += the sum of by[i] * (X[row + i][j] - shift[j]), for i < count, in any order.
+  // out[j] += the sum of multipliers[i] * (X[row + i][j] - shift[j]), for i < count, in any order.
   void (*add_transposed)(const MatrixView& X, Index row, Index count, const double* shift,
-                         const double* by, double* out);
+                         const double* multipliers, double* out);
   // out = A B, each entry summed in the same way.
   void (*multiply)(const Product& product, double* out, Index out_row_step);
 };

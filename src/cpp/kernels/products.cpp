@@ -8,10 +8,11 @@ namespace {
 constexpr Index kColumnsInL2 = 96;
 constexpr Index kRowsForEachPrefetch = kLanes < 4 ? kLanes : 4;
 
-// Hands each tile an equal share of a Lookahead: an address, and how far to move it at each step.
+// Divides a Lookahead equally among the tiles. Each gets a cursor: an address to prefetch, and how
+// far to move it at each step.
 class Prefetcher {
  public:
-  struct Share {
+  struct Cursor {
     std::uintptr_t address;
     std::uintptr_t stride;
 
@@ -37,24 +38,25 @@ class Prefetcher {
     // A tile serves one span, so each span's last tile may have time to spare.
     const Index busy = 2 * tiles > spans + 2 ? tiles - (spans / 2) : 1;
     stride_ = (bytes + (busy * steps_) - 1) / (busy * steps_);
-    stride_ = stride_ < 64 ? stride_ : 64;
+    constexpr Index kCacheLine = 64;  // a longer stride would skip lines
+    if (stride_ > kCacheLine) stride_ = kCacheLine;
   }
 
-  Share take(const double* idle) {
+  Cursor take(const double* idle) {
     while (run_ < Lookahead::kRuns && span_ >= next_.runs[run_].spans) {
       ++run_;
       span_ = 0;
     }
     if (run_ == Lookahead::kRuns) return {bit_cast<std::uintptr_t>(idle), 0};
     const Lookahead::Run& run = next_.runs[run_];
-    const Share share{run.first + (span_ * run.step) + offset_,
-                      static_cast<std::uintptr_t>(stride_)};
+    const Cursor cursor{run.first + (span_ * run.step) + offset_,
+                        static_cast<std::uintptr_t>(stride_)};
     offset_ += stride_ * steps_;
     if (offset_ >= run.bytes) {
       ++span_;
       offset_ = 0;
     }
-    return share;
+    return cursor;
   }
 
  private:
@@ -66,7 +68,7 @@ class Prefetcher {
   Index offset_ = 0;
 };
 
-// Calls tile(i, rows, j, share) to cover the strip with tiles of up to Height rows by 4 columns.
+// Calls tile(i, rows, j, cursor) to cover the strip with tiles of up to Height rows by 4 columns.
 // The 4 columns stay in the L1 cache while a group of the others passes them from L2.
 template <int Height, class Tile>
 void for_each_tile(const Block& block, const Strip& sums, const Tile& tile) {
@@ -95,7 +97,7 @@ LINREGC_INLINE void add_to(const Strip& sums, Index i, Index j, Twofold<Quad> mo
 }
 
 template <int Height>
-void tile(const Block& block, const Strip& sums, Index i, Index j, Prefetcher::Share ahead) {
+void tile(const Block& block, const Strip& sums, Index i, Index j, Prefetcher::Cursor ahead) {
   const double* left = block.left.hi + (i * kColumnStride);
   const double* right = block.right.hi + (j * kColumnStride);
   Vec lanes[Height][4];
@@ -127,7 +129,7 @@ void tile(const Block& block, const Strip& sums, Index i, Index j, Prefetcher::S
 }
 
 void add_products(const Block& block, const Strip& sums) {
-  for_each_tile<3>(block, sums, [&](Index i, Index rows, Index j, Prefetcher::Share ahead) {
+  for_each_tile<3>(block, sums, [&](Index i, Index rows, Index j, Prefetcher::Cursor ahead) {
     if (rows == 3) {
       tile<3>(block, sums, i, j, ahead);
     } else if (rows == 2) {
@@ -141,13 +143,13 @@ void add_products(const Block& block, const Strip& sums) {
 // One column, of at most this norm, against four of the block's right side.
 template <bool LeftLow, bool RightLow>
 Twofold<Quad> exact_tile(const Block& block, Columns left, double norm, Index j,
-                         Prefetcher::Share ahead) {
+                         Prefetcher::Cursor ahead) {
   // No partial sum, in one lane or over all, exceeds the product of the norms (Cauchy-Schwarz).
   double anchors[4];
   Twofold<Vec> lanes[4];
   LINREGC_UNROLLED
   for (int c = 0; c < 4; ++c) {
-    anchors[c] = 3.1 * norm * block.norms[j + c];
+    anchors[c] = kAnchorFactor * norm * block.norms[j + c];
     lanes[c] = {splat(anchors[c]), Vec{}};
   }
   const double* right = block.right.hi + (j * kColumnStride);
@@ -180,7 +182,7 @@ auto* exact_tile_for(Columns left, Columns right) {
 
 void add_exact_products(const Block& block, const Strip& sums) {
   auto* const chosen = exact_tile_for(block.left, block.right);
-  for_each_tile<1>(block, sums, [&](Index i, Index /*rows*/, Index j, Prefetcher::Share ahead) {
+  for_each_tile<1>(block, sums, [&](Index i, Index /*rows*/, Index j, Prefetcher::Cursor ahead) {
     const Index at = i * kColumnStride;
     const Columns left{block.left.hi + at, block.left.lo == nullptr ? nullptr : block.left.lo + at};
     add_to(sums, i, j, chosen(block, left, block.growth * block.norms[i], j, ahead));
@@ -243,12 +245,12 @@ DD exact_dot(const DD* a, const DD* b, Index size) {
   return exact_sum(sum.hi, sum.lo);
 }
 
-void add_multiple(double by, const double* v, Index size, double* out) {
-  for (Index j = 0; j < size; ++j) out[j] = mul_add(by, v[j], out[j]);
+void add_multiple(double multiplier, const double* v, Index size, double* out) {
+  for (Index j = 0; j < size; ++j) out[j] = mul_add(multiplier, v[j], out[j]);
 }
 
-void add_exact_multiple(DD by, const DD* v, Index size, DD* out) {
-  for (Index j = 0; j < size; ++j) out[j] += v[j] * by;
+void add_exact_multiple(DD multiplier, const DD* v, Index size, DD* out) {
+  for (Index j = 0; j < size; ++j) out[j] += v[j] * multiplier;
 }
 
 constexpr ProductKernels kTable{add_products, add_exact_products, add_exact_row,     dot,

@@ -61,9 +61,9 @@ struct ProductKernels {
 
   double (*dot)(const double* a, const double* b, Index size);
   DD (*exact_dot)(const DD* a, const DD* b, Index size);
-  // out += by * v
-  void (*add_multiple)(double by, const double* v, Index size, double* out);
-  void (*add_exact_multiple)(DD by, const DD* v, Index size, DD* out);
+  // out += multiplier * v
+  void (*add_multiple)(double multiplier, const double* v, Index size, double* out);
+  void (*add_exact_multiple)(DD multiplier, const DD* v, Index size, DD* out);
 };
 
 }  // namespace linregc::kernels

@@ -8,6 +8,8 @@ namespace linregc::kernels {
 namespace {
 
 constexpr int kPerTile = kTileRows / kLanesI;
+// How far ahead a scan fetches, to hide the latency of memory.
+constexpr std::uintptr_t kPrefetchBytes = 2048;
 
 // Lane by lane, the dot product of two pairs.
 VecI multiply_pairs(VecI a, VecI b) {
@@ -109,7 +111,7 @@ void make_weights(const double* w, const double* scale, Index size, Pair* out) {
 // The scores of the rows in `Vectors` vectors from a tile on, for `Count` sets of weights.
 template <bool Vnni, int Count, int Vectors>
 LINREGC_INLINE void score(const Tiles& tiles, Index tile, const Pair* const* weights,
-                          VecI (&sums)[Count][Vectors], std::uintptr_t lead) {
+                          VecI (&sums)[Count][Vectors], std::uintptr_t prefetch_distance) {
   const Index size = tiles.pairs * kTileRows;
   const Pair* rows = tiles.data + (tile * size);
   LINREGC_UNROLLED
@@ -118,7 +120,7 @@ LINREGC_INLINE void score(const Tiles& tiles, Index tile, const Pair* const* wei
     for (int v = 0; v < Vectors; ++v) sums[c][v] = VecI{};
   }
   for (Index p = 0; p < tiles.pairs; ++p, rows += kTileRows) {
-    if (lead != 0) prefetch(bit_cast<std::uintptr_t>(rows) + lead);
+    if (prefetch_distance != 0) prefetch(bit_cast<std::uintptr_t>(rows) + prefetch_distance);
     VecI x[Vectors];
     LINREGC_UNROLLED
     for (int v = 0; v < Vectors; ++v)
@@ -135,7 +137,7 @@ LINREGC_INLINE void score(const Tiles& tiles, Index tile, const Pair* const* wei
 Suspects scan(const Tiles& tiles, Index first, Index last, const Pair* weights) {
   for (Index tile = first; tile < last; ++tile) {
     VecI sums[1][kPerTile];
-    score<false>(tiles, tile, &weights, sums, 2048);
+    score<false>(tiles, tile, &weights, sums, kPrefetchBytes);
     Suspects found{tile, 0, 0};
     for (int v = 0; v < kPerTile; ++v)
       found.maybe |= lane_bits(sums[0][v] <= tiles.doubt) << (v * kLanesI);
@@ -144,7 +146,8 @@ Suspects scan(const Tiles& tiles, Index first, Index last, const Pair* weights) 
       found.surely |= lane_bits(sums[0][v] < -tiles.doubt) << (v * kLanesI);
     // The caller will wait for a row, and the tiles that follow can arrive meanwhile.
     const std::uintptr_t next =
-        bit_cast<std::uintptr_t>(tiles.data + ((tile + 1) * tiles.pairs * kTileRows)) + 2048;
+        bit_cast<std::uintptr_t>(tiles.data + ((tile + 1) * tiles.pairs * kTileRows)) +
+        kPrefetchBytes;
     for (Index line = 0; line < tiles.pairs / 2; ++line) prefetch(next + (64 * line));
     return found;
   }

@@ -19,9 +19,9 @@ constexpr Index place_of(Index col) {
 
 // Puts as many adjacent columns of a row as V holds into the slab.
 template <class V, bool Weighted>
-class Placer {
+class RowWriter {
  public:
-  Placer(const SlabSource& source, Index j, const double* factor, double* slab)
+  RowWriter(const SlabSource& source, Index j, const double* factor, double* slab)
       : factor_(factor), out_(slab + place_of(source.first + j)) {
     std::memcpy(&scale_, source.scale + j, sizeof(V));
     std::memcpy(&shift_, source.shift + j, sizeof(V));
@@ -29,13 +29,13 @@ class Placer {
 
   void put(Index row, V x) const {
     const V value = mul_add(x, scale_, -shift_);  // x * scale is exact, so this rounds once
-    const V by = (Weighted ? factor_[row] : 1.0) - V{};
+    const V multiplier = (Weighted ? factor_[row] : 1.0) - V{};
     double* to = out_ + (row * kGroupColumns);
     if constexpr (sizeof(V) == sizeof(double)) {
-      *to = by == 0 ? 0 : value * by;
+      *to = multiplier == 0 ? 0 : value * multiplier;
     } else {
       // Not a ?: on the scalar factor, which GCC 12 turns into a mask of one lane under AVX-512.
-      store(to, Weighted ? select(by == V{}, V{}, value * by) : value);
+      store(to, Weighted ? select(multiplier == V{}, V{}, value * multiplier) : value);
     }
   }
 
@@ -61,20 +61,20 @@ Index pack_adjacent_columns(const T* from, const SlabSource& source, Index count
                             const double* factor, double* slab) {
   const Index stride = source.view.row_stride;
   const Index cols = source.view.cols / kLanes * kLanes;
-  constexpr Index kStretch = 16;
-  for (Index first = 0; first < count; first += kStretch) {
-    const Index last = first + kStretch < count ? first + kStretch : count;
+  constexpr Index kChunkRows = 16;
+  for (Index first = 0; first < count; first += kChunkRows) {
+    const Index last = first + kChunkRows < count ? first + kChunkRows : count;
     for (Index j = 0; j < cols; j += kLanes) {
-      const Placer<Vec, Weighted> placer(source, j, factor, slab);
-      for (Index i = first; i < last; ++i) placer.put(i, widen(from + (i * stride) + j));
+      const RowWriter<Vec, Weighted> writer(source, j, factor, slab);
+      for (Index i = first; i < last; ++i) writer.put(i, widen(from + (i * stride) + j));
     }
   }
   const Index end = for_each_four(cols, source.view.cols, [=](Index j) {
-    const Placer<Quad, Weighted> placer(source, j, factor, slab);
+    const RowWriter<Quad, Weighted> writer(source, j, factor, slab);
     LINREGC_UNROLLED
     for (Index i = 0; i < count; ++i) {
       const T* x = from + (i * stride) + j;
-      placer.put(i, Quad{x[0], x[1], x[2], x[3]});
+      writer.put(i, Quad{x[0], x[1], x[2], x[3]});
     }
   });
   return end > cols ? end : cols;
@@ -86,7 +86,7 @@ Index pack_adjacent_rows(const Column& column, const SlabSource& source, Index c
 #ifdef LINREGC_VEC_IS_M512
   const Index done = count % 8 == 0 ? source.view.cols / 8 * 8 : 0;
   for (Index j = 0; j < done; j += 8) {
-    const Placer<Vec, Weighted> placer(source, j, factor, slab);
+    const RowWriter<Vec, Weighted> writer(source, j, factor, slab);
     const decltype(column(0)) starts[8] = {column(j),     column(j + 1), column(j + 2),
                                            column(j + 3), column(j + 4), column(j + 5),
                                            column(j + 6), column(j + 7)};
@@ -94,22 +94,22 @@ Index pack_adjacent_rows(const Column& column, const SlabSource& source, Index c
       Vec rows[8];
       load_square([&](int c) { return starts[c] + i; }, rows);
       LINREGC_UNROLLED
-      for (int r = 0; r < 8; ++r) placer.put(i + r, rows[r]);
+      for (int r = 0; r < 8; ++r) writer.put(i + r, rows[r]);
     }
   }
 #else
   const Index done = 0;
 #endif
   return for_each_four(done, source.view.cols, [=](Index j) {
-    const Placer<Quad, Weighted> placer(source, j, factor, slab);
+    const RowWriter<Quad, Weighted> writer(source, j, factor, slab);
     const decltype(column(0)) starts[4] = {column(j), column(j + 1), column(j + 2), column(j + 3)};
     LINREGC_UNROLLED
     for (Index i = 0; i < count; i += 2) {
       Quad row;
       Quad next;
       load_pair([&](int c) { return starts[c] + i; }, row, next);
-      placer.put(i, row);
-      placer.put(i + 1, next);
+      writer.put(i, row);
+      writer.put(i + 1, next);
     }
   });
 }
@@ -125,10 +125,10 @@ void pack_columns(const Column& column, Index stride, bool are_adjacent, const S
     j = pack_adjacent_rows<Weighted>(column, source, count, factor, slab);
   }
   for (; j < source.view.cols; ++j) {
-    const Placer<double, Weighted> placer(source, j, factor, slab);
+    const RowWriter<double, Weighted> writer(source, j, factor, slab);
     const auto* from = column(j);
     LINREGC_UNROLLED
-    for (Index i = 0; i < count; ++i) placer.put(i, from[i * stride]);
+    for (Index i = 0; i < count; ++i) writer.put(i, from[i * stride]);
   }
 }
 
@@ -151,9 +151,9 @@ void pack(const SlabSource& source, Index row, Index count, const double* factor
     }
     return;
   }
-  const bool wide = source.view.dtype == Dtype::float64;
-  auto* chosen = wide ? pack_from<false, double> : pack_from<false, float>;
-  if (factor != nullptr) chosen = wide ? pack_from<true, double> : pack_from<true, float>;
+  const bool is_float64 = source.view.dtype == Dtype::float64;
+  auto* chosen = is_float64 ? pack_from<false, double> : pack_from<false, float>;
+  if (factor != nullptr) chosen = is_float64 ? pack_from<true, double> : pack_from<true, float>;
   chosen(source, row, count, factor, slab);
 }
 
@@ -172,10 +172,12 @@ void tile(const double* slab, Index count, const Strip& sums, Index i, Index j,
     LINREGC_UNROLLED
     for (int r = 0; r < Height; ++r) lanes[r][v] = Vec{};
   }
-  for (Index r = 0; r < Height && stride > 256; ++r) {  // so many sums are not in the L2 cache
-    LINREGC_UNROLLED
-    for (Index at = 0; at < Width * kLanes; at += 8)
-      prefetch(bit_cast<std::uintptr_t>(out + (r * stride) + at));
+  if (stride > kMaxCachedStride) {
+    for (Index r = 0; r < Height; ++r) {
+      LINREGC_UNROLLED
+      for (Index at = 0; at < Width * kLanes; at += 8)
+        prefetch(bit_cast<std::uintptr_t>(out + (r * stride) + at));
+    }
   }
   const auto add_row = [&](Index row) {
     const Index at = row * kGroupColumns;
@@ -236,11 +238,11 @@ void for_each_tile(const Strip& sums, Index run, const Visit& visit) {
 }
 
 void add_products(const Slabs& slabs, const Strip& sums, const Addresses& ahead) {
-  const auto add_tile = [&](Index i, Index height, Index j, Index width, Addresses share) {
+  const auto add_tile = [&](Index i, Index height, Index j, Index width, Addresses prefetches) {
     const double* slab = slabs.first;
     for (Index left = slabs.rows; left > 0; left -= kSlabRows, slab += slabs.step) {
-      tile_for(height, width)(slab, left < kSlabRows ? left : kSlabRows, sums, i, j, share);
-      share.count = 0;
+      tile_for(height, width)(slab, left < kSlabRows ? left : kSlabRows, sums, i, j, prefetches);
+      prefetches.count = 0;
     }
   };
   if (sums.last <= kLanes) {  // planning one tile would take a good part of its time
@@ -250,7 +252,7 @@ void add_products(const Slabs& slabs, const Strip& sums, const Addresses& ahead)
   constexpr Index kDoublesInL2 = 49'152;
   constexpr Index kTile = kWidth * kLanes;
   const Index run =
-      sums.stride > 256 || sums.leading < sums.last / 2
+      sums.stride > kMaxCachedStride || sums.leading < sums.last / 2
           ? kDoublesInL2 / (slabs.rows > kSlabRows ? slabs.rows : kSlabRows) / kTile * kTile
           : kTile;
   // Each tile prefetches in proportion to its time, so that memory is never idle.
@@ -262,13 +264,15 @@ void add_products(const Slabs& slabs, const Strip& sums, const Addresses& ahead)
     for_each_tile(sums, run,
                   [&](Index, Index height, Index, Index width) { time += time_of(height, width); });
   }
-  const Index rate = time == 0 ? 0 : (ahead.count << 16) / time;
+  // The addresses for each unit of time, in fixed point.
+  constexpr int kFractionBits = 16;
+  const Index rate = time == 0 ? 0 : (ahead.count << kFractionBits) / time;
   time = 0;
   for_each_tile(sums, run, [&](Index i, Index height, Index j, Index width) {
-    const Index first = (time * rate) >> 16;
+    const Index first = (time * rate) >> kFractionBits;
     time += time_of(height, width);
     add_tile(i, height, j, width,
-             {ahead.base, ahead.offsets + first, ((time * rate) >> 16) - first});
+             {ahead.base, ahead.offsets + first, ((time * rate) >> kFractionBits) - first});
   });
 }
 

@@ -15,6 +15,9 @@ constexpr Index kGroupColumns = 8;
 // The distance between groups: not a power of two, so that they spread over cache sets.
 constexpr Index kGroupStride = (kSlabRows + 1) * kGroupColumns;
 
+// A strip of sums with longer rows than this does not stay in the L2 cache.
+constexpr Index kMaxCachedStride = 256;
+
 // What to pack: columns of a view, each as (value * scale - shift) * factor.
 struct SlabSource {
   const MatrixView& view;

@@ -8,10 +8,13 @@ namespace {
 
 using Number = Twofold<Vec>;
 
-// The most that a solve may multiply the sums' error by, and the least that a residual sum of
-// squares may be of the squares that it was left of.
+// The most that a solve may multiply the sums' error by, and still give the promised coefficients.
 constexpr double kMaxGrowth = kCoefAccuracy / kDoubleDoubleError;
+// A residual sum of squares is a difference. Below this fraction of its terms it has too few
+// digits.
 constexpr double kMinResidual = kDoubleDoubleError / kRssAccuracy;
+// The squared ratio of the columns' rounding to their distance from dependency: a margin of two.
+constexpr double kMaxSquaredRounding = 0.25;
 
 Vec get(const double* array, Index at) { return load(array + (at * kLanes)); }
 void put(double* array, Index at, Vec value) { store(array + (at * kLanes), value); }
@@ -33,6 +36,7 @@ Index entry(Index features, Index i, Index j) {
 }
 Vec one_where(Mask mask) { return select(mask, splat(1.0), Vec{}); }
 
+// Adding 2^52 and taking it off again rounds to a whole number. From 2^52 on, every float64 is one.
 Mask is_exact_whole(Vec x, double epsilon) {
   const Vec size = select(x < 0.0, -x, x);
   return (size * epsilon <= 2.0) & ((size >= 0x1p52) | ((size + 0x1p52) - 0x1p52 == size));
@@ -43,10 +47,10 @@ bool add_rows_of(const SmallFitProblem problem, const double* shift, const doubl
                  const double* from, double* to, Index step, double* values) {
   const Index p = problem.columns;
   Mask irregular{};
-  for (Index r = 0; r < count; ++r, row += ((problem.has_low_parts ? 2 * p : p) + 1) * kLanes,
-             from = to, to += step * kLanes) {
+  const Index row_size = 1 + (problem.has_low_parts ? 2 * p : p);
+  for (Index r = 0; r < count; ++r) {
     const Vec given = get(row, 0);
-    Vec nonfinite = given * 0.0;
+    Vec nonfinite = given * 0.0;  // zero times NaN or an infinity is NaN
     for (Index j = 0; j < p; ++j) nonfinite = mul_add(get(row, 1 + j), Vec{}, nonfinite);
     const Mask used = (given > 0.0) & (nonfinite == 0.0);
     irregular |= ~used & (given != 0.0);
@@ -62,8 +66,8 @@ bool add_rows_of(const SmallFitProblem problem, const double* shift, const doubl
     add_number(0, weight);
     for (Index i = 0, at = 1; i < p; ++i) {
       const Vec x = get(row, 1 + i);
-      const Vec less = get(shift, i);
-      Number value = exact_sum(select(used, x * problem.scale[i], less), -less);
+      const Vec column_shift = get(shift, i);
+      Number value = exact_sum(select(used, x * problem.scale[i], column_shift), -column_shift);
       if (problem.has_low_parts)
         value = exact_sum(value.hi,
                           value.lo + select(used, get(row, 1 + p + i) * problem.scale[i], Vec{}));
@@ -81,14 +85,17 @@ bool add_rows_of(const SmallFitProblem problem, const double* shift, const doubl
       for (Index j = 0; j < i && j < problem.features; ++j) add_product_with(get_number(values, j));
       add_product_with(value);
     }
+    row += row_size * kLanes;
+    from = to;
+    to += step * kLanes;
   }
   return lane_bits(irregular) != 0;
 }
 
 bool add_rows(const SmallFitProblem& problem, const double* shift, const double* rows, Index count,
               const double* start, double* out, Index step, double* work) {
-  return (problem.weighted ? add_rows_of<true> : add_rows_of<false>)(problem, shift, rows, count,
-                                                                     start, out, step, work);
+  auto* const chosen = problem.weighted ? add_rows_of<true> : add_rows_of<false>;
+  return chosen(problem, shift, rows, count, start, out, step, work);
 }
 
 // The sweep operator, which is Gauss-Jordan elimination for a symmetric matrix. Sweeping the
@@ -100,14 +107,14 @@ Mask sweep(double* A, Index features, Index size, Index k, double* column) {
   for (Index i = 0; i <= features; ++i) put_number(column, i, get_number(A, entry(features, i, k)));
   for (Index i = 0; i < size; ++i) {
     if (i == k) continue;
-    const Number own = get_number(A, entry(features, i, k));
-    const Number multiple = own * reciprocal;
+    const Number in_pivot_column = get_number(A, entry(features, i, k));
+    const Number multiple = in_pivot_column * reciprocal;
     const Index width = i <= features ? i : features + 1;
     Index at = entry(features, i, 0);
     for (Index j = 0; j < width; ++j, ++at) {
       if (j != k) put_number(A, at, get_number(A, at) - (multiple * get_number(column, j)));
     }
-    put_number(A, at, get_number(A, at) - (multiple * own));
+    put_number(A, at, get_number(A, at) - (multiple * in_pivot_column));
     put_number(A, entry(features, i, k), multiple);
   }
   put_number(A, entry(features, k, k), -reciprocal);
@@ -128,11 +135,11 @@ class Solver {
         spread_(column_ + (2 * (problem.features + 1) * kLanes)) {}
 
   Mask run(double* results) {
-    Mask good = eliminate(nullptr);
-    good &= is_clear();
+    Mask accepted = eliminate(nullptr);
+    accepted &= is_clearly_full_rank();
     if (!problem_.fit_intercept) centre_if_constant_is_spanned();
-    if (problem_.penalty != nullptr) good &= eliminate(problem_.penalty);
-    return good & write(results);
+    if (problem_.penalty != nullptr) accepted &= eliminate(problem_.penalty);
+    return accepted & write(results);
   }
 
  private:
@@ -151,22 +158,25 @@ class Solver {
 
   Mask eliminate(const double* penalty) {
     for (Index at = 0; at < problem_.row_count_at / 2; ++at) put_number(A_, at, given(at));
-    Mask good = problem_.fit_intercept ? sweep(A_, problem_.features, size_, 0, column_) : ~Mask{};
-    for (Index j = 1; j < size_ && penalty == nullptr; ++j) put(spread_, j, swept(j, j).hi);
+    Mask accepted =
+        problem_.fit_intercept ? sweep(A_, problem_.features, size_, 0, column_) : ~Mask{};
+    if (penalty == nullptr) {
+      for (Index j = 1; j < size_; ++j) put(spread_, j, swept(j, j).hi);
+    }
     for (Index j = 1; j <= problem_.features; ++j) {
       if (penalty != nullptr)
         put_number(A_, place(j, j), swept(j, j) + Number{splat(penalty[j - 1]), Vec{}});
-      good &= sweep(A_, problem_.features, size_, j, column_);
+      accepted &= sweep(A_, problem_.features, size_, j, column_);
     }
-    return good;
+    return accepted;
   }
 
   // An entry of a combination v is at most sqrt(inverse[j][j]) * |X v|, which bounds the right side
   // of the rank test. If that bound is below its left side, no v passes.
-  [[nodiscard]] Mask is_clear() const {
+  [[nodiscard]] Mask is_clearly_full_rank() const {
     const Vec weight = raw(0, 0);
     const auto is_in_range = [](Vec x) { return (x > kMinSquare) & (x < kMaxSquare); };
-    Mask good = is_in_range(weight);
+    Mask accepted = is_in_range(weight);
     Vec growth{};
     Vec rounding{};
     for (Index j = 1; j < size_; ++j) {
@@ -175,20 +185,20 @@ class Solver {
           is_in_range(squares) &
           (squares < kMaxSmallFitCancellation * kMaxSmallFitCancellation * get(spread_, j));
       if (j > problem_.features) {
-        good &= in_range | (total(problem_.magnitudes_at + j - 1) == 0.0);
+        accepted &= in_range | (total(problem_.magnitudes_at + j - 1) == 0.0);
         continue;
       }
-      good &= in_range;
+      accepted &= in_range;
       const Vec inverse = -swept(j, j).hi;
-      const Vec less = get(shift_, j - 1);
-      const Vec stored = 2.0 * (squares + (weight * less * less));
+      const Vec column_shift = get(shift_, j - 1);
+      const Vec stored = 2.0 * (squares + (weight * column_shift * column_shift));
       const double epsilon = problem_.epsilon[j - 1];
       growth += inverse * squares;
       rounding += select(total(problem_.rounded_at + j - 1) > 0.0,
                          inverse * stored * (epsilon * epsilon), Vec{});
     }
-    return good & (growth < kMaxGrowth) &
-           (rounding * static_cast<double>(problem_.features) < 0.25);
+    return accepted & (growth < kMaxGrowth) &
+           (rounding * static_cast<double>(problem_.features) < kMaxSquaredRounding);
   }
 
   // The constant was not swept, so its row holds its regression on the features.
@@ -225,7 +235,7 @@ class Solver {
 
   // Returns the lanes whose residuals are known well enough.
   Mask write(double* results) const {
-    Mask good = ~Mask{};
+    Mask accepted = ~Mask{};
     const Index d = problem_.features;
     const bool intercept = problem_.fit_intercept;
     const Vec freedom = total(problem_.row_count_at) - static_cast<double>(d + (intercept ? 1 : 0));
@@ -233,22 +243,23 @@ class Solver {
     const Vec at_origin = intercept ? variance_at_origin() : undefined;
     for (Index y = d + 1; y < size_; ++y, results += ((2 * d) + 4) * kLanes) {
       Number rss = swept(y, y);
-      Number level = intercept ? swept(y, 0) + Number{get(shift_, y - 1), Vec{}} : Number{};
+      Number intercept_value =
+          intercept ? swept(y, 0) + Number{get(shift_, y - 1), Vec{}} : Number{};
       Vec size = raw(y, y);
       for (Index j = 1; j <= d; ++j) {
         const Number coef = swept(y, j);
         put(results, j - 1, coef.hi);
-        add_product(level, coef, origin(j));
+        add_product(intercept_value, coef, origin(j));
         size += coef.hi * coef.hi * raw(j, j);
         if (problem_.penalty != nullptr)
           rss -= coef * coef * Number{splat(problem_.penalty[j - 1]), Vec{}};
       }
-      put(results, d, level.hi + level.lo);
+      put(results, d, intercept_value.hi + intercept_value.lo);
       const Vec squares = select(rss.hi > kDoubleDoubleError / 2 * size, rss.hi, Vec{});
-      good &= (squares >= kMinResidual * size) | (freedom <= 0.0) |
-              (squares + (kDoubleDoubleError * size) <= kNegligibleVariance * raw(0, 0));
-      // A residual too small to show is not known to be zero, and must make no rounding
-      // significant.
+      accepted &= (squares >= kMinResidual * size) | (freedom <= 0.0) |
+                  (squares + (kDoubleDoubleError * size) <= kNegligibleVariance * raw(0, 0));
+      // A residual too small to show may not be zero. Its bound stands in for it, so that a
+      // coefficient which is only rounding does not look significant.
       const Vec known = select(squares == 0.0, kDoubleDoubleError * size, squares);
       const Vec variance = problem_.penalty != nullptr
                                ? undefined
@@ -259,7 +270,7 @@ class Solver {
           select(squares == 0.0, splat(1.0), 1.0 - (squares / get(spread_, y))));
       put(results, (2 * d) + 3, square_root(variance) * one_where(squares != 0.0));
     }
-    return good;
+    return accepted;
   }
 
   const SmallFitProblem problem_;

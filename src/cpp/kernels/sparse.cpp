@@ -74,10 +74,10 @@ void multiply_exactly(const SparseBlock& given, const DD* coef, Columns out) {
   }
 }
 
-void add_transposed_exactly(const SparseBlock& given, Columns by, DD* sums) {
+void add_transposed_exactly(const SparseBlock& given, Columns multipliers, DD* sums) {
   const SparseBlock block = given;
   for (Index i = 0; i < block.rows; ++i) {
-    const DD factor{by.hi[i], by.lo[i]};
+    const DD factor{multipliers.hi[i], multipliers.lo[i]};
     const Twofold<Vec> factors{splat(factor.hi), splat(factor.lo)};
     Index at = block.starts[i];
     const Index end = block.starts[i + 1];
@@ -120,6 +120,7 @@ void add_panel_products(const SparseBlock& given, Columns panel, Index cols, Ind
 
 LINREGC_INLINE std::size_t row_of_triangle(std::size_t column) { return column * (column + 1) / 2; }
 
+// A count that wraps around carries its 2^16 to the triangle.
 LINREGC_INLINE void count_pair(std::size_t place, DD* triangle, std::uint16_t* counts) {
   if (++counts[place] == 0) triangle[place] += DD{0x1p16, 0};
 }

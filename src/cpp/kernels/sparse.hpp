@@ -32,9 +32,9 @@ struct SparseKernels {
   void (*multiply_both_ways)(const SparseBlock& block, const double* weights, CoefAndSum* columns,
                              double* out);
 
-  // In double-double: out[i] += row i . coef; and sums[column] += value * by[i].
+  // In double-double: out[i] += row i . coef; and sums[column] += value * multipliers[i].
   void (*multiply_exactly)(const SparseBlock& block, const DD* coef, Columns out);
-  void (*add_transposed_exactly)(const SparseBlock& block, Columns by, DD* sums);
+  void (*add_transposed_exactly)(const SparseBlock& block, Columns multipliers, DD* sums);
 
   // For each entry, adds its value times its row of the panel's first `cols` columns to the sums of
   // its own column: `width` high parts and then as many low ones. `width` is a multiple of 8, and

@@ -21,7 +21,7 @@ struct Twofold {
 
 using DD = Twofold<double>;
 
-// a + b without error.
+// a + b without error: Knuth's TwoSum.
 template <class T>
 LINREGC_INLINE Twofold<T> exact_sum(T a, T b) {
   const T sum = a + b;
@@ -29,23 +29,24 @@ LINREGC_INLINE Twofold<T> exact_sum(T a, T b) {
   return {sum, (a - (sum - from_b)) + (b - from_b)};
 }
 
-// The same for |a| >= |b|.
+// The same for |a| >= |b|: Dekker's FastTwoSum.
 template <class T>
 LINREGC_INLINE Twofold<T> exact_ordered_sum(T a, T b) {
   const T sum = a + b;
   return {sum, b - (sum - a)};
 }
 
-// a * b without error.
+// a * b without error: TwoProduct.
 template <class T>
 LINREGC_INLINE Twofold<T> exact_product(T a, T b) {
   const T product = a * b;
   if constexpr (kernels::kHasFma) {
     return {product, kernels::mul_add(a, b, -product)};
   } else {
-    // Halves of 26 bits multiply exactly.
+    // Veltkamp's splitting gives halves of 26 bits, which multiply exactly.
     const auto split = [](T x) {
-      const T spread = x * 134217729.0;
+      constexpr double kSplitter = 0x1p27 + 1;
+      const T spread = x * kSplitter;
       const T top = spread - (spread - x);
       return Twofold<T>{top, x - top};
     };
@@ -81,8 +82,8 @@ LINREGC_INLINE Twofold<T> operator*(Twofold<T> a, Twofold<T> b) {
 template <class T>
 LINREGC_INLINE Twofold<T> operator/(Twofold<T> a, Twofold<T> b) {
   const T first = a.hi / b.hi;
-  const Twofold<T> rest = a - (b * Twofold<T>{first, T{}});
-  return exact_ordered_sum(first, rest.hi / b.hi);
+  const Twofold<T> remainder = a - (b * Twofold<T>{first, T{}});
+  return exact_ordered_sum(first, remainder.hi / b.hi);
 }
 
 template <class T>
@@ -99,8 +100,8 @@ LINREGC_INLINE Twofold<T>& operator-=(Twofold<T>& a, Twofold<T> b) {
 template <class T>
 LINREGC_INLINE Twofold<T> square_root(Twofold<T> a) {
   const T first = kernels::square_root(a.hi);
-  const Twofold<T> rest = a - exact_product(first, first);
-  return exact_ordered_sum(first, rest.hi / (first + first));
+  const Twofold<T> remainder = a - exact_product(first, first);
+  return exact_ordered_sum(first, remainder.hi / (first + first));
 }
 
 // Exact, for a power of two.
@@ -108,6 +109,10 @@ template <class T>
 LINREGC_INLINE Twofold<T> scaled(Twofold<T> a, T power_of_two) {
   return {a.hi * power_of_two, a.lo * power_of_two};
 }
+
+// An anchor is this many times a bound on the partial sums: three, and a little for the bound's
+// rounding.
+constexpr double kAnchorFactor = 3.1;
 
 // sum += a * b in four operations, not ten. sum.hi must have been started at an anchor at least
 // three times any partial sum: it then stays within a factor of two, which makes each step in it

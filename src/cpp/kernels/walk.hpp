@@ -26,10 +26,10 @@ struct Walked {
 
 struct WalkKernels {
   // Adds sign * [row, constant] to the weights at each mistake, and lists those rows in `updated`.
-  // It stops after `most` updates, or before a row whose verdict could depend on the order in which
-  // its products are summed. The weights are padded with zeros to a multiple of 8.
-  Walked (*walk)(const PlainRows& rows, const std::int8_t* signs, double constant, Index most,
-                 double* weights, Index* updated);
+  // It stops after `max_updates` updates, or before a row whose verdict could depend on the order
+  // in which its products are summed. The weights are padded with zeros to a multiple of 8.
+  Walked (*walk)(const PlainRows& rows, const std::int8_t* signs, double constant,
+                 Index max_updates, double* weights, Index* updated);
 
   // Writes (x * scale - mean) / deviation, row after row. `out` may be the rows themselves.
   void (*standardise)(const PlainRows& rows, const double* scale, const double* mean,

@@ -19,18 +19,23 @@ namespace {
 using kernels::Columns;
 using kernels::kGroupColumns;
 
-// The next column in line is taken if its clearance is at least this share of the best. That
-// reveals the rank as well, and spares most exchanges of rows and columns.
+// Threshold pivoting. A column's clearance is its squared residual over the square of what the rank
+// test would call zero. The next column in line is taken if its clearance is at least this fraction
+// of the best. That reveals the rank as well, and spares most exchanges of rows and columns.
 constexpr double kPivotThreshold = 0.25;
-constexpr Index kSmall = 64;  // columns, which need no checkpoints
+// A factorisation this small ends too soon to need checkpoints.
+constexpr Index kMaxUncheckedColumns = 64;
+// Larger matrices get taller panels and taller tasks, in these two steps.
+constexpr Index kMaxSmallSize = 400;
+constexpr Index kMaxMediumSize = 1500;
 
 // An odd number of cache lines, so that a column spreads over the cache's sets.
 Index padded(Index cols) { return round_up(cols + kGroupColumns, kGroupColumns) | kGroupColumns; }
 
 // A panel's own rows cost size * rows each, on one thread. Each panel reads all the waiting rows.
 Index panel_rows(Index size, Precision precision) {
-  if (precision == Precision::double_double || size <= 400) return 16;
-  return size <= 1500 ? 32 : kernels::kSlabRows;
+  if (precision == Precision::double_double || size <= kMaxSmallSize) return 16;
+  return size <= kMaxMediumSize ? 32 : kernels::kSlabRows;
 }
 
 Columns operator+(Columns row, Index j) {
@@ -46,24 +51,24 @@ class Cholesky::Elimination {
       : result_(result),
         test_(test),
         job_(job),
-        exact_(precision == Precision::double_double),
+        is_double_double_(precision == Precision::double_double),
         inverts_(inverse == Inverse::wanted),
         size_(length(test.norm)),
         panel_rows_(std::min(size_, panel_rows(size_, precision))),
         vectors_(kVectors + (2 * panel_rows_), padded(size_)),
         column_(size_) {
     const Index height = round_up(size_, size_ > panel_rows_ ? kGroupColumns : 1);
-    result.rows_ = Matrix<double>(exact_ ? 2 * height : height, padded(size_));
-    result.low_ = exact_ ? height : 0;
+    result.rows_ = Matrix<double>(is_double_double_ ? 2 * height : height, padded(size_));
+    result.low_ = is_double_double_ ? height : 0;
     result.position_.resize(size_);
     result.basis.reserve(size_);
     std::iota(column_.begin(), column_.end(), 0);
     std::iota(result.position_.begin(), result.position_.end(), 0);
     for (Index j = 0; j < size_; ++j) {
       vectors_[kNorm][j] = test.norm[j];
-      vectors_[kReciprocal][j] = test.norm[j] > 0 ? 1 / test.norm[j] : 0;
+      vectors_[kReciprocalNorm][j] = test.norm[j] > 0 ? 1 / test.norm[j] : 0;
       vectors_[kRounding][j] = test.rounding[j];
-      vectors_[kWeight][j] = 1 / square((test.tolerance * test.norm[j]) + test.rounding[j]);
+      vectors_[kPivotWeight][j] = 1 / square((test.tolerance * test.norm[j]) + test.rounding[j]);
     }
   }
 
@@ -72,10 +77,12 @@ class Cholesky::Elimination {
       const DD* from = A[i];
       const Columns to = row(i);
       for (Index j = 0; j < i; ++j) to.hi[j] = -from[j].hi;
-      for (Index j = 0; j < i && exact_; ++j) to.lo[j] = -from[j].lo;
+      if (is_double_double_) {
+        for (Index j = 0; j < i; ++j) to.lo[j] = -from[j].lo;
+      }
       const DD squares = diagonal.empty() ? from[i] : from[i] + DD{diagonal[i]};
-      vectors_[kLeftover][i] = squares.hi;
-      vectors_[kLeftover + 1][i] = squares.lo;
+      vectors_[kSquaredResidual][i] = squares.hi;
+      vectors_[kSquaredResidual + 1][i] = squares.lo;
     });
   }
 
@@ -83,44 +90,46 @@ class Cholesky::Elimination {
     for (Index at = next_pivot(); at >= 0; at = next_pivot()) {
       regress(at);
       const Index k = result_.rank();
-      if (vectors_[kLeftover][k] > square(rank_limit())) {
-        take();
+      if (vectors_[kSquaredResidual][k] > square(rank_limit())) {
+        accept_pivot();
       } else {
-        vectors_[kWeight][k] = 0;
+        vectors_[kPivotWeight][k] = 0;
         result_.dependent.push_back(column_[k]);
       }
     }
-    list_the_rest_as_dependent();
+    list_remaining_as_dependent();
     for (const Index col : test_.kept) {
       const Index at = result_.position_[col];
-      if (at < result_.rank() || !(vectors_[kLeftover][at] > 0)) continue;
+      if (at < result_.rank() || !(vectors_[kSquaredResidual][at] > 0)) continue;
       std::vector<Index>& left_out = result_.dependent;
       left_out.erase(std::find(left_out.begin(), left_out.end(), col));
       regress(at);
-      take();
+      accept_pivot();
     }
     restore_panel();
   }
 
  private:
   // Rows of `vectors_`, each with an entry for each place. The first two have low parts too.
-  static constexpr Index kLeftover = 0;  // a column's squared distance from the basis so far
+  static constexpr Index kSquaredResidual = 0;  // a column's squared distance from the basis so far
   static constexpr Index kPivotRow = 2;
   static constexpr Index kNorm = 4;
-  static constexpr Index kReciprocal = 5;
+  static constexpr Index kReciprocalNorm = 5;
   static constexpr Index kRounding = 6;
-  static constexpr Index kWeight = 7;  // times the leftover, a column's clearance of the rank test
+  static constexpr Index kPivotWeight = 7;  // times the squared residual, it is the clearance
   static constexpr Index kVectors = 8;
 
   Columns row(Index k) {
-    return {result_.rows_[k], exact_ ? result_.rows_[result_.low_ + k] : nullptr};
+    return {result_.rows_[k], is_double_double_ ? result_.rows_[result_.low_ + k] : nullptr};
   }
-  Columns vector(Index which) { return {vectors_[which], exact_ ? vectors_[which + 1] : nullptr}; }
+  Columns vector(Index which) {
+    return {vectors_[which], is_double_double_ ? vectors_[which + 1] : nullptr};
+  }
   // Calls visit(matrix of high or of low parts, 0 or 1).
   template <class Visit>
   void for_each_part(const Visit& visit) {
     visit(result_.rows_[0], 0);
-    if (exact_) visit(result_.rows_[result_.low_], 1);
+    if (is_double_double_) visit(result_.rows_[result_.low_], 1);
   }
   [[nodiscard]] Index stride() const { return vectors_.cols(); }
   // The first place that the waiting rows keep up to date.
@@ -129,13 +138,13 @@ class Cholesky::Elimination {
   // The place of a column that is far from the basis, for its size and its rounding, or -1.
   [[nodiscard]] Index next_pivot() const {
     const Index k = result_.rank();
-    const double* leftover = vectors_[kLeftover];
-    const double* weight = vectors_[kWeight];
-    const double best = kernels_.largest_product(leftover + k, weight + k, size_ - k);
+    const double* squared_residual = vectors_[kSquaredResidual];
+    const double* weight = vectors_[kPivotWeight];
+    const double best = kernels_.largest_product(squared_residual + k, weight + k, size_ - k);
     if (best <= 1) return -1;
-    if (leftover[k] * weight[k] >= kPivotThreshold * best) return k;
+    if (squared_residual[k] * weight[k] >= kPivotThreshold * best) return k;
     Index at = size_ - 1;
-    while (!(leftover[at] * weight[at] >= best)) --at;
+    while (!(squared_residual[at] * weight[at] >= best)) --at;
     return at;
   }
 
@@ -170,7 +179,8 @@ class Cholesky::Elimination {
 
   [[nodiscard]] kernels::FactorRows panel() const {
     const kernels::FactorRows rows = result_.rows_from(panel_);
-    return {rows.hi + first_place(), exact_ ? rows.lo + first_place() : nullptr, rows.stride};
+    return {rows.hi + first_place(), is_double_double_ ? rows.lo + first_place() : nullptr,
+            rows.stride};
   }
 
   // RankTest::limit, for the column that was just regressed.
@@ -179,20 +189,22 @@ class Cholesky::Elimination {
     const kernels::WeightedSums sums = kernels_.weighted_sums(
         vectors_[kPivotRow], vectors_[kNorm], vectors_[kRounding], inverts_ ? k : 0);
     const double squares = sums.squares + square(vectors_[kNorm][k]);
-    inverse_row_squares_ = squares / vectors_[kLeftover][k];
+    inverse_row_squares_ = squares / vectors_[kSquaredResidual][k];
     return (test_.tolerance * std::sqrt(squares)) + sums.absolute + vectors_[kRounding][k];
   }
 
-  void take() {
+  // Adds the column that was just regressed to the basis.
+  void accept_pivot() {
     const Index k = result_.rank();
     const Index first = first_place();
-    const DD leftover{vectors_[kLeftover][k], vectors_[kLeftover + 1][k]};
-    const DD reciprocal = exact_ ? DD{1} / square_root(leftover) : DD{1 / std::sqrt(leftover.hi)};
+    const DD squared_residual{vectors_[kSquaredResidual][k], vectors_[kSquaredResidual + 1][k]};
+    const DD reciprocal = is_double_double_ ? DD{1} / square_root(squared_residual)
+                                            : DD{1 / std::sqrt(squared_residual.hi)};
     vectors_[kPivotRow][k] = -1;
     vectors_[kPivotRow + 1][k] = 0;
     kernels_.scale(vector(kPivotRow) + first, -reciprocal, size_ - first, row(k) + first);
-    kernels_.subtract_squares(row(k) + (k + 1), size_ - k - 1, vector(kLeftover) + (k + 1));
-    if (inverts_) note_lengths(k, leftover.hi);
+    kernels_.subtract_squares(row(k) + (k + 1), size_ - k - 1, vector(kSquaredResidual) + (k + 1));
+    if (inverts_) record_longest(k, squared_residual.hi);
     // The inverse is zero above its diagonal, so the panel's entries of L there are set aside.
     for_each_part([&](double* rows, Index part) {
       for (Index i = panel_; i < k; ++i)
@@ -205,16 +217,22 @@ class Cholesky::Elimination {
     }
   }
 
-  void note_lengths(Index k, double leftover) {
-    const double* reciprocal = vectors_[kReciprocal];
+  // Notes the longest column of L and row of its inverse, from which spectrum() starts.
+  void record_longest(Index k, double squared_residual) {
+    const double* reciprocal = vectors_[kReciprocalNorm];
     const double column =
-        (leftover * square(reciprocal[k])) +
+        (squared_residual * square(reciprocal[k])) +
         kernels_
             .weighted_sums(row(k).hi + k + 1, reciprocal + k + 1, reciprocal + k + 1, size_ - k - 1)
             .squares;
-    if (column > longest_column_) longest_column_ = column, result_.longest_column_ = k;
-    if (inverse_row_squares_ > longest_inverse_row_)
-      longest_inverse_row_ = inverse_row_squares_, result_.longest_inverse_row_ = k;
+    if (column > longest_column_) {
+      longest_column_ = column;
+      result_.longest_column_ = k;
+    }
+    if (inverse_row_squares_ > longest_inverse_row_) {
+      longest_inverse_row_ = inverse_row_squares_;
+      result_.longest_inverse_row_ = k;
+    }
   }
 
   double* set_aside(Index i, Index part) {
@@ -234,12 +252,12 @@ class Cholesky::Elimination {
   void update_waiting_rows() {
     const Index end = result_.rank();
     const Index first = first_place();
-    if (!exact_) pack_panel();
+    if (!is_double_double_) pack_panel();
     const double products =
         real(panel_rows_) * real(size_ - end) * ((real(size_ + end) / 2) - real(first));
-    const Index height = exact_ || size_ <= 400 ? 24 : 96;
+    const Index height = is_double_double_ || size_ <= kMaxSmallSize ? 24 : 96;
     const Index tasks = divide_up(size_ - end, height);
-    job_.parallel_for(tasks, exact_ ? products : products / 2, [&](Index task) {
+    job_.parallel_for(tasks, is_double_double_ ? products : products / 2, [&](Index task) {
       const Index top = end + ((tasks - 1 - task) * height);
       const Index bottom = std::min(size_, top + height);
       for (Index i = top; i < bottom; ++i) {
@@ -247,14 +265,15 @@ class Cholesky::Elimination {
         for_each_part([&](double* rows, Index /*part*/) {
           std::fill_n(rows + (i * stride()) + panel_, panel_rows_, 0.0);
         });
-        if (exact_) kernels_.add_rows(panel(), panel_rows_, i - first, i - first, row(i) + first);
+        if (is_double_double_)
+          kernels_.add_rows(panel(), panel_rows_, i - first, i - first, row(i) + first);
       }
-      if (!exact_) {
+      if (!is_double_double_) {
         slabs_.add_products({slab_.data(), panel_rows_, 0},
                             {top - first, bottom - first, stride(), row(top).hi + first, nullptr},
                             {});
       }
-      if (size_ > kSmall) job_.checkpoint();
+      if (size_ > kMaxUncheckedColumns) job_.checkpoint();
     });
   }
 
@@ -271,7 +290,7 @@ class Cholesky::Elimination {
     }
   }
 
-  void list_the_rest_as_dependent() {
+  void list_remaining_as_dependent() {
     if (result_.rank() == size_) return;
     std::vector<bool> listed(size_);
     for (const Index col : result_.dependent) listed[col] = true;
@@ -286,7 +305,7 @@ class Cholesky::Elimination {
   Cholesky& result_;
   const RankTest& test_;
   Job& job_;
-  bool exact_;
+  bool is_double_double_;
   bool inverts_;
   Index size_;
   Index panel_rows_;

@@ -12,51 +12,53 @@ std::vector<double> ConjugateGradients::solve(std::vector<double> b, double tole
   std::vector<double> x(n);
   std::vector<double> residual = std::move(b);
   std::vector<double> direction = residual;
-  std::vector<double> image(n);
+  std::vector<double> product(n);
   std::vector<double> diagonal;
-  std::vector<double> beside{0};
-  double squares = dot(residual, residual);
-  const double floor = std::max(square(4 * kEpsilon) * squares, square(enough));
+  std::vector<double> off_diagonal{0};
+  double squared_residual = dot(residual, residual);
+  // A few roundings of b are the least residual that float64 can reach.
+  const double floor = std::max(square(4 * kEpsilon) * squared_residual, square(enough));
   double carried = 0;  // into the next entry of the diagonal
-  const auto is_close = [&] {
-    // An eigenvalue that the steps have not yet met may be smaller, so the estimate gets no credit
-    // above this.
-    constexpr double kMaxCredit = 0.05;
-    return std::sqrt(squares) <=
-           tolerance * std::min(smallest, kMaxCredit) * (size + std::sqrt(dot(x, x)));
+  const auto has_converged = [&] {
+    // The steps may not have found the smallest eigenvalue yet, so it is never taken to be above
+    // this.
+    constexpr double kMaxSmallestEigenvalue = 0.05;
+    return std::sqrt(squared_residual) <=
+           tolerance * std::min(smallest, kMaxSmallestEigenvalue) * (size + std::sqrt(dot(x, x)));
   };
-  const auto learn_eigenvalues = [&] {
+  const auto update_eigenvalues = [&] {
     if (diagonal.empty()) return;
+    // Gershgorin's bound: a row has three entries, and none exceeds the largest on the diagonal.
     const double bound = 3 * *std::max_element(diagonal.begin(), diagonal.end());
-    largest = std::max(largest, largest_eigenvalue(diagonal, beside, 0, bound));
+    largest = std::max(largest, largest_eigenvalue(diagonal, off_diagonal, 0, bound));
     std::vector<double> negated = diagonal;
     for (double& entry : negated) entry = -entry;
-    smallest = std::min(
-        smallest, std::max(-largest_eigenvalue(negated, beside, -bound, 0), kEpsilon * bound));
+    const double lowest = -largest_eigenvalue(negated, off_diagonal, -bound, 0);
+    smallest = std::min(smallest, std::max(lowest, kEpsilon * bound));
   };
-  for (Index step = 0; step < max_steps && squares > floor; ++step, ++steps) {
-    if (is_close()) {
-      learn_eigenvalues();
-      if (is_close()) return x;
+  for (Index step = 0; step < max_steps && squared_residual > floor; ++step, ++steps) {
+    if (has_converged()) {
+      update_eigenvalues();
+      if (has_converged()) return x;
     }
     job.checkpoint();
-    multiply_(direction.data(), image.data());
-    const double curvature = dot(direction, image);
-    if (!(curvature > kEpsilon * largest * dot(direction, direction)))
-      break;  // only rounding is left
-    const double distance = squares / curvature;
+    multiply_(direction.data(), product.data());
+    const double curvature = dot(direction, product);
+    const bool exceeds_rounding = curvature > kEpsilon * largest * dot(direction, direction);
+    if (!exceeds_rounding) break;
+    const double alpha = squared_residual / curvature;
     for (Index j = 0; j < n; ++j) {
-      x[j] += distance * direction[j];
-      residual[j] -= distance * image[j];
+      x[j] += alpha * direction[j];
+      residual[j] -= alpha * product[j];
     }
-    const double shrink = dot(residual, residual) / squares;
-    squares *= shrink;
-    for (Index j = 0; j < n; ++j) direction[j] = residual[j] + (shrink * direction[j]);
-    diagonal.push_back((1 / distance) + carried);
-    beside.push_back(std::sqrt(shrink) / distance);
-    carried = shrink / distance;
+    const double beta = dot(residual, residual) / squared_residual;
+    squared_residual *= beta;
+    for (Index j = 0; j < n; ++j) direction[j] = residual[j] + (beta * direction[j]);
+    diagonal.push_back((1 / alpha) + carried);
+    off_diagonal.push_back(std::sqrt(beta) / alpha);
+    carried = beta / alpha;
   }
-  learn_eigenvalues();
+  update_eigenvalues();
   return x;
 }
 

@@ -8,13 +8,19 @@
 namespace linregc {
 namespace {
 
+// The largest eigenvalue is the first to converge, and typically has six digits by then.
 constexpr Index kMaxSteps = 40;
+// Each halves the interval, so these leave about float64's precision.
+constexpr int kBisections = 50;
+// A Lanczos vector this short, relative to A, is rounding: the Krylov space is exhausted.
+constexpr double kBreakdown = 1e-12;
 
 // Whether x I - T is positive definite.
-bool exceeds_all(double x, const std::vector<double>& diagonal, const std::vector<double>& beside) {
+bool exceeds_all_eigenvalues(double x, const std::vector<double>& diagonal,
+                             const std::vector<double>& off_diagonal) {
   double pivot = 1;
   for (Index k = 0; k < length(diagonal); ++k) {
-    pivot = x - diagonal[k] - (square(beside[k]) / pivot);
+    pivot = x - diagonal[k] - (square(off_diagonal[k]) / pivot);
     if (!(pivot > 0)) return false;
   }
   return true;
@@ -22,11 +28,15 @@ bool exceeds_all(double x, const std::vector<double>& diagonal, const std::vecto
 
 }  // namespace
 
-double largest_eigenvalue(const std::vector<double>& diagonal, const std::vector<double>& beside,
-                          double low, double high) {
-  for (int halving = 0; halving < 50; ++halving) {
+double largest_eigenvalue(const std::vector<double>& diagonal,
+                          const std::vector<double>& off_diagonal, double low, double high) {
+  for (int halving = 0; halving < kBisections; ++halving) {
     const double middle = (low + high) / 2;
-    (exceeds_all(middle, diagonal, beside) ? high : low) = middle;
+    if (exceeds_all_eigenvalues(middle, diagonal, off_diagonal)) {
+      high = middle;
+    } else {
+      low = middle;
+    }
   }
   return high;
 }
@@ -38,21 +48,21 @@ double largest_eigenvalue(Index size, const std::function<void(const double*, do
   Random random(0);
   for (double& entry : next) entry = random.uniform() - 0.25;
   std::vector<double> diagonal;
-  std::vector<double> beside;
+  std::vector<double> off_diagonal;
   double norm = safe_norm(next.data(), size);
   double high = 0;
-  while (length(diagonal) < std::min(size, kMaxSteps) && norm > 1e-12 * high) {
-    beside.push_back(diagonal.empty() ? 0 : norm);
+  while (length(diagonal) < std::min(size, kMaxSteps) && norm > kBreakdown * high) {
+    off_diagonal.push_back(diagonal.empty() ? 0 : norm);
     previous.swap(current);
     for (Index j = 0; j < size; ++j) current[j] = next[j] / norm;
     multiply(current.data(), next.data());
     diagonal.push_back(dot(current.data(), next.data(), size));
     for (Index j = 0; j < size; ++j)
-      next[j] -= (diagonal.back() * current[j]) + (beside.back() * previous[j]);
+      next[j] -= (diagonal.back() * current[j]) + (off_diagonal.back() * previous[j]);
     norm = safe_norm(next.data(), size);
-    high = std::max(high, diagonal.back() + beside.back() + norm);  // Gershgorin's bound
+    high = std::max(high, diagonal.back() + off_diagonal.back() + norm);  // Gershgorin's bound
   }
-  return largest_eigenvalue(diagonal, beside, 0, high);
+  return largest_eigenvalue(diagonal, off_diagonal, 0, high);
 }
 
 }  // namespace linregc

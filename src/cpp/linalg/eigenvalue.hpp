@@ -7,10 +7,10 @@
 
 namespace linregc {
 
-// The largest eigenvalue, between `low` and `high`, of a symmetric tridiagonal matrix. beside[k]
-// stands before diagonal[k].
-double largest_eigenvalue(const std::vector<double>& diagonal, const std::vector<double>& beside,
-                          double low, double high);
+// The largest eigenvalue, between `low` and `high`, of a symmetric tridiagonal matrix. Row k has
+// off_diagonal[k] to the left of diagonal[k].
+double largest_eigenvalue(const std::vector<double>& diagonal,
+                          const std::vector<double>& off_diagonal, double low, double high);
 
 // For a positive semi-definite A of moderate entries, where multiply(v, out) sets out = A v. The
 // estimate is never too high by more than rounding, and is typically right to six digits.

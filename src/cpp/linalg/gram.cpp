@@ -7,13 +7,20 @@ namespace {
 
 using kernels::kGroupColumns;
 
+// Each part of the rows has its own matrix of sums. Together they should take about this much.
 constexpr double kPartialSumBytes = 4 << 20;
+// A matrix of more entries is not copied at all, and the threads divide it into strips.
+constexpr double kMaxEntriesToCopy = 1e6;
+// Each strip packs the rows again, which only this many columns for each strip repay.
+constexpr Index kColumnsPerStrip = 48;
+// Strips that are added to balance the threads, or to check for Ctrl-C, are no thinner on average.
+constexpr Index kMinStripHeight = 16;
 
 // About the most that one strip of one block may take, for a prompt answer to Ctrl-C.
 constexpr double kCyclesBetweenChecks = 2e8;
 
 Index max_parts_for(double entries) {
-  if (entries > 1e6) return 1;
+  if (entries > kMaxEntriesToCopy) return 1;
   return std::max<Index>(2, static_cast<Index>(kPartialSumBytes / (entries * sizeof(DD))));
 }
 
@@ -85,15 +92,16 @@ GramPlan::GramPlan(Index rows, Index cols, Index leading, Precision precision, c
       parts_(rows, max_parts_for(area(cols))) {
   // The solver that follows holds several such matrices at once.
   require_memory(8 * sizeof(DD) * area(cols), "the cross products of the columns");
-  if (leading < 96) return;
+  if (leading < 2 * kColumnsPerStrip) return;
   // Each strip packs the rows again, so there are only as many as keep every thread busy.
-  const Index threads = job.threads_for(parts_.count() * (leading / 48), cycles_);
+  const Index threads = job.threads_for(parts_.count() * (leading / kColumnsPerStrip), cycles_);
   const double block_cycles = cycles_ / real(divide_up(rows, kernels::kBlockRows));
   strips_ = std::max(divide_up(threads, parts_.count()),
                      1 + static_cast<Index>(block_cycles / kCyclesBetweenChecks));
+  // A few tasks must divide evenly among the threads. From four each, it matters little.
   while (strips_ * parts_.count() % threads != 0 && strips_ * parts_.count() < 4 * threads)
     ++strips_;
-  strips_ = std::min(strips_, cols / 16);
+  strips_ = std::min(strips_, cols / kMinStripHeight);
 }
 
 double GramPlan::area(Index rows) const {
@@ -106,8 +114,9 @@ Index GramPlan::edge(Index strip) const {
   // A later strip packs more columns, and so gets fewer products. Packing a column takes about as
   // long as this many.
   constexpr double kPacking = 16;
-  const double share = real(strip) / real(strips_);
-  const double wanted = (share * area(cols_)) + (kPacking * real(cols_) * share * (1 - share) / 2);
+  const double fraction = real(strip) / real(strips_);
+  const double wanted =
+      (fraction * area(cols_)) + (kPacking * real(cols_) * fraction * (1 - fraction) / 2);
   Index rows = 0;
   while (rows < cols_ && area(rows + (kGroupColumns / 2)) < wanted) rows += kGroupColumns;
   return std::min(cols_, rows);
@@ -148,7 +157,11 @@ SymmetricMatrix gram_matrix(
                      [&](Index part, const kernels::Strip& strip, SymmetricMatrix& sums) {
                        const Task task{plan.parts(), part, strip, sums, job};
                        with_reader(strip.last, [&task, repacks, precision](const ReadBlock& read) {
-                         repacks ? sum_as_slabs(task, read) : sum_panels(task, precision, read);
+                         if (repacks) {
+                           sum_as_slabs(task, read);
+                         } else {
+                           sum_panels(task, precision, read);
+                         }
                        });
                      });
 }

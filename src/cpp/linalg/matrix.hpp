@@ -95,11 +95,11 @@ class SymmetricMatrix {
   }
   DD& operator()(Index i, Index j) { return (*this)[std::max(i, j)][width(std::min(i, j))]; }
 
-  // Adds by * v[j] to each entry (row, j) that the row holds.
-  void add_to_row(Index row, DD by, const DD* v) {
+  // Adds multiplier * v[j] to each entry (row, j) that the row holds.
+  void add_to_row(Index row, DD multiplier, const DD* v) {
     const auto add = kernels::active<kernels::ProductKernels>().add_exact_multiple;
-    add(by, v, width(row + 1), (*this)[row]);
-    if (row >= leading_) add(by, v + row, 1, &diagonal(row));
+    add(multiplier, v, width(row + 1), (*this)[row]);
+    if (row >= leading_) add(multiplier, v + row, 1, &diagonal(row));
   }
 
   // The product of the first `size` rows and columns with v.
@@ -137,12 +137,12 @@ inline DD dot(const DD* a, const DD* b, Index size) {
   return kernels::active<kernels::ProductKernels>().exact_dot(a, b, size);
 }
 
-// out += by * v
-inline void add_multiple(double by, const double* v, Index size, double* out) {
-  kernels::active<kernels::ProductKernels>().add_multiple(by, v, size, out);
+// out += multiplier * v
+inline void add_multiple(double multiplier, const double* v, Index size, double* out) {
+  kernels::active<kernels::ProductKernels>().add_multiple(multiplier, v, size, out);
 }
-inline void add_multiple(DD by, const DD* v, Index size, DD* out) {
-  kernels::active<kernels::ProductKernels>().add_exact_multiple(by, v, size, out);
+inline void add_multiple(DD multiplier, const DD* v, Index size, DD* out) {
+  kernels::active<kernels::ProductKernels>().add_exact_multiple(multiplier, v, size, out);
 }
 
 template <class T>
@@ -150,10 +150,18 @@ T dot(const std::vector<T>& a, const std::vector<T>& b) {
   return dot(a.data(), b.data(), length(a));
 }
 
+// The layout of a float64, and the exponents of its normal numbers.
+constexpr int kMantissaBits = 52;
+constexpr int kExponentBias = 1023;
+constexpr int kMinNormalExponent = -1022;
+constexpr int kMaxNormalExponent = 1023;
+
 // x * 2^exponent, like ldexp but without a call in the usual range.
 inline double times_two_to(double x, int exponent) {
-  if (exponent < -1022 || exponent > 1023) return std::ldexp(x, exponent);
-  return x * kernels::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+  if (exponent < kMinNormalExponent || exponent > kMaxNormalExponent)
+    return std::ldexp(x, exponent);
+  const auto biased = static_cast<std::uint64_t>(exponent + kExponentBias);
+  return x * kernels::bit_cast<double>(biased << kMantissaBits);
 }
 inline DD times_two_to(DD x, int exponent) {
   return {times_two_to(x.hi, exponent), times_two_to(x.lo, exponent)};
@@ -161,11 +169,11 @@ inline DD times_two_to(DD x, int exponent) {
 
 // The exponent of a finite x >= 0, held to where 2^-exponent is a normal number; 0 for x = 0.
 inline int safe_exponent(double x) {
-  const auto biased = static_cast<int>(kernels::bit_cast<std::uint64_t>(x) >> 52);
-  return x == 0 ? 0 : std::clamp(biased - 1023, -1022, 1022);
+  const auto biased = static_cast<int>(kernels::bit_cast<std::uint64_t>(x) >> kMantissaBits);
+  return x == 0 ? 0 : std::clamp(biased - kExponentBias, kMinNormalExponent, -kMinNormalExponent);
 }
 
-// In absolute value.
+// The largest absolute value. Eight running maxima let the compiler use vectors.
 inline double largest_of(const double* values, Index size) {
   std::array<double, 8> lanes{};
   Index i = 0;

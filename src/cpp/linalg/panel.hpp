@@ -39,8 +39,9 @@ class RowParts {
     for (Index block = first; block < last; ++block) {
       const Index row = block * kernels::kBlockRows;
       visit(row, std::min(kernels::kBlockRows, rows_ - row));
-      if (block + 1 < blocks_ && (block % stretch_ == stretch_ - 1 || block + 1 == last)) {
-        job.finish_rows((((block - first) % stretch_) + 1) * kernels::kBlockRows);
+      if (block + 1 == blocks_) break;
+      if (block % blocks_per_check_ == blocks_per_check_ - 1 || block + 1 == last) {
+        job.finish_rows((((block - first) % blocks_per_check_) + 1) * kernels::kBlockRows);
         job.checkpoint();
       }
     }
@@ -50,7 +51,7 @@ class RowParts {
   Index rows_;
   Index blocks_;
   Index count_;
-  Index stretch_;
+  Index blocks_per_check_;
 };
 
 }  // namespace linregc

@@ -27,14 +27,18 @@ std::optional<std::vector<DD>> RefinedSolver::solve(const std::vector<DD>& right
   return x;
 }
 
+// Iterative refinement from x = 0. Returns false if it converges too slowly with this factor.
 bool RefinedSolver::refine(const std::vector<DD>& right_side, std::vector<DD>& x) const {
+  // A float64 factor that gains fewer than two digits a step gives way to a double-double one.
   constexpr double kSlowestShrinkage = 0.01;
   const Index size = length(diagonal_);
   const std::vector<Index>& order = factor_.value().basis;
   x.assign(size, DD{});
   std::vector<DD> product(size);
   std::vector<DD> step(size);
-  for (double last = 0, whole = 0;;) {
+  double previous_change = 0;
+  double first_change = 0;  // the first change, which is about the size of x
+  while (true) {
     for (Index k = 0; k < size; ++k) {
       const Index j = order[k];
       step[k] = right_side[j] - product[j] - (DD{diagonal_[j]} * x[j]);
@@ -46,14 +50,14 @@ bool RefinedSolver::refine(const std::vector<DD>& right_side, std::vector<DD>& x
       change = std::max(change, std::abs(step[k].hi) * test_.norm[order[k]]);
     }
     if (change == 0 || precision_ == Precision::double_double) return std::isfinite(change);
-    if (last == 0) {
-      whole = change;
-    } else if (!(change <= kSlowestShrinkage * last)) {
+    if (previous_change == 0) {
+      first_change = change;
+    } else if (!(change <= kSlowestShrinkage * previous_change)) {
       return false;
-    } else if (change * (change / last) <= kFullAccuracy / 10 * whole) {
+    } else if (change * (change / previous_change) <= kFullAccuracy / 10 * first_change) {
       return true;  // errors shrink geometrically, so that is the size of the next step
     }
-    last = change;
+    previous_change = change;
     matrix_.multiply(x.data(), size, product.data());
   }
 }

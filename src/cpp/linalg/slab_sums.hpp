@@ -12,8 +12,7 @@ class SlabSums {
       : recent_(strip),
         slab_size_(divide_up(strip.last, kernels::kGroupColumns) * kernels::kGroupStride),
         // Sums too many for the L2 cache are visited once for all the slabs of a block.
-        depth_(strip.stride > 256 && size_of(strip) > 60'000 ? kernels::kBlockRows
-                                                             : kernels::kSlabRows),
+        depth_(exceeds_l2_cache(strip) ? kernels::kBlockRows : kernels::kSlabRows),
         storage_((depth_ / kernels::kSlabRows * slab_size_) + size_of(strip)) {
     recent_.hi = slab(depth_);
   }
@@ -37,6 +36,10 @@ class SlabSums {
   }
 
  private:
+  static bool exceeds_l2_cache(const kernels::Strip& strip) {
+    constexpr Index kDoublesInL2 = 60'000;
+    return strip.stride > kernels::kMaxCachedStride && size_of(strip) > kDoublesInL2;
+  }
   static Index size_of(const kernels::Strip& strip) {
     return round_up(strip.last - strip.first, kernels::kGroupColumns) * strip.stride;
   }

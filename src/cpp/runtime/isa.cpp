@@ -25,9 +25,15 @@ Isa best_isa() {
   __cpuid(basic, 1);
   __cpuidex(extended, 7, 0);
   const auto has = [](auto bits, unsigned wanted) { return (bits & wanted) == wanted; };
-  const auto saved_registers = has(basic[2], 1U << 27) ? _xgetbv(0) : 0;
-  avx2 = has(saved_registers, 0x6) && has(basic[2], 1U << 12) && has(extended[1], 1U << 5);
-  avx512 = has(saved_registers, 0xe6) && has(extended[1], 0xd0030000);  // F, DQ, CD, BW, VL
+  constexpr unsigned kOsSavesRegisters = 1U << 27;
+  constexpr unsigned kFma = 1U << 12;
+  constexpr unsigned kAvx2 = 1U << 5;
+  constexpr unsigned kAvx512 = 0xd0030000;  // F, DQ, CD, BW, VL
+  constexpr unsigned kYmmRegisters = 0x6;
+  constexpr unsigned kZmmRegisters = 0xe6;
+  const auto saved_registers = has(basic[2], kOsSavesRegisters) ? _xgetbv(0) : 0;
+  avx2 = has(saved_registers, kYmmRegisters) && has(basic[2], kFma) && has(extended[1], kAvx2);
+  avx512 = has(saved_registers, kZmmRegisters) && has(extended[1], kAvx512);
 #elif defined(LINREGC_X86_64)
   __builtin_cpu_init();
   avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");

@@ -82,7 +82,8 @@ class Ticker {
   explicit Ticker(Job& job) : job_(job) {}
 
   void operator()() {
-    if (++steps_ % 65'536 == 0) job_.checkpoint();
+    constexpr Index kStepsPerCheckpoint = 65'536;  // about a millisecond of the shortest steps
+    if (++steps_ % kStepsPerCheckpoint == 0) job_.checkpoint();
   }
 
  private:

@@ -29,6 +29,7 @@
 namespace linregc {
 namespace {
 
+constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 std::atomic<int> thread_limit{0};
@@ -89,7 +90,9 @@ double address_space_limit() {
 }
 
 void require_memory(double bytes, const char* purpose) {
-  if (bytes < 64e6) return;  // not worth reading files for
+  // Finding the limits means reading files, which a smaller allocation is not worth.
+  constexpr double kMinBytesToCheck = 64e6;
+  if (bytes < kMinBytesToCheck) return;
   const double usable = usable_memory();
   if (bytes <= usable) return;
   throw OutOfMemory(std::string(purpose) + " would need " + format_number(bytes / 1e9, 3) +
@@ -104,18 +107,17 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 }
 
 void* allocate_zeros(std::size_t count, std::size_t size) {
-  constexpr std::size_t kLine = 64;
   // Without huge pages, reading a fresh page and then writing to it would fault twice.
-  constexpr std::size_t kSmall = 2 * kHugePage;
-  if (count > (SIZE_MAX / size) - (2 * kLine)) throw std::bad_alloc();
+  constexpr std::size_t kMaxBytesToClear = 2 * kHugePage;
+  if (count > (SIZE_MAX / size) - (2 * kCacheLine)) throw std::bad_alloc();
   const std::size_t bytes = count * size;
-  std::size_t space = bytes + kLine + sizeof(void*);
-  void* const block = bytes <= kSmall ? std::malloc(space) : std::calloc(space, 1);
+  std::size_t space = bytes + kCacheLine + sizeof(void*);
+  void* const block = bytes <= kMaxBytesToClear ? std::malloc(space) : std::calloc(space, 1);
   if (block == nullptr) throw std::bad_alloc();
   void* memory = static_cast<char*>(block) + sizeof(void*);
-  std::align(kLine, bytes, memory, space);
-  static_cast<void**>(memory)[-1] = block;
-  if (bytes <= kSmall) std::memset(memory, 0, bytes);
+  std::align(kCacheLine, bytes, memory, space);
+  static_cast<void**>(memory)[-1] = block;  // for FreeZeros
+  if (bytes <= kMaxBytesToClear) std::memset(memory, 0, bytes);
   prefer_huge_pages(memory, bytes);
   return memory;
 }
@@ -125,7 +127,7 @@ void FreeZeros::operator()(void* memory) const { std::free(static_cast<void**>(m
 LargeBuffer::LargeBuffer(double bytes, const char* purpose) {
   require_memory(bytes, purpose);
   const auto size = static_cast<std::size_t>(bytes);
-  const std::size_t alignment = size >= kHugePage ? kHugePage : 64;
+  const std::size_t alignment = size >= kHugePage ? kHugePage : kCacheLine;
   std::size_t space = size + alignment;
   storage_.reset(new char[space]);  // NOLINT(modernize-make-unique): not zeroed
   data_ = storage_.get();

@@ -33,7 +33,7 @@ void allocate_exception_state() { static_cast<void>(std::current_exception()); }
 Team::~Team() {
   {
     const std::scoped_lock lock(mutex_);
-    dismissed_ = true;
+    stopping_ = true;
   }
   opened_.notify_all();
   for (std::thread& helper : helpers_) helper.join();
@@ -44,12 +44,12 @@ Team::~Team() {
 void Team::grow(int helpers) {
   const auto wanted = static_cast<std::size_t>(helpers);
   if (helpers_.size() >= wanted) return;
-  const bool is_short_of_room = !std::isinf(address_space_limit());
+  const bool has_memory_limit = !std::isinf(address_space_limit());
   helpers_.reserve(wanted);
   try {
     while (helpers_.size() < wanted) {
-      helpers_.emplace_back([this, is_short_of_room] { help(is_short_of_room); });
-      while (is_short_of_room && started_ < helpers_.size()) std::this_thread::yield();
+      helpers_.emplace_back([this, has_memory_limit] { help(has_memory_limit); });
+      while (has_memory_limit && started_ < helpers_.size()) std::this_thread::yield();
     }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
   }
@@ -59,39 +59,40 @@ void Team::open(int helpers, const std::function<void()>& work) {
   {
     const std::scoped_lock lock(mutex_);
     work_ = &work;
-    seats_ = helpers;
+    openings_ = helpers;
   }
   opened_.notify_all();
 }
 
-bool Team::close(std::chrono::milliseconds patience) {
+bool Team::close(std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
-  seats_ = 0;
+  openings_ = 0;
   lock.unlock();
   const auto all_ended = [this] { return busy_ == 0; };
   spin_briefly_until(all_ended);
   if (all_ended()) return true;
   lock.lock();
-  return ended_.wait_for(lock, patience, all_ended);
+  return ended_.wait_for(lock, timeout, all_ended);
 }
 
-void Team::help(bool is_short_of_room) {
-  const bool able = !is_short_of_room || has_room_for_exception_state();
-  if (able) allocate_exception_state();
+void Team::help(bool has_memory_limit) {
+  const bool can_throw = !has_memory_limit || has_room_for_exception_state();
+  if (can_throw) allocate_exception_state();
   ++started_;
-  const auto is_called = [this] { return seats_ > 0 || dismissed_; };
-  while (able) {
+  if (!can_throw) return;
+  const auto is_called = [this] { return openings_ > 0 || stopping_; };
+  while (true) {
     spin_briefly_until(is_called);
     std::unique_lock lock(mutex_);
     opened_.wait(lock, is_called);
-    if (dismissed_) return;
-    --seats_;
+    if (stopping_) return;
+    --openings_;
     ++busy_;
     const std::function<void()>& work = *work_;
     lock.unlock();
     work();
     lock.lock();
-    seats_ = 0;  // whoever returns has found nothing left to do
+    openings_ = 0;  // whoever returns has found nothing left to do
     --busy_;
     ended_.notify_one();
   }

@@ -26,21 +26,21 @@ class Team {
   void grow(int helpers);
   // Lets up to `helpers` of them each call `work`, which must not throw.
   void open(int helpers, const std::function<void()>& work);
-  // Lets no more begin, and waits for those that have. False if they take longer than `patience`.
-  bool close(std::chrono::milliseconds patience);
+  // Lets no more begin, and waits for those that have. False if they take longer than `timeout`.
+  bool close(std::chrono::milliseconds timeout);
 
  private:
-  void help(bool is_short_of_room);
+  void help(bool has_memory_limit);
 
   std::vector<std::thread> helpers_;
   std::mutex mutex_;
   std::condition_variable opened_;
   std::condition_variable ended_;
   const std::function<void()>* work_ = nullptr;
-  std::atomic<int> seats_{0};
+  std::atomic<int> openings_{0};  // how many more helpers may begin the current work
   std::atomic<int> busy_{0};
   std::atomic<std::size_t> started_{0};
-  std::atomic<bool> dismissed_{false};
+  std::atomic<bool> stopping_{false};
 };
 
 }  // namespace linregc
