@@ -16,11 +16,15 @@ struct Candidate {
 
 class Candidates {
  public:
+  // A batch is as long as lets its weights stay in the L2 cache, up to a length that already repays
+  // a pass.
+  static constexpr Index kWeightsPerBatch = 262'144;
+  static constexpr Index kMaxBatch = 1024;
   Candidates(const TrainingSet& training, PlaPath& path, Index max_updates)
       : training_(training),
         path_(path),
         max_updates_(max_updates),
-        copies_(std::clamp<Index>(262'144 / training.X.cols(), 1, 1024),
+        copies_(std::clamp<Index>(kWeightsPerBatch / training.X.cols(), 1, kMaxBatch),
                 training.screen.copy_size()) {}
 
   // Makes the next updates. False if none was left to make.
@@ -44,7 +48,8 @@ class Candidates {
     Candidate best{{}, limit, 0};
     std::vector<bool> counted(models_.size());
     const auto would_win = [&](Index c, Index errors) {
-      return std::pair(errors, update_of(c)) < std::pair(best.errors, best.update);
+      if (errors != best.errors) return errors < best.errors;
+      return update_of(c) < best.update;
     };
     const auto count = [&](Index c) {
       if (counted[c]) return;
@@ -52,7 +57,7 @@ class Candidates {
       const Index errors = training_.errors(models_[c], copies_[c], job).count;
       if (would_win(c, errors)) best = {std::move(models_[c]), errors, update_of(c)};
     };
-    const std::vector<Index> least =
+    const std::vector<Index> lower_bounds =
         training_.screen.count_surely_wrong(copies_, length(models_), job, [&](Index leader) {
           count(leader);
           return best.errors;
@@ -60,9 +65,9 @@ class Candidates {
     std::vector<Index> order(models_.size());
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(),
-                     [&](Index a, Index b) { return least[a] < least[b]; });
+                     [&](Index a, Index b) { return lower_bounds[a] < lower_bounds[b]; });
     for (const Index c : order) {
-      if (!would_win(c, least[c])) break;
+      if (!would_win(c, lower_bounds[c])) break;
       count(c);
     }
     return best;

@@ -30,15 +30,14 @@ Labels::Labels(const Design& X, const Design& y, const std::array<double, 2>* kn
       sign[i] = static_cast<std::int8_t>((values[i] == positive ? 1 : 0) -
                                          (values[i] == negative ? 1 : 0));
   }
-  const Index stray = std::find(signs.begin(), signs.end(), 0) - signs.begin();
-  if (stray == y.rows()) return;
-  require_finite_row("y", y, stray);
-  throw InputError(known != nullptr
-                       ? "y has a label at row " + std::to_string(y.source_row(stray)) +
-                             " that is not one of the model's two classes"
-                       : "y has more than two classes (a third at row " +
-                             std::to_string(y.source_row(stray)) +
-                             "); a classifier needs exactly two");
+  const Index first_unknown = std::find(signs.begin(), signs.end(), 0) - signs.begin();
+  if (first_unknown == y.rows()) return;
+  require_finite_row("y", y, first_unknown);
+  const std::string row = std::to_string(y.source_row(first_unknown));
+  if (known != nullptr)
+    throw InputError("y has a label at row " + row + " that is not one of the model's two classes");
+  throw InputError("y has more than two classes (a third at row " + row +
+                   "); a classifier needs exactly two");
 }
 
 std::vector<double> error_rates(const LinearModel& steps, const Design& X, const Labels& labels,
@@ -55,7 +54,8 @@ std::vector<double> error_rates(const LinearModel& steps, const Design& X, const
 void classify(const LinearModel& model, const std::array<double, 2>& classes, const MatrixView& X,
               double* out, const RunOptions& options) {
   predict(model, X, out, options);
-  for (Index i = Design(X).rows() * model.targets(); i-- > 0;) out[i] = classes[out[i] > 0 ? 1 : 0];
+  const Index count = Design(X).rows() * model.targets();
+  for (Index i = 0; i < count; ++i) out[i] = classes[out[i] > 0 ? 1 : 0];
 }
 
 std::vector<double> misclassification_curve(const LinearModel& steps,

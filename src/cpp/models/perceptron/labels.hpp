@@ -13,7 +13,8 @@ struct Labels {
   // Finds the two classes in y, or, if they are given, checks that it holds no other.
   Labels(const Design& X, const Design& y, const std::array<double, 2>* known = nullptr);
 
-  // As predicted, where a score of 0 is -1. PLA updates on that score whatever the label.
+  // Whether the prediction is wrong, where a score of 0 predicts -1. PLA itself counts a score of 0
+  // as a mistake for either label.
   [[nodiscard]] bool is_wrong(Index row, double score) const {
     return (score > 0) != (signs[row] > 0);
   }
@@ -37,7 +38,7 @@ std::vector<Index> count_errors(const LinearModel& models, const Design& X, Job&
   return {counts.begin(), counts.end()};
 }
 
-// The rows that each of the models in `steps` misclassifies, as a share of all.
+// The rows that each of the models in `steps` misclassifies, as a fraction of all.
 std::vector<double> error_rates(const LinearModel& steps, const Design& X, const Labels& labels,
                                 Job& job);
 

@@ -3,6 +3,12 @@
 namespace linregc {
 namespace {
 
+// Buckets of a few crossings each leave little to sort, and this many stay in the cache.
+constexpr Index kRowsPerBucket = 8;
+constexpr Index kMaxBuckets = 4096;
+// The sum of this many uniform numbers is close to normal, and is the same on every platform.
+constexpr int kUniformTerms = 3;
+
 // An increasing map of the line onto [-1, 1].
 double squashed(double t) {
   return std::isinf(t) ? std::copysign(1.0, t) : std::copysign(1 - (1 / (1 + std::abs(t))), t);
@@ -38,17 +44,18 @@ Index LineSearch::score(const LinearModel& model, std::vector<double>& scores) c
 }
 
 // Crossings are first counted in buckets along the line. Only buckets that could hold the minimum
-// are sorted, which makes the search linear in the rows. Errors are counted from those far left.
+// are sorted, which makes the search linear in the rows. Errors are counted relative to those at
+// minus infinity.
 double LineSearch::best_distance() {
   struct Bucket {
     Index before = 0;  // the errors on entering it
-    Index fixed = 0;
-    Index broken = 0;
+    Index fixed = 0;   // rows that become right in it
+    Index broken = 0;  // rows that become wrong in it
     double first = kInfinity;
     double last = -kInfinity;
   };
   const Index n = length(scores_);
-  std::vector<Bucket> buckets(std::clamp<Index>(n / 8, 1, 4096));
+  std::vector<Bucket> buckets(std::clamp<Index>(n / kRowsPerBucket, 1, kMaxBuckets));
   const auto bucket_of = [&](double at) -> Bucket& {
     return buckets[std::min(static_cast<Index>((squashed(at) + 1) / 2 * real(length(buckets))),
                             length(buckets) - 1)];
@@ -69,24 +76,25 @@ double LineSearch::best_distance() {
     bucket.last = std::max(bucket.last, at);
   }
   Index errors = 0;
-  Index reachable = 0;
+  Index fewest_at_edges = 0;
   for (Bucket& bucket : buckets) {
     bucket.before = errors;
     errors += bucket.broken - bucket.fixed;
-    reachable = std::min(reachable, errors);
+    fewest_at_edges = std::min(fewest_at_edges, errors);
   }
-  // A bucket that cannot hold it is replaced by two crossings, at its ends, with the same total.
-  const auto is_hopeless = [&](const Bucket& bucket) {
-    return bucket.before - bucket.fixed > reachable;
+  // A bucket that cannot hold the minimum is replaced by two crossings, at its ends, with the same
+  // total.
+  const auto cannot_hold_minimum = [&](const Bucket& bucket) {
+    return bucket.before - bucket.fixed > fewest_at_edges;
   };
   crossings_.erase(std::remove_if(crossings_.begin(), crossings_.end(),
                                   [&](const Crossing& c) {
                                     tick();
-                                    return is_hopeless(bucket_of(c.at));
+                                    return cannot_hold_minimum(bucket_of(c.at));
                                   }),
                    crossings_.end());
   for (const Bucket& bucket : buckets) {
-    if (!is_hopeless(bucket) || bucket.fixed + bucket.broken == 0) continue;
+    if (!cannot_hold_minimum(bucket) || bucket.fixed + bucket.broken == 0) continue;
     crossings_.push_back({bucket.first, bucket.broken});
     crossings_.push_back({bucket.last, -bucket.fixed});
   }
@@ -96,14 +104,17 @@ double LineSearch::best_distance() {
     return a.at < b.at;
   });
 
-  std::pair<Index, double> best{n + 1, 0};  // errors, and the width negated
+  Index best_errors = n + 1;
+  double best_width = 0;
   double distance = 0;
   double low = -kInfinity;
   errors = 0;
   for (const Crossing& crossing : crossings_) {
-    const std::pair<Index, double> interval{errors, squashed(low) - squashed(crossing.at)};
-    if (low < crossing.at && interval < best) {
-      best = interval;
+    const double width = squashed(crossing.at) - squashed(low);
+    const bool is_better = errors < best_errors || (errors == best_errors && width > best_width);
+    if (low < crossing.at && is_better) {
+      best_errors = errors;
+      best_width = width;
       distance = middle(low, crossing.at);
     }
     low = crossing.at;
@@ -120,8 +131,8 @@ void LineSearch::step() {
   // Entries are bell-shaped, and scaled so that the direction is about as long as the weights.
   const double scale = 2 * (size > 0 ? size : 1) / std::sqrt(real(d + 1));
   for (double& entry : weights) {
-    entry = -1.5;
-    for (int term = 0; term < 3; ++term) entry += random_.uniform();
+    entry = -kUniformTerms / 2.0;
+    for (int term = 0; term < kUniformTerms; ++term) entry += random_.uniform();
     entry *= scale;
   }
   if (!training_.fit_intercept) weights[d] = 0;
@@ -130,12 +141,12 @@ void LineSearch::step() {
 
   const double distance = best_distance();
   // Only the weights' direction matters. A power of two keeps their size from drifting away.
-  const int shrink = size > 0 ? -safe_exponent(size * (1 + std::abs(distance))) : 0;
+  const int exponent = size > 0 ? -safe_exponent(size * (1 + std::abs(distance))) : 0;
   LinearModel moved = model_;
   for (Index j = 0; j < d; ++j)
-    moved.coef[j] = times_two_to(moved.coef[j] + (distance * direction.coef[j]), shrink);
+    moved.coef[j] = times_two_to(moved.coef[j] + (distance * direction.coef[j]), exponent);
   moved.intercept[0] =
-      times_two_to(moved.intercept[0] + (distance * direction.intercept[0]), shrink);
+      times_two_to(moved.intercept[0] + (distance * direction.intercept[0]), exponent);
   const Index errors = score(moved, slopes_);
   if (errors > errors_) return;
   model_ = std::move(moved);

@@ -3,9 +3,16 @@
 namespace linregc {
 namespace {
 
+// About a millisecond of work.
 constexpr Index kValuesBetweenChecks = 1'000'000;
 // The screen repays its upkeep when mistakes are about this many rows apart.
 constexpr double kScreenGap = 12;
+// The moving average of those gaps remembers about this many of them.
+constexpr double kGapMemory = 16;
+// Once draws of one row in this many have all been right, a scan of every row is quicker.
+constexpr Index kRowsPerDraw = 64;
+// A shorter row spans too few cache lines to be worth prefetching.
+constexpr Index kMaxUnfetchedColumns = 32;
 constexpr Index kNoLimit = std::numeric_limits<Index>::max();
 
 }  // namespace
@@ -39,7 +46,7 @@ void PlaPath::count_work(Index values) {
 
 const Standardiser::Row& PlaPath::standardised(Index row) {
   if (row != row_read_) {
-    if (training_.X.cols() > 32) training_.X.prefetch(row, 1);
+    if (training_.X.cols() > kMaxUnfetchedColumns) training_.X.prefetch(row, 1);
     training_.units.read_row(training_.X, row, row_);
   }
   row_read_ = row;
@@ -59,28 +66,29 @@ void PlaPath::update(Index row) {
   if (trail_) trail_->add(row, &kItself, 1, weights_.data());
   training_.screen.copy_weights(weights_.data(), screen_weights_.data());
   const Index gap = row + 1 - next_row_ + (row < next_row_ ? training_.X.rows() : 0);
-  gap_ += (real(gap) - gap_) / 16;
+  mean_gap_ += (real(gap) - mean_gap_) / kGapMemory;
   next_row_ = row + 1;
   ++updates_;
 }
 
 void PlaPath::update_while_frequent(StandardRows& rows) {
-  if (order_ != Order::cyclic || gap_ >= kScreenGap || training_.screen.is_empty()) return;
-  constexpr Index kRowsJudged = 256;
+  if (order_ != Order::cyclic || mean_gap_ >= kScreenGap || training_.screen.is_empty()) return;
+  constexpr Index kRowsJudged = 256;  // between two estimates of the gap
   const auto walk = kernels::active<kernels::WalkKernels>().walk;
   std::array<Index, kernels::kBlockRows> updated;
   Index row = next_row_;
   Index visits = visits_left_;
   Index recent_rows = 0;
   Index updates_before = updates_;
-  while (gap_ < kScreenGap && visits > 0 && updates_ < max_updates_) {
+  while (mean_gap_ < kScreenGap && visits > 0 && updates_ < max_updates_) {
     if (row == training_.X.rows()) row = 0;
     kernels::PlainRows run = rows.from(row);
     run.count = std::min(run.count, visits);
-    const Index most = std::min(max_updates_ - updates_, trail_ ? trail_->room() : kNoLimit);
+    const Index max_updates = std::min(max_updates_ - updates_, trail_ ? trail_->room() : kNoLimit);
     kernels::Walked done = walk(run, &training_.labels.signs[row], training_.fit_intercept ? 1 : 0,
-                                most, weights_.data(), updated.data());
-    if (done.rows < run.count && done.updates < most) {  // it met a doubtful row
+                                max_updates, weights_.data(), updated.data());
+    const bool stopped_in_doubt = done.rows < run.count && done.updates < max_updates;
+    if (stopped_in_doubt) {
       if (is_mistake(row + done.rows)) {
         training_.update(row + done.rows, row_, weights_.data());
         updated[done.updates++] = done.rows;
@@ -100,7 +108,7 @@ void PlaPath::update_while_frequent(StandardRows& rows) {
     count_work(done.rows * (run.cols + 10));
     recent_rows += done.rows;
     if (recent_rows < kRowsJudged) continue;
-    gap_ = real(recent_rows) / real(1 + updates_ - updates_before);
+    mean_gap_ = real(recent_rows) / real(1 + updates_ - updates_before);
     recent_rows = 0;
     updates_before = updates_;
   }
@@ -110,9 +118,9 @@ void PlaPath::update_while_frequent(StandardRows& rows) {
 // Calls visit(row) for each mistake from `first` to `last`, until it returns true.
 template <class Visit>
 Index PlaPath::scan(Index first, Index last, const Visit& visit) {
-  constexpr Index kStretch = 16'384;
-  for (; first < last; first += kStretch) {
-    const Index end = std::min(last, first + kStretch);
+  constexpr Index kRowsPerScan = 16'384;
+  for (; first < last; first += kRowsPerScan) {
+    const Index end = std::min(last, first + kRowsPerScan);
     const Index row = training_.screen.find(
         screen_weights_.data(), first, end,
         [&](Index i, bool surely) { return (surely || is_mistake(i)) && visit(i); });
@@ -137,20 +145,24 @@ std::optional<Index> PlaPath::next_drawn() {
   const Index n = training_.X.rows();
   const Random before = random_;
   const Index visits_before = visits_left_;
-  for (Index tries = 1 + (n / 64); tries > 0 && visits_left_ > 0; --tries) {
+  for (Index tries = 1 + (n / kRowsPerDraw); tries > 0 && visits_left_ > 0; --tries) {
     --visits_left_;
     if (const Index row = random_.below(n); is_mistake(row)) return row;
   }
   // Mistakes are rare, so it is quicker to find them all, and then go on drawing.
   std::vector<bool> wrong(n);
   bool any = false;
-  scan(0, n, [&](Index row) { return !(any = wrong[row] = true); });
+  scan(0, n, [&](Index row) {
+    wrong[row] = true;
+    any = true;
+    return false;  // go on to the end
+  });
   while (any && visits_left_ > 0) {
     --visits_left_;
     if (const Index row = random_.below(n); wrong[row]) return row;
     count_work(4);
   }
-  if (!any) {  // no draw was due
+  if (!any) {  // the plain algorithm would have stopped without drawing
     random_ = before;
     visits_left_ = visits_before;
   }

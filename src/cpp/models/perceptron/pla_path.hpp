@@ -67,9 +67,9 @@ class PlaPath {
   Index row_read_ = -1;
   Index updates_ = 0;
   Index next_row_ = 0;
-  double gap_ = 0;     // a moving average of the rows from one mistake to the next
-  Index visits_left_;  // rows that may still be looked at, or drawn
-  Index work_ = 0;     // values read since the last checkpoint
+  double mean_gap_ = 0;  // a moving average of the rows from one mistake to the next
+  Index visits_left_;    // rows that may still be looked at, or drawn
+  Index work_ = 0;       // values read since the last checkpoint
   Random random_;
   std::optional<Trail> trail_;
 };

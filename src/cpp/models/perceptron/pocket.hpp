@@ -1,3 +1,4 @@
+// The pocket algorithm, on a training set that several problems may share.
 #pragma once
 
 #include "models/perceptron/training_set.hpp"

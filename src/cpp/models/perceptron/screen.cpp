@@ -22,13 +22,19 @@ constexpr Index kMaxColumns = 4096;
 constexpr double kEntriesForOneRead = 16;
 constexpr double kMaxEntriesFromSparse = 5e8;  // a gigabyte
 
+// The rows that are sampled for the columns' typical sizes.
+constexpr Index kSampleRows = 32;
+// The error bound must fit 32 bits. No score is this large, so every row is then in doubt.
+constexpr double kMaxErrorBound = 2e9;
+
 // Powers of two that even out the columns, judged from a sample. Any would give the same verdicts.
 std::vector<double> even_scales(const Design& X) {
   std::vector<double> scale(X.cols());
   SparseBuffer buffer;
-  for (Index row = 0; row < X.rows(); row += divide_up(X.rows(), 32)) {
-    X.for_each_entry(row, 1, buffer,
-                     [&](Index /*i*/, Index j, double x) { scale[j] += std::abs(x) / 32; });
+  for (Index row = 0; row < X.rows(); row += divide_up(X.rows(), kSampleRows)) {
+    X.for_each_entry(row, 1, buffer, [&](Index /*i*/, Index j, double x) {
+      scale[j] += std::abs(x) / kSampleRows;
+    });
   }
   for (double& size : scale) size = times_two_to(1.0, -safe_exponent(size));
   return scale;
@@ -51,28 +57,31 @@ Screen::Screen(const Design& X, const std::vector<std::int8_t>& signs, const Sta
   // The screen's column j is x * scale - shift, which is z times a number near 1.
   std::vector<double> scale = units.is_identity ? even_scales(X) : units.scale;
   std::vector<double> shift(d);
-  double offsets = 0;
+  double squared_offsets = 0;
   for (Index j = 0; j < d; ++j) {
-    const double rest = times_two_to(
-        1.0, -std::max(safe_exponent(units.deviation[j]), safe_exponent(scale[j]) - 1022));
-    weight_scale_[j] = units.is_identity ? 1 / scale[j] : 1 / (units.deviation[j] * rest);
-    scale[j] *= rest;
-    shift[j] = units.mean[j] * rest;
-    offsets += square(shift[j]);
+    const double power_of_two = times_two_to(
+        1.0,
+        -std::max(safe_exponent(units.deviation[j]), safe_exponent(scale[j]) + kMinNormalExponent));
+    weight_scale_[j] = units.is_identity ? 1 / scale[j] : 1 / (units.deviation[j] * power_of_two);
+    scale[j] *= power_of_two;
+    shift[j] = units.mean[j] * power_of_two;
+    squared_offsets += square(shift[j]);
   }
   weight_scale_[d] = 1;
 
   // Each vector is off by at most 1/2 in each entry. A float64 score has its own error, which is
   // larger by the columns' offsets when it is taken on the raw row.
   const double entries = real(d + 1);
-  const double float64_error = 2 * kEpsilon * (entries + 4) * (1 + (2 * std::sqrt(offsets)));
-  const double doubt =
+  const double float64_error =
+      2 * kEpsilon * (entries + 4) * (1 + (2 * std::sqrt(squared_offsets)));
+  const double error_bound =
       (kScreenNorm * std::sqrt(entries)) + entries + (float64_error * square(kScreenNorm));
   const Index pairs = divide_up(d + 1, 2);
   storage_ = LargeBuffer(real(tile_count_) * real(pairs * kTileRows) * sizeof(Pair),
                          "the classifier's copy of X");
   Pair* const data = static_cast<Pair*>(storage_.data());
-  tiles_ = {data, pairs, static_cast<std::int32_t>(std::min(std::ceil(doubt), 2e9))};
+  tiles_ = {data, pairs,
+            static_cast<std::int32_t>(std::min(std::ceil(error_bound), kMaxErrorBound))};
 
   std::atomic<bool> finite{true};
   // Rows that lie one after another go a few at a time, and the next are fetched meanwhile.
@@ -139,41 +148,51 @@ std::vector<Index> Screen::count_wrong(const Matrix<Pair>& copies, Index rows, J
   return wrong;
 }
 
-std::vector<Index> Screen::count_surely_wrong(const Matrix<Pair>& copies, Index count, Job& job,
-                                              const std::function<Index(Index)>& bar) const {
+std::vector<Index> Screen::count_surely_wrong(
+    const Matrix<Pair>& copies, Index count, Job& job,
+    const std::function<Index(Index)>& error_limit) const {
   constexpr Index kTasks = 16;
   const Index chunk = chunk_tiles();
-  const Index rounds = std::clamp<Index>(tile_count_ * tiles_.pairs * count / 2'000'000, 1, 16);
+  // The rows are scored in rounds, after each of which the weights that have lost are dropped. A
+  // round must be long enough to repay its threads.
+  constexpr Index kMinWorkPerRound = 2'000'000;
+  constexpr Index kMaxRounds = 16;
+  const Index rounds =
+      std::clamp<Index>(tile_count_ * tiles_.pairs * count / kMinWorkPerRound, 1, kMaxRounds);
   std::vector<Index> wrong(count);
-  Index most = std::numeric_limits<Index>::max();
-  std::vector<Index> open(count);
-  std::iota(open.begin(), open.end(), 0);
+  Index max_errors = std::numeric_limits<Index>::max();
+  std::vector<Index> contenders(count);
+  std::iota(contenders.begin(), contenders.end(), 0);
   if (is_empty()) return wrong;
-  for (Index round = 0; round < rounds && !open.empty(); ++round) {
+  for (Index round = 0; round < rounds && !contenders.empty(); ++round) {
     std::vector<const Pair*> weights;
-    weights.reserve(open.size());
-    for (const Index c : open) weights.push_back(copies[c]);
-    Matrix<Index> found(kTasks, length(open));
+    weights.reserve(contenders.size());
+    for (const Index c : contenders) weights.push_back(copies[c]);
+    Matrix<Index> found(kTasks, length(contenders));
     const auto edge = [&](Index task) {
       return std::min(tile_count_,
                       round_up(tile_count_ * ((round * kTasks) + task) / (rounds * kTasks), 4));
     };
-    job.parallel_for(kTasks, real((edge(kTasks) - edge(0)) * tiles_.pairs) * real(length(open)),
-                     [&](Index task) {
-                       for (Index tile = edge(task), end = edge(task + 1); tile < end;
-                            tile += chunk) {
-                         kernels_.count_wrong(tiles_, tile, std::min(tile + chunk, end),
-                                              weights.data(), length(open), found[task], nullptr);
-                         job.checkpoint();
-                       }
-                     });
+    job.parallel_for(
+        kTasks, real((edge(kTasks) - edge(0)) * tiles_.pairs) * real(length(contenders)),
+        [&](Index task) {
+          for (Index tile = edge(task), end = edge(task + 1); tile < end; tile += chunk) {
+            kernels_.count_wrong(tiles_, tile, std::min(tile + chunk, end), weights.data(),
+                                 length(contenders), found[task], nullptr);
+            job.checkpoint();
+          }
+        });
     for (Index task = 0; task < kTasks; ++task) {
-      for (Index k = 0; k < length(open); ++k) wrong[open[k]] += found[task][k];
+      for (Index k = 0; k < length(contenders); ++k) wrong[contenders[k]] += found[task][k];
     }
-    if (round == rounds / 5)
-      most = bar(std::min_element(wrong.begin(), wrong.end()) - wrong.begin());
-    open.erase(std::remove_if(open.begin(), open.end(), [&](Index c) { return wrong[c] > most; }),
-               open.end());
+    // After a fifth of the rows, the leader is likely to be close to the best.
+    if (round == rounds / 5) {
+      const Index leader = std::min_element(wrong.begin(), wrong.end()) - wrong.begin();
+      max_errors = error_limit(leader);
+    }
+    contenders.erase(std::remove_if(contenders.begin(), contenders.end(),
+                                    [&](Index c) { return wrong[c] > max_errors; }),
+                     contenders.end());
   }
   return wrong;
 }

@@ -42,19 +42,22 @@ class Screen {
       tile = found.tile;
       const Index base = tile * kernels::kTileRows;
       const Index skipped = std::max<Index>(0, first - base);
-      for (std::uint32_t bits = found.maybe >> skipped << skipped; bits != 0; bits &= bits - 1) {
+      const std::uint32_t from_first = (found.maybe >> skipped) << skipped;
+      for (std::uint32_t bits = from_first; bits != 0; bits &= bits - 1) {
         const int lane = lowest_bit(bits);
         if (base + lane >= last) return last;
-        if (visit(base + lane, (found.surely >> lane & 1) != 0)) return base + lane;
+        const bool is_surely_wrong = ((found.surely >> lane) & 1) != 0;
+        if (visit(base + lane, is_surely_wrong)) return base + lane;
       }
     }
     return last;
   }
 
   // For each of these weights, the number of rows that it surely gets wrong. Part of the way
-  // through, it may call bar(the weights that lead), and give up on those that go over the answer.
+  // through, it may call error_limit(the number of the weights with the fewest so far). It then
+  // stops counting for weights whose errors exceed the limit that this returns.
   std::vector<Index> count_surely_wrong(const Matrix<kernels::Pair>& copies, Index count, Job& job,
-                                        const std::function<Index(Index)>& bar) const;
+                                        const std::function<Index(Index)>& error_limit) const;
 
   // For each of these weights, the number of the `rows` that it gets wrong, on this thread.
   // is_wrong(row, number of the weights) settles the doubts.
@@ -63,11 +66,18 @@ class Screen {
 
  private:
   // Every set of weights passes over so many tiles while they are in the L1 cache.
-  [[nodiscard]] Index chunk_tiles() const { return round_up(1 + (320 / (tiles_.pairs + 1)), 4); }
+  [[nodiscard]] Index chunk_tiles() const {
+    constexpr Index kCacheLines = 320;  // a tile takes one for each pair of columns
+    return round_up(1 + (kCacheLines / (tiles_.pairs + 1)), 4);
+  }
+  // The position of the lowest bit that is set, read from the exponent of that bit as a float.
   static int lowest_bit(std::uint32_t bits) {
-    return static_cast<int>(
-               kernels::bit_cast<std::uint32_t>(static_cast<float>(bits & (0 - bits))) >> 23) -
-           127;
+    constexpr int kFloatMantissaBits = 23;
+    constexpr int kFloatExponentBias = 127;
+    const auto lowest = static_cast<float>(bits & (0 - bits));
+    const auto biased =
+        static_cast<int>(kernels::bit_cast<std::uint32_t>(lowest) >> kFloatMantissaBits);
+    return biased - kFloatExponentBias;
   }
 
   const kernels::ScreenKernels& kernels_ = kernels::active<kernels::ScreenKernels>();

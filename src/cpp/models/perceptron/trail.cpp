@@ -24,11 +24,11 @@ void require_room(Index steps, Index features) {
 
 Trail::Trail(const TrainingSet& training, LinearModel start, const double* weights)
     : training_(training), start_(std::move(start)) {
-  mark(weights);
+  take_snapshot(weights);
 }
 
-void Trail::mark(const double* weights) {
-  marks_.insert(marks_.end(), weights, weights + training_.X.cols() + 1);
+void Trail::take_snapshot(const double* weights) {
+  snapshots_.insert(snapshots_.end(), weights, weights + training_.X.cols() + 1);
 }
 
 void Trail::add(Index first, const Index* offsets, Index count, const double* weights) {
@@ -36,15 +36,15 @@ void Trail::add(Index first, const Index* offsets, Index count, const double* we
     if (rows_.size() == rows_.capacity()) require_room(length(rows_), training_.X.cols());
     rows_.push_back(first + offsets[k]);
   }
-  if (room() == kLeg) mark(weights);
+  if (room() == kSnapshotInterval) take_snapshot(weights);
 }
 
-void Trail::retrace(Index first, double* coef, double* intercept, double* error, Job& job) const {
+void Trail::replay(Index first, double* coef, double* intercept, double* error, Job& job) const {
   const Index d = training_.X.cols();
   const Screen& screen = training_.screen;
-  const Index count = std::min(kLeg, length(rows_) + 1 - first);
+  const Index count = std::min(kSnapshotInterval, length(rows_) + 1 - first);
   std::vector<double> weights(screen.padded_size());
-  std::copy_n(&marks_[first / kLeg * (d + 1)], d + 1, weights.begin());
+  std::copy_n(&snapshots_[first / kSnapshotInterval * (d + 1)], d + 1, weights.begin());
   Matrix<kernels::Pair> copies(count, screen.copy_size());
   Standardiser::Row z;
   for (Index step = first; step < first + count; ++step) {
@@ -72,24 +72,24 @@ History Trail::history(Job& job) const {
   grow_to(steps, history.in_sample_error, job, steps);
   // Fresh memory can take as long to clear as to fill, so one thread keeps a stage ahead with that.
   const Index d = X.cols();
-  const Index legs = divide_up(steps, kLeg);
+  const Index intervals = divide_up(steps, kSnapshotInterval);
   const Index stage = std::max<Index>(64, 65'536 / d);
   const auto clear = [&](Index end) {
-    grow_to(std::min(end * kLeg, steps) * d, history.steps.coef, job, steps * d);
+    grow_to(std::min(end * kSnapshotInterval, steps) * d, history.steps.coef, job, steps * d);
   };
   clear(stage);
   double* const coef = history.steps.coef.data();
-  for (Index first = 0; first < legs; first += stage) {
-    const Index count = std::min(stage, legs - first);
-    job.parallel_for(1 + count, real(count * kLeg * d) * (5 + (real(X.rows()) / 32)),
+  for (Index first = 0; first < intervals; first += stage) {
+    const Index count = std::min(stage, intervals - first);
+    job.parallel_for(1 + count, real(count * kSnapshotInterval * d) * (5 + (real(X.rows()) / 32)),
                      [&](Index task) {
                        if (task == 0) {
                          clear(first + (2 * stage));
                          return;
                        }
-                       const Index step = (first + task - 1) * kLeg;
-                       retrace(step, coef + (step * d), &history.steps.intercept[step],
-                               &history.in_sample_error[step], job);
+                       const Index step = (first + task - 1) * kSnapshotInterval;
+                       replay(step, coef + (step * d), &history.steps.intercept[step],
+                              &history.in_sample_error[step], job);
                      });
   }
   if (training_.screen.is_empty())

@@ -13,23 +13,26 @@ class Trail {
   Trail(const TrainingSet& training, LinearModel start, const double* weights);
 
   // How many updates may be added at once.
-  [[nodiscard]] Index room() const { return kLeg - (length(rows_) % kLeg); }
+  [[nodiscard]] Index room() const {
+    return kSnapshotInterval - (length(rows_) % kSnapshotInterval);
+  }
   // Adds updates on the rows first + offsets[k], which have led to these standardised weights.
   void add(Index first, const Index* offsets, Index count, const double* weights);
 
   [[nodiscard]] History history(Job& job) const;
 
  private:
-  static constexpr Index kLeg = 64;  // the updates from one mark to the next
+  static constexpr Index kSnapshotInterval = 64;  // in updates
 
-  void mark(const double* weights);
-  // Writes the leg that starts at step `first`; its errors only if there is a screen.
-  void retrace(Index first, double* coef, double* intercept, double* error, Job& job) const;
+  void take_snapshot(const double* weights);
+  // Writes the steps from the snapshot at step `first` up to the next. Their errors are written
+  // only if there is a screen.
+  void replay(Index first, double* coef, double* intercept, double* error, Job& job) const;
 
   const TrainingSet& training_;
   LinearModel start_;
   std::vector<Index> rows_;
-  std::vector<double> marks_;  // the weights at the start of each leg
+  std::vector<double> snapshots_;  // the standardised weights, one after another
 };
 
 }  // namespace linregc

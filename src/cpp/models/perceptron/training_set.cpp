@@ -14,8 +14,10 @@ Design checked(const Design& X, const ClassifierOptions& options) {
 
 TrainingSet::Errors total_of(const std::vector<TrainingSet::Errors>& parts, Index rows) {
   TrainingSet::Errors total{0, rows};
-  for (const auto& part : parts)
-    total = {total.count + part.count, std::min(total.first, part.first)};
+  for (const auto& part : parts) {
+    total.count += part.count;
+    total.first = std::min(total.first, part.first);
+  }
   return total;
 }
 
@@ -112,7 +114,8 @@ std::vector<Index> TrainingSet::errors(const double* coef, const double* interce
 TrainingSet::Errors TrainingSet::errors(const LinearModel& model, const kernels::Pair* copy,
                                         Job& job) const {
   if (screen.is_empty()) return errors_by_scores(model, X, labels, job);
-  const Index chunk = round_up(1 + (1'000'000 / X.cols()), kernels::kTileRows);
+  constexpr Index kValuesPerTask = 1'000'000;  // well under a millisecond on the screen
+  const Index chunk = round_up(1 + (kValuesPerTask / X.cols()), kernels::kTileRows);
   std::vector<Errors> found(divide_up(X.rows(), chunk), {0, X.rows()});
   job.parallel_for(length(found), real(X.rows()) * (5 + (real(X.cols()) / 8)), [&](Index task) {
     Errors part = found[task];

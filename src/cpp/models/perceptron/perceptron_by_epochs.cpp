@@ -1,4 +1,6 @@
-// PLA in whole epochs. Each row is fetched once an epoch for all the classes on a thread.
+// The perceptron as the scikit-learn estimator runs it: one class against the rest, in whole
+// epochs, with optional shuffling, early stopping and averaging of the weights. Each row is fetched
+// once an epoch for all the classes on a thread.
 #include <numeric>
 #include <utility>
 
@@ -9,6 +11,20 @@
 
 namespace linregc {
 namespace {
+
+// A copied row has these after its features.
+constexpr Index kClassAt = 0;
+constexpr Index kWeightAt = 1;
+constexpr Index kNormAt = 2;
+constexpr Index kExtras = 3;
+
+// A few milliseconds of work, where visiting a row costs as much as kRowOverhead more values.
+constexpr Index kValuesBetweenChecks = 2'000'000;
+constexpr Index kRowOverhead = 20;
+// Shuffled rows are fetched about this many values ahead, to hide the latency of memory.
+constexpr Index kPrefetchValues = 64;
+// What a fit is expected to take, for choosing the number of threads.
+constexpr Index kTypicalEpochs = 10;
 
 struct DenseRow {
   const double* values;
@@ -23,23 +39,23 @@ struct DenseRow {
 // One class against the rest.
 struct Learner {
   Index positive = 0;
-  std::array<double, 2> rate{};  // for the rest, and for its own class
-  std::vector<double> weights;   // standardised
-  double norm = 0;               // of those, if the rows are copied
-  std::vector<double> late;      // for the average: each update, times the visits before it
+  std::array<double, 2> rate{};          // for the rest, and for its own class
+  std::vector<double> weights;           // standardised
+  double norm = 0;                       // of those, if the rows are copied
+  std::vector<double> weighted_updates;  // for the average: each update, times the visits before it
   double visits = 0;
   Index updates = 0;
   Index epochs = 0;
   Index updates_before = 0;  // this epoch
   double loss = 0;           // in this epoch
-  double least_loss = kInfinity;
-  Index idle_epochs = 0;
+  double best_loss = kInfinity;
+  Index epochs_without_improvement = 0;
 };
 
-class Epochs {
+class EpochRunner {
  public:
-  Epochs(const Dataset& data, const OneVsRest& problems, const Standardiser& units,
-         const EpochOptions& options, Job& job)
+  EpochRunner(const Dataset& data, const OneVsRest& problems, const Standardiser& units,
+              const EpochOptions& options, Job& job)
       : data_(data), problems_(problems), units_(units), options_(options), job_(job) {
     const Index d = data.X.cols();
     if (data.X.is_sparse() || units.keeps_zeros) return;
@@ -54,9 +70,9 @@ class Epochs {
         for (Index row = first; row < first + count; ++row) {
           units.read_row(data.X, row, z);
           double* extras = std::copy_n(z.values.data(), d, copy_ + (row * (d + kExtras)));
-          extras[0] = real(problems.class_of_row(row));
-          extras[1] = data.weight(row);
-          extras[2] = std::sqrt(dot(z.values, z.values) + 1);
+          extras[kClassAt] = real(problems.class_of_row(row));
+          extras[kWeightAt] = data.weight(row);
+          extras[kNormAt] = std::sqrt(dot(z.values, z.values) + 1);
         }
       });
     });
@@ -68,16 +84,20 @@ class Epochs {
     std::iota(order.begin(), order.end(), 0);
     Random random(options_.seed);
     Standardiser::Row z;
-    const Index ahead = 1 + (64 / data_.X.cols());
-    const Index stretch = 1 + (2'000'000 / (length(learners) * (20 + data_.X.cols())));
+    const Index prefetch_distance = 1 + (kPrefetchValues / data_.X.cols());
+    const Index rows_per_check =
+        1 + (kValuesBetweenChecks / (length(learners) * (kRowOverhead + data_.X.cols())));
     while (remove_finished(learners)) {
-      for (Index i = 0; i < n && options_.order == Order::random; ++i) order[i] = random.below(n);
-      for (Index i = 1; i < n && options_.shuffle && options_.order == Order::cyclic; ++i)
-        std::swap(order[i], order[random.below(i + 1)]);
-      for (Index first = 0; first < n; first += stretch) {
+      if (options_.order == Order::random) {
+        for (Index& row : order) row = random.below(n);
+      } else if (options_.shuffle) {  // Fisher-Yates
+        for (Index i = 1; i < n; ++i) std::swap(order[i], order[random.below(i + 1)]);
+      }
+      for (Index first = 0; first < n; first += rows_per_check) {
         job_.checkpoint();
-        for (Index i = first; i < std::min(n, first + stretch); ++i) {
-          if (copy_ != nullptr && i + ahead < n) copied_.prefetch(order[i + ahead], 1);
+        for (Index i = first; i < std::min(n, first + rows_per_check); ++i) {
+          if (copy_ != nullptr && i + prefetch_distance < n)
+            copied_.prefetch(order[i + prefetch_distance], 1);
           visit(order[i], z, learners);
         }
       }
@@ -85,13 +105,11 @@ class Epochs {
     }
   }
 
-  [[nodiscard]] bool has_settled(const Learner& learner) const {
-    return learner.idle_epochs >= options_.patience;
+  [[nodiscard]] bool has_stopped_improving(const Learner& learner) const {
+    return learner.epochs_without_improvement >= options_.patience;
   }
 
  private:
-  static constexpr Index kExtras = 3;  // after a copied row: its class, its weight and its norm
-
   void visit(Index row, Standardiser::Row& read, const std::vector<Learner*>& learners) const {
     const Index d = data_.X.cols();
     if (copy_ == nullptr) {
@@ -104,14 +122,16 @@ class Epochs {
     }
     const DenseRow z{copy_ + (row * (d + kExtras)), d};
     const double* extras = z.values + d;
-    const double doubt = 2 * kEpsilon * real(d + 2) * extras[2];
+    const auto label = static_cast<Index>(extras[kClassAt]);
+    // Times the norm of the weights, this bounds how far two orders of summation can differ.
+    const double error_per_norm = 2 * kEpsilon * real(d + 2) * extras[kNormAt];
     for (Learner* learner : learners) {
       // A sum in vectors will do unless its sign could depend on the order.
       const double* weights = learner->weights.data();
       double score = dot(z.values, weights, d) + weights[d];
-      const bool is_sure = std::abs(score) > (doubt * learner->norm) + kMinSquare;
+      const bool is_sure = std::abs(score) > (error_per_norm * learner->norm) + kMinSquare;
       if (!is_sure || std::isinf(score)) score = plain_score(z, weights, data_.X, row);
-      if (learn(z, score, static_cast<Index>(extras[0]), extras[1], *learner))
+      if (learn(z, score, label, extras[kWeightAt], *learner))
         learner->norm = std::sqrt(dot(weights, weights, d + 1));
     }
   }
@@ -121,45 +141,50 @@ class Epochs {
   bool learn(const Row& z, double score, Index label, double weight, Learner& learner) const {
     const bool is_own = label == learner.positive;
     const double sign = is_own ? 1 : -1;
-    const double before = learner.visits++;
+    const double visits_before = learner.visits;
+    ++learner.visits;
     if (sign * score > 0 || learner.updates == options_.max_updates) return false;
     learner.loss -= sign * score;
     const double step = sign * learner.rate[is_own ? 1 : 0] * weight;
-    const auto add = [&](double by, double* weights) {
-      z.for_each_entry([&](Index j, double value) { weights[j] += by * value; });
-      if (options_.fit_intercept) weights[data_.X.cols()] += by;
+    const auto add = [&](double multiplier, double* weights) {
+      z.for_each_entry([&](Index j, double value) { weights[j] += multiplier * value; });
+      if (options_.fit_intercept) weights[data_.X.cols()] += multiplier;
     };
     add(step, learner.weights.data());
-    if (options_.average) add(step * before, learner.late.data());
+    if (options_.average) add(step * visits_before, learner.weighted_updates.data());
     ++learner.updates;
     return true;
   }
 
-  // After an epoch without a mistake the later ones are the same, and are only counted.
+  // Applies the rule for early stopping. After a cyclic epoch without a mistake the weights can
+  // never change again, so the later epochs are counted without being run.
   void end_epoch(Learner& learner) const {
-    const bool is_still =
+    const bool is_fixed_point =
         learner.updates == learner.updates_before && options_.order == Order::cyclic;
     const double loss = std::exchange(learner.loss, 0) / real(data_.rows());
     learner.updates_before = learner.updates;
     do {
       ++learner.epochs;
-      const bool is_idle = options_.tol && loss > learner.least_loss - *options_.tol;
-      learner.idle_epochs = is_idle ? learner.idle_epochs + 1 : 0;
-      if (is_still && !is_idle && learner.least_loss == 0) learner.epochs = limit();
-      learner.least_loss = std::min(learner.least_loss, loss);
-      if (is_still && is_idle) {
-        const Index left =
-            std::min(options_.patience - learner.idle_epochs, limit() - learner.epochs);
-        learner.idle_epochs += left, learner.epochs += left;
+      const bool has_not_improved = options_.tol && loss > learner.best_loss - *options_.tol;
+      learner.epochs_without_improvement =
+          has_not_improved ? learner.epochs_without_improvement + 1 : 0;
+      if (is_fixed_point && !has_not_improved && learner.best_loss == 0)
+        learner.epochs = max_epochs();
+      learner.best_loss = std::min(learner.best_loss, loss);
+      if (is_fixed_point && has_not_improved) {
+        const Index left = std::min(options_.patience - learner.epochs_without_improvement,
+                                    max_epochs() - learner.epochs);
+        learner.epochs_without_improvement += left;
+        learner.epochs += left;
       }
-    } while (is_still && !is_finished(learner));
+    } while (is_fixed_point && !is_finished(learner));
   }
 
-  [[nodiscard]] Index limit() const {
+  [[nodiscard]] Index max_epochs() const {
     return options_.max_epochs.value_or(std::numeric_limits<Index>::max());
   }
   [[nodiscard]] bool is_finished(const Learner& learner) const {
-    return has_settled(learner) || learner.epochs >= limit() ||
+    return has_stopped_improving(learner) || learner.epochs >= max_epochs() ||
            learner.updates == options_.max_updates;
   }
   // Returns whether any is left.
@@ -199,7 +224,7 @@ Learner learner_for(Index problem, const OneVsRest& problems, const Standardiser
     learner.rate[1] *= options.class_weight[learner.positive];
   }
   learner.weights.resize(units.scale.size() + 1);
-  learner.late = learner.weights;
+  learner.weighted_updates = learner.weights;
   units.from_model(problems.start(problem), learner.weights.data());
   learner.norm = std::sqrt(dot(learner.weights, learner.weights));
   return learner;
@@ -221,7 +246,8 @@ std::vector<ClassifierFit> fits_of(const std::vector<Learner>& learners, const D
   for (Index k = 0; k < length(learners); ++k) {
     fits.push_back(
         classifier_fit(units.to_model(learners[k].weights.data()), X, {-1, 1}, errors[k]));
-    fits[k].n_updates = fits[k].best_update = learners[k].updates;
+    fits[k].n_updates = learners[k].updates;
+    fits[k].best_update = learners[k].updates;
   }
   return fits;
 }
@@ -247,35 +273,36 @@ EpochFits perceptron_by_epochs(const MatrixView& X, const MatrixView& y, Index c
   for (Index k = 0; k < problems.count(); ++k)
     learners.push_back(learner_for(k, problems, units, options));
 
-  const Epochs epochs(data, problems, units, options, job);
+  const EpochRunner epochs(data, problems, units, options, job);
   const double cycles = data.X.entries() * real(problems.count()) *
-                        real(std::min<Index>(10, options.max_epochs.value_or(10)));
-  const Index teams = job.threads_for(problems.count(), cycles);
-  job.parallel_for(teams, cycles, [&](Index team) {
+                        real(std::min(kTypicalEpochs, options.max_epochs.value_or(kTypicalEpochs)));
+  const Index threads = job.threads_for(problems.count(), cycles);
+  job.parallel_for(threads, cycles, [&](Index thread) {
     std::vector<Learner> own;  // away from the others' cache lines
-    for (Index k = team; k < length(learners); k += teams) own.push_back(learners[k]);
+    for (Index k = thread; k < length(learners); k += threads) own.push_back(learners[k]);
     std::vector<Learner*> members;
     members.reserve(own.size());
     for (Learner& learner : own) members.push_back(&learner);
     epochs.run(members);
-    for (Index k = 0; k < length(own); ++k) learners[team + (k * teams)] = std::move(own[k]);
+    for (Index k = 0; k < length(own); ++k) learners[thread + (k * threads)] = std::move(own[k]);
   });
 
   EpochFits found;
   found.fits = fits_of(learners, data.X, problems, units, job);
-  const auto errs = [](const ClassifierFit& fit) { return !fit.converged; };
-  if (options.average && std::any_of(found.fits.begin(), found.fits.end(), errs)) {
+  const auto has_errors = [](const ClassifierFit& fit) { return !fit.converged; };
+  if (options.average && std::any_of(found.fits.begin(), found.fits.end(), has_errors)) {
+    // The mean of the weights over all visits, without having summed them at each.
     for (Learner& learner : learners) {
-      for (Index j = 0; j < length(learner.late); ++j)
-        learner.weights[j] -= learner.late[j] / std::max(1.0, learner.visits);
+      for (Index j = 0; j < length(learner.weighted_updates); ++j)
+        learner.weights[j] -= learner.weighted_updates[j] / std::max(1.0, learner.visits);
     }
     found.fits = fits_of(learners, data.X, problems, units, job);
   }
   found.columns = units.measures;
   for (Index k = 0; k < length(learners); ++k) {
     found.n_epochs = std::max(found.n_epochs, learners[k].epochs);
-    const bool is_cut_short =
-        options.tol ? !epochs.has_settled(learners[k]) : learners[k].updates == options.max_updates;
+    const bool is_cut_short = options.tol ? !epochs.has_stopped_improving(learners[k])
+                                          : learners[k].updates == options.max_updates;
     if (is_cut_short && !found.fits[k].converged)
       found.fits[k].warn(WarningKind::convergence,
                          "the perceptron reached its limit after " +
