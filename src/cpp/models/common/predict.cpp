@@ -8,6 +8,9 @@
 namespace linregc {
 namespace {
 
+// With fewer targets, packing a block of rows costs more than it saves.
+constexpr Index kMinTargetsToPack = 4;
+
 // For each target of the model, the norm of its residuals against column column_of(target) of y.
 template <class ColumnOf>
 std::vector<double> residual_norms(const LinearModel& model, const Design& X, const Design& y,
@@ -32,7 +35,7 @@ std::vector<double> residual_norms(const LinearModel& model, const Design& X, co
 }
 
 // The norm of a column about its mean.
-double spread_of(const Design& y, Index col, Job& job) {
+double centred_norm(const Design& y, Index col, Job& job) {
   const Design column = y.column_range(col, 1);
   const Moments moments = compute_moments({column, column, {}}, Precision::double_double, job);
   return moments.scaling.to_caller(std::sqrt(moments.centred.diagonal(0).hi), 0);
@@ -97,10 +100,11 @@ void predict(const LinearModel& model, const MatrixView& X, double* out, const R
   const Index targets = model.targets();
   const auto scatter = [&](Index /*chunk*/, Index first, Index count, Index t,
                            const double* scores) {
-    for (Index i = 0; i < count && targets > 1; ++i) out[((first + i) * targets) + t] = scores[i];
+    if (targets == 1) return;  // the scores are already in `out`
+    for (Index i = 0; i < count; ++i) out[((first + i) * targets) + t] = scores[i];
   };
   const Design rows(X);
-  if (targets >= 4 && rows.rows() >= kernels::kProductRows && !rows.is_sparse()) {
+  if (targets >= kMinTargetsToPack && rows.rows() >= kernels::kProductRows && !rows.is_sparse()) {
     predict_by_blocks(model, rows, out, missing, job);
   } else {
     LinearPredictor(model, rows, missing).for_each(job, scatter, targets == 1 ? out : nullptr);
@@ -115,10 +119,10 @@ RegressionScore evaluate(const LinearModel& model, const MatrixView& X, const Ma
   const std::vector<double> norms = residual_norms(model, X, y, [](Index t) { return t; }, job);
   RegressionScore score;
   for (Index t = 0; t < y.cols; ++t) {
-    const double spread = spread_of(y, t, job);
+    const double target_norm = centred_norm(y, t, job);
     score.mean_squared_error += square(norms[t] / std::sqrt(real(Design(X).rows() * y.cols)));
-    score.r2 +=
-        (spread > 0 ? 1 - square(norms[t] / spread) : r_squared(norms[t], 0)) / real(y.cols);
+    const double r2 = target_norm > 0 ? 1 - square(norms[t] / target_norm) : r_squared(norms[t], 0);
+    score.r2 += r2 / real(y.cols);
   }
   job.finish();
   return score;

@@ -9,7 +9,7 @@ namespace linregc {
 // Throws unless the model is well formed and X has its columns.
 void require_model_fits(const LinearModel& model, const Design& X);
 
-// 1 - rss / tss; for a constant target, 1 if it is met exactly and otherwise 0.
+// 1 - rss / tss; for a constant target, 1 if the fit is exact and otherwise 0.
 inline double r_squared(double rss, double tss) {
   if (tss > 0) return 1 - (rss / tss);
   return rss == 0 ? 1 : 0;

@@ -9,19 +9,23 @@
 
 namespace linregc {
 
+// The doubles in the widest vector of any instruction set.
+constexpr Index kMaxLanes = 8;
+
 class FitBatch {
  public:
   // With room for `max_rows` rows in each lane, and for `records` records of sums.
   FitBatch(FitTable& table, Index max_rows, Index records);
 
-  [[nodiscard]] Index count() const { return count_; }
+  [[nodiscard]] Index lanes() const { return lanes_; }
   [[nodiscard]] double* record(Index i) const {
-    return records_ + (i * problem_.record_size * count_);
+    return records_ + (i * problem_.record_size * lanes_);
   }
-  void clear(double* sums) const { std::fill_n(sums, problem_.record_size * count_, 0.0); }
+  void clear(double* sums) const { std::fill_n(sums, problem_.record_size * lanes_, 0.0); }
 
-  // Sums are taken about one usable row. While that is among the rows summed, it cannot lie so far
-  // from their mean as to cancel many digits. A row of -1 stands for none.
+  // A lane's sums are taken about its origin, which is one usable row. While that is among the rows
+  // summed, it cannot lie so far from their mean as to cancel many digits. A row of -1 stands for
+  // none.
   void set_origin(Index lane, Index row);
   // Takes the first usable one of the rows that the lane has loaded, and returns whether it has
   // one.
@@ -50,15 +54,16 @@ class FitBatch {
   [[nodiscard]] Index row_size() const {
     return 1 + ((problem_.has_low_parts ? 2 : 1) * problem_.columns);
   }
-  [[nodiscard]] double* row(Index place) const { return rows_ + (place * row_size() * count_); }
+  [[nodiscard]] double* row(Index place) const { return rows_ + (place * row_size() * lanes_); }
   [[nodiscard]] double total(Index lane, Index at) const {
-    return a_[(at * count_) + lane] + (b_ == nullptr ? 0 : b_[(at * count_) + lane]);
+    return first_sums_[(at * lanes_) + lane] +
+           (second_sums_ == nullptr ? 0 : second_sums_[(at * lanes_) + lane]);
   }
   [[nodiscard]] std::optional<Moments> moments(Index lane) const;
 
   FitTable& table_;
   const kernels::SmallFitProblem& problem_;
-  Index count_;
+  Index lanes_;
   Index rows_between_checks_;
   LargeBuffer storage_;
   double* shift_;
@@ -66,8 +71,8 @@ class FitBatch {
   double* work_;
   double* results_;
   double* records_;
-  const double* a_ = nullptr;
-  const double* b_ = nullptr;
+  const double* first_sums_ = nullptr;
+  const double* second_sums_ = nullptr;
   std::optional<unsigned> solved_;  // a bit for each lane
 };
 

@@ -8,6 +8,13 @@
 namespace linregc {
 namespace {
 
+// The lanes do not rescale a penalty, so its square must stay well within double-double's range.
+constexpr double kMaxLanePenalty = 0x1p300;
+// A solve in lanes cannot be interrupted, so its work, features^2 * columns, is held to this.
+constexpr double kMaxLaneSolveWork = 0x1p23;
+// About a millisecond of work.
+constexpr Index kRowsBetweenChecks = 65'536;
+
 template <class T>
 void copy_to(T* out, Index fit, const std::vector<T>& values) {
   if (out != nullptr) std::copy(values.begin(), values.end(), out + (fit * length(values)));
@@ -16,12 +23,18 @@ void copy_to(T* out, Index fit, const std::vector<T>& values) {
 // Calls visit(array, its entries for each fit) for those that are wanted.
 template <class Visit>
 void for_each_array(const ManyFits& out, const Dataset& data, const Visit& visit) {
-  const auto each = [&](Index size, auto*... arrays) {
-    ((arrays == nullptr ? void() : visit(arrays, size)), ...);
+  const auto if_wanted = [&](auto* array, Index size) {
+    if (array != nullptr) visit(array, size);
   };
-  each(data.y.cols() * data.X.cols(), out.coef, out.coef_stderr);
-  each(data.y.cols(), out.intercept, out.intercept_stderr, out.r2, out.sigma);
-  each(1, out.n_samples, out.rank);
+  const Index targets = data.y.cols();
+  if_wanted(out.coef, targets * data.X.cols());
+  if_wanted(out.coef_stderr, targets * data.X.cols());
+  if_wanted(out.intercept, targets);
+  if_wanted(out.intercept_stderr, targets);
+  if_wanted(out.r2, targets);
+  if_wanted(out.sigma, targets);
+  if_wanted(out.n_samples, 1);
+  if_wanted(out.rank, 1);
 }
 
 }  // namespace
@@ -52,6 +65,7 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
 
   const Index d = X.cols();
   const Index p = data.columns();
+  // Even, so that the root of the weights' scale is a power of two as well.
   scaling.weight_exponent =
       typical_exponent(X.rows(), [&](Index row) { return data.weight(row); }) / 2 * 2;
   for (Index j = 0; j < p; ++j) {
@@ -65,23 +79,22 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
   }
   // The kernel knows ridge by this pointer, so it has an entry even without features.
   penalty_ = Penalty(options.alpha, scaling.exponent, scaling.weight_exponent, d + 1);
-  can_batch = largest_of(penalty_.size.data(), d) < 0x1p300;
-  // A solve cannot be interrupted.
-  suits_lanes = square(real(d)) * real(p) <= 0x1p23;
-  const Index products = (d + 2) * (d + 1 + (2 * (p - d)));
-  problem = {d,
-             p,
-             options.fit_intercept,
-             data.weighted(),
-             data.has_long_integers(),
-             times_two_to(1.0, -scaling.weight_exponent),
-             scale_.data(),
-             epsilon_.data(),
-             options.alpha > 0 ? penalty_.size.data() : nullptr,
-             products,
-             products + 1,
-             products + 1 + p,
-             products + 1 + p + d};
+  can_batch = largest_of(penalty_.size.data(), d) < kMaxLanePenalty;
+  suits_lanes = square(real(d)) * real(p) <= kMaxLaneSolveWork;
+  problem.features = d;
+  problem.columns = p;
+  problem.fit_intercept = options.fit_intercept;
+  problem.weighted = data.weighted();
+  problem.has_low_parts = data.has_long_integers();
+  problem.weight_scale = times_two_to(1.0, -scaling.weight_exponent);
+  problem.scale = scale_.data();
+  problem.epsilon = epsilon_.data();
+  problem.penalty = options.alpha > 0 ? penalty_.size.data() : nullptr;
+  // A record starts with the products, each of which has a high part and a low one.
+  problem.row_count_at = 2 * SymmetricMatrix::entries(p + 1, d + 1);
+  problem.magnitudes_at = problem.row_count_at + 1;
+  problem.rounded_at = problem.magnitudes_at + p;
+  problem.record_size = problem.rounded_at + d;
 }
 
 void FitTable::require_rows(const char* name, Index rows) const {
@@ -90,7 +103,7 @@ void FitTable::require_rows(const char* name, Index rows) const {
                    std::to_string(rows) + "; their lengths must match");
 }
 
-void FitTable::look_at(Index block) {
+void FitTable::find_usable_rows(Index block) {
   const Index first = block * kernels::kBlockRows;
   const Index count = std::min(kernels::kBlockRows, data.rows() - first);
   std::array<double, kernels::kBlockRows> weights{};
@@ -119,8 +132,9 @@ void FitTable::look_at(Index block) {
 
 bool FitTable::is_usable(Index row) {
   const Block& block = blocks_[row / kernels::kBlockRows];
-  if (!block.is_known) look_at(row / kernels::kBlockRows);
-  return (block.usable[row % kernels::kBlockRows / 64] >> (row % 64) & 1) != 0;
+  if (!block.is_known) find_usable_rows(row / kernels::kBlockRows);
+  const std::uint64_t word = block.usable[(row % kernels::kBlockRows) / 64];
+  return ((word >> (row % 64)) & 1) != 0;
 }
 
 bool FitTable::write_batched(Index fit, Index rows, const double* results) const {
@@ -138,8 +152,9 @@ bool FitTable::write_batched(Index fit, Index rows, const double* results) const
     }
     if (!in_range) return false;
     const auto put = [&](const double* from, double* coef, double* intercept) {
-      for (Index j = 0; j < d && coef != nullptr; ++j)
-        coef[(at * d) + j] = from[j * lanes] * units[j];
+      if (coef != nullptr) {
+        for (Index j = 0; j < d; ++j) coef[(at * d) + j] = from[j * lanes] * units[j];
+      }
       if (intercept != nullptr) intercept[at] = from[d * lanes] * units[d];
     };
     put(results, out_.coef, out_.intercept);
@@ -165,13 +180,15 @@ void FitTable::write(Index fit, LeastSquaresFit result) {
     ++out_of_range_;
     return;
   }
-  // These fits have no tests of their own, so an error of 0 gives way to what y's rounding allows.
-  const std::vector<double>& least = result.uncertainty.resolution;
+  // The caller may divide by these standard errors, so one of 0 is raised to what y's rounding
+  // allows.
+  // For each target, `resolution` has the intercept's and then the coefficients'.
+  const std::vector<double>& resolution = result.uncertainty.resolution;
   const Index d = result.features();
-  for (Index at = 0; at < length(least); ++at) {
+  for (Index at = 0; at < length(resolution); ++at) {
     const Index t = at / (d + 1);
     double& error = at % (d + 1) == 0 ? result.intercept_stderr[t] : result.coef_stderr[at - t - 1];
-    if (error == 0) error = least[at];
+    if (error == 0) error = resolution[at];
   }
   if (result.rank < data.X.cols()) ++rank_deficient_;
   if (is_past_cross_products(data.X) && result.has_warning(WarningKind::accuracy)) ++unconverged_;
@@ -244,7 +261,7 @@ void FitTable::write_rows(Index fit, const RowList& list) {
 
 RowList FitTable::usable(const RowList& list) {
   return {list.count, [&](Index i) {
-            if (i % 65'536 == 0) job.checkpoint();
+            if (i % kRowsBetweenChecks == 0) job.checkpoint();
             const Index row = list.row_at(i);
             return is_usable(row) ? row : -1;
           }};
@@ -254,16 +271,16 @@ Moments FitTable::moments_of(const RowList& list) {
   return moments_of_rows(data, usable(list), job);
 }
 
-ManyFitsSummary FitTable::finish(Index fits, const char* what, bool short_fits_are_news) {
+ManyFitsSummary FitTable::finish(Index fits, const char* what, bool warns_of_short_fits) {
   if (skipped_a_row) require_usable_values(data, job, missing_ == Missing::drop);
   ManyFitsSummary summary;
   summary.too_short = too_short_;
   summary.rank_deficient = rank_deficient_;
   std::string message;
-  const auto mention = [&](Index count, const std::string& fate) {
+  const auto mention = [&](Index count, const std::string& outcome) {
     if (count == 0) return;
     message += message.empty() ? "of " + count_of(fits, what) + ", " : "; ";
-    message += std::to_string(count) + fate;
+    message += std::to_string(count) + outcome;
   };
   if (regression_.alpha == 0)
     mention(summary.rank_deficient,
@@ -271,7 +288,7 @@ ManyFitsSummary FitTable::finish(Index fits, const char* what, bool short_fits_a
   mention(out_of_range_,
           " had coefficients beyond the range of float64 and got NaN (rescale X or y)");
   mention(unconverged_, " stopped short of 10 digits in the iterative solver (raise alpha)");
-  if (short_fits_are_news)
+  if (warns_of_short_fits)
     mention(summary.too_short,
             " had fewer than " + count_of(min_rows, "usable row") + " and got NaN (see n_samples)");
   job.finish();

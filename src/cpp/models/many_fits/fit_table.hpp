@@ -43,7 +43,7 @@ class FitTable {
   void prefetch(Index fit) const;  // the memory that it is to be written to
 
   // Throws if any row was skipped that should not have been. `what` names the fits.
-  ManyFitsSummary finish(Index fits, const char* what, bool short_fits_are_news);
+  ManyFitsSummary finish(Index fits, const char* what, bool warns_of_short_fits);
 
   Dataset data;
   Job& job;
@@ -63,7 +63,7 @@ class FitTable {
     std::array<std::atomic<std::uint64_t>, kernels::kBlockRows / 64> usable{};
   };
 
-  void look_at(Index block);
+  void find_usable_rows(Index block);
   [[nodiscard]] RowList usable(const RowList& list);
   void write(Index fit, LeastSquaresFit result);
   void write_nothing(Index fit, Index rows) const;

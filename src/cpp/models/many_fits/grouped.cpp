@@ -6,8 +6,14 @@
 namespace linregc {
 namespace {
 
+// A group that is longer or wider than this is fitted more quickly by itself, with blocked
+// products.
 constexpr Index kMaxLaneRows = 512;
-constexpr Index kStretch = 64;  // rows loaded at a time
+constexpr Index kMaxLaneFeatures = 32;
+// A task takes enough small groups to repay its FitBatch, and few enough to balance the threads.
+constexpr Index kSumsPerTask = 50'000;
+constexpr Index kMaxGroupsPerTask = 128;
+constexpr Index kRowsPerLoad = 64;
 
 void fit_alone(FitTable& table, const Groups& groups, Index group) {
   table.write_rows(group, {groups.size(group), [&](Index i) { return groups.row(group, i); }});
@@ -16,7 +22,7 @@ void fit_alone(FitTable& table, const Groups& groups, Index group) {
 // Asks for a group's first rows, if they lie together.
 void prefetch(const Dataset& data, const Groups& groups, Index group) {
   const Index first = groups.row(group, 0);
-  const Index count = std::min(kStretch, groups.size(group));
+  const Index count = std::min(kRowsPerLoad, groups.size(group));
   if (groups.row(group, count - 1) != first + count - 1) return;
   data.X.prefetch(first, count);
   data.y.prefetch(first, count);
@@ -25,19 +31,19 @@ void prefetch(const Dataset& data, const Groups& groups, Index group) {
 // Fits as many of the `remaining` members as there are lanes.
 void fit_together(FitTable& table, FitBatch& batch, const Groups& groups, const Index* members,
                   Index remaining) {
-  const Index count = std::min(batch.count(), remaining);
+  const Index count = std::min(batch.lanes(), remaining);
   const auto size = [&](Index lane) { return lane < count ? groups.size(members[lane]) : 0; };
   Index longest = 0;
-  for (Index lane = 0; lane < batch.count(); ++lane) {
+  for (Index lane = 0; lane < batch.lanes(); ++lane) {
     batch.set_origin(lane, -1);
     longest = std::max(longest, size(lane));
   }
-  std::array<bool, 8> has_origin{};
+  std::array<bool, kMaxLanes> has_origin{};
   double* sums = batch.record(0);
   batch.clear(sums);
-  for (Index first = 0; first < longest; first += kStretch) {
-    const Index rows = std::min(kStretch, longest - first);
-    for (Index lane = 0; lane < batch.count(); ++lane) {
+  for (Index first = 0; first < longest; first += kRowsPerLoad) {
+    const Index rows = std::min(kRowsPerLoad, longest - first);
+    for (Index lane = 0; lane < batch.lanes(); ++lane) {
       const Index group = members[std::min(lane, count - 1)];
       batch.load(lane, 0, rows, [&groups, group, first, end = size(lane)](Index i) {
         return first + i < end ? groups.row(group, first + i) : -1;
@@ -62,40 +68,43 @@ ManyFitsSummary grouped_least_squares(const MatrixView& X, const MatrixView& y,
   Job job(options);
   FitTable table(X, y, {}, out, options, job);
   table.require_rows("groups", groups.rows());
-  // Wide groups are better served by the blocked products, whatever their length. Robust errors
-  // need the rows once more.
-  const bool has_lanes =
-      X.cols <= 32 && table.suits_lanes && options.covariance == Covariance::classical;
+  // Robust errors need the rows once more, which the lanes do not keep.
+  const bool has_lanes = X.cols <= kMaxLaneFeatures && table.suits_lanes &&
+                         options.covariance == Covariance::classical;
   const Index max_rows = has_lanes ? kMaxLaneRows : 0;
   std::vector<Index> small;
   std::vector<Index> large;
-  for (Index group = 0; group < groups.count(); ++group)
-    (groups.size(group) <= max_rows ? small : large).push_back(group);
+  for (Index group = 0; group < groups.count(); ++group) {
+    if (groups.size(group) <= max_rows) {
+      small.push_back(group);
+    } else {
+      large.push_back(group);
+    }
+  }
 
-  const Index per_task =
-      std::min<Index>(128, round_up(divide_up(50'000, table.problem.record_size), 8));
+  const Index per_task = std::min(
+      kMaxGroupsPerTask, round_up(divide_up(kSumsPerTask, table.problem.record_size), kMaxLanes));
   const Index small_tasks = divide_up(length(small), per_task);
   std::atomic<Index> done{0};
-  job.parallel_for(
-      length(large) + small_tasks,
-      real(table.data.rows()) * real(X.cols + 2) * real(table.data.columns() + 1), [&](Index task) {
-        if (task < length(large)) {
-          fit_alone(table, groups, large[task]);
-          job.set_steps(++done, groups.count());
-          return;
-        }
-        const Index first = (task - length(large)) * per_task;
-        const Index last = std::min(length(small), first + per_task);
-        // Lanes wait for the longest, so groups of like size go together.
-        std::sort(&small[first], &small[first] + (last - first), [&](Index a, Index b) {
-          return std::pair(groups.size(a), a) < std::pair(groups.size(b), b);
-        });
-        FitBatch batch(table, kStretch, 1);
-        for (Index at = first; at < last; at += batch.count())
-          fit_together(table, batch, groups, &small[at], last - at);
-        job.set_steps(done += last - first, groups.count());
-        job.checkpoint();
-      });
+  const double cycles = real(table.data.rows()) * real(X.cols + 2) * real(table.data.columns() + 1);
+  job.parallel_for(length(large) + small_tasks, cycles, [&](Index task) {
+    if (task < length(large)) {
+      fit_alone(table, groups, large[task]);
+      job.set_steps(++done, groups.count());
+      return;
+    }
+    const Index first = (task - length(large)) * per_task;
+    const Index last = std::min(length(small), first + per_task);
+    // Lanes wait for the longest, so groups of like size go together.
+    std::sort(&small[first], &small[first] + (last - first), [&](Index a, Index b) {
+      return std::pair(groups.size(a), a) < std::pair(groups.size(b), b);
+    });
+    FitBatch batch(table, kRowsPerLoad, 1);
+    for (Index at = first; at < last; at += batch.lanes())
+      fit_together(table, batch, groups, &small[at], last - at);
+    job.set_steps(done += last - first, groups.count());
+    job.checkpoint();
+  });
   return table.finish(groups.count(), "group", true);
 }
 

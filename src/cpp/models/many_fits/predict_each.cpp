@@ -20,14 +20,16 @@ struct DenseRows {
     const Index d = X.cols();
     std::array<Index, kernels::kBlockRows> numbers;
     std::iota(numbers.begin(), numbers.end(), first);
-    const Index height = std::clamp<Index>(4096 / (d + 1), 1, count);
+    constexpr Index kDoublesInL1 = 4096;
+    const Index height = std::clamp<Index>(kDoublesInL1 / (d + 1), 1, count);
     values.resize(height * d);
     for (Index done = 0; done < count; done += height) {
       const Index end = std::min(count, done + height);
       X.gather(&numbers[done], end - done, values.data(), d, 1);
       for (Index i = done; i < end; ++i) {
         const double* x = values.data() + ((i - done) * d);
-        for (Index t = 0; t < models.targets && fits[i] >= 0; ++t)
+        if (fits[i] < 0) continue;
+        for (Index t = 0; t < models.targets; ++t)
           sums[(i * models.targets) + t] =
               std::inner_product(x, x + d, coef_of(models, fits[i], t), 0.0);
       }
@@ -62,7 +64,8 @@ void predict_each(const ManyModels& models, const MatrixView& X, const Index* fi
       std::fill_n(sums, count * targets, 0.0);
       if (rows.is_sparse()) {
         rows.for_each_entry(first, count, buffer, [&](Index i, Index col, double value) {
-          for (Index t = 0; t < targets && fits[i] >= 0; ++t)
+          if (fits[i] < 0) return;
+          for (Index t = 0; t < targets; ++t)
             sums[(i * targets) + t] += value * coef_of(models, fits[i], t)[col];
         });
       } else {

@@ -23,13 +23,19 @@ constexpr Index kMaxLaneFeatures = 128;
 // The most numbers that a lane keeps for a segment's heads, all at once.
 constexpr Index kMaxHeadsSize = 16'384;
 
+// A task takes segments until it has about this much work, which is some milliseconds.
+constexpr Index kWorkPerTask = 40'000'000;
+
 // Whether summing a window afresh costs less than solving shared sums does. A single fit works in
 // float64 where it can, and goes through the products of the rows if those are fewer.
 bool is_quicker_from_rows(Index rows, Index features) {
-  return features >= 56 && 12 * real(rows) <= square(real(features));
+  // It does from this many features on, for windows of up to features^2 / kCrossover rows.
+  constexpr Index kMinFeatures = 56;
+  constexpr double kCrossover = 12;
+  return features >= kMinFeatures && kCrossover * real(rows) <= square(real(features));
 }
 
-// Some steps of a block. Its numbers are places, as in Windows.
+// Some steps of a block. A place is a row's position once the rows are sorted by group and time.
 struct Segment {
   Index group = 0;
   Index pivot = 0;
@@ -49,8 +55,8 @@ struct Step {
 
 // The segments of one batch.
 struct Lanes {
-  std::array<Segment, 8> segments;
-  std::array<std::array<Step, kMaxSegment>, 8> steps;
+  std::array<Segment, kMaxLanes> segments;
+  std::array<std::array<Step, kMaxSegment>, kMaxLanes> steps;
   Index length = 0;  // of the longest
 };
 
@@ -66,7 +72,8 @@ class Rolling {
   Index run() {
     const std::vector<Index>& starts = windows_.starts();
     for (Index group = 0; group + 1 < length(starts); ++group) {
-      for (Index pivot = starts[group]; pivot < starts[group + 1];) pivot = add_block(group, pivot);
+      Index pivot = starts[group];
+      while (pivot < starts[group + 1]) pivot = add_block(group, pivot);
     }
     const Index features = table_.data.X.cols();
     const Index rows = windows_.rows();
@@ -76,7 +83,7 @@ class Rolling {
         const auto next = std::upper_bound(starts.begin(), starts.end(), place);
         if (!windows_.is_tied(place)) {
           fit_alone(next - starts.begin() - 1, place);
-          share(place);
+          copy_to_tied_rows(place);
         }
         table_.job.set_steps(++done_, rows);
       });
@@ -88,12 +95,15 @@ class Rolling {
 
  private:
   Step advance(Segment& s) const {
-    if (!windows_.length().duration)  // the same as below, when windows move a row at a time
-      return {s.tail < s.end ? s.tail++ : -1, s.head < s.pivot ? s.head++ : -1};
     Step step{-1, -1};
+    if (!windows_.length().duration) {  // the same as below, when windows move a row at a time
+      if (s.tail < s.end) step.joins = s.tail++;
+      if (s.head < s.pivot) step.leaves = s.head++;
+      return step;
+    }
     if (s.tail < s.end && s.head == windows_.first(s.group, s.tail)) step.joins = s.tail++;
-    if (s.head < (s.tail < s.end ? windows_.first(s.group, s.tail) : s.pivot))
-      step.leaves = s.head++;
+    const Index next_start = s.tail < s.end ? windows_.first(s.group, s.tail) : s.pivot;
+    if (s.head < next_start) step.leaves = s.head++;
     return step;
   }
 
@@ -115,21 +125,24 @@ class Rolling {
     Index steps = 0;
     for (Index first = s.head; first <= pivot;) {
       ties_ += windows_.is_tied(s.end) ? 1 : 0;
-      longest_window_ = std::max(longest_window_, ++s.end - first);
+      ++s.end;
+      longest_window_ = std::max(longest_window_, s.end - first);
       const Index next = s.end < stop ? windows_.first(group, s.end) : stop;
       steps += std::max<Index>(1, std::min(next, pivot) - first);
       first = next;
       tick_();
     }
     s.origin = find_origin(s);
-    const Index each = divide_up(steps, divide_up(steps, kMaxSegment));
-    longest_segment_ = std::max(longest_segment_, each);
-    if (each < steps) core_starts_.push_back(core_starts_.back());
-    for (Index left = steps; left > 0; left -= each) {
-      s.steps = std::min(each, left);
-      if (each < steps) s.core = core_starts_.back()++;
+    const Index segment_length = divide_up(steps, divide_up(steps, kMaxSegment));
+    longest_segment_ = std::max(longest_segment_, segment_length);
+    const bool has_cores = segment_length < steps;
+    if (has_cores) core_starts_.push_back(core_starts_.back());
+    for (Index left = steps; left > 0; left -= segment_length) {
+      s.steps = std::min(segment_length, left);
+      if (has_cores) s.core = core_starts_.back()++;
       segments_.push_back(s);
-      for (Index i = 0; i < each && each < left; ++i) advance(s);
+      if (left <= segment_length) break;
+      for (Index i = 0; i < segment_length; ++i) advance(s);
     }
     return s.end;
   }
@@ -137,13 +150,16 @@ class Rolling {
   void fit_alone(Index group, Index last) {
     const Index first = windows_.first(group, last);
     const Index fit = windows_.row(last);
-    if (is_quicker_from_rows(last + 1 - first, table_.data.X.cols()) ||
-        !table_.write_moments(fit, ranges_.moments(first, last + 1)))
-      table_.write_rows(fit, {last + 1 - first, [&](Index i) { return windows_.row(first + i); }});
+    const Index rows = last + 1 - first;
+    if (!is_quicker_from_rows(rows, table_.data.X.cols())) {
+      const bool is_written = table_.write_moments(fit, ranges_.moments(first, last + 1));
+      if (is_written) return;
+    }
+    table_.write_rows(fit, {rows, [&](Index i) { return windows_.row(first + i); }});
   }
 
   // Gives a window's fit to the other rows of its time.
-  void share(Index last) const {
+  void copy_to_tied_rows(Index last) const {
     for (Index place = last - 1; place >= 0 && windows_.is_tied(place); --place)
       table_.write_copy(windows_.row(place), windows_.row(last));
   }
@@ -167,27 +183,26 @@ class Rolling {
 
   template <class Visit>
   void for_each_batch(Index records, const Visit& visit) {
-    const Index per_task = round_up(
-        divide_up(40'000'000, longest_segment_ * record_size_ * (20 + table_.problem.features)), 8);
+    const Index work_per_segment = longest_segment_ * record_size_ * (20 + table_.problem.features);
+    const Index per_task = round_up(divide_up(kWorkPerTask, work_per_segment), kMaxLanes);
     Job& job = table_.job;
     const Index count = length(segments_);
     const Index steps = (core_starts_.back() > 0 ? 2 : 1) * count;
     job.set_steps(done_, steps);
-    job.parallel_for(divide_up(count, per_task), 6 * real(windows_.rows()) * real(record_size_),
-                     [&](Index task) {
-                       FitBatch batch(table_, 2 * longest_segment_, records);
-                       Lanes lanes{};
-                       const Index last = std::min(count, (task + 1) * per_task);
-                       for (Index first = task * per_task; first < last; first += batch.count()) {
-                         for (Index lane = 0; lane < batch.count(); ++lane)
-                           lanes.segments[lane] =
-                               first + lane < last ? segments_[first + lane] : Segment{};
-                         load(batch, lanes);
-                         visit(batch, lanes);
-                       }
-                       job.set_steps(done_ += last - (task * per_task), steps);
-                       job.checkpoint();
-                     });
+    const double cycles = 6 * real(windows_.rows()) * real(record_size_);
+    job.parallel_for(divide_up(count, per_task), cycles, [&](Index task) {
+      FitBatch batch(table_, 2 * longest_segment_, records);
+      Lanes lanes{};
+      const Index last = std::min(count, (task + 1) * per_task);
+      for (Index first = task * per_task; first < last; first += batch.lanes()) {
+        for (Index lane = 0; lane < batch.lanes(); ++lane)
+          lanes.segments[lane] = first + lane < last ? segments_[first + lane] : Segment{};
+        load(batch, lanes);
+        visit(batch, lanes);
+      }
+      job.set_steps(done_ += last - (task * per_task), steps);
+      job.checkpoint();
+    });
   }
 
   // Works out the steps, and loads their rows: the heads backwards, and then the tails.
@@ -196,7 +211,7 @@ class Rolling {
     for (const Segment& s : lanes.segments) lanes.length = std::max(lanes.length, s.steps);
     const Index count = lanes.length;
     const auto row = [&](Index place) { return place < 0 ? -1 : windows_.row(place); };
-    for (Index lane = 0; lane < batch.count(); ++lane) {
+    for (Index lane = 0; lane < batch.lanes(); ++lane) {
       Segment s = lanes.segments[lane];
       auto& steps = lanes.steps[lane];
       for (Index i = 0; i < count; ++i) steps[i] = i < s.steps ? advance(s) : Step{-1, -1};
@@ -216,6 +231,8 @@ class Rolling {
     for (Index at = products; at < record_size_; ++at) sum[at] += more[at];
   }
 
+  // Sums each segment's own head and tail. A core is then a suffix sum of the heads plus a prefix
+  // sum of the tails.
   void find_cores() {
     const Index count = core_starts_.back();
     require_memory(2 * real(count) * real(record_size_) * sizeof(double),
@@ -226,10 +243,11 @@ class Rolling {
       const auto sum_into = [&](Matrix<double>& out, Index first_row) {
         batch.clear(batch.record(0));
         batch.add_rows(first_row, lanes.length, batch.record(0), batch.record(0));
-        for (Index lane = 0; lane < batch.count(); ++lane) {
+        for (Index lane = 0; lane < batch.lanes(); ++lane) {
           const Index core = lanes.segments[lane].core;
-          for (Index at = 0; at < record_size_ && core >= 0; ++at)
-            out[core][at] = batch.record(0)[(at * batch.count()) + lane];
+          if (core < 0) continue;
+          for (Index at = 0; at < record_size_; ++at)
+            out[core][at] = batch.record(0)[(at * batch.lanes()) + lane];
         }
       };
       sum_into(cores_, 0);
@@ -262,10 +280,11 @@ class Rolling {
     const auto head = [&](Index at) { return batch.record(1 + stretches + at); };
     batch.clear(before(0));
     batch.clear(tail);
-    for (Index lane = 0; lane < batch.count(); ++lane) {
+    for (Index lane = 0; lane < batch.lanes(); ++lane) {
       const Index core = lanes.segments[lane].core;
-      for (Index at = 0; at < record_size_ && core >= 0; ++at)
-        before(0)[(at * batch.count()) + lane] = cores_[core][at];
+      if (core < 0) continue;
+      for (Index at = 0; at < record_size_; ++at)
+        before(0)[(at * batch.lanes()) + lane] = cores_[core][at];
     }
     for (Index s = 0; s + 1 < stretches; ++s)
       batch.add_rows(s * stretch_, stretch_, before(s), before(s + 1));
@@ -284,16 +303,16 @@ class Rolling {
                 const double* tail) {
     // The lanes' results lie far from those of the step before, if the groups are interleaved.
     const Index ahead = std::min(step + 2, lanes.length - 1);
-    for (const Index lane : {Index{0}, batch.count() - 1}) {
+    for (const Index lane : {Index{0}, batch.lanes() - 1}) {
       const Index last = lanes.steps[lane][ahead].joins;
       if (last >= 0 && windows_.row(last) != last) table_.prefetch(windows_.row(last));
     }
     batch.solve(head, tail);
-    for (Index lane = 0; lane < batch.count(); ++lane) {
+    for (Index lane = 0; lane < batch.lanes(); ++lane) {
       const Index last = lanes.steps[lane][step].joins;
       if (last < 0 || windows_.is_tied(last)) continue;
       if (!batch.write(lane, windows_.row(last))) fit_alone(lanes.segments[lane].group, last);
-      share(last);
+      copy_to_tied_rows(last);
     }
   }
 

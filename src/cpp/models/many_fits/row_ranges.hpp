@@ -1,5 +1,6 @@
-// The moments of any range of places, of its usable rows, in a time that grows only as the
-// logarithm of its length. Threads may share one.
+// A segment tree of moments, whose nodes are made on demand. It gives the moments of the usable
+// rows in any range of places, in a time that grows as the logarithm of its length. Threads may
+// share one.
 #pragma once
 
 #include <map>
@@ -13,12 +14,14 @@ namespace linregc {
 class RowRanges {
  public:
   RowRanges(FitTable& table, const Windows& windows)
-      : table_(table), windows_(windows), leaf_(std::max<Index>(128, 2 * table.data.X.cols())) {}
+      : table_(table), windows_(windows), leaf_(std::max(kMinLeafRows, 2 * table.data.X.cols())) {}
 
   // Of places `first` to `last`, not included.
   Moments moments(Index first, Index last);
 
  private:
+  // Fewer rows are quicker to read again than to look up and merge.
+  static constexpr Index kMinLeafRows = 128;
   [[nodiscard]] Moments read(Index first, Index last) const;
   // `size` is the leaf's times a power of two, and divides `first`.
   const Moments& node(Index first, Index size);

@@ -10,17 +10,25 @@ namespace linregc {
 namespace {
 
 // A time and a row. The time is a copy, as another thread may write to the caller's.
-using Timed = std::pair<Index, Index>;
+struct TimedRow {
+  Index time;
+  Index row;
+
+  bool operator<(const TimedRow& other) const {
+    if (time != other.time) return time < other.time;
+    return row < other.row;
+  }
+};
 
 constexpr Index kRowsInATask = 65'536;
 
 // Of times in order, whose difference may not fit a signed number.
-std::uint64_t elapsed(const Timed& from, const Timed& to) {
-  return static_cast<std::uint64_t>(to.first) - static_cast<std::uint64_t>(from.first);
+std::uint64_t elapsed(const TimedRow& from, const TimedRow& to) {
+  return static_cast<std::uint64_t>(to.time) - static_cast<std::uint64_t>(from.time);
 }
 
 // Sorts the `count` rows of a group, and leaves them with their times in `timed`.
-void sort_by_time(const Index* times, Index count, Index* rows, std::vector<Timed>& timed,
+void sort_by_time(const Index* times, Index count, Index* rows, std::vector<TimedRow>& timed,
                   Ticker& tick) {
   timed.resize(count);
   for (Index i = 0; i < count; ++i) {
@@ -28,20 +36,21 @@ void sort_by_time(const Index* times, Index count, Index* rows, std::vector<Time
     tick();
   }
   if (std::is_sorted(timed.begin(), timed.end())) return;
-  std::sort(timed.begin(), timed.end(), [&](const Timed& a, const Timed& b) {
+  std::sort(timed.begin(), timed.end(), [&](const TimedRow& a, const TimedRow& b) {
     tick();
     return a < b;
   });
-  for (Index i = 0; i < count; ++i) rows[i] = timed[i].second;
+  for (Index i = 0; i < count; ++i) rows[i] = timed[i].row;
 }
 
 // Finds the windows of a duration in the group whose first place is `start`.
-void find_spans(const std::vector<Timed>& timed, std::uint64_t duration, Index start,
+void find_spans(const std::vector<TimedRow>& timed, std::uint64_t duration, Index start,
                 std::vector<Index>& firsts, std::vector<std::uint8_t>& tied) {
   for (Index i = 0, first = 0; i < length(timed); ++i) {
     while (elapsed(timed[first], timed[i]) >= duration) ++first;
     firsts[start + i] = start + first;
-    tied[start + i] = i + 1 < length(timed) && timed[i + 1].first == timed[i].first ? 1 : 0;
+    const bool ties_with_next = i + 1 < length(timed) && timed[i + 1].time == timed[i].time;
+    tied[start + i] = ties_with_next ? 1 : 0;
   }
 }
 
@@ -71,7 +80,7 @@ Windows::Windows(Groups groups, const Index* times, const WindowLength& length,
   // A task takes the groups that start among its places.
   job.parallel_for(divide_up(rows(), kRowsInATask), 30 * real(rows()), [&](Index task) {
     Ticker tick(job);
-    std::vector<Timed> timed;
+    std::vector<TimedRow> timed;
     for (auto start = std::lower_bound(starts().begin(), starts().end(), task * kRowsInATask);
          *start < std::min(rows(), (task + 1) * kRowsInATask); ++start) {
       sort_by_time(times, start[1] - *start, &order[*start], timed, tick);
@@ -86,11 +95,11 @@ std::vector<Index> Windows::earlier_rows(Index lag) const {
   std::vector<Index> found(rows());
   for (Index group = 0; group < groups_.count(); ++group) {
     const Index start = starts()[group];
-    for (Index place = start, unseen = start; place < starts()[group + 1]; ++place) {
-      // No window before place `unseen` holds this row.
-      const Index earlier = lag == 0 ? place : std::min(place - lag, unseen - 1);
+    for (Index place = start, past_last_window = start; place < starts()[group + 1]; ++place) {
+      // No window before place `past_last_window` holds this row.
+      const Index earlier = lag == 0 ? place : std::min(place - lag, past_last_window - 1);
       found[row(place)] = earlier < start ? -1 : row(earlier);
-      if (!is_tied(place)) unseen = place + 1;
+      if (!is_tied(place)) past_last_window = place + 1;
     }
   }
   return found;
