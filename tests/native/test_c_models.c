@@ -65,6 +65,58 @@ static void least_squares_has_its_statistics_and_intervals(void) {
 }
 
 /* y has the mean 1, and the squares about it add up to 28. */
+static void least_squares_has_its_criteria_and_degrees_of_freedom(void) {
+  const double deviance = 6 * (2.5310242469692907 + 1); /* log 4 pi */
+  OK(linregc_least_squares(column(x), column(y), NULL, next_fit(), NULL));
+  CHECK(details->parameters == 2 && details->test_degrees_of_freedom == 4);
+  CHECK(details->aic.count == 1 && is_near(details->aic.data[0], deviance + 4));
+  CHECK(details->bic.count == 1 && is_near(details->bic.data[0], deviance + 2 * (log_2 + log_3)));
+
+  const int64_t* const keys[] = {halves};
+  linregc_least_squares_options options;
+  linregc_least_squares_init(&options, sizeof options);
+  options.cluster = (linregc_keys){keys, 1};
+  OK(linregc_least_squares(column(x), column(y), &options, next_fit(), NULL));
+  CHECK(details->degrees_of_freedom == 4 && details->test_degrees_of_freedom == 1);
+
+  OK(linregc_least_squares(linregc_doubles(x, 2, 1), linregc_doubles(y, 2, 1), NULL, next_fit(),
+                           NULL));
+  CHECK(details->degrees_of_freedom == 0 && isnan(details->test_degrees_of_freedom));
+}
+
+static void logistic_regression_has_its_criteria_and_normal_tests(void) {
+  const double deviance = 12 * log_3 - 8 * log_2; /* four rows at 2 / 3, and two at 1 / 3 */
+  OK(linregc_logistic(column(side), column(classes), NULL, next_fit(), NULL));
+  CHECK(details->degrees_of_freedom == 4 && isinf(details->test_degrees_of_freedom));
+  CHECK(is_near(details->aic.data[0], deviance + 4));
+  CHECK(is_near(details->bic.data[0], deviance + 2 * (log_2 + log_3)));
+
+  const double twice[] = {2, 2, 2, 2, 2, 2};
+  linregc_logistic_options options;
+  linregc_logistic_init(&options, sizeof options);
+  options.sample_weight = column(twice);
+  OK(linregc_logistic(column(side), column(classes), &options, next_fit(), NULL));
+  CHECK(is_near(details->bic.data[0], 2 * deviance + 2 * (2 * log_2 + log_3))); /* 12 rows */
+}
+
+static void warnings_have_their_kinds(void) {
+  const double side_twice[] = {0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1};
+  const linregc_matrix tied = linregc_doubles(side_twice, 6, 2);
+  linregc_message message;
+  fit.coef_stderr = NULL; /* it has room for one feature */
+  OK(linregc_least_squares(column(x), column(y), NULL, next_fit(), NULL));
+  CHECK(details->warning_kinds.count == 0);
+  OK(linregc_least_squares(tied, column(y), NULL, next_fit(), NULL));
+  CHECK(details->warning_kinds.count == 1 &&
+        details->warning_kinds.data[0] == LINREGC_RANK_WARNING);
+  OK(linregc_logistic(tied, column(side), NULL, next_fit(), &message));
+  CHECK(details->warning_kinds.count == 2 &&
+        details->warning_kinds.data[0] == LINREGC_RANK_WARNING &&
+        details->warning_kinds.data[1] == LINREGC_SEPARATION_WARNING);
+  CHECK(strstr(message.text, "linearly dependent") && strstr(message.text, "for certain"));
+  fit.coef_stderr = &error;
+}
+
 static void no_features_leave_the_mean(void) {
   const linregc_matrix empty = linregc_doubles(NULL, 6, 0);
   linregc_least_squares_options options;
@@ -356,6 +408,9 @@ int main(void) {
   fit.coef_stderr = &error;
   fit.details = &details;
   least_squares_has_its_statistics_and_intervals();
+  least_squares_has_its_criteria_and_degrees_of_freedom();
+  logistic_regression_has_its_criteria_and_normal_tests();
+  warnings_have_their_kinds();
   no_features_leave_the_mean();
   a_base_column_is_fixed_at_zero();
   t_quantiles_equal_the_closed_forms();

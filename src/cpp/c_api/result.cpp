@@ -12,6 +12,9 @@ struct Details : linregc_details {
   std::shared_ptr<const LinearModel> fit;
   linregc_uncertainty own_uncertainty;
   std::vector<linregc_effects> own_effects;
+  std::vector<double> own_aic;
+  std::vector<double> own_bic;
+  std::vector<Index> own_warning_kinds;
 };
 
 linregc_numbers lent(const std::vector<double>& values) { return {values.data(), length(values)}; }
@@ -20,28 +23,52 @@ linregc_model lent(const LinearModel& model) {
   return {model.coef.data(), model.intercept.data(), model.targets(), model.features()};
 }
 
-template <class Fit>
-void describe_errors(Details& to, const Fit& fit) {
-  const Uncertainty& from = fit.uncertainty;
-  to.own_uncertainty = {sizeof(linregc_uncertainty),
-                        lent(from.centre),
-                        lent(from.root),
-                        lent(from.scale),
-                        lent(from.sigma),
-                        lent(from.constraints),
-                        lent(from.resolution),
-                        from.shared_root ? 1 : 0,
-                        from.negative_rows};
+linregc_uncertainty lent(const Uncertainty& from) {
+  linregc_uncertainty to{};
+  to.size = sizeof to;
+  to.centre = lent(from.centre);
+  to.root = lent(from.root);
+  to.scale = lent(from.scale);
+  to.sigma = lent(from.sigma);
+  to.constraints = lent(from.constraints);
+  to.resolution = lent(from.resolution);
+  to.shared_root = from.shared_root ? 1 : 0;
+  to.negative_rows = from.negative_rows;
+  return to;
+}
+
+static_assert(static_cast<int>(WarningKind::rank) == LINREGC_RANK_WARNING);
+static_assert(static_cast<int>(WarningKind::accuracy) == LINREGC_ACCURACY_WARNING);
+static_assert(static_cast<int>(WarningKind::convergence) == LINREGC_CONVERGENCE_WARNING);
+static_assert(static_cast<int>(WarningKind::separation) == LINREGC_SEPARATION_WARNING);
+
+void describe_warnings(Details& to, const Warnings& fit) {
+  for (const Warning& each : fit.warnings)
+    to.own_warning_kinds.push_back(static_cast<Index>(each.kind));
+  to.warning_kinds = lent(to.own_warning_kinds);
+}
+
+void describe_estimates(Details& to, const Estimates& fit) {
+  to.own_uncertainty = lent(fit.uncertainty);
   to.uncertainty = &to.own_uncertainty;
   to.dependent_columns = lent(fit.dependent_columns);
   to.clusters = lent(fit.clusters);
   to.lags = fit.lags;
+  to.log_likelihood = lent(fit.log_likelihood);
+  to.parameters = fit.parameters;
+  to.degrees_of_freedom = fit.degrees_of_freedom;
+  to.test_degrees_of_freedom = fit.test_degrees_of_freedom;
+  for (Index column = 0; column < length(fit.log_likelihood); ++column) {
+    to.own_aic.push_back(fit.aic(column));
+    to.own_bic.push_back(fit.bic(column));
+  }
+  to.aic = lent(to.own_aic);
+  to.bic = lent(to.own_bic);
 }
 
 void describe(Details& to, const LeastSquaresFit& fit) {
-  describe_errors(to, fit);
+  describe_estimates(to, fit);
   to.in_sample_error = lent(fit.in_sample_error);
-  to.log_likelihood = lent(fit.log_likelihood);
   to.sigma = lent(fit.uncertainty.sigma);
   to.f_statistic = lent(fit.f_statistic);
   to.r2_within = lent(fit.r2_within);
@@ -51,7 +78,6 @@ void describe(Details& to, const LeastSquaresFit& fit) {
   for (const Effects& effects : fit.effects)
     to.own_effects.push_back({lent(effects.rows), lent(effects.values)});
   to.effects = to.own_effects.data();
-  to.degrees_of_freedom = fit.degrees_of_freedom;
   to.has_constant = fit.has_constant ? 1 : 0;
 }
 
@@ -78,13 +104,11 @@ void describe(Details& to, const LassoCvFit& fit) {
 }
 
 void describe(Details& to, const LogisticFit& fit) {
-  describe_errors(to, fit);
-  to.log_likelihood = lent(fit.log_likelihood);
+  describe_estimates(to, fit);
   to.separated = fit.separated ? 1 : 0;
   to.separating_columns = lent(fit.separating_columns);
   to.null_log_likelihood = fit.null_log_likelihood;
   to.weight = fit.weight;
-  to.parameters = fit.parameters;
 }
 
 void describe(Details& to, const History& history) {
@@ -105,20 +129,23 @@ void summarise_regression(linregc_fit& to, const Fit& fit) {
   to.converged = 1;
 }
 
+void summarise_estimates(linregc_fit& to, const Estimates& fit) {
+  copy_to(to.coef_stderr, fit.coef_stderr);
+  copy_to(to.intercept_stderr, fit.intercept_stderr);
+}
+
 void summarise(linregc_fit& to, const LassoFit& fit) { summarise_regression(to, fit); }
 
 void summarise(linregc_fit& to, const LeastSquaresFit& fit) {
   summarise_regression(to, fit);
-  copy_to(to.coef_stderr, fit.coef_stderr);
-  copy_to(to.intercept_stderr, fit.intercept_stderr);
+  summarise_estimates(to, fit);
   to.rank = fit.rank;
   to.condition = fit.condition;
   to.n_steps = fit.iterations;
 }
 
 void summarise(linregc_fit& to, const LogisticFit& fit) {
-  copy_to(to.coef_stderr, fit.coef_stderr);
-  copy_to(to.intercept_stderr, fit.intercept_stderr);
+  summarise_estimates(to, fit);
   to.in_sample_error = fit.in_sample_error;
   to.n_steps = fit.n_iterations;
   to.converged = fit.converged ? 1 : 0;
@@ -145,8 +172,13 @@ void summarise(linregc_fit& to, const ClassifierFit& fit) {
 
 Result::Result(linregc_fit* fit) : given_(required("fit", fit)) {
   const linregc_fit given = complete("fit", fit, linregc_fit_init);
-  whole_ = {given.size, given.coef, given.coef_stderr, given.intercept, given.intercept_stderr,
-            given.r2};
+  whole_ = {};
+  whole_.size = given.size;
+  whole_.coef = given.coef;
+  whole_.coef_stderr = given.coef_stderr;
+  whole_.intercept = given.intercept;
+  whole_.intercept_stderr = given.intercept_stderr;
+  whole_.r2 = given.r2;
   whole_.details = given.details;
 }
 
@@ -159,6 +191,7 @@ std::string Result::store(Fit fit) {
     details->fit = kept;
     details->model = lent(*kept);
     describe(*details, *kept);
+    describe_warnings(*details, *kept);
     *whole_.details = details.release();
   }
   summarise(whole_, *kept);

@@ -1,8 +1,8 @@
-// The standard error of a prediction, from a square root of the fit's covariance.
+#include "inference/prediction_stderr.hpp"
+
 #include <array>
 
 #include "data/checks.hpp"
-#include "inference/standard_errors.hpp"
 #include "inference/uncertainty.hpp"
 #include "kernels/predict.hpp"
 #include "linalg/panel.hpp"
@@ -16,7 +16,10 @@ using kernels::kColumnStride;
 using kernels::kProductRows;
 
 // Within these limits a sum of squares is the same with or without safe_norm's scaling.
-bool is_safe(double squares) { return squares > 0x1p-800 && squares < 0x1p800; }
+constexpr double kMinSafeSquares = 0x1p-800;
+constexpr double kMaxSafeSquares = 0x1p800;
+
+bool is_safe(double squares) { return squares > kMinSafeSquares && squares < kMaxSafeSquares; }
 
 // Gives |root * point| for a block of points, each sum in order, so that a saved fit gives the same
 // intervals on any CPU.
@@ -55,12 +58,12 @@ class Root {
       out[i] = is_safe(out[i]) ? std::sqrt(out[i]) : extreme_length(points, i);
   }
 
-  // Takes the squares of those lengths from the squares of `reach`.
-  void subtract_lengths(const Panel& points, Index count, const Panel& image, double* reach) const {
-    std::array<double, kBlockRows> less;
-    lengths(points, count, image, less.data());
+  // Takes the squares of those lengths from the squares of `norm`.
+  void subtract_lengths(const Panel& points, Index count, const Panel& image, double* norm) const {
+    std::array<double, kBlockRows> negative;
+    lengths(points, count, image, negative.data());
     for (Index i = 0; i < count; ++i)
-      reach[i] = std::sqrt(reach[i] - less[i]) * std::sqrt(reach[i] + less[i]);
+      norm[i] = std::sqrt(norm[i] - negative[i]) * std::sqrt(norm[i] + negative[i]);
   }
 
  private:
@@ -80,9 +83,9 @@ class Root {
 };
 
 // The standard errors of every target, for a block of points.
-class Spread {
+class PredictionErrors {
  public:
-  Spread(const Uncertainty& uncertainty, Index height) : uncertainty_(uncertainty) {
+  PredictionErrors(const Uncertainty& uncertainty, Index height) : uncertainty_(uncertainty) {
     const Index width = length(uncertainty.centre) + 1;
     const Index positive = height - uncertainty.negative_rows;
     for (Index t = 0; t < (uncertainty.shared_root ? 1 : length(uncertainty.scale)); ++t) {
@@ -97,13 +100,13 @@ class Spread {
   void write(const Panel& points, Index count, const Panel& image, const double* root_weight,
              double* out) const {
     const Index targets = length(uncertainty_.scale);
-    std::array<double, kBlockRows> reach{};
+    std::array<double, kBlockRows> norm{};
     for (Index t = 0; t < targets; ++t) {
-      if (t < length(roots_)) roots_[t].lengths(points, count, image, reach.data());
-      if (t < length(negative_)) negative_[t].subtract_lengths(points, count, image, reach.data());
+      if (t < length(roots_)) roots_[t].lengths(points, count, image, norm.data());
+      if (t < length(negative_)) negative_[t].subtract_lengths(points, count, image, norm.data());
       for (Index i = 0; i < count; ++i) {
         const std::array<double, 2> terms{
-            uncertainty_.scale[t] * reach[i],
+            uncertainty_.scale[t] * norm[i],
             root_weight != nullptr ? uncertainty_.sigma[t] / root_weight[i] : 0};
         const double squares = square(terms[0]) + square(terms[1]);
         out[(i * targets) + t] = is_safe(squares) ? std::sqrt(squares) : safe_norm(terms.data(), 2);
@@ -141,7 +144,7 @@ bool write_prediction_errors(const Uncertainty& uncertainty, const Design& point
                              const Design& weights, double* out, Job& job) {
   const Index d = length(uncertainty.centre);
   const Index targets = length(uncertainty.scale);
-  const Spread spread(uncertainty, root_height(uncertainty));
+  const PredictionErrors errors(uncertainty, root_height(uncertainty));
   const std::vector<double> ones(d, 1.0);
   std::atomic<bool> finite{true};
   const RowParts parts(points.rows(), 64);
@@ -158,7 +161,7 @@ bool write_prediction_errors(const Uncertainty& uncertainty, const Design& point
       if (!are_finite(block, count, d)) finite = false;
       for (Index i = 0; i < count && weights.rows() > 1; ++i)
         root_weight[i] = std::sqrt(weights(first + i));
-      spread.write(block, count, image, weights.cols() > 0 ? root_weight.data() : nullptr,
+      errors.write(block, count, image, weights.cols() > 0 ? root_weight.data() : nullptr,
                    out + (first * targets));
       blank_inestimable(uncertainty, block, count, out + (first * targets));
     });

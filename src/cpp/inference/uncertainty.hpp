@@ -2,7 +2,7 @@
 #pragma once
 
 #include "linalg/matrix.hpp"
-#include "linregc/least_squares.hpp"
+#include "linregc/estimates.hpp"
 
 namespace linregc {
 
@@ -32,7 +32,9 @@ bool is_estimable(const Uncertainty& uncertainty, const Point& point) {
       sum += row[j + 1] * point(j);
       terms += std::abs(row[j + 1] * point(j));
     }
-    if (!(std::abs(sum) <= (row[0] * std::abs(point(0))) + (row[1] * terms))) return false;
+    const double absolute_slack = row[0] * std::abs(point(0));
+    const double relative_slack = row[1] * terms;
+    if (!(std::abs(sum) <= absolute_slack + relative_slack)) return false;  // also if it is NaN
   }
   return true;
 }

@@ -29,8 +29,10 @@ Covariances covariances_of(const Uncertainty& uncertainty, Index target, Index c
                    [&](Index k) { write_image(root + (k * width), image[k]); });
   std::vector<double> largest(count);
   for (Index k = 0; k < height; ++k) {
-    for (Index i = 0; i < count; ++i)
-      largest[i] = std::max(largest[i], std::abs(image[k][i] *= uncertainty.scale[target]));
+    for (Index i = 0; i < count; ++i) {
+      image[k][i] *= uncertainty.scale[target];
+      largest[i] = std::max(largest[i], std::abs(image[k][i]));
+    }
   }
   Covariances result;
   std::vector<double> scale;
@@ -84,7 +86,7 @@ double wald_statistic(const Uncertainty& uncertainty, const MatrixView& R,
   if (rows.cols() != width || count == 0 || length(difference) != count)
     throw InputError("R must have a row for each restriction, and a column for each parameter");
   require_finite("R", rows, job);
-  root_height(uncertainty);
+  root_height(uncertainty);  // which checks its sizes
   Matrix<double> points(count, width);
   for (Index i = 0; i < count; ++i) {
     for (Index j = 0; j < width; ++j)
@@ -99,12 +101,14 @@ double wald_statistic(const Uncertainty& uncertainty, const MatrixView& R,
   Covariances found =
       covariances_of(uncertainty, target, count, image_of, Precision::double_double, job);
   // In an exact fit, no restriction is known better than y's rounding allows.
-  for (Index i = 0; i < count && length(uncertainty.resolution) >= (target + 1) * width; ++i) {
-    double least = 0;
-    for (Index j = 0; j < width; ++j)
-      least += std::abs(rows(i, j)) * uncertainty.resolution[(target * width) + j];
-    if (found.products.diagonal(i).hi == 0) found.exponent[i] = safe_exponent(least);
-    found.products.diagonal(i) += DD{square(times_two_to(least, -found.exponent[i]))};
+  if (length(uncertainty.resolution) >= (target + 1) * width) {
+    for (Index i = 0; i < count; ++i) {
+      double least = 0;
+      for (Index j = 0; j < width; ++j)
+        least += std::abs(rows(i, j)) * uncertainty.resolution[(target * width) + j];
+      if (found.products.diagonal(i).hi == 0) found.exponent[i] = safe_exponent(least);
+      found.products.diagonal(i) += DD{square(times_two_to(least, -found.exponent[i]))};
+    }
   }
   const Cholesky factor(found.products, RankTest::of(found.products, kRankTolerance),
                         Precision::double_double, job);

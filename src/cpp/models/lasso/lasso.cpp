@@ -1,8 +1,8 @@
 // The lasso's public calls, and non-negative least squares.
 
 #include "data/checks.hpp"
-#include "inference/standard_errors.hpp"
 #include "models/lasso/path.hpp"
+#include "models/least_squares/standard_errors.hpp"
 #include "moments/folds.hpp"
 
 namespace linregc {

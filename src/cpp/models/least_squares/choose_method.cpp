@@ -9,17 +9,21 @@
 namespace linregc {
 namespace {
 
+// With fewer columns, their products are quick however few the rows.
 constexpr Index kMinWideColumns = 128;
+// Past this, wide data goes without standard errors, which take the columns' products too.
 constexpr Index kMaxColumnsForErrors = 500;
 // Past this, forming the columns' products of wide data takes minutes and gigabytes.
 constexpr Index kMaxColumnsForFallback = 6000;
+// The message about units names the columns within 2^10 of the largest.
+constexpr int kExponentsNamed = 10;
 
 [[noreturn]] void refuse_wide_units(const Dataset& data, Job& job) {
   const std::vector<int> exponent = survey_scaling(data, Precision::float64, job).exponent;
   const int largest = *std::max_element(exponent.begin(), exponent.begin() + data.X.cols());
   std::vector<Index> huge;
   for (Index j = 0; j < data.X.cols(); ++j) {
-    if (exponent[j] > largest - 10) huge.push_back(j);
+    if (exponent[j] > largest - kExponentsNamed) huge.push_back(j);
   }
   throw InputError(
       "X has more columns than rows, and units too far apart to solve accurately; rescale " +

@@ -5,9 +5,9 @@
 #include "data/caller_units.hpp"
 #include "data/residuals.hpp"
 #include "equations/penalty.hpp"
-#include "inference/standard_errors.hpp"
 #include "models/common/predict.hpp"
 #include "models/least_squares/least_squares.hpp"
+#include "models/least_squares/standard_errors.hpp"
 #include "moments/squared_loss.hpp"
 
 namespace linregc {

@@ -1,14 +1,22 @@
 #include "models/least_squares/describe.hpp"
 
+#include "data/caller_units.hpp"
 #include "equations/least_norm.hpp"
-#include "inference/standard_errors.hpp"
 #include "models/common/predict.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/precision.hpp"
+#include "models/least_squares/standard_errors.hpp"
 #include "moments/state.hpp"
 
 namespace linregc {
 namespace {
+
+// Estimates of rounding error are good only to an order of magnitude.
+constexpr double kSafetyFactor = 10;
+
+double condition_of(const NormalEquations& equations) {
+  return equations.spectrum.largest / equations.spectrum.smallest;
+}
 
 // A row for each target, with an entry for every feature.
 Matrix<DD> coefficients(const NormalEquations& equations,
@@ -21,49 +29,58 @@ Matrix<DD> coefficients(const NormalEquations& equations,
   return coef;
 }
 
-// Fills in the coefficients, intercepts and errors, in the caller's units.
+// In an exact fit, what the solve leaves in place of a zero would be infinitely significant. So a
+// term below this share of the fit's size is taken as zero.
+double share_taken_as_zero(const NormalEquations& equations, const ColumnFit& regression) {
+  if (regression.rss != 0 || equations.is_ridge()) return 0;
+  return std::min(kFullAccuracy, kSafetyFactor * kResidualFloor * square(condition_of(equations)));
+}
+
+// Appends target t's coefficients and intercept, in the caller's units.
+void append_target(const NormalEquations& equations, const ColumnFit& regression, Index t,
+                   const DD* coef, LeastSquaresFit& fit) {
+  const Moments& moments = equations.moments;
+  const Index d = moments.features;
+  const double size = equations.size_of(regression);
+  const double zero_share = share_taken_as_zero(equations, regression);
+  double intercept_terms = size / std::sqrt(moments.weight.hi);  // the sum of their magnitudes
+  const auto coef_of = [&](Index j) {
+    ScaledCoef scaled;
+    scaled.centre = equations.centre(j);
+    scaled.excess = equations.is_ridge() ? equations.penalty.excess[j] : 0;
+    const DD value = times_two_to(coef[j], -scaled.excess);
+    intercept_terms += std::abs((value * scaled.centre).hi);
+    scaled.matters =
+        std::abs(value.hi) * std::sqrt(equations.sum_of_squares(j)) > kCoefAccuracy * size;
+    const double term = std::abs(coef[j].hi) * equations.test.norm[j];
+    const bool is_zero = term < zero_share * size && fit.rank == d;
+    if (!is_zero) scaled.value = coef[j];
+    return scaled;
+  };
+  const ScaledTarget target{moments.scaling.exponent[d + t],
+                            equations.centre(d + t) + regression.level};
+  const double intercept = append_in_caller_units(moments.scaling, d, target, coef_of, fit);
+  if (std::abs(intercept) < zero_share * intercept_terms) fit.intercept.back() = 0;
+}
+
+// Fills in the coefficients, the intercepts, the mean squared errors and r2.
 void fill_estimates(const NormalEquations& equations, const std::vector<ColumnFit>& regressions,
                     const Matrix<DD>& coef, LeastSquaresFit& fit) {
   const Moments& moments = equations.moments;
-  const Index d = moments.features;
-  const double condition = equations.spectrum.largest / equations.spectrum.smallest;
-  fit.coef.reserve(coef.rows() * d);
+  fit.coef.reserve(coef.rows() * moments.features);
   for (Index t = 0; t < coef.rows(); ++t) {
-    const double size = equations.size_of(regressions[t]);
-    // In a perfect fit, what the solve leaves in place of a zero would be infinitely significant.
-    const double noise = regressions[t].rss == 0 && !equations.is_ridge()
-                             ? std::min(kFullAccuracy, 10 * kResidualFloor * square(condition))
-                             : 0;
-    DD intercept = equations.centre(d + t) + regressions[t].level;
-    double terms = size / std::sqrt(moments.weight.hi);
-    for (Index j = 0; j < d; ++j) {
-      const int excess = equations.is_ridge() ? equations.penalty.excess[j] : 0;
-      const double part = std::abs(coef[t][j].hi) * equations.test.norm[j];
-      const bool is_zero = part < noise * size && fit.rank == d;
-      const DD at_centre = times_two_to(coef[t][j], -excess) * equations.centre(j);
-      if (!is_zero) intercept -= at_centre;
-      terms += std::abs(at_centre.hi);
-      const bool matters =
-          std::abs(times_two_to(coef[t][j].hi, -excess)) * std::sqrt(equations.sum_of_squares(j)) >
-          kCoefAccuracy * size;
-      fit.coef.push_back(unless_lost(
-          is_zero ? 0 : moments.scaling.coef_to_caller(coef[t][j].hi, j, d + t, excess), matters));
-    }
-    fit.intercept.push_back(std::abs(intercept.hi) < noise * terms
-                                ? 0
-                                : moments.scaling.to_caller(intercept.hi, d + t));
-    fit.in_sample_error.push_back(
-        moments.scaling.square_to_caller(regressions[t].rss / moments.weight.hi, d + t));
-    fit.r2.push_back(
-        r_squared(regressions[t].rss, moments.product(d + t, d + t, fit.has_constant).hi));
+    append_target(equations, regressions[t], t, coef[t], fit);
+    const Index y = moments.features + t;
+    const double rss = regressions[t].rss;
+    fit.in_sample_error.push_back(moments.scaling.square_to_caller(rss / moments.weight.hi, y));
+    fit.r2.push_back(r_squared(rss, moments.product(y, y, fit.has_constant).hi));
   }
 }
 
 void warn_if_inaccurate(const NormalEquations& equations, LeastSquaresFit& fit) {
   if (equations.error <= kOnePassWarning) return;
   fit.warn(WarningKind::accuracy,
-           "X has a condition number of about " +
-               format_number(equations.spectrum.largest / equations.spectrum.smallest, 2) +
+           "X has a condition number of about " + format_number(condition_of(equations), 2) +
                ", so one pass cannot vouch for 6 digits; drop a nearly dependent column, or use "
                "least_squares");
 }
@@ -82,7 +99,7 @@ void remove_null_part(const NormalEquations& ridge, const Dataset* data, Matrix<
   for (const ColumnFit& regression : dependent) {
     const Index j = regression.column;
     const bool is_solved = std::count(ridge.factor.basis.begin(), ridge.factor.basis.end(), j) > 0;
-    inexact.push_back(is_solved && regression.rss > square(10 * kDependencyAccuracy *
+    inexact.push_back(is_solved && regression.rss > square(kSafetyFactor * kDependencyAccuracy *
                                                            strict.size_of(regression)));
   }
   NullSpace(strict, dependent, job).without(inexact).minimise_norm(coef, job);
@@ -95,9 +112,7 @@ LeastSquaresFit with_rank(const NormalEquations& plain, const NullSpace& null_sp
   fit.n_samples = plain.moments.rows;
   fit.rank = plain.factor.rank();
   fit.degrees_of_freedom = plain.degrees_of_freedom();
-  fit.condition = fit.rank < plain.moments.features
-                      ? kInfinity
-                      : plain.spectrum.largest / plain.spectrum.smallest;
+  fit.condition = fit.rank < plain.moments.features ? kInfinity : condition_of(plain);
   fit.dependent_columns = null_space.columns();
   fit.has_constant = plain.spans_constant();
   if (options.keep_state) {
@@ -148,7 +163,7 @@ std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
   const bool dependent =
       fit->rank < coef.cols() && *std::max_element(excess.begin(), excess.end()) == 0;
   if (dependent && equations.precision == Precision::double_double &&
-      equations.error > 10 * kFullAccuracy) {
+      equations.error > kSafetyFactor * kFullAccuracy) {
     remove_null_part(equations, data, coef, job);
   } else {
     null_space.minimise_norm(coef, job);
@@ -169,17 +184,19 @@ void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
              "X has too few rows for its columns; returning the solution of least norm");
     return;
   }
-  const bool alone = fit.dependent_columns.size() == 1;
   const bool absorbs = !options.absorb.empty();
-  const char* lone_cause = options.fit_intercept ? " is constant" : " is all zero";
-  if (absorbs) lone_cause = " is explained by the absorbed factors";
-  fit.warn(WarningKind::rank, "X has rank " + std::to_string(fit.rank) + ", not " +
-                                  std::to_string(fitted) + ": " +
-                                  describe_columns(X, fit.dependent_columns) +
-                                  (alone ? lone_cause : " are linearly dependent") +
-                                  (absorbs && !alone ? ", given the absorbed factors" : "") +
-                                  (fit.n_samples <= fitted ? " (there are too few rows)" : "") +
-                                  "; returning the solution of least norm that fits y");
+  std::string message = "X has rank " + std::to_string(fit.rank) + ", not " +
+                        std::to_string(fitted) + ": " + describe_columns(X, fit.dependent_columns);
+  if (fit.dependent_columns.size() > 1) {
+    message += " are linearly dependent";
+    if (absorbs) message += ", given the absorbed factors";
+  } else if (absorbs) {
+    message += " is explained by the absorbed factors";
+  } else {
+    message += options.fit_intercept ? " is constant" : " is all zero";
+  }
+  if (fit.n_samples <= fitted) message += " (there are too few rows)";
+  fit.warn(WarningKind::rank, message + "; returning the solution of least norm that fits y");
 }
 
 }  // namespace linregc

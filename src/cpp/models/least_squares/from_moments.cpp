@@ -21,8 +21,7 @@ std::optional<LeastSquaresFit> fit_in(Precision precision, const Moments& moment
 
 LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
                             const LeastSquaresOptions& options, Job& job) {
-  constexpr Index kFewColumns = 64;  // for which a double-double factor costs no time
-  if (data != nullptr && moments.features > kFewColumns) {
+  if (data != nullptr && moments.features > kMaxColumnsForFreeFactor) {
     if (auto fit = fit_in(Precision::float64, moments, data, options, job)) return std::move(*fit);
   }
   return fit_in(Precision::double_double, moments, data, options, job).value();

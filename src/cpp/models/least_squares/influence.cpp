@@ -1,7 +1,7 @@
 // Each row's leverage, and what leaving it out would do.
 #include "data/checks.hpp"
-#include "inference/coordinates.hpp"
 #include "linregc/inference.hpp"
+#include "models/least_squares/coordinates.hpp"
 #include "models/least_squares/describe.hpp"
 #include "models/least_squares/least_squares.hpp"
 
@@ -19,17 +19,20 @@ void add_target(const NormalEquations& equations, const ColumnFit& regression, c
     return std::sqrt(times_two_to(data.weight(row), -rows.scaling.weight_exponent));
   };
   // `residual` comes times the root of its weight.
-  const auto write = [&](Index row, double residual, double leverage, double rest, double others) {
-    const double without = others / (freedom - 1);
+  const auto write = [&](Index row, double residual, double leverage, double one_less_leverage,
+                         double rss_without) {
+    const double variance_without = rss_without / (freedom - 1);
     const bool has_noise = freedom > 0 && !equations.fits_exactly(regression);
     result.residual[first + row] =
         rows.scaling.to_caller(residual / root_weight(row), data.X.cols());
     result.leverage[first + row] = leverage;
     result.studentized[first + row] =
-        has_noise && freedom > 1 ? residual / std::sqrt(without * rest) : kNaN;
-    result.cooks_distance[first + row] =
-        has_noise ? square(residual / rest) * leverage * freedom / (parameters * regression.rss)
-                  : kNaN;
+        has_noise && freedom > 1 ? residual / std::sqrt(variance_without * one_less_leverage)
+                                 : kNaN;
+    result.cooks_distance[first + row] = has_noise
+                                             ? square(residual / one_less_leverage) * leverage *
+                                                   freedom / (parameters * regression.rss)
+                                             : kNaN;
   };
   std::vector<char> is_extreme(n);  // in its leverage, or in its share of the squares
   const RowParts parts(n, 128);
@@ -42,11 +45,11 @@ void add_target(const NormalEquations& equations, const ColumnFit& regression, c
       const double* residual = reader.residuals();
       for (Index i = 0; i < count; ++i) {
         const double weighted = residual[i] * std::sqrt(reader.rest(i));
-        const double others = regression.rss - (square(weighted) / (1 - leverage[i]));
-        write(row + i, weighted, leverage[i], 1 - leverage[i], others);
-        is_extreme[row + i] = static_cast<char>(
-            leverage[i] > kHighLeverage || (others < (1 - kHighLeverage) * regression.rss &&
-                                            freedom > 1 && !equations.fits_exactly(regression)));
+        const double rss_without = regression.rss - (square(weighted) / (1 - leverage[i]));
+        write(row + i, weighted, leverage[i], 1 - leverage[i], rss_without);
+        const bool is_outlier = rss_without < (1 - kHighLeverage) * regression.rss && freedom > 1 &&
+                                !equations.fits_exactly(regression);
+        is_extreme[row + i] = static_cast<char>(leverage[i] > kHighLeverage || is_outlier);
       }
     });
   });

@@ -3,6 +3,12 @@
 namespace linregc {
 namespace {
 
+// Refining a suspected dependency costs a residual for each row. With more than one for so many
+// features, double-double moments are cheaper.
+constexpr Index kFeaturesForEachSuspect = 16;
+// Before refinement, a dependency's residual may be so many times the sums' own error.
+constexpr double kUnrefinedErrorFactor = 30;
+
 // Adding rows only lessens the effect of errors in the sums so far. So float64 sums that need no
 // refinement are as good as the exact sums of data that differs in its 13th digit.
 bool can_take_more_rows(const NormalEquations& equations) {
@@ -42,17 +48,20 @@ NormalEquations factor_equations(Moments& moments, const Dataset& data,
 bool can_solve(const NormalEquations& equations, const LeastSquaresOptions& options,
                bool for_targets) {
   if (equations.precision == Precision::double_double) return true;
-  const double for_rank = equations.varying_dependents() > 0 ? kMaxErrorToRefine : kMaxErrorForRank;
-  if (equations.error > (for_targets ? kMaxFactorError : for_rank)) return false;
+  double allowed_error = kMaxFactorError;
+  if (!for_targets)
+    allowed_error = equations.varying_dependents() > 0 ? kMaxErrorToRefine : kMaxErrorForRank;
+  if (equations.error > allowed_error) return false;
   if (equations.is_ridge()) return equations.factor.dependent.empty();
   if (equations.moments.precision == Precision::double_double) return true;
-  // A suspect costs a residual for each row. For many, double-double moments are cheaper.
-  return equations.varying_dependents() <= 1 + (equations.moments.features / 16) &&
-         (!options.keep_state || can_take_more_rows(equations));
+  const Index affordable_suspects = 1 + (equations.moments.features / kFeaturesForEachSuspect);
+  if (equations.varying_dependents() > affordable_suspects) return false;
+  return !options.keep_state || can_take_more_rows(equations);
 }
 
 bool can_refine(const NormalEquations& equations, const std::vector<ColumnFit>& solutions) {
-  return dependencies_may_be_exact(equations, solutions, 30 * equations.unit_error);
+  return dependencies_may_be_exact(equations, solutions,
+                                   kUnrefinedErrorFactor * equations.unit_error);
 }
 
 bool can_report(const NormalEquations& equations, const std::vector<ColumnFit>& solutions) {
@@ -63,17 +72,20 @@ bool can_report(const NormalEquations& equations, const std::vector<ColumnFit>& 
 // refine. Rows from all over the data show whether that second pass would come.
 bool is_quicker_in_double_double(const Dataset& data, bool fit_intercept, Job& job) {
   constexpr double kSmallProblem = 1e5;  // products, for which double-double costs no time
-  constexpr Index kFewColumns = 18;
-  constexpr Index kSample = 256;
-  if (data.X.is_sparse()) return data.columns() <= 64;  // only the factor is in question
+  constexpr Index kFewColumns = 18;      // past this, two passes in float64 are the quicker
+  constexpr Index kSample = 256;         // rows
+  constexpr Index kMinRowsToSample = 16 * kSample;  // so that the sample costs little
+  if (data.X.is_sparse())
+    return data.columns() <= kMaxColumnsForFreeFactor;  // only the factor is in question
   if (data.has_long_integers()) return true;
   if (real(data.rows()) * square(real(data.columns())) <= kSmallProblem) return true;
-  if (data.columns() > kFewColumns || data.weighted() || data.rows() < 16 * kSample) return false;
+  if (data.columns() > kFewColumns || data.weighted() || data.rows() < kMinRowsToSample)
+    return false;
   const Dataset sample = data.slice(0, kSample, (data.rows() / kSample) - 1);
   try {
     const Moments moments = compute_moments(sample, Precision::float64, job);
     const NormalEquations equations(moments, fit_intercept, 0, Precision::float64, job);
-    // A column that is constant in the sample may only be a rare flag.
+    // A column that is constant in the sample may only be a rare boolean.
     return equations.varying_dependents() > 0 ||
            !equations.is_accurate(equations.regress(data.X.cols()));
   } catch (const InputError&) {

@@ -1,15 +1,15 @@
 // Least squares on rows that belong together: in clusters, in time, or by the levels of a factor.
-#include "inference/correlated.hpp"
 #include "models/absorb/absorb.hpp"
 #include "models/least_squares/base_columns.hpp"
 #include "models/least_squares/least_squares.hpp"
+#include "models/least_squares/standard_errors.hpp"
 
 namespace linregc {
 namespace {
 
 void require_compatible(const LeastSquaresOptions& options) {
   const Covariance covariance = options.covariance;
-  require_compatible_errors(covariance, options.lags, !options.cluster.empty());
+  require_compatible_errors(options);
   if (!options.absorb.empty() && (covariance == Covariance::hc2 || covariance == Covariance::hc3)) {
     throw InputError(
         "hc2 and hc3 need the leverage of the absorbed dummies; use hc1, or pass the "
@@ -30,8 +30,7 @@ LeastSquaresFit fit_related_rows(const Dataset& all, bool skips_rows, LeastSquar
   Grouping grouping;
   data.grouping = &grouping;
   grouping.set_clusters(rows, options.cluster, job);
-  options.lags =
-      options.covariance == Covariance::hac ? newey_west_lags(data.rows(), options.lags) : 0;
+  options.lags = lags_of(options, data.rows());
 
   LeastSquaresFit fit;
   if (options.absorb.empty()) {
@@ -44,12 +43,7 @@ LeastSquaresFit fit_related_rows(const Dataset& all, bool skips_rows, LeastSquar
     fit = fit_with_base_columns(absorbed, options, job);
     absorbed.add_effects(fit, job);
   }
-  fit.clusters = grouping.cluster_counts;
-  fit.clusters.resize(options.cluster.size());
-  if (!fit.clusters.empty())
-    fit.test_degrees_of_freedom =
-        real(*std::min_element(fit.clusters.begin(), fit.clusters.end()) - 1);
-  fit.lags = options.lags;
+  set_counts(options, counts_of(fit, &grouping), fit);  // also of a fit without errors
   return fit;
 }
 

@@ -9,11 +9,11 @@
 #include "data/caller_units.hpp"
 #include "equations/chance.hpp"
 #include "equations/penalty.hpp"
-#include "inference/standard_errors.hpp"
 #include "linalg/cholesky.hpp"
 #include "models/common/predict.hpp"
 #include "models/least_squares/dual.hpp"
 #include "models/least_squares/least_squares.hpp"
+#include "models/least_squares/standard_errors.hpp"
 #include "models/least_squares/wide_rows.hpp"
 
 namespace linregc {

@@ -3,6 +3,7 @@
 
 #include "data/levels.hpp"
 #include "equations/null_space.hpp"
+#include "inference/sandwich.hpp"
 #include "linregc/logistic.hpp"
 #include "models/logistic/newton.hpp"
 
@@ -27,7 +28,7 @@ void add_coefficients(const Objective& objective, const Parameters& coef, const 
 
 // Also finds the columns that separate. Robust errors need `data`.
 void add_logistic_errors(Objective& objective, const Parameters& coef, const ColumnRank& rank,
-                         const Dataset* data, const LogisticOptions& options, LogisticFit& fit,
-                         Job& job);
+                         const Dataset* data, const LogisticOptions& options, const Counts& counts,
+                         LogisticFit& fit, Job& job);
 
 }  // namespace linregc

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "data/checks.hpp"
-#include "inference/correlated.hpp"
+#include "inference/sandwich.hpp"
 #include "models/logistic/describe.hpp"
 #include "moments/squared_loss.hpp"
 #include "moments/state.hpp"
@@ -13,7 +13,12 @@ namespace linregc {
 namespace {
 
 constexpr Index kMaxSteps = 300;
-constexpr Index kMaxFormedParameters = 4000;
+constexpr Index kMaxFormedParameters = 4000;  // past this, the Hessian is too large to form
+constexpr Index kMinWideColumns = 500;  // with fewer, forming it is quick however few the rows
+// A mean loss below this says that separation is complete. It only chooses the warning's words.
+constexpr double kMaxLossIfAllCertain = 1e-6;
+// Unscaled values below 2^200 leave room in float64 for their squares and their sums.
+constexpr int kMaxUnscaledExponent = 200;
 
 struct Problem {
   const Dataset* data = nullptr;  // null if the rows are elsewhere
@@ -43,12 +48,12 @@ std::vector<double> weigh_classes(const Problem& problem, const LogisticOptions&
     if (totals[c] == 0)
       throw InputError("class " + std::to_string(c) +
                        " of y, counting from 0, has no row of positive weight; drop its rows");
-    double& by = request.class_weight[c];
-    if (options.balanced) by = all / (real(problem.classes) * totals[c]);
-    if (!options.class_weight.empty()) by = options.class_weight[c];
-    require_option(by > kMinSquare && by < kMaxSquare, "each class_weight", by,
-                   "positive and finite");
-    totals[c] *= by;
+    double& multiplier = request.class_weight[c];
+    if (options.balanced) multiplier = all / (real(problem.classes) * totals[c]);
+    if (!options.class_weight.empty()) multiplier = options.class_weight[c];
+    require_option(multiplier > kMinSquare && multiplier < kMaxSquare, "each class_weight",
+                   multiplier, "positive and finite");
+    totals[c] *= multiplier;
   }
   return totals;
 }
@@ -57,8 +62,15 @@ std::vector<double> weigh_classes(const Problem& problem, const LogisticOptions&
 std::optional<Parameters> start_from_sample(const Dataset& data, const Objective& whole,
                                             const Parameters& start, double weight, Penalty penalty,
                                             Job& job) {
-  constexpr Index kEvery = 31;
-  if (data.rows() < kEvery * std::max<Index>(1000, 20 * whole.size())) return {};
+  constexpr Index kEvery = 31;  // a prime, so that periodic data seldom falls in step with it
+  // A smaller sample's optimum is too far from the whole's to save a step.
+  constexpr Index kMinSample = 1000;
+  constexpr Index kMinRowsForEachParameter = 20;
+  // It is only a start, and sampling moves it by more than this.
+  constexpr double kStartAccuracy = 1e-3;
+  constexpr Index kMaxStartSteps = 12;
+  if (data.rows() < kEvery * std::max(kMinSample, kMinRowsForEachParameter * whole.size()))
+    return {};
   const Dataset sample = data.slice(0, data.rows() / kEvery, kEvery);
   // A trace of a penalty, since a sample may be separable.
   penalty.size.resize(data.X.cols());
@@ -68,7 +80,8 @@ std::optional<Parameters> start_from_sample(const Dataset& data, const Objective
   Stepper stepper(objective, weight / kEvery, {}, job);
   Point first = stepper.start_at(start);
   if (!std::isfinite(first.objective)) return {};
-  NewtonResult result = newton(stepper, std::move(first), true, 1e-3, 12, job);
+  NewtonResult result =
+      newton(stepper, std::move(first), true, kStartAccuracy, kMaxStartSteps, job);
   if (result.outcome != Outcome::converged) return {};
   return std::move(result.point.coef);
 }
@@ -81,17 +94,15 @@ void add_warnings(const Problem& problem, LogisticFit& fit) {
                  "; returning the solution of least norm");
   }
   if (fit.separated) {
-    fit.warn(
-        WarningKind::separation,
-        (fit.separating_columns.empty() ? "X"
-                                        : describe_columns(problem.names, fit.separating_columns)) +
-            " can tell " +
-            (fit.in_sample_error == 0 && fit.log_likelihood[0] > -1e-6 * fit.weight
-                 ? "the"
-                 : "some rows'") +
-            " classes for certain, so the likelihood has no maximum and those coefficients no "
-            "limit; "
-            "pass alpha > 0, or merge rare levels");
+    const std::string columns = fit.separating_columns.empty()
+                                    ? "X"
+                                    : describe_columns(problem.names, fit.separating_columns);
+    const bool is_complete =
+        fit.in_sample_error == 0 && fit.log_likelihood[0] > -kMaxLossIfAllCertain * fit.weight;
+    fit.warn(WarningKind::separation,
+             columns + " can tell " + (is_complete ? "the" : "some rows'") +
+                 " classes for certain, so the likelihood has no maximum and those coefficients no "
+                 "limit; pass alpha > 0, or merge rare levels");
   } else if (!fit.converged) {
     fit.warn(WarningKind::convergence, "Newton's method did not converge in " +
                                            std::to_string(fit.n_iterations) +
@@ -101,9 +112,14 @@ void add_warnings(const Problem& problem, LogisticFit& fit) {
 
 // The columns of [1, X] that get a coefficient, ascending.
 std::vector<Index> used_columns(const Problem& problem, Index d, bool fit_intercept) {
-  std::vector<Index> used(fit_intercept ? 1 : 0);
-  for (Index k = 0; k < (problem.rank ? problem.rank->equations.factor.rank() : d); ++k)
-    used.push_back(1 + (problem.rank ? problem.rank->equations.factor.basis[k] : k));
+  std::vector<Index> used;
+  if (fit_intercept) used.push_back(0);
+  if (problem.rank) {
+    const Cholesky& factor = problem.rank->equations.factor;
+    for (Index k = 0; k < factor.rank(); ++k) used.push_back(1 + factor.basis[k]);
+  } else {
+    for (Index j = 0; j < d; ++j) used.push_back(1 + j);
+  }
   if (used.empty()) throw InputError("X is all zero, and there is no intercept to fit");
   std::sort(used.begin(), used.end());
   return used;
@@ -116,7 +132,7 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   PassRequest request;
   request.scaling = problem.scaling;
   if (!options.fit_intercept) request.scaling.shift.assign(d + 1, 0.0);
-  const auto is_moderate = [](int exponent) { return std::abs(exponent) < 200; };
+  const auto is_moderate = [](int exponent) { return std::abs(exponent) < kMaxUnscaledExponent; };
   request.is_rough =
       problem.data != nullptr && !problem.data->X.is_sparse() && problem.mean_squares.empty() &&
       std::count(request.scaling.shift.begin(), request.scaling.shift.begin() + d, 0.0) == d &&
@@ -127,8 +143,9 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
 
   const std::vector<Index> used = used_columns(problem, d, options.fit_intercept);
   std::vector<double> mean_squares;
-  for (Index u = 0; u < length(used) && !problem.mean_squares.empty(); ++u)
-    mean_squares.push_back(problem.mean_squares[used[u]]);
+  if (!problem.mean_squares.empty()) {
+    for (const Index col : used) mean_squares.push_back(problem.mean_squares[col]);
+  }
   const Penalty penalty =
       problem.rank ? Penalty() : Penalty(options.alpha, request.scaling.exponent, units, d);
   Objective objective(problem.pass, request, used, penalty);
@@ -155,27 +172,23 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   fit.converged = result.outcome == Outcome::converged;
   fit.separated = result.outcome == Outcome::separated;
   fit.n_iterations = result.steps;
-  fit.parameters = objective.size();
   fit.weight = times_two_to(weight, units);
   fit.log_likelihood = {-times_two_to(result.point.loss, units)};
-  fit.observations = fit.weight;
-  fit.degrees_of_freedom = std::max<Index>(0, fit.n_samples - fit.parameters);
-  fit.test_degrees_of_freedom = kInfinity;
   fit.null_log_likelihood = -times_two_to(null_loss, units);
   fit.in_sample_error = result.point.mistakes / weight;
   add_coefficients(objective, result.point.coef, problem.rank.get(), penalty.excess, fit, job);
   require_representable(fit, problem.names);
-  if (problem.data != nullptr && problem.data->grouping != nullptr) {
-    fit.clusters = problem.data->grouping->cluster_counts;
-    fit.clusters.resize(options.cluster.size());
-    fit.lags = options.covariance == Covariance::hac
-                   ? newey_west_lags(problem.data->rows(), options.lags)
-                   : 0;
-  }
+  Counts counts;
+  counts.rows = fit.n_samples;
+  counts.parameters = objective.size();
+  counts.total_frequency = fit.weight;
+  counts.grouping = problem.data == nullptr ? nullptr : problem.data->grouping;
+  counts.has_normal_tests = true;
+  set_counts(options, counts, fit);
   if (problem.rank) {
     fit.dependent_columns = problem.rank->null_space.columns();
-    add_logistic_errors(objective, result.point.coef, *problem.rank, problem.data, options, fit,
-                        job);
+    add_logistic_errors(objective, result.point.coef, *problem.rank, problem.data, options, counts,
+                        fit, job);
   }
   add_warnings(problem, fit);
   return fit;
@@ -204,18 +217,18 @@ LogisticFit fit_rows(const Dataset& data, const LogisticOptions& options, Job& j
         std::make_unique<ColumnRank>(final_moments(data, job), &data, options.fit_intercept, job);
     problem.scaling = exact_scaling(problem.rank->moments);
   } else if (is_large || (problem.classes - 1) * d > kMaxFormedParameters ||
-             (d > 500 && d > 2 * data.rows())) {
+             (d > kMinWideColumns && d > 2 * data.rows())) {
     require_usable_values(data, job);
     const Summary summary = summarise(data, job);
     problem.scaling = summary.scaling;
     problem.mean_squares = {1};
     for (Index j = 0; j < d; ++j) {
       const bool centres = options.fit_intercept && !data.X.is_stored_sparse(j);
-      const double shift = problem.scaling.shift[j] =
-          options.fit_intercept
-              ? choose_shift(summary.mean[j].hi, summary.deviation[j],
-                             centres ? Precision::float64 : Precision::double_double)
-              : 0;
+      const Precision precision = centres ? Precision::float64 : Precision::double_double;
+      const double shift = options.fit_intercept
+                               ? choose_shift(summary.mean[j].hi, summary.deviation[j], precision)
+                               : 0;
+      problem.scaling.shift[j] = shift;
       problem.mean_squares.push_back(square(summary.deviation[j]) +
                                      square(summary.mean[j].hi - shift));
     }
@@ -240,10 +253,10 @@ LogisticFit logistic(const MatrixView& X, const MatrixView& y, const LogisticOpt
   const Covariance covariance = options.covariance;
   require_option(covariance <= Covariance::hc1 || covariance == Covariance::hac, "covariance",
                  static_cast<int>(covariance), "classical, hc0, hc1 or hac");
-  require_compatible_errors(covariance, options.lags, !options.cluster.empty());
+  require_compatible_errors(options);
   const Dataset all(X, y, options.sample_weight);
   LogisticFit fit;
-  if (options.cluster.empty() && covariance != Covariance::hac) {
+  if (!has_correlated_rows(options)) {
     fit = fit_rows(all, options, job);
   } else {
     const UsedRows rows(all, X.skipped_count > 0);
@@ -262,7 +275,7 @@ LogisticFit logistic_in_parts(const std::vector<double>& state, Index classes,
                               const LogisticOptions& options) {
   Job job(options);
   require_non_negative("alpha", options.alpha);
-  if (options.covariance != Covariance::classical || !options.cluster.empty())
+  if (is_robust(options))
     throw InputError("rows in several places have only classical standard errors");
   Moments moments = from_state(state.data(), length(state));
   require_some_weight(moments.rows);

@@ -11,6 +11,9 @@ namespace {
 
 using kernels::kBlockRows;
 
+// An overflowed linear predictor is held to this, so that the difference of two is finite.
+constexpr double kMaxPredictor = 1e300;
+
 Index classes_of(const LinearModel& model) { return std::max<Index>(2, model.targets()); }
 
 // Calls visit(row, count, probabilities) for each block. Returns the sums for the labels, if given.
@@ -31,16 +34,18 @@ kernels::ClassSums for_each_block(const LinearModel& model, const Design& X, con
           const Index padded = round_up(count, kernels::kRowGroup);
           std::fill_n(work[0], padded, 0.0);
           for (Index t = 0; t < model.targets(); ++t) {
-            double* scores = work[classes - model.targets() + t];
+            double* predictors = work[classes - model.targets() + t];
             if (X.multiply(row, count, model.coef.data() + (t * X.cols()), model.intercept[t],
-                           scores))
+                           predictors))
               continue;
             finite = false;
             for (Index i = 0; i < count; ++i)
-              scores[i] = std::clamp(scores[i], -1e300, 1e300);  // NaN stays
+              predictors[i] =
+                  std::clamp(predictors[i], -kMaxPredictor, kMaxPredictor);  // NaN stays
           }
           if (y.given()) y.read_column(row, count, 0, labels);
-          std::fill(std::fill_n(weights, count, 1.0), weights + padded, 0.0);
+          std::fill_n(weights, count, 1.0);
+          std::fill(weights + count, weights + padded, 0.0);
           const kernels::ClassSums found = kernels::active<kernels::SoftmaxKernels>().softmax(
               work[0], classes, padded, labels, weights, work[classes + 2]);
           sums[part].loss += found.loss;

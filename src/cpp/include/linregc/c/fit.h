@@ -21,6 +21,13 @@ typedef struct {
   linregc_numbers values; /* k x levels */
 } linregc_effects;
 
+enum {
+  LINREGC_RANK_WARNING,
+  LINREGC_ACCURACY_WARNING,
+  LINREGC_CONVERGENCE_WARNING,
+  LINREGC_SEPARATION_WARNING
+};
+
 /* The rest of a fit, in the library's memory. What does not apply is empty, null or 0. */
 typedef struct {
   linregc_model model;
@@ -37,14 +44,14 @@ typedef struct {
   linregc_numbers vif;                           /* d */
   linregc_numbers state;                         /* with keep_state */
   const linregc_effects* effects;                /* one for each absorbed factor */
-  int64_t degrees_of_freedom;
+  int64_t degrees_of_freedom;                    /* of the residuals; for logistic regression too */
   int has_constant;
 
   /* Logistic regression */
   int separated;
   linregc_indices separating_columns;
   double null_log_likelihood, weight;
-  int64_t parameters;
+  int64_t parameters; /* for least squares too */
 
   /* Paths and cross-validation */
   linregc_numbers alphas, cv_error, cv_stderr;
@@ -57,6 +64,13 @@ typedef struct {
   linregc_indices step_in_pocket;
 
   linregc_indices base_columns; /* of least squares: those that were fixed at 0 */
+
+  /* Least squares and logistic regression */
+  linregc_numbers aic, bic;       /* one for each column of y */
+  double test_degrees_of_freedom; /* for linregc_t_quantile; infinite where tests are normal */
+
+  /* Every model: the kind of each warning in the call's message, ascending */
+  linregc_indices warning_kinds;
 } linregc_details;
 LINREGC_C_API void linregc_details_free(const linregc_details* details);
 

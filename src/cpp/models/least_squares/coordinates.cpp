@@ -1,9 +1,12 @@
-#include "inference/coordinates.hpp"
+#include "models/least_squares/coordinates.hpp"
 
 #include "data/residuals.hpp"
 
 namespace linregc {
 namespace {
+
+// A leverage is taken as 1 if sqrt(1 - h) is within so many times the equations' error.
+constexpr double kErrorsInLeverageOne = 100;
 
 // q at the point whose features, less their centres, are from_centre(j).
 template <class FromCentre>
@@ -101,10 +104,10 @@ std::vector<RowCoordinates::HighRow> RowCoordinates::high_rows(const std::vector
   const Matrix<DD> sums =
       residual_products(data, scaling, projections, Precision::double_double, job, rows.data());
   for (Index s = 0; s < length(high); ++s) {
-    const double own = dot(high[s].q, high[s].q).hi;
-    const double rest = sums[s][cols].hi / own;
-    if (std::sqrt(rest) <= 100 * equations_.error) continue;
-    high[s].one_less_leverage = rest;
+    const double own = dot(high[s].q, high[s].q).hi;  // p[i]
+    const double one_less_leverage = sums[s][cols].hi / own;
+    if (std::sqrt(one_less_leverage) <= kErrorsInLeverageOne * equations_.error) continue;
+    high[s].one_less_leverage = one_less_leverage;
     high[s].weighted_residual = -dot(sums[s], combinations_[size()], cols).hi / own;
   }
   return high;

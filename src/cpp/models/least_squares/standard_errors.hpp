@@ -1,9 +1,10 @@
-// Classical and robust standard errors of a least-squares fit.
+// The standard errors of a least-squares fit, and its own statistics: vif, F and the likelihood.
 #pragma once
 
 #include <vector>
 
 #include "equations/null_space.hpp"
+#include "inference/sandwich.hpp"
 #include "linregc/least_squares.hpp"
 
 namespace linregc {
@@ -17,14 +18,13 @@ namespace linregc {
                                        const LeastSquaresOptions& options, LeastSquaresFit& fit,
                                        Job& job);
 
-// Fills them with NaN.
+// Fills them with NaN, in a fit that has its coefficients, n_samples and degrees of freedom.
 void leave_out_standard_errors(LeastSquaresFit& fit);
 
 // That of noise of variance 1, in the units of the equations' weights.
 Uncertainty unit_uncertainty(const NormalEquations& equations, Job& job);
 
-// As prediction_stderr. Returns whether the points were finite.
-bool write_prediction_errors(const Uncertainty& uncertainty, const Design& points,
-                             const Design& weights, double* out, Job& job);
+// Those of a fit that has its n_samples and its degrees of freedom.
+Counts counts_of(const LeastSquaresFit& fit, const Grouping* grouping);
 
 }  // namespace linregc

@@ -1,18 +1,13 @@
-// The covariance of a sum of rows' scores, where rows are correlated: in clusters, or in time.
+// The meat of a sandwich: the covariance of a sum of rows' scores, in clusters or in time.
 #pragma once
 
 #include <functional>
 
 #include "data/levels.hpp"
-#include "linregc/least_squares.hpp"
 
 namespace linregc {
 
-// Throws InputError if these options contradict each other. `lags` is -1 if it was not given.
-void require_compatible_errors(Covariance covariance, Index lags, bool has_clusters);
-// The lags that were given, or else the default.
-Index newey_west_lags(Index rows, Index given);
-
+// A row's score is its term in the gradient of the loss.
 struct Scores {
   // Writes `size` numbers for each of up to kernels::kBlockRows rows, one row after another.
   using Read = std::function<void(Index row, Index count, double* out)>;
@@ -27,6 +22,8 @@ struct Scores {
 struct Meat {
   SymmetricMatrix plus;
   SymmetricMatrix minus;
+  // Optional: finished rows of the covariance's root, for scores that would lose digits in `plus`.
+  Matrix<double> extra_root;
 };
 
 // Each term is scaled by G / (G - 1) for its own G clusters, and by `correction`.

@@ -1,4 +1,4 @@
-#include "inference/correlated.hpp"
+#include "inference/meat.hpp"
 
 #include "moments/cross_products.hpp"
 
@@ -7,9 +7,19 @@ namespace {
 
 using kernels::kBlockRows;
 
-void add(SymmetricMatrix& sum, double by, const SymmetricMatrix& more) {
+// The work is split into parts, whose number must not depend on the threads.
+constexpr Index kMinParts = 2;
+constexpr Index kMaxParts = 32;
+// Each part has all the clusters' sums to clear and to add, which must cost less than its rows do.
+constexpr Index kMinRowsForEachSum = 8;
+// A chunk reads `lags` rows again, so it must be several times longer than that.
+constexpr Index kMinChunkInLags = 8;
+constexpr Index kScoresInCache = 40'000;         // numbers
+constexpr Index kMaxEntriesInParts = 1'000'000;  // of all the parts' matrices together
+
+void add(SymmetricMatrix& sum, double multiplier, const SymmetricMatrix& more) {
   if (sum.rows() == 0) sum = SymmetricMatrix(more.rows());
-  for (Index i = 0; i < more.rows(); ++i) add_multiple(DD{by}, more[i], i + 1, sum[i]);
+  for (Index i = 0; i < more.rows(); ++i) add_multiple(DD{multiplier}, more[i], i + 1, sum[i]);
 }
 
 SymmetricMatrix products_of(const double* values, Index rows, Index size, Job& job) {
@@ -18,29 +28,12 @@ SymmetricMatrix products_of(const double* values, Index rows, Index size, Job& j
 
 }  // namespace
 
-void require_compatible_errors(Covariance covariance, Index lags, bool has_clusters) {
-  if (lags != -1 && covariance != Covariance::hac)
-    throw InputError(R"(lags is for covariance="hac")");
-  if (has_clusters && covariance != Covariance::classical && covariance != Covariance::hc1)
-    throw InputError("cluster gives errors of its own; leave out covariance");
-}
-
-Index newey_west_lags(Index rows, Index given) {
-  if (given == -1)
-    return std::min(rows - 1, static_cast<Index>(4 * std::pow(real(rows) / 100, 2.0 / 9)));
-  if (given < 0 || given >= rows) {
-    throw InputError("lags must be at least 0 and less than the " + std::to_string(rows) +
-                     " rows, not " + std::to_string(given));
-  }
-  return given;
-}
-
 Meat clustered_meat(const Scores& scores, const Grouping& grouping, double correction, Job& job) {
   const Index size = scores.size;
   std::vector<Index> first{0};  // of each column's clusters, among the sums
   for (const Levels& levels : grouping.clusters) first.push_back(first.back() + levels.count());
-  // Each part has all the sums to clear and to add, which must cost less than its rows do.
-  const RowParts parts(scores.rows, std::clamp<Index>(scores.rows / (8 * first.back()), 2, 32));
+  const Index affordable_parts = scores.rows / (kMinRowsForEachSum * first.back());
+  const RowParts parts(scores.rows, std::clamp(affordable_parts, kMinParts, kMaxParts));
   require_memory(real(parts.count()) * real(first.back()) * real(size) * sizeof(double),
                  "the sums of the clusters");
   std::vector<Matrix<double>> sums(parts.count());
@@ -66,6 +59,7 @@ Meat clustered_meat(const Scores& scores, const Grouping& grouping, double corre
   Meat meat;
   for (Index way = 0; way < length(grouping.clusters); ++way) {
     const double count = real(grouping.cluster_counts[way]);
+    // Two-way clusters count the rows that share both twice, so the third term subtracts them.
     add(way < 2 ? meat.plus : meat.minus, correction * count / (count - 1),
         products_of(sums[0][first[way]], first[way + 1] - first[way], size, job));
   }
@@ -77,9 +71,10 @@ Meat clustered_meat(const Scores& scores, const Grouping& grouping, double corre
 Meat newey_west_meat(const Scores& scores, Index lags, double correction, Job& job) {
   const Index size = scores.size;
   const Index windows = scores.rows + lags;  // the last ones run off the end
-  const Index chunk = std::max({8 * lags, kBlockRows, 40'000 / size});
+  const Index chunk = std::max({kMinChunkInLags * lags, kBlockRows, kScoresInCache / size});
   const Index chunks = divide_up(windows, chunk);
-  const Index parts = std::min(chunks, std::clamp<Index>(1'000'000 / (size * size), 2, 32));
+  const Index parts =
+      std::min(chunks, std::clamp(kMaxEntriesInParts / (size * size), kMinParts, kMaxParts));
   const Index height = std::min(chunk, windows) + lags;
   require_memory(real(job.threads_for(parts, scores.cycles)) * real(height * size) * sizeof(double),
                  "the scores of the lags");

@@ -1,0 +1,198 @@
+#include "models/least_squares/sandwich.hpp"
+
+#include <mutex>
+#include <set>
+
+#include "moments/cross_products.hpp"
+
+namespace linregc {
+namespace {
+
+// What a residual is multiplied by, since a row pulls the fit towards itself.
+double inflation(Covariance covariance, double one_less_leverage) {
+  if (covariance == Covariance::hc2) return 1 / std::sqrt(one_less_leverage);
+  if (covariance == Covariance::hc3) return 1 / one_less_leverage;
+  return 1;
+}
+
+struct Leverages {
+  double largest = 0;
+  std::set<Index> high;  // rows
+  std::mutex mutex;
+};
+
+// Gives each row its term's weight in the meat, and leaves out those of high leverage.
+WeightHook weigh_by_residuals(const RowCoordinates& rows, Covariance covariance, double correction,
+                              Leverages& leverages) {
+  const auto reader = std::make_shared<RowCoordinates::Reader>(rows);
+  return [=, &leverages](Index row, Index count, double* weights) {
+    reader->read(row, count);
+    const double* leverage = reader->leverages(count);
+    const double* residual = reader->residuals();
+    const std::scoped_lock lock(leverages.mutex);
+    for (Index i = 0; i < count; ++i) {
+      leverages.largest = std::max(leverages.largest, leverage[i]);
+      if (leverage[i] > kHighLeverage) {
+        leverages.high.insert(row + i);
+        weights[i] = 0;
+      } else {
+        const double inflated = residual[i] * inflation(covariance, 1 - leverage[i]);
+        weights[i] *= correction * reader->rest(i) * square(inflated);
+      }
+    }
+  };
+}
+
+Scores scores_of(const RowCoordinates& rows) {
+  const auto make_reader = [&rows]() -> Scores::Read {
+    const auto reader = std::make_shared<RowCoordinates::Reader>(rows);
+    return [reader, size = rows.size()](Index row, Index count, double* out) {
+      reader->read(row, count);
+      std::array<double, kernels::kBlockRows> weighted_residual;
+      const double* residual = reader->residuals();
+      for (Index i = 0; i < count; ++i) weighted_residual[i] = residual[i] * reader->rest(i);
+      for (Index k = 0; k < size; ++k) {
+        const double* q = reader->coordinate(k);
+        for (Index i = 0; i < count; ++i) out[(i * size) + k] = weighted_residual[i] * q[i];
+      }
+    };
+  };
+  return {rows.data.rows(), rows.size(), rows.cycles(), make_reader};
+}
+
+// Wald's statistic that the fitted values are a constant, or zero if the model has none, from the
+// covariance of their coordinates z. NaN if that is singular, as it is with too few clusters.
+double robust_chi_squared(const NormalEquations& equations, Index target,
+                          const SymmetricMatrix& meat, Job& job) {
+  const bool has_constant = equations.spans_constant();
+  const Moments& moments = equations.moments;
+  const Cholesky& factor = equations.factor;
+  const Index rank = factor.rank();
+  SymmetricMatrix of_features(rank);
+  for (Index k = 0; k < rank; ++k) std::copy_n(meat[k + 1] + 1, k + 1, of_features[k]);
+  const Cholesky root(of_features, RankTest::of(of_features, kFloat64RankOnlyTolerance),
+                      Precision::float64, job);
+  if (root.rank() < rank) return kNaN;
+  const auto whitened = [&](const auto& product_with) {
+    std::vector<DD> coordinates(rank);
+    for (Index k = 0; k < rank; ++k) coordinates[k] = product_with(factor.basis[k]);
+    factor.forward(coordinates.data());
+    std::vector<DD> white(rank);
+    for (Index k = 0; k < rank; ++k) white[k] = coordinates[root.basis[k]];
+    root.forward(white.data());
+    return white;
+  };
+  std::vector<DD> z = whitened([&](Index j) { return moments.product(target, j, has_constant); });
+  if (has_constant && !equations.fit_intercept) {
+    const std::vector<DD> constant = whitened([&](Index j) { return moments.mean(j); });
+    add_multiple(-(dot(z, constant) / dot(constant, constant)), constant.data(), rank, z.data());
+  }
+  return dot(z, z).hi;
+}
+
+BreadShape shape_of(const NormalEquations& equations) {
+  BreadShape shape;
+  shape.rows = equations.factor.rank() + 1;
+  shape.features = equations.moments.features;
+  shape.scaling = &equations.moments.scaling;
+  return shape;
+}
+
+}  // namespace
+
+LeastSquaresSandwich::LeastSquaresSandwich(const NormalEquations& equations,
+                                           const std::vector<ColumnFit>& regressions,
+                                           const Dataset* data, Covariance covariance)
+    : Sandwich(shape_of(equations)),
+      equations_(equations),
+      regressions_(regressions),
+      data_(data),
+      covariance_(covariance),
+      at_centre_(coordinates_at_centre(equations)),
+      at_origin_(coordinates_at_origin(equations)) {}
+
+void LeastSquaresSandwich::write_bread_row(Index k, double* out) const {
+  const Cholesky& factor = equations_.factor;
+  std::fill_n(out, shape.cols(), 0.0);
+  out[0] = at_centre_[k].hi;
+  for (Index i = 0; i < k; ++i) out[1 + factor.basis[i]] = factor.inverse_row(k - 1)[i];
+  out[shape.cols() - 1] = at_origin_[k].hi;
+}
+
+const RowCoordinates& LeastSquaresSandwich::rows_of(Index target) {
+  rows_.reset();  // so that two are never held at once
+  rows_ = std::make_unique<RowCoordinates>(equations_, regressions_[target], *data_);
+  return *rows_;
+}
+
+// The weights of least squares are precisions, so they are always asked for whole.
+Scores LeastSquaresSandwich::scores(Index target, ScoreWeight /*weight*/) {
+  return scores_of(rows_of(target));
+}
+
+Noise LeastSquaresSandwich::noise(Index target) const {
+  return {std::sqrt(variance(target)), shape.scaling->exponent[shape.features + target]};
+}
+
+std::optional<Meat> LeastSquaresSandwich::independent_meat(Index target, ScoreWeight /*weight*/,
+                                                           double correction, Job& job) {
+  const RowCoordinates& rows = rows_of(target);
+  Leverages leverages;
+  const auto make_hook = [&] {
+    return weigh_by_residuals(rows, covariance_, correction, leverages);
+  };
+  Meat meat;
+  meat.plus = rows.transformed(
+      cross_products(rows.data, rows.scaling, Precision::double_double, job, make_hook).sums, job);
+  if (equations_.precision == Precision::float64) {
+    // An error in the factor is one in the leverages too, and 1 - h must keep 8 digits.
+    const double allowed_error = 2 * kMaxFactorError * (1 - leverages.largest);
+    if (!leverages.high.empty() || equations_.error > allowed_error) return {};
+  }
+
+  // Each row of high leverage gets a row of the root to itself.
+  const auto high = rows.high_rows({leverages.high.begin(), leverages.high.end()}, job);
+  meat.extra_root = Matrix<double>(length(high), shape.cols());
+  for (Index i = 0; i < length(high); ++i) {
+    const RowCoordinates::HighRow& row = high[i];
+    double multiplier = 0;
+    if (row.one_less_leverage == 0) {
+      // A row of leverage 1 says nothing of its own noise, and takes the fit's.
+      const double weight = times_two_to(data_->weight(row.row), -rows.scaling.weight_exponent);
+      multiplier =
+          std::sqrt(weight * regressions_[target].rss / real(equations_.degrees_of_freedom()));
+    } else {
+      multiplier = std::sqrt(correction) * row.weighted_residual *
+                   inflation(covariance_, row.one_less_leverage);
+    }
+    double* out = meat.extra_root[i];
+    out[0] = multiplier * dot(at_centre_, row.q).hi;
+    for (Index k = 0; k < equations_.factor.rank(); ++k)
+      out[1 + equations_.factor.basis[k]] = multiplier * row.influence[k].hi;
+    out[shape.cols() - 1] = multiplier * dot(at_origin_, row.q).hi;
+    separate_scores_.push_back({multiplier, row.q});
+  }
+  return meat;
+}
+
+void LeastSquaresSandwich::take_meat(Index target, Meat& meat, Job& job) {
+  SymmetricMatrix& total = meat.plus;
+  for (Index k = 0; k < meat.minus.rows(); ++k)
+    add_multiple(DD{-1}, meat.minus[k], k + 1, total[k]);
+  for (const SeparateScore& score : separate_scores_) {
+    for (Index k = 0; k < shape.rows; ++k)
+      total.add_to_row(k, DD{square(score.multiplier)} * score.q[k], score.q.data());
+  }
+  separate_scores_.clear();
+  robust_chi_squared_.push_back(
+      robust_chi_squared(equations_, shape.features + target, total, job));
+}
+
+double LeastSquaresSandwich::chi_squared(Index target, bool has_constant) const {
+  if (!robust_chi_squared_.empty()) return robust_chi_squared_[target];
+  const Index column = shape.features + target;
+  const double total_squares = equations_.moments.product(column, column, has_constant).hi;
+  return std::max(0.0, total_squares - regressions_[target].rss) / variance(target);
+}
+
+}  // namespace linregc
