@@ -2,7 +2,6 @@
 
 #include "data/checks.hpp"
 #include "models/lasso/path.hpp"
-#include "models/least_squares/standard_errors.hpp"
 #include "moments/folds.hpp"
 
 namespace linregc {
@@ -161,8 +160,8 @@ LassoCvFit lasso_cv(const MatrixView& X, const MatrixView& y, const LassoPathOpt
   return found;
 }
 
-LeastSquaresFit non_negative_fit(const Dataset* data, const Moments* moments, double alpha,
-                                 bool fit_intercept, Job& job) {
+LassoFit solve_non_negative(const Dataset* data, const Moments* moments, double alpha,
+                            bool fit_intercept, Job& job) {
   require_some_feature(data != nullptr ? data->X.cols() : moments->features);
   const Net net({0, false, true}, fit_intercept);
   double per_weight = 0;  // the net's alpha is over the total weight
@@ -174,24 +173,8 @@ LeastSquaresFit non_negative_fit(const Dataset* data, const Moments* moments, do
   } else if (alpha > 0) {
     per_weight = times_two_to(alpha / moments->weight.hi, -moments->scaling.weight_exponent);
   }
-  LassoFit found = data != nullptr ? path_of(*data, net, only(per_weight), job)
-                                   : fit_of_exact_moments(*moments, net, per_weight, job);
-  LeastSquaresFit fit;
-  fit.in_sample_error = std::move(found.in_sample_error);
-  fit.r2 = std::move(found.r2);
-  fit.n_samples = found.n_samples;
-  static_cast<LinearModel&>(fit) = std::move(found);
-  fit.has_constant = fit_intercept;
-  for (Index j = 0; j < fit.features(); ++j) {
-    bool is_used = false;
-    for (Index t = 0; t < fit.targets(); ++t)
-      is_used = is_used || fit.coef[(t * fit.features()) + j] != 0;
-    fit.rank += is_used ? 1 : 0;
-  }
-  fit.degrees_of_freedom = std::max<Index>(0, fit.n_samples - fit.rank - (fit_intercept ? 1 : 0));
-  fit.condition = kNaN;
-  leave_out_standard_errors(fit);
-  return fit;
+  return data != nullptr ? path_of(*data, net, only(per_weight), job)
+                         : fit_of_exact_moments(*moments, net, per_weight, job);
 }
 
 }  // namespace linregc

@@ -49,7 +49,7 @@ inline LassoFit path_of(const Dataset& data, const Net& net, const ChooseAlphas&
 LassoFit fit_of_exact_moments(const Moments& moments, const Net& net, double alpha, Job& job);
 // Non-negative least squares is the net without its l1 part. It takes the rows, or else their
 // moments.
-LeastSquaresFit non_negative_fit(const Dataset* data, const Moments* moments, double alpha,
-                                 bool fit_intercept, Job& job);
+LassoFit solve_non_negative(const Dataset* data, const Moments* moments, double alpha,
+                            bool fit_intercept, Job& job);
 
 }  // namespace linregc

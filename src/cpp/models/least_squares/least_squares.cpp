@@ -4,7 +4,6 @@
 #include "models/least_squares/least_squares.hpp"
 
 #include "data/checks.hpp"
-#include "models/lasso/path.hpp"
 #include "models/least_squares/describe.hpp"
 #include "models/least_squares/precision.hpp"
 

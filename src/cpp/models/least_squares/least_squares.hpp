@@ -32,6 +32,10 @@ inline bool has_related_rows(const LeastSquaresOptions& options) {
 LeastSquaresFit fit_related_rows(const Dataset& all, bool skips_rows, LeastSquaresOptions options,
                                  Job& job);
 
+// The fit with no negative coefficient. It takes the rows, or else their moments.
+LeastSquaresFit non_negative_fit(const Dataset* data, const Moments* moments, double alpha,
+                                 bool fit_intercept, Job& job);
+
 // The fit from double-double moments whose epsilons are final. It is refined if `data` is given.
 LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
                             const LeastSquaresOptions& options, Job& job);
