@@ -8,13 +8,13 @@ using namespace linregc::c_api;
 namespace {
 
 LinearModel strided_model(const linregc_matrix& coef, const double* intercept) {
-  const MatrixView weights = view_of("coef", coef);
+  const MatrixView coefficients = view_of("coef", coef);
   if (coef.dtype != LINREGC_FLOAT64 && coef.dtype != LINREGC_FLOAT32)
     throw InputError("coef must have the dtype LINREGC_FLOAT64 or LINREGC_FLOAT32");
-  require_readable("coef", weights);
+  require_readable("coef", coefficients);
   LinearModel model;
-  for (Index t = 0; t < weights.rows; ++t) {
-    for (Index j = 0; j < weights.cols; ++j) model.coef.push_back(weights(t, j));
+  for (Index t = 0; t < coefficients.rows; ++t) {
+    for (Index j = 0; j < coefficients.cols; ++j) model.coef.push_back(coefficients(t, j));
     model.intercept.push_back(required("intercept", intercept)[t]);
   }
   return model;
@@ -32,7 +32,7 @@ linregc_status linregc_predict(linregc_matrix X, linregc_matrix coef, const doub
                                linregc_message* message) {
   return guarded(message, [&] {
     const LinearModel model = strided_model(coef, intercept);
-    for_rows("out", out, X);
+    for_rows("out", out, X);  // which checks that it is not null
     RunOptions options;
     options.threads = threads;
     if (classes == nullptr) {

@@ -69,7 +69,11 @@ double point_with_tail(double probability, const Tail& tail) {
   for (;;) {
     const double middle = (low / 2) + (high / 2);
     if (middle <= low || middle >= high) return high;
-    (tail(middle) > probability ? low : high) = middle;
+    if (tail(middle) > probability) {
+      low = middle;
+    } else {
+      high = middle;
+    }
   }
 }
 

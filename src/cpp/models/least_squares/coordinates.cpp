@@ -61,7 +61,7 @@ const double* RowCoordinates::Reader::leverages(Index count) {
     const double* values = coordinate(k);
     for (Index i = 0; i < count; ++i) squares[i] += square(values[i]);
   }
-  for (Index i = 0; i < count; ++i) squares[i] *= rest(i);
+  for (Index i = 0; i < count; ++i) squares[i] *= remaining_weight(i);
   return squares;
 }
 

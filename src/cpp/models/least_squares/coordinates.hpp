@@ -21,7 +21,7 @@ class RowCoordinates {
   [[nodiscard]] double cycles() const { return data.X.entries() * real(size() + 8) / 2; }
 
   // Gives blocks of them, in double-double until they are written. Each row's values come times a
-  // root of its weight, and rest() is the weight over the square of that.
+  // root of its weight, and remaining_weight() is the weight over the square of that.
   class Reader {
    public:
     explicit Reader(const RowCoordinates& rows) : rows_(rows), reader_(rows.split_) {}
@@ -31,7 +31,7 @@ class RowCoordinates {
     const double* residuals() { return combination(rows_.size(), 0); }
     const double* coordinate(Index k) { return combination(k, 1); }
     const double* leverages(Index count);
-    [[nodiscard]] double rest(Index i) const {
+    [[nodiscard]] double remaining_weight(Index i) const {
       return reader_.panel.weight_rest() == nullptr ? 1 : reader_.panel.weight_rest()[i];
     }
 

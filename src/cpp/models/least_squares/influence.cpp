@@ -44,7 +44,7 @@ void add_target(const NormalEquations& equations, const ColumnFit& regression, c
       const double* leverage = reader.leverages(count);
       const double* residual = reader.residuals();
       for (Index i = 0; i < count; ++i) {
-        const double weighted = residual[i] * std::sqrt(reader.rest(i));
+        const double weighted = residual[i] * std::sqrt(reader.remaining_weight(i));
         const double rss_without = regression.rss - (square(weighted) / (1 - leverage[i]));
         write(row + i, weighted, leverage[i], 1 - leverage[i], rss_without);
         const bool is_outlier = rss_without < (1 - kHighLeverage) * regression.rss && freedom > 1 &&

@@ -178,7 +178,7 @@ class ByLeverage final : public ByRefitting {
           const double weight =
               times_two_to(data_.weight(first + i), -moments_.scaling.weight_exponent);
           if (weight == 0) continue;
-          sums[first + i] += folds_.weight_of(first + i) * reader.rest(i) / weight *
+          sums[first + i] += folds_.weight_of(first + i) * reader.remaining_weight(i) / weight *
                              square(times_two_to(residual[i] / rest[first + i], units));
         }
       });

@@ -37,7 +37,7 @@ WeightHook weigh_by_residuals(const RowCoordinates& rows, Covariance covariance,
         weights[i] = 0;
       } else {
         const double inflated = residual[i] * inflation(covariance, 1 - leverage[i]);
-        weights[i] *= correction * reader->rest(i) * square(inflated);
+        weights[i] *= correction * reader->remaining_weight(i) * square(inflated);
       }
     }
   };
@@ -50,7 +50,8 @@ Scores scores_of(const RowCoordinates& rows) {
       reader->read(row, count);
       std::array<double, kernels::kBlockRows> weighted_residual;
       const double* residual = reader->residuals();
-      for (Index i = 0; i < count; ++i) weighted_residual[i] = residual[i] * reader->rest(i);
+      for (Index i = 0; i < count; ++i)
+        weighted_residual[i] = residual[i] * reader->remaining_weight(i);
       for (Index k = 0; k < size; ++k) {
         const double* q = reader->coordinate(k);
         for (Index i = 0; i < count; ++i) out[(i * size) + k] = weighted_residual[i] * q[i];
