@@ -29,6 +29,11 @@ foreach(test IN LISTS tests)
   endif()
 endforeach()
 
+# It tests classes that are not exported, so it takes the core's objects and not the library.
+add_executable(test_effects test_effects.cpp ${objects})
+target_link_libraries(test_effects PRIVATE linregc_flags Threads::Threads)
+add_test(NAME test_effects COMMAND test_effects)
+
 # Built and dispatched as the kernels are, so it takes their flags and not the library.
 add_executable(test_contraction test_contraction.cpp ${src}/runtime/isa.cpp)
 target_link_libraries(test_contraction PRIVATE linregc_flags)

@@ -19,10 +19,11 @@ LEVELS = {
     "data": 5,
     "moments": 6,
     "equations": 7,
-    "inference": 8,
-    "models": 9,
-    "bindings": 10,
-    "c_api": 10,
+    "effects": 8,
+    "inference": 9,
+    "models": 10,
+    "bindings": 11,
+    "c_api": 11,
 }
 
 

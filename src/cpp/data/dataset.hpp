@@ -14,7 +14,7 @@ struct Grouping;
 
 // Its columns are those of X and then those of y. Rows of weight 0 do not exist.
 struct Dataset {
-  // Checks the shapes. Values are checked by whatever first reads them.
+  // Checks the shapes. Values are checked row_weights whatever first reads them.
   Dataset(const Design& features, const Design& targets, const Design& sample_weight);
 
   // The same columns, for `count` rows, `step` apart, from row `first` on.
@@ -37,14 +37,17 @@ struct Dataset {
   // Design::for_each_entry gives them.
   template <class Visit>
   void for_each_entry(Index row, Index count, SparseBuffer& buffer, const Visit& visit) const {
-    std::array<double, kernels::kBlockRows> by;
-    read_weights(row, count, by.data());
+    std::array<double, kernels::kBlockRows> row_weights;
+    read_weights(row, count, row_weights.data());
     for (const Design* view : {&X, &y}) {
       const Index first = view == &X ? 0 : X.cols();
       view->for_each_entry(row, count, buffer, [&](Index i, Index col, double value) {
-        if (by[i] > 0) visit(i, first + col, value, by[i]);
+        if (row_weights[i] > 0) visit(i, first + col, value, row_weights[i]);
       });
     }
+  }
+  [[nodiscard]] Design column(Index col) const {
+    return col < X.cols() ? X.column_range(col, 1) : y.column_range(col - X.cols(), 1);
   }
   double operator()(Index row, Index col) const {
     return col < X.cols() ? X(row, col) : y(row, col - X.cols());
@@ -103,6 +106,8 @@ inline int typical_exponent(const Dataset& data, Index col) {
 // Throws InputError at the first weight or value that cannot be used. With `skip_nan`, a row that
 // holds a NaN is passed over.
 void require_usable_values(const Dataset& data, Job& job, bool skip_nan = false);
+// Whether a chosen column of [X, y] is other than zero in some row of positive weight.
+bool has_nonzero(const Dataset& data, const std::vector<bool>& chosen, Job& job);
 // The sum of the logarithms of the positive weights.
 double sum_log_weights(const Dataset& data, Job& job);
 // Throws InputError unless some row has a positive weight.

@@ -1,7 +1,7 @@
 // Settles the dependencies that absorbed effects bring, by fixing chosen columns at 0.
 #pragma once
 
-#include "models/absorb/absorb.hpp"
+#include "models/least_squares/absorbed.hpp"
 
 namespace linregc {
 

@@ -1,5 +1,5 @@
 // Least squares on rows that belong together: in clusters, in time, or by the levels of a factor.
-#include "models/absorb/absorb.hpp"
+#include "models/least_squares/absorbed.hpp"
 #include "models/least_squares/base_columns.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/standard_errors.hpp"

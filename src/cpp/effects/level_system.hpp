@@ -19,8 +19,9 @@ struct SparseMatrix {
     for (; at < starts[row + 1]; ++at) sums[0] += values[at] * v[columns[at]];
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
-  void add_row(Index row, double by, double* out) const {
-    for (Index at = starts[row]; at < starts[row + 1]; ++at) out[columns[at]] += by * values[at];
+  void add_row(Index row, double multiplier, double* out) const {
+    for (Index at = starts[row]; at < starts[row + 1]; ++at)
+      out[columns[at]] += multiplier * values[at];
   }
   void append(const SparseMatrix& more);
 
@@ -40,12 +41,12 @@ class LevelSystem {
   // The norm of a column's projections on each dummy alone, given its weighted sums by level.
   [[nodiscard]] double norm(const std::vector<double>& sums) const;
 
-  // The effects that these sums call for, until that norm is `enough`. Lowers `smallest` to an
+  // The effects that these sums call for, until that norm is `tolerance`. Lowers `smallest` to an
   // estimate of the system's least eigenvalue.
-  std::vector<double> solve(const std::vector<double>& sums, double enough, double& smallest,
+  std::vector<double> solve(const std::vector<double>& sums, double tolerance, double& smallest,
                             Job& job) const;
 
-  // The rank of all the dummies, if they are few enough for a dense factor.
+  // The rank of all the dummies, if they are few tolerance for a dense factor.
   [[nodiscard]] std::optional<Index> rank(Job& job) const;
 
  private:

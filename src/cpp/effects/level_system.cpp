@@ -1,4 +1,4 @@
-#include "models/absorb/level_system.hpp"
+#include "effects/level_system.hpp"
 
 #include <numeric>
 #include <utility>
@@ -9,7 +9,10 @@
 namespace linregc {
 namespace {
 
+// The exact rank takes a dense Cholesky factor of the smaller factors' levels. Beyond these limits
+// on its size and on the work to form it, that would cost more than the fit.
 constexpr Index kMaxLevelsForRank = 1500;
+constexpr double kMaxCyclesForRank = 4e9;
 
 // Builds a sparse matrix row by row, adding up what falls in the same column.
 class RowBuilder {
@@ -22,9 +25,9 @@ class RowBuilder {
     is_used_[col] = 1;
     matrix.columns.push_back(static_cast<std::int32_t>(col));
   }
-  void add_row(const SparseMatrix& from, Index row, double by) {
+  void add_row(const SparseMatrix& from, Index row, double multiplier) {
     for (Index at = from.starts[row]; at < from.starts[row + 1]; ++at)
-      add(from.columns[at], by * from.values[at]);
+      add(from.columns[at], multiplier * from.values[at]);
   }
   void end_row() {
     for (Index at = matrix.starts.back(); at < length(matrix.columns); ++at) {
@@ -46,7 +49,8 @@ SparseMatrix shared_weights(const Factors& factors, Index own, const std::vector
                             const std::vector<double>& weights, Job& job) {
   const Levels& levels = *factors[own];
   RowBuilder builder(first.back() - first[1]);
-  if (length(factors) == (own == 0 ? 1 : 2)) {
+  const Index partners = length(factors) - (own == 0 ? 1 : 2);  // all but its own and the largest
+  if (partners == 0) {
     builder.matrix.starts.resize(levels.count() + 1);
     return std::move(builder.matrix);
   }
@@ -60,8 +64,9 @@ SparseMatrix shared_weights(const Factors& factors, Index own, const std::vector
   Ticker tick(job);
   for (Index level = 0, at = 0; level < levels.count(); at += levels.size[level++]) {
     for (Index f = 1; f < length(factors); ++f) {
+      if (f == own) continue;
       const std::int32_t* other = factors[f]->of_row.data();
-      for (Index k = at; k < at + levels.size[level] && f != own; ++k) {
+      for (Index k = at; k < at + levels.size[level]; ++k) {
         const Index row = order.empty() ? k : order[k];
         builder.add(first[f] - first[1] + other[row], weights.empty() ? 1 : weights[row]);
         tick();
@@ -91,11 +96,14 @@ SparseMatrix transpose(const SparseMatrix& matrix, Index cols) {
 }
 
 // Into how many parts the rows fall, if those that share a level of either factor are joined.
-Index separate_parts(const Levels& larger, const Levels& smaller) {
+Index connected_components(const Levels& larger, const Levels& smaller) {
   std::vector<Index> parent(smaller.count());
   std::iota(parent.begin(), parent.end(), 0);
   const auto root_of = [&](Index level) {
-    while (parent[level] != level) level = parent[level] = parent[parent[level]];
+    while (parent[level] != level) {
+      parent[level] = parent[parent[level]];  // halves the path for the next search
+      level = parent[level];
+    }
     return level;
   };
   Index parts = smaller.count();
@@ -124,8 +132,10 @@ LevelSystem::LevelSystem(const Factors& factors, const std::vector<double>& weig
   std::vector<SparseMatrix> shared(factors.size());
   job.parallel_for(length(factors), 20 * real(length(factors[0]->of_row)), [&](Index f) {
     const Levels& own = *factors[f];
-    for (Index level = 0; level < own.count() && weights.empty(); ++level)
-      totals_[first_[f] + level] = real(own.size[level]);
+    if (weights.empty()) {
+      for (Index level = 0; level < own.count(); ++level)
+        totals_[first_[f] + level] = real(own.size[level]);
+    }
     for (Index row = 0; row < length(weights); ++row)
       totals_[first_[f] + own.of_row[row]] += weights[row];
     shared[f] = shared_weights(factors, f, first_, weights, job);
@@ -204,35 +214,35 @@ double LevelSystem::norm(const std::vector<double>& sums) const {
   return std::sqrt(squares);
 }
 
-std::vector<double> LevelSystem::solve(const std::vector<double>& sums, double enough,
+std::vector<double> LevelSystem::solve(const std::vector<double>& sums, double tolerance,
                                        double& smallest, Job& job) const {
   const Index size = others();
   std::vector<double> effects = sums;
-  double* const rest = effects.data() + first_[1];
+  double* const other_effects = effects.data() + first_[1];
   for (Index level = 0; level < first_[1]; ++level)
-    with_largest_.add_row(level, -sums[level] / totals_[level], rest);
+    with_largest_.add_row(level, -sums[level] / totals_[level], other_effects);
   std::vector<double> scale(size);
   std::vector<double> scaled(size);
   for (Index j = 0; j < size; ++j) {
     scale[j] = 1 / std::sqrt(totals_[first_[1] + j]);
-    scaled[j] = rest[j] * scale[j];
+    scaled[j] = other_effects[j] * scale[j];
   }
   ConjugateGradients solver([&](const double* v, double* out) {
     for (Index j = 0; j < size; ++j) scaled[j] = v[j] * scale[j];
     multiply(scaled.data(), out);
     for (Index j = 0; j < size; ++j) out[j] *= scale[j];
   });
-  solver.enough = enough;
+  solver.enough = tolerance;
   const std::vector<double> solution = solver.solve(scaled, 0, 0, 100 + (10 * size), job);
   smallest = std::min(smallest, solver.smallest);
-  for (Index j = 0; j < size; ++j) rest[j] = solution[j] * scale[j];
+  for (Index j = 0; j < size; ++j) other_effects[j] = solution[j] * scale[j];
   for (Index level = 0; level < first_[1]; ++level)
-    effects[level] = (sums[level] - with_largest_.row_times(level, rest)) / totals_[level];
+    effects[level] = (sums[level] - with_largest_.row_times(level, other_effects)) / totals_[level];
   return effects;
 }
 
 std::optional<Index> LevelSystem::rank(Job& job) const {
-  if (cycles_to_form() > 4e9) return {};
+  if (cycles_to_form() > kMaxCyclesForRank) return {};
   const SparseMatrix sparse =
       whole_.rows() > 0 ? whole_ : formed(transpose(with_largest_, others()), job);
   SymmetricMatrix dense(others());
@@ -256,7 +266,7 @@ Index rank_of_dummies(const Factors& factors, Job& job) {
     Index parts = 0;
     for (Index larger = 0; larger < f; ++larger) {
       job.checkpoint();
-      parts = std::max(parts, separate_parts(*factors[larger], *factors[f]));
+      parts = std::max(parts, connected_components(*factors[larger], *factors[f]));
     }
     levels -= parts;
   }

@@ -1,0 +1,131 @@
+#include "effects/absorbed_factors.hpp"
+
+namespace linregc {
+namespace {
+
+// The rows that are left after singletons, which are levels with one row, are dropped repeatedly.
+std::vector<Index> without_singletons(const Factors& factors) {
+  const Index rows = length(factors[0]->of_row);
+  std::vector<std::vector<Index>> size;
+  std::vector<std::vector<Index>> row_sum;  // of a level's row numbers: a singleton's row
+  std::vector<Index> alone;
+  for (const Levels* levels : factors) {
+    size.push_back(levels->size);
+    row_sum.emplace_back(levels->count());
+    for (Index row = 0; row < rows; ++row) {
+      row_sum.back()[levels->of_row[row]] += row;
+      if (levels->size[levels->of_row[row]] == 1) alone.push_back(row);
+    }
+  }
+  std::vector<bool> is_gone(rows);
+  while (!alone.empty()) {
+    const Index row = alone.back();
+    alone.pop_back();
+    if (is_gone[row]) continue;
+    is_gone[row] = true;
+    for (Index f = 0; f < length(factors); ++f) {
+      const Index level = factors[f]->of_row[row];
+      row_sum[f][level] -= row;
+      if (--size[f][level] == 1) alone.push_back(row_sum[f][level]);
+    }
+  }
+  std::vector<Index> left;
+  for (Index row = 0; row < rows; ++row) {
+    if (!is_gone[row]) left.push_back(row);
+  }
+  return left;
+}
+
+Factors sorted_largest_first(const std::vector<Levels>& levels) {
+  Factors factors;
+  factors.reserve(levels.size());
+  for (const Levels& each : levels) factors.push_back(&each);
+  std::sort(factors.begin(), factors.end(), [](const Levels* a, const Levels* b) {
+    return a->count() != b->count() ? a->count() > b->count() : a < b;
+  });
+  return factors;
+}
+
+bool has_singleton(const Levels& factor) {
+  return std::find(factor.size.begin(), factor.size.end(), 1) != factor.size.end();
+}
+
+std::vector<Levels> among_rows(const std::vector<Levels>& all, const std::vector<Index>& rows,
+                               Job& job) {
+  std::vector<Levels> kept;
+  kept.reserve(all.size());
+  for (const Levels& each : all) kept.push_back(each.among(rows, job));
+  return kept;
+}
+
+// The parameters that count under clustered errors: those of the factors that are not nested in
+// the clusters, and at least a constant. `rank` is that of all the factors.
+Index rank_outside_clusters(const Factors& factors, Index rank, const std::vector<Levels>& clusters,
+                            Job& job) {
+  Factors outside;
+  for (const Levels* factor : factors) {
+    const auto holds_factor = [&](const Levels& way) { return factor->is_nested_in(way); };
+    if (std::none_of(clusters.begin(), clusters.end(), holds_factor)) outside.push_back(factor);
+  }
+  if (outside.size() == factors.size()) return rank;
+  return std::max<Index>(1, rank_of_dummies(outside, job));
+}
+
+}  // namespace
+
+AbsorbedFactors::AbsorbedFactors(const UsedRows& rows, const std::vector<const Index*>& keys,
+                                 Job& job) {
+  std::vector<std::optional<Levels>> found(keys.size());
+  job.parallel_for(length(keys), 10 * real(rows.data().rows()),
+                   [&](Index f) { found[f] = rows.levels(keys[f], job); });
+  for (std::optional<Levels>& each : found) {
+    if (each) levels_.push_back(std::move(*each));
+  }
+  largest_first_ = sorted_largest_first(levels_);
+  rank_ = rank_of_dummies(largest_first_, job);
+}
+
+void AbsorbedFactors::count_parameters(Grouping& grouping, Job& job) const {
+  grouping.absorbed = rank_;
+  grouping.singletons = 0;
+  const bool is_clustered = !grouping.clusters.empty();
+  if (std::none_of(levels_.begin(), levels_.end(), has_singleton)) {
+    if (is_clustered)
+      grouping.absorbed_outside_clusters =
+          rank_outside_clusters(largest_first_, rank_, grouping.clusters, job);
+    return;
+  }
+
+  const std::vector<Index> rows = without_singletons(largest_first_);
+  if (rows.empty())
+    throw InputError("the absorbed factors fit every row exactly; absorb fewer of them");
+  grouping.singletons = length(levels_[0].of_row) - length(rows);
+  if (!is_clustered) return;
+  grouping.count_clusters_among(rows, job);
+  const std::vector<Levels> factors = among_rows(levels_, rows, job);
+  const std::vector<Levels> clusters = among_rows(grouping.clusters, rows, job);
+  grouping.absorbed_outside_clusters = rank_outside_clusters(
+      sorted_largest_first(factors), rank_ - grouping.singletons, clusters, job);
+}
+
+std::vector<std::vector<double>> AbsorbedFactors::normalised(const std::vector<DD>& effects) const {
+  std::vector<const DD*> of_factor(levels_.size());
+  DD constant{};  // the other factors' bases, which the first takes on
+  const DD* next = effects.data();
+  for (const Levels* factor : largest_first_) {
+    const Index f = factor - levels_.data();
+    of_factor[f] = next;
+    if (f != 0) constant += next[0];
+    next += factor->count();
+  }
+  std::vector<std::vector<double>> result(levels_.size());
+  for (Index f = 0; f < length(levels_); ++f) {
+    const DD shift = f == 0 ? constant : -of_factor[f][0];
+    result[f].resize(levels_[f].count());
+    for (Index level = 0; level < levels_[f].count(); ++level)
+      result[f][level] = (of_factor[f][level] + shift).hi;
+  }
+  return result;
+}
+
+}  // namespace linregc

@@ -1,0 +1,28 @@
+// Least squares' use of absorbed effects: one sweep, and then the effects that go with the fit.
+#pragma once
+
+#include "effects/absorbed_effects.hpp"
+#include "linregc/least_squares.hpp"
+
+namespace linregc {
+
+class Absorbed {
+ public:
+  // Also fills in what `grouping` says of the factors.
+  Absorbed(const UsedRows& rows, const std::vector<const Index*>& keys, Grouping& grouping,
+           Job& job);
+
+  [[nodiscard]] Dataset within() const { return effects_.within(); }
+  void keep_features(const std::vector<Index>& kept) { effects_.keep_features(kept); }
+  // Makes a fit of within(), with a coefficient for every feature, into a fit of the data.
+  void add_effects(LeastSquaresFit& fit, Job& job) const;
+
+ private:
+  void set_overall_r2(LeastSquaresFit& fit, Job& job) const;
+
+  const Dataset& data_;
+  AbsorbedFactors factors_;
+  AbsorbedEffects effects_;
+};
+
+}  // namespace linregc
