@@ -65,6 +65,36 @@ void require_usable_values(const Dataset& data, Job& job, bool skip_nan) {
 }
 
 // A logarithm for each row would cost more than a narrow fit, so mantissas are multiplied instead.
+bool has_nonzero(const Dataset& data, const std::vector<bool>& chosen, Job& job) {
+  std::atomic<bool> found{false};
+  const auto search_columns = [&](Index first, Index count) {
+    std::array<double, kernels::kBlockRows> values;
+    for (Index j = 0; j < length(chosen); ++j) {
+      if (!chosen[j]) continue;
+      data.column(j).read_column(first, count, 0, values.data());
+      for (Index i = 0; i < count; ++i) {
+        if (values[i] != 0 && data.weight(first + i) > 0) found = true;
+      }
+    }
+  };
+  const auto note_entry = [&](Index /*i*/, Index j, double x, double /*weight*/) {
+    if (x != 0 && chosen[j]) found = true;
+  };
+  const RowParts parts(data.rows(), 128);
+  job.parallel_for(parts.count(), data.X.entries(), [&](Index part) {
+    SparseBuffer buffer;
+    parts.for_each_block(part, job, [&](Index first, Index count) {
+      if (found) return;
+      if (data.X.is_sparse()) {
+        data.for_each_entry(first, count, buffer, note_entry);
+      } else {
+        search_columns(first, count);
+      }
+    });
+  });
+  return found;
+}
+
 double sum_log_weights(const Dataset& data, Job& job) {
   if (!data.weighted()) return 0;
   const RowParts parts(data.rows(), 128);

@@ -1,7 +1,5 @@
 #include "moments/moments.hpp"
 
-#include <atomic>
-
 #include "data/levels.hpp"
 #include "moments/cross_products.hpp"
 
@@ -16,42 +14,13 @@ CentredSums sum_with_scaling(const Dataset& data, Scaling scaling, Precision pre
                      job);
 }
 
-// Whether a chosen column of [X, y] is other than zero in a block's rows of positive weight.
-bool has_nonzero(const Dataset& data, const std::vector<bool>& chosen, Index first, Index count) {
-  const Index d = data.X.cols();
-  std::array<double, kernels::kBlockRows> values;
-  for (Index j = 0; j < length(chosen); ++j) {
-    if (!chosen[j]) continue;
-    (j < d ? data.X : data.y).read_column(first, count, j < d ? j : j - d, values.data());
-    for (Index i = 0; i < count; ++i) {
-      if (values[i] != 0 && data.weight(first + i) > 0) return true;
-    }
-  }
-  return false;
-}
-
 // A column whose sampled values were all zero has no scale, so its squares may have underflowed.
 bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
   std::vector<bool> silent(m.columns());
   for (Index j = 0; j < m.columns(); ++j)
     silent[j] = m.centred.diagonal(j).hi == 0 && m.scaling.shift[j] == 0;
   if (std::find(silent.begin(), silent.end(), true) == silent.end()) return false;
-  std::atomic<bool> lost{false};
-  const RowParts parts(data.rows(), 128);
-  job.parallel_for(parts.count(), data.X.entries(), [&](Index part) {
-    SparseBuffer buffer;
-    parts.for_each_block(part, job, [&](Index first, Index count) {
-      if (data.X.is_sparse()) {
-        data.for_each_entry(first, count, buffer,
-                            [&](Index /*i*/, Index j, double x, double /*weight*/) {
-                              if (x != 0 && silent[j]) lost = true;
-                            });
-        return;
-      }
-      if (has_nonzero(data, silent, first, count)) lost = true;
-    });
-  });
-  return lost;
+  return has_nonzero(data, silent, job);
 }
 
 }  // namespace
