@@ -1,8 +1,8 @@
 // The lasso on very many columns. It is solved exactly on a few of them, for a few alphas at a
 // time, and one pass over X then shows whether any other column would have come in.
 #include "data/checks.hpp"
+#include "data/column_copy.hpp"
 #include "data/levels.hpp"
-#include "linregc/table.hpp"
 #include "models/lasso/path.hpp"
 #include "moments/squared_loss.hpp"
 
@@ -12,62 +12,6 @@ namespace {
 using kernels::kBlockRows;
 
 constexpr Index kAlphasAtOnce = 8;
-
-// A copy of some columns of X.
-class ChosenColumns {
- public:
-  ChosenColumns(const Design& X, const std::vector<Index>& columns, Job& job) : table_(X.rows()) {
-    if (X.is_sparse()) {
-      copy_entries(X, columns, job);
-      return;
-    }
-    require_memory(real(X.rows()) * real(length(columns)) * sizeof(double), "the columns in use");
-    values_.resize(X.rows() * length(columns));
-    job.for_each_row(length(columns), 10 * real(length(values_)), [&](Index k) {
-      for (Index row = 0; row < X.rows(); row += kBlockRows)
-        X.read_column(row, std::min(kBlockRows, X.rows() - row), columns[k],
-                      &values_[(k * X.rows()) + row]);
-    });
-    view = {values_.data(), X.rows(), length(columns), 1, X.rows()};
-  }
-
-  MatrixView view;
-
- private:
-  void copy_entries(const Design& X, const std::vector<Index>& columns, Job& job) {
-    std::vector<std::int32_t> place(X.cols(), -1);
-    for (Index k = 0; k < length(columns); ++k) place[columns[k]] = static_cast<std::int32_t>(k);
-    SparseBuffer buffer;
-    std::vector<std::vector<std::pair<std::int32_t, double>>> rows(kBlockRows);
-    starts_.push_back(0);
-    for (Index first = 0; first < X.rows(); first += kBlockRows) {
-      job.checkpoint();
-      const Index count = std::min(kBlockRows, X.rows() - first);
-      X.for_each_entry(first, count, buffer, [&](Index i, Index j, double x) {
-        if (place[j] >= 0) rows[i].emplace_back(place[j], x);
-      });
-      for (Index i = 0; i < count; ++i) {
-        for (const auto& [index, value] : rows[i]) {
-          indices_.push_back(index);
-          values_.push_back(value);
-        }
-        starts_.push_back(length(values_));
-        rows[i].clear();
-      }
-    }
-    view = table_
-               .add(Csr{length(columns),
-                        {starts_.data(), length(starts_)},
-                        {indices_.data(), length(indices_)},
-                        {values_.data(), length(values_)}})
-               .view();
-  }
-
-  std::vector<double> values_;
-  std::vector<Index> starts_;
-  std::vector<std::int32_t> indices_;
-  Table table_;
-};
 
 class WorkingSet {
  public:
@@ -137,9 +81,9 @@ class WorkingSet {
   void advance(const std::vector<double>& alphas, LassoFit& fit) {
     choose_columns(alphas.back() * net_.l1_ratio);
     const Index width = length(columns_);
-    std::optional<ChosenColumns> chosen;
+    std::optional<ColumnCopy> chosen;
     if (width < data_.X.cols()) chosen.emplace(data_.X, columns_, job_);
-    const Dataset part(chosen ? Design(chosen->view) : data_.X, data_.y, data_.weights);
+    const Dataset part(chosen ? chosen->design() : data_.X, data_.y, data_.weights);
     std::vector<double> start(width);
     for (Index k = 0; k < width; ++k) start[k] = coef_[columns_[k]];
     const LassoFit found =
