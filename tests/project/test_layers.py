@@ -12,6 +12,7 @@ CPP = ROOT / "src" / "cpp"
 # A folder may include itself, and those of a lower level.
 LEVELS = {
     "include": 0,
+    "options": 1,
     "tolerances.hpp": 1,
     "runtime": 2,
     "kernels": 3,

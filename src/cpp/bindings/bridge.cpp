@@ -24,9 +24,8 @@ void run_without_gil(const std::function<void()>& call) {
   if (error) std::rethrow_exception(error);
 }
 
-RunOptions interruptible(py::handle progress, int threads) {
+RunOptions interruptible(py::handle progress) {
   RunOptions options;
-  options.threads = threads;
   using Clock = std::chrono::steady_clock;
   options.progress = [progress, thread = PyThreadState_Get(), due = Clock::time_point()](
                          Index done, Index total) mutable {
@@ -45,34 +44,6 @@ RunOptions interruptible(py::handle progress, int threads) {
     return go_on;
   };
   return options;
-}
-
-std::vector<const Index*> TrainingData::keys(const Options& given, const char* name) const {
-  std::vector<const Index*> columns;
-  if (!given.has(name)) return columns;
-  for (const py::handle column : given.get(name)) {
-    if (!py::isinstance<py::array_t<Index, py::array::c_style>>(column) ||
-        py::reinterpret_borrow<py::array>(column).size() != X.view.rows)
-      throw py::value_error(std::string(name) + " must have a key for each row of X");
-    columns.push_back(static_cast<const Index*>(py::reinterpret_borrow<py::array>(column).data()));
-  }
-  return columns;
-}
-
-void TrainingData::set_folds(FoldOptions& out, const Options& given) const {
-  out.keep_fold_errors = given.has("keep_fold_errors");
-  if (given.has("folds")) out.folds = given.integer("folds");
-  for (const Index* labels : keys(given, "fold_labels")) out.fold_labels = labels;
-  if (!given.has("splits")) return;
-  const auto rows_in = [](py::handle array) {
-    const auto rows = contiguous<Index>(array);
-    return std::vector<Index>(rows.data(), rows.data() + rows.size());
-  };
-  for (const py::handle pair : given.get("splits")) {
-    TrainAndTest& split = out.splits.emplace_back();
-    split.train = rows_in(pair[py::int_(0)]);
-    split.test = rows_in(pair[py::int_(1)]);
-  }
 }
 
 void set_warning(const py::dict& result, const std::string& warning) {
@@ -96,6 +67,11 @@ std::vector<double> to_vector(py::handle array) {
 
 LinearModel to_model(py::handle coef, py::handle intercept) {
   return {to_vector(coef), to_vector(intercept)};
+}
+
+Accumulator to_accumulator(py::handle state) {
+  const std::vector<double> values = to_vector(state);
+  return Accumulator::import_state(values.data(), static_cast<Index>(values.size()));
 }
 
 }  // namespace linregc::bindings

@@ -24,10 +24,15 @@ using Keys = py::array_t<Index, py::array::c_style | py::array::forcecast>;
 
 // Options whose callback answers Ctrl-C and passes progress on to `progress` (None or a callable),
 // which must outlive them. They are for a call inside without_gil, on this thread.
-RunOptions interruptible(py::handle progress = py::none(), int threads = RunOptions().threads);
+RunOptions interruptible(py::handle progress = Py_None);
 
-inline void set_run_options(RunOptions& options, const Options& given, py::handle progress) {
-  options = interruptible(progress, given.threads());
+// The options in the dict, with the callback of interruptible().
+template <class Options>
+Options interruptible_options(const py::dict& given, py::handle progress = Py_None,
+                              Index rows = 0) {
+  auto options = read_options<Options>(given, rows);
+  options.progress = interruptible(progress).progress;
+  return options;
 }
 
 // The arguments of a regression.
@@ -37,35 +42,13 @@ struct TrainingData {
 
   Borrowed X, y, weights;
 
-  // Options of that type, with those that all regressions share filled in.
-  template <class CoreOptions>
-  [[nodiscard]] CoreOptions options(const Options& given, py::handle progress) const {
-    CoreOptions out;
+  // The options in the dict, with these weights.
+  template <class Options>
+  [[nodiscard]] Options options(const py::dict& given, py::handle progress = Py_None) const {
+    auto out = interruptible_options<Options>(given, progress, X.view.rows);
     out.sample_weight = weights.view;
-    out.alpha = given.real("alpha");
-    out.fit_intercept = given.flag("fit_intercept");
-    set_run_options(out, given, progress);
     return out;
   }
-
-  // The options that choose the standard errors.
-  template <class CoreOptions>
-  void set_errors(CoreOptions& out, const Options& given) const {
-    out.covariance = static_cast<Covariance>(
-        given.choice("covariance", {"classical", "hc0", "hc1", "hc2", "hc3", "hac"}));
-    if (given.has("lags")) {
-      out.lags = given.integer("lags");
-      if (out.lags < 0)
-        throw py::value_error("lags must be at least 0, not " + std::to_string(out.lags));
-    }
-    out.cluster = keys(given, "cluster");
-  }
-
-  // From "fold_labels", "splits" or "folds", whichever is there.
-  void set_folds(FoldOptions& out, const Options& given) const;
-
-  // An option that is a list of contiguous int64 arrays, if it is there.
-  [[nodiscard]] std::vector<const Index*> keys(const Options& given, const char* name) const;
 };
 
 // Runs a call that may wait for the GIL. Once the interpreter is exiting, Python before 3.14 ends
@@ -119,7 +102,8 @@ py::array frozen_array(const std::vector<T>& values, const Shape& shape) {
 // The same, but many values are moved into the array and not copied.
 template <class Shape = std::initializer_list<Py_intptr_t>>
 py::array handed_over(std::vector<double>& values, const Shape& shape) {
-  if (values.size() < 4096) return frozen_array(values, shape);
+  constexpr std::size_t kFewestToMove = 4096;  // below this, a copy costs less than a capsule
+  if (values.size() < kFewestToMove) return frozen_array(values, shape);
   auto owner = std::make_unique<std::vector<double>>(std::move(values));
   const double* first = owner->data();
   const py::capsule base(owner.get(),
@@ -145,9 +129,12 @@ py::array per_coefficient(const std::vector<double>& values, Index targets, bool
 // The values of an array of float64, in C order.
 std::vector<double> to_vector(py::handle array);
 LinearModel to_model(py::handle coef, py::handle intercept);
+// Python holds an accumulator as its exported state, an array that it can save and pickle.
+Accumulator to_accumulator(py::handle state);
 
 // Each adds one file's functions to the extension.
 void bind_least_squares(py::module_& module);
+void bind_accumulator(py::module_& module);
 void bind_iterative(py::module_& module);
 void bind_many_fits(py::module_& module);
 void bind_tables(py::module_& module);

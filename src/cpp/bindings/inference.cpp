@@ -57,10 +57,10 @@ py::list wald_statistics(py::handle fit, py::handle R, py::handle differences) {
       });
 }
 
-py::dict row_influence(py::handle X, py::handle y, py::handle sample_weight, const Options& given) {
+py::dict row_influence(py::handle X, py::handle y, py::handle sample_weight,
+                       const py::dict& given) {
   const TrainingData data{X, y, sample_weight};
-  const py::none no_progress;
-  const auto options = data.options<RegressionOptions>(given, no_progress);
+  const auto options = data.options<RegressionOptions>(given);
   const Influence found = without_gil([&] { return influence(data.X.view, data.y.view, options); });
   py::dict out;
   out["coef"] = to_array(found.model.coef);
@@ -77,7 +77,7 @@ void bind_inference(py::module_& module) {
   module.def("prediction_stderr", &standard_errors);
   module.def("parameter_covariances", &covariances);
   module.def("wald_statistics", &wald_statistics);
-  module.def("influence", &row_influence);
+  define<RegressionOptions>(module, "influence", &row_influence);
 }
 
 }  // namespace linregc::bindings

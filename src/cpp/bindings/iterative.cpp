@@ -6,12 +6,6 @@
 namespace linregc::bindings {
 namespace {
 
-// `init` is a pair of arrays, or the name of a starting point.
-LinearModel given_weights(py::handle init) {
-  if (!py::isinstance<py::tuple>(init)) return {};
-  return to_model(init[py::int_(0)], init[py::int_(1)]);
-}
-
 template <class Fit>
 py::dict common_attributes(Fit& fit, bool flat) {
   py::dict out;
@@ -39,21 +33,9 @@ py::dict common_attributes(Fit& fit, bool flat) {
 }
 
 py::dict fit_gradient_descent(py::handle X, py::handle y, py::handle sample_weight,
-                              const Options& given, py::handle progress) {
+                              const py::dict& given, py::handle progress) {
   const TrainingData data{X, y, sample_weight};
-  auto options = data.options<GradientDescentOptions>(given, progress);
-  if (py::isinstance<py::str>(given.get("learning_rate"))) {
-    given.choice("learning_rate", {"auto"}, "a number");
-  } else {
-    options.learning_rate = given.real("learning_rate");
-  }
-  options.max_epochs = given.integer("max_epochs");
-  options.tol = given.real("tol");
-  if (!given.get("loss_threshold").is_none()) options.loss_threshold = given.real("loss_threshold");
-  if (py::isinstance<py::str>(given.get("init"))) given.choice("init", {"zeros"}, "weights");
-  options.init = given_weights(given.get("init"));
-  options.history = given.flag("history");
-
+  const auto options = data.options<GradientDescentOptions>(given, progress);
   GradientDescentFit fit =
       without_gil([&] { return gradient_descent(data.X.view, data.y.view, options); });
   constexpr std::array<const char*, 3> kReasons{"converged", "loss_threshold", "max_epochs"};
@@ -63,26 +45,6 @@ py::dict fit_gradient_descent(py::handle X, py::handle y, py::handle sample_weig
   out["stop_reason"] = kReasons[static_cast<int>(fit.stop_reason)];
   out["learning_rate"] = fit.learning_rate;
   return out;
-}
-
-template <class CoreOptions>
-CoreOptions classifier_options(const Options& given, py::handle progress) {
-  constexpr bool is_pocket = std::is_same_v<CoreOptions, PocketOptions>;
-  CoreOptions options;
-  if constexpr (is_pocket) options.refine = given.integer("refine");
-  if constexpr (!is_pocket) options.max_epochs = given.integer_or_none("max_epochs");
-  options.max_updates = given.integer("max_updates");
-  options.order = static_cast<Order>(given.choice("order", {"cyclic", "random"}));
-  options.standardize = given.flag("standardize");
-  if (py::isinstance<py::str>(given.get("init"))) {
-    options.start = static_cast<Start>(given.choice("init", {"zeros", "least_squares"}, "weights"));
-  }
-  options.init = given_weights(given.get("init"));
-  options.seed = given.seed();
-  options.fit_intercept = given.flag("fit_intercept");
-  options.history = given.flag("history");
-  set_run_options(options, given, progress);
-  return options;
 }
 
 py::dict to_dict(ClassifierFit& fit, bool is_pocket) {
@@ -100,35 +62,27 @@ py::list to_dicts(std::vector<ClassifierFit>& fits, bool is_pocket) {
 }
 
 template <class CoreOptions, auto algorithm>
-py::dict fit_classifier(py::handle X, py::handle y, const Options& given, py::handle progress) {
+py::dict fit_classifier(py::handle X, py::handle y, const py::dict& given, py::handle progress) {
   const Borrowed features(X);
   const Borrowed labels(y);
-  const auto options = classifier_options<CoreOptions>(given, progress);
+  const auto options = interruptible_options<CoreOptions>(given, progress);
   ClassifierFit fit = without_gil([&] { return algorithm(features.view, labels.view, options); });
   return to_dict(fit, std::is_same_v<CoreOptions, PocketOptions>);
 }
 
-py::list fit_pockets(py::handle X, py::handle y, Index classes, const Options& given) {
+py::list fit_pockets(py::handle X, py::handle y, Index classes, const py::dict& given) {
   const Borrowed features(X);
   const Borrowed labels(y);
-  const auto options = classifier_options<PocketOptions>(given, Py_None);
+  const auto options = interruptible_options<PocketOptions>(given);
   auto fits =
       without_gil([&] { return pocket_one_vs_rest(features.view, labels.view, classes, options); });
   return to_dicts(fits, true);
 }
 
 py::tuple fit_by_epochs(py::handle X, py::handle y, py::handle sample_weight, Index classes,
-                        const Options& given) {
+                        const py::dict& given) {
   const TrainingData data{X, y, sample_weight};
-  auto options = classifier_options<EpochOptions>(given, Py_None);
-  options.sample_weight = data.weights.view;
-  options.shuffle = given.flag("shuffle");
-  options.tol = given.get("tol").is_none() ? std::nullopt : std::optional(given.real("tol"));
-  options.average = given.flag("average");
-  options.patience = given.integer("patience");
-  options.rate = given.real("rate");
-  options.class_weight = to_vector(given.get("class_weight"));
-  options.columns = to_vector(given.get("columns"));
+  const auto options = data.options<EpochOptions>(given);
   EpochFits found =
       without_gil([&] { return perceptron_by_epochs(data.X.view, data.y.view, classes, options); });
   return py::make_tuple(to_dicts(found.fits, false), found.n_epochs, to_array(found.columns));
@@ -137,11 +91,11 @@ py::tuple fit_by_epochs(py::handle X, py::handle y, py::handle sample_weight, In
 }  // namespace
 
 void bind_iterative(py::module_& module) {
-  module.def("gradient_descent", &fit_gradient_descent);
-  module.def("perceptron", &fit_classifier<PerceptronOptions, perceptron>);
-  module.def("pocket", &fit_classifier<PocketOptions, pocket>);
-  module.def("pocket_one_vs_rest", &fit_pockets);
-  module.def("perceptron_by_epochs", &fit_by_epochs);
+  define<GradientDescentOptions>(module, "gradient_descent", &fit_gradient_descent);
+  define<PerceptronOptions>(module, "perceptron", &fit_classifier<PerceptronOptions, perceptron>);
+  define<PocketOptions>(module, "pocket", &fit_classifier<PocketOptions, pocket>);
+  define<PocketOptions>(module, "pocket_one_vs_rest", &fit_pockets);
+  define<EpochOptions>(module, "perceptron_by_epochs", &fit_by_epochs);
 }
 
 }  // namespace linregc::bindings

@@ -4,12 +4,6 @@
 namespace linregc::bindings {
 namespace {
 
-void set_net(NetOptions& options, const Options& given) {
-  options.l1_ratio = given.real("l1_ratio");
-  options.standardize = given.flag("standardize");
-  options.positive = given.flag("positive");
-}
-
 // Each array has a first axis over the models.
 py::dict to_dict(const LassoFit& fit) {
   py::dict out;
@@ -22,28 +16,18 @@ py::dict to_dict(const LassoFit& fit) {
   return out;
 }
 
-LassoPathOptions path_options(const TrainingData& data, const Options& given, py::handle progress) {
-  auto options = data.options<LassoPathOptions>(given, progress);
-  set_net(options, given);
-  data.set_folds(options, given);
-  if (given.has("alphas")) options.alphas = to_vector(given.get("alphas"));
-  if (given.has("n_alphas")) options.n_alphas = given.integer("n_alphas");
-  if (given.has("smallest")) options.smallest = given.real("smallest");
-  return options;
-}
-
-template <auto function>
-py::dict fit_with(py::handle X, py::handle y, py::handle sample_weight, const Options& given,
+template <class Options, auto function>
+py::dict fit_with(py::handle X, py::handle y, py::handle sample_weight, const py::dict& given,
                   py::handle progress) {
   const TrainingData data{X, y, sample_weight};
-  const LassoPathOptions options = path_options(data, given, progress);
+  const auto options = data.options<Options>(given, progress);
   return to_dict(without_gil([&] { return function(data.X.view, data.y.view, options); }));
 }
 
-py::dict cross_validate(py::handle X, py::handle y, py::handle sample_weight, const Options& given,
+py::dict cross_validate(py::handle X, py::handle y, py::handle sample_weight, const py::dict& given,
                         py::handle progress) {
   const TrainingData data{X, y, sample_weight};
-  const LassoPathOptions options = path_options(data, given, progress);
+  const auto options = data.options<LassoPathOptions>(given, progress);
   const LassoCvFit fit = without_gil([&] { return lasso_cv(data.X.view, data.y.view, options); });
   py::dict out = to_dict(fit);
   out["cv_error"] = per_target(fit.cv_error, false);
@@ -54,25 +38,19 @@ py::dict cross_validate(py::handle X, py::handle y, py::handle sample_weight, co
   return out;
 }
 
-py::dict from_state(py::handle state, const Options& given) {
-  const std::vector<double> values = to_vector(state);
-  const Accumulator accumulator =
-      Accumulator::import_state(values.data(), static_cast<Index>(values.size()));
-  LassoOptions options;
-  set_run_options(options, given, Py_None);
-  options.alpha = given.real("alpha");
-  options.fit_intercept = given.flag("fit_intercept");
-  set_net(options, given);
+py::dict from_state(py::handle state, const py::dict& given) {
+  const Accumulator accumulator = to_accumulator(state);
+  const auto options = interruptible_options<LassoOptions>(given);
   return to_dict(without_gil([&] { return accumulator.lasso(options); }));
 }
 
 }  // namespace
 
 void bind_lasso(py::module_& module) {
-  module.def("lasso", &fit_with<lasso>);
-  module.def("lasso_path", &fit_with<lasso_path>);
-  module.def("lasso_cv", &cross_validate);
-  module.def("lasso_of_state", &from_state);
+  define<LassoOptions>(module, "lasso", &fit_with<LassoOptions, lasso>);
+  define<LassoPathOptions>(module, "lasso_path", &fit_with<LassoPathOptions, lasso_path>);
+  define<LassoPathOptions>(module, "lasso_cv", &cross_validate);
+  define<LassoOptions>(module, "lasso_of_state", &from_state);
 }
 
 }  // namespace linregc::bindings

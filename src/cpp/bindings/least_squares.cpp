@@ -90,78 +90,53 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool fl
 }
 
 py::dict fit_least_squares(py::handle X, py::handle y, py::handle sample_weight,
-                           const Options& given, py::handle progress) {
+                           const py::dict& given, py::handle progress) {
   const TrainingData data{X, y, sample_weight};
-  auto options = data.options<LeastSquaresOptions>(given, progress);
-  data.set_errors(options, given);
-  options.keep_state = given.has("keep_state");
-  options.positive = given.has("positive") && given.flag("positive");
-  options.absorb = data.keys(given, "absorb");
-  if (given.has("base_columns"))
-    options.base_columns = given.get("base_columns").cast<std::vector<Index>>();
+  const auto options = data.options<LeastSquaresOptions>(given, progress);
   LeastSquaresFit fit =
       without_gil([&] { return least_squares(data.X.view, data.y.view, options); });
   const bool has_intercept = options.fit_intercept && options.absorb.empty();
   return to_dict(fit, options.alpha, has_intercept, data.y.flat);
 }
 
-// Python holds an accumulator as its exported state, an array that it can save and pickle.
-Accumulator from_state(py::handle state) {
-  const std::vector<double> values = to_vector(state);
-  return Accumulator::import_state(values.data(), static_cast<Index>(values.size()));
-}
+struct SolveStateOptions : SolveOptions {
+  bool flat = false;  // y had one dimension
+};
 
-py::array accumulate(py::handle X, py::handle y, py::handle sample_weight, const Options& given,
-                     py::handle progress) {
-  const TrainingData data{X, y, sample_weight};
-  UpdateOptions options;
-  options.sample_weight = data.weights.view;
-  set_run_options(options, given, progress);
-  Accumulator chunk;
-  without_gil([&] { chunk.update(data.X.view, data.y.view, options); });
-  return to_array(chunk.export_state());
-}
-
-py::array merge_states(py::handle a, py::handle b) {
-  Accumulator sum = from_state(a);
-  sum.merge(from_state(b));
-  return to_array(sum.export_state());
-}
-
-py::array rearrange_state(py::handle state, const std::vector<Index>& features,
-                          const std::vector<Index>& targets) {
-  return to_array(from_state(state).rearranged(features, targets).export_state());
+template <class Visit>
+void for_each_option(SolveStateOptions& options, const Visit& visit) {
+  lists::for_each_option(options, visit);
+  LINREGC_OPTION(flat);
 }
 
 // `columns` is a table of no rows, for its names.
-py::dict solve_state(py::handle state, py::handle columns, const Options& given,
+py::dict solve_state(py::handle state, py::handle columns, const py::dict& given,
                      py::handle progress) {
-  const Accumulator accumulator = from_state(state);
+  const Accumulator accumulator = to_accumulator(state);
   const Borrowed named(columns);
-  SolveOptions options;
-  set_run_options(options, given, progress);
-  options.alpha = given.real("alpha");
-  options.fit_intercept = given.flag("fit_intercept");
+  auto options = interruptible_options<SolveStateOptions>(given, progress);
   if (named.view.cols == accumulator.features()) options.names = named.view.names;
-  options.positive = given.flag("positive");
   LeastSquaresFit fit = without_gil([&] { return accumulator.solve(options); });
-  return to_dict(fit, options.alpha, options.fit_intercept, given.flag("flat"));
+  return to_dict(fit, options.alpha, options.fit_intercept, options.flat);
 }
 
-py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, const Options& given,
+struct RidgeGridOptions : RidgeCvOptions {
+  std::optional<std::vector<double>> alphas;  // without them, the core chooses a grid
+};
+
+template <class Visit>
+void for_each_option(RidgeGridOptions& options, const Visit& visit) {
+  lists::for_each_option(options, visit);
+  LINREGC_OPTION(alphas);
+}
+
+py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, const py::dict& given,
                       py::handle progress) {
   const TrainingData data{X, y, sample_weight};
-  const bool has_grid = !given.get("alphas").is_none();
-  const std::vector<double> candidates =
-      has_grid ? to_vector(given.get("alphas")) : std::vector<double>();
-  RidgeCvOptions options;
-  data.set_folds(options, given);
-  options.sample_weight = data.weights.view;
-  options.fit_intercept = given.flag("fit_intercept");
-  set_run_options(options, given, progress);
+  const auto options = data.options<RidgeGridOptions>(given, progress);
   RidgeCvFit fit = without_gil([&] {
-    return has_grid ? ridge_cv(data.X.view, data.y.view, candidates, options)
-                    : ridge_cv_on_grid(data.X.view, data.y.view, options);
+    return options.alphas ? ridge_cv(data.X.view, data.y.view, *options.alphas, options)
+                          : ridge_cv_on_grid(data.X.view, data.y.view, options);
   });
   py::dict out = to_dict(fit, fit.alpha, options.fit_intercept, data.y.flat);
   out["alphas"] = per_target(fit.alphas, false);
@@ -173,17 +148,9 @@ py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, cons
 }  // namespace
 
 void bind_least_squares(py::module_& module) {
-  module.def("least_squares", &fit_least_squares);
-  module.def("empty_state", [] { return to_array(Accumulator().export_state()); });
-  module.def("accumulate", &accumulate);
-  module.def("merge_states", &merge_states);
-  module.def("rearrange_state", &rearrange_state);
-  module.def("state_sizes", [](py::handle state) {
-    const Accumulator accumulator = from_state(state);
-    return py::make_tuple(accumulator.features(), accumulator.targets(), accumulator.n_samples());
-  });
-  module.def("solve_state", &solve_state);
-  module.def("ridge_cv", &fit_ridge_cv);
+  define<LeastSquaresOptions>(module, "least_squares", &fit_least_squares);
+  define<SolveStateOptions>(module, "solve_state", &solve_state);
+  define<RidgeGridOptions>(module, "ridge_cv", &fit_ridge_cv);
 }
 
 }  // namespace linregc::bindings

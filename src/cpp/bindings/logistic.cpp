@@ -4,11 +4,6 @@
 namespace linregc::bindings {
 namespace {
 
-void set_class_weights(LogisticOptions& options, const Options& given) {
-  options.balanced = given.flag("balanced");
-  options.class_weight = to_vector(given.get("class_weight"));
-}
-
 // The attributes of a Python LogisticFit.
 py::dict to_dict(LogisticFit& fit, const LogisticOptions& options) {
   const Index k = fit.targets();
@@ -42,38 +37,43 @@ py::dict to_dict(LogisticFit& fit, const LogisticOptions& options) {
   return out;
 }
 
-py::dict fit_logistic(py::handle X, py::handle y, py::handle sample_weight, const Options& given,
+py::dict fit_logistic(py::handle X, py::handle y, py::handle sample_weight, const py::dict& given,
                       py::handle progress) {
   const TrainingData data{X, y, sample_weight};
-  auto options = data.options<LogisticOptions>(given, progress);
-  data.set_errors(options, given);
-  set_class_weights(options, given);
+  const auto options = data.options<LogisticOptions>(given, progress);
   LogisticFit fit = without_gil([&] { return logistic(data.X.view, data.y.view, options); });
   return to_dict(fit, options);
 }
 
+struct LogisticInPartsOptions : LogisticOptions {
+  Index classes = 0;
+};
+
+template <class Visit>
+void for_each_option(LogisticInPartsOptions& options, const Visit& visit) {
+  lists::for_each_option(options, visit);
+  LINREGC_OPTION(classes);
+}
+
 // It keeps the GIL, since nearly all its time goes to `ask`.
-py::dict fit_in_parts(py::handle state, py::handle columns, py::handle ask, const Options& given) {
+py::dict fit_in_parts(py::handle state, py::handle columns, py::handle ask, const py::dict& given) {
   const Borrowed names(columns);
-  LogisticOptions options;
-  options.alpha = given.real("alpha");
-  options.fit_intercept = given.flag("fit_intercept");
-  set_class_weights(options, given);
+  const auto options = read_options<LogisticInPartsOptions>(given);
   const auto ask_python = [&](const std::vector<double>& request) {
     std::vector<std::vector<double>> answers;
     for (const py::handle answer : ask(to_array(request))) answers.push_back(to_vector(answer));
     return answers;
   };
-  LogisticFit fit = logistic_in_parts(to_vector(state), given.integer("classes"), ask_python,
-                                      names.view.names, options);
+  LogisticFit fit =
+      logistic_in_parts(to_vector(state), options.classes, ask_python, names.view.names, options);
   return to_dict(fit, options);
 }
 
 py::array pass_over(py::handle X, py::handle y, py::handle sample_weight, py::handle request,
-                    const Options& given) {
+                    const py::dict& given) {
   const TrainingData data{X, y, sample_weight};
   const std::vector<double> wanted = to_vector(request);
-  const RunOptions options = interruptible(Py_None, given.threads());
+  const auto options = interruptible_options<RunOptions>(given);
   return to_array(without_gil(
       [&] { return logistic_pass(data.X.view, data.y.view, data.weights.view, wanted, options); }));
 }
@@ -81,9 +81,9 @@ py::array pass_over(py::handle X, py::handle y, py::handle sample_weight, py::ha
 }  // namespace
 
 void bind_logistic(py::module_& module) {
-  module.def("logistic", &fit_logistic);
-  module.def("logistic_in_parts", &fit_in_parts);
-  module.def("logistic_pass", &pass_over);
+  define<LogisticOptions>(module, "logistic", &fit_logistic);
+  define<LogisticInPartsOptions>(module, "logistic_in_parts", &fit_in_parts);
+  define<RunOptions>(module, "logistic_pass", &pass_over);
 }
 
 }  // namespace linregc::bindings

@@ -3,16 +3,44 @@
 namespace linregc::bindings {
 namespace {
 
-// Calls fit(out, options) with new arrays for `count` fits, and returns those.
-template <class Fit>
-py::dict fit_many(Index count, const TrainingData& data, const Options& given, py::handle progress,
-                  const Fit& fit) {
-  auto options = data.options<ManyFitsOptions>(given, progress);
-  options.covariance = static_cast<Covariance>(
-      given.choice("covariance", {"classical", "hc0", "hc1", "hc2", "hc3"}));
-  options.min_rows = given.integer_or_none("min_rows");
-  options.missing = static_cast<Missing>(given.choice("missing", {"raise", "drop"}));
+// What decides each row's window.
+struct WindowOptions {
+  py::handle groups = Py_None;  // these two are None, or have an integer for each row
+  py::handle time = Py_None;
+  std::optional<Index> window;
+  std::optional<std::uint64_t> duration;
+};
 
+template <class Visit>
+void for_each_window_option(WindowOptions& options, const Visit& visit) {
+  LINREGC_OPTION(groups);
+  LINREGC_OPTION(time);
+  LINREGC_OPTION(window);
+  LINREGC_OPTION(duration);
+}
+
+struct RollingOptions : ManyFitsOptions, WindowOptions {};
+
+template <class Visit>
+void for_each_option(RollingOptions& options, const Visit& visit) {
+  lists::for_each_option(options, visit);
+  for_each_window_option(options, visit);
+}
+
+struct EarlierRowsOptions : RunOptions, WindowOptions {
+  Index lag = 0;
+};
+
+template <class Visit>
+void for_each_option(EarlierRowsOptions& options, const Visit& visit) {
+  lists::for_each_option(options, visit);
+  for_each_window_option(options, visit);
+  LINREGC_OPTION(lag);
+}
+
+// Calls fit(out) with new arrays for `count` fits, and returns those.
+template <class Fit>
+py::dict fit_many(Index count, const TrainingData& data, const Fit& fit) {
   py::dict result;
   std::vector<Index> shape{count};
   const auto allocate = [&](const char* name, auto*& pointer) {
@@ -31,7 +59,7 @@ py::dict fit_many(Index count, const TrainingData& data, const Options& given, p
   shape.push_back(data.X.view.cols);
   allocate("coef", out.coef);
   allocate("stderr", out.coef_stderr);
-  set_warning(result, without_gil([&] { return fit(out, options); }).warning);
+  set_warning(result, without_gil([&] { return fit(out); }).warning);
   return result;
 }
 
@@ -43,71 +71,71 @@ Groups groups_of(py::handle labels) {
   return without_gil([&] { return Groups(first, size, sorting); });
 }
 
-// The options `groups` and `time` are each None, or have an integer for each row.
-Windows windows_of(Index rows, const Options& given) {
-  const WindowLength length{given.integer_or_none("window"),
-                            given.get("duration").cast<std::optional<std::uint64_t>>()};
-  Groups groups = given.get("groups").is_none() ? Groups(rows) : groups_of(given.get("groups"));
+Windows windows_of(Index rows, const WindowOptions& options, int threads) {
+  const WindowLength length{options.window, options.duration};
+  Groups groups = options.groups.is_none() ? Groups(rows) : groups_of(options.groups);
   std::optional<Keys> times;
-  if (!given.get("time").is_none()) times = contiguous<Index>(given.get("time"));
+  if (!options.time.is_none()) times = contiguous<Index>(options.time);
   if (times && times->size() != groups.rows()) throw InputError("each row must have a time");
   const Index* first = times ? times->data() : nullptr;
-  const RunOptions sorting = interruptible(py::none(), given.threads());
+  RunOptions sorting = interruptible();
+  sorting.threads = threads;
   return without_gil([&] { return Windows(std::move(groups), first, length, sorting); });
 }
 
 py::dict fit_groups(py::handle X, py::handle y, py::handle sample_weight, py::handle labels,
-                    const Options& given, py::handle progress) {
+                    const py::dict& given, py::handle progress) {
   const Groups groups = groups_of(labels);
   const TrainingData data{X, y, sample_weight};
-  py::dict result = fit_many(groups.count(), data, given, progress, [&](const auto&... rest) {
-    return grouped_least_squares(data.X.view, data.y.view, groups, rest...);
+  const auto options = data.options<ManyFitsOptions>(given, progress);
+  py::dict result = fit_many(groups.count(), data, [&](const ManyFits& out) {
+    return grouped_least_squares(data.X.view, data.y.view, groups, out, options);
   });
   result["groups"] = to_array(groups.keys());
   return result;
 }
 
-py::dict fit_windows(py::handle X, py::handle y, py::handle sample_weight, const Options& given,
+py::dict fit_windows(py::handle X, py::handle y, py::handle sample_weight, const py::dict& given,
                      py::handle progress) {
   const TrainingData data{X, y, sample_weight};
-  const Windows windows = windows_of(data.X.view.rows, given);
-  return fit_many(data.X.view.rows, data, given, progress, [&](const auto&... rest) {
-    return rolling_least_squares(data.X.view, data.y.view, windows, rest...);
+  const auto options = data.options<RollingOptions>(given, progress);
+  const Windows windows = windows_of(data.X.view.rows, options, options.threads);
+  return fit_many(data.X.view.rows, data, [&](const ManyFits& out) {
+    return rolling_least_squares(data.X.view, data.y.view, windows, out, options);
   });
 }
 
-py::array earlier_rows(Index rows, const Options& given) {
-  const Index lag = given.integer("lag");
-  const Windows windows = windows_of(rows, given);
-  return to_array(without_gil([&] { return windows.earlier_rows(lag); }));
+py::array earlier_rows(Index rows, const py::dict& given) {
+  const auto options = read_options<EarlierRowsOptions>(given);
+  const Windows windows = windows_of(rows, options, options.threads);
+  return to_array(without_gil([&] { return windows.earlier_rows(options.lag); }));
 }
 
 py::array predictions(py::handle coef, py::handle intercept, py::handle X, py::handle fit_of_row,
-                      const Options& given) {
+                      const py::dict& given) {
   const auto slopes = contiguous<double>(coef);
-  const auto levels = contiguous<double>(intercept);
+  const auto intercepts = contiguous<double>(intercept);
   const Keys fits = contiguous<Index>(fit_of_row);
   const Borrowed features(X);
-  const ManyModels models{slopes.data(), levels.data(), slopes.shape(0), slopes.shape(1),
+  const ManyModels models{slopes.data(), intercepts.data(), slopes.shape(0), slopes.shape(1),
                           slopes.shape(2)};
-  if (levels.size() != models.count * models.targets || fits.size() != features.view.rows)
+  if (intercepts.size() != models.count * models.targets || fits.size() != features.view.rows)
     throw InputError("each fit must have an intercept, and each row a fit");
-  const RunOptions options = interruptible(py::none(), given.threads());
-  const auto missing = static_cast<Missing>(given.choice("missing", {"raise", "nan"}));
+  const auto options = interruptible_options<PredictOptions>(given);
   py::array_t<double> values({features.view.rows, models.targets});
   double* out = values.mutable_data();
   const Index* chosen = fits.data();
-  without_gil([&] { predict_each(models, features.view, chosen, out, options, missing); });
+  without_gil([&] { predict_each(models, features.view, chosen, out, options, options.missing); });
   return std::move(values);
 }
 
 }  // namespace
 
 void bind_many_fits(py::module_& module) {
-  module.def("grouped_least_squares", &fit_groups);
-  module.def("rolling_least_squares", &fit_windows);
-  module.def("earlier_rows", &earlier_rows);
-  module.def("predict_each", &predictions);
+  define<ManyFitsOptions>(module, "grouped_least_squares", &fit_groups);
+  define<RollingOptions>(module, "rolling_least_squares", &fit_windows);
+  define<EarlierRowsOptions>(module, "earlier_rows", &earlier_rows);
+  define<PredictOptions>(module, "predict_each", &predictions);
 }
 
 }  // namespace linregc::bindings

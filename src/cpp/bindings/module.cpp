@@ -10,7 +10,9 @@ PYBIND11_MODULE(_linregc, module) {
   module.def("instruction_set", &linregc::instruction_set);
   module.def("default_threads", &linregc::default_threads);
   module.def("set_thread_limit", &linregc::set_thread_limit);
+  module.attr("OPTION_NAMES") = pybind11::dict();
   linregc::bindings::bind_least_squares(module);
+  linregc::bindings::bind_accumulator(module);
   linregc::bindings::bind_iterative(module);
   linregc::bindings::bind_many_fits(module);
   linregc::bindings::bind_tables(module);

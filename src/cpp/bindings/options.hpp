@@ -1,104 +1,121 @@
-// The one way that options cross from Python: in a dict, read by name.
+// The one way that options cross from Python: in a dict, read by the lists in options/lists.hpp.
 #pragma once
 
 #include <pybind11/pybind11.h>
 
-#include <algorithm>
-#include <limits>
 #include <optional>
+#include <string_view>
+#include <type_traits>
+#include <vector>
 
-#include "linregc/common.hpp"
+#include "options/lists.hpp"
 
 namespace linregc::bindings {
 
 namespace py = pybind11;
 
-// A value of the wrong kind raises a TypeError or ValueError that names its option.
-class Options : public py::object {
+// An entry of the dict. A value of the wrong kind raises a TypeError or ValueError that names it.
+class GivenOption {
  public:
-  // NOLINTNEXTLINE(misc-explicit-constructor): pybind11's macro declares them
-  PYBIND11_OBJECT_DEFAULT(Options, py::object, PyDict_Check)
+  // A column of keys must have `rows` of them.
+  GivenOption(const char* name, py::handle value, Index rows)
+      : name_(name), value_(value), rows_(rows) {}
 
-  // A scan, because a hashed lookup would first have to allocate its key.
-  py::handle get(const char* name) const {
-    for (const auto [key, value] : py::reinterpret_borrow<py::dict>(*this))
-      if (equals(key, name)) return value;
-    throw py::key_error(name);
+  template <class Field, class Rule>
+  void read(Field& field, const Rule& /*for C alone*/) const {
+    read(field);
   }
-
-  // For an option that is left out when it is not wanted.
-  bool has(const char* name) const {
-    const auto all = py::reinterpret_borrow<py::dict>(*this);
-    return std::any_of(all.begin(), all.end(),
-                       [&](const auto& item) { return equals(item.first, name); });
+  template <class Enum>
+  void read(Enum& field, const lists::Choices& choices) const {
+    field = static_cast<Enum>(position_among(choices.names));
   }
-
-  double real(const char* name) const {
-    const double real = PyFloat_AsDouble(get(name).ptr());
-    if (PyErr_Occurred() != nullptr) throw py::type_error(complaint(name, "a number", get(name)));
-    return real;
-  }
-
-  Index integer(const char* name) const {
-    const py::handle value = get(name);
-    if (PyIndex_Check(value.ptr()) == 0 || PyBool_Check(value.ptr()))
-      throw py::type_error(complaint(name, "an integer", value));
-    const Index integer = PyLong_AsLongLong(value.ptr());
-    if (PyErr_Occurred() != nullptr)
-      throw py::value_error(complaint(name, "an integer below 2**63", value));
-    return integer;
-  }
-
-  std::optional<Index> integer_or_none(const char* name) const {
-    return get(name).is_none() ? std::nullopt : std::optional(integer(name));
-  }
-
-  bool flag(const char* name) const {
-    const py::handle value = get(name);
-    if (value.equal(py::bool_(true))) return true;
-    if (value.equal(py::bool_(false))) return false;
-    throw py::type_error(complaint(name, "True or False", value));
-  }
-
-  // The value's position among `choices`. `other` says what else the option could have been.
-  int choice(const char* name, std::initializer_list<const char*> choices,
-             const char* other = nullptr) const {
-    const py::handle value = get(name);
-    for (const char* const& choice : choices)
-      if (equals(value, choice)) return static_cast<int>(&choice - choices.begin());
-    std::string rule;
-    for (const char* choice : choices)
-      rule += (rule.empty() ? "one of '" : ", '") + std::string(choice) + "'";
-    const std::string aside = other == nullptr ? "" : ", if not " + std::string(other) + ",";
-    throw py::value_error(complaint(name + aside, rule, value));
-  }
-
-  [[nodiscard]] std::uint64_t seed() const {
-    const py::handle value = get("seed");
-    const auto integer = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
-    if (!integer) throw py::type_error(complaint("seed", "an integer", value));
-    const std::uint64_t seed = PyLong_AsUnsignedLongLong(integer.ptr());
-    if (PyErr_Occurred() != nullptr)
-      throw py::value_error(complaint("seed", "from 0 to 2**64 - 1", value));
-    return seed;
-  }
-
-  [[nodiscard]] int threads() const {
-    const std::optional<Index> count = integer_or_none("threads");
-    if (!count) return RunOptions().threads;
-    if (*count < 1) throw py::value_error(complaint("threads", "at least 1", get("threads")));
-    return static_cast<int>(std::min<Index>(*count, std::numeric_limits<int>::max()));
-  }
+  void read(int& field, lists::ThreadCount /*rule*/) const;
+  void read(Index& field, lists::NotNegative /*rule*/) const;
+  void read(double& field, lists::NoneIsDefault /*rule*/) const;
+  void read(std::optional<double>& field, lists::Automatic /*rule*/) const;
+  void read(LinearModel& field, const lists::WeightsOr& rule) const;
 
  private:
-  static std::string complaint(const std::string& name, const std::string& rule, py::handle value) {
-    PyErr_Clear();
-    return name + " must be " + rule + ", not " + std::string(py::repr(value));
+  void read(bool& field) const;
+  void read(double& field) const;
+  void read(Index& field) const;
+  void read(std::uint64_t& field) const;
+  void read(std::vector<double>& field) const;
+  void read(std::vector<Index>& field) const;
+  // These two take a list of contiguous int64 arrays, and borrow them.
+  void read(std::vector<const Index*>& field) const;
+  void read(const Index*& field) const;
+  void read(std::vector<TrainAndTest>& field) const;
+  void read(py::handle& field) const { field = value_; }
+  template <class T>
+  void read(std::optional<T>& field) const {
+    field.reset();
+    if (!value_.is_none()) read(field.emplace());
   }
 
-  static bool equals(py::handle value, const char* text) {
-    return PyUnicode_Check(value.ptr()) && PyUnicode_CompareWithASCIIString(value.ptr(), text) == 0;
-  }
+  // `alternative` says what else the option could have been.
+  int position_among(std::initializer_list<const char*> names,
+                     const char* alternative = nullptr) const;
+  [[nodiscard]] std::string complaint(const std::string& rule, const std::string& aside = "") const;
+
+  const char* name_;
+  py::handle value_;
+  Index rows_;
 };
+
+// Visits the options that a dict may hold, as visit(name, field, rule).
+template <class Options, class Visit>
+void for_each_key(Options& options, const Visit& visit) {
+  using lists::for_each_option;  // the binding's own structs have theirs beside them
+  for_each_option(options, [&](std::string_view name, auto& field, const auto& /*in_c*/,
+                               [[maybe_unused]] const auto& rule) {
+    if constexpr (!std::is_same_v<decltype(field), MatrixView&>) visit(name, field, rule);
+  });
+}
+
+// The characters of a key, without a copy.
+std::string_view text_of(py::handle key);
+
+// An option that is absent keeps its default, and an unknown one raises a TypeError. Numbers,
+// booleans and choices are read without allocating, which a small fit would notice.
+template <class Options>
+Options read_options(const py::dict& given, Index rows = 0) {
+  Options options;
+  for (const auto& item : given) {
+    const std::string_view key = text_of(item.first);
+    bool is_known = false;
+    for_each_key(options, [&](std::string_view name, auto& field, const auto& rule) {
+      if (name != key) return;
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a name is a whole literal
+      GivenOption(name.data(), item.second, rows).read(field, rule);
+      is_known = true;
+    });
+    if (!is_known) throw py::type_error("unknown option " + std::string(py::repr(item.first)));
+  }
+  return options;
+}
+
+// Adds a function to the extension, and records in OPTION_NAMES the options that it takes.
+template <class Options, class Function>
+void define(py::module_& module, const char* name, Function function) {
+  module.def(name, function);
+  Options options;
+  py::list keys;
+  for_each_key(options, [&](std::string_view key, const auto& /*field*/, const auto& /*rule*/) {
+    keys.append(py::str(key.data(), key.size()));
+  });
+  module.attr("OPTION_NAMES")[name] = keys;
+}
+
+// The options of a prediction.
+struct PredictOptions : RunOptions {
+  Missing missing = Missing::raise;
+};
+
+template <class Visit>
+void for_each_option(PredictOptions& options, const Visit& visit) {
+  lists::for_each_option(options, visit);
+  LINREGC_OPTION_AS(missing, lists::Choices{{"raise", "nan"}});
+}
 
 }  // namespace linregc::bindings

@@ -5,15 +5,14 @@ namespace {
 
 // `function` writes a column for each target, and at least `min_columns`.
 template <auto function, Index min_columns>
-py::array predictions(py::handle coef, py::handle intercept, py::handle X, const Options& given) {
+py::array predictions(py::handle coef, py::handle intercept, py::handle X, const py::dict& given) {
   const LinearModel model = to_model(coef, intercept);
   const Borrowed features(X);
-  const RunOptions options = interruptible(py::none(), given.threads());
-  const auto missing = static_cast<Missing>(given.choice("missing", {"raise", "nan"}));
+  const auto options = interruptible_options<PredictOptions>(given);
   py::array_t<double> values(
       {features.view.rows - features.view.skipped_count, std::max(min_columns, model.targets())});
   double* out = values.mutable_data();
-  without_gil([&] { function(model, features.view, out, options, missing); });
+  without_gil([&] { function(model, features.view, out, options, options.missing); });
   return std::move(values);
 }
 
@@ -52,8 +51,8 @@ py::tuple log_loss_and_error(py::handle coef, py::handle intercept, py::handle X
 }  // namespace
 
 void bind_predict(py::module_& module) {
-  module.def("predict", &predictions<predict, 0>);
-  module.def("probabilities", &predictions<predict_probabilities, 2>);
+  define<PredictOptions>(module, "predict", &predictions<predict, 0>);
+  define<PredictOptions>(module, "probabilities", &predictions<predict_probabilities, 2>);
   module.def("log_loss_and_error", &log_loss_and_error);
   module.def("error_and_r2", &against<error_and_r2>);
   module.def("squared_error_curve", &against<squared_error_curve>);

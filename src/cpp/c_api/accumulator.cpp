@@ -1,6 +1,7 @@
 // The C API's accumulator.
 #include <memory>
 
+#include "c_api/options.hpp"
 #include "c_api/result.hpp"
 
 using namespace linregc;
@@ -24,9 +25,7 @@ linregc_status linregc_accumulator_update(linregc_accumulator* accumulator, linr
                                           linregc_message* message) {
   return guarded(message, [&] {
     const auto from = classical(options);
-    UpdateOptions to;
-    set_run_options(to, from);
-    to.sample_weight = view_of("sample_weight", from.sample_weight);
+    const auto to = read_options<UpdateOptions>(from);
     required("accumulator", accumulator)
         ->update(view_of("X", X, from.column_names), view_of("y", y), to);
   });
@@ -54,12 +53,8 @@ linregc_status linregc_accumulator_solve(const linregc_accumulator* accumulator,
   return guarded(message, [&] {
     Result result(fit);
     const auto from = classical(options);
-    SolveOptions to;
-    set_run_options(to, from);
-    to.alpha = from.alpha;
-    to.fit_intercept = from.fit_intercept != 0;
+    auto to = read_options<SolveOptions>(from);
     to.names = from.column_names;
-    to.positive = from.positive != 0;
     return result.store(required("accumulator", accumulator)->solve(to));
   });
 }
@@ -68,7 +63,7 @@ linregc_status linregc_accumulator_lasso(const linregc_accumulator* accumulator,
                                          const linregc_lasso_options* options, linregc_fit* fit,
                                          linregc_message* message) {
   return run_fit(options, linregc_lasso_init, fit, message, [&](const auto& from) {
-    return required("accumulator", accumulator)->lasso(lasso_options(from));
+    return required("accumulator", accumulator)->lasso(read_options<LassoOptions>(from));
   });
 }
 

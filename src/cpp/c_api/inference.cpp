@@ -1,5 +1,5 @@
 // The C API's intervals, tests and influence.
-#include "c_api/translate.hpp"
+#include "c_api/options.hpp"
 
 using namespace linregc;
 using namespace linregc::c_api;
@@ -74,8 +74,7 @@ linregc_status linregc_influence(linregc_matrix X, linregc_matrix y,
         complete("diagnostics", required("diagnostics", diagnostics), linregc_diagnostics_init);
     const auto from = classical(options);
     if (from.positive != 0) throw InputError("influence does not take positive");
-    RegressionOptions to;
-    set_regression_options(to, from);
+    const auto to = read_options<RegressionOptions>(from);
     const Influence found = influence(view_of("X", X, from.column_names), view_of("y", y), to);
     copy_to(out.coef, found.model.coef);
     copy_to(out.intercept, found.model.intercept);

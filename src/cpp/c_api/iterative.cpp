@@ -1,4 +1,5 @@
 // The C API's gradient descent, PLA and pocket.
+#include "c_api/options.hpp"
 #include "c_api/result.hpp"
 
 using namespace linregc;
@@ -20,40 +21,21 @@ LinearModel init_of(const From& from, Index features, Index targets) {
   return init;
 }
 
-template <class To = linregc_classifier_options>
-To defaults_of(const ClassifierOptions& options) {
-  To defaults{};
-  defaults.fit_intercept = 1;
-  defaults.max_updates = options.max_updates;
-  defaults.max_epochs = -1;
-  defaults.order = static_cast<int>(options.order);
-  defaults.standardize = 1;
-  defaults.start = static_cast<int>(options.start);
-  return defaults;
-}
+// An epoch's `columns` has this many numbers for each feature.
+constexpr Index kMeasuresPerColumn = 6;
 
-template <class From>
-void set_classifier_options(ClassifierOptions& to, const From& from, Index features,
-                            Index classes = 2) {
-  set_run_options(to, from);
-  to.fit_intercept = from.fit_intercept != 0;
-  to.max_updates = from.max_updates;
-  to.order = enum_of<Order>(from.order);
-  to.standardize = from.standardize != 0;
-  to.start = enum_of<Start>(from.start);
-  to.seed = from.seed;
+template <class Options, class From>
+Options classifier_options(const From& from, Index features, Index classes = 2) {
+  auto to = read_options<Options>(from);
   to.init = init_of(from, features, classes == 2 ? 1 : classes);
+  return to;
 }
 
 PocketOptions pocket_options(const linregc_classifier_options& from, Index features,
                              Index classes) {
   if (from.max_epochs != -1)
     throw InputError("max_epochs is an option of the perceptron, not of pocket");
-  PocketOptions to;
-  set_classifier_options(to, from, features, classes);
-  to.refine = from.refine;
-  to.history = from.history != 0;
-  return to;
+  return classifier_options<PocketOptions>(from, features, classes);
 }
 
 ClassifierFit stacked(const std::vector<ClassifierFit>& fits) {
@@ -75,33 +57,25 @@ ClassifierFit stacked(const std::vector<ClassifierFit>& fits) {
 }  // namespace
 
 void linregc_gradient_descent_init(linregc_gradient_descent_options* options, size_t size) {
-  const GradientDescentOptions from;
-  linregc_gradient_descent_options defaults{};
-  defaults.fit_intercept = 1;
-  defaults.max_epochs = from.max_epochs;
-  defaults.tol = from.tol;
-  initialise(options, size, defaults);
+  initialise(options, size,
+             defaults_of<linregc_gradient_descent_options, GradientDescentOptions>());
 }
 
 void linregc_perceptron_init(linregc_classifier_options* options, size_t size) {
-  initialise(options, size, defaults_of(PerceptronOptions()));
+  initialise(options, size, defaults_of<linregc_classifier_options, PerceptronOptions>());
 }
 
 void linregc_pocket_init(linregc_classifier_options* options, size_t size) {
-  initialise(options, size, defaults_of(PocketOptions()));
+  auto defaults = defaults_of<linregc_classifier_options, PocketOptions>();
+  defaults.max_epochs = -1;  // the perceptron's option, which pocket refuses
+  initialise(options, size, defaults);
 }
 
 linregc_status linregc_gradient_descent(linregc_matrix X, linregc_matrix y,
                                         const linregc_gradient_descent_options* options,
                                         linregc_fit* fit, linregc_message* message) {
   return run_fit(options, linregc_gradient_descent_init, fit, message, [&](const auto& from) {
-    GradientDescentOptions to;
-    set_regression_options(to, from);
-    if (from.learning_rate != 0) to.learning_rate = from.learning_rate;
-    to.max_epochs = from.max_epochs;
-    to.tol = from.tol;
-    to.history = from.history != 0;
-    to.loss_threshold = from.loss_threshold;
+    auto to = read_options<GradientDescentOptions>(from);
     to.init = init_of(from, X.cols, y.cols);
     return gradient_descent(view_of("X", X, from.column_names), view_of("y", y), to);
   });
@@ -112,10 +86,7 @@ linregc_status linregc_perceptron(linregc_matrix X, linregc_matrix y,
                                   linregc_message* message) {
   return run_fit(options, linregc_perceptron_init, fit, message, [&](const auto& from) {
     if (from.refine != 0) throw InputError("refine is an option of pocket, not of the perceptron");
-    PerceptronOptions to;
-    set_classifier_options(to, from, X.cols);
-    to.history = from.history != 0;
-    if (from.max_epochs != -1) to.max_epochs = from.max_epochs;
+    const auto to = classifier_options<PerceptronOptions>(from, X.cols);
     return perceptron(view_of("X", X, from.column_names), view_of("y", y), to);
   });
 }
@@ -139,13 +110,8 @@ linregc_status linregc_pocket_one_vs_rest(linregc_matrix X, linregc_matrix y, in
 }
 
 void linregc_epoch_init(linregc_epoch_options* options, size_t size) {
-  const EpochOptions from;
-  auto defaults = defaults_of<linregc_epoch_options>(from);
-  defaults.max_epochs = from.max_epochs.value_or(-1);
-  defaults.patience = from.patience;
-  defaults.shuffle = 1;
-  defaults.tol = from.tol.value_or(-1);
-  defaults.rate = from.rate;
+  auto defaults = defaults_of<linregc_epoch_options, EpochOptions>();
+  defaults.tol = EpochOptions().tol.value_or(-1);
   initialise(options, size, defaults);
 }
 
@@ -156,18 +122,12 @@ linregc_status linregc_perceptron_by_epochs(linregc_matrix X, linregc_matrix y, 
     Result result(fit);
     const auto from = complete("options", options, linregc_epoch_init);
     const MatrixView features = view_of("X", X, from.column_names);
-    EpochOptions to;
-    set_classifier_options(to, from, X.cols, classes);
-    to.max_epochs = from.max_epochs == -1 ? std::nullopt : std::optional(from.max_epochs);
+    auto to = classifier_options<EpochOptions>(from, X.cols, classes);
     to.tol = from.tol < 0 ? std::nullopt : std::optional(from.tol);
-    to.patience = from.patience;
-    to.shuffle = from.shuffle != 0;
-    to.average = from.average != 0;
-    to.rate = from.rate;
-    to.sample_weight = view_of("sample_weight", from.sample_weight);
     if (from.class_weight != nullptr)
       to.class_weight = vector_of("class_weight", from.class_weight, classes);
-    if (from.columns != nullptr) to.columns = vector_of("columns", from.columns, 6 * X.cols);
+    if (from.columns != nullptr)
+      to.columns = vector_of("columns", from.columns, kMeasuresPerColumn * X.cols);
     const EpochFits found = perceptron_by_epochs(features, view_of("y", y), classes, to);
     ClassifierFit all = stacked(found.fits);
     all.n_updates = found.n_epochs;

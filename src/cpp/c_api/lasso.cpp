@@ -1,4 +1,5 @@
 // The C API's lasso and elastic net.
+#include "c_api/options.hpp"
 #include "c_api/result.hpp"
 
 using namespace linregc;
@@ -7,11 +8,8 @@ using namespace linregc::c_api;
 namespace {
 
 LassoPathOptions path_options(const linregc_lasso_options& from) {
-  LassoPathOptions to;
-  static_cast<LassoOptions&>(to) = lasso_options(from);
+  auto to = read_options<LassoPathOptions>(from);
   set_folds(to, from.folds);
-  to.n_alphas = from.n_alphas;
-  to.smallest = from.smallest;
   if (from.alphas != nullptr) to.alphas = vector_of("alphas", from.alphas, from.n_alphas);
   return to;
 }
@@ -28,13 +26,8 @@ linregc_status fit_with(const Solve& solve, const linregc_matrix& X, const linre
 }  // namespace
 
 void linregc_lasso_init(linregc_lasso_options* options, size_t size) {
-  const LassoPathOptions from;
-  linregc_lasso_options defaults{};
-  defaults.fit_intercept = defaults.standardize = 1;
-  defaults.l1_ratio = from.l1_ratio;
-  defaults.n_alphas = from.n_alphas;
-  defaults.smallest = from.smallest;
-  defaults.folds.count = from.folds;
+  auto defaults = defaults_of<linregc_lasso_options, LassoPathOptions>();
+  defaults.folds.count = FoldOptions().folds;
   initialise(options, size, defaults);
 }
 

@@ -1,21 +1,11 @@
 // The C API's logistic regression.
+#include "c_api/options.hpp"
 #include "c_api/result.hpp"
 
 using namespace linregc;
 using namespace linregc::c_api;
 
 namespace {
-
-LogisticOptions translated(const linregc_logistic_options& from) {
-  LogisticOptions to;
-  set_regression_options(to, from);
-  to.class_weight = vector_of("class_weight", from.class_weight);
-  to.balanced = from.balanced != 0;
-  to.covariance = enum_of<Covariance>(from.covariance);
-  to.lags = from.lags;
-  to.cluster = keys_of("cluster", from.cluster);
-  return to;
-}
 
 std::vector<std::vector<double>> ask_each_part(const std::vector<double>& request, Index features,
                                                Index parts, linregc_ask ask, void* user) {
@@ -35,17 +25,15 @@ std::vector<std::vector<double>> ask_each_part(const std::vector<double>& reques
 }  // namespace
 
 void linregc_logistic_init(linregc_logistic_options* options, size_t size) {
-  linregc_logistic_options defaults{};
-  defaults.fit_intercept = 1;
-  defaults.lags = -1;
-  initialise(options, size, defaults);
+  initialise(options, size, defaults_of<linregc_logistic_options, LogisticOptions>());
 }
 
 linregc_status linregc_logistic(linregc_matrix X, linregc_matrix y,
                                 const linregc_logistic_options* options, linregc_fit* fit,
                                 linregc_message* message) {
   return run_fit(options, linregc_logistic_init, fit, message, [&](const auto& from) {
-    return logistic(view_of("X", X, from.column_names), view_of("y", y), translated(from));
+    return logistic(view_of("X", X, from.column_names), view_of("y", y),
+                    read_options<LogisticOptions>(from));
   });
 }
 
@@ -82,7 +70,7 @@ linregc_status linregc_logistic_in_parts(const linregc_accumulator* accumulator,
       return ask_each_part(request, sums.features(), parts, ask, from.user);
     };
     return logistic_in_parts(sums.export_state(), classes, answers, from.column_names,
-                             translated(from));
+                             read_options<LogisticOptions>(from));
   });
 }
 

@@ -1,5 +1,5 @@
 // The C API's groups and windows.
-#include "c_api/translate.hpp"
+#include "c_api/options.hpp"
 
 using namespace linregc;
 using namespace linregc::c_api;
@@ -16,11 +16,8 @@ linregc_status fit_many(const linregc_matrix& X, const linregc_matrix& y, const 
     const Options from = unrelated_rows(given);
     const linregc_fits out = complete("fits", required("fits", fits), linregc_fits_init);
     if (from.positive != 0) throw InputError("groups and windows do not take positive");
-    ManyFitsOptions options;
-    set_regression_options(options, from);
-    if (from.min_rows != 0) options.min_rows = from.min_rows;
+    auto options = read_options<ManyFitsOptions>(from);
     options.missing = from.drop_missing != 0 ? Missing::drop : Missing::raise;
-    options.covariance = enum_of<Covariance>(from.covariance);
     const ManyFits arrays{out.coef, out.intercept, out.coef_stderr, out.intercept_stderr,
                           out.r2,   out.n_samples, out.rank,        out.sigma};
     const MatrixView features = view_of("X", X, from.column_names);

@@ -97,15 +97,6 @@ void set_folds(FoldOptions& options, const linregc_folds& folds) {
     options.splits.push_back({vector_of("train", split.train), vector_of("test", split.test)});
 }
 
-LassoOptions lasso_options(const linregc_lasso_options& from) {
-  LassoOptions to;
-  set_regression_options(to, from);
-  to.l1_ratio = from.l1_ratio;
-  to.standardize = from.standardize != 0;
-  to.positive = from.positive != 0;
-  return to;
-}
-
 CallOptions::CallOptions(const linregc_run_options* given) {
   const auto from = complete("options", given, linregc_run_init);
   set_run_options(*this, from);

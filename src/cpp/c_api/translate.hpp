@@ -127,7 +127,6 @@ T* for_rows(const char* name, T* array, const linregc_matrix& X) {
 LinearModel model_of(const linregc_model& model);
 std::vector<const Index*> keys_of(const char* name, const linregc_keys& keys);
 void set_folds(FoldOptions& options, const linregc_folds& folds);
-LassoOptions lasso_options(const linregc_lasso_options& from);
 
 // The options of a call that fits nothing.
 struct CallOptions : RunOptions {
@@ -158,14 +157,6 @@ void set_run_options(RunOptions& options, const From& from) {
   options.progress = [call = from.progress, user = from.user](Index done, Index total) {
     return call(done, total, user) == 0;
   };
-}
-
-template <class From>
-void set_regression_options(RegressionOptions& options, const From& from) {
-  set_run_options(options, from);
-  options.sample_weight = view_of("sample_weight", from.sample_weight);
-  options.alpha = from.alpha;
-  options.fit_intercept = from.fit_intercept != 0;
 }
 
 }  // namespace linregc::c_api

@@ -92,6 +92,11 @@ std::vector<double> to_state(const Moments& moments) {
   return state;
 }
 
+StateSizes state_sizes(const double* state, Index size) {
+  require_intact(state != nullptr && size >= kHeader, "it is cut short");
+  return {static_cast<Index>(state[1]), static_cast<Index>(state[2]), static_cast<Index>(state[3])};
+}
+
 Moments from_state(const double* state, Index size) {
   require_intact(state != nullptr && size >= kHeader, "it is cut short");
   if (is_whole(state[0], kVersion + 1, 1e6)) {

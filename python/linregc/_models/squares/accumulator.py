@@ -77,7 +77,7 @@ class Accumulator(Saved, kind="accumulator"):
         self._moments = Moments(schema=attributes.pop("_schema"), **attributes)
 
     def __repr__(self) -> str:
-        return f"Accumulator(n_samples={self.n_samples}, features={int(self._moments.state[1])})"
+        return f"Accumulator(n_samples={self.n_samples}, features={self._moments.n_features})"
 
     @property
     def n_samples(self) -> int:
@@ -147,17 +147,10 @@ class Accumulator(Saved, kind="accumulator"):
         return self
 
     def _singular_values(self, centred: bool) -> Floats:
-        """Of the features. docs/saved-models.md gives the layout of the state."""
-        state = self._moments.state
-        d, p = int(state[1]), int(state[1] + state[2])
-        exponent, shift = state[8 + p :][:d].astype(int), state[8 + 2 * p :][:d]
-        mean = shift + state[8 + 3 * p :: 2][:d]
-        gram = np.zeros((d, d))
-        gram[np.tril_indices(d)] = state[8 + 5 * p :: 2][: d * (d + 1) // 2]
-        gram += 0 if centred else state[5] * np.outer(mean, mean)
-        relative = exponent - exponent.max()
-        squares = np.linalg.eigvalsh(np.ldexp(gram, relative[:, None] + relative))[::-1]
-        values: Floats = np.ldexp(np.sqrt(squares.clip(0) * 2 ** state[4]), exponent.max())
+        """Of the weighted features, in descending order."""
+        gram, exponent = _linregc.gram_matrix(self._moments.state, centred)
+        squares = np.linalg.eigvalsh(gram)[::-1]
+        values: Floats = np.ldexp(np.sqrt(squares.clip(0)), exponent)
         return values[: self.n_samples]
 
     def solve(
@@ -230,16 +223,17 @@ class Accumulator(Saved, kind="accumulator"):
         ):
             raise Damaged('"schema" does not agree with "orders"')
         try:
-            features, targets, _ = _linregc.state_sizes(moments.state)
+            moments = moments._replace(state=_linregc.checked_state(moments.state))
         except ValueError as error:
             raise Damaged(str(error).removeprefix("the accumulator's state is damaged: ")) from None
-        named = [(moments.feature_names, features), (moments.target_names, targets)]
-        if any(names is not None and len(names) != size for names, size in named) or (
-            moments.flat and targets > 1
-        ):
+        named = [
+            (moments.feature_names, moments.n_features),
+            (moments.target_names, moments.n_targets),
+        ]
+        is_misnamed = any(names is not None and len(names) != size for names, size in named)
+        if is_misnamed or (moments.flat and moments.n_targets > 1):
             raise Damaged("its names or its targets do not agree with its state")
-        current = _linregc.merge_states(moments.state, _linregc.empty_state())  # in the new layout
-        return cls._holding(moments._replace(state=current))
+        return cls._holding(moments)
 
 
 def fit_and_accumulate(

@@ -34,7 +34,15 @@ class Moments(NamedTuple):
 
     @property
     def n_samples(self) -> int:
-        return int(self.state[3])
+        return _linregc.state_rows(self.state)
+
+    @property
+    def n_features(self) -> int:
+        return _linregc.state_features(self.state)
+
+    @property
+    def n_targets(self) -> int:
+        return _linregc.state_targets(self.state)
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -50,21 +58,22 @@ class Moments(NamedTuple):
 
     def plus(self, other: Moments, source: str) -> Moments:
         n_dropped = self.n_dropped + other.n_dropped
+        adds_rows = other.n_samples > 0
         if self.n_samples == 0:
-            return (other if other.n_samples else self)._replace(n_dropped=n_dropped)
-        if other.n_samples and self._form != other._form:
+            return (other if adds_rows else self)._replace(n_dropped=n_dropped)
+        if adds_rows and self._form != other._form:
             raise ValueError(
                 f"{source} has {other._form}, but the accumulator has {self._form}; "
                 "use the same for all the rows"
             )
         formula, theirs = self.formula, other.formula
-        if other.n_samples and formula and theirs and not formula.computes_as(theirs):
+        if adds_rows and formula and theirs and not formula.computes_as(theirs):
             raise ValueError(
                 f"{source} computes the formula with other constants, or in another time zone, "
                 "than the accumulator; use the same for all the rows"
             )
         features, targets = self.find_columns(other, source)
-        if other.n_samples == 0:
+        if not adds_rows:
             return self._replace(n_dropped=n_dropped)
         own = self
         if self.schema or other.schema:
@@ -91,13 +100,13 @@ class Moments(NamedTuple):
         )
 
     def require_shape(self, data: _input.TrainingData) -> None:
-        shape = [data.features.cols, data.targets.cols]
-        own = [int(size) for size in self.state[1:3]]
-        compared = slice(1 if self.schema or data.schema else 0, None)  # levels may come and go
-        if self.n_samples and shape[compared] != own[compared]:
+        features, targets = data.features.cols, data.targets.cols
+        has_factors = self.schema or data.schema  # whose levels may come and go
+        agrees = targets == self.n_targets and (has_factors or features == self.n_features)
+        if not agrees and self.n_samples:
             raise ValueError(
-                f"the chunk has {shape[0]} columns and {shape[1]} targets, "
-                f"but the accumulator has {own[0]} and {own[1]}"
+                f"the chunk has {features} columns and {targets} targets, "
+                f"but the accumulator has {self.n_features} and {self.n_targets}"
             )
 
     def under(self, schema: Schema) -> Moments:
@@ -122,9 +131,11 @@ class Moments(NamedTuple):
         own, others = self.orders or {}, other.orders or {}
         if self.schema is None or other.schema is None or own.keys() != others.keys():
             name = min(own.keys() ^ others.keys())
-            holders = ("the accumulator", source)[:: 1 if name in own else -1]
+            holder, lacker = "the accumulator", source
+            if name not in own:
+                holder, lacker = lacker, holder
             raise ValueError(
-                f'column "{name}" is a factor in {holders[0]}, but not in {holders[1]}; '
+                f'column "{name}" is a factor in {holder}, but not in {lacker}; '
                 "give it the same type in every chunk"
             )
         orders = {name: _joined_order(own[name], others[name]) for name in own}
@@ -152,6 +163,8 @@ def _joined_order(first: _Order, second: _Order) -> _Order:
 def _rearranged(state: Floats, features: list[int] | None, targets: list[int] | None) -> Floats:
     if features is None and targets is None:
         return state
-    d, k, _ = _linregc.state_sizes(state)
-    features = [*range(d)] if features is None else features
-    return _linregc.rearrange_state(state, features, targets or [*range(k)])
+    if features is None:
+        features = list(range(_linregc.state_features(state)))
+    if targets is None:
+        targets = list(range(_linregc.state_targets(state)))
+    return _linregc.rearrange_state(state, features, targets)

@@ -21,6 +21,12 @@ struct SolveOptions : RunOptions {
   bool positive = false;
 };
 
+// X'WX is `values` times 4^exponent, which may itself be beyond the range of a double.
+struct ScaledGram {
+  std::vector<double> values;  // features x features
+  int exponent = 0;
+};
+
 // The double-double moments of all the rows seen, in O(features^2) memory. Copies are independent.
 // A call that throws leaves it as it was.
 class LINREGC_API Accumulator {
@@ -34,6 +40,9 @@ class LINREGC_API Accumulator {
                                        const std::vector<Index>& targets) const;
   [[nodiscard]] LeastSquaresFit solve(const SolveOptions& options = {}) const;
   [[nodiscard]] LassoFit lasso(const LassoOptions& options) const;  // which ignores their weights
+
+  // The features' weighted cross products, about their means if `centred`, and otherwise about 0.
+  [[nodiscard]] ScaledGram gram_matrix(bool centred) const;
 
   // All three are 0 while it is empty.
   [[nodiscard]] Index features() const;

@@ -100,6 +100,26 @@ LassoFit Accumulator::lasso(const LassoOptions& options) const {
   return fit;
 }
 
+ScaledGram Accumulator::gram_matrix(bool centred) const {
+  const Index d = features();
+  if (d == 0) return {};
+  // Each column is stored in units of its own power of two. All take those of the largest.
+  const auto& exponent = moments_->scaling.exponent;
+  const int largest = *std::max_element(exponent.begin(), exponent.begin() + d);
+  ScaledGram gram;
+  gram.exponent = largest + (moments_->scaling.weight_exponent / 2);
+  gram.values.resize(d * d);
+  for (Index i = 0; i < d; ++i) {
+    for (Index j = 0; j <= i; ++j) {
+      const double product = moments_->product(i, j, centred).hi;
+      const double scaled = std::ldexp(product, exponent[i] + exponent[j] - (2 * largest));
+      gram.values[(i * d) + j] = scaled;
+      gram.values[(j * d) + i] = scaled;
+    }
+  }
+  return gram;
+}
+
 std::vector<double> Accumulator::export_state() const {
   return to_state(moments_ ? *moments_ : Moments{});
 }
