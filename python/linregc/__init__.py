@@ -8,7 +8,7 @@ from typing import Any
 from . import _old_pickles, _runtime
 from ._linregc import DivergenceError, __version__
 from ._models.base.classifier import ClassifierFit
-from ._models.base.estimates import WaldTest
+from ._models.base.estimates import Estimates, WaldTest
 from ._models.base.fit import Fit, RegressionFit
 from ._models.base.summary import Summary
 from ._models.iterative.gradient_descent import GradientDescentFit, gradient_descent
@@ -36,6 +36,7 @@ __all__ = [
     "ClassifierFit",
     "ConvergenceWarning",
     "DivergenceError",
+    "Estimates",
     "Fit",
     "GradientDescentFit",
     "GroupedFits",

@@ -1,26 +1,372 @@
+"""The extension. Its TypedDicts exist only here, so code may name them only in annotations.
+
+An option that is left out keeps the core's default. tests/project/test_types.py checks the keys.
+"""
+
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
 
 from numpy.typing import NDArray
+from typing_extensions import NotRequired
 
+from ._choices import Order, RaiseOrDrop, RaiseOrNan, StopReason
 from ._input.containers.views import Floats, Indices, Table
 
 _Data: TypeAlias = Table | NDArray[Any]
 _Numbers: TypeAlias = float | Floats
 _Progress: TypeAlias = Callable[[int, int], object] | None
-_Dict: TypeAlias = dict[str, Any]
-# Of X, y, sample_weight, the options and the progress callback.
-_WeightedFit: TypeAlias = Callable[[_Data, _Data, _Data | None, _Dict, _Progress], _Dict]
+_Init: TypeAlias = str | tuple[Floats, Floats]
+WarningKind: TypeAlias = Literal["rank", "accuracy", "convergence", "separation"]
 
 __version__: str
-least_squares: _WeightedFit
-gradient_descent: _WeightedFit
-ridge_cv: _WeightedFit
-rolling_least_squares: _WeightedFit
-logistic: _WeightedFit
-lasso: _WeightedFit
-lasso_path: _WeightedFit
-lasso_cv: _WeightedFit
+OPTION_NAMES: dict[str, list[str]]  # for each function that takes options
+
+# Options
+
+class RunOptions(TypedDict, total=False):
+    threads: int | None
+
+class PredictOptions(RunOptions, total=False):
+    missing: RaiseOrNan
+
+class RegressionOptions(RunOptions, total=False):
+    alpha: float
+    fit_intercept: bool
+
+class ErrorOptions(TypedDict, total=False):
+    covariance: str
+    lags: int
+    cluster: list[Indices]
+
+class FoldOptions(TypedDict, total=False):
+    folds: int
+    fold_labels: list[Indices]
+    splits: list[tuple[Indices, Indices]]
+    keep_fold_errors: bool
+
+class LeastSquaresOptions(RegressionOptions, ErrorOptions, total=False):
+    positive: bool
+    absorb: list[Indices]
+    base_columns: list[int]
+    keep_state: bool
+
+class SolveOptions(RegressionOptions, total=False):
+    positive: bool
+    flat: bool
+
+class RidgeCvOptions(RunOptions, FoldOptions, total=False):
+    fit_intercept: bool
+    alphas: Floats | None
+
+class LassoOptions(RegressionOptions, total=False):
+    l1_ratio: float
+    standardize: bool
+    positive: bool
+
+class LassoPathOptions(LassoOptions, FoldOptions, total=False):
+    alphas: Floats
+    n_alphas: SupportsIndex
+    smallest: float
+
+class LogisticOptions(RegressionOptions, ErrorOptions, total=False):
+    class_weight: Floats
+    balanced: bool
+
+class LogisticInPartsOptions(LogisticOptions, total=False):
+    classes: int
+
+class ManyFitsOptions(RegressionOptions, total=False):
+    min_rows: int | None
+    missing: RaiseOrDrop
+    covariance: str
+
+class WindowOptions(TypedDict, total=False):
+    groups: Indices | None
+    time: Indices | None
+    window: int | None
+    duration: int | None
+
+class RollingOptions(ManyFitsOptions, WindowOptions): ...
+
+class EarlierRowsOptions(RunOptions, WindowOptions, total=False):
+    lag: int
+
+class GradientDescentOptions(RegressionOptions, total=False):
+    learning_rate: float | Literal["auto"]
+    max_epochs: int
+    tol: float
+    loss_threshold: float | None
+    init: _Init
+    history: bool
+
+class ClassifierOptions(RunOptions, total=False):
+    max_updates: int
+    order: Order
+    start: Literal["zeros", "least_squares"]
+    init: _Init
+    standardize: bool
+    seed: int
+    fit_intercept: bool
+    history: bool
+
+class PerceptronOptions(ClassifierOptions, total=False):
+    max_epochs: int | None
+
+class PocketOptions(ClassifierOptions, total=False):
+    refine: int
+
+class EpochOptions(PerceptronOptions, total=False):
+    shuffle: bool
+    tol: float | None
+    patience: int
+    rate: float
+    class_weight: Floats
+    average: bool
+    columns: Floats
+
+# Results
+
+class Result(TypedDict):
+    warnings: NotRequired[list[tuple[WarningKind, str]]]
+
+class ModelResult(Result):
+    coef: Floats
+    intercept: _Numbers
+    in_sample_error: float
+    n_samples: int
+
+class EstimatesResult(ModelResult):
+    stderr: Floats
+    intercept_stderr: _Numbers
+    log_likelihood: _Numbers
+    aic: _Numbers
+    bic: _Numbers
+    n_parameters: int
+    degrees_of_freedom: int
+    test_degrees_of_freedom: float
+    n_clusters: tuple[int, ...]
+    lags: int
+    dependent_columns: tuple[int, ...]
+    alpha: float
+    fit_intercept: bool
+    _root: Floats
+    _negative_rows: int
+
+class LeastSquaresResult(EstimatesResult):
+    r2: float
+    has_constant: bool
+    rank: int
+    condition: float
+    base_columns: tuple[int, ...]
+    f_statistic: _Numbers
+    vif: Floats
+    iterations: int
+    sigma: _Numbers
+    positive: bool
+    _centre: Floats
+    _scale: _Numbers
+    _constraints: Floats | None
+    _resolution: Floats | None
+    state: NotRequired[Floats]
+    effects: NotRequired[list[tuple[Indices, Floats]]]
+    r2_within: NotRequired[float]
+    # These are None, for Python to fill in.
+    feature_names: tuple[str, ...] | None
+    target_names: tuple[str, ...] | None
+    n_dropped: int | None
+    _schema: object
+    covariance: str | None
+
+class RidgeCvResult(LeastSquaresResult):
+    alphas: Floats
+    cv_error: Floats
+    fold_errors: NotRequired[Floats]
+
+class LogisticResult(EstimatesResult):
+    null_log_likelihood: float
+    n_iterations: int
+    converged: bool
+    separated: bool
+    separating_columns: tuple[int, ...]
+    _weight: float
+
+class LassoResult(TypedDict):
+    coef: Floats
+    intercept: Floats
+    alphas: Floats
+    in_sample_error: Floats
+    r2: Floats
+    n_samples: int
+
+class LassoCvResult(LassoResult):
+    cv_error: Floats
+    cv_stderr: Floats
+    fold_errors: NotRequired[Floats]
+    best: int
+    within_one_stderr: int
+
+class HistoryResult(TypedDict):
+    coef: Floats
+    intercept: Floats
+    in_sample_error: Floats
+    best: Indices | None
+
+class IterativeResult(ModelResult):
+    history: HistoryResult | None
+    converged: bool
+
+class GradientDescentResult(IterativeResult):
+    n_epochs: int
+    stop_reason: StopReason
+    learning_rate: float
+
+class ClassifierResult(IterativeResult):
+    n_updates: int
+    best_update: NotRequired[int]
+
+class ManyFitsResult(Result):
+    coef: Floats
+    intercept: Floats
+    stderr: Floats
+    intercept_stderr: Floats
+    r2: Floats
+    sigma: Floats
+    n_samples: Indices
+    rank: Indices
+    groups: NotRequired[Indices]
+
+class InfluenceResult(TypedDict):
+    coef: Floats
+    residual: Floats
+    leverage: Floats
+    studentized: Floats
+    cooks_distance: Floats
+
+# Fits
+
+def least_squares(
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    options: LeastSquaresOptions,
+    progress: _Progress,
+    /,
+) -> LeastSquaresResult: ...
+def ridge_cv(
+    X: _Data, y: _Data, sample_weight: _Data | None, options: RidgeCvOptions, progress: _Progress, /
+) -> RidgeCvResult: ...
+def lasso(
+    X: _Data, y: _Data, sample_weight: _Data | None, options: LassoOptions, progress: _Progress, /
+) -> LassoResult: ...
+def lasso_path(
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    options: LassoPathOptions,
+    progress: _Progress,
+    /,
+) -> LassoResult: ...
+def lasso_cv(
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    options: LassoPathOptions,
+    progress: _Progress,
+    /,
+) -> LassoCvResult: ...
+def logistic(
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    options: LogisticOptions,
+    progress: _Progress,
+    /,
+) -> LogisticResult: ...
+def logistic_in_parts(
+    state: Floats,
+    columns: Table,
+    ask: Callable[[Floats], list[Floats]],
+    options: LogisticInPartsOptions,
+    /,
+) -> LogisticResult: ...
+def logistic_pass(
+    X: _Data, y: _Data, sample_weight: _Data | None, request: Floats, options: RunOptions, /
+) -> Floats: ...
+def grouped_least_squares(
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    keys: NDArray[Any],
+    options: ManyFitsOptions,
+    progress: _Progress,
+    /,
+) -> ManyFitsResult: ...
+def rolling_least_squares(
+    X: _Data, y: _Data, sample_weight: _Data | None, options: RollingOptions, progress: _Progress, /
+) -> ManyFitsResult: ...
+def gradient_descent(
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    options: GradientDescentOptions,
+    progress: _Progress,
+    /,
+) -> GradientDescentResult: ...
+def perceptron(
+    X: _Data, y: _Data, options: PerceptronOptions, progress: _Progress, /
+) -> ClassifierResult: ...
+def pocket(
+    X: _Data, y: _Data, options: PocketOptions, progress: _Progress, /
+) -> ClassifierResult: ...
+def pocket_one_vs_rest(
+    X: _Data, y: _Data, classes: int, options: PocketOptions, /
+) -> list[ClassifierResult]: ...
+def perceptron_by_epochs(
+    X: _Data, y: _Data, sample_weight: _Data | None, classes: int, options: EpochOptions, /
+) -> tuple[list[ClassifierResult], int, Floats]: ...
+
+# An accumulator's state
+
+def accumulate(
+    X: _Data, y: _Data, sample_weight: _Data | None, options: RunOptions, progress: _Progress, /
+) -> Floats: ...
+def empty_state() -> Floats: ...
+def checked_state(state: Floats, /) -> Floats: ...
+def merge_states(a: Floats, b: Floats, /) -> Floats: ...
+def rearrange_state(state: Floats, features: list[int], targets: list[int], /) -> Floats: ...
+def state_features(state: Floats, /) -> int: ...
+def state_targets(state: Floats, /) -> int: ...
+def state_rows(state: Floats, /) -> int: ...
+def gram_matrix(state: Floats, centred: bool, /) -> tuple[Floats, int]: ...
+def solve_state(
+    state: Floats, columns: Table, options: SolveOptions, progress: _Progress, /
+) -> LeastSquaresResult: ...
+def lasso_of_state(state: Floats, options: LassoOptions, /) -> LassoResult: ...
+
+# Predictions and inference
+
+def predict(coef: Floats, intercept: _Numbers, X: _Data, options: PredictOptions, /) -> Floats: ...
+def probabilities(
+    coef: Floats, intercept: _Numbers, X: _Data, options: PredictOptions, /
+) -> Floats: ...
+def predict_each(
+    coef: Floats, intercept: Floats, X: _Data, fit_of_row: Indices, options: PredictOptions, /
+) -> Floats: ...
+def earlier_rows(rows: int, options: EarlierRowsOptions, /) -> Indices: ...
+def error_and_r2(coef: Floats, intercept: _Numbers, X: _Data, y: _Data, /) -> Floats: ...
+def squared_error_curve(coef: Floats, intercept: _Numbers, X: _Data, y: _Data, /) -> Floats: ...
+def misclassification_curve(coef: Floats, intercept: _Numbers, X: _Data, y: _Data, /) -> Floats: ...
+def log_loss_and_error(
+    coef: Floats, intercept: _Numbers, X: _Data, y: _Data, /
+) -> tuple[float, float]: ...
+def prediction_stderr(fit: object, X: _Data, weight: _Data | None, /) -> Floats: ...
+def parameter_covariances(fit: object, /) -> list[Floats]: ...
+def wald_statistics(fit: object, R: Floats, differences: Floats, /) -> list[Floats]: ...
+def influence(
+    X: _Data, y: _Data, sample_weight: _Data | None, options: RegressionOptions, /
+) -> InfluenceResult: ...
+
+# Tables, errors and the runtime
 
 class DivergenceError(ValueError): ...
 
@@ -33,55 +379,3 @@ def require_memory(size: float, purpose: str, /) -> None: ...
 def instruction_set() -> str: ...
 def default_threads() -> int: ...
 def set_thread_limit(threads: int, /) -> None: ...
-def perceptron(X: _Data, y: _Data, options: _Dict, progress: _Progress, /) -> _Dict: ...
-def pocket(X: _Data, y: _Data, options: _Dict, progress: _Progress, /) -> _Dict: ...
-def pocket_one_vs_rest(X: _Data, y: _Data, classes: int, options: _Dict, /) -> list[_Dict]: ...
-def perceptron_by_epochs(
-    X: _Data, y: _Data, sample_weight: _Data | None, classes: int, options: _Dict, /
-) -> tuple[list[_Dict], int, Floats]: ...
-def predict(coef: Floats, intercept: _Numbers, X: _Data, options: _Dict, /) -> Floats: ...
-def prediction_stderr(fit: object, X: _Data, weight: _Data | None, /) -> Floats: ...
-def parameter_covariances(fit: object, /) -> list[Floats]: ...
-def wald_statistics(fit: object, R: Floats, differences: Floats, /) -> list[Floats]: ...
-def influence(
-    X: _Data, y: _Data, sample_weight: _Data | None, options: _Dict, /
-) -> dict[str, Floats]: ...
-def error_and_r2(coef: Floats, intercept: _Numbers, X: _Data, y: _Data, /) -> Floats: ...
-def squared_error_curve(coef: Floats, intercept: _Numbers, X: _Data, y: _Data, /) -> Floats: ...
-def misclassification_curve(coef: Floats, intercept: _Numbers, X: _Data, y: _Data, /) -> Floats: ...
-def empty_state() -> Floats: ...
-def accumulate(
-    X: _Data, y: _Data, sample_weight: _Data | None, options: _Dict, progress: _Progress, /
-) -> Floats: ...
-def merge_states(a: Floats, b: Floats, /) -> Floats: ...
-def rearrange_state(state: Floats, features: list[int], targets: list[int], /) -> Floats: ...
-def checked_state(state: Floats, /) -> Floats: ...
-def state_features(state: Floats, /) -> int: ...
-def state_targets(state: Floats, /) -> int: ...
-def state_rows(state: Floats, /) -> int: ...
-def gram_matrix(state: Floats, centred: bool, /) -> tuple[Floats, int]: ...
-def solve_state(state: Floats, columns: Table, options: _Dict, progress: _Progress, /) -> _Dict: ...
-def grouped_least_squares(
-    X: _Data,
-    y: _Data,
-    sample_weight: _Data | None,
-    keys: NDArray[Any],
-    options: _Dict,
-    progress: _Progress,
-    /,
-) -> _Dict: ...
-def logistic_in_parts(
-    state: Floats, columns: Table, ask: Callable[[Floats], list[Floats]], options: _Dict, /
-) -> _Dict: ...
-def logistic_pass(
-    X: _Data, y: _Data, sample_weight: _Data | None, request: Floats, options: _Dict, /
-) -> Floats: ...
-def probabilities(coef: Floats, intercept: _Numbers, X: _Data, options: _Dict, /) -> Floats: ...
-def log_loss_and_error(
-    coef: Floats, intercept: _Numbers, X: _Data, y: _Data, /
-) -> tuple[float, float]: ...
-def earlier_rows(rows: int, options: _Dict, /) -> Indices: ...
-def predict_each(
-    coef: Floats, intercept: Floats, X: _Data, fit_of_row: Indices, options: _Dict, /
-) -> Floats: ...
-def lasso_of_state(state: Floats, options: _Dict, /) -> _Dict: ...

@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ._extras import needs
 
-Progress = bool | Callable[[int, int], object]
+if TYPE_CHECKING:
+    from typing_extensions import TypeVarTuple, Unpack
+
+    Arguments = TypeVarTuple("Arguments")
+
+Callback = Callable[[int, int], object]
+Progress = bool | Callback
 Result = TypeVar("Result")
 
 
-def run(function: Callable[..., Result], progress: Progress, *arguments: Any) -> Result:
+def run(
+    function: Callable[[Unpack[Arguments], Callback | None], Result],
+    progress: Progress,
+    *arguments: Unpack[Arguments],
+) -> Result:
     """Call a function of the core, whose last argument is its progress callback or None."""
     if progress is False or progress is None:
         return function(*arguments, None)

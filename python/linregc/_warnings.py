@@ -6,7 +6,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._linregc import Result, WarningKind
 
 
 class RankWarning(UserWarning):
@@ -25,16 +28,23 @@ class AccuracyWarning(UserWarning):
     """A one-pass fit is of data so ill-conditioned that it may have fewer than 6 correct digits."""
 
 
+_CATEGORY_OF_KIND: dict[WarningKind, type[Warning]] = {
+    "rank": RankWarning,
+    "accuracy": AccuracyWarning,
+    "convergence": ConvergenceWarning,
+    "separation": SeparationWarning,
+}
 _Categories = dict[type[Warning], type[Warning] | None]
 _substitutes: ContextVar[_Categories | None] = ContextVar("substitutes", default=None)
 
 
-def emit(
-    result: dict[str, Any], category: type[Warning], key: str = "warning", depth: int = 0
-) -> None:
-    """Take a warning out of the core's result, and give it to the public function's caller."""
-    if key in result:
-        message = result.pop(key)
+def emit(result: Result, depth: int = 0) -> None:
+    """Take the warnings out of the core's result, and give them to the public function's caller.
+
+    `depth` counts the private functions between the public one and this.
+    """
+    for kind, message in result.pop("warnings", ()):
+        category = _CATEGORY_OF_KIND[kind]
         chosen = (_substitutes.get() or {}).get(category, category)
         if chosen is not None:
             warnings.warn(message, chosen, stacklevel=3 + depth)

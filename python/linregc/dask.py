@@ -11,11 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from . import _input, _linregc
+from . import _input, _linregc, _warnings
+from ._choices import (
+    RaiseOrDrop,
+    RaiseOrNan,
+)
 from ._extras import needs
-from ._input.containers.views import Floats, Table
+from ._input.containers.views import Floats
 from ._models.base.fit import Fit
-from ._models.likelihood.logistic import LogisticFit, class_weight_options, give_warnings
+from ._models.likelihood.logistic import LogisticFit, class_weight_options
 from ._models.squares.accumulator import Accumulator
 from ._models.squares.lasso import LassoFit
 from ._models.squares.least_squares_fit import LeastSquaresFit
@@ -38,7 +42,7 @@ def least_squares(
     *,
     data: Any = None,
     sample_weight: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     alpha: float = 0.0,
     fit_intercept: bool = True,
     positive: bool = False,
@@ -77,7 +81,7 @@ def lasso(
     *,
     data: Any = None,
     sample_weight: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     threads: int | None = 1,
     **options: Any,
 ) -> LassoFit:
@@ -104,7 +108,7 @@ def accumulate(
     *,
     data: Any = None,
     sample_weight: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     threads: int | None = 1,
 ) -> Any:
     """Return the delayed `Accumulator` of all the rows, to save or to solve for several alphas."""
@@ -124,7 +128,7 @@ def logistic(
     sample_weight: Any = None,
     class_weight: Any = None,
     fit_intercept: bool = True,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     threads: int | None = 1,
 ) -> LogisticFit:
     """Fit `linregc.logistic`, with the arguments of `least_squares` here.
@@ -154,8 +158,7 @@ def logistic(
     )
     classes.flags.writeable = False
     moments, fit_intercept = accumulator._for_fit(alpha, fit_intercept)
-    names = moments.feature_names
-    inputs = _input.Inputs(names, moments.schema, None, classes)
+    inputs = _input.Inputs(moments.feature_names, moments.schema, None, classes)
 
     def ask(request: Floats) -> list[Floats]:
         shared = delayed((inputs, request), traverse=False)
@@ -164,17 +167,19 @@ def logistic(
         ).compute()
         return answers
 
-    options = {"alpha": alpha, "fit_intercept": fit_intercept, "classes": len(classes)}
-    columns = Table(np.empty((0, len(names or ()))), names)
-    result = _linregc.logistic_in_parts(
-        moments.state, columns, ask, options | class_weight_options(class_weight, classes)
-    )
-    give_warnings(result)
-    known = {"feature_names": names, "_schema": moments.schema, "n_dropped": moments.n_dropped}
-    return LogisticFit(result | known | {"classes": classes, "covariance": "classical"})
+    options: _linregc.LogisticInPartsOptions = {
+        "alpha": alpha,
+        "fit_intercept": fit_intercept,
+        "classes": len(classes),
+        **class_weight_options(class_weight, classes),
+    }
+    result = _linregc.logistic_in_parts(moments.state, moments.no_rows, ask, options)
+    _warnings.emit(result)
+    known = moments.attributes() | {"classes": classes, "covariance": "classical"}
+    return LogisticFit({**result, **known})
 
 
-def predict(fit: Fit, X: Any, *, missing: str = "raise") -> Any:
+def predict(fit: Fit, X: Any, *, missing: RaiseOrNan = "raise") -> Any:
     """Return lazy predictions: an array for an array, and a series or frame for a frame.
 
     `missing` is as for the fit's own ``predict``.
@@ -208,14 +213,14 @@ def _in_partition(number: int) -> Iterator[None]:
 
 
 def _accumulate_partition(
-    number: int, arguments: dict[str, Any], missing: str, threads: int | None
+    number: int, arguments: dict[str, Any], missing: RaiseOrDrop, threads: int | None
 ) -> Accumulator:
     with _in_partition(number):
         return Accumulator().update(**arguments, missing=missing, threads=threads)
 
 
 def _survey_partition(
-    number: int, arguments: dict[str, Any], missing: str, threads: int | None
+    number: int, arguments: dict[str, Any], missing: RaiseOrDrop, threads: int | None
 ) -> tuple[Accumulator, Any]:
     """The moments of its features, and its classes."""
     with _in_partition(number):
@@ -246,16 +251,16 @@ def _merge(*accumulators: Accumulator) -> Accumulator:
     return sum(accumulators, Accumulator())
 
 
-def _predict_block(X: Any, fit: Any, missing: str, block_id: tuple[int, ...] = (0,)) -> Any:
+def _predict_block(X: Any, fit: Any, missing: RaiseOrNan, block_id: tuple[int, ...] = (0,)) -> Any:
     with _in_partition(block_id[0]):
         return _predictions(X, fit, missing)
 
 
-def _predict_partition(X: Any, fit: Any, missing: str, partition_info: Any = None) -> Any:
+def _predict_partition(X: Any, fit: Any, missing: RaiseOrNan, partition_info: Any = None) -> Any:
     return _predict_block(X, fit, missing, (partition_info["number"],))
 
 
-def _predictions(X: Any, fit: Any, missing: str) -> Any:
+def _predictions(X: Any, fit: Any, missing: RaiseOrNan) -> Any:
     values = fit.predict(X, missing=missing, threads=1)
     if not hasattr(X, "iloc"):
         return values

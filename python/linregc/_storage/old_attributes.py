@@ -1,11 +1,14 @@
-"""The attributes that the fits in pickles of versions 1 and 2 lack."""
+"""The attributes that the fits in pickles and files of versions 1 and 2 lack."""
 
 from __future__ import annotations
 
-from collections.abc import Container
+import math
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
+
+from .fields import frozen
 
 # What every older fit had in effect.
 _CONSTANTS: dict[str, Any] = {
@@ -31,6 +34,37 @@ def completed(old: dict[str, Any], wanted: Container[str]) -> dict[str, Any]:
         lacking["fit_intercept"] = bool(np.nan_to_num(old["intercept"]).any())
         old = old | _keys_of(old.get("groups"), old.get("_key_names", ()))
     return {name: value for name, value in lacking.items() if name in wanted} | old
+
+
+def lacking_estimates(kind: str) -> set[str]:
+    """The fields that `newer_estimates` adds to a file of this kind."""
+    count = "degrees_of_freedom" if kind == "logistic" else "n_parameters"
+    return {"aic", "bic", "test_degrees_of_freedom", count}
+
+
+def newer_estimates(old: Mapping[str, Any]) -> dict[str, Any]:
+    """AIC, BIC, and the counts of parameters and degrees of freedom, as the core gives them.
+
+    `old` has the other attributes of a least-squares or logistic fit of version 1 or 2.
+    """
+    rows = old["n_samples"]
+    if "null_log_likelihood" in old:  # logistic, where a weight of k counts as k rows
+        parameters, observations = old["n_parameters"], old["_weight"]
+        freedom, test_freedom = max(0, rows - parameters), math.inf
+    else:
+        freedom = old["degrees_of_freedom"]
+        parameters, observations = rows - freedom, rows
+        test_freedom = min(old["n_clusters"]) - 1 if old["n_clusters"] else freedom
+    log_observations = math.log(observations) if observations > 0 else math.nan
+    aic = 2 * parameters - 2 * old["log_likelihood"]
+    bic = parameters * log_observations - 2 * old["log_likelihood"]
+    return {
+        "aic": frozen(aic) if np.ndim(aic) else aic,
+        "bic": frozen(bic) if np.ndim(bic) else bic,
+        "n_parameters": parameters,
+        "degrees_of_freedom": freedom,
+        "test_degrees_of_freedom": float(test_freedom),
+    }
 
 
 def _keys_of(groups: Any, names: tuple[str, ...]) -> dict[str, Any]:

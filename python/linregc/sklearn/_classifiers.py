@@ -102,7 +102,7 @@ class LogisticRegression(Classifier):
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's probability of each of ``classes_``."""
         coef, intercept, inputs, X = self._model_and_rows(X)
-        options = {"threads": self.threads, "missing": "raise"}
+        options: _linregc.PredictOptions = {"threads": self.threads}
         return _linregc.probabilities(coef, intercept, inputs.features(X)[0], options)
 
     def predict_log_proba(self, X: Any) -> Floats:
@@ -113,28 +113,32 @@ class LogisticRegression(Classifier):
 class _OneVsRest(Classifier):
     """``fits_`` has one result for two classes, and otherwise one for each against the rest."""
 
-    def _core_options(self, init: Any, data: _input.TrainingData) -> dict[str, Any]:
+    def _core_options(self, init: Any, data: _input.TrainingData) -> _linregc.ClassifierOptions:
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         weights = starting_weights(init, data.features.names)
-        return self._options("max_updates", "order", "standardize") | {
+        return {
+            "max_updates": self.max_updates,
+            "order": self.order,
+            "standardize": self.standardize,
+            "fit_intercept": self.fit_intercept,
+            "threads": self.threads,
             "seed": seed,
             "init": weights,
-            "history": False,
         }
 
     def _rows(self, X: Any, codes: Indices, sample_weight: Any = None) -> _input.TrainingData:
         return _input.training_data(X, codes, sample_weight, fit_intercept=self.fit_intercept)
 
     def _keep_all(
-        self, kind: Any, results: list[dict[str, Any]], data: _input.TrainingData
+        self, kind: Any, results: list[_linregc.ClassifierResult], data: _input.TrainingData
     ) -> None:
         shared = data.attributes() | {"classes": np.array([False, True])}
         with _warnings.substituted(WARNINGS):
             for result in results:
-                _warnings.emit(result, _warnings.ConvergenceWarning, depth=2)
-        self.fits_ = [kind(result | shared) for result in results]
+                _warnings.emit(result, depth=2)
+        self.fits_ = [kind({**result, **shared}) for result in results]
         self._schema = data.schema
         self.coef_ = np.array([fit.coef for fit in self.fits_])
         self.intercept_ = np.array([fit.intercept for fit in self.fits_])
@@ -250,7 +254,16 @@ class Perceptron(_OneVsRest):
         data = data._replace(schema=schema or data.schema)
         return self._run(data, y, init, max_epochs=1, tol=None, average=False)
 
-    def _run(self, data: _input.TrainingData, y: Any, init: Any, **limits: Any) -> Perceptron:
+    def _run(
+        self,
+        data: _input.TrainingData,
+        y: Any,
+        init: Any,
+        *,
+        max_epochs: int | None,
+        tol: float | None,
+        average: bool,
+    ) -> Perceptron:
         for name in ("penalty", "early_stopping"):
             if getattr(self, name):
                 self._refuse(name)
@@ -258,9 +271,12 @@ class Perceptron(_OneVsRest):
         if self.class_weight is not None:
             labels = y if isinstance(self.class_weight, str) else self.classes_
             weights = compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
-        options = self._core_options(init, data) | {
+        options: _linregc.EpochOptions = {
+            **self._core_options(init, data),
             "max_updates": sys.maxsize if self.max_updates is None else self.max_updates,
-            **limits,
+            "max_epochs": max_epochs,
+            "tol": tol,
+            "average": average,
             "shuffle": self.shuffle,
             "patience": self.n_iter_no_change,
             "rate": self.eta0,
@@ -295,9 +311,13 @@ class Pocket(_OneVsRest):
     def fit(self, X: Any, y: Any) -> Pocket:
         """Fit one model for two classes, and otherwise one for each class against the rest."""
         data = self._rows(self._checked(X, reset=True), self._encoded(self._labels(y)))
-        options = self._core_options(self.init, data) | {"refine": self.refine}
-        self._keep_all(
-            PocketFit, _linregc.pocket_one_vs_rest(*data[:2], len(self.classes_), options), data
+        options: _linregc.PocketOptions = {
+            **self._core_options(self.init, data),
+            "refine": self.refine,
+        }
+        results = _linregc.pocket_one_vs_rest(
+            data.features, data.targets, len(self.classes_), options
         )
+        self._keep_all(PocketFit, results, data)
         self.n_iter_ = max(fit.n_updates for fit in self.fits_)
         return self

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 from sklearn import linear_model
 
-from .. import _input
+from .. import _input, _linregc
 from .._input.containers.views import Floats
 from .._models.squares.lasso import cross_validated, lasso, lasso_path
 from ._base import CrossValidated, Regressor, constraints_of
@@ -123,7 +123,10 @@ class _NetCV(CrossValidated):
         targets = _input.table(y, "y")
         if params or not isinstance(folds, int) or folds > targets.rows:
             folds = self._splits(X, _input.dense(targets), params)
-        options = self._options("positive") | {
+        options: _linregc.LassoPathOptions = {
+            "positive": self.positive,
+            "fit_intercept": self.fit_intercept,
+            "threads": self.threads,
             "standardize": False,
             "smallest": self.eps,
             "keep_fold_errors": True,
@@ -133,7 +136,7 @@ class _NetCV(CrossValidated):
         paths, results = zip(
             *(
                 cross_validated(
-                    X, y, alphas, folds, weights, "raise", False, options | {"l1_ratio": ratio}
+                    X, y, alphas, folds, weights, "raise", False, {**options, "l1_ratio": ratio}
                 )
                 for ratio in ratios
             ),

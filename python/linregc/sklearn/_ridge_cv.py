@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV
 
-from .. import _input, _warnings
+from .. import _input, _linregc, _warnings
 from .._input.containers.views import Floats
 from .._models.squares.ridge_cv import cross_validated
 from ._base import WARNINGS, CrossValidated, constraints_of
@@ -72,7 +72,11 @@ class RidgeCV(Penalised, CrossValidated):
     def _errors(
         self, X: Any, y: Any, weights: Any, alphas: Floats, folds: Any, keeps: bool = True
     ) -> tuple[Any, Any]:
-        options = self._options() | ({"keep_fold_errors": True} if keeps else {})
+        options: _linregc.RidgeCvOptions = {
+            "fit_intercept": self.fit_intercept,
+            "threads": self.threads,
+            "keep_fold_errors": bool(keeps),
+        }
         return cross_validated(X, y, alphas, folds, weights, "raise", False, options)
 
     def _left_out_scores(

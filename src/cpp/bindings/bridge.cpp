@@ -46,10 +46,6 @@ RunOptions interruptible(py::handle progress) {
   return options;
 }
 
-void set_warning(const py::dict& result, const std::string& warning) {
-  if (!warning.empty()) result["warning"] = warning;
-}
-
 py::object per_target(const std::vector<double>& values, bool flat) {
   if (flat) return py::float_(values[0]);
   return frozen_array(values, {static_cast<py::ssize_t>(values.size())});

@@ -119,9 +119,6 @@ py::array to_array(const std::vector<T>& values) {
   return py::array_t<T>(static_cast<py::ssize_t>(values.size()), values.data());
 }
 
-// Adds the key "warning", unless there is nothing to warn of.
-void set_warning(const py::dict& result, const std::string& warning);
-
 // Results for each target lose that axis when y was flat: a float, and an array of (features,).
 py::object per_target(const std::vector<double>& values, bool flat);
 py::array per_coefficient(const std::vector<double>& values, Index targets, bool flat);

@@ -1,7 +1,7 @@
 // Gradient descent, PLA and pocket.
 #include <array>
 
-#include "bindings/bridge.hpp"
+#include "bindings/results.hpp"
 
 namespace linregc::bindings {
 namespace {
@@ -14,7 +14,7 @@ py::dict common_attributes(Fit& fit, bool flat) {
   out["in_sample_error"] = fit.in_sample_error;
   out["n_samples"] = fit.n_samples;
   out["history"] = py::none();
-  set_warning(out, fit.warning);
+  add_warnings(out, fit);
 
   History& history = fit.history;
   const auto steps = static_cast<py::ssize_t>(history.in_sample_error.size());

@@ -1,39 +1,27 @@
 // Logistic regression: in one call, and over partitions.
-#include "bindings/bridge.hpp"
+#include "bindings/results.hpp"
 
 namespace linregc::bindings {
 namespace {
 
 // The attributes of a Python LogisticFit.
 py::dict to_dict(LogisticFit& fit, const LogisticOptions& options) {
-  const Index k = fit.targets();
-  const bool flat = k == 1;
-  const Index width = k * (fit.features() + 1);
-  const Index height = static_cast<Index>(fit.uncertainty.root.size()) / width;
-  py::dict out;
-  out["coef"] = per_coefficient(fit.coef, k, flat);
-  out["intercept"] = per_target(fit.intercept, flat);
-  out["stderr"] = per_coefficient(fit.coef_stderr, k, flat);
-  out["intercept_stderr"] = per_target(fit.intercept_stderr, flat);
-  out["_root"] = handed_over(fit.uncertainty.root, std::array<py::ssize_t, 3>{1, height, width});
-  out["_negative_rows"] = fit.uncertainty.negative_rows;
-  out["log_likelihood"] = fit.log_likelihood[0];
-  out["null_log_likelihood"] = fit.null_log_likelihood;
-  out["_weight"] = fit.weight;
-  out["in_sample_error"] = fit.in_sample_error;
-  out["n_samples"] = fit.n_samples;
-  out["n_parameters"] = fit.parameters;
-  out["n_iterations"] = fit.n_iterations;
-  out["converged"] = fit.converged;
-  out["separated"] = fit.separated;
-  out["dependent_columns"] = py::tuple(py::cast(fit.dependent_columns));
-  out["separating_columns"] = py::tuple(py::cast(fit.separating_columns));
-  out["n_clusters"] = py::tuple(py::cast(fit.clusters));
-  out["lags"] = fit.lags;
-  out["alpha"] = options.alpha;
-  out["fit_intercept"] = options.fit_intercept;
-  for (const Warning& each : fit.warnings)
-    out[each.kind == WarningKind::rank ? "rank_warning" : "warning"] = each.message;
+  // One root serves all the targets, with columns for each one's intercept and coefficients.
+  const Index width = fit.targets() * (fit.features() + 1);
+  static ResultKeys keys;
+  ResultWriter writer(keys);
+  set_estimates(writer, fit, {fit.targets() == 1, /*columns_of_y=*/true}, /*roots=*/1, width);
+  writer.set("alpha", py::float_(options.alpha));
+  writer.set("fit_intercept", py::bool_(options.fit_intercept));
+  writer.set("in_sample_error", py::float_(fit.in_sample_error));
+  writer.set("null_log_likelihood", py::float_(fit.null_log_likelihood));
+  writer.set("n_iterations", py::int_(fit.n_iterations));
+  writer.set("converged", py::bool_(fit.converged));
+  writer.set("separated", py::bool_(fit.separated));
+  writer.set("separating_columns", to_tuple(fit.separating_columns));
+  writer.set("_weight", py::float_(fit.weight));
+  py::dict out = writer.finish();
+  add_warnings(out, fit);
   return out;
 }
 

@@ -1,4 +1,4 @@
-#include "bindings/bridge.hpp"
+#include "bindings/results.hpp"
 
 namespace linregc::bindings {
 namespace {
@@ -59,7 +59,7 @@ py::dict fit_many(Index count, const TrainingData& data, const Fit& fit) {
   shape.push_back(data.X.view.cols);
   allocate("coef", out.coef);
   allocate("stderr", out.coef_stderr);
-  set_warning(result, without_gil([&] { return fit(out); }).warning);
+  add_warnings(result, without_gil([&] { return fit(out); }));
   return result;
 }
 

@@ -59,8 +59,8 @@ void for_each_option(RegressionOptions& options, const Visit& visit) {
   LINREGC_OPTION(fit_intercept);
 }
 
-template <class Options, class Visit>
-void for_each_error_option(Options& options, const Visit& visit) {
+template <class Visit>
+void for_each_option(ErrorOptions& options, const Visit& visit) {
   LINREGC_OPTION_AS(covariance, Choices{{"classical", "hc0", "hc1", "hc2", "hc3", "hac"}});
   LINREGC_OPTION_AS(lags, NotNegative{});
   LINREGC_OPTION(cluster);
@@ -79,7 +79,7 @@ void for_each_option(FoldOptions& options, const Visit& visit) {
 template <class Visit>
 void for_each_option(LeastSquaresOptions& options, const Visit& visit) {
   for_each_option(static_cast<RegressionOptions&>(options), visit);
-  for_each_error_option(options, visit);
+  for_each_option(static_cast<ErrorOptions&>(options), visit);
   LINREGC_OPTION(positive);
   LINREGC_OPTION(absorb);
   LINREGC_OPTION(base_columns);
@@ -140,7 +140,7 @@ void for_each_option(LassoPathOptions& options, const Visit& visit) {
 template <class Visit>
 void for_each_option(LogisticOptions& options, const Visit& visit) {
   for_each_option(static_cast<RegressionOptions&>(options), visit);
-  for_each_error_option(options, visit);
+  for_each_option(static_cast<ErrorOptions&>(options), visit);
   LINREGC_OPTION(class_weight);
   LINREGC_OPTION(balanced);
 }

@@ -67,7 +67,7 @@ def dense(data: Table) -> NDArray[Any]:
     if not isinstance(data.values, Parts):
         return data.values
     # Only the core reads every kind of part. Predicting with the identity gives the columns back.
-    options = {"threads": None, "missing": "nan"}
+    options: _linregc.PredictOptions = {"missing": "nan"}
     values: Floats = _linregc.predict(np.eye(data.cols), np.zeros(data.cols), data, options)
     return values.reshape(data.values.shape)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import _linregc
 from ..containers import tables
 from ..containers.views import Floats, Indices, Table
 from ..training import TrainingData, training_data
@@ -23,7 +24,7 @@ def alphas_in(alphas: Any) -> Floats:
 
 def folded_data(
     X: Any, y: Any, folds: Any, sample_weight: Any, missing: str, alpha: Any, fit_intercept: bool
-) -> tuple[TrainingData, dict[str, Any]]:
+) -> tuple[TrainingData, _linregc.FoldOptions]:
     """As `training_data`, with the options that say which rows are in each fold."""
     if isinstance(folds, str):
         are_labels = folds != "loo"  # it names a column of them
@@ -35,7 +36,7 @@ def folded_data(
     return data, _fold_options(folds, data)
 
 
-def _fold_options(folds: Any, data: TrainingData) -> dict[str, Any]:
+def _fold_options(folds: Any, data: TrainingData) -> _linregc.FoldOptions:
     features = data.features
     if "folds" in data.keys:
         return {"fold_labels": [_fold_labels(data.keys["folds"], features)]}

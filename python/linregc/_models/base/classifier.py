@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import _input, _linregc, _progress, _warnings
+from ..._choices import (
+    RaiseOrDrop,
+    RaiseOrNan,
+)
 from ..._input.containers.views import Floats, Table
 from ..._storage.fields import Count, Labels, Sizes
 from ..iterative.history import IterativeFit, starting_weights
+from .declared import saved
 from .fit import Fit, linear_scores
+
+_Options = TypeVar("_Options", bound="_linregc.ClassifierOptions")
 
 
 class ClassifierFit(Fit):
@@ -25,19 +32,17 @@ class ClassifierFit(Fit):
         one that it gives the highest score.
     """
 
-    classes: NDArray[Any]
-
-    _fields = Fit._fields | {"classes": Labels()}
+    classes: NDArray[Any] = saved(Labels())
 
     def decision_function(
-        self, X: Any, *, missing: str = "raise", threads: int | None = None
+        self, X: Any, *, missing: RaiseOrNan = "raise", threads: int | None = None
     ) -> Floats:
         """Return ``X @ coef.T + intercept``: with ``missing="nan"``, NaN for no label."""
         scores = linear_scores(self.coef, self.intercept, self._inputs, X, missing, threads)
         return scores[:, 0] if self.coef.ndim == 1 else scores
 
     def predict(
-        self, X: Any, *, missing: str = "raise", threads: int | None = None
+        self, X: Any, *, missing: RaiseOrNan = "raise", threads: int | None = None
     ) -> NDArray[Any]:
         """Return each row's label.
 
@@ -48,9 +53,10 @@ class ClassifierFit(Fit):
         if missing == "raise":
             return self.classes.take(chosen)
         unknown = np.isnan(scores if scores.ndim == 1 else scores[:, 0])
-        return np.array([*self.classes.tolist(), None]).take(np.where(unknown, -1, chosen))
+        labels_then_none = np.array([*self.classes.tolist(), None])
+        return labels_then_none.take(np.where(unknown, -1, chosen))
 
-    def error(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
+    def error(self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise") -> float:
         """Return the share of rows misclassified: E_out, on new data.
 
         y may name a column of X, and a fit by formula needs none. ``missing="drop"`` leaves out
@@ -69,7 +75,7 @@ class ClassifierFit(Fit):
             )
         return _linregc.log_loss_and_error(self.coef, self.intercept, features, codes)
 
-    def score(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
+    def score(self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise") -> float:
         """Return the accuracy. See `error` for the arguments."""
         return 1 - self.error(X, y, missing=missing)
 
@@ -85,9 +91,8 @@ class UpdatedFit(ClassifierFit, IterativeFit):
     history : History or None
     """
 
-    n_updates: int
+    n_updates: int = saved(Count())
 
-    _fields = IterativeFit._fields | ClassifierFit._fields | {"n_updates": Count()}
     _shown: tuple[str, ...] = ("classes", "n_updates", "converged")
 
     @classmethod
@@ -96,18 +101,20 @@ class UpdatedFit(ClassifierFit, IterativeFit):
 
 
 def fit_classifier(
-    algorithm: Callable[..., dict[str, Any]],
+    algorithm: Callable[
+        [Table, Table, _Options, _progress.Callback | None], _linregc.ClassifierResult
+    ],
     X: Any,
     y: Any,
-    missing: str,
+    missing: RaiseOrDrop,
     progress: _progress.Progress,
-    **options: Any,
+    options: _Options,
 ) -> dict[str, Any]:
     """Run one of the core's algorithms, and return the attributes of its fit."""
     fit_intercept = options["fit_intercept"]
     data = _input.training_data(X, y, None, missing, 0.0, fit_intercept, target="two classes")
     features, classes = data.features, np.asarray(data.classes)
-    init = options["init"]
+    init: Any = options["init"]  # as the user gave it
     if (
         isinstance(init, ClassifierFit)
         and len(classes) == 2
@@ -117,5 +124,5 @@ def fit_classifier(
     options["fit_intercept"] = data.fit_intercept
     options["init"] = starting_weights(init, features.names)
     result = _progress.run(algorithm, progress, features, data.targets, options)
-    _warnings.emit(result, _warnings.ConvergenceWarning, depth=1)
-    return result | data.attributes() | {"classes": classes}
+    _warnings.emit(result, depth=1)
+    return {**result, **data.attributes(), "classes": classes}

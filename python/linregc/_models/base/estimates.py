@@ -10,6 +10,9 @@ from ... import _linregc
 from ..._extras import needs
 from ..._input.containers.frames import quoted
 from ..._input.containers.views import Floats, Indices
+from ..._storage.fields import Count, Counts, Flag, Numbers, Positions, Record, Sizes, Word
+from ..._storage.old_attributes import lacking_estimates, newer_estimates
+from .declared import saved
 from .fit import Fit
 
 
@@ -29,10 +32,46 @@ class WaldTest(NamedTuple):
 
 
 class Estimates(Fit):
-    """A fit with standard errors, which come from a square root of its covariance."""
+    """A fit with standard errors, which come from a square root of its covariance.
 
-    stderr: Floats
-    intercept_stderr: float | Floats
+    Each column of y has its own likelihood, covariance and tests. Least squares has a target for
+    each such column. A multinomial model has one column of y, and a target for each class.
+
+    Attributes
+    ----------
+    stderr, intercept_stderr
+        Shaped like `coef` and `intercept`. NaN where they have no meaning; `summary` says why.
+    log_likelihood, aic, bic : float, or one for each column of y
+        As in statsmodels. A penalty is not counted, and sigma is not a parameter.
+    n_parameters, degrees_of_freedom : int
+        The free parameters, absorbed effects included, and the rows less those.
+    test_degrees_of_freedom : float
+        Of Student's t, for tests and intervals. Infinite where they use the normal distribution.
+    dependent_columns : tuple of int
+        The columns that take part in a linear dependency.
+    n_clusters : tuple of int
+        For each column of `cluster`.
+    alpha, fit_intercept, covariance, lags
+        The options of the fit. `covariance` is "cluster" if it had clusters.
+    """
+
+    stderr: Floats = saved(Numbers("targets", "features"))
+    intercept_stderr: float | Floats = saved(Numbers("targets"))
+    log_likelihood: float | Floats = saved(Numbers("columns of y"))
+    aic: float | Floats = saved(Numbers("columns of y"))
+    bic: float | Floats = saved(Numbers("columns of y"))
+    n_parameters: int = saved(Count())
+    degrees_of_freedom: int = saved(Count())
+    test_degrees_of_freedom: float = saved(Numbers())
+    dependent_columns: tuple[int, ...] = saved(Positions("features"))
+    n_clusters: tuple[int, ...] = saved(Counts())
+    alpha: float = saved(Numbers(finite=True))
+    fit_intercept: bool = saved(Flag())
+    covariance: str = saved(Word("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cluster"))
+    lags: int = saved(Count())
+    # The rest are as in the core's Uncertainty.
+    _root: Floats = saved(Numbers("roots", "coordinates", "parameters"))
+    _negative_rows: int = saved(Count())
     _resolution: Floats | None
 
     @property
@@ -56,17 +95,18 @@ class Estimates(Fit):
     def cov_params(self) -> Floats:
         """Return the covariance of the parameters, in the order of `to_frame`.
 
-        A parameter without a standard error has NaN in its row and its column.
+        A parameter without a standard error has NaN in its row and its column. Several columns of
+        y give a matrix each. The classes of a multinomial model share one.
         """
-        known = ~np.isnan(self._errors)
-        covariance = np.full((*known.shape, known.shape[1]), np.nan)
+        known = ~np.isnan(self._by_column_of_y(self._errors))
+        count, size = known.shape
+        covariance = np.full((count, size, size), np.nan)
         if known.any():
-            first = int(not self._has_intercept)
-            size = first + known.shape[1]
-            found = np.reshape(_linregc.parameter_covariances(self), (-1, size, size))
-            both = known[:, :, None] & known[:, None, :]
-            np.copyto(covariance, found[:, first:, first:], where=both)
-        return covariance[0] if self.coef.ndim == 1 else covariance
+            width, places = self._root.shape[2], self._places_in_root
+            whole = np.reshape(_linregc.parameter_covariances(self), (count, width, width))
+            both_known = known[:, :, None] & known[:, None, :]
+            np.copyto(covariance, whole.take(places, 1).take(places, 2), where=both_known)
+        return covariance[0] if self._has_flat_y else covariance
 
     def test(self, terms: Any, q: Any = 0) -> WaldTest:
         """Test several restrictions at once, with the fit's covariance.
@@ -75,22 +115,43 @@ class Estimates(Fit):
         ----------
         terms : str, list of str, or array of shape (restrictions, parameters)
             Names of features, or of factors or a formula's terms for all their features. Or the
-            matrix R of ``R @ parameters = q``, with columns in the order of `to_frame`.
+            matrix R of ``R @ parameters = q``, with columns in the order of `to_frame`. In a
+            multinomial model, a name stands for every class.
         q : float, or one for each restriction
         """
-        R = self._restrictions(terms, self._terms)
-        values = restricted_values(q, R)
-        differences = self._parameters(self.intercept, self.coef) @ R.T - values
-        padded = R if self._has_intercept else np.column_stack([np.zeros(len(R)), R])
+        targets_per_column = np.size(self.intercept) // np.size(self.log_likelihood)
+        R = self._restrictions(terms, self._terms * targets_per_column)
+        self._require_testable(R)
+        parameters = self._by_column_of_y(self._parameters(self.intercept, self.coef))
+        differences = parameters @ R.T - _restricted_values(q, R)
+        padded = np.zeros((len(R), self._root.shape[2]))
+        padded[:, self._places_in_root] = R
         chi_squared = np.ravel(_linregc.wald_statistics(self, padded, differences))
-        return self._joint_test(
-            chi_squared if self.coef.ndim == 2 else float(chi_squared[0]), len(R)
-        )
+        return self._joint_test(float(chi_squared[0]) if self._has_flat_y else chi_squared, len(R))
+
+    def _require_testable(self, R: Floats) -> None:
+        """Raise ValueError for restrictions that the root alone does not show to be untestable."""
+
+    @property
+    def _has_flat_y(self) -> bool:
+        return np.ndim(self.log_likelihood) == 0
+
+    def _by_column_of_y(self, by_target: Floats) -> Floats:
+        """A row for each column of y, with the parameters of its targets one after another."""
+        count = np.size(self.log_likelihood)
+        return by_target.reshape(count, by_target.size // count)
+
+    @property
+    def _places_in_root(self) -> Indices:
+        """The root's column for each parameter. It has one for an intercept in any case."""
+        places = np.arange(self._root.shape[2]).reshape(-1, self.coef.shape[-1] + 1)
+        return (places if self.fit_intercept else places[:, 1:]).ravel()
 
     @property
     def _test_freedom(self) -> float:
-        """Of the t distribution: infinite for the normal one, and NaN if there is none."""
-        raise NotImplementedError
+        """`test_degrees_of_freedom`, but NaN if Student's t has no residuals to rest on."""
+        freedom = self.test_degrees_of_freedom
+        return freedom if self.degrees_of_freedom or freedom == np.inf else np.nan
 
     def _joint_test(self, chi_squared: Any, restrictions: int) -> WaldTest:
         with needs("scipy", "stats"):
@@ -140,7 +201,7 @@ class Estimates(Fit):
     @property
     def _has_errors(self) -> bool:
         """Whether they apply to this kind of fit at all."""
-        return not (vars(self)["alpha"] or vars(self).get("positive"))
+        return not self.alpha
 
     def _test_errors(self) -> tuple[float | Floats, Floats]:
         """The standard errors of intercept and coef, but no less than y's rounding could cause."""
@@ -163,10 +224,24 @@ class Estimates(Fit):
         freedom, tail = self._test_freedom, (1 - level) / 2
         quantile = -(ndtri(tail) if np.isinf(freedom) else stdtrit(freedom, tail))
         interval = np.empty((*np.shape(stderr), 2))
-        reach = np.multiply(stderr, quantile, out=interval[..., 1])
-        np.subtract(estimate, reach, out=interval[..., 0])
-        reach += estimate
+        half_width = np.multiply(stderr, quantile, out=interval[..., 1])
+        np.subtract(estimate, half_width, out=interval[..., 0])
+        half_width += estimate
         return interval
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "aic" not in vars(self):
+            vars(self).update(newer_estimates(vars(self)))
+
+    @classmethod
+    def _read_fields(cls, document: dict[str, Any], sizes: Sizes) -> dict[str, Any]:
+        if document["version"] >= 3:
+            return super()._read_fields(document, sizes)
+        lacking = lacking_estimates(cls._kind)
+        fields = {name: field for name, field in cls._fields.items() if name not in lacking}
+        attributes: dict[str, Any] = Record(fields).read(document, sizes)
+        return attributes | newer_estimates(attributes)
 
 
 def p_values(
@@ -181,7 +256,7 @@ def p_values(
     return p
 
 
-def restricted_values(q: Any, R: Floats) -> Floats:
+def _restricted_values(q: Any, R: Floats) -> Floats:
     values = np.asarray(q, np.float64).ravel()
     if len(values) not in (1, len(R)) or not np.isfinite(values).all():
         raise ValueError(f"q must be a finite number, or one for each of the {len(R)} restrictions")

@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 import inspect
-from typing import Any, ClassVar, NoReturn
+from collections.abc import Mapping
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ... import _input, _linregc
+from ..._choices import (
+    RaiseOrDrop,
+    RaiseOrNan,
+)
 from ..._input.arguments import is_chosen
 from ..._input.containers import frames
 from ..._input.containers.views import Floats
 from ..._input.features.schema import Schema
 from ..._storage import old_attributes, pickles
-from ..._storage.fields import Count, Damaged, Fields, Names, Numbers, Record, Sizes
+from ..._storage.fields import Count, Damaged, Names, Numbers, Record, Sizes
 from ..._storage.saved import Saved
 from ..._storage.schema import Terms, require_named_by
+from .declared import DeclaresFields, saved
 
 
 class Frozen:
     """An immutable, picklable record of the attributes that its class annotates."""
 
-    def __init__(self, attributes: dict[str, Any]) -> None:
+    def __init__(self, attributes: Mapping[str, Any]) -> None:
+        """Take over this dict, without a copy."""
         object.__setattr__(self, "__dict__", attributes)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -44,7 +51,7 @@ class Frozen:
         raise AttributeError(f"{type(self).__name__} is immutable; cannot delete {name}")
 
 
-class Predictor(Frozen):
+class Predictor(Frozen, DeclaresFields):
     """A record that knows the columns that it was fitted on."""
 
     _backend = "pandas"  # the library of X, which no saved file keeps
@@ -65,7 +72,7 @@ def linear_scores(
     intercept: float | Floats,
     inputs: _input.Inputs,
     X: Any,
-    missing: str,
+    missing: RaiseOrNan,
     threads: int | None,
 ) -> Floats:
     """``X @ coef.T + intercept``, with a column for each target."""
@@ -94,23 +101,14 @@ class Fit(Predictor, Saved):
         One for each coefficient. A factor's are named as ``cut[T.Good]``.
     """
 
-    coef: Floats
-    intercept: float | Floats
-    in_sample_error: float
-    n_samples: int
-    n_dropped: int
-    feature_names: tuple[str, ...] | None
-    _schema: Schema | None
+    coef: Floats = saved(Numbers("targets", "features", finite=True))
+    intercept: float | Floats = saved(Numbers("targets", finite=True))
+    in_sample_error: float = saved(Numbers())
+    n_samples: int = saved(Count())
+    n_dropped: int = saved(Count())
+    feature_names: tuple[str, ...] | None = saved(Names("features"))
+    _schema: Schema | None = saved(Terms())
 
-    _fields: ClassVar[Fields] = {
-        "coef": Numbers("targets", "features", finite=True),
-        "intercept": Numbers("targets", finite=True),
-        "feature_names": Names("features"),
-        "_schema": Terms(),
-        "n_samples": Count(),
-        "n_dropped": Count(),
-        "in_sample_error": Numbers(),
-    }
     _shown: tuple[str, ...] = ()  # what a subclass adds to the repr
 
     def __repr__(self) -> str:
@@ -145,18 +143,17 @@ class Fit(Predictor, Saved):
     @property
     def _terms(self) -> list[str]:
         names = self.feature_names or [f"x{j}" for j in range(self.coef.shape[-1])]
-        return ["(intercept)"] * self._has_intercept + list(names)
+        return ["(intercept)", *names] if self._has_intercept else list(names)
 
     def _places(self, terms: Any) -> list[int]:
         """The places among `_terms` of these features, factors or terms of a formula."""
         groups = {} if self._schema is None else self._schema.features_of_terms()
         place = {name: j for j, name in enumerate(self._terms)}
         listed = [terms] if isinstance(terms, str) else terms
-        wanted = [
-            name
-            for term in listed
-            for name in ([term] if term in place else groups.get(term, [term]))
-        ]
+        wanted: list[str] = []
+        for term in listed:
+            is_group = term in groups and term not in place
+            wanted += groups[term] if is_group else [term]
         if unknown := [name for name in wanted if name not in place]:
             known = frames.quoted([*dict.fromkeys([*groups, *place])])
             raise ValueError(f"the fit has no term {frames.quoted(unknown)}; it has {known}")
@@ -183,9 +180,14 @@ class Fit(Predictor, Saved):
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Fit:
         sizes = cls._known_sizes(document)
-        attributes = Record(cls._fields).read(document, sizes)
+        attributes = cls._read_fields(document, sizes)
         cls._check_saved(attributes, sizes)
         return cls(attributes)
+
+    @classmethod
+    def _read_fields(cls, document: dict[str, Any], sizes: Sizes) -> dict[str, Any]:
+        attributes: dict[str, Any] = Record(cls._fields).read(document, sizes)
+        return attributes
 
     @classmethod
     def _known_sizes(cls, document: dict[str, Any]) -> Sizes:
@@ -213,9 +215,11 @@ class RegressionFit(Fit):
         The names of y's columns, by which `error` and `score` find them in a dataframe.
     """
 
-    target_names: tuple[str, ...] | None
+    target_names: tuple[str, ...] | None = saved(Names("targets"))
 
-    def predict(self, X: Any, *, missing: str = "raise", threads: int | None = None) -> Floats:
+    def predict(
+        self, X: Any, *, missing: RaiseOrNan = "raise", threads: int | None = None
+    ) -> Floats:
         """Return ``X @ coef.T + intercept``, of shape (n,), or (n, k) for k targets.
 
         With ``missing="nan"``, a row with a null or an unseen level gives NaN.
@@ -223,7 +227,7 @@ class RegressionFit(Fit):
         values = linear_scores(*self._model, self._inputs, X, missing, threads)
         return values[:, 0] if self.coef.ndim == 1 else values
 
-    def error(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
+    def error(self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise") -> float:
         """Return the mean squared error, averaged over the targets: E_out, on new data.
 
         y may name columns of X, and a fit by formula needs none. ``missing="drop"`` leaves out
@@ -231,18 +235,17 @@ class RegressionFit(Fit):
         """
         return float(self._error_and_r2(X, y, missing)[0])
 
-    def score(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
+    def score(self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise") -> float:
         """Return R² about the mean of y, averaged over the targets. See `error` for the rest."""
         return float(self._error_and_r2(X, y, missing)[1])
 
-    def residuals(self, X: Any, y: Any = None, *, missing: str = "raise") -> Floats:
+    def residuals(self, X: Any, y: Any = None, *, missing: RaiseOrNan = "raise") -> Floats:
         """Return y less its prediction, with X and y as for `error`.
 
         With ``missing="nan"``, a row with a null or an unseen level gives NaN.
         """
-        features, targets = self._inputs.examples(
-            X, y, "drop" if is_chosen(missing, "nan") else missing
-        )
+        drops = is_chosen(missing, "nan")
+        features, targets = self._inputs.examples(X, y, "drop" if drops else "raise")
         _linregc.error_and_r2(*self._model, features, targets)  # refuses what does not match
         predicted = _linregc.predict(*self._model, features, {"threads": None, "missing": "raise"})
         values = np.full((features.rows, predicted.shape[1]), np.nan)
@@ -256,6 +259,6 @@ class RegressionFit(Fit):
         """The coefficients of the features that `_inputs` gives, and the intercept."""
         return self.coef, self.intercept
 
-    def _error_and_r2(self, X: Any, y: Any, missing: str) -> Floats:
+    def _error_and_r2(self, X: Any, y: Any, missing: RaiseOrDrop) -> Floats:
         examples = self._inputs.examples(X, y, missing)
         return _linregc.error_and_r2(*self._model, *examples)

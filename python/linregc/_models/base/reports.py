@@ -8,35 +8,45 @@ import numpy as np
 
 from .summary import MOST_TERMS, Summary, coefficient_tables, p_value, report
 
+_MOST_LISTED = 20  # names or tests in one sentence
+
 
 def least_squares_summary(fit: Any, level: float) -> Summary:
     names, many = fit.target_names, fit.coef.ndim == 2
     title = f"Ridge regression, alpha = {fit.alpha:g}" if fit.alpha else "Least squares"
-    title += ", non-negative" * fit.positive
+    if fit.positive:
+        title += ", non-negative"
     if names and not many:
         title += f", for {names[0]}"
-    corners = names or [f"target {t}" for t in range(len(fit.coef))] if many else [""]
+    headings = [""]
+    if many:
+        headings = names or [f"target {t}" for t in range(len(fit.coef))]
     columns = fit._columns(level)
     if fit.iterations:
         columns = {"coef": columns["coef"]}
     # Absorbed effects alone leave nothing to list.
-    tables = coefficient_tables(corners, fit._terms, columns, level, "t") if fit._terms else []
+    tables = coefficient_tables(headings, fit._terms, columns, level, "t") if fit._terms else []
     return report(title, _facts(fit), tables, _notes(fit))
 
 
 def logistic_summary(fit: Any, level: float) -> Summary:
     many = fit.coef.ndim == 2
     title = "Multinomial logistic regression" if many else "Logistic regression"
-    title += f", alpha = {fit.alpha:g}" * bool(fit.alpha)
-    title += f", for the log odds of {fit.classes[1]} against {fit.classes[0]}" * (not many)
+    if fit.alpha:
+        title += f", alpha = {fit.alpha:g}"
+    if not many:
+        title += f", for the log odds of {fit.classes[1]} against {fit.classes[0]}"
     facts = [
         f"{_rows_used(fit)}, {fit.n_parameters:,} parameters, {fit.n_iterations} steps, "
         f"{fit.in_sample_error:.2%} misclassified",
         f"Log likelihood {fit.log_likelihood:.6g}, pseudo R² {fit.pseudo_r2:.6g}, "
         f"AIC {fit.aic:.6g}, BIC {fit.bic:.6g}",
-        *[f"Standard errors: {_kind_of_errors(fit)}"] * (not fit.alpha),
     ]
-    notes = ["Each feature's coefficients sum to zero over the classes."] * many
+    if not fit.alpha:
+        facts.append(f"Standard errors: {_kind_of_errors(fit)}")
+    notes = []
+    if many:
+        notes.append("Each feature's coefficients sum to zero over the classes.")
     notes += _shared_notes(fit)
     if fit.separated:
         notes.append(
@@ -46,11 +56,11 @@ def logistic_summary(fit: Any, level: float) -> Summary:
         )
     elif not fit.converged:
         notes.append("Newton's method did not converge.")
-    corners = list(map(str, fit.classes)) if many else [""]
+    headings = list(map(str, fit.classes)) if many else [""]
     return report(
         title,
         facts,
-        coefficient_tables(corners, fit._terms, fit._columns(level), level, "z"),
+        coefficient_tables(headings, fit._terms, fit._columns(level), level, "z"),
         notes,
     )
 
@@ -63,36 +73,39 @@ def _rows_used(fit: Any) -> str:
 def _kind_of_errors(fit: Any) -> str:
     if fit.covariance == "cluster":
         counts = " and ".join(f"{count:,}" for count in fit.n_clusters)
-        return f"clustered{' two ways' * (len(fit.n_clusters) > 1)}, in {counts} clusters"
+        clustered = "clustered two ways" if len(fit.n_clusters) > 1 else "clustered"
+        return f"{clustered}, in {counts} clusters"
     if fit.covariance == "hac":
-        return f"Newey-West, with {fit.lags} lag{'s' * (fit.lags != 1)}"
+        lags = "1 lag" if fit.lags == 1 else f"{fit.lags} lags"
+        return f"Newey-West, with {lags}"
     return "classical" if fit.covariance == "classical" else f"robust ({fit.covariance.upper()})"
 
 
 def _facts(fit: Any) -> list[str]:
     rank = f"at most {fit.rank}" if fit.iterations else fit.rank
-    fits = [f"{'R²' if fit.has_constant else 'Uncentred R²'} {fit.r2:.6g}"]
+    measures = [f"{'R²' if fit.has_constant else 'Uncentred R²'} {fit.r2:.6g}"]
     if not np.isnan(fit.adjusted_r2) and not fit.iterations:
-        fits.append(f"adjusted {fit.adjusted_r2:.6g}")
+        measures.append(f"adjusted {fit.adjusted_r2:.6g}")
     absorbed = getattr(fit, "_absorbed", ())
     if absorbed:
-        fits.append(f"within {fit.r2_within:.6g}")
-    fits.append(f"mean squared error {fit.in_sample_error:.6g}")
+        measures.append(f"within {fit.r2_within:.6g}")
+    measures.append(f"mean squared error {fit.in_sample_error:.6g}")
     if not fit.positive:
-        fits.append(f"condition number {fit.condition:.3g}")
+        measures.append(f"condition number {fit.condition:.3g}")
+    heading = "Means over the targets: " if np.size(fit.intercept) > 1 else ""
     facts = [
         f"{_rows_used(fit)}, rank {rank} of {fit.coef.shape[-1]}, "
         f"{fit.degrees_of_freedom:,} residual degrees of freedom",
-        "Means over the targets: " * (np.size(fit.intercept) > 1) + ", ".join(fits),
+        heading + ", ".join(measures),
     ]
     if absorbed:
         facts.append(
             "Absorbed: " + ", ".join(f"{f.name} ({len(f.levels):,} levels)" for f in absorbed)
         )
     if not np.isnan(fit.f_statistic).all():
-        tests = zip(np.ravel(fit.f_statistic)[:20], np.ravel(fit.f_p_value), strict=False)
+        tests = zip(np.ravel(fit.f_statistic)[:_MOST_LISTED], np.ravel(fit.f_p_value), strict=False)
         listed = "; ".join(f"{statistic:.4g}, p {p_value(p)}" for statistic, p in tests)
-        facts.append(f"F({fit._tested}, {fit._test_freedom}) {listed}")
+        facts.append(f"F({fit._tested}, {fit._test_freedom:.0f}) {listed}")
     if fit._has_errors and not fit.iterations:
         facts.append(f"Standard errors: {_kind_of_errors(fit)}")
     return facts
@@ -135,5 +148,8 @@ def _shared_notes(fit: Any) -> list[str]:
 
 
 def _listed(fit: Any, columns: tuple[int, ...]) -> str:
-    names = fit._terms[fit._has_intercept :]
-    return ", ".join([names[j] for j in columns[:20]] + ["..."] * (len(columns) > 20))
+    names = fit._terms[1:] if fit._has_intercept else fit._terms
+    listed = [names[j] for j in columns[:_MOST_LISTED]]
+    if len(columns) > _MOST_LISTED:
+        listed.append("...")
+    return ", ".join(listed)

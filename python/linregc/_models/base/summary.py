@@ -52,7 +52,7 @@ def p_value(p: float) -> str:
 
 
 def coefficient_tables(
-    corners: Sequence[str],
+    headings: Sequence[str],
     terms: Sequence[str],
     columns: dict[str, Floats],
     level: float,
@@ -64,8 +64,8 @@ def coefficient_tables(
     titles |= {"low": f"{tail:g}%", "high": f"{100 - tail:g}%"}
     digits = {"stderr": ".4g", "statistic": ".3g"}
     tables = []
-    for t, corner in enumerate(corners):
-        cells = [[_printable(corner), *map(_printable, terms[:MOST_TERMS])]]
+    for t, heading in enumerate(headings):
+        cells = [[_printable(heading), *map(_printable, terms[:MOST_TERMS])]]
         for name, values in columns.items():
             shown = values[t, :MOST_TERMS]
             texts = (

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 from ... import _input, _linregc, _progress, _warnings
-from ..._storage.fields import Count, Names, Numbers, Word
+from ..._choices import (
+    RaiseOrDrop,
+    StopReason,
+)
+from ..._storage.fields import Count, Numbers, Word
+from ..base.declared import saved
 from ..base.fit import RegressionFit
 from .history import IterativeFit, starting_weights
 
@@ -25,16 +30,10 @@ class GradientDescentFit(RegressionFit, IterativeFit, kind="gradient_descent"):
     history : History or None
     """
 
-    n_epochs: int
-    stop_reason: str
-    learning_rate: float
+    n_epochs: int = saved(Count())
+    stop_reason: StopReason = saved(Word("converged", "loss_threshold", "max_epochs"))
+    learning_rate: float = saved(Numbers(finite=True))
 
-    _fields = IterativeFit._fields | {
-        "target_names": Names("targets"),
-        "n_epochs": Count(),
-        "stop_reason": Word("converged", "loss_threshold", "max_epochs"),
-        "learning_rate": Numbers(finite=True),
-    }
     _shown = ("n_epochs", "stop_reason")
 
 
@@ -43,13 +42,13 @@ def gradient_descent(
     y: Any = None,
     *,
     data: Any = None,
-    learning_rate: float | str = "auto",
+    learning_rate: float | Literal["auto"] = "auto",
     max_epochs: int = 100_000,
     tol: float = 1e-10,
     loss_threshold: float | None = None,
     init: Any = "zeros",
     sample_weight: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     alpha: float = 0.0,
     fit_intercept: bool = True,
     history: bool = False,
@@ -96,7 +95,7 @@ def gradient_descent(
     y = _input.second_argument(X, y, data)
     training = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
     features, targets, weights = training.tables
-    options = {
+    options: _linregc.GradientDescentOptions = {
         "learning_rate": learning_rate,
         "max_epochs": max_epochs,
         "tol": tol,
@@ -108,5 +107,5 @@ def gradient_descent(
         "threads": threads,
     }
     result = _progress.run(_linregc.gradient_descent, progress, features, targets, weights, options)
-    _warnings.emit(result, _warnings.ConvergenceWarning)
-    return GradientDescentFit(result | training.attributes() | {"target_names": targets.names})
+    _warnings.emit(result)
+    return GradientDescentFit({**result, **training.attributes(), "target_names": targets.names})

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import _input, _linregc
+from ..._choices import (
+    RaiseOrDrop,
+)
 from ..._input.containers import frames
 from ..._input.containers.views import Floats
 from ..._input.features.schema import Schema
 from ..._storage.fields import Damaged, Flag, Numbers, Positions, Record, Sizes
+from ..base.declared import saved
 from ..base.fit import Fit, Predictor
 
 
@@ -43,7 +48,7 @@ class History(Predictor):
         first, last = self.in_sample_error[[0, -1]]
         return f"History({len(self)} rows, in_sample_error from {first:.6g} to {last:.6g})"
 
-    def error(self, X: Any, y: Any = None, *, missing: str = "raise") -> Floats:
+    def error(self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise") -> Floats:
         """Return every step's error on these rows, from one pass over them: the E_out curve."""
         features, targets = self._inputs.examples(X, y, missing)
         if self.classes is not None:
@@ -53,30 +58,27 @@ class History(Predictor):
         return _linregc.squared_error_curve(self.coef, self.intercept, features, targets)
 
 
+_HISTORY = Record(
+    {
+        "coef": Numbers("steps", "targets", "features", finite=True),
+        "intercept": Numbers("steps", "targets", finite=True),
+        "in_sample_error": Numbers("steps"),
+        "best": Positions("steps", one_each=True),
+    }
+)
+
+
 class IterativeFit(Fit):
     """A fit that was reached in steps. A "history" that arrives as a dict becomes a History."""
 
-    converged: bool
-    history: History | None
+    converged: bool = saved(Flag())
+    history: History | None = saved(_HISTORY)
 
-    _fields = Fit._fields | {
-        "converged": Flag(),
-        "history": Record(
-            {
-                "coef": Numbers("steps", "targets", "features", finite=True),
-                "intercept": Numbers("steps", "targets", finite=True),
-                "in_sample_error": Numbers("steps"),
-                "best": Positions("steps", one_each=True),
-            }
-        ),
-    }
-
-    def __init__(self, attributes: dict[str, Any]) -> None:
+    def __init__(self, attributes: Mapping[str, Any]) -> None:
         if isinstance(attributes["history"], dict):
-            shared = ("feature_names", "_schema", "target_names", "classes")
-            attributes["history"] = History(
-                attributes["history"] | {key: attributes.get(key) for key in shared}
-            )
+            names = ("feature_names", "_schema", "target_names", "classes")
+            shared = {name: attributes.get(name) for name in names}
+            attributes = {**attributes, "history": History(attributes["history"] | shared)}
         super().__init__(attributes)
 
     @classmethod

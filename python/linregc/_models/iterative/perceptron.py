@@ -5,6 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ... import _input, _linregc, _progress
+from ..._choices import (
+    Order,
+    RaiseOrDrop,
+)
 from ..base.classifier import UpdatedFit, fit_classifier
 
 
@@ -17,10 +21,10 @@ def perceptron(
     y: Any = None,
     *,
     data: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     max_updates: int = 1_000_000,
     max_epochs: int | None = None,
-    order: str = "cyclic",
+    order: Order = "cyclic",
     standardize: bool = True,
     init: Any = "zeros",
     seed: int = 0,
@@ -67,21 +71,15 @@ def perceptron(
     (['fail', 'pass'], True)
     """
     y = _input.second_argument(X, y, data)
-    return PerceptronFit(
-        fit_classifier(
-            _linregc.perceptron,
-            X,
-            y,
-            missing,
-            progress,
-            max_updates=max_updates,
-            max_epochs=max_epochs,
-            order=order,
-            standardize=standardize,
-            init=init,
-            seed=seed,
-            fit_intercept=fit_intercept,
-            history=history,
-            threads=threads,
-        )
-    )
+    options: _linregc.PerceptronOptions = {
+        "max_updates": max_updates,
+        "max_epochs": max_epochs,
+        "order": order,
+        "standardize": standardize,
+        "init": init,
+        "seed": seed,
+        "fit_intercept": fit_intercept,
+        "history": history,
+        "threads": threads,
+    }
+    return PerceptronFit(fit_classifier(_linregc.perceptron, X, y, missing, progress, options))

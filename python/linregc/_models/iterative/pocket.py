@@ -5,8 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from ... import _input, _linregc, _progress
+from ..._choices import (
+    Order,
+    RaiseOrDrop,
+)
 from ..._storage.fields import Count
 from ..base.classifier import UpdatedFit, fit_classifier
+from ..base.declared import saved
 
 
 class PocketFit(UpdatedFit, kind="pocket"):
@@ -18,9 +23,8 @@ class PocketFit(UpdatedFit, kind="pocket"):
         The update that gave them, or from which `refine` started. 0 is the start.
     """
 
-    best_update: int
+    best_update: int = saved(Count())
 
-    _fields = UpdatedFit._fields | {"best_update": Count()}
     _shown = ("classes", "n_updates", "best_update")
 
 
@@ -29,9 +33,9 @@ def pocket(
     y: Any = None,
     *,
     data: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     max_updates: int = 1_000,
-    order: str = "random",
+    order: Order = "random",
     standardize: bool = True,
     init: Any = "least_squares",
     refine: int = 0,
@@ -60,21 +64,15 @@ def pocket(
     0.25
     """
     y = _input.second_argument(X, y, data)
-    return PocketFit(
-        fit_classifier(
-            _linregc.pocket,
-            X,
-            y,
-            missing,
-            progress,
-            max_updates=max_updates,
-            order=order,
-            standardize=standardize,
-            init=init,
-            refine=refine,
-            seed=seed,
-            fit_intercept=fit_intercept,
-            history=history,
-            threads=threads,
-        )
-    )
+    options: _linregc.PocketOptions = {
+        "max_updates": max_updates,
+        "order": order,
+        "standardize": standardize,
+        "init": init,
+        "refine": refine,
+        "seed": seed,
+        "fit_intercept": fit_intercept,
+        "history": history,
+        "threads": threads,
+    }
+    return PocketFit(fit_classifier(_linregc.pocket, X, y, missing, progress, options))

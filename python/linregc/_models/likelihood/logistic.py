@@ -9,75 +9,59 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _input, _linregc, _progress, _warnings
+from ..._choices import (
+    LogisticCovariance,
+    RaiseOrDrop,
+    RaiseOrNan,
+)
 from ..._input.arguments import is_chosen
 from ..._input.containers.views import Floats
 from ..._input.grouping import related
-from ..._storage.fields import Count, Counts, Damaged, Flag, Numbers, Positions, Sizes, Word
+from ..._storage.fields import Count, Damaged, Flag, Numbers, Positions, Sizes, Word
 from ..base.classifier import ClassifierFit
-from ..base.estimates import Estimates, WaldTest, restricted_values
+from ..base.declared import saved
+from ..base.estimates import Estimates
 
 if TYPE_CHECKING:
     from ..base.summary import Summary
 
 
+# With more labels than this, and fractions among them, y is taken for a measurement.
+_MOST_FRACTIONAL_CLASSES = 20
+
+
 class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
     """The result of `logistic`. With k > 2 classes, each array has a first axis of length k.
 
+    `Estimates` has its standard errors, likelihood and tests. BIC counts as many rows as the
+    weights add up to. A column that separates has no standard error.
+
     Attributes
     ----------
-    stderr, intercept_stderr
-        NaN with a penalty, for a dependent column, and for one that separates.
-    log_likelihood, null_log_likelihood : float
-        Of the fit, and of the classes' shares alone. Neither counts the penalty.
-    n_parameters, n_iterations : int
-        The free parameters, and the steps of Newton's method.
+    null_log_likelihood : float
+        Of the classes' shares alone.
+    n_iterations : int
+        The steps of Newton's method.
     converged, separated : bool
         Whether it is at the optimum, and whether there is none.
-    separating_columns, dependent_columns : tuple of int
-    n_clusters, alpha, fit_intercept, covariance, lags
-        As for `LeastSquaresFit`.
+    separating_columns : tuple of int
     """
 
+    # y has one column.
     log_likelihood: float
-    null_log_likelihood: float
-    n_parameters: int
-    n_iterations: int
-    converged: bool
-    separated: bool
-    separating_columns: tuple[int, ...]
-    dependent_columns: tuple[int, ...]
-    n_clusters: tuple[int, ...]
-    alpha: float
-    fit_intercept: bool
-    covariance: str
-    lags: int
-    _weight: float
+    aic: float
+    bic: float
+    covariance: str = saved(Word("classical", "hc0", "hc1", "hac", "cluster"))
+    null_log_likelihood: float = saved(Numbers())
+    n_iterations: int = saved(Count())
+    converged: bool = saved(Flag())
+    separated: bool = saved(Flag())
+    separating_columns: tuple[int, ...] = saved(Positions("features"))
+    _weight: float = saved(Numbers())
     # The core reads these as the uncertainty of one target, whose parameters are every class's.
-    _root: Floats
-    _negative_rows: int
     _scale = 1.0
     _constraints = _resolution = None
 
-    _fields = ClassifierFit._fields | {
-        "alpha": Numbers(finite=True),
-        "fit_intercept": Flag(),
-        "covariance": Word("classical", "hc0", "hc1", "hac", "cluster"),
-        "lags": Count(),
-        "n_clusters": Counts(),
-        "log_likelihood": Numbers(),
-        "null_log_likelihood": Numbers(),
-        "n_parameters": Count(),
-        "n_iterations": Count(),
-        "converged": Flag(),
-        "separated": Flag(),
-        "separating_columns": Positions("features"),
-        "dependent_columns": Positions("features"),
-        "stderr": Numbers("targets", "features"),
-        "intercept_stderr": Numbers("targets"),
-        "_weight": Numbers(),
-        "_negative_rows": Count(),
-        "_root": Numbers("roots", "coordinates", "parameters"),
-    }
     _shown = ("classes", "log_likelihood", "converged")
 
     @property
@@ -85,56 +69,19 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
         """McFadden's."""
         return 1 - self.log_likelihood / self.null_log_likelihood
 
-    @property
-    def aic(self) -> float:
-        """Akaike's criterion."""
-        return 2 * self.n_parameters - 2 * self.log_likelihood
-
-    @property
-    def bic(self) -> float:
-        """The Bayesian criterion, for as many rows as the weights add up to."""
-        return self.n_parameters * float(np.log(self._weight)) - 2 * self.log_likelihood
-
     def predict_proba(
-        self, X: Any, *, missing: str = "raise", threads: int | None = None
+        self, X: Any, *, missing: RaiseOrNan = "raise", threads: int | None = None
     ) -> Floats:
         """Return each row's probability of each of `classes`. `missing` is as for `predict`."""
         features, unknown = self._inputs.features(X, is_chosen(missing, "nan"))
-        options = {"threads": threads, "missing": missing}
+        options: _linregc.PredictOptions = {"threads": threads, "missing": missing}
         probabilities = _linregc.probabilities(self.coef, self.intercept, features, options)
         probabilities[unknown] = np.nan
         return probabilities
 
-    def log_loss(self, X: Any, y: Any = None, *, missing: str = "raise") -> float:
+    def log_loss(self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise") -> float:
         """Return the mean of minus the logarithm of each label's probability. See `error`."""
         return self._log_loss_and_error(*self._inputs.examples(X, y, missing))[0]
-
-    def cov_params(self) -> Floats:
-        """Return the covariance of the parameters of all the classes, in the order of `to_frame`.
-
-        A parameter without a standard error has NaN in its row and its column.
-        """
-        known = self._known
-        if not known.any():
-            return np.full((len(known), len(known)), np.nan)
-        size, places = self._root.shape[2], self._stored_places
-        whole = _linregc.parameter_covariances(self)[0].reshape(size, size)
-        return np.where(np.outer(known, known), whole[np.ix_(places, places)], np.nan)
-
-    def test(self, terms: Any, q: Any = 0) -> WaldTest:
-        """Wald's chi-squared test. See `LeastSquaresFit.test`. A name stands for every class."""
-        R = self._restrictions(terms, self._terms * np.size(self.intercept))
-        if R[:, ~self._known].any():
-            raise ValueError(
-                "the test involves coefficients without standard errors; summary() says why"
-            )
-        values = restricted_values(q, R)
-        differences = R @ self._parameters(self.intercept, self.coef).ravel() - values
-        stored = np.zeros((len(R), self._root.shape[2]))
-        stored[:, self._stored_places] = R
-        return self._joint_test(
-            float(_linregc.wald_statistics(self, stored, differences)[0][0]), len(R)
-        )
 
     def summary(self, level: float = 0.95) -> Summary:
         """Return a report: a string, which a notebook shows as a table."""
@@ -143,22 +90,14 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
         return logistic_summary(self, level)
 
     @property
-    def _test_freedom(self) -> float:
-        return np.inf
-
-    @property
     def _centre(self) -> Floats:
         return np.zeros(self._root.shape[2] - 1)
 
-    @property
-    def _known(self) -> NDArray[np.bool_]:
-        return ~np.isnan(self._errors).ravel()
-
-    @property
-    def _stored_places(self) -> NDArray[np.int64]:
-        """Those of the parameters in the root, which has an intercept in any case."""
-        places = np.arange(self._root.shape[2]).reshape(np.size(self.intercept), -1)
-        return places[:, int(not self.fit_intercept) :].ravel()
+    def _require_testable(self, R: Floats) -> None:
+        if R[:, np.isnan(self._errors).ravel()].any():
+            raise ValueError(
+                "the test involves coefficients without standard errors; summary() says why"
+            )
 
     def _tested_places(self, terms: list[str]) -> list[int]:
         """The last class's coefficients follow from the others'."""
@@ -172,7 +111,8 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
     def _known_sizes(cls, document: dict[str, Any]) -> Sizes:
         sizes = super()._known_sizes(document)
         targets = 1 if "targets" in sizes else len(document["intercept"])
-        return sizes | {"roots": 1, "parameters": targets * (document["n_features"] + 1)}
+        parameters = targets * (document["n_features"] + 1)
+        return sizes | {"columns of y": None, "roots": 1, "parameters": parameters}
 
     @classmethod
     def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
@@ -184,12 +124,12 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
             raise Damaged('"coef" or "root" does not agree with the classes')
 
 
-def class_weight_options(class_weight: Any, classes: NDArray[Any]) -> dict[str, Any]:
+def class_weight_options(class_weight: Any, classes: NDArray[Any]) -> _linregc.LogisticOptions:
     labels = classes.tolist()
-    if classes.dtype.kind == "f" and len(labels) > 20 and np.any(classes % 1):
+    if classes.dtype.kind == "f" and len(labels) > _MOST_FRACTIONAL_CLASSES and np.any(classes % 1):
         raise ValueError(f"y has {len(labels):,} different numbers, not classes; use least_squares")
     if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
-        return {"balanced": class_weight is not None, "class_weight": np.empty(0)}
+        return {"balanced": class_weight is not None}
     if not isinstance(class_weight, Mapping):
         raise TypeError(
             f'class_weight must be "balanced" or a dict of labels, not {class_weight!r}'
@@ -197,16 +137,7 @@ def class_weight_options(class_weight: Any, classes: NDArray[Any]) -> dict[str, 
     unknown = [label for label in class_weight if label not in labels]
     if unknown and any(label not in class_weight for label in labels):
         raise ValueError(f"class_weight has {unknown[0]!r}, but the classes are {labels}")
-    return {
-        "balanced": False,
-        "class_weight": np.array([class_weight.get(c, 1) for c in labels], float),
-    }
-
-
-def give_warnings(result: dict[str, Any]) -> None:
-    _warnings.emit(result, _warnings.RankWarning, "rank_warning", depth=1)
-    category = _warnings.SeparationWarning if result["separated"] else _warnings.ConvergenceWarning
-    _warnings.emit(result, category, depth=1)
+    return {"class_weight": np.array([class_weight.get(c, 1) for c in labels], float)}
 
 
 def logistic(
@@ -218,10 +149,10 @@ def logistic(
     sample_weight: Any = None,
     class_weight: Any = None,
     fit_intercept: bool = True,
-    covariance: str = "classical",
+    covariance: LogisticCovariance = "classical",
     lags: int | None = None,
     cluster: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     threads: int | None = None,
     progress: _progress.Progress = False,
 ) -> LogisticFit:
@@ -268,19 +199,21 @@ def logistic(
         keys={"cluster": cluster},
     )
     classes = np.asarray(training.classes)
-    covariance = covariance.lower() if isinstance(covariance, str) else covariance
-    if covariance in ("hc2", "hc3"):
-        raise ValueError(f"{covariance} is for least squares; use hc0 or hc1")
-    options = {
+    kind = covariance.lower() if isinstance(covariance, str) else covariance
+    if kind in ("hc2", "hc3"):
+        raise ValueError(f"{kind} is for least squares; use hc0 or hc1")
+    options: _linregc.LogisticOptions = {
         "alpha": alpha,
         "fit_intercept": training.fit_intercept,
-        "covariance": covariance,
+        "covariance": kind,
         "threads": threads,
+        **class_weight_options(class_weight, classes),
     }
-    options |= class_weight_options(class_weight, classes) | related.key_options(training)
     if lags is not None:
         options["lags"] = lags
+    if cluster is not None:
+        options["cluster"] = related.key_options(training).get("cluster", [])
+        kind = "cluster"
     result = _progress.run(_linregc.logistic, progress, *training.tables, options)
-    give_warnings(result)
-    kind = covariance if cluster is None else "cluster"
-    return LogisticFit(result | training.attributes() | {"classes": classes, "covariance": kind})
+    _warnings.emit(result)
+    return LogisticFit({**result, **training.attributes(), "classes": classes, "covariance": kind})

@@ -9,11 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _input, _linregc, _progress
+from ..._choices import (
+    GroupCovariance,
+    RaiseOrDrop,
+    RaiseOrNan,
+)
 from ..._input import arguments
 from ..._input.containers import frames, tables
 from ..._input.containers.views import Floats
 from ..._input.grouping import key_values, keys
 from ..._storage.fields import Damaged, Sizes, Word, frozen
+from ..base.declared import saved
 from .many_fits import ManyFits, ignoring, many_fits_attributes
 
 
@@ -25,9 +31,7 @@ class GroupedFits(ManyFits, kind="grouped"):
     covariance : str
     """
 
-    covariance: str
-
-    _fields = ManyFits._fields | {"covariance": Word("classical", "hc0", "hc1", "hc2", "hc3")}
+    covariance: str = saved(Word("classical", "hc0", "hc1", "hc2", "hc3"))
 
     @cached_property
     def groups(self) -> NDArray[Any]:
@@ -35,7 +39,7 @@ class GroupedFits(ManyFits, kind="grouped"):
         return frozen(key_values.as_array(self._levels).view())
 
     def predict(
-        self, X: Any, groups: Any, *, missing: str = "raise", threads: int | None = None
+        self, X: Any, groups: Any, *, missing: RaiseOrNan = "raise", threads: int | None = None
     ) -> Floats:
         """Predict each row by the fit of its group, or as NaN if that has none.
 
@@ -73,7 +77,8 @@ class GroupedFits(ManyFits, kind="grouped"):
 
     def _labelled(self, columns: dict[str, Any]) -> dict[str, Any]:
         names = self._key_names
-        if len(set(names) - {None} - set(columns)) < len(names):
+        usable = set(names) - {None} - set(columns)
+        if len(usable) < len(names):
             names = ["group"] if len(names) == 1 else [f"group_{i}" for i in range(len(names))]
         named = zip(names, self._levels, strict=True)
         return {
@@ -88,11 +93,11 @@ def grouped_least_squares(
     *,
     data: Any = None,
     min_rows: int | None = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     sample_weight: Any = None,
     alpha: float = 0.0,
     fit_intercept: bool = True,
-    covariance: str = "classical",
+    covariance: GroupCovariance = "classical",
     threads: int | None = None,
     progress: _progress.Progress = False,
 ) -> GroupedFits:
@@ -142,7 +147,7 @@ def grouped_least_squares(
     if nulls is not None:
         weights = ignoring(weights, nulls, "groups", missing)
         codes = np.maximum(codes, 0)  # a row without a key joins the first group
-    options = {
+    options: _linregc.ManyFitsOptions = {
         "alpha": alpha,
         "fit_intercept": training.fit_intercept,
         "covariance": covariance.lower() if isinstance(covariance, str) else covariance,

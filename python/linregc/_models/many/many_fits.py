@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import _input, _linregc, _warnings
+from ..._choices import (
+    RaiseOrDrop,
+    RaiseOrNan,
+)
 from ..._input.containers import frames
 from ..._input.containers.views import Floats, Indices, Mask, Table
 from ..._input.features.schema import Schema
 from ..._input.grouping import keys
-from ..._storage.fields import Count, Damaged, Fields, Flag, Integers, Names, Numbers, Record, Sizes
+from ..._storage.fields import Count, Damaged, Flag, Integers, Names, Numbers, Record, Sizes
 from ..._storage.keys import ColumnNames, Columns
 from ..._storage.saved import Saved
 from ..._storage.schema import Terms, require_named_by
+from ..base.declared import saved
 from ..base.estimates import p_values
 from ..base.fit import Predictor
 
@@ -35,39 +40,22 @@ class ManyFits(Predictor, Saved):
     fit_intercept : bool
     """
 
-    coef: Floats
-    stderr: Floats
-    intercept: Floats
-    intercept_stderr: Floats
-    r2: Floats
-    sigma: Floats
-    n_samples: NDArray[np.int64]
-    rank: NDArray[np.int64]
-    n_dropped: int
-    feature_names: tuple[str, ...] | None
-    target_names: tuple[str, ...] | None
-    fit_intercept: bool
-    _schema: Schema | None
-    _levels: list[Any]  # as in keys.Keys; empty if there are no groups
-    _key_names: list[str | None]
-
-    _fields: ClassVar[Fields] = {
-        "coef": Numbers("fits", "targets", "features"),
-        "intercept": Numbers("fits", "targets"),
-        "stderr": Numbers("fits", "targets", "features"),
-        "intercept_stderr": Numbers("fits", "targets"),
-        "r2": Numbers("fits", "targets"),
-        "sigma": Numbers("fits", "targets"),
-        "n_samples": Integers("fits"),
-        "rank": Integers("fits"),
-        "n_dropped": Count(),
-        "fit_intercept": Flag(),
-        "feature_names": Names("features"),
-        "target_names": Names("targets"),
-        "_schema": Terms(),
-        "_levels": Columns("groups", "columns of keys"),
-        "_key_names": ColumnNames("columns of keys"),
-    }
+    coef: Floats = saved(Numbers("fits", "targets", "features"))
+    stderr: Floats = saved(Numbers("fits", "targets", "features"))
+    intercept: Floats = saved(Numbers("fits", "targets"))
+    intercept_stderr: Floats = saved(Numbers("fits", "targets"))
+    r2: Floats = saved(Numbers("fits", "targets"))
+    sigma: Floats = saved(Numbers("fits", "targets"))
+    n_samples: NDArray[np.int64] = saved(Integers("fits"))
+    rank: NDArray[np.int64] = saved(Integers("fits"))
+    n_dropped: int = saved(Count())
+    feature_names: tuple[str, ...] | None = saved(Names("features"))
+    target_names: tuple[str, ...] | None = saved(Names("targets"))
+    fit_intercept: bool = saved(Flag())
+    _schema: Schema | None = saved(Terms())
+    # as in keys.Keys; empty if there are no groups
+    _levels: list[Any] = saved(Columns("groups", "columns of keys"))
+    _key_names: list[str | None] = saved(ColumnNames("columns of keys"))
 
     @property
     def p_values(self) -> Floats:
@@ -115,12 +103,16 @@ class ManyFits(Predictor, Saved):
         return p_values(estimate, stderr, self.n_samples - self.rank - self.fit_intercept)
 
     def _predict(
-        self, read: tuple[Table, Indices], fit_of_row: Indices, missing: str, threads: int | None
+        self,
+        read: tuple[Table, Indices],
+        fit_of_row: Indices,
+        missing: RaiseOrNan,
+        threads: int | None,
     ) -> Floats:
         """`read` is what `Inputs.features` gave. A row whose fit is negative gives NaN."""
         features, unknown = read
         coef = self.coef[:, None] if self.coef.ndim == 2 else self.coef
-        options = {"threads": threads, "missing": missing}
+        options: _linregc.PredictOptions = {"threads": threads, "missing": missing}
         values = _linregc.predict_each(coef, self.intercept, features, fit_of_row, options)
         values[unknown] = np.nan
         return values[:, 0] if self.coef.ndim == 2 else values
@@ -148,7 +140,7 @@ class ManyFits(Predictor, Saved):
         raise NotImplementedError
 
 
-def ignoring(weights: Table | None, nulls: Mask, name: str, missing: str) -> Table | None:
+def ignoring(weights: Table | None, nulls: Mask, name: str, missing: RaiseOrDrop) -> Table | None:
     """The weights, with 0 where the argument `name` is null, if such rows may be dropped."""
     if missing != "drop" or nulls.all():
         raise keys.null_error(name, nulls)
@@ -158,14 +150,17 @@ def ignoring(weights: Table | None, nulls: Mask, name: str, missing: str) -> Tab
     return Table(np.where(nulls, 0.0, given))
 
 
-def many_fits_attributes(result: dict[str, Any], data: _input.TrainingData) -> dict[str, Any]:
+def many_fits_attributes(
+    result: _linregc.ManyFitsResult, data: _input.TrainingData
+) -> dict[str, Any]:
     """Give the warning in the core's result, and add what only Python knows."""
-    _warnings.emit(result, _warnings.RankWarning, depth=1)
+    _warnings.emit(result, depth=1)
     for values in result.values():
-        values.flags.writeable = False
+        if isinstance(values, np.ndarray):
+            values.flags.writeable = False
     known = {
         "target_names": data.targets.names,
         "fit_intercept": bool(data.fit_intercept),
         "_key_names": [frames.series_name(column) for column in data.keys.get("groups", [])],
     }
-    return result | data.attributes() | known
+    return {**result, **data.attributes(), **known}

@@ -10,12 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _input, _linregc, _progress
+from ..._choices import (
+    RaiseOrDrop,
+    RaiseOrNan,
+)
 from ..._input import arguments
 from ..._input.containers import tables
 from ..._input.containers.views import Floats, Indices
 from ..._input.grouping import key_values, keys, times
 from ..._storage.fields import Damaged, Flag, Integers, Nullable, Sizes, Text, frozen
 from ..._storage.keys import TIME_TYPES, Column, RowLabels, as_index
+from ..base.declared import saved
 from .many_fits import ManyFits, ignoring, many_fits_attributes
 
 
@@ -29,19 +34,12 @@ class RollingFits(ManyFits, kind="rolling"):
     time_zone : str or None
     """
 
-    time: NDArray[Any] | None
-    time_zone: str | None
-    _codes: Indices | None  # each row's group; -1 for a row that has no key or no time
-    _is_duration: bool
-    _index: Any  # as `as_index` takes it
-
-    _fields = ManyFits._fields | {
-        "_codes": Nullable(Integers("fits", least=-1)),
-        "time": Nullable(Column("fits", TIME_TYPES)),
-        "time_zone": Nullable(Text()),
-        "_is_duration": Flag(),
-        "_index": Nullable(RowLabels("fits")),
-    }
+    time: NDArray[Any] | None = saved(Nullable(Column("fits", TIME_TYPES)))
+    time_zone: str | None = saved(Nullable(Text()))
+    # each row's group; -1 for a row that has no key or no time
+    _codes: Indices | None = saved(Nullable(Integers("fits", least=-1)))
+    _is_duration: bool = saved(Flag())
+    _index: Any = saved(Nullable(RowLabels("fits")))  # as `as_index` takes it
 
     @cached_property
     def groups(self) -> NDArray[Any] | None:
@@ -55,7 +53,7 @@ class RollingFits(ManyFits, kind="rolling"):
         return frozen(array)
 
     def predict(
-        self, X: Any, lag: int = 0, *, missing: str = "raise", threads: int | None = None
+        self, X: Any, lag: int = 0, *, missing: RaiseOrNan = "raise", threads: int | None = None
     ) -> Floats:
         """Predict each row by the fit `lag` rows earlier in its group, or as NaN if there is none.
 
@@ -74,8 +72,8 @@ class RollingFits(ManyFits, kind="rolling"):
         if hasattr(X, "iloc") and self._index is not None:
             _require_same_order(X.index, as_index(self._index))
         # Which rows come earlier does not depend on the window's length.
-        options = _windows(self._codes, self.time, None, 1 if self._is_duration else None)
-        fits = _linregc.earlier_rows(len(self), options | {"lag": lag, "threads": threads})
+        windows = _windows(self._codes, self.time, None, 1 if self._is_duration else None)
+        fits = _linregc.earlier_rows(len(self), {**windows, "lag": lag, "threads": threads})
         return self._predict(read, fits, missing, threads)
 
     def to_frame(self) -> Any:
@@ -106,7 +104,7 @@ def _require_same_order(given: Any, fitted: Any) -> None:
 
 def _windows(
     codes: Indices | None, time: NDArray[Any] | None, rows: Any, duration: int | None
-) -> dict[str, Any]:
+) -> _linregc.WindowOptions:
     """The options by which the core finds each row's window."""
     ticks = None if time is None else times.ticks(time)
     return {"groups": codes, "time": ticks, "window": rows, "duration": duration}
@@ -121,7 +119,7 @@ def rolling_least_squares(
     groups: Any = None,
     time: Any = None,
     min_rows: int | None = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     sample_weight: Any = None,
     alpha: float = 0.0,
     fit_intercept: bool = True,
@@ -180,7 +178,8 @@ def rolling_least_squares(
             weights = ignoring(weights, nulls, "time", missing)
             codes = np.where(nulls, -1, 0 if codes is None else codes)
     duration = times.duration_in_ticks(window, values) if times.is_duration(window) else None
-    options = _windows(codes, values, None if duration else window, duration) | {
+    options: _linregc.RollingOptions = {
+        **_windows(codes, values, None if duration else window, duration),
         "alpha": alpha,
         "fit_intercept": training.fit_intercept,
         "covariance": "classical",
@@ -191,11 +190,9 @@ def rolling_least_squares(
     result = _progress.run(
         _linregc.rolling_least_squares, progress, features, targets, weights, options
     )
-    index = (
-        training.frame.native.index
-        if training.frame and training.frame.backend == "pandas"
-        else None
-    )
+    index = None
+    if training.frame and training.frame.backend == "pandas":
+        index = training.frame.native.index
     own = {
         "time": values,
         "time_zone": zone,

@@ -6,13 +6,18 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ... import _input
+from ... import _input, _linregc
+from ..._choices import (
+    RaiseOrDrop,
+    RaiseOrNan,
+)
 from ..._input.containers.columns import Level
 from ..._input.containers.views import Floats
 from ..._input.features.schema import Categorical
 from ..._input.grouping import related
 from ..._storage.fields import Numbers
 from ..._storage.schema import Factors
+from ..base.declared import saved
 from .least_squares_fit import LeastSquaresFit
 
 
@@ -28,16 +33,12 @@ class AbsorbedFit(LeastSquaresFit, kind="absorbed"):
         R² of what the factors leave of y. `r2` counts what they explain too.
     """
 
-    r2_within: float
-    _absorbed: tuple[Categorical, ...]
-    _effects: Floats  # of all their levels, one factor after another
+    r2_within: float = saved(Numbers())
+    _absorbed: tuple[Categorical, ...] = saved(Factors("levels"))
+    # of all their levels, one factor after another
+    _effects: Floats = saved(Numbers("targets", "levels"))
     _keys: Any = None
 
-    _fields = LeastSquaresFit._fields | {
-        "r2_within": Numbers(),
-        "_absorbed": Factors("levels"),
-        "_effects": Numbers("targets", "levels"),
-    }
     _shown = ("r2", "r2_within")
 
     @property
@@ -50,21 +51,30 @@ class AbsorbedFit(LeastSquaresFit, kind="absorbed"):
         return {each.name: dict(zip(each.levels, values, strict=False)) for each in self._absorbed}
 
     def predict(
-        self, X: Any, *, absorb: Any = None, missing: str = "raise", threads: int | None = None
+        self,
+        X: Any,
+        *,
+        absorb: Any = None,
+        missing: RaiseOrNan = "raise",
+        threads: int | None = None,
     ) -> Floats:
         """Return ``X @ coef.T`` plus each row's effects. See `RegressionFit.predict`."""
         return LeastSquaresFit.predict(self._given(absorb), X, missing=missing, threads=threads)
 
-    def error(self, X: Any, y: Any = None, *, absorb: Any = None, missing: str = "raise") -> float:
+    def error(
+        self, X: Any, y: Any = None, *, absorb: Any = None, missing: RaiseOrDrop = "raise"
+    ) -> float:
         """As `RegressionFit.error`."""
         return LeastSquaresFit.error(self._given(absorb), X, y, missing=missing)
 
-    def score(self, X: Any, y: Any = None, *, absorb: Any = None, missing: str = "raise") -> float:
+    def score(
+        self, X: Any, y: Any = None, *, absorb: Any = None, missing: RaiseOrDrop = "raise"
+    ) -> float:
         """As `RegressionFit.score`."""
         return LeastSquaresFit.score(self._given(absorb), X, y, missing=missing)
 
     def residuals(
-        self, X: Any, y: Any = None, *, absorb: Any = None, missing: str = "raise"
+        self, X: Any, y: Any = None, *, absorb: Any = None, missing: RaiseOrNan = "raise"
     ) -> Floats:
         """As `RegressionFit.residuals`."""
         return LeastSquaresFit.residuals(self._given(absorb), X, y, missing=missing)
@@ -73,7 +83,7 @@ class AbsorbedFit(LeastSquaresFit, kind="absorbed"):
         """Refuse, since the effects have no standard errors."""
         raise ValueError("absorbed effects have no standard errors; fit the factors as features")
 
-    def _influence(self, X: Any, y: Any, sample_weight: Any, missing: str) -> NoReturn:
+    def _influence(self, X: Any, y: Any, sample_weight: Any, missing: RaiseOrDrop) -> NoReturn:
         raise ValueError("absorbed effects have no leverage; fit the factors as features")
 
     def _given(self, absorb: Any) -> AbsorbedFit:
@@ -92,7 +102,9 @@ class AbsorbedFit(LeastSquaresFit, kind="absorbed"):
         return self.rank
 
 
-def absorbed_attributes(result: dict[str, Any], data: _input.TrainingData) -> dict[str, Any]:
+def absorbed_attributes(
+    result: _linregc.LeastSquaresResult, data: _input.TrainingData
+) -> dict[str, Any]:
     """The core's result, with each level's key in place of a row that has it."""
     rows, values = zip(*result.pop("effects"), strict=True)
     factors = related.absorbed_at(data, rows)
@@ -100,4 +112,4 @@ def absorbed_attributes(result: dict[str, Any], data: _input.TrainingData) -> di
         raise ValueError("absorb has columns of the same name; rename them")
     effects = np.concatenate(values, axis=-1)
     effects.flags.writeable = False
-    return result | {"_absorbed": factors, "_effects": effects}
+    return {**result, **data.attributes(), "_absorbed": factors, "_effects": effects}

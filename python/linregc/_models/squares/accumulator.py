@@ -9,7 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ... import _input, _linregc, _progress
-from ..._input.containers.views import Floats, Table
+from ..._choices import (
+    RaiseOrDrop,
+)
+from ..._input.containers.views import Floats
 from ..._storage import pickles
 from ..._storage.fields import Count, Damaged, Fields, Flag, Names, Numbers, Record, Sizes
 from ..._storage.saved import Saved
@@ -106,7 +109,7 @@ class Accumulator(Saved, kind="accumulator"):
         sample_weight: Any = None,
         *,
         data: Any = None,
-        missing: str = "raise",
+        missing: RaiseOrDrop = "raise",
         threads: int | None = None,
         progress: _progress.Progress = False,
     ) -> Accumulator:
@@ -123,11 +126,13 @@ class Accumulator(Saved, kind="accumulator"):
     ) -> Accumulator:
         chunk = Moments.of(_linregc.empty_state(), data)
         has_no_level = data.schema and not all(f.levels for f in data.schema.factors.values())
-        if has_no_level or 0 < data.n_dropped == data.features.rows:
+        is_all_dropped = data.n_dropped > 0 and data.n_dropped == data.features.rows
+        if has_no_level or is_all_dropped:
             return self._add(chunk, "the chunk")
         self._moments.find_columns(chunk, "the chunk")
         self._moments.require_shape(data)
-        state = _progress.run(_linregc.accumulate, progress, *data.tables, {"threads": threads})
+        options: _linregc.RunOptions = {"threads": threads}
+        state = _progress.run(_linregc.accumulate, progress, *data.tables, options)
         return self._add(chunk._replace(state=state), "the chunk")
 
     def merge(self, other: Accumulator) -> Accumulator:
@@ -166,12 +171,17 @@ class Accumulator(Saved, kind="accumulator"):
             If X is so ill-conditioned that one pass cannot vouch for 6 digits.
         """
         moments, fit_intercept = self._for_fit(alpha, fit_intercept)
-        state, names, flat, target_names, n_dropped, schema, _ = moments
-        columns = Table(np.empty((0, len(names or ()))), names)
-        options = {"flat": flat, "alpha": alpha, "fit_intercept": fit_intercept, "threads": None}
-        result = _linregc.solve_state(state, columns, options | {"positive": positive}, None)
-        result["positive"] = bool(positive)
-        return LeastSquaresFit(fit_attributes(result, names, target_names, schema, n_dropped))
+        options: _linregc.SolveOptions = {
+            "alpha": alpha,
+            "fit_intercept": fit_intercept,
+            "positive": positive,
+            "flat": moments.flat,
+        }
+        result = _linregc.solve_state(moments.state, moments.no_rows, options, None)
+        fit_attributes(
+            result, moments.feature_names, moments.target_names, moments.schema, moments.n_dropped
+        )
+        return LeastSquaresFit(result)
 
     def lasso(
         self,
@@ -184,21 +194,16 @@ class Accumulator(Saved, kind="accumulator"):
     ) -> LassoFit:
         """Return the fit that `linregc.lasso` would give on all the rows."""
         moments, fit_intercept = self._for_fit(alpha, fit_intercept)
-        state, names, flat, target_names, n_dropped, schema, _ = moments
-        options = {
+        options: _linregc.LassoOptions = {
+            "alpha": alpha,
             "l1_ratio": l1_ratio,
             "standardize": standardize,
             "positive": positive,
             "fit_intercept": fit_intercept,
         }
-        result = _linregc.lasso_of_state(state, options | {"alpha": alpha, "threads": None})
-        result |= {
-            "feature_names": names,
-            "target_names": target_names,
-            "n_dropped": n_dropped,
-            "_schema": schema,
-        }
-        return lasso_fit(result | net_attributes(options), flat)
+        result = _linregc.lasso_of_state(moments.state, options)
+        known = moments.attributes() | net_attributes(options)
+        return lasso_fit({**result, **known, "target_names": moments.target_names}, moments.flat)
 
     def _for_fit(self, alpha: float, fit_intercept: bool) -> tuple[Moments, bool]:
         """Its moments with such a fit's bases, and whether a formula leaves it an intercept."""
@@ -218,8 +223,10 @@ class Accumulator(Saved, kind="accumulator"):
         moments = Moments(**Record(cls._fields).read(document, sizes))
         schema = moments.schema
         require_named_by(schema, moments.feature_names)
-        if (moments.orders or {}).keys() != (schema.factors if schema else {}).keys() or (
-            schema and not schema.formula and any(len(term) > 1 for term in schema.terms)
+        factors = schema.factors if schema else {}
+        has_products = schema and any(len(term) > 1 for term in schema.terms)
+        if (moments.orders or {}).keys() != factors.keys() or (
+            has_products and not moments.formula
         ):
             raise Damaged('"schema" does not agree with "orders"')
         try:
@@ -237,20 +244,23 @@ class Accumulator(Saved, kind="accumulator"):
 
 
 def fit_and_accumulate(
-    X: Any, y: Any, sample_weight: Any, **options: Any
+    X: Any, y: Any, sample_weight: Any, alpha: float, fit_intercept: bool, threads: int | None
 ) -> tuple[LeastSquaresFit, Accumulator | None]:
     """`least_squares`, and an accumulator of its rows if the fit formed all their moments."""
-    data = _input.training_data(
-        X, y, sample_weight, "raise", options["alpha"], options["fit_intercept"]
-    )
-    features, targets, weights, schema = data[:4]
-    options |= {"covariance": "classical", "keep_state": True}
-    result = _linregc.least_squares(features, targets, weights, options, None)
+    data = _input.training_data(X, y, sample_weight, "raise", alpha, fit_intercept)
+    features, targets, schema = data.features, data.targets, data.schema
+    options: _linregc.LeastSquaresOptions = {
+        "alpha": alpha,
+        "fit_intercept": fit_intercept,
+        "threads": threads,
+        "keep_state": True,
+    }
+    result = _linregc.least_squares(*data.tables, options, None)
     state = result.pop("state", None)
     fit = LeastSquaresFit(fit_attributes(result, features.names, targets.names, schema, 0, depth=2))
     if state is None:
         return fit, None
     if schema and any(factor.base is not None for factor in schema.factors.values()):
         # A later chunk may bring another base, and the fit's moments lack the present one.
-        return fit, Accumulator().update(X, y, sample_weight, threads=options["threads"])
+        return fit, Accumulator().update(X, y, sample_weight, threads=threads)
     return fit, Accumulator._holding(Moments.of(state, data))

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ... import _input, _linregc, _progress
+from ..._choices import (
+    RaiseOrDrop,
+    RaiseOrNan,
+)
 from ..._input.containers.views import Floats
 from ..._input.grouping.folds import alphas_in, folded_data
-from ..._storage.fields import Damaged, Fields, Flag, Names, Numbers, Sizes
+from ..._storage.fields import Damaged, Flag, Names, Numbers, Sizes
+from ..base.declared import saved
 from ..base.fit import Fit, RegressionFit, linear_scores
-
-_OPTIONS: Fields = {
-    "l1_ratio": Numbers(finite=True),
-    "standardize": Flag(),
-    "positive": Flag(),
-    "fit_intercept": Flag(),
-}
 
 
 class LassoFit(RegressionFit, kind="lasso"):
@@ -33,18 +31,13 @@ class LassoFit(RegressionFit, kind="lasso"):
         The options of the fit.
     """
 
-    r2: float
-    alpha: float
-    l1_ratio: float
-    standardize: bool
-    positive: bool
-    fit_intercept: bool
+    r2: float = saved(Numbers())
+    alpha: float = saved(Numbers(finite=True))
+    l1_ratio: float = saved(Numbers(finite=True))
+    standardize: bool = saved(Flag())
+    positive: bool = saved(Flag())
+    fit_intercept: bool = saved(Flag())
 
-    _fields = (
-        RegressionFit._fields
-        | _OPTIONS
-        | {"target_names": Names("targets"), "alpha": Numbers(finite=True), "r2": Numbers()}
-    )
     _shown: tuple[str, ...] = ("alpha", "r2")
 
 
@@ -59,19 +52,15 @@ class LassoPath(Fit, kind="lasso_path"):
     intercept, in_sample_error, r2 : ndarray of shape (alphas,)
     """
 
-    alphas: Floats
-    r2: Floats
+    alphas: Floats = saved(Numbers("targets", finite=True))
+    r2: Floats = saved(Numbers("targets"))
+    in_sample_error: Any = saved(Numbers("targets"))
+    l1_ratio: float = saved(Numbers(finite=True))
+    standardize: bool = saved(Flag())
+    positive: bool = saved(Flag())
+    fit_intercept: bool = saved(Flag())
+    target_names: tuple[str, ...] | None = saved(Names("one"))
 
-    _fields = (
-        Fit._fields
-        | _OPTIONS
-        | {
-            "target_names": Names("one"),
-            "alphas": Numbers("targets", finite=True),
-            "in_sample_error": Numbers("targets"),
-            "r2": Numbers("targets"),
-        }
-    )
     _shown = ("alphas",)
 
     def __len__(self) -> int:
@@ -80,7 +69,9 @@ class LassoPath(Fit, kind="lasso_path"):
     def __getitem__(self, position: int) -> LassoFit:
         return LassoFit(_model_at(vars(self), range(len(self))[operator.index(position)]))
 
-    def predict(self, X: Any, *, missing: str = "raise", threads: int | None = None) -> Floats:
+    def predict(
+        self, X: Any, *, missing: RaiseOrNan = "raise", threads: int | None = None
+    ) -> Floats:
         """Return a column of predictions for each alpha."""
         return linear_scores(self.coef, self.intercept, self._inputs, X, missing, threads)
 
@@ -109,29 +100,21 @@ class LassoCVFit(LassoFit, kind="lasso_cv"):
         The coefficients of all the rows at each alpha.
     """
 
-    alphas: Floats
-    cv_error: Floats
-    cv_stderr: Floats
-    alpha_1se: float
-    coef_path: Floats
-
-    _fields = LassoFit._fields | {
-        "alphas": Numbers("alphas", finite=True),
-        "cv_error": Numbers("alphas"),
-        "cv_stderr": Numbers("alphas"),
-        "alpha_1se": Numbers(finite=True),
-        "coef_path": Numbers("alphas", "features"),
-    }
+    alphas: Floats = saved(Numbers("alphas", finite=True))
+    cv_error: Floats = saved(Numbers("alphas"))
+    cv_stderr: Floats = saved(Numbers("alphas"))
+    alpha_1se: float = saved(Numbers(finite=True))
+    coef_path: Floats = saved(Numbers("alphas", "features"))
 
 
-def _model_at(path: dict[str, Any], position: int) -> dict[str, Any]:
+def _model_at(path: Mapping[str, Any], position: int) -> dict[str, Any]:
     own = {name: float(path[name][position]) for name in ("intercept", "in_sample_error", "r2")}
     rest = {name: value for name, value in path.items() if name != "alphas"}
     return rest | own | {"coef": path["coef"][position], "alpha": float(path["alphas"][position])}
 
 
-def lasso_fit(result: dict[str, Any], is_flat: bool) -> LassoFit:
-    """From the core's result for each target, with the rest of the attributes."""
+def lasso_fit(result: Mapping[str, Any], is_flat: bool) -> LassoFit:
+    """From the attributes of a model for each target."""
     first = _model_at(result, 0)
     if is_flat:
         return LassoFit(first)
@@ -139,25 +122,24 @@ def lasso_fit(result: dict[str, Any], is_flat: bool) -> LassoFit:
     return LassoFit(first | means | {"coef": result["coef"], "intercept": result["intercept"]})
 
 
-def net_attributes(options: dict[str, Any]) -> dict[str, Any]:
-    flags = {name: bool(options[name]) for name in ("standardize", "positive", "fit_intercept")}
-    return flags | {"l1_ratio": float(options["l1_ratio"])}
+def net_attributes(options: _linregc.LassoOptions) -> dict[str, Any]:
+    """The options that a fit keeps, once the core has accepted them."""
+    return {
+        "l1_ratio": float(options["l1_ratio"]),
+        "standardize": bool(options["standardize"]),
+        "positive": bool(options["positive"]),
+        "fit_intercept": bool(options["fit_intercept"]),
+    }
 
 
-def _run(
-    algorithm: Callable[..., dict[str, Any]],
-    data: _input.TrainingData,
-    progress: _progress.Progress,
-    options: dict[str, Any],
+def _attributes(
+    result: _linregc.LassoResult, data: _input.TrainingData, options: _linregc.LassoOptions
 ) -> dict[str, Any]:
-    options = {"alpha": 0.0} | options | {"fit_intercept": data.fit_intercept}
-    result = _progress.run(algorithm, progress, *data.tables, options)
-    return (
-        result | data.attributes() | net_attributes(options) | {"target_names": data.targets.names}
-    )
+    known = data.attributes() | net_attributes(options)
+    return {**result, **known, "target_names": data.targets.names}
 
 
-def _grid(alphas: Any) -> tuple[dict[str, Any], Any]:
+def _grid(alphas: Any) -> tuple[_linregc.LassoPathOptions, Any]:
     """The option, and a penalty that says whether factors keep every level."""
     if np.ndim(alphas) == 0:
         if not isinstance(alphas, int | np.integer):
@@ -182,7 +164,7 @@ def lasso(
     positive: bool = False,
     sample_weight: Any = None,
     fit_intercept: bool = True,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     threads: int | None = None,
     progress: _progress.Progress = False,
 ) -> LassoFit:
@@ -210,14 +192,16 @@ def lasso(
     _input.require_given(alpha=alpha)
     y = _input.second_argument(X, y, data)
     training = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
-    options = {
+    options: _linregc.LassoOptions = {
         "alpha": alpha,
+        "fit_intercept": training.fit_intercept,
         "l1_ratio": l1_ratio,
         "standardize": standardize,
         "positive": positive,
         "threads": threads,
     }
-    return lasso_fit(_run(_linregc.lasso, training, progress, options), training.targets.is_flat)
+    result = _progress.run(_linregc.lasso, progress, *training.tables, options)
+    return lasso_fit(_attributes(result, training, options), training.targets.is_flat)
 
 
 def lasso_path(
@@ -231,7 +215,7 @@ def lasso_path(
     positive: bool = False,
     sample_weight: Any = None,
     fit_intercept: bool = True,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     threads: int | None = None,
     progress: _progress.Progress = False,
 ) -> LassoPath:
@@ -251,13 +235,16 @@ def lasso_path(
     y = _input.second_argument(X, y, data)
     grid, penalty = _grid(alphas)
     training = _input.training_data(X, y, sample_weight, missing, penalty, fit_intercept)
-    options = {
+    options: _linregc.LassoPathOptions = {
+        **grid,
+        "fit_intercept": training.fit_intercept,
         "l1_ratio": l1_ratio,
         "standardize": standardize,
         "positive": positive,
         "threads": threads,
     }
-    return LassoPath(_run(_linregc.lasso_path, training, progress, options | grid))
+    result = _progress.run(_linregc.lasso_path, progress, *training.tables, options)
+    return LassoPath(_attributes(result, training, options))
 
 
 def lasso_cv(
@@ -272,7 +259,7 @@ def lasso_cv(
     positive: bool = False,
     sample_weight: Any = None,
     fit_intercept: bool = True,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     threads: int | None = None,
     progress: _progress.Progress = False,
 ) -> LassoCVFit:
@@ -287,7 +274,7 @@ def lasso_cv(
     0.1
     """
     y = _input.second_argument(X, y, data)
-    options = {
+    options: _linregc.LassoPathOptions = {
         "l1_ratio": l1_ratio,
         "standardize": standardize,
         "positive": positive,
@@ -295,13 +282,14 @@ def lasso_cv(
         "threads": threads,
     }
     path, found = cross_validated(X, y, alphas, folds, sample_weight, missing, progress, options)
-    best, simplest = found.pop("best"), found.pop("within_one_stderr")
-    found |= {
+    curve = {
         "alphas": path.alphas,
         "coef_path": path.coef,
-        "alpha_1se": float(path.alphas[simplest]),
+        "cv_error": found["cv_error"],
+        "cv_stderr": found["cv_stderr"],
+        "alpha_1se": float(path.alphas[found["within_one_stderr"]]),
     }
-    return LassoCVFit(_model_at(vars(path), best) | found)
+    return LassoCVFit(_model_at(vars(path), found["best"]) | curve)
 
 
 def cross_validated(
@@ -310,16 +298,18 @@ def cross_validated(
     alphas: Any,
     folds: Any,
     sample_weight: Any,
-    missing: str,
+    missing: RaiseOrDrop,
     progress: _progress.Progress,
-    options: dict[str, Any],
-) -> tuple[LassoPath, dict[str, Any]]:
+    options: _linregc.LassoPathOptions,
+) -> tuple[LassoPath, _linregc.LassoCvResult]:
     """The path of all the rows, and what the folds showed."""
     grid, penalty = _grid(alphas)
     data, split = folded_data(
         X, y, folds, sample_weight, missing, penalty, options["fit_intercept"]
     )
-    path = _run(_linregc.lasso_cv, data, progress, options | grid | split)
-    names = ("cv_error", "cv_stderr", "best", "within_one_stderr", "fold_errors")
-    found = {name: path.pop(name) for name in names if name in path}
-    return LassoPath(path), found
+    options = {**options, **grid, **split, "fit_intercept": data.fit_intercept}
+    result = _progress.run(_linregc.lasso_cv, progress, *data.tables, options)
+    attributes = _attributes(result, data, options)
+    for name in ("cv_error", "cv_stderr", "fold_errors", "best", "within_one_stderr"):
+        attributes.pop(name, None)  # these are of the folds, and no part of the path
+    return LassoPath(attributes), result

@@ -2,24 +2,64 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, overload
 
 from ... import _input, _linregc, _progress
+from ..._choices import (
+    Covariance,
+    RaiseOrDrop,
+)
 from ..._input.grouping import related
 from .absorbed import AbsorbedFit, absorbed_attributes
 from .least_squares_fit import LeastSquaresFit, fit_attributes
 
 
+@overload
+def least_squares(
+    X: Any,
+    y: Any = ...,
+    *,
+    data: Any = ...,
+    sample_weight: Any = ...,
+    missing: RaiseOrDrop = ...,
+    alpha: float = ...,
+    fit_intercept: bool = ...,
+    covariance: Covariance = ...,
+    lags: int | None = ...,
+    cluster: Any = ...,
+    absorb: None = ...,
+    positive: bool = ...,
+    threads: int | None = ...,
+    progress: _progress.Progress = ...,
+) -> LeastSquaresFit: ...
+@overload
+def least_squares(
+    X: Any,
+    y: Any = ...,
+    *,
+    data: Any = ...,
+    sample_weight: Any = ...,
+    missing: RaiseOrDrop = ...,
+    alpha: float = ...,
+    fit_intercept: bool = ...,
+    covariance: Covariance = ...,
+    lags: int | None = ...,
+    cluster: Any = ...,
+    absorb: object,
+    positive: bool = ...,
+    threads: int | None = ...,
+    progress: _progress.Progress = ...,
+) -> AbsorbedFit: ...
 def least_squares(
     X: Any,
     y: Any = None,
     *,
     data: Any = None,
     sample_weight: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     alpha: float = 0.0,
     fit_intercept: bool = True,
-    covariance: str = "classical",
+    covariance: Covariance = "classical",
     lags: int | None = None,
     cluster: Any = None,
     absorb: Any = None,
@@ -81,31 +121,39 @@ def least_squares(
         keyed = {"cluster": cluster, "absorb": absorb}
     has_constant = absorb is not None or fit_intercept
     training = _input.training_data(X, y, sample_weight, missing, alpha, has_constant, keys=keyed)
-    features, targets, weights, schema, n_dropped, _, keys, frame, _, fit_intercept, _ = training
-    if isinstance(covariance, str):
-        covariance = covariance.lower()
-    options: dict[str, Any] = {
+    features, targets, keys = training.features, training.targets, training.keys
+    kind = covariance.lower() if isinstance(covariance, str) else covariance
+    options: _linregc.LeastSquaresOptions = {
         "threads": threads,
         "alpha": alpha,
-        "fit_intercept": fit_intercept,
-        "covariance": covariance,
+        "fit_intercept": training.fit_intercept,
+        "covariance": kind,
     }
     if lags is not None:
         options["lags"] = lags
     if positive is not False:
         options["positive"] = positive
     if keys:
-        options |= related.key_options(training)
-    if "absorb" in keys and schema is not None:
-        options["base_columns"] = schema.base_columns()
-    result = _progress.run(_linregc.least_squares, progress, features, targets, weights, options)
+        options.update(_key_options(training))
+    result = _progress.run(
+        _linregc.least_squares, progress, features, targets, training.weights, options
+    )
     if cluster is not None:
-        covariance = "cluster"
-    fit_attributes(result, features.names, targets.names, schema, n_dropped, covariance)
-    if positive:
-        result["positive"] = True
-    if frame is not None:
-        result |= training.attributes()
+        kind = "cluster"
+    fit_attributes(result, features.names, targets.names, training.schema, training.n_dropped, kind)
     if "absorb" in keys:
         return AbsorbedFit(absorbed_attributes(result, training))
+    if training.frame is not None:
+        return LeastSquaresFit({**result, **training.attributes()})
     return LeastSquaresFit(result)
+
+
+def _key_options(training: _input.TrainingData) -> _linregc.LeastSquaresOptions:
+    codes = related.key_options(training)
+    options: _linregc.LeastSquaresOptions = {
+        "cluster": codes.get("cluster", []),
+        "absorb": codes.get("absorb", []),
+    }
+    if "absorb" in codes and training.schema is not None:
+        options["base_columns"] = training.schema.base_columns()
+    return options

@@ -7,6 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ... import _input, _linregc, _warnings
+from ..._choices import (
+    IntervalKind,
+    RaiseOrDrop,
+    RaiseOrNan,
+)
 from ..._input import arguments
 from ..._input.containers import frames, tables
 from ..._input.containers.views import Floats
@@ -14,16 +19,14 @@ from ..._input.features.schema import Schema
 from ..._input.fitted import weights_in
 from ..._storage.fields import (
     Count,
-    Counts,
     Damaged,
     Flag,
-    Names,
     Nullable,
     Numbers,
     Positions,
     Sizes,
-    Word,
 )
+from ..base.declared import saved
 from ..base.estimates import Estimates
 from ..base.fit import RegressionFit
 
@@ -31,13 +34,18 @@ if TYPE_CHECKING:
     from ..base.summary import Summary
 
 
+# A second fit of the same rows agrees to this share of each coefficient and its standard error.
+# That is loose enough for an accumulator's fit, which warns only below 6 digits.
+_REFIT_TOLERANCE = 1e-6
+
+
 class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
     """The result of `least_squares`. With k targets, each array has a first axis of length k.
 
+    `Estimates` has its standard errors, likelihood and tests.
+
     Attributes
     ----------
-    stderr, intercept_stderr
-        Shaped like `coef` and `intercept`. NaN where they have no meaning; `summary` says why.
     r2 : float
         On the training data, weighted, and averaged over targets.
     has_constant : bool
@@ -45,81 +53,39 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         uncentred.
     rank : int
         Of the centred X. The intercept is not counted.
-    dependent_columns : tuple of int
-        The columns that take part in a linear dependency.
     base_columns : tuple of int
         The columns of base levels that are fixed at 0, since absorbed effects made them
         dependent. They have no standard errors, and all else is as in the fit without them.
     condition : float
         An estimate of the condition number of X, centred and scaled. Infinite below full rank.
-    degrees_of_freedom : int
     sigma : float
         The estimated standard deviation of the noise in an observation of weight 1.
     iterations : int
         The steps of the iterative solver, or 0 if X had few enough features to do without it.
-    f_statistic, log_likelihood : float
-        F tests all the features at once, with the fit's covariance. NaN without `stderr`.
+    f_statistic : float
+        It tests all the features at once, with the fit's covariance. NaN without `stderr`.
     vif : ndarray of shape (d,)
         How many times its correlation with the other features inflates each one's variance.
-    n_clusters : tuple of int
-        For each column of `cluster`.
-    alpha, fit_intercept, covariance, lags, positive
-        The options of the fit. `covariance` is "cluster" if it had clusters.
+    positive : bool
+        The option of the fit.
     """
 
-    r2: float
-    f_statistic: float | Floats
-    log_likelihood: float | Floats
-    vif: Floats
-    n_clusters: tuple[int, ...]
-    lags: int
-    positive: bool
-    _negative_rows: int
-    has_constant: bool
-    rank: int
-    dependent_columns: tuple[int, ...]
-    base_columns: tuple[int, ...]
-    condition: float
-    degrees_of_freedom: int
-    sigma: float | Floats
-    iterations: int
-    alpha: float
-    fit_intercept: bool
-    covariance: str
-    _centre: Floats
-    _root: Floats
-    _scale: float | Floats
-    _constraints: Floats | None
+    r2: float = saved(Numbers())
+    f_statistic: float | Floats = saved(Numbers("targets"))
+    vif: Floats = saved(Numbers("features"))
+    positive: bool = saved(Flag())
+    has_constant: bool = saved(Flag())
+    rank: int = saved(Count())
+    base_columns: tuple[int, ...] = saved(Positions("features"))
+    condition: float = saved(Numbers())
+    sigma: float | Floats = saved(Numbers("targets"))
+    iterations: int = saved(Count())
+    _centre: Floats = saved(Numbers("features", finite=True))
+    _scale: float | Floats = saved(Numbers("targets"))
+    _constraints: Floats | None = saved(Nullable(Numbers("dependencies", "terms of a constraint")))
 
-    _fields = RegressionFit._fields | {
-        "target_names": Names("targets"),
-        "alpha": Numbers(finite=True),
-        "fit_intercept": Flag(),
-        "covariance": Word("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cluster"),
-        "lags": Count(),
-        "positive": Flag(),
-        "n_clusters": Counts(),
-        "f_statistic": Numbers("targets"),
-        "log_likelihood": Numbers("targets"),
-        "vif": Numbers("features"),
-        "_negative_rows": Count(),
-        "r2": Numbers(),
-        "has_constant": Flag(),
-        "rank": Count(),
-        "iterations": Count(),
-        "dependent_columns": Positions("features"),
-        "base_columns": Positions("features"),
-        "condition": Numbers(),
-        "degrees_of_freedom": Count(),
-        "stderr": Numbers("targets", "features"),
-        "intercept_stderr": Numbers("targets"),
-        "sigma": Numbers("targets"),
-        "_centre": Numbers("features", finite=True),
-        "_scale": Numbers("targets"),
-        "_root": Numbers("roots", "coordinates", "parameters"),
-        "_constraints": Nullable(Numbers("dependencies", "terms of a constraint")),
-        "_resolution": Nullable(Numbers("rows of resolution", "parameters")),
-    }
+    _resolution: Floats | None = saved(Nullable(Numbers("rows of resolution", "parameters")))
+
     _shown: tuple[str, ...] = ("r2", "rank")
 
     @property
@@ -137,19 +103,8 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
             return self.f_statistic * np.nan
         return self._joint_test(self.f_statistic * tested, tested).p_value
 
-    @property
-    def aic(self) -> float | Floats:
-        """Akaike's criterion. As in statsmodels, sigma is not counted as a parameter."""
-        return 2 * (self.n_samples - self.degrees_of_freedom) - 2 * self.log_likelihood
-
-    @property
-    def bic(self) -> float | Floats:
-        """The Bayesian criterion, likewise."""
-        parameters = self.n_samples - self.degrees_of_freedom
-        return parameters * float(np.log(self.n_samples)) - 2 * self.log_likelihood
-
     def influence(
-        self, X: Any, y: Any = None, *, sample_weight: Any = None, missing: str = "raise"
+        self, X: Any, y: Any = None, *, sample_weight: Any = None, missing: RaiseOrDrop = "raise"
     ) -> Any:
         """Return a frame with a row for each of the training rows, which must be given again.
 
@@ -167,35 +122,36 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
             found.index = frame.native.index
         return found
 
-    def _influence(self, X: Any, y: Any, sample_weight: Any, missing: str) -> dict[str, Floats]:
+    def _influence(
+        self, X: Any, y: Any, sample_weight: Any, missing: RaiseOrDrop
+    ) -> dict[str, Floats]:
         if not self._has_errors or self.iterations:
             raise ValueError("influence needs standard errors, and this fit has none")
         features, targets, weights = self._inputs.weighted_examples(X, y, sample_weight, missing)
-        options = {"alpha": 0.0, "fit_intercept": self.fit_intercept, "threads": None}
+        options: _linregc.RegressionOptions = {"fit_intercept": self.fit_intercept}
         found = _linregc.influence(features, targets, weights, options)
         kept = features.kept_rows
-        gap = np.abs(found.pop("coef").reshape(self.coef.shape) - self.coef)
-        if len(kept) != self.n_samples or np.any(
-            gap > 1e-6 * (np.abs(self.coef) + self._test_errors()[1])
-        ):
+        gap = np.abs(found["coef"].reshape(self.coef.shape) - self.coef)
+        allowed = _REFIT_TOLERANCE * (np.abs(self.coef) + self._test_errors()[1])
+        if len(kept) != self.n_samples or np.any(gap > allowed):
             raise ValueError(
                 "these are not the rows that were fitted; pass the same data and options"
             )
-        columns = {
-            name: np.full((np.size(self.intercept), features.rows), np.nan) for name in found
-        }
-        for name, values in found.items():
-            columns[name][:, kept] = values.reshape(-1, len(kept))
-        return {name: values.ravel() for name, values in columns.items()}
+        columns = {}
+        for name in ("residual", "leverage", "studentized", "cooks_distance"):
+            values = np.full((np.size(self.intercept), features.rows), np.nan)
+            values[:, kept] = found[name].reshape(-1, len(kept))
+            columns[name] = values.ravel()
+        return columns
 
     def predict_interval(
         self,
         X: Any,
         level: float = 0.95,
-        kind: str = "observation",
+        kind: IntervalKind = "observation",
         sample_weight: Any = 1,
         *,
-        missing: str = "raise",
+        missing: RaiseOrNan = "raise",
     ) -> Floats:
         """Return an interval for each row of X, of shape (n, 2), or (n, k, 2) for k targets.
 
@@ -217,13 +173,10 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         sample_weight = weights_in(X, sample_weight)
         weight = None
         if kind == "observation":
-            weight = _input.table(
-                [sample_weight]
-                if np.isscalar(sample_weight) or getattr(sample_weight, "ndim", 1) == 0
-                else sample_weight,
-                "sample_weight",
-            )
-        options = {"threads": None, "missing": missing}
+            is_one_number = np.isscalar(sample_weight) or getattr(sample_weight, "ndim", 1) == 0
+            listed = [sample_weight] if is_one_number else sample_weight
+            weight = _input.table(listed, "sample_weight")
+        options: _linregc.PredictOptions = {"missing": missing}
         centre = _linregc.predict(self.coef, self.intercept, features, options)
         centre[unknown] = np.nan
         absent = np.isnan(centre[:, 0])
@@ -246,10 +199,8 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         return least_squares_summary(self, level)
 
     @property
-    def _test_freedom(self) -> float:
-        if self.degrees_of_freedom == 0:
-            return np.nan
-        return min(self.n_clusters) - 1 if self.n_clusters else self.degrees_of_freedom
+    def _has_errors(self) -> bool:
+        return not (self.alpha or self.positive)
 
     def _tested_places(self, terms: list[str]) -> list[int]:
         """A base is 0 by definition, so it is no restriction."""
@@ -262,13 +213,18 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
     @property
     def _tested(self) -> int:
         """The restrictions in `f_statistic`."""
-        return self.rank - (self.has_constant and not self.fit_intercept)
+        features_hold_constant = self.has_constant and not self.fit_intercept
+        return self.rank - 1 if features_hold_constant else self.rank
 
     @classmethod
     def _known_sizes(cls, document: dict[str, Any]) -> Sizes:
         sizes = super()._known_sizes(document)
         features = document["n_features"]
-        return sizes | {"parameters": features + 1, "terms of a constraint": features + 2}
+        return sizes | {
+            "columns of y": None if "targets" in sizes else len(document["intercept"]),
+            "parameters": features + 1,
+            "terms of a constraint": features + 2,
+        }
 
     @classmethod
     def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
@@ -290,18 +246,17 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
 
 
 def fit_attributes(
-    result: dict[str, Any],
+    result: _linregc.LeastSquaresResult,
     names: tuple[str, ...] | None,
     target_names: tuple[str, ...] | None,
     schema: Schema | None,
     n_dropped: int,
     covariance: str = "classical",
     depth: int = 1,
-) -> dict[str, Any]:
+) -> _linregc.LeastSquaresResult:
     """Give the warnings in the core's result, and add what only Python knows."""
-    if "warning" in result or "accuracy_warning" in result:
-        _warnings.emit(result, _warnings.RankWarning, depth=depth)
-        _warnings.emit(result, _warnings.AccuracyWarning, "accuracy_warning", depth=depth)
+    if "warnings" in result:
+        _warnings.emit(result, depth)
     result["feature_names"] = names
     result["target_names"] = target_names
     result["_schema"] = schema

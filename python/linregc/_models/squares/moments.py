@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ... import _input, _linregc
 from ..._input.containers.columns import Level
-from ..._input.containers.views import Floats
+from ..._input.containers.views import Floats, Table
 from ..._input.features import factors, text
 from ..._input.features.schema import Categorical, Schema
 from ..._input.formulas.formula import Formula
@@ -27,10 +29,25 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, state: Floats, data: _input.TrainingData) -> Moments:
-        features, targets, _, schema, n_dropped = data[:5]
         return cls(
-            state, features.names, targets.is_flat, targets.names, n_dropped, schema, data.orders
+            state,
+            feature_names=data.features.names,
+            flat=data.targets.is_flat,
+            target_names=data.targets.names,
+            n_dropped=data.n_dropped,
+            schema=data.schema,
+            orders=data.orders,
         )
+
+    @property
+    def no_rows(self) -> Table:
+        """A table that has only the features' names, for the core's warnings."""
+        return Table(np.empty((0, len(self.feature_names or ()))), self.feature_names)
+
+    def attributes(self) -> dict[str, Any]:
+        """What every fit keeps of its data."""
+        names = self.feature_names
+        return {"feature_names": names, "n_dropped": self.n_dropped, "_schema": self.schema}
 
     @property
     def n_samples(self) -> int:
@@ -157,7 +174,8 @@ def _joined_order(first: _Order, second: _Order) -> _Order:
         return first or second
     if all(order == factors.in_order(order) for order in (first, second)):
         return factors.in_order({*first, *second})
-    return tuple(dict.fromkeys(second + first if len(second) > len(first) else first + second))
+    longer, shorter = (second, first) if len(second) > len(first) else (first, second)
+    return tuple(dict.fromkeys(longer + shorter))
 
 
 def _rearranged(state: Floats, features: list[int] | None, targets: list[int] | None) -> Floats:

@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from ... import _input, _linregc, _progress
+from ..._choices import (
+    RaiseOrDrop,
+)
 from ..._input.containers.views import Floats
 from ..._input.grouping.folds import alphas_in, folded_data
 from ..._storage.fields import Numbers
+from ..base.declared import saved
 from .least_squares_fit import LeastSquaresFit, fit_attributes
 
 
@@ -22,13 +26,9 @@ class RidgeCVFit(LeastSquaresFit, kind="ridge_cv"):
         Each alpha tried, and the weighted mean squared error of all rows when left out.
     """
 
-    alphas: Floats
-    cv_error: Floats
+    alphas: Floats = saved(Numbers("alphas", finite=True))
+    cv_error: Floats = saved(Numbers("alphas"))
 
-    _fields = LeastSquaresFit._fields | {
-        "alphas": Numbers("alphas", finite=True),
-        "cv_error": Numbers("alphas"),
-    }
     _shown = ("r2", "alpha")
 
 
@@ -40,7 +40,7 @@ def ridge_cv(
     data: Any = None,
     folds: Any = 5,
     sample_weight: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     fit_intercept: bool = True,
     threads: int | None = None,
     progress: _progress.Progress = False,
@@ -66,7 +66,7 @@ def ridge_cv(
     y = _input.second_argument(X, y, data)
     if isinstance(alphas, int | np.integer):
         raise TypeError(f"alphas must be a list, such as [{alphas}], or None for a grid of its own")
-    options = {"fit_intercept": fit_intercept, "threads": threads}
+    options: _linregc.RidgeCvOptions = {"fit_intercept": fit_intercept, "threads": threads}
     return cross_validated(X, y, alphas, folds, sample_weight, missing, progress, options)[0]
 
 
@@ -76,9 +76,9 @@ def cross_validated(
     alphas: Any,
     folds: Any,
     sample_weight: Any,
-    missing: str,
+    missing: RaiseOrDrop,
     progress: _progress.Progress,
-    options: dict[str, Any],
+    options: _linregc.RidgeCvOptions,
 ) -> tuple[RidgeCVFit, Floats]:
     """The fit, and a row of each fold's error for each alpha if "keep_fold_errors" is an option."""
     candidates = None if alphas is None else alphas_in(alphas)
@@ -87,10 +87,10 @@ def cross_validated(
         X, y, folds, sample_weight, missing, penalty, options["fit_intercept"]
     )
     features, targets, weights = data.tables
-    options = options | {"alphas": candidates, "fit_intercept": data.fit_intercept} | split
+    options = {**options, **split, "alphas": candidates, "fit_intercept": data.fit_intercept}
     result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
     errors = result.pop("fold_errors", np.empty(0)).reshape(len(result["alphas"]), -1)
     attributes = fit_attributes(
         result, features.names, targets.names, data.schema, data.n_dropped, depth=2
     )
-    return RidgeCVFit(attributes | data.attributes()), errors
+    return RidgeCVFit({**attributes, **data.attributes()}), errors

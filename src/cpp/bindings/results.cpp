@@ -1,0 +1,91 @@
+#include "bindings/results.hpp"
+
+namespace linregc::bindings {
+namespace {
+
+py::dict copy_of(py::handle dict) {
+  auto copy = py::reinterpret_steal<py::dict>(PyDict_Copy(dict.ptr()));
+  if (!copy) throw py::error_already_set();
+  return copy;
+}
+
+// As _warnings.py knows them.
+const char* name_of(WarningKind kind) {
+  switch (kind) {
+    case WarningKind::rank:
+      return "rank";
+    case WarningKind::accuracy:
+      return "accuracy";
+    case WarningKind::convergence:
+      return "convergence";
+    case WarningKind::separation:
+      return "separation";
+  }
+  return "";
+}
+
+// AIC or BIC, shaped like the likelihood.
+py::object criterion(const Estimates& fit, double (Estimates::*of_column)(Index) const, bool flat) {
+  if (flat) return py::float_((fit.*of_column)(0));
+  std::vector<double> values(fit.log_likelihood.size());
+  for (Index column = 0; column < static_cast<Index>(values.size()); ++column)
+    values[column] = (fit.*of_column)(column);
+  return per_target(values, false);
+}
+
+}  // namespace
+
+ResultWriter::ResultWriter(ResultKeys& kind)
+    : kind_(&kind), result_(kind.blank ? copy_of(kind.blank) : py::dict()) {}
+
+void ResultWriter::set(const char* name, const py::object& value) {
+  if (next_ == kind_->keys.size()) kind_->keys.push_back(py::str(name).release());
+  if (PyDict_SetItem(result_.ptr(), kind_->keys[next_].ptr(), value.ptr()) != 0)
+    throw py::error_already_set();
+  ++next_;
+}
+
+py::dict ResultWriter::finish() {
+  if (!kind_->blank) {
+    py::dict blank;
+    for (const py::handle key : kind_->keys) blank[key] = py::none();
+    kind_->blank = blank.release();
+  }
+  return std::move(result_);
+}
+
+void set_estimates(ResultWriter& out, Estimates& fit, FlatAxes flat, Index roots, Index width) {
+  const Index height = static_cast<Index>(fit.uncertainty.root.size()) / (roots * width);
+  out.set("coef", per_coefficient(fit.coef, fit.targets(), flat.targets));
+  out.set("intercept", per_target(fit.intercept, flat.targets));
+  out.set("stderr", per_coefficient(fit.coef_stderr, fit.targets(), flat.targets));
+  out.set("intercept_stderr", per_target(fit.intercept_stderr, flat.targets));
+  out.set("log_likelihood", per_target(fit.log_likelihood, flat.columns_of_y));
+  out.set("aic", criterion(fit, &Estimates::aic, flat.columns_of_y));
+  out.set("bic", criterion(fit, &Estimates::bic, flat.columns_of_y));
+  out.set("n_samples", py::int_(fit.n_samples));
+  out.set("n_parameters", py::int_(fit.parameters));
+  out.set("degrees_of_freedom", py::int_(fit.degrees_of_freedom));
+  out.set("test_degrees_of_freedom", py::float_(fit.test_degrees_of_freedom));
+  out.set("n_clusters", to_tuple(fit.clusters));
+  out.set("lags", py::int_(fit.lags));
+  out.set("dependent_columns", to_tuple(fit.dependent_columns));
+  out.set("_root", handed_over(fit.uncertainty.root, {roots, height, width}));
+  out.set("_negative_rows", py::int_(fit.uncertainty.negative_rows));
+}
+
+void add_warnings(const py::dict& result, const Warnings& fit) {
+  if (fit.warnings.empty()) return;
+  py::list warnings;
+  for (const Warning& each : fit.warnings)
+    warnings.append(py::make_tuple(name_of(each.kind), each.message));
+  result["warnings"] = warnings;
+}
+
+py::tuple to_tuple(const std::vector<Index>& values) {
+  py::tuple tuple(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) tuple[i] = py::int_(values[i]);
+  return tuple;
+}
+
+}  // namespace linregc::bindings
