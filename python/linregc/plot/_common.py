@@ -10,6 +10,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 
 from .. import _input
+from .._choices import RaiseOrDrop
 from .._input.containers.frames import series_name
 from .._input.containers.views import Floats, Table
 from .._models.base.fit import Fit
@@ -28,7 +29,7 @@ Entry = tuple[Any, str]  # of a legend: an artist and its label
 _plain_labels: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
-def examples(fit: Any, X: Any, y: Any, missing: str) -> tuple[Table, Table]:
+def examples(fit: Any, X: Any, y: Any, missing: RaiseOrDrop) -> tuple[Table, Table]:
     """The features and the targets, as the fit reads them."""
     fit.error(X, y, missing=missing)  # refuses what does not match the fit
     examples: tuple[Table, Table] = fit._inputs.examples(X, y, missing)

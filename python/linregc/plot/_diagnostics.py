@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .. import _input, _linregc
+from .._choices import RaiseOrDrop
 from .._input.containers.views import Floats
 from .._input.fitted import weights_in
 from .._models.base.fit import Fit, RegressionFit
@@ -39,7 +40,7 @@ def residuals(
     *,
     kind: str = "fitted",
     sample_weight: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each row's residual, y less its prediction.
@@ -93,7 +94,7 @@ def _draw_against_normal(errors: Floats, ax: Axes | None) -> Axes:
 
 
 def _draw_leverage(
-    fit: Any, X: Any, y: Any, sample_weight: Any, missing: str, ax: Axes | None
+    fit: Any, X: Any, y: Any, sample_weight: Any, missing: RaiseOrDrop, ax: Axes | None
 ) -> Axes:
     found = fit._influence(X, y, sample_weight, missing)
     leverage, studentized = found["leverage"], found["studentized"]

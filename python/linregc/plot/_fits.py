@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 
+from .._choices import RaiseOrDrop
 from .._input.containers.views import Floats
 from .._models.base.classifier import ClassifierFit
 from .._models.base.fit import RegressionFit
@@ -35,7 +36,7 @@ class Curve:
     """Draws the data, and then any weights' curve on a line."""
 
     def __init__(
-        self, fit: Any, X: Any, y: Any, missing: str, transform: Transform, ax: Axes | None
+        self, fit: Any, X: Any, y: Any, missing: RaiseOrDrop, transform: Transform, ax: Axes | None
     ) -> None:
         require(fit, RegressionFit, "a fitted line")
         if np.size(fit.intercept) != 1:
@@ -64,7 +65,7 @@ class Boundary:
     """Draws the data, and then any weights' boundary on a line, with a ring round each mistake."""
 
     def __init__(
-        self, fit: Any, X: Any, y: Any, missing: str, transform: Transform, ax: Axes | None
+        self, fit: Any, X: Any, y: Any, missing: RaiseOrDrop, transform: Transform, ax: Axes | None
     ) -> None:
         require(fit, ClassifierFit, "a boundary")
         if len(fit.classes) > 2:
@@ -159,7 +160,7 @@ def regression(
     transform: Transform = None,
     label: str | None = None,
     color: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the data of one variable, the fitted curve, and its band if the fit has standard errors.
@@ -193,7 +194,7 @@ def boundary(
     transform: Transform = None,
     label: str | None = None,
     color: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     ax: Axes | None = None,
 ) -> Axes:
     """Draw one or two variables, the decision boundary, and a ring round each mistake.

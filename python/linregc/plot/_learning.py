@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .. import _linregc
+from .._choices import RaiseOrDrop
 from .._input.containers.views import Floats, Indices
 from .._models.base.classifier import ClassifierFit
 from .._models.base.fit import Fit, RegressionFit
@@ -48,7 +49,7 @@ def history(
     *,
     label: str | None = None,
     color: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     ax: Axes | None = None,
 ) -> Axes:
     """Draw E_in at each step, and E_out if test data is given.
@@ -122,7 +123,7 @@ def animate(
     transform: Transform = None,
     label: str | None = None,
     color: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     ax: Axes | None = None,
 ) -> FuncAnimation:
     """Return an animation of the line as it learns, in at most `frames` frames of `interval` ms.
@@ -205,7 +206,7 @@ def loss_surface(
     *,
     label: str | None = None,
     color: Any = None,
-    missing: str = "raise",
+    missing: RaiseOrDrop = "raise",
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the mean squared error over the slope and the intercept of one feature.

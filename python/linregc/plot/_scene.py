@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _input
+from .._choices import RaiseOrDrop
 from .._input.containers import frames
 from .._input.containers.views import Floats
 from .._models.base.fit import Fit
@@ -29,7 +30,13 @@ class Scene:
     """
 
     def __init__(
-        self, fit: Fit, X: Any, y: Any, missing: str, transform: Transform, max_dimensions: int
+        self,
+        fit: Fit,
+        X: Any,
+        y: Any,
+        missing: RaiseOrDrop,
+        transform: Transform,
+        max_dimensions: int,
     ) -> None:
         if fit._inputs.absorbed or not fit.coef.size:
             has = "absorbed effects" if fit._inputs.absorbed else "no features"

@@ -62,7 +62,7 @@ def _fold_labels(columns: list[Any], features: Table) -> Indices:
     return np.ascontiguousarray(labels.codes, np.int64)
 
 
-def _split_options(folds: Any, features: Table) -> dict[str, Any]:
+def _split_options(folds: Any, features: Table) -> _linregc.FoldOptions:
     """From (train, test) pairs of rows of X."""
     place = np.full(features.rows, -1)  # of each row among those that are kept
     place[features.kept_rows] = np.arange(len(features.kept_rows))
