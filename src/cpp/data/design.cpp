@@ -317,16 +317,16 @@ void Design::pack_transposed(Index col, Index count, const double* scale, const 
   }
 }
 
-void Design::add_transposed(Index row, Index count, const double* shift, const double* by,
+void Design::add_transposed(Index row, Index count, const double* shift, const double* r,
                             double* out) const {
   const auto kernel = kernels::active<kernels::PredictKernels>().add_transposed;
   if (is_plain_) {
-    kernel(view_, row, count, shift, by, out);
+    kernel(view_, row, count, shift, r, out);
     return;
   }
   RowNumbers numbers;
   for_each_run(span_of(row, count, numbers), false, [&](Index col, const MatrixView& run) {
-    kernel(run, 0, count, shift + col, by, out + col);
+    kernel(run, 0, count, shift + col, r, out + col);
   });
 }
 

@@ -1,5 +1,5 @@
 // The only way to read X, y and the weights, however they are stored: everything above this folder
-// gets float64 through these few verbs.
+// gets float64 through these few verbs. It may ask about the storage, to choose its algorithm.
 #pragma once
 
 #include <array>
@@ -18,6 +18,10 @@ class Design {
   Design(const MatrixView& view);  // NOLINT(misc-explicit-constructor): it is the same data
   // One column, with *value in every row.
   static Design constant(const double* value, Index rows) { return {{value, rows, 1, 0, 0}}; }
+  // What pack() wrote.
+  static Design of_panel(const double* panel, Index rows, Index cols) {
+    return {{panel, rows, cols, 1, kernels::kColumnStride}};
+  }
 
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index cols() const { return view_.cols; }
@@ -103,8 +107,8 @@ class Design {
   // on any CPU. Returns whether all are finite.
   bool multiply(Index row, Index count, const double* coef, double intercept, double* out) const;
 
-  // out[j] += the sum of by[i] * (row (row + i)'s entry j - shift[j]), in float64.
-  void add_transposed(Index row, Index count, const double* shift, const double* by,
+  // X^T r on a block, in float64: out[j] += the sum over i of (X(row + i, j) - shift[j]) * r[i].
+  void add_transposed(Index row, Index count, const double* shift, const double* r,
                       double* out) const;
 
   // The memory that holds some rows, or columns, to prefetch. It is empty if they are scattered.

@@ -82,8 +82,7 @@ class FromRows final : public SquaredLoss {
     for_each_block(
         [&](Index part, Index first, Index row, Index count, Index cols, const Panel& panel) {
           std::array<double, kBlockRows> scores;
-          Design({panel[0], count, cols, 1, kernels::kColumnStride})
-              .multiply(0, count, v + first, 0, scores.data());
+          Design::of_panel(panel[0], count, cols).multiply(0, count, v + first, 0, scores.data());
           for (Index i = 0; i < count; ++i) sums[part][row + i] += scores[i];
         });
     std::vector<double> total(data_.rows());

@@ -71,7 +71,7 @@ class FromSparseRows final : public SquaredLoss {
         data_.read_weights(row, count, weights);
         for (Index i = 0; i < count; ++i) weights[i] *= weight_scale;
         X.pack(row, count, dense_scale_.data(), dense_shift_.data(), nullptr, panel[0]);
-        Design({panel[0], count, dense, 1, kernels::kColumnStride})
+        Design::of_panel(panel[0], count, dense)
             .multiply(0, count, dense_coef.data(), -at_centre, r);
         if (target >= 0) {
           const double scale = scaling.scale(target);
@@ -105,9 +105,12 @@ class FromSparseRows final : public SquaredLoss {
     double squares = 0;
     for (Index i = 0; i < count; ++i) {
       const double w = panel[dense + 1][i];
-      for (Index k = 0; k < dense && w == 0; ++k) panel[k][i] = 0;
+      if (w == 0) {
+        for (Index k = 0; k < dense; ++k) panel[k][i] = 0;
+      }
       const double r = w == 0 ? 0 : panel[dense][i];
-      sum += panel[dense][i] = w * r;
+      panel[dense][i] = w * r;
+      sum += w * r;
       squares += w * r * r;
     }
     totals[0] += sum;

@@ -3,13 +3,12 @@
 #include "data/checks.hpp"
 #include "data/column_copy.hpp"
 #include "data/levels.hpp"
+#include "data/transposed_product.hpp"
 #include "models/lasso/path.hpp"
 #include "moments/squared_loss.hpp"
 
 namespace linregc {
 namespace {
-
-using kernels::kBlockRows;
 
 constexpr Index kAlphasAtOnce = 8;
 
@@ -148,40 +147,10 @@ class WorkingSet {
       values[row] = weights_[row] * (values[row] - mean);
   }
 
-  void add_dense_products(const Matrix<double>& residuals, Matrix<double>& out) const {
-    // A tile stays in the cache for all the residuals.
-    const Index height = data_.X.is_row_major() ? 32 : kBlockRows;
-    const Index width = data_.X.is_row_major() ? 512 : 16;
-    const Index d = data_.X.cols();
-    job_.parallel_for(
-        divide_up(d, width), data_.X.entries() * real(residuals.rows()) / 2, [&](Index task) {
-          const Index first = task * width;
-          const Design columns = data_.X.column_range(first, std::min(width, d - first));
-          for (Index row = 0; row < data_.rows(); row += height) {
-            job_.checkpoint();
-            for (Index a = 0; a < residuals.rows(); ++a)
-              columns.add_transposed(row, std::min(height, data_.rows() - row), &shift_[first],
-                                     residuals[a] + row, out[a] + first);
-          }
-        });
-  }
-
   // For each residual, the l1 penalty at which each column would come in.
   [[nodiscard]] Matrix<double> pulls(const Matrix<double>& residuals) const {
     const Index d = data_.X.cols();
-    Matrix<double> out(residuals.rows(), d);
-    if (!data_.X.is_sparse()) add_dense_products(residuals, out);
-    job_.parallel_for(
-        data_.X.is_sparse() ? residuals.rows() : 0, 4 * data_.X.entries(), [&](Index a) {
-          SparseBuffer buffer;
-          for (Index row = 0; row < data_.rows(); row += kBlockRows) {
-            job_.checkpoint();
-            data_.X.for_each_entry(row, std::min(kBlockRows, data_.rows() - row), buffer,
-                                   [&](Index i, Index j, double x) {
-                                     out[a][j] += (x - shift_[j]) * residuals[a][row + i];
-                                   });
-          }
-        });
+    Matrix<double> out = transposed_product(data_.X, shift_, residuals, job_);
     const Scaling& scaling = summary_.scaling;
     for (Index j = 0; j < d; ++j) {
       const double factor = net_.factor(scaling, j, summary_.deviation[j]);
