@@ -7,8 +7,21 @@
 namespace linregc {
 namespace {
 
+constexpr Index kRowsPerCheckpoint = 65'536;
 constexpr Index kMaxColumns = 64;
-using Sums = std::array<double, kMaxColumns>;
+
+// A number for each of `count` columns. Dense columns come at most kMaxColumns at a time, so theirs
+// are on the stack, where the loops over them vectorise.
+template <bool KeepsZeros>
+auto per_column(Index count, double value) {
+  if constexpr (KeepsZeros) {
+    return std::vector<double>(count, value);
+  } else {
+    std::array<double, kMaxColumns> values;
+    values.fill(value);
+    return values;
+  }
+}
 
 double scale_for_range(double low, double high) {
   return times_two_to(1.0, -safe_exponent(std::max(std::abs(low), std::abs(high))));
@@ -20,7 +33,7 @@ void down_columns(const Design& X, Index first, Index count, Job& job, const Add
   const Design columns = X.column_range(first, count);
   SparseBuffer buffer;
   for (Index row = 0; row < X.rows(); row += kernels::kBlockRows) {
-    if (row % 65536 == 65280) job.checkpoint();
+    if ((row + kernels::kBlockRows) % kRowsPerCheckpoint == 0) job.checkpoint();
     columns.for_each_entry(row, std::min(kernels::kBlockRows, X.rows() - row), buffer,
                            [&](Index /*i*/, Index j, double x) { add(j, x); });
   }
@@ -44,83 +57,64 @@ Standardiser::Standardiser(const Design& X, bool fit_intercept, Job& job,
   if (length(measures) != kMeasures * X.cols())
     throw InputError("X has other columns than the earlier rows");
   if (keeps_zeros) {
-    if (!measure_entries(X, fit_intercept, job)) require_finite("X", X, job);
+    if (!measure<true>(X, 0, X.cols(), fit_intercept, job)) require_finite("X", X, job);
     return;
   }
   const Index width =
       X.is_row_major() ? std::min(kMaxColumns, round_up(divide_up(X.cols(), 2), 2)) : 8;
   std::atomic<bool> finite{true};
-  job.parallel_for(divide_up(X.cols(), width), 3 * real(X.rows()) * real(X.cols()),
-                   [&](Index task) {
-                     const Index first = task * width;
-                     if (!measure(X, first, std::min(width, X.cols() - first), fit_intercept, job))
-                       finite = false;
-                     job.checkpoint();
-                   });
+  job.parallel_for(
+      divide_up(X.cols(), width), 3 * real(X.rows()) * real(X.cols()), [&](Index task) {
+        const Index first = task * width;
+        if (!measure<false>(X, first, std::min(width, X.cols() - first), fit_intercept, job))
+          finite = false;
+        job.checkpoint();
+      });
   if (!finite) require_finite("X", X, job);
 }
 
+template <bool KeepsZeros>
 bool Standardiser::measure(const Design& X, Index first, Index count, bool fit_intercept,
                            Job& job) {
   const double n = real(X.rows());
-  bool finite = true;
-  Sums low{};
-  Sums high{};
-  Sums centre{};
-  for (Index j = 0; j < count; ++j) low[j] = high[j] = X(0, first + j);
+  auto low = per_column<KeepsZeros>(count, kInfinity);
+  auto high = per_column<KeepsZeros>(count, -kInfinity);
+  auto centre = per_column<KeepsZeros>(count, 0);
+  auto zeros_left_out = per_column<KeepsZeros>(count, KeepsZeros ? n : 0);
   down_columns(X, first, count, job, [&](Index j, double x) {
     low[j] = x < low[j] ? x : low[j];
     high[j] = x > high[j] ? x : high[j];
     centre[j] += x;
+    if constexpr (KeepsZeros) zeros_left_out[j] -= 1;
   });
-  Sums by{};
+
+  auto scales = per_column<KeepsZeros>(count, 0);
   for (Index j = 0; j < count; ++j) {
-    by[j] = scale_for_range(low[j], high[j]);
-    centre[j] *= by[j];
-    if (std::isfinite(centre[j])) continue;
-    centre[j] = 0;  // the sum overflowed, or the column is not finite
-    down_columns(X, first + j, 1, job, [&](Index /*j*/, double x) { centre[j] += x * by[j]; });
-    if (!std::isfinite(centre[j])) finite = false;
+    if (zeros_left_out[j] > 0) {
+      low[j] = std::min(low[j], 0.0);
+      high[j] = std::max(high[j], 0.0);
+    }
+    scales[j] = scale_for_range(low[j], high[j]);
+    centre[j] *= scales[j];
+    if (!std::isfinite(centre[j])) {  // the sum overflowed, or the column is not finite
+      centre[j] = 0;
+      down_columns(X, first + j, 1, job,
+                   [&](Index /*j*/, double x) { centre[j] += x * scales[j]; });
+      if (!std::isfinite(centre[j])) return false;
+    }
+    centre[j] /= n;
   }
-  for (Index j = 0; j < count; ++j) centre[j] /= n;
-  Sums squares{};
+
+  auto squares = per_column<KeepsZeros>(count, 0);
   down_columns(X, first, count, job,
-               [&](Index j, double x) { squares[j] += square((x * by[j]) - centre[j]); });
-
-  for (Index j = 0; j < count; ++j)
-    set_units(first + j, {low[j], high[j], by[j], centre[j], squares[j] / n, n}, fit_intercept,
-              fit_intercept);
-  return finite;
-}
-
-bool Standardiser::measure_entries(const Design& X, bool fit_intercept, Job& job) {
-  const double n = real(X.rows());
-  std::vector<Measures> columns(X.cols(), {kInfinity, -kInfinity, 1, 0, 0, n});
-  std::vector<double> zeros(X.cols(), n);  // that were left out
-  bool finite = true;
-  down_columns(X, 0, X.cols(), job, [&](Index j, double x) {
-    columns[j].low = std::min(columns[j].low, x);
-    columns[j].high = std::max(columns[j].high, x);
-    zeros[j] -= 1;
-    finite = finite && std::isfinite(x);
-  });
-  for (Index j = 0; j < X.cols(); ++j) {
-    Measures& c = columns[j];
-    if (zeros[j] > 0) c.low = std::min(c.low, 0.0), c.high = std::max(c.high, 0.0);
-    c.by = scale_for_range(c.low, c.high);
+               [&](Index j, double x) { squares[j] += square((x * scales[j]) - centre[j]); });
+  for (Index j = 0; j < count; ++j) {
+    const double variance = (squares[j] + (zeros_left_out[j] * square(centre[j]))) / n;
+    const bool stays_sparse = KeepsZeros && X.is_stored_sparse(first + j);
+    set_units(first + j, {low[j], high[j], scales[j], centre[j], variance, n}, fit_intercept,
+              fit_intercept && !stays_sparse);
   }
-  down_columns(X, 0, X.cols(), job,
-               [&](Index j, double x) { columns[j].mean += x * columns[j].by; });
-  for (Measures& c : columns) c.mean /= n;
-  down_columns(X, 0, X.cols(), job, [&](Index j, double x) {
-    columns[j].variance += square((x * columns[j].by) - columns[j].mean);
-  });
-  for (Index j = 0; j < X.cols(); ++j) {
-    Measures& c = columns[j];
-    c.variance = (c.variance + (zeros[j] * square(c.mean))) / n;
-    set_units(j, c, fit_intercept, fit_intercept && !X.is_stored_sparse(j));
-  }
-  return finite;
+  return true;
 }
 
 Standardiser::Measures Standardiser::pooled(Index col, Measures more) {
@@ -129,29 +123,29 @@ Standardiser::Measures Standardiser::pooled(Index col, Measures more) {
   if (all.rows > 0) {
     const double low = std::min(all.low, more.low);
     const double high = std::max(all.high, more.high);
-    const double by = scale_for_range(low, high);
+    const double common = scale_for_range(low, high);
     for (Measures* part : {&all, &more}) {
       if (part->low == 0 && part->high == 0) continue;
-      part->mean *= by / part->by;
-      part->variance *= square(by / part->by);
+      part->mean *= common / part->scale;
+      part->variance *= square(common / part->scale);
     }
-    const double share = more.rows / (all.rows + more.rows);
+    const double fraction = more.rows / (all.rows + more.rows);
     const double gap = more.mean - all.mean;
     more = {low,
             high,
-            by,
-            all.mean + (share * gap),
-            ((1 - share) * (all.variance + (share * gap * gap))) + (share * more.variance),
+            common,
+            all.mean + (fraction * gap),
+            ((1 - fraction) * (all.variance + (fraction * gap * gap))) + (fraction * more.variance),
             all.rows + more.rows};
   }
-  const std::array values{more.low, more.high, more.by, more.mean, more.variance, more.rows};
+  const std::array values{more.low, more.high, more.scale, more.mean, more.variance, more.rows};
   std::copy(values.begin(), values.end(), kept);
   return more;
 }
 
 void Standardiser::set_units(Index col, const Measures& more, bool fit_intercept, bool centred) {
   const Measures all = pooled(col, more);
-  scale[col] = all.by;
+  scale[col] = all.scale;
   if (all.low < all.high) {
     mean[col] = centred ? all.mean : 0;
     deviation[col] = std::sqrt(all.variance);
@@ -159,7 +153,7 @@ void Standardiser::set_units(Index col, const Measures& more, bool fit_intercept
     scale[col] = 0;
     constant_[col] = all.low;
   } else {  // the caller's own column of ones, which must go on serving as the intercept
-    deviation[col] = std::abs(all.low) * all.by;
+    deviation[col] = std::abs(all.low) * all.scale;
   }
 }
 

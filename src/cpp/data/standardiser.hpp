@@ -1,4 +1,5 @@
 // The classifiers' change of units, z = (x - mean) / sd, rounded the same way on every machine.
+// That is why it has its own plain sums: those of summarise() are in vectors of the CPU's width.
 #pragma once
 
 #include <vector>
@@ -58,13 +59,13 @@ class Standardiser {
 
  private:
   // Sets the units of `count` columns from `first` on. Returns whether they are finite.
+  template <bool KeepsZeros>
   bool measure(const Design& X, Index first, Index count, bool fit_intercept, Job& job);
 
-  bool measure_entries(const Design& X, bool fit_intercept, Job& job);
   struct Measures {
     double low;
     double high;
-    double by;  // the power of two that the next two are scaled by
+    double scale;  // the power of two that the next two are scaled by
     double mean;
     double variance;
     double rows;
