@@ -10,7 +10,13 @@
 namespace linregc {
 namespace {
 
+// This many alphas share one copy of the columns, and one pass over X to check them.
 constexpr Index kAlphasAtOnce = 8;
+// A column is a candidate once the penalty at which it would enter is this near the next one.
+constexpr double kCandidateRatio = 0.8;
+// The set may grow by half at a time, or by this many columns: more if X is very wide.
+constexpr Index kMinGrowth = 64;
+constexpr Index kMinGrowthIfWide = 200;
 
 class WorkingSet {
  public:
@@ -33,11 +39,12 @@ class WorkingSet {
   LassoFit path(const ChooseAlphas& choose_alphas) {
     const Index d = data_.X.cols();
     Matrix<double> residuals(1, data_.rows());
-    weigh(residuals[0]);
-    const Matrix<double> first = pulls(residuals);
-    pull_.assign(first[0], first[0] + d);
+    to_weighted_residuals(residuals[0]);
+    const Matrix<double> first = entry_penalties(residuals);
+    entry_penalty_.assign(first[0], first[0] + d);
     double zeroing = 0;
-    for (const double pull : pull_) zeroing = std::max(zeroing, pull < kInfinity ? pull : 0);
+    for (const double penalty : entry_penalty_)
+      zeroing = std::max(zeroing, penalty < kInfinity ? penalty : 0);
     const std::vector<double> alphas = choose_alphas(zeroing);
     coef_.assign(d, 0.0);
     LassoFit fit;
@@ -50,25 +57,27 @@ class WorkingSet {
   }
 
  private:
-  // The columns in use, and the likeliest of the others. After a failure, those that were there
-  // stay.
+  // The columns in use, and the likeliest of the others. If the last set missed a column, all
+  // of its own stay.
   void choose_columns(double penalty) {
     const Index d = data_.X.cols();
     std::vector<bool> is_chosen(d);
-    for (const Index j : columns_) is_chosen[j] = has_failed_ || coef_[j] != 0;
+    for (const Index j : columns_) is_chosen[j] = missed_a_column_ || coef_[j] != 0;
     std::vector<Index> others;
     for (Index j = 0; j < d; ++j) {
-      if (!is_chosen[j] && pull_[j] > 0.8 * penalty) others.push_back(j);
+      if (!is_chosen[j] && entry_penalty_[j] > kCandidateRatio * penalty) others.push_back(j);
     }
-    const Index more = std::min<Index>(
-        length(others), std::max<Index>(needs_working_set(data_) ? 200 : 64,
-                                        std::count(is_chosen.begin(), is_chosen.end(), true) / 2));
-    std::partial_sort(others.begin(), others.begin() + more, others.end(), [&](Index a, Index b) {
-      return pull_[a] != pull_[b] ? pull_[a] > pull_[b] : a < b;
-    });
-    for (Index k = 0; k < more; ++k) is_chosen[others[k]] = true;
-    if (!needs_working_set(data_) && 2 * std::count(is_chosen.begin(), is_chosen.end(), true) > d)
-      is_chosen.assign(d, true);
+    const bool is_wide = needs_working_set(data_);
+    const Index kept = std::count(is_chosen.begin(), is_chosen.end(), true);
+    const Index growth = std::max(is_wide ? kMinGrowthIfWide : kMinGrowth, kept / 2);
+    const Index additions = std::min(length(others), growth);
+    std::partial_sort(
+        others.begin(), others.begin() + additions, others.end(), [&](Index a, Index b) {
+          return entry_penalty_[a] != entry_penalty_[b] ? entry_penalty_[a] > entry_penalty_[b]
+                                                        : a < b;
+        });
+    for (Index k = 0; k < additions; ++k) is_chosen[others[k]] = true;
+    if (!is_wide && 2 * (kept + additions) > d) is_chosen.assign(d, true);
     columns_.clear();
     for (Index j = 0; j < d; ++j) {
       if (is_chosen[j]) columns_.push_back(j);
@@ -91,34 +100,36 @@ class WorkingSet {
     Matrix<double> residuals(length(alphas), data_.rows());
     for (Index a = 0; a < length(alphas); ++a) {
       part.X.multiply(0, data_.rows(), &found.coef[a * width], found.intercept[a], residuals[a]);
-      weigh(residuals[a]);
+      to_weighted_residuals(residuals[a]);
     }
-    Matrix<double> all = pulls(residuals);
-    has_failed_ = false;
+    Matrix<double> all = entry_penalties(residuals);
+    missed_a_column_ = false;
     for (Index a = 0; a < length(alphas); ++a) {
-      if (!has_failed_) {
+      if (!missed_a_column_) {
         for (Index k = 0; k < width; ++k) coef_[columns_[k]] = found.coef[(a * width) + k];
-        pull_.assign(all[a], all[a] + all.cols());
+        entry_penalty_.assign(all[a], all[a] + all.cols());
       }
       for (const Index j : columns_) all[a][j] = 0;
       const double allowed = alphas[a] * net_.l1_ratio * (1 + (kOptimality / 2));
       // With no penalty, a gradient is only as near to 0 as its rounding.
       const double noise =
           net_.l1_ratio * alphas[a] == 0
-              ? kCoefAccuracy * std::sqrt(found.in_sample_error[a] + square(spread()))
+              ? kCoefAccuracy * std::sqrt(found.in_sample_error[a] + square(target_deviation()))
               : 0;
-      has_failed_ = has_failed_ || *std::max_element(all[a], all[a] + all.cols()) > allowed + noise;
-      if (!has_failed_) {
+      missed_a_column_ =
+          missed_a_column_ || *std::max_element(all[a], all[a] + all.cols()) > allowed + noise;
+      if (!missed_a_column_) {
         add_model(found, a, fit);
         continue;
       }
       // What the later alphas would let in is as good a guess as any.
-      for (Index j = 0; j < all.cols() && alphas[a] > 0; ++j)
-        pull_[j] = std::max(pull_[j], all[a][j]);
+      if (alphas[a] == 0) continue;
+      for (Index j = 0; j < all.cols(); ++j)
+        entry_penalty_[j] = std::max(entry_penalty_[j], all[a][j]);
     }
   }
 
-  [[nodiscard]] double spread() const {
+  [[nodiscard]] double target_deviation() const {
     return summary_.scaling.to_caller(summary_.deviation.back(), data_.X.cols());
   }
 
@@ -135,7 +146,7 @@ class WorkingSet {
 
   // Turns predictions into residuals, scaled, centred if there is an intercept, and times their
   // weights.
-  void weigh(double* values) const {
+  void to_weighted_residuals(double* values) const {
     const Index y = data_.X.cols();
     double mean = 0;
     for (Index row = 0; row < data_.rows(); ++row) {
@@ -148,17 +159,17 @@ class WorkingSet {
   }
 
   // For each residual, the l1 penalty at which each column would come in.
-  [[nodiscard]] Matrix<double> pulls(const Matrix<double>& residuals) const {
+  [[nodiscard]] Matrix<double> entry_penalties(const Matrix<double>& residuals) const {
     const Index d = data_.X.cols();
     Matrix<double> out = transposed_product(data_.X, shift_, residuals, job_);
     const Scaling& scaling = summary_.scaling;
     for (Index j = 0; j < d; ++j) {
       const double factor = net_.factor(scaling, j, summary_.deviation[j]);
-      const bool is_idle = net_.fit_intercept && summary_.deviation[j] == 0;
+      const bool is_constant = net_.fit_intercept && summary_.deviation[j] == 0;
       for (Index a = 0; a < out.rows(); ++a) {
         const double product =
             scaling.from_caller(net_.positive ? out[a][j] : std::abs(out[a][j]), j);
-        out[a][j] = is_idle || product <= 0 ? 0 : scaling.to_caller(product / factor, d);
+        out[a][j] = is_constant || product <= 0 ? 0 : scaling.to_caller(product / factor, d);
       }
     }
     return out;
@@ -172,8 +183,8 @@ class WorkingSet {
   std::vector<double> weights_;  // which add up to 1
   std::vector<Index> columns_;
   std::vector<double> coef_;
-  std::vector<double> pull_;
-  bool has_failed_ = false;
+  std::vector<double> entry_penalty_;  // the l1 penalty at which each column would come in
+  bool missed_a_column_ = false;
 };
 
 }  // namespace
