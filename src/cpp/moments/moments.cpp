@@ -111,9 +111,8 @@ Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
 Scaling exact_scaling(const Moments& moments) {
   Scaling scaling = moments.scaling;
   for (Index j = 0; j < moments.columns(); ++j) {
-    const double variance = std::max(0.0, moments.centred.diagonal(j).hi / moments.weight.hi);
     scaling.shift[j] =
-        choose_shift(moments.mean(j).hi, std::sqrt(variance), Precision::double_double);
+        choose_shift(moments.mean(j).hi, moments.deviation(j), Precision::double_double);
   }
   return scaling;
 }

@@ -34,6 +34,9 @@ struct Moments {
   [[nodiscard]] Index columns() const { return length(offset); }
   [[nodiscard]] Index targets() const { return columns() - features; }
   [[nodiscard]] DD mean(Index col) const { return DD{scaling.shift[col]} + offset[col]; }
+  [[nodiscard]] double deviation(Index col) const {
+    return std::sqrt(std::max(0.0, centred.diagonal(col).hi / weight.hi));
+  }
   // An entry of the products about the means, or about zero.
   [[nodiscard]] DD product(Index i, Index j, bool about_means) const {
     const DD entry = centred(i, j);

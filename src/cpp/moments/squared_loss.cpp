@@ -22,7 +22,7 @@ void SquaredLoss::describe_column(Index col, const Moments& moments, Index from)
   scaling.exponent[col] = moments.scaling.exponent[from];
   centre[col] = moments.mean(from);
   scaling.shift[col] = centre[col].hi;
-  deviation[col] = std::sqrt(std::max(0.0, moments.centred.diagonal(from).hi / moments.weight.hi));
+  deviation[col] = moments.deviation(from);
 }
 
 }  // namespace linregc

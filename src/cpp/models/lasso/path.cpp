@@ -18,9 +18,7 @@ T narrowed(DD x) {
 
 std::vector<double> factors_of(const Moments& m, const Net& net) {
   std::vector<double> factors(m.features);
-  for (Index j = 0; j < m.features; ++j)
-    factors[j] =
-        net.factor(m.scaling, j, std::sqrt(std::max(0.0, m.centred.diagonal(j).hi / m.weight.hi)));
+  for (Index j = 0; j < m.features; ++j) factors[j] = net.factor(m.scaling, j, m.deviation(j));
   return factors;
 }
 
