@@ -41,10 +41,12 @@ void ColumnReader::read_chunk(Index chunk, const RowSpan& rows, double* out, boo
          rows.list},
         low, out);
   }
-  for (Index i = 0; i < rows.count && from.valid != nullptr; ++i)
-    out[i] = bit(from.valid, i) ? out[i] : kNaN;
-  for (Index i = 0; i < rows.count && from.missing != nullptr; ++i)
-    out[i] = from.missing[rows[i]] ? kNaN : out[i];
+  if (from.valid != nullptr) {
+    for (Index i = 0; i < rows.count; ++i) out[i] = bit(from.valid, i) ? out[i] : kNaN;
+  }
+  if (from.missing != nullptr) {
+    for (Index i = 0; i < rows.count; ++i) out[i] = from.missing[rows[i]] ? kNaN : out[i];
+  }
 }
 
 void ColumnReader::read(const RowSpan& rows, double* out, bool low) const {

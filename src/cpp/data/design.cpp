@@ -243,7 +243,9 @@ void Design::gather(const Index* rows, Index count, double* out, Index row_step,
   RowNumbers numbers;
   Index gaps = count == 0 ? 1 : 0;
   for (Index i = 0; i < count; ++i) gaps |= rows[i] - rows[0] - i;
-  for (Index i = 0; i < count && gaps != 0; ++i) numbers[i] = source_row(rows[i]);
+  if (gaps != 0) {
+    for (Index i = 0; i < count; ++i) numbers[i] = source_row(rows[i]);
+  }
   const RowSpan span =
       gaps == 0 ? span_of(rows[0], count, numbers) : RowSpan{0, count, numbers.data()};
   for_each_run(span, low, [&](Index col, const MatrixView& run) {
@@ -334,12 +336,15 @@ bool Design::multiply(Index row, Index count, const double* coef, double interce
                       double* out) const {
   const auto& predict = kernels::active<kernels::PredictKernels>();
   std::fill_n(out, count, 0.0);
-  if (is_plain_) predict.add_products(view_, row, count, coef, out);
+  if (is_plain_) {
+    predict.add_products(view_, row, count, coef, out);
+    return predict.add_intercept(intercept, count, out);
+  }
   Index height = is_row_major() ? kernels::kSlabRows : kBlockRows;
   // Columns that lie apart are best read in long runs.
   if (view_.layout != nullptr && list_ == nullptr && row_step_ == 1 && view_.skipped_count == 0)
     height = count;
-  for (Index done = 0; done < count && !is_plain_; done += height) {
+  for (Index done = 0; done < count; done += height) {
     RowNumbers numbers;
     const RowSpan span = span_of(row + done, std::min(height, count - done), numbers);
     if (view_.layout != nullptr) {

@@ -69,7 +69,8 @@ Levels::Levels(const Index* given, Index rows, const std::vector<Index>& source,
   Ticker tick(job);
   for (Index i = 0; i < rows; ++i) {
     tick();
-    const std::int32_t level = of_row[i] = numbering.number_of(key_at(i));
+    const std::int32_t level = numbering.number_of(key_at(i));
+    of_row[i] = level;
     if (level == count()) {
       size.push_back(0);
       one_row.push_back(i);
@@ -141,8 +142,9 @@ UsedRows::UsedRows(const Dataset& all, bool skips_rows) : all_(all) {
         all, RowList{all.rows(), [&](Index row) { return all.weight(row) == 0 ? -1 : row; }});
     require_some_weight(data().rows());
   }
-  for (Index row = 0; row < data().rows() && (has_zeros || skips_rows); ++row)
-    source_.push_back(data().X.source_row(row));
+  if (has_zeros || skips_rows) {
+    for (Index row = 0; row < data().rows(); ++row) source_.push_back(data().X.source_row(row));
+  }
 }
 
 Levels UsedRows::levels(const Index* keys, Job& job) const {

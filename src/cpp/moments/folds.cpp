@@ -96,14 +96,18 @@ FoldMoments::FoldMoments(const Dataset& data, const FoldRows& rows, Precision pr
     throw;
   }
   if (!rows.are_partition()) all = moments_of(data);
-  for (Index f = 1; f < count && rows.are_partition(); ++f) {
-    job.checkpoint();
-    training[f] = merge(training[f - 1], held_out[f - 1]);
+  if (rows.are_partition()) {
+    for (Index f = 1; f < count; ++f) {
+      job.checkpoint();
+      training[f] = merge(training[f - 1], held_out[f - 1]);
+    }
   }
-  for (Index f = count - 1; f >= 0 && rows.are_partition(); --f) {
-    job.checkpoint();
-    training[f] = merge(training[f], all);
-    all = merge(all, held_out[f]);
+  if (rows.are_partition()) {
+    for (Index f = count - 1; f >= 0; --f) {
+      job.checkpoint();
+      training[f] = merge(training[f], all);
+      all = merge(all, held_out[f]);
+    }
   }
   require_some_weight(all.rows);
   for (const Moments& others : training) require_weight_outside(others.rows);

@@ -20,8 +20,9 @@ class FromMoments final : public SquaredLoss {
     const DD fraction = DD{1} / moments.weight;
     for (Index i = 0; i < p; ++i) {
       describe_column(i, moments, i);
-      for (Index j = 0; j < d_ && i < d_; ++j)
-        rounded_[i][j] = (moments.centred(i, j) * fraction).hi;
+      if (i < d_) {
+        for (Index j = 0; j < d_; ++j) rounded_[i][j] = (moments.centred(i, j) * fraction).hi;
+      }
       if (p > 256) job.checkpoint();
     }
   }

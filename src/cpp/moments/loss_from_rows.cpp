@@ -42,10 +42,10 @@ class FromRows final : public SquaredLoss {
     for (Index i = 0; i < data_.rows(); ++i) {
       if (present_[i] != 0) residuals[i] -= (data_(i, col) * scale_[col]) - scaling.shift[col];
     }
-    return correlate(residuals, gradient);
+    return loss_and_gradient(residuals, gradient);
   }
 
-  void curvature(const double* v, double* out) override { correlate(times(v), out); }
+  void curvature(const double* v, double* out) override { loss_and_gradient(times(v), out); }
 
  private:
   static constexpr Index kGroup = 16;
@@ -81,9 +81,9 @@ class FromRows final : public SquaredLoss {
     Matrix<double> sums(parts_, data_.rows());
     for_each_block(
         [&](Index part, Index first, Index row, Index count, Index cols, const Panel& panel) {
-          std::array<double, kBlockRows> scores;
-          Design::of_panel(panel[0], count, cols).multiply(0, count, v + first, 0, scores.data());
-          for (Index i = 0; i < count; ++i) sums[part][row + i] += scores[i];
+          std::array<double, kBlockRows> products;
+          Design::of_panel(panel[0], count, cols).multiply(0, count, v + first, 0, products.data());
+          for (Index i = 0; i < count; ++i) sums[part][row + i] += products[i];
         });
     std::vector<double> total(data_.rows());
     for (Index part = 0; part < parts_; ++part) {
@@ -93,7 +93,7 @@ class FromRows final : public SquaredLoss {
   }
 
   // Returns mean(r^2), and sets out = mean(r * x). Centring r takes out the rounding of the shifts.
-  double correlate(std::vector<double> r, double* out) const {
+  double loss_and_gradient(std::vector<double> r, double* out) const {
     const double mean = dot(r.data(), fraction_.data(), length(r));
     double loss = 0;
     for (Index i = 0; i < length(r); ++i) {

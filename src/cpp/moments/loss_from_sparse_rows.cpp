@@ -26,6 +26,7 @@ class FromSparseRows final : public SquaredLoss {
     for (Index j = 0; j < data.columns(); ++j) {
       scaling.shift[j] = centre[j].hi;
       if (j >= data.X.cols()) continue;
+      // A sparse column far from 0 is read as a dense one, since its mean would cancel its digits.
       const bool is_sparse =
           data.X.is_stored_sparse(j) &&
           choose_shift(centre[j].hi, deviation[j], Precision::double_double) == 0;

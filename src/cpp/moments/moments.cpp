@@ -224,11 +224,14 @@ Moments merge(const Moments& a, const Moments& b) {
     const Index width = m.centred.width(i);
     DD* sums = m.centred[i];
     const DD* more = b.centred[i];
-    if (same_units) add_multiple(DD{1}, more, width + 1, sums);
-    for (Index k = 0; k <= width && !same_units; ++k) {
-      const Index j = k < width ? k : i;
-      sums[k] = times_two_to(sums[k], weight_drop_a + drop_a[i] + drop_a[j]) +
-                times_two_to(more[k], weight_drop_b + drop_b[i] + drop_b[j]);
+    if (same_units) {
+      add_multiple(DD{1}, more, width + 1, sums);
+    } else {
+      for (Index k = 0; k <= width; ++k) {
+        const Index j = k < width ? k : i;
+        sums[k] = times_two_to(sums[k], weight_drop_a + drop_a[i] + drop_a[j]) +
+                  times_two_to(more[k], weight_drop_b + drop_b[i] + drop_b[j]);
+      }
     }
     m.centred.add_to_row(i, weight_a * fraction_b * gap[i], gap.data());
   }

@@ -4,8 +4,9 @@ namespace linregc {
 
 std::unique_ptr<SquaredLoss> SquaredLoss::of(const Dataset& data, Job& job) {
   if (is_past_cross_products(data.X)) return from_sparse_rows(data, job);
-  const bool wide = data.X.cols() > std::max<Index>(data.rows(), 64);
-  return (wide ? from_rows : from_moments)(data, job);
+  constexpr Index kFewColumns = 64;  // whose products are cheap however few the rows are
+  if (data.X.cols() > std::max(data.rows(), kFewColumns)) return from_rows(data, job);
+  return from_moments(data, job);
 }
 
 void SquaredLoss::describe_rows(const Moments& moments, Index columns) {

@@ -9,7 +9,10 @@
 namespace linregc {
 
 // Whether X is sparse, and has too many columns for their cross products.
-inline bool is_past_cross_products(const Design& X) { return X.cols() > 2500 && X.is_sparse(); }
+inline bool is_past_cross_products(const Design& X) {
+  constexpr Index kMaxColumns = 2500;  // whose products, in double-double, take 50 MB
+  return X.cols() > kMaxColumns && X.is_sparse();
+}
 
 // Everything is in the units of `scaling`, whose shifts are the columns' means. The columns are
 // centred, so the caller adds what the mean residual contributes. Means are weighted.

@@ -25,7 +25,9 @@ void for_each_field(M& m, bool is_version_1, const Visit& visit) {
     const Index width = m.centred.width(i);
     for (Index j = 0; j < width; ++j) visit(m.centred[i][j]);
     DD unused{};  // NOLINT(misc-const-correctness): a Reader writes to it
-    for (Index j = width; j < i && is_version_1; ++j) visit(unused);
+    if (is_version_1) {
+      for (Index j = width; j < i; ++j) visit(unused);
+    }
     visit(m.centred[i][width]);
   }
   if (!is_version_1) visit(m.log_weights);

@@ -87,9 +87,11 @@ std::optional<LassoCvFit> by_moments(const Dataset& data, const FoldRows& rows, 
       is_enough = false;
       return;
     }
-    for (Index a = 0; a < length(alphas) && !is_whole; ++a) {
-      squares[f][a] = folds.held_out_squares(f, *path, a, 0);
-      job.checkpoint();
+    if (!is_whole) {
+      for (Index a = 0; a < length(alphas); ++a) {
+        squares[f][a] = folds.held_out_squares(f, *path, a, 0);
+        job.checkpoint();
+      }
     }
     if (is_whole) static_cast<LassoFit&>(fit) = std::move(*path);
   });

@@ -58,7 +58,8 @@ struct Penalties {
             double alpha)
       : l1(m.features), l2(m.features) {
     constexpr double kLargest = 0x1p600;  // keeps a coefficient at 0 to every digit that shows
-    for (Index j = 0; j < m.features && alpha > 0; ++j) {
+    if (alpha == 0) return;
+    for (Index j = 0; j < m.features; ++j) {
       l1[j] = std::min(kLargest,
                        m.scaling.from_caller(alpha * net.l1_ratio * factors[j], y) * m.weight.hi);
       l2[j] =

@@ -28,9 +28,10 @@ class WorkingSet {
         shift_(data.X.cols()),
         weights_(data.rows()) {
     require_some_weight(summary_.rows);
-    for (Index j = 0; j < data.X.cols() && net.fit_intercept; ++j)
-      shift_[j] =
-          data.X.is_stored_sparse(j) ? 0 : summary_.scaling.to_caller(summary_.mean[j].hi, j);
+    for (Index j = 0; j < data.X.cols(); ++j) {
+      const bool is_centred = net.fit_intercept && !data.X.is_stored_sparse(j);
+      if (is_centred) shift_[j] = summary_.scaling.to_caller(summary_.mean[j].hi, j);
+    }
     for (Index row = 0; row < data.rows(); ++row)
       weights_[row] =
           times_two_to(data.weight(row), -summary_.scaling.weight_exponent) / summary_.weight;
