@@ -81,19 +81,19 @@ FactorPart::FactorPart(Factor factor, Index rows)
 template <class Visit>
 void FactorPart::for_each_entry(const RowSpan& rows, bool low, const Visit& visit) const {
   Values found;
-  Values by;
+  Values multiplier;
   codes.read(rows, found.data());
   const Index each = entries_in_row();
   const Index* dummies = dummy_of_code.data();
   const Index levels = length(dummy_of_code);
   const Index count = rows.count;
-  if (multipliers.empty()) std::fill_n(by.begin(), count, low ? 0 : 1);
+  if (multipliers.empty()) std::fill_n(multiplier.begin(), count, low ? 0 : 1);
   for (Index k = 0; k < each; ++k) {
-    if (!multipliers.empty()) multipliers[k].read(rows, by.data(), low);
+    if (!multipliers.empty()) multipliers[k].read(rows, multiplier.data(), low);
     for (Index i = 0; i < count; ++i) {
       if (found[i] >= real(levels)) refuse_code(found[i], rows[i], levels);
       const Index dummy = found[i] >= 0 ? dummies[static_cast<Index>(found[i])] : Factor::kUnknown;
-      const double value = by[i];
+      const double value = multiplier[i];
       if (dummy >= 0) {
         visit(i, (dummy * each) + k, value);
       } else if (dummy == Factor::kUnknown || value * 0 != 0) {
@@ -303,9 +303,10 @@ double Layout::epsilon(Index col) const {
   const Part& part = parts_[part_of(col)];
   if (const auto* number = std::get_if<NumberPart>(&part)) return number->values.epsilon();
   if (const auto* csr = std::get_if<CsrPart>(&part)) return csr->epsilon;
-  const std::vector<ColumnReader>& by = std::get<FactorPart>(part).multipliers;
-  if (by.empty()) return 0;
-  return std::max(kEpsilon, by[(col - firsts_[part_of(col)]) % length(by)].epsilon());
+  const std::vector<ColumnReader>& multipliers = std::get<FactorPart>(part).multipliers;
+  if (multipliers.empty()) return 0;
+  return std::max(kEpsilon,
+                  multipliers[(col - firsts_[part_of(col)]) % length(multipliers)].epsilon());
 }
 
 bool Layout::find_in_place(const RowSpan& span, Index col, Index count, const double** out) const {
@@ -340,12 +341,14 @@ void Layout::multiply(const RowSpan& span, const double* coef, double* out) cons
       columns[found] = in_place(p + found, span);
       if (columns[found] == nullptr) break;
     }
-    const double* by = coef + firsts_[p];
-    kernels::active<kernels::PredictKernels>().add_columns(columns.data(), found, span.count, by,
-                                                           out);
+    const double* part_coef = coef + firsts_[p];
+    kernels::active<kernels::PredictKernels>().add_columns(columns.data(), found, span.count,
+                                                           part_coef, out);
     for (Index done = 0; found == 0 && done < span.count; done += kBlockRows) {
       std::visit(
-          [&](const auto& part) { part.multiply(span.part(done, kBlockRows), by, out + done); },
+          [&](const auto& part) {
+            part.multiply(span.part(done, kBlockRows), part_coef, out + done);
+          },
           parts_[p]);
     }
     p += std::max<Index>(found, 1);

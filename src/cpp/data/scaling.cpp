@@ -31,8 +31,10 @@ void add_block(const Dataset& data, Index row, Index count, std::optional<double
     const Index width = std::min(kWidth, data.X.cols() - first);
     std::array<double, kWidth> scale;
     std::array<double, kWidth> origin;
-    for (Index j = 0; j < width; ++j)
-      scale[j] = columns[first + j].scale, origin[j] = columns[first + j].origin;
+    for (Index j = 0; j < width; ++j) {
+      scale[j] = columns[first + j].scale;
+      origin[j] = columns[first + j].origin;
+    }
     data.X.column_range(first, width)
         .pack(row, count, scale.data(), origin.data(), factor.data(), panel[0]);
     for (Index j = 0; j < width; ++j) {
@@ -105,8 +107,10 @@ class ColumnSums {
     Part& all = parts[0];
     for (Index k = 1; k < length(parts); ++k) {
       all.rows += parts[k].rows;
-      if (parts[k].max_weight > all.max_weight)
-        all.heaviest = parts[k].heaviest, all.max_weight = parts[k].max_weight;
+      if (parts[k].max_weight > all.max_weight) {
+        all.heaviest = parts[k].heaviest;
+        all.max_weight = parts[k].max_weight;
+      }
       for (Index j = 0; j < length(all.columns); ++j) {
         const ColumnSummary& more = parts[k].columns[j];
         all.columns[j].largest = std::max(all.columns[j].largest, more.largest);
@@ -140,7 +144,10 @@ Summary summarise(const Dataset& data, const Runs& runs, Job& job) {
     part.columns[j].largest = std::max(part.columns[j].largest, std::abs(x));
     if (j != p - 1) return;
     ++part.rows;
-    if (weight > part.max_weight) part.heaviest = row, part.max_weight = weight;
+    if (weight > part.max_weight) {
+      part.heaviest = row;
+      part.max_weight = weight;
+    }
   });
   Part& all = sums.merged();
   summary.rows = all.rows;
@@ -195,8 +202,12 @@ Summary summarise(const Dataset& data, Job& job) {
 
 double choose_shift(double mean, double deviation, Precision precision) {
   // Double-double has digits to spare, and is faster where no subtraction leaves a low part.
-  if (precision == Precision::double_double && std::abs(mean) <= 6 * deviation) return 0;
-  if (!(deviation > 0x1p-50 * std::abs(mean))) return mean;
+  constexpr double kMaxUnshifted = 6;  // deviations from 0, which cancel about 5 bits of a square
+  if (precision == Precision::double_double && std::abs(mean) <= kMaxUnshifted * deviation)
+    return 0;
+  constexpr double kLastBits =
+      0x1p-50;  // of the mean: a column that varies less is all but constant
+  if (!(deviation > kLastBits * std::abs(mean))) return mean;
   // A shift of few bits keeps whole numbers, and so their products, exact.
   const int grid = safe_exponent(deviation) - 1;
   return times_two_to(std::nearbyint(times_two_to(mean, -grid)), grid);

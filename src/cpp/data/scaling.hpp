@@ -55,7 +55,9 @@ struct Scaling {
 
 // A coefficient in the caller's units, or NaN if it `matters` to the fit and has underflowed.
 inline double unless_lost(double coef, bool matters) {
-  return matters && std::abs(coef) < 0x1p-1030 ? kNaN : coef + 0.0;
+  constexpr double kLeastAccurate = 0x1p-1030;  // a smaller subnormal has under 13 digits
+  if (matters && std::abs(coef) < kLeastAccurate) return kNaN;
+  return coef + 0.0;  // which turns -0 into 0
 }
 
 // Each column's weighted mean and standard deviation, in a scaling without shifts.

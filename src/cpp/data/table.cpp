@@ -90,16 +90,16 @@ std::vector<Index> count_codes(const MatrixView& column, Index codes,
   job.parallel_for(parts.count(), 4 * real(values.rows()), [&](Index part) {
     std::vector<Index> counts(codes);
     std::array<double, kernels::kBlockRows> code{};
-    std::array<double, kernels::kBlockRows> by{};
-    by.fill(1);
+    std::array<double, kernels::kBlockRows> row_weights{};
+    row_weights.fill(1);
     parts.for_each_block(part, job, [&](Index first, Index count) {
       values.read_column(first, count, 0, code.data());
-      if (weights.given()) weights.read_column(first, count, 0, by.data());
+      if (weights.given()) weights.read_column(first, count, 0, row_weights.data());
       for (Index i = 0; i < count; ++i) {
         if (code[i] >= real(codes))
           throw InputError("the code at row " + std::to_string(values.source_row(first + i)) +
                            " is too large");
-        if (code[i] >= 0 && by[i] > 0) ++counts[static_cast<Index>(code[i])];
+        if (code[i] >= 0 && row_weights[i] > 0) ++counts[static_cast<Index>(code[i])];
       }
     });
     found[part] = std::move(counts);

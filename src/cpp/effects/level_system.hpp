@@ -46,7 +46,7 @@ class LevelSystem {
   std::vector<double> solve(const std::vector<double>& sums, double tolerance, double& smallest,
                             Job& job) const;
 
-  // The rank of all the dummies, if they are few tolerance for a dense factor.
+  // The rank of all the dummies, if they are few enough for a dense factor.
   [[nodiscard]] std::optional<Index> rank(Job& job) const;
 
  private:

@@ -39,7 +39,7 @@ class FromMoments final : public SquaredLoss {
         loss += step_[j] * (gradient[j] + anchor.gradient[j]);
         terms += square(step_[j]) * rounded_[j][j];
       }
-      if (loss >= anchor.loss / 1024 && loss >= 0x1p-20 * terms) return loss;
+      if (loss >= kMinShareOfAnchor * anchor.loss && loss >= kMinShareOfTerms * terms) return loss;
     }
     anchor = anchor_at(target, coef);
     std::copy(anchor.gradient.begin(), anchor.gradient.end(), gradient);
@@ -55,6 +55,12 @@ class FromMoments final : public SquaredLoss {
   [[nodiscard]] const Moments* moments() const override { return &moments_; }
 
  private:
+  // A float64 loss is the anchor's plus the step's terms. These bound how much of each may cancel,
+  // and so how many of its 53 bits it loses: 10 and 20.
+  static constexpr double kMinShareOfAnchor = 0x1p-10;
+  static constexpr double kMinShareOfTerms = 0x1p-20;
+  static constexpr int kUsesOfAnchor = 256;  // enough that renewing it is a small part of the time
+
   struct Anchor {
     int uses_left = 0;
     double loss = 0;
@@ -63,7 +69,7 @@ class FromMoments final : public SquaredLoss {
   };
 
   Anchor anchor_at(Index target, const double* coef) const {
-    Anchor anchor{256, 0, {coef, coef + d_}, std::vector<double>(d_)};
+    Anchor anchor{kUsesOfAnchor, 0, {coef, coef + d_}, std::vector<double>(d_)};
     std::vector<DD> residual(d_ + 1);
     for (Index j = 0; j < d_; ++j) residual[j] = {coef[j]};
     residual[d_] = {-1};

@@ -9,6 +9,9 @@ namespace {
 
 // Stands in for the curvature along a constant that has no penalty.
 constexpr double kMinCurvature = 1e-60;
+// A constant that is the small difference of large columns would cost the coefficients their
+// digits. Its terms may add up to this, which costs three.
+constexpr double kMaxConstantTerms = 1e3;
 
 }  // namespace
 
@@ -46,11 +49,9 @@ void DescentProblem::find_constant() {
   const LeastSquaresFit fit =
       fit_least_squares({data_.X, Design::constant(&one, data_.rows()), data_.weights},
                         ridge_options(0, false), job_);
-  // A constant that is the small difference of large columns would cost the coefficients their
-  // digits.
   double terms = 0;
   for (Index j = 0; j < d; ++j) terms += std::abs(scaling().to_caller(fit.coef[j], j) * centre(j));
-  const bool found = fit.has_constant && terms < 1e3;
+  const bool found = fit.has_constant && terms < kMaxConstantTerms;
   double spread = 0;
   for (Index j = 0; j < d; ++j) {
     stiffness_ += square(centre(j) * inverse_root_curvature[j]);

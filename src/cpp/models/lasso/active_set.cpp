@@ -4,6 +4,12 @@
 #include <utility>
 
 namespace linregc {
+namespace {
+
+// With no more active columns than this, a step is too short to need a checkpoint.
+constexpr std::size_t kFewActive = 200;
+
+}  // namespace
 
 template <class T>
 ActiveSet<T>::ActiveSet(Matrix<T> gram, std::vector<T> with_target, double target_norm,
@@ -32,7 +38,8 @@ bool ActiveSet<T>::solve(std::vector<double> l1, const std::vector<double>& l2) 
   // Rounding may let in a column that then has no step to make. It stays out until others have
   // moved.
   std::vector<bool> passed_over(coef_.size());
-  for (Index round = 0; round < 1000 + (20 * length(coef_)); ++round) {
+  const Index max_rounds = 1000 + (20 * length(coef_));  // a guard against cycling from rounding
+  for (Index round = 0; round < max_rounds; ++round) {
     job_.checkpoint();
     gradient_ = with_target_;
     for (const Index j : active_) add_multiple(-coef_[j], gram_[j], gram_.cols(), gradient_.data());
@@ -47,22 +54,26 @@ bool ActiveSet<T>::solve(std::vector<double> l1, const std::vector<double>& l2) 
 template <class T>
 void ActiveSet<T>::minimise_with_fixed_signs() {
   while (true) {
-    if (active_.size() > 200) job_.checkpoint();
-    std::vector<T> goal(active_.size());
-    for (Index k = 0; k < length(goal); ++k)
-      goal[k] = with_target_[active_[k]] - T{sign_[active_[k]] * l1_[active_[k]]};
-    factor_.solve(goal);
-    T share{1};
+    if (active_.size() > kFewActive) job_.checkpoint();
+    std::vector<T> solution(active_.size());
+    for (Index k = 0; k < length(solution); ++k)
+      solution[k] = with_target_[active_[k]] - T{sign_[active_[k]] * l1_[active_[k]]};
+    factor_.solve(solution);
+    T step_length{1};
     Index leaving = -1;
-    for (Index k = 0; k < length(goal); ++k) {
+    for (Index k = 0; k < length(solution); ++k) {
       const Index j = active_[k];
-      if (!is_constrained(j) || nearest(goal[k]) * sign_[j] > 0) continue;
-      const T reach = nearest(coef_[j]) * sign_[j] > 0 ? coef_[j] / (coef_[j] - goal[k]) : T{};
-      if (nearest(reach) <= nearest(share)) share = reach, leaving = k;
+      if (!is_constrained(j) || nearest(solution[k]) * sign_[j] > 0) continue;
+      const T to_zero =
+          nearest(coef_[j]) * sign_[j] > 0 ? coef_[j] / (coef_[j] - solution[k]) : T{};
+      if (nearest(to_zero) <= nearest(step_length)) {
+        step_length = to_zero;
+        leaving = k;
+      }
     }
-    for (Index k = 0; k < length(goal); ++k) {
+    for (Index k = 0; k < length(solution); ++k) {
       T& coef = coef_[active_[k]];
-      coef = leaving < 0 ? goal[k] : coef + (share * (goal[k] - coef));
+      coef = leaving < 0 ? solution[k] : coef + (step_length * (solution[k] - coef));
     }
     if (leaving < 0) return;
     remove(leaving);
@@ -75,8 +86,8 @@ std::vector<Index> ActiveSet<T>::violators(const std::vector<bool>& passed_over)
   const double noise = error_ * size() / 4;
   std::vector<std::pair<double, Index>> found;
   for (Index j = 0; j < length(coef_); ++j) {
-    const double pull = positive_ ? nearest(gradient_[j]) : std::abs(nearest(gradient_[j]));
-    const double excess = pull - (l1_[j] * (1 + (kOptimality / 100))) - (noise * norm_[j]);
+    const double gradient = positive_ ? nearest(gradient_[j]) : std::abs(nearest(gradient_[j]));
+    const double excess = gradient - (l1_[j] * (1 + (kOptimality / 100))) - (noise * norm_[j]);
     if (sign_[j] == 0 && excess > 0 && norm_[j] > 0 && !passed_over[j])
       found.emplace_back(-excess / norm_[j], j);
   }
@@ -93,7 +104,7 @@ bool ActiveSet<T>::let_in(const std::vector<Index>& columns, std::vector<bool>& 
   const Index first = columns[0];
   if (add(first, sign_of(first))) {
     for (Index k = 1; k < length(columns); ++k) {
-      if (active_.size() > 200) job_.checkpoint();
+      if (active_.size() > kFewActive) job_.checkpoint();
       add(columns[k], sign_of(columns[k]));
     }
   } else if (!std::is_same_v<T, DD> || !exchange_for(first, sign_of(first))) {
@@ -113,19 +124,24 @@ bool ActiveSet<T>::let_in(const std::vector<Index>& columns, std::vector<bool>& 
 // reaches 0.
 template <class T>
 bool ActiveSet<T>::exchange_for(Index j, double sign) {
-  std::vector<T> parts = products_with_active(j);
-  factor_.solve(parts);
+  if (l1_[j] == 0) return false;
+  std::vector<T> combination = products_with_active(j);
+  factor_.solve(combination);
   T amount{kInfinity};
   Index leaving = -1;
-  for (Index k = 0; k < length(parts) && l1_[j] > 0; ++k) {
+  for (Index k = 0; k < length(combination); ++k) {
     const Index other = active_[k];
-    const double fall = sign * sign_[other] * nearest(parts[k]) * norm_[other];
+    const double fall = sign * sign_[other] * nearest(combination[k]) * norm_[other];
     if (!is_constrained(other) || fall <= kSearchTolerance * norm_[j]) continue;
-    const T reach = coef_[other] / (parts[k] * T{sign});
-    if (nearest(reach) < nearest(amount)) amount = reach, leaving = k;
+    const T to_zero = coef_[other] / (combination[k] * T{sign});
+    if (nearest(to_zero) < nearest(amount)) {
+      amount = to_zero;
+      leaving = k;
+    }
   }
   if (leaving < 0) return false;
-  for (Index k = 0; k < length(parts); ++k) coef_[active_[k]] -= amount * T{sign} * parts[k];
+  for (Index k = 0; k < length(combination); ++k)
+    coef_[active_[k]] -= amount * T{sign} * combination[k];
   remove(leaving);
   if (add(j, sign)) coef_[j] = amount * T{sign};
   return true;
@@ -161,7 +177,7 @@ bool ActiveSet<T>::refactor() {
   factor_.clear();
   const std::vector<Index> before = std::exchange(active_, {});
   for (const Index j : before) {
-    if (active_.size() > 200) job_.checkpoint();
+    if (active_.size() > kFewActive) job_.checkpoint();
     if (!add(j, std::exchange(sign_[j], 0))) coef_[j] = {};
   }
   return std::is_same_v<T, DD> || active_.size() == before.size();
@@ -189,8 +205,8 @@ bool ActiveSet<T>::is_accurate() const {
   const double noise = 100 * error_ * size();
   double largest = 1;  // bounds the greatest eigenvalue, with columns of unit norm
   for (Index j = 0; j < length(coef_); ++j) {
-    const double pull = positive_ ? nearest(gradient_[j]) : std::abs(nearest(gradient_[j]));
-    if (sign_[j] == 0 && norm_[j] > 0 && pull > -noise * norm_[j]) return false;
+    const double gradient = positive_ ? nearest(gradient_[j]) : std::abs(nearest(gradient_[j]));
+    if (sign_[j] == 0 && norm_[j] > 0 && gradient > -noise * norm_[j]) return false;
     if (sign_[j] == 0) continue;
     if (positive_ && nearest(coef_[j]) * norm_[j] < noise) return false;
     double sum = 0;

@@ -108,7 +108,7 @@ class ActiveSet {
   std::vector<double> l1_;
   std::vector<double> l2_;
   std::vector<T> coef_;
-  std::vector<T> gradient_;   // c - G coef
+  std::vector<T> gradient_;   // c - G coef, which points downhill
   std::vector<double> sign_;  // 0 unless active
   std::vector<Index> active_;
   GrowingFactor<T> factor_;

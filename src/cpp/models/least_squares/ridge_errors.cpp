@@ -146,26 +146,28 @@ class ByLeverage final : public ByRefitting {
       const NormalEquations equations(moments_, fit_intercept_, alphas[a], Precision::double_double,
                                       job_);
       const std::vector<ColumnFit> solutions = equations.solve(job_);
-      const std::vector<double> rest = one_less_leverages(equations);
+      const std::vector<double> one_less_leverage = one_less_leverages(equations);
       for (Index row = 0; row < data_.rows(); ++row) {
-        if (rest[row] > 1 - kHighLeverage) each[a][row] = 0;
+        if (one_less_leverage[row] > 1 - kHighLeverage) each[a][row] = 0;
       }
       for (Index t = 0; t < data_.y.cols(); ++t)
-        add_squares(RowCoordinates(equations, solutions[t], data_), rest, each[a]);
+        add_squares(RowCoordinates(equations, solutions[t], data_), one_less_leverage, each[a]);
     }
   }
 
   std::vector<double> one_less_leverages(const NormalEquations& equations) {
-    std::vector<double> rest(data_.rows());
-    write_prediction_errors(unit_uncertainty(equations, job_), data_.X, {}, rest.data(), job_);
+    std::vector<double> one_less_leverage(data_.rows());
+    write_prediction_errors(unit_uncertainty(equations, job_), data_.X, {},
+                            one_less_leverage.data(), job_);
     for (Index row = 0; row < data_.rows(); ++row) {
       const double weight = times_two_to(data_.weight(row), -moments_.scaling.weight_exponent);
-      rest[row] = weight > 0 ? 1 - (weight * square(rest[row])) : 1;
+      one_less_leverage[row] = weight > 0 ? 1 - (weight * square(one_less_leverage[row])) : 1;
     }
-    return rest;
+    return one_less_leverage;
   }
 
-  void add_squares(const RowCoordinates& rows, const std::vector<double>& rest, double* sums) {
+  void add_squares(const RowCoordinates& rows, const std::vector<double>& one_less_leverage,
+                   double* sums) {
     const int units = rows.scaling.exponent.back() - folds_.weights.exponent;
     const RowParts parts(data_.rows(), 64);
     job_.parallel_for(parts.count(), data_.X.entries(), [&](Index part) {
@@ -178,8 +180,9 @@ class ByLeverage final : public ByRefitting {
           const double weight =
               times_two_to(data_.weight(first + i), -moments_.scaling.weight_exponent);
           if (weight == 0) continue;
-          sums[first + i] += folds_.weight_of(first + i) * reader.remaining_weight(i) / weight *
-                             square(times_two_to(residual[i] / rest[first + i], units));
+          sums[first + i] +=
+              folds_.weight_of(first + i) * reader.remaining_weight(i) / weight *
+              square(times_two_to(residual[i] / one_less_leverage[first + i], units));
         }
       });
     });
