@@ -95,19 +95,19 @@ FoldMoments::FoldMoments(const Dataset& data, const FoldRows& rows, Precision pr
     require_usable_values(data, job);  // names the row by its place in X, not in its fold
     throw;
   }
-  if (!rows.are_partition()) all = moments_of(data);
   if (rows.are_partition()) {
+    // Each fold trains on the folds before it, and then on those after it.
     for (Index f = 1; f < count; ++f) {
       job.checkpoint();
       training[f] = merge(training[f - 1], held_out[f - 1]);
     }
-  }
-  if (rows.are_partition()) {
     for (Index f = count - 1; f >= 0; --f) {
       job.checkpoint();
       training[f] = merge(training[f], all);
       all = merge(all, held_out[f]);
     }
+  } else {
+    all = moments_of(data);
   }
   require_some_weight(all.rows);
   for (const Moments& others : training) require_weight_outside(others.rows);

@@ -87,13 +87,14 @@ std::optional<LassoCvFit> by_moments(const Dataset& data, const FoldRows& rows, 
       is_enough = false;
       return;
     }
-    if (!is_whole) {
+    if (is_whole) {
+      static_cast<LassoFit&>(fit) = std::move(*path);
+    } else {
       for (Index a = 0; a < length(alphas); ++a) {
         squares[f][a] = folds.held_out_squares(f, *path, a, 0);
         job.checkpoint();
       }
     }
-    if (is_whole) static_cast<LassoFit&>(fit) = std::move(*path);
   });
   if (!is_enough) return {};
   add_errors(squares, folds.weights, fit);
