@@ -29,7 +29,8 @@ Dual::Dual(const SymmetricMatrix& products, std::vector<Index> chosen,
 
 // A row so light that this overflows has no amount either way.
 double Dual::per_amount(Index row, double alpha) const {
-  return std::min(alpha / weights_[row].hi, 0x1p900);
+  constexpr double kLargest = 0x1p900;  // leaves room for sums in double-double
+  return std::min(alpha / weights_[row].hi, kLargest);
 }
 
 SymmetricMatrix Dual::matrix(double alpha) const {

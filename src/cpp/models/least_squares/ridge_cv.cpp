@@ -8,6 +8,7 @@
 namespace linregc {
 namespace {
 
+// Alphas stay within 10^-kMaxPower and 10^kMaxPower, so that extending the grid cannot overflow.
 constexpr double kMaxPower = 295;
 constexpr double kGridStep = 1.0 / 3;  // of a power of ten
 
@@ -67,15 +68,16 @@ struct Trials {
 
 // Adds alphas on whichever side the best is last, until the error there stops falling.
 Index extend_grid(Trials& trials) {
-  constexpr Index kMore = 6;
-  constexpr double kFlat = 1e-9;
+  constexpr Index kMore = 6;  // alphas a round, each a power of ten from the last
+  constexpr int kMaxRounds = 7;
+  constexpr double kFlat = 1e-9;  // a relative fall in the error that is too small to pursue
   for (int round = 0;; ++round) {
     const Index best = trials.best();
     if (best > 0 && best + 1 < length(trials.alphas)) return best;
     const Index inner = best == 0 ? 1 : best - 1;
-    if (!(trials.squares[inner] > trials.squares[best] * (1 + kFlat)) || round == 7 ||
-        std::abs(std::log10(trials.alphas[best])) > kMaxPower)
-      return inner;
+    const bool is_falling = trials.squares[inner] > trials.squares[best] * (1 + kFlat);
+    const bool is_out_of_range = std::abs(std::log10(trials.alphas[best])) > kMaxPower;
+    if (!is_falling || is_out_of_range || round == kMaxRounds) return inner;
     std::vector<double> more(kMore);
     for (Index k = 0; k < kMore; ++k)
       more[k] = trials.alphas[best] * std::pow(10, real(best == 0 ? k - kMore : k + 1));
@@ -104,9 +106,10 @@ RidgeCvFit search(const MatrixView& X, const MatrixView& y, const std::vector<do
   for (const double sum : trials.squares)
     fit.cv_error.push_back(times_two_to(sum / weight, 2 * weights.exponent));
   for (Index k = 0; k < length(trials.by_fold); ++k) {
-    const double own = weights.of_fold[k % rows.count()] * real(y.cols);
-    fit.fold_errors.push_back(own > 0 ? times_two_to(trials.by_fold[k] / own, 2 * weights.exponent)
-                                      : kNaN);
+    const double fold_weight = weights.of_fold[k % rows.count()] * real(y.cols);
+    fit.fold_errors.push_back(
+        fold_weight > 0 ? times_two_to(trials.by_fold[k] / fold_weight, 2 * weights.exponent)
+                        : kNaN);
   }
   static_cast<LeastSquaresFit&>(fit) = errors->fit(fit.alpha);
 

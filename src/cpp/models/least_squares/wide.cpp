@@ -21,6 +21,7 @@ namespace {
 
 using Units = WideRows::Units;
 
+// Steps of iterative refinement. A solve that needs more is not converging.
 constexpr int kMaxSteps = 8;
 
 // The factor of the rows' products, in common units, given how much each feature was rounded. Empty
@@ -33,9 +34,10 @@ std::optional<Cholesky> row_space(const WideRows& rows, const std::vector<double
   if (factor.rank() == full_rank) return factor;
 
   // Whether rows are really dependent must not depend on the features' units.
-  const SymmetricMatrix even = rows.products(Units::per_feature, Precision::double_double, job);
+  const SymmetricMatrix per_feature =
+      rows.products(Units::per_feature, Precision::double_double, job);
   const Cholesky true_space(
-      even, RankTest::of(even, tolerance, rows.rounding(Units::per_feature, epsilon)),
+      per_feature, RankTest::of(per_feature, tolerance, rows.rounding(Units::per_feature, epsilon)),
       Precision::double_double, job);
   RankTest test = RankTest::of(gram, kStrictRankTolerance);
   for (const Index i : true_space.dependent) test.rounding[i] = kInfinity;
@@ -45,10 +47,10 @@ std::optional<Cholesky> row_space(const WideRows& rows, const std::vector<double
 }
 
 // Weighted ridge regression on the rows' coordinates.
-class Reduced {
+class CoordinateRidge {
  public:
-  Reduced(const Cholesky& space, std::vector<DD> weights, bool fit_intercept, double alpha,
-          bool needs_no_factor, Job& job)
+  CoordinateRidge(const Cholesky& space, std::vector<DD> weights, bool fit_intercept, double alpha,
+                  bool needs_no_factor, Job& job)
       : space_(space), weights_(std::move(weights)), fit_intercept_(fit_intercept), alpha_{alpha} {
     for (const DD& weight : weights_) total_ += weight;
     if (needs_no_factor) return;
@@ -130,11 +132,11 @@ class Reduced {
 };
 
 // Given the residuals, how much of each row to add to the coefficients next.
-using Stepper = std::function<std::vector<DD>(const std::vector<DD>& residuals)>;
+using NextStep = std::function<std::vector<DD>(const std::vector<DD>& residuals)>;
 
-Stepper on_coordinates(const Cholesky& space, const Reduced& reduced) {
+NextStep on_coordinates(const Cholesky& space, const CoordinateRidge& on_basis) {
   return [&, position = std::vector<DD>(space.rank())](const std::vector<DD>& residuals) mutable {
-    std::vector<DD> step = reduced.step(residuals, position);
+    std::vector<DD> step = on_basis.step(residuals, position);
     for (Index k = 0; k < space.rank(); ++k) position[k] += step[k];
     space.backward(step.data());
     std::vector<DD> amount(residuals.size());
@@ -155,7 +157,7 @@ class DualRidge {
 
   [[nodiscard]] bool is_solvable() const { return factor_.dependent.empty(); }
 
-  [[nodiscard]] Stepper stepper() const {
+  [[nodiscard]] NextStep next_step() const {
     return [this,
             total = std::vector<DD>(dual_.rows.size())](const std::vector<DD>& residuals) mutable {
       const std::vector<DD> found = dual_.relative(residuals);
@@ -165,8 +167,10 @@ class DualRidge {
       for (Index k = 0; k < length(step); ++k) step[k] = found[order[k]] - expected[order[k]];
       factor_.solve(step.data());
       std::vector<DD> amount(residuals.size());
-      for (Index k = 0; k < length(step); ++k)
-        total[order[k]] += amount[dual_.rows[order[k]]] = step[k];
+      for (Index k = 0; k < length(step); ++k) {
+        amount[dual_.rows[order[k]]] = step[k];
+        total[order[k]] += step[k];
+      }
       return amount;
     };
   }
@@ -186,13 +190,14 @@ class DualRidge {
 };
 
 // Steps from coef = 0, where the residuals are the targets. Returns whether the steps converged.
-bool solve(const WideRows& rows, const Stepper& next, std::vector<DD>& coef,
+bool solve(const WideRows& rows, const NextStep& next, std::vector<DD>& coef,
            std::vector<DD>& residuals, Job& job) {
   const std::vector<DD> y = residuals;
   std::vector<DD> fitted(y.size());
   double change = 1;
   for (int steps = 0; steps < kMaxSteps; ++steps) {
-    const double last = std::exchange(change, rows.advance(next(residuals), coef, fitted, job));
+    const double last = change;
+    change = rows.advance(next(residuals), coef, fitted, job);
     for (Index i = 0; i < length(y); ++i) residuals[i] = y[i] - fitted[i];
     // Errors shrink geometrically, so the next change would be smaller by the same factor.
     if (!(change > kFullAccuracy) ||
@@ -202,17 +207,18 @@ bool solve(const WideRows& rows, const Stepper& next, std::vector<DD>& coef,
   return false;
 }
 
-// Rounding may not outvote y. Of the directions in `space`, the first `rank` are clear of the rows'
-// rounding. Returns how many it takes for the rest to explain no more of any target than chance.
+// A direction as small as X's rounding is kept if y needs it. Of the directions in `space`, the
+// first `rank` are clear of the rows' rounding. Returns how many it takes for the rest to explain
+// no more of any target than chance.
 Index needed_rank(const Dataset& data, const WideRows& rows, const std::vector<DD>& weights,
                   bool fit_intercept, Cholesky space, Index rank, Index full_rank, Job& job) {
   const std::vector<Index> basis = space.basis;
-  const auto sums_at = [&](Index count) {
+  const auto rss_at_rank = [&](Index count) {
     space.basis.assign(basis.begin(), basis.begin() + count);
-    const Reduced reduced(space, weights, fit_intercept, 0, false, job);
+    const CoordinateRidge on_basis(space, weights, fit_intercept, 0, false, job);
     std::vector<double> sums(data.y.cols(), kNaN);
-    for (Index t = 0; t < data.y.cols() && reduced.is_solvable(); ++t)
-      sums[t] = reduced.rss(rows.target(t));
+    if (!on_basis.is_solvable()) return sums;
+    for (Index t = 0; t < data.y.cols(); ++t) sums[t] = on_basis.rss(rows.target(t));
     return sums;
   };
   const Scaling& scaling = rows.scaling();
@@ -223,17 +229,18 @@ Index needed_rank(const Dataset& data, const WideRows& rows, const std::vector<D
         times_two_to(2 * data.y.epsilon(t), typical_exponent(data, data.X.cols() + t) - units));
   }
   const Index most = std::min(length(basis), full_rank - 1);
-  const std::vector<double> total = sums_at(0);
-  std::vector<double> before = sums_at(rank);
+  const std::vector<double> total = rss_at_rank(0);
+  std::vector<double> before = rss_at_rank(rank);
   for (Index trial = rank; trial < most;) {
     trial = std::min(most, trial + std::max<Index>(1, trial - rank));
-    const std::vector<double> after = sums_at(trial);
+    const std::vector<double> after = rss_at_rank(trial);
     for (Index t = 0; t < data.y.cols() && rank < trial; ++t) {
       const double gain = before[t] - after[t];
-      if (gain > std::min(real(full_rank) * square(rounding[t]),
-                          square(kMaxTargetRounding) * total[t]) &&
-          exceeds_chance(gain, trial - rank, after[t], full_rank - trial,
-                         std::log(real(data.y.cols()))))
+      const double from_rounding =
+          std::min(real(full_rank) * square(rounding[t]), square(kMaxTargetRounding) * total[t]);
+      const double log_targets = std::log(real(data.y.cols()));
+      if (gain > from_rounding &&
+          exceeds_chance(gain, trial - rank, after[t], full_rank - trial, log_targets))
         rank = trial;
     }
     if (rank == trial) before = after;
@@ -323,11 +330,11 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
   fit.degrees_of_freedom = full_rank - fit.rank;
 
   const bool interpolates = options.alpha == 0 && fit.rank == full_rank;
-  const Reduced reduced(*space, weights, options.fit_intercept, penalty.size[0],
-                        interpolates || ridge, job);
-  if (!reduced.is_solvable()) return {};
+  const CoordinateRidge on_basis(*space, weights, options.fit_intercept, penalty.size[0],
+                                 interpolates || ridge, job);
+  if (!on_basis.is_solvable()) return {};
   if (!options.fit_intercept && fit.rank < full_rank) {
-    const Reduced plain(*space, weights, false, 0, false, job);
+    const CoordinateRidge plain(*space, weights, false, 0, false, job);
     const double rounding = 4 * std::max(kRankTolerance, data.X.epsilon(0));
     fit.has_constant = plain.is_solvable() && plain.rss(std::vector<DD>(n, {1})) <=
                                                   square(rounding) * plain.total_weight().hi;
@@ -337,15 +344,16 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
     std::vector<DD> y = rows.target(t);
     std::vector<DD> coef(d);
     std::vector<DD> residuals = y;
-    const Stepper next = ridge ? ridge->stepper() : on_coordinates(*space, reduced);
+    const NextStep next = ridge ? ridge->next_step() : on_coordinates(*space, on_basis);
     if (!solve(rows, next, coef, residuals, job)) return {};
 
-    const DD at_heaviest = DD{scaling.shift[d + t]} + reduced.centre(residuals.data());
+    const DD at_heaviest = DD{scaling.shift[d + t]} + on_basis.centre(residuals.data());
     append_target(data.X, rows, options, coef, t, excess, at_heaviest, fit);
-    if (fit.has_constant) reduced.subtract_mean(y.data());
-    const double rss = interpolates ? 0 : reduced.sum_of_squares(residuals);
-    fit.in_sample_error.push_back(scaling.square_to_caller(rss / reduced.total_weight().hi, d + t));
-    fit.r2.push_back(r_squared(rss, reduced.sum_of_squares(y)));
+    if (fit.has_constant) on_basis.subtract_mean(y.data());
+    const double rss = interpolates ? 0 : on_basis.sum_of_squares(residuals);
+    fit.in_sample_error.push_back(
+        scaling.square_to_caller(rss / on_basis.total_weight().hi, d + t));
+    fit.r2.push_back(r_squared(rss, on_basis.sum_of_squares(y)));
   }
   fit.condition = kInfinity;
   fit.dependent_columns.resize(d);
