@@ -119,7 +119,7 @@ class Linear(BaseEstimator):  # type: ignore[misc]
     def _keep(self: Self, fit: Any) -> Self:
         self.fit_, self._schema = fit, fit._schema
         self.coef_ = fit.coef.copy()
-        self.intercept_ = np.array(fit.intercept)[()]
+        self.intercept_ = np.array(fit.intercept)[()]  # a copy, or a NumPy scalar
         if not self.fit_intercept and self._has_scalar_zero:
             self.intercept_ = 0.0
         return self
@@ -161,9 +161,9 @@ class Regressor(RegressorMixin, Linear):  # type: ignore[misc]
             coef, intercept, inputs, rows = self._model_and_rows(X)
             values = self._targets(y)
             if values.dtype.kind in "fiu" and len(values) > 1:
-                return float(
-                    _linregc.error_and_r2(coef, intercept, inputs.features(rows)[0], values)[1]
-                )
+                features, _ = inputs.features(rows)
+                _, r2 = _linregc.error_and_r2(coef, intercept, features, values)
+                return float(r2)
         return float(super().score(X, y, sample_weight))
 
     def _data(self, X: Any, y: Any, sample_weight: Any, reset: bool = True) -> tuple[Any, Any, Any]:
@@ -178,7 +178,9 @@ class Regressor(RegressorMixin, Linear):  # type: ignore[misc]
         names = frame.names if frame is not None and frame.names != ("",) else None
         if reset:
             self._target_names = names
-        return X, y if names is None else _input.table(y, "y")._replace(names=names), sample_weight
+        if names is not None:
+            y = _input.table(y, "y")._replace(names=names)
+        return X, y, sample_weight
 
     def _flatten(self: Self) -> Self:
         """Most of scikit-learn's regressors treat a y of one column as a flat one."""

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 
 from .. import _input, _linregc, _warnings
+from .._choices import Order
 from .._input.containers.views import Floats, Indices
 from .._models.iterative.history import starting_weights
 from .._models.iterative.perceptron import PerceptronFit
@@ -52,9 +53,8 @@ class LogisticRegression(Classifier):
         """Fit the multinomial model if there are more than two classes."""
         X, y = self._checked(X, reset=True), self._labels(y)
         alpha = 0 if self.penalty is None else 1 / self.C
-        if self.penalty not in ("deprecated", "l2", None) and (
-            self.penalty != "elasticnet" or self.l1_ratio != 0
-        ):
+        is_ridge = self.penalty == "l2" or (self.penalty == "elasticnet" and self.l1_ratio == 0)
+        if self.penalty not in ("deprecated", None) and not is_ridge:
             self._refuse("penalty")
         if self.penalty == "deprecated" and self.l1_ratio and alpha > 0:
             self._refuse("l1_ratio")
@@ -94,9 +94,9 @@ class LogisticRegression(Classifier):
             self._fit(X, y, alpha / 2 if count == 2 else alpha, weights, by_class)
             coef[used], intercept[used] = share[:, None] * self.coef_, share * self.intercept_
         self.classes_ = classes
-        self.coef_, self.intercept_ = (
-            (coef[1:], np.diff(intercept)) if len(used) == 2 else (coef, intercept)
-        )
+        if len(used) == 2:  # one row, for the log odds of the second class
+            coef, intercept = coef[1:], np.diff(intercept)
+        self.coef_, self.intercept_ = coef, intercept
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -183,7 +183,7 @@ class Perceptron(_OneVsRest):
         warm_start: bool = False,
         max_updates: int | None = None,
         max_epochs: int | None = None,
-        order: str = "cyclic",
+        order: Order = "cyclic",
         standardize: bool = True,
         init: Any = "zeros",
         average: bool | str = "auto",
@@ -298,7 +298,7 @@ class Pocket(_OneVsRest):
         self,
         *,
         max_updates: int = 1_000,
-        order: str = "random",
+        order: Order = "random",
         standardize: bool = True,
         init: Any = "least_squares",
         refine: int = 0,

@@ -13,6 +13,8 @@ from .._input.containers.views import Floats
 from .._models.squares.lasso import cross_validated, lasso, lasso_path
 from ._base import CrossValidated, Regressor, constraints_of
 
+_GRID_SIZE = 100  # scikit-learn's number of alphas, where none is given
+
 
 def _path(
     X: Any,
@@ -33,7 +35,8 @@ def _path(
         "fit_intercept": False,
     }
     if np.ndim(alphas) == 0:
-        alphas = lasso_path(X, y, 1, **options).alphas[0] * np.geomspace(1, eps, alphas or 100)
+        largest = lasso_path(X, y, 1, **options).alphas[0]
+        alphas = largest * np.geomspace(1, eps, alphas or _GRID_SIZE)
     path = lasso_path(X, y, alphas, **options)
     found = path.alphas.copy(), path.coef.T.copy(), np.zeros(len(path))
     return (*found, [1] * len(path)) if return_n_iter else found
@@ -131,20 +134,17 @@ class _NetCV(CrossValidated):
             "smallest": self.eps,
             "keep_fold_errors": True,
         }
-        alphas = self.alphas if np.ndim(self.alphas) else self.n_alphas or self.alphas or 100
+        alphas = self.alphas
+        if np.ndim(alphas) == 0:  # a count
+            alphas = self.n_alphas or alphas or _GRID_SIZE
         ratios = np.ravel(self.l1_ratio)
-        paths, results = zip(
-            *(
-                cross_validated(
-                    X, y, alphas, folds, weights, "raise", False, {**options, "l1_ratio": ratio}
-                )
-                for ratio in ratios
-            ),
-            strict=True,
-        )
-        errors: Floats = np.array([each["fold_errors"] for each in results]).reshape(
-            len(paths), len(paths[0]), -1
-        )
+        paths, fold_errors = [], []
+        for l1_ratio in ratios:
+            options["l1_ratio"] = l1_ratio
+            path, result = cross_validated(X, y, alphas, folds, weights, "raise", False, options)
+            paths.append(path)
+            fold_errors.append(result["fold_errors"].reshape(len(path), -1))
+        errors: Floats = np.array(fold_errors)  # by l1_ratio, alpha and fold
         ratio, best = np.unravel_index(np.argmin(np.nanmean(errors, 2)), errors.shape[:2])
         self._keep(paths[ratio][best])
         self.alpha_, self.mse_path_ = self.fit_.alpha, np.squeeze(errors)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,7 +56,8 @@ class Penalised(Linear):
         for places, fit in zip(groups, fits, strict=True):
             own = places if len(fit.coef) == targets else slice(None)
             self.coef_[places], self.intercept_[places] = fit.coef[own], fit.intercept[own]
-        self.intercept_ = self.intercept_ if self.fit_intercept else 0.0
+        if not self.fit_intercept:
+            self.intercept_ = 0.0
         return self
 
     def _fit_rows(
@@ -79,7 +80,8 @@ class Penalised(Linear):
 class _LeastSquares(Penalised, Regressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> _LeastSquares:
         """Fit to these rows alone."""
-        self._fit_rows(*self._data(X, y, sample_weight), getattr(self, "alpha", 0.0), True)
+        X, y, sample_weight = self._data(X, y, sample_weight)
+        self._fit_rows(X, y, sample_weight, getattr(self, "alpha", 0.0), accumulates=True)
         return self._finish()
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> _LeastSquares:
@@ -91,7 +93,8 @@ class _LeastSquares(Penalised, Regressor):
                 "or targets, with several alphas, or with positive=True; use it throughout"
             )
         X, y, sample_weight = self._data(X, y, sample_weight, reset=seen.n_samples == 0)
-        more = (seen + Accumulator()).update(X, y, sample_weight, threads=self.threads)
+        copy = seen + Accumulator()  # so that a failed fit leaves `_seen` as it was
+        more = copy.update(X, y, sample_weight, threads=self.threads)
         self._keep_each(
             getattr(self, "alpha", 0.0),
             _input.table(y, "y").cols,
@@ -200,7 +203,8 @@ class RidgeClassifier(Penalised, Classifier):
         weights = weights_of(sample_weight, len(y))
         if self.class_weight:
             weights = times_class_weights(weights, self.class_weight, y)
-        self._fit_rows(X, 2 * members.astype(np.int8) - 1, weights, self.alpha)
+        signs = 2 * members.astype(np.int8) - 1
+        self._fit_rows(X, signs, weights, self.alpha)
         self.intercept_ = np.atleast_1d(self.intercept_) if self.fit_intercept else 0.0
         self.solver_, self.n_iter_ = "cholesky", np.ones(len(np.atleast_2d(self.coef_)), int)
         return self
@@ -218,7 +222,7 @@ class GradientDescentRegressor(Regressor):
     def __init__(
         self,
         *,
-        learning_rate: float | str = "auto",
+        learning_rate: float | Literal["auto"] = "auto",
         max_epochs: int = 100_000,
         tol: float = 1e-10,
         loss_threshold: float | None = None,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 
 from .. import _input, _linregc, _warnings
 from .._input.containers.views import Floats
-from .._models.squares.ridge_cv import cross_validated
+from .._models.squares.ridge_cv import RidgeCVFit, cross_validated
 from ._base import WARNINGS, CrossValidated, constraints_of
 from ._least_squares import Penalised, Ridge
 
@@ -69,13 +70,19 @@ class RidgeCV(Penalised, CrossValidated):
             self._fit_rows(X, y, weights, self.alpha_)
         return self._flatten()
 
-    def _errors(
-        self, X: Any, y: Any, weights: Any, alphas: Floats, folds: Any, keeps: bool = True
-    ) -> tuple[Any, Any]:
+    def _cross_validate(
+        self,
+        X: Any,
+        y: Any,
+        weights: Any,
+        alphas: Floats,
+        folds: Any,
+        keep_fold_errors: bool = True,
+    ) -> tuple[RidgeCVFit, Floats]:
         options: _linregc.RidgeCvOptions = {
             "fit_intercept": self.fit_intercept,
             "threads": self.threads,
-            "keep_fold_errors": bool(keeps),
+            "keep_fold_errors": keep_fold_errors,
         }
         return cross_validated(X, y, alphas, folds, weights, "raise", False, options)
 
@@ -85,43 +92,52 @@ class RidgeCV(Penalised, CrossValidated):
         """For each alpha, or each alpha and target; and perhaps the fit at one of them."""
         if len(y) == 1:
             raise ValueError("no row can be left out of n_samples=1")
-        w = np.ones(len(y)) if weights is None else weights
+        row_weights = np.ones(len(y)) if weights is None else weights
         if not (self.scoring or self.store_cv_results or (self.alpha_per_target and y.ndim > 1)):
-            fit = self._errors(X, y, weights, alphas, "loo", keeps=False)[0]
-            return -fit.cv_error * np.mean(w), fit
+            fit, _ = self._cross_validate(X, y, weights, alphas, "loo", keep_fold_errors=False)
+            return -fit.cv_error * np.mean(row_weights), fit
+
         columns = y.reshape(len(y), -1)
-        each = [self._errors(X, column, weights, alphas, "loo")[1] for column in columns.T]
-        results = np.nan_to_num(np.transpose(each, (2, 0, 1)))  # by row, target and alpha
-        is_each = self.alpha_per_target and columns.shape[1] > 1
+        by_target = [self._cross_validate(X, each, weights, alphas, "loo")[1] for each in columns.T]
+        squares = np.nan_to_num(np.transpose(by_target, (2, 0, 1)))  # by row, target and alpha
+        scores_each_target = self.alpha_per_target and columns.shape[1] > 1
         if self.scoring is None:
-            results *= w[:, None, None]
-            scores = -np.mean(results, 0 if is_each else (0, 1)).T
+            results = squares * row_weights[:, None, None]
+            scores = -np.mean(results, axis=0 if scores_each_target else (0, 1)).T
         else:
-            # A row's residual keeps its sign when it is left out.
-            for a, alpha in enumerate(alphas):
-                fitted = (
-                    Ridge(alpha, **self._options())
-                    .fit(X, y, weights)
-                    .predict(X)
-                    .reshape(columns.shape)
+            results = self._left_out_predictions(X, y, weights, alphas, squares)
+            if scores_each_target:
+                targets = range(columns.shape[1])
+                scores = np.column_stack(
+                    [self._scored(results[:, t], columns[:, t], weights) for t in targets]
                 )
-                left_out = columns - np.copysign(np.sqrt(results[..., a]), columns - fitted)
-                results[..., a] = np.where(w[:, None] > 0, left_out, fitted)
-            scorer = check_scoring(self, self.scoring)
-            weighted = {} if weights is None else {"sample_weight": weights}
-            parts: list[Any] = (
-                [*range(columns.shape[1])] if is_each or y.ndim == 1 else [slice(None)]
-            )
-            scores = np.array(
-                [
-                    [scorer(_Echo(), results[:, t, a], columns[:, t], **weighted) for t in parts]
-                    for a in range(len(alphas))
-                ]
-            )
-            scores = scores if is_each else scores[:, 0]
+            else:
+                scores = self._scored(results[:, 0] if y.ndim == 1 else results, y, weights)
         if self.store_cv_results:
             self.cv_results_ = results[:, 0] if y.ndim == 1 else results
         return scores, None
+
+    def _left_out_predictions(
+        self, X: Any, y: Floats, weights: Any, alphas: Floats, squares: Floats
+    ) -> Floats:
+        """From each row's squared residual when it is left out, by row, target and alpha."""
+        columns = y.reshape(len(y), -1)
+        has_weight = True if weights is None else weights[:, None] > 0
+        predictions = np.empty_like(squares)
+        for a, alpha in enumerate(alphas):
+            ridge = Ridge(alpha, **self._options()).fit(X, y, weights)
+            fitted = ridge.predict(X).reshape(columns.shape)
+            # A row's residual keeps its sign when the row is left out.
+            residuals = np.copysign(np.sqrt(squares[..., a]), columns - fitted)
+            predictions[..., a] = np.where(has_weight, columns - residuals, fitted)
+        return predictions
+
+    def _scored(self, predictions: Floats, y: Floats, weights: Any) -> Floats:
+        """A score for each alpha, which is the last axis of the predictions."""
+        scorer = check_scoring(self, self.scoring)
+        weighted = {} if weights is None else {"sample_weight": weights}
+        by_alpha = np.moveaxis(predictions, -1, 0)
+        return np.array([scorer(_Echo(), each, y, **weighted) for each in by_alpha])
 
     def _fold_scores(
         self, X: Any, y: Floats, weights: Any, alphas: Floats, metadata: dict[str, Any]
@@ -129,18 +145,18 @@ class RidgeCV(Penalised, CrossValidated):
         folds = self.cv
         if isinstance(folds, int) and folds <= len(y) and not metadata:
             ends = np.cumsum([0, *map(len, np.array_split(y, folds))])
-            tests = list(map(slice, ends, ends[1:]))
+            tests = [slice(start, end) for start, end in pairwise(ends)]
         else:
             folds = self._splits(X, y, metadata)
             tests = [test for _, test in folds]
         if self.scoring is None and y.size == len(y):
-            spreads = [
+            variances = [
                 _variance(y[test].ravel(), None if weights is None else weights[test])
                 for test in tests
             ]
-            if min(spreads) > 0:
-                fit, errors = self._errors(X, y, weights, alphas, folds)
-                return np.mean(1 - errors / spreads, 1), fit
+            if min(variances) > 0:
+                fit, errors = self._cross_validate(X, y, weights, alphas, folds)
+                return np.mean(1 - errors / variances, 1), fit
         search = GridSearchCV(
             Ridge(**self._options()),
             {"alpha": alphas},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -66,7 +66,7 @@ class LassoPath(Fit, kind="lasso_path"):
     def __len__(self) -> int:
         return len(self.alphas)
 
-    def __getitem__(self, position: int) -> LassoFit:
+    def __getitem__(self, position: SupportsIndex) -> LassoFit:
         return LassoFit(_model_at(vars(self), range(len(self))[operator.index(position)]))
 
     def predict(
