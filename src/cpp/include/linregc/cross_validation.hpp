@@ -27,6 +27,7 @@ struct FoldOptions {
 struct RidgeCvOptions : RunOptions, FoldOptions {
   MatrixView sample_weight;
   bool fit_intercept = true;
+  bool keep_residuals = false;  // only with a fold for each row, and with given alphas
 };
 
 struct RidgeCvFit : LeastSquaresFit {
@@ -36,6 +37,8 @@ struct RidgeCvFit : LeastSquaresFit {
   std::vector<double> cv_error;
   // If asked for: the same for each alpha and fold, with NaN where a fold has no weight.
   std::vector<double> fold_errors;
+  // If asked for: alphas x rows x targets, each y less its prediction by the other rows' fit.
+  std::vector<double> left_out_residuals;
 };
 
 // Returns the fit to all rows at the best alpha.

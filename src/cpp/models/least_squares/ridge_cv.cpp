@@ -95,11 +95,19 @@ RidgeCvFit search(const MatrixView& X, const MatrixView& y, const std::vector<do
   const auto errors = RidgeErrors::of(data, rows, options.fit_intercept, job);
   const double weight = errors->weights().total() * real(y.cols);
 
+  RidgeCvFit fit;
+  if (options.keep_residuals) {
+    if (given.empty() || !rows.leave_one_out())
+      throw InputError("keep_residuals needs given alphas, and a fold for each row");
+    const double count = real(length(given)) * real(data.rows()) * real(y.cols);
+    require_memory(count * sizeof(double), "the residuals");
+    fit.left_out_residuals.resize(static_cast<std::size_t>(count));
+    errors->residuals = fit.left_out_residuals.data();
+  }
   Trials trials{*errors, options.keep_fold_errors};
   trials.insert(0, given.empty() ? first_grid(data, options.fit_intercept, job) : given);
   const Index best = given.empty() ? extend_grid(trials) : trials.best();
 
-  RidgeCvFit fit;
   fit.alphas = trials.alphas;
   fit.alpha = fit.alphas[best];
   const FoldWeights& weights = errors->weights();

@@ -100,8 +100,9 @@ class ByRefitting : public RidgeErrors {
       double& sum = each[task / rows_.count()][f];
       if (!std::isnan(sum)) continue;
       job_.set_steps(task, rows_.count() * length(alphas));
-      sum = refitted_squares(f, alphas[task / rows_.count()]);
+      sum = refitted_squares(f, task / rows_.count(), alphas[task / rows_.count()]);
     }
+    if (residuals != nullptr) keep_residuals_of_unweighted_rows(alphas);
     return each;
   }
 
@@ -111,6 +112,12 @@ class ByRefitting : public RidgeErrors {
   [[nodiscard]] const FoldWeights& weights() const override { return folds_.weights; }
 
  protected:
+  // In the caller's units, for the alpha at the place a.
+  void keep_residual(Index a, Index row, Index target, double residual) {
+    if (residuals != nullptr)
+      residuals[(((a * data_.rows()) + row) * data_.y.cols()) + target] = residual;
+  }
+
   FoldData folds_;
 
  private:
@@ -118,11 +125,33 @@ class ByRefitting : public RidgeErrors {
   // fit.
   virtual void fill_quickly(const std::vector<double>& /*alphas*/, Matrix<double>& /*each*/) {}
 
-  double refitted_squares(Index fold, double alpha) {
+  void keep_residuals_under(const LinearModel& model, Index a, Index row) {
+    for (Index t = 0; t < model.targets(); ++t) {
+      double predicted = 0;
+      data_.X.multiply(row, 1, &model.coef[t * model.features()], model.intercept[t], &predicted);
+      keep_residual(a, row, t, data_.y(row, t) - predicted);
+    }
+  }
+
+  // Leaving out a row of weight 0 changes no fit.
+  void keep_residuals_of_unweighted_rows(const std::vector<double>& alphas) {
+    std::vector<Index> unweighted;
+    for (Index row = 0; row < data_.rows(); ++row) {
+      if (data_.weight(row) == 0) unweighted.push_back(row);
+    }
+    if (unweighted.empty()) return;
+    for (Index a = 0; a < length(alphas); ++a) {
+      const LeastSquaresFit whole = fit(alphas[a]);
+      for (const Index row : unweighted) keep_residuals_under(whole, a, row);
+    }
+  }
+
+  double refitted_squares(Index fold, Index a, double alpha) {
     job_.checkpoint();
     const ChosenRows training = folds_.training_rows(fold);
     const LeastSquaresFit fit = fit_least_squares(training.data, with_alpha(alpha), job_);
     require_representable(fit, data_.X);
+    if (residuals != nullptr) keep_residuals_under(fit, a, fold);
     double sum = 0;
     for (Index t = 0; t < fit.targets(); ++t) sum += folds_.held_out_squares(fold, fit, t, t);
     return sum;
@@ -151,7 +180,8 @@ class ByLeverage final : public ByRefitting {
         if (one_less_leverage[row] > 1 - kHighLeverage) each[a][row] = 0;
       }
       for (Index t = 0; t < data_.y.cols(); ++t)
-        add_squares(RowCoordinates(equations, solutions[t], data_), one_less_leverage, each[a]);
+        add_squares(RowCoordinates(equations, solutions[t], data_), one_less_leverage, a, t,
+                    each[a]);
     }
   }
 
@@ -167,7 +197,7 @@ class ByLeverage final : public ByRefitting {
   }
 
   void add_squares(const RowCoordinates& rows, const std::vector<double>& one_less_leverage,
-                   double* sums) {
+                   Index a, Index target, double* sums) {
     const int units = rows.scaling.exponent.back() - folds_.weights.exponent;
     const RowParts parts(data_.rows(), 64);
     job_.parallel_for(parts.count(), data_.X.entries(), [&](Index part) {
@@ -183,6 +213,11 @@ class ByLeverage final : public ByRefitting {
           sums[first + i] +=
               folds_.weight_of(first + i) * reader.remaining_weight(i) / weight *
               square(times_two_to(residual[i] / one_less_leverage[first + i], units));
+          if (residuals == nullptr) continue;
+          const double unweighted = residual[i] * std::sqrt(reader.remaining_weight(i) / weight);
+          keep_residual(a, first + i, target,
+                        times_two_to(unweighted / one_less_leverage[first + i],
+                                     rows.scaling.exponent.back()));
         }
       });
     });
@@ -212,7 +247,7 @@ class ByRows final : public ByRefitting {
       }
       const Dual dual(products_, std::move(all), weights_, fit_intercept_);
       job_.parallel_for(length(alphas), cycles,
-                        [&](Index a) { leave_each_out(dual, alphas[a], each[a]); });
+                        [&](Index a) { leave_each_out(dual, a, alphas[a], each[a]); });
       return;
     }
     // Either the folds or each one's alphas share the threads.
@@ -273,7 +308,7 @@ class ByRows final : public ByRefitting {
 
   // A row's residual when it is left out is its amount, over its diagonal entry in the system's
   // inverse.
-  void leave_each_out(const Dual& dual, double alpha, double* sums) {
+  void leave_each_out(const Dual& dual, Index a, double alpha, double* sums) {
     const double penalty = penalty_for(alpha);
     const Cholesky factor = dual.factor(penalty, kSearchTolerance, Precision::double_double,
                                         Cholesky::Inverse::wanted, job_);
@@ -300,8 +335,11 @@ class ByRows final : public ByRefitting {
       for (Index k = 0; k < size; ++k) amount[k] = y[factor.basis[k]];
       factor.solve(amount.data());
       for (Index k = 0; k < size; ++k) amount[size] -= amount[k];
-      for (Index k = 0; k < count; ++k)
-        sums[row_at(k)] += weighted_square(row_at(k), t, amount[k] / DD{inverse[k]});
+      for (Index k = 0; k < count; ++k) {
+        const DD residual = amount[k] / DD{inverse[k]};
+        sums[row_at(k)] += weighted_square(row_at(k), t, residual);
+        keep_residual(a, row_at(k), t, wide_.scaling().to_caller(residual.hi, data_.X.cols() + t));
+      }
     }
   }
 

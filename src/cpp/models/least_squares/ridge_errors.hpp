@@ -30,6 +30,9 @@ class RidgeErrors {
 
   [[nodiscard]] virtual const FoldWeights& weights() const = 0;
 
+  // Unless it is null, leaving out each row also writes the residuals: alphas x rows x targets.
+  double* residuals = nullptr;
+
  protected:
   [[nodiscard]] LeastSquaresOptions with_alpha(double alpha) const {
     return ridge_options(alpha, fit_intercept_);
