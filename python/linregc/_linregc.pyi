@@ -57,6 +57,7 @@ class SolveOptions(RegressionOptions, total=False):
 class RidgeCvOptions(RunOptions, FoldOptions, total=False):
     fit_intercept: bool
     alphas: Floats | None
+    keep_residuals: bool
 
 class LassoOptions(RegressionOptions, total=False):
     l1_ratio: float
@@ -181,6 +182,7 @@ class RidgeCvResult(LeastSquaresResult):
     alphas: Floats
     cv_error: Floats
     fold_errors: NotRequired[Floats]
+    left_out_residuals: NotRequired[Floats]
 
 class LogisticResult(EstimatesResult):
     null_log_likelihood: float

@@ -333,3 +333,17 @@ def test_named_targets_are_matched_by_name():
     model = LinearRegression().fit(X, Y).partial_fit(X, Y[["stock", "sales"]])
     assert model.coef_[:, 0] == pytest.approx([2, -5])
     assert model.score(X, Y[["stock", "sales"]]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("columns", [3, 40])
+def test_ridge_cv_scores_the_predictions_of_fits_without_each_row(columns):
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(12, columns)), rng.normal(size=(12, 2)), rng.uniform(1, 9, 12)
+    X[0, 0], weights[1] = 1e5, 0  # a row of leverage near 1, and one that counts for nothing
+    search = linregc.sklearn.RidgeCV([0.5, 20], scoring="r2", store_cv_results=True)
+    found = search.fit(X, 1e3 * y, weights).cv_results_
+    for row in range(12):
+        others = np.arange(12) != row
+        for a, alpha in enumerate(search.alphas):
+            fit = linregc.least_squares(X, 1e3 * y, alpha=alpha, sample_weight=weights * others)
+            np.testing.assert_allclose(found[row, :, a], fit.predict(X)[row], rtol=1e-9)

@@ -77,12 +77,12 @@ class RidgeCV(Penalised, CrossValidated):
         weights: Any,
         alphas: Floats,
         folds: Any,
-        keep_fold_errors: bool = True,
+        kept: _linregc.RidgeCvOptions,
     ) -> tuple[RidgeCVFit, Floats]:
         options: _linregc.RidgeCvOptions = {
             "fit_intercept": self.fit_intercept,
             "threads": self.threads,
-            "keep_fold_errors": keep_fold_errors,
+            **kept,
         }
         return cross_validated(X, y, alphas, folds, weights, "raise", False, options)
 
@@ -94,18 +94,20 @@ class RidgeCV(Penalised, CrossValidated):
             raise ValueError("no row can be left out of n_samples=1")
         row_weights = np.ones(len(y)) if weights is None else weights
         if not (self.scoring or self.store_cv_results or (self.alpha_per_target and y.ndim > 1)):
-            fit, _ = self._cross_validate(X, y, weights, alphas, "loo", keep_fold_errors=False)
+            fit, _ = self._cross_validate(X, y, weights, alphas, "loo", {})
             return -fit.cv_error * np.mean(row_weights), fit
 
         columns = y.reshape(len(y), -1)
-        by_target = [self._cross_validate(X, each, weights, alphas, "loo")[1] for each in columns.T]
-        squares = np.nan_to_num(np.transpose(by_target, (2, 0, 1)))  # by row, target and alpha
+        _, by_alpha = self._cross_validate(X, y, weights, alphas, "loo", {"keep_residuals": True})
+        # By row, target and alpha.
+        residuals = np.moveaxis(by_alpha.reshape(len(alphas), *columns.shape), 0, -1)
         scores_each_target = self.alpha_per_target and columns.shape[1] > 1
         if self.scoring is None:
-            results = squares * row_weights[:, None, None]
+            each_weight = row_weights[:, None, None]
+            results = np.where(each_weight > 0, residuals, 0) ** 2 * each_weight
             scores = -np.mean(results, axis=0 if scores_each_target else (0, 1)).T
         else:
-            results = self._left_out_predictions(X, y, weights, alphas, squares)
+            results = columns[..., None] - residuals
             if scores_each_target:
                 targets = range(columns.shape[1])
                 scores = np.column_stack(
@@ -116,21 +118,6 @@ class RidgeCV(Penalised, CrossValidated):
         if self.store_cv_results:
             self.cv_results_ = results[:, 0] if y.ndim == 1 else results
         return scores, None
-
-    def _left_out_predictions(
-        self, X: Any, y: Floats, weights: Any, alphas: Floats, squares: Floats
-    ) -> Floats:
-        """From each row's squared residual when it is left out, by row, target and alpha."""
-        columns = y.reshape(len(y), -1)
-        has_weight = True if weights is None else weights[:, None] > 0
-        predictions = np.empty_like(squares)
-        for a, alpha in enumerate(alphas):
-            ridge = Ridge(alpha, **self._options()).fit(X, y, weights)
-            fitted = ridge.predict(X).reshape(columns.shape)
-            # A row's residual keeps its sign when the row is left out.
-            residuals = np.copysign(np.sqrt(squares[..., a]), columns - fitted)
-            predictions[..., a] = np.where(has_weight, columns - residuals, fitted)
-        return predictions
 
     def _scored(self, predictions: Floats, y: Floats, weights: Any) -> Floats:
         """A score for each alpha, which is the last axis of the predictions."""
@@ -155,7 +142,9 @@ class RidgeCV(Penalised, CrossValidated):
                 for test in tests
             ]
             if min(variances) > 0:
-                fit, errors = self._cross_validate(X, y, weights, alphas, folds)
+                fit, errors = self._cross_validate(
+                    X, y, weights, alphas, folds, {"keep_fold_errors": True}
+                )
                 return np.mean(1 - errors / variances, 1), fit
         search = GridSearchCV(
             Ridge(**self._options()),

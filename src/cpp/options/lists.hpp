@@ -92,6 +92,7 @@ void for_each_option(RidgeCvOptions& options, const Visit& visit) {
   for_each_option(static_cast<FoldOptions&>(options), visit);
   LINREGC_OPTION(sample_weight);
   LINREGC_OPTION(fit_intercept);
+  LINREGC_OPTION(keep_residuals);
 }
 
 template <class Visit>

@@ -80,7 +80,7 @@ def cross_validated(
     progress: _progress.Progress,
     options: _linregc.RidgeCvOptions,
 ) -> tuple[RidgeCVFit, Floats]:
-    """The fit, and a row of each fold's error for each alpha if "keep_fold_errors" is an option."""
+    """The fit, and a row for each alpha of the folds' errors or the residuals, if they are kept."""
     candidates = None if alphas is None else alphas_in(alphas)
     penalty = 1 if candidates is None else candidates
     data, split = folded_data(
@@ -89,7 +89,8 @@ def cross_validated(
     features, targets, weights = data.tables
     options = {**options, **split, "alphas": candidates, "fit_intercept": data.fit_intercept}
     result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
-    errors = result.pop("fold_errors", np.empty(0)).reshape(len(result["alphas"]), -1)
+    kept = result.pop("fold_errors", result.pop("left_out_residuals", np.empty(0)))
+    errors = kept.reshape(len(result["alphas"]), -1)
     attributes = fit_attributes(
         result, features.names, targets.names, data.schema, data.n_dropped, depth=2
     )
