@@ -11,7 +11,7 @@ from .containers.views import Column, Indices, Parts, Table
 from .features import factors, text
 from .features.schema import Categorical, Numeric, Term
 
-_CHUNK_FEW_ROWS = 2_500  # a smaller chunk may hold each level of an honest factor once
+_CHUNK_FEW_ROWS = 2_500  # in fewer rows of a chunk, a real factor can look like an identifier
 
 
 class RawFeatures(NamedTuple):
@@ -32,20 +32,22 @@ class RawFeatures(NamedTuple):
         return [factors.rows_without_level(each, rows) for each in self.factors.values()]
 
     def terms(
-        self, weights: Table | None, skipped: Indices, drops: bool, is_chunk: bool
+        self, weights: Table | None, skipped: Indices, drops_missing: bool, is_chunk: bool
     ) -> tuple[Term, ...]:
-        """One for each column. A factor has the levels that the rows used have, and no base."""
+        """A term for each column. A factor keeps every level that the rows used have."""
         counts = {
-            name: _count_levels(name, each, self.numbers.rows, weights, skipped, drops)
+            name: _count_levels(name, each, self.numbers.rows, weights, skipped, drops_missing)
             for name, each in self.factors.items()
         }
-        for name, count in counts.items():
-            if not count and not is_chunk:
+        for name, rows_of_level in counts.items():
+            if not rows_of_level and not is_chunk:
                 raise ValueError("X has no rows of positive weight")
             if self.kinds[name] == "text":
-                text.require_factor(name, count)
+                text.require_factor(name, rows_of_level)
                 few_rows = _CHUNK_FEW_ROWS if is_chunk else text.FEW_ROWS
-                text.require_repeats(name, len(count), sum(count.values()), few_rows)
+                text.require_repeats(
+                    name, len(rows_of_level), sum(rows_of_level.values()), few_rows
+                )
         return tuple(
             (Categorical(name, tuple(counts[name])) if name in counts else Numeric((name,)),)
             for name in self.sources
@@ -78,11 +80,16 @@ def of_frame(
 
 
 def _count_levels(
-    name: str, column: Categories, rows: int, weights: Table | None, skipped: Indices, drops: bool
+    name: str,
+    column: Categories,
+    rows: int,
+    weights: Table | None,
+    skipped: Indices,
+    drops_missing: bool,
 ) -> dict[Level, int]:
     """As `factors.count_levels`, but a null in a row that counts is an error."""
     counts = factors.count_levels(column, rows, weights, skipped)
-    if not drops and sum(counts.values()) < rows:
+    if not drops_missing and sum(counts.values()) < rows:
         nulls = factors.rows_without_level(column, rows)
         if weights is not None and weights.cols == 1:
             nulls = nulls[tables.dense(weights).ravel()[nulls] > 0]

@@ -90,8 +90,8 @@ class _Version2Reader(Reader):
             raise ValueError(f"{ast.unparse(code)[:100]} is no column, constant or listed function")
         return super().foreign(code)
 
-    def call(self, code: ast.Call) -> Node | None:
-        tree = super().call(code)
+    def read_call(self, code: ast.Call) -> Node | None:
+        tree = super().read_call(code)
         name = dotted(code.func)
         if not (name in spellings.TRANSFORMS and name in LEARNERS and isinstance(tree, Call)):
             return tree

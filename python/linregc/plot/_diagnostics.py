@@ -59,7 +59,9 @@ def residuals(
     if kind == "leverage":
         return _draw_leverage(fit, X, y, sample_weight, missing, ax)
     features, targets = examples(fit, X, y, missing)
-    fitted = _linregc.predict(*fit._model, features, {"threads": None, "missing": "raise"})
+    fitted = _linregc.predict(
+        *fit._coef_and_intercept, features, {"threads": None, "missing": "raise"}
+    )
     errors = values_of(targets).reshape(fitted.shape) - fitted  # a column for each target
     if kind == "fitted":
         return _draw_against_fitted(fitted, errors, target_name(fit, y, "value"), ax)

@@ -8,16 +8,16 @@ namespace linregc {
 namespace {
 
 constexpr Index kRowsPerCheckpoint = 65'536;
-constexpr Index kMaxColumns = 64;
+constexpr Index kMaxColumnsPerTask = 64;
 
-// A number for each of `count` columns. Dense columns come at most kMaxColumns at a time, so theirs
-// are on the stack, where the loops over them vectorise.
+// A number for each of `count` columns. Dense columns come at most kMaxColumnsPerTask at a time, so
+// theirs are on the stack, where the loops over them vectorise.
 template <bool KeepsZeros>
 auto per_column(Index count, double value) {
   if constexpr (KeepsZeros) {
     return std::vector<double>(count, value);
   } else {
-    std::array<double, kMaxColumns> values;
+    std::array<double, kMaxColumnsPerTask> values;
     values.fill(value);
     return values;
   }
@@ -39,13 +39,16 @@ void down_columns(const Design& X, Index first, Index count, Job& job, const Add
   }
 }
 
+// Centring fills in the zeros, which more dummies than this could not afford.
+constexpr Index kMaxColumnsToCentre = 4096;
+
 }  // namespace
 
 Standardiser::Standardiser(const Design& X)
     : scale(X.cols(), 1.0),
       mean(X.cols()),
       deviation(X.cols(), 1.0),
-      keeps_zeros(X.has_csr() || (X.is_sparse() && X.cols() > 4096)),
+      keeps_zeros(X.has_csr() || (X.is_sparse() && X.cols() > kMaxColumnsToCentre)),
       constant_(X.cols()) {}
 
 Standardiser::Standardiser(const Design& X, bool fit_intercept, Job& job,
@@ -60,16 +63,17 @@ Standardiser::Standardiser(const Design& X, bool fit_intercept, Job& job,
     if (!measure<true>(X, 0, X.cols(), fit_intercept, job)) require_finite("X", X, job);
     return;
   }
-  const Index width =
-      X.is_row_major() ? std::min(kMaxColumns, round_up(divide_up(X.cols(), 2), 2)) : 8;
+  // Each task reads every row. Stored by rows, a few wide tasks then waste fewer cache lines.
+  const double cycles = 3 * real(X.rows()) * real(X.cols());
+  const Index columns_per_task =
+      X.is_row_major() ? std::min(kMaxColumnsPerTask, round_up(divide_up(X.cols(), 2), 2)) : 8;
   std::atomic<bool> finite{true};
-  job.parallel_for(
-      divide_up(X.cols(), width), 3 * real(X.rows()) * real(X.cols()), [&](Index task) {
-        const Index first = task * width;
-        if (!measure<false>(X, first, std::min(width, X.cols() - first), fit_intercept, job))
-          finite = false;
-        job.checkpoint();
-      });
+  job.parallel_for(divide_up(X.cols(), columns_per_task), cycles, [&](Index task) {
+    const Index first = task * columns_per_task;
+    if (!measure<false>(X, first, std::min(columns_per_task, X.cols() - first), fit_intercept, job))
+      finite = false;
+    job.checkpoint();
+  });
   if (!finite) require_finite("X", X, job);
 }
 
@@ -117,34 +121,37 @@ bool Standardiser::measure(const Design& X, Index first, Index count, bool fit_i
   return true;
 }
 
-Standardiser::Measures Standardiser::pooled(Index col, Measures more) {
+Standardiser::Measures Standardiser::add_measures(Index col, Measures added) {
   double* const kept = &measures[kMeasures * col];
-  Measures all{kept[0], kept[1], kept[2], kept[3], kept[4], kept[5]};
-  if (all.rows > 0) {
-    const double low = std::min(all.low, more.low);
-    const double high = std::max(all.high, more.high);
+  Measures earlier{kept[0], kept[1], kept[2], kept[3], kept[4], kept[5]};
+  if (earlier.rows > 0) {
+    const double low = std::min(earlier.low, added.low);
+    const double high = std::max(earlier.high, added.high);
     const double common = scale_for_range(low, high);
-    for (Measures* part : {&all, &more}) {
+    for (Measures* part : {&earlier, &added}) {
+      // Zeros need no rescaling, and the square of the ratio could overflow.
       if (part->low == 0 && part->high == 0) continue;
       part->mean *= common / part->scale;
       part->variance *= square(common / part->scale);
     }
-    const double fraction = more.rows / (all.rows + more.rows);
-    const double gap = more.mean - all.mean;
-    more = {low,
-            high,
-            common,
-            all.mean + (fraction * gap),
-            ((1 - fraction) * (all.variance + (fraction * gap * gap))) + (fraction * more.variance),
-            all.rows + more.rows};
+    const double fraction = added.rows / (earlier.rows + added.rows);
+    const double gap = added.mean - earlier.mean;
+    added = {low,
+             high,
+             common,
+             earlier.mean + (fraction * gap),
+             ((1 - fraction) * (earlier.variance + (fraction * gap * gap))) +
+                 (fraction * added.variance),
+             earlier.rows + added.rows};
   }
-  const std::array values{more.low, more.high, more.scale, more.mean, more.variance, more.rows};
+  const std::array values{added.low,  added.high,     added.scale,
+                          added.mean, added.variance, added.rows};
   std::copy(values.begin(), values.end(), kept);
-  return more;
+  return added;
 }
 
-void Standardiser::set_units(Index col, const Measures& more, bool fit_intercept, bool centred) {
-  const Measures all = pooled(col, more);
+void Standardiser::set_units(Index col, const Measures& added, bool fit_intercept, bool centred) {
+  const Measures all = add_measures(col, added);
   scale[col] = all.scale;
   if (all.low < all.high) {
     mean[col] = centred ? all.mean : 0;
@@ -152,7 +159,7 @@ void Standardiser::set_units(Index col, const Measures& more, bool fit_intercept
   } else if (fit_intercept || all.low == 0) {
     scale[col] = 0;
     constant_[col] = all.low;
-  } else {  // the caller's own column of ones, which must go on serving as the intercept
+  } else {  // a constant other than 0 serves as the intercept, and is scaled to 1 or -1
     deviation[col] = std::abs(all.low) * all.scale;
   }
 }

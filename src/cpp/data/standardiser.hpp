@@ -72,8 +72,8 @@ class Standardiser {
   };
   static constexpr Index kMeasures = 6;
   // Adds a column's measures to those that it has, and returns them all.
-  Measures pooled(Index col, Measures more);
-  void set_units(Index col, const Measures& more, bool fit_intercept, bool centred);
+  Measures add_measures(Index col, Measures added);
+  void set_units(Index col, const Measures& added, bool fit_intercept, bool centred);
 
   std::vector<double> constant_;  // the value of each column whose scale is 0
 };

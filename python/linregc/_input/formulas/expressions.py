@@ -1,7 +1,7 @@
 """Turns the Python of a variable into a tree.
 
-Listed functions become calls, and the caller's constants their values. Any other code becomes a
-`Foreign` node, whose arguments are again trees.
+A "listed" function is one in the tables of `spellings`, and becomes a `Call`. The caller's
+constants become their values. Any other code becomes a `Foreign` node, of further trees.
 """
 
 from __future__ import annotations
@@ -31,7 +31,10 @@ _BY_IDENTITY |= {id(getattr(builtins, f)): spellings.FUNCTIONS[f] for f in ("min
 
 
 class Reader:
-    """A name is one of the `columns`, or else one of the caller's objects, which are `visible`."""
+    """A name is one of the `columns`, or else one of the caller's objects, which are `visible`.
+
+    The reader of old files overrides the methods of one line.
+    """
 
     def __init__(
         self, columns: Collection[str], visible: Mapping[str, Any], rows: int | None = None
@@ -41,7 +44,7 @@ class Reader:
         self._foreign: dict[ast.expr, Node] = {}
 
     def whole_tree(self, code: ast.expr) -> Node:
-        """That of a variable."""
+        """A variable's tree, in which comparisons heed its tests for nulls."""
         tree = self.tree(code)
         return guards.with_guards(tree, self.guarded(tree))
 
@@ -83,7 +86,7 @@ class Reader:
             case ast.Compare() if self.reads_columns(code):
                 raise ValueError("write a < x < b as (a < x) & (x < b)")
             case ast.Call():
-                found = self.call(code)
+                found = self.read_call(code)
         self._listed[code] = found
         return found
 
@@ -97,10 +100,11 @@ class Reader:
         # Python's parser has put the name in a normal form, in which the micro sign is a mu.
         return next((c for c in self.columns if unicodedata.normalize("NFKC", c) == name), None)
 
-    def callers(self, name: str) -> Any:
+    def visible_object(self, name: str) -> Any:
         if name not in self.visible:
             raise ValueError(f"the frame lacks columns that the formula names: {quoted([name])}")
         found = self.visible[name]
+        # A value for each training row could not follow new rows.
         if getattr(found, "shape", None) == (self.rows,):
             raise ValueError(f"it uses {name}, which is no column; add it to the frame")
         return found
@@ -111,7 +115,7 @@ class Reader:
 
     def _named(self, name: str) -> Node:
         column = self.column_named(name)
-        return values.constant(self.callers(name)) if column is None else Column(column)
+        return values.constant(self.visible_object(name)) if column is None else Column(column)
 
     def _attribute(self, code: ast.Attribute) -> Node | None:
         path = dotted(code)
@@ -138,11 +142,11 @@ class Reader:
     def refuse_ordered(self, name: str) -> None:
         raise spellings.depends_on_order(name)
 
-    def call(self, code: ast.Call) -> Node | None:
+    def read_call(self, code: ast.Call) -> Node | None:
         path = dotted(code.func)
         if path in spellings.RESERVED:
             found = self._built(spellings.RESERVED[path], code.args, code.keywords)
-            if found is None and path in spellings.TRANSFORMS and not self._is_callers(code):
+            if found is None and path in spellings.TRANSFORMS and not self._is_identity_call(code):
                 raise ValueError(_usage(path, spellings.RESERVED[path]))
             if found is None and len(code.args) > 1 and not code.keywords:
                 _require_count(code, path, spellings.RESERVED[path])
@@ -163,8 +167,8 @@ class Reader:
             return None
         return self._built(spelling, [series, *code.args], code.keywords)
 
-    def _is_callers(self, code: ast.Call) -> bool:
-        """Whether it is I() around something that only the caller's code can use, as a list."""
+    def _is_identity_call(self, code: ast.Call) -> bool:
+        """Whether it is I() of one argument, which the caller's code takes if no tree can."""
         return dotted(code.func) == "I" and len(code.args) == 1 and not code.keywords
 
     def member(self, name: str, table: Mapping[str, Spelling]) -> Spelling | None:
@@ -185,7 +189,7 @@ class Reader:
         if path in ("C", "Treatment", "Q"):
             raise ValueError(f"{path} cannot stand there; write C(x) as a whole term, and Q('x')")
         if attributes and first not in self.visible and path not in spellings.SYNONYMS:
-            self.callers(first)  # a misspelt column, more likely than a module
+            self.visible_object(first)  # raises: a misspelt column is likelier than a module
         raise spellings.unknown_function(path)
 
     def _built(
@@ -257,7 +261,7 @@ class _Holes:
             if code.id in bound:
                 return code
             if self.reader.column_named(code.id) is None:
-                return self._object(code.id, self.reader.callers(code.id))
+                return self._object(code.id, self.reader.visible_object(code.id))
         is_bound = bound and any(getattr(n, "id", None) in bound for n in ast.walk(code))
         if isinstance(code, ast.expr) and not (is_bound or isinstance(code, ast.List | ast.Tuple)):
             tree = self.reader.listed(code)

@@ -17,7 +17,7 @@ from ..features import factors
 from . import syntax, values
 from .evaluation import Evaluation, Refusal, computing, option, require_none_refused
 from .learning import Learning, learns
-from .terms import Term
+from .terms import WrittenTerm
 from .tree import Call, Column, Constant, Foreign, Node, columns_of, depth_of, nodes_of
 from .values import Value
 
@@ -75,7 +75,7 @@ class Variable(NamedTuple):
 
 @dataclass(frozen=True)
 class Side:
-    terms: tuple[Term, ...]
+    terms: tuple[WrittenTerm, ...]
     variables: dict[str, Variable]
 
     @cached_property

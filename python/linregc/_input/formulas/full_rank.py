@@ -10,28 +10,31 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import product
 
 from . import limits
-from .terms import Term
+from .terms import WrittenTerm
 
-ScopedTerm = tuple[tuple[str, bool], ...]  # each variable, and whether it lacks its base
+ScopedTerm = tuple[tuple[str, bool], ...]  # each variable, and whether it is reduced
 
 
 def scoped_terms(
-    terms: Sequence[Term], spanning: Container[str], has_intercept: bool
+    terms: Sequence[WrittenTerm], reducible: Container[str], has_intercept: bool
 ) -> Iterator[ScopedTerm]:
-    """A `spanning` variable's features sum to 1, as a factor's do."""
-    _require_few_pieces(terms, spanning)
+    """A `reducible` variable, a factor or a whole spline, may lose one column to the constant.
+
+    With A' for A reduced, A:B spans 1 + A' + B' + A':B'. So 1 + A + A:B gives A' and A:B'.
+    """
+    _require_few_pieces(terms, reducible)
     spanned: set[frozenset[tuple[str, bool]]] = {frozenset()} if has_intercept else set()
     for term in terms:
-        choices = ([(name, True), None] if name in spanning else [(name, False)] for name in term)
+        choices = ([(name, True), None] if name in reducible else [(name, False)] for name in term)
         pieces = [tuple(filter(None, choice)) for choice in product(*choices)]
         yield from _merged([piece for piece in pieces if frozenset(piece) not in spanned])
         spanned.update(map(frozenset, pieces))
 
 
-def _require_few_pieces(terms: Iterable[Term], spanning: Container[str]) -> None:
+def _require_few_pieces(terms: Iterable[WrittenTerm], reducible: Container[str]) -> None:
     pieces = 0
     for term in terms:
-        factors = sum(name in spanning for name in term)
+        factors = sum(name in reducible for name in term)
         if factors > limits.FACTORS_IN_A_TERM:
             raise ValueError(
                 f"a term crosses {factors} factors, and the limit is {limits.FACTORS_IN_A_TERM}; "
@@ -49,7 +52,7 @@ def _merged(pieces: list[ScopedTerm]) -> list[ScopedTerm]:
         for other in kept:
             factor = _only_extra_factor(piece, other)
             if factor is not None:
-                whole = tuple((name, lacks_base and name != factor) for name, lacks_base in piece)
+                whole = tuple((name, is_reduced and name != factor) for name, is_reduced in piece)
                 kept = _merged([*(each for each in kept if each != other), whole])
                 break
         else:
@@ -61,5 +64,5 @@ def _only_extra_factor(piece: ScopedTerm, other: ScopedTerm) -> str | None:
     """The factor without its base, if `piece` is `other` times that and no more."""
     if len(piece) != len(other) + 1:
         return None
-    (name, lacks_base), *more = set(piece) - set(other)
-    return name if lacks_base and not more else None
+    (name, is_reduced), *more = set(piece) - set(other)
+    return name if is_reduced and not more else None

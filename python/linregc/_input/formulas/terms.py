@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 from ..._extras import needs
 from . import limits, syntax
 
-Term = tuple[str, ...]  # the names of the variables that it is the product of
-_Terms = dict[frozenset[str], Term]  # a set in order, in which a:b is b:a
+WrittenTerm = tuple[str, ...]  # the names of the variables that it is the product of
+_Terms = dict[frozenset[str], WrittenTerm]  # a set in order, in which a:b is b:a
 _INTERCEPT: frozenset[str] = frozenset()
 
 
 class Expanded(NamedTuple):
-    terms: tuple[Term, ...]  # in the order in which they arise, without the intercept
+    terms: tuple[WrittenTerm, ...]  # in the order in which they arise, without the intercept
     has_intercept: bool
     mentions: dict[str, ast.expr]  # every variable, be it only to take it away
     slips: tuple[str, ...]  # what was probably meant otherwise
@@ -156,7 +156,7 @@ class _Expansion:
         if self._work > limits.TERMS:
             raise ValueError(f"it expands to more than {limits.TERMS:,} terms")
 
-    def _add(self, terms: _Terms, more: Iterable[Term]) -> _Terms:
+    def _add(self, terms: _Terms, more: Iterable[WrittenTerm]) -> _Terms:
         for term in more:
             terms.setdefault(frozenset(term), term)
         return terms

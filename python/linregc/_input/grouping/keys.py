@@ -1,6 +1,6 @@
 """Group keys and fold labels as integer codes, found by the library that holds them.
 
-A column is a NumPy array or a narwhals series. Its values do not become Python objects, which
+A column is a NumPy array or a narwhals series. Typed values do not become Python objects, which
 would merge distinct times and large integers.
 """
 
@@ -46,7 +46,7 @@ def columns_of(data: Any, name: str) -> list[Any]:
     frame = frames.wrap(data, name)
     if frame is not None:
         columns = [frame] if len(frame.shape) == 1 else list(frame.iter_columns())
-        columns = [_without_views(column, name) for column in columns]
+        columns = [_cast_string_views(column, name) for column in columns]
     else:
         values = tables.array(data, name)
         if values.dtype.kind == "U" and isinstance(data, list | tuple):
@@ -124,7 +124,7 @@ def null_error(name: str, nulls: Mask) -> ValueError:
     return ValueError(f"{name} has NaN or a null at row {nulls.argmax()}; drop or fill it first")
 
 
-def _without_views(series: Any, name: str) -> Any:
+def _cast_string_views(series: Any, name: str) -> Any:
     """Arrow can neither sort nor select string views, which is how Polars exports its text."""
     native = series.to_native()
     if not series.implementation.is_pyarrow() or "string_view" not in str(native.type):
@@ -152,7 +152,7 @@ def _rank(column: Any) -> Codes:
 
         column = column.cast(nw.Float64) + 0.0
     integers = plain_integers([column])
-    if integers is not None and _are_dense(integers):
+    if integers is not None and _have_small_range(integers):
         return _rank(integers)
     native = column.to_native()
     if column.implementation.is_polars():
@@ -195,7 +195,7 @@ def _rank_arrow(array: Any) -> Codes:
     return _rank_integers(indices.astype(np.int64))
 
 
-def _are_dense(values: NDArray[Any]) -> bool:
+def _have_small_range(values: NDArray[Any]) -> bool:
     """Whether a table of their range would cost less than a sort."""
     return len(values) > 0 and int(values.max()) - int(values.min()) <= _RANGE_PER_VALUE * len(
         values
@@ -203,7 +203,7 @@ def _are_dense(values: NDArray[Any]) -> bool:
 
 
 def _rank_integers(values: Codes) -> Codes:
-    if not _are_dense(values):
+    if not _have_small_range(values):
         return np.unique(values, return_inverse=True)[1]
     low = values.min()
     offsets = values - low if low else values

@@ -26,15 +26,16 @@ def read(
 ) -> tuple[NDArray[Any], Table]:
     """The classes, found unless given, and each label's position among them or -1.
 
-    Unless there may be `many`, only the first two are found.
+    Unless there may be `many`, the classes found are the first two labels to appear, sorted.
+    Skipped rows hold 0.
     """
     rows = np.delete(np.arange(len(column)), skipped) if len(skipped) else None
-    kept: Any = slice(None) if rows is None else rows
+    row_index: Any = slice(None) if rows is None else rows
     used = column if rows is None else column[rows]
     nulls = keys.find_nulls(used)
     if nulls is not None:
         in_all_rows = np.zeros(len(column), bool)
-        in_all_rows[kept] = nulls
+        in_all_rows[row_index] = nulls
         raise keys.null_error("y", in_all_rows)
     found: NDArray[np.integer]
     if classes is None and not many:
@@ -54,7 +55,7 @@ def read(
         if places != list(range(len(places))):
             found = np.array(places, np.int64)[found]
     codes = np.zeros(len(column), np.float32)
-    codes[kept] = found
+    codes[row_index] = found
     return classes, tables.skipping(Table(codes), skipped)
 
 

@@ -49,7 +49,10 @@ def read(columns: list[Any]) -> Times:
 
 
 def ticks(values: NDArray[Any]) -> Indices:
-    """Integers in the same order: for dates and times, counts of their unit."""
+    """Integers in the same order: for dates and times, counts of their unit.
+
+    Floats and uint64 become ranks, so only their order means anything.
+    """
     if values.dtype.kind in "Mm":
         return values.view(np.int64)
     if np.can_cast(values.dtype, np.int64):
@@ -73,13 +76,13 @@ def duration_in_ticks(window: Any, values: NDArray[Any] | None) -> int:
         raise ValueError(
             f"window is a duration, {window!r}, which needs each row's time; pass time="
         )
-    tick = seconds(np.ones(1, values.dtype)[0]) if values.dtype.kind in "Mm" else None
-    if tick is None:
+    seconds_per_tick = seconds(np.ones(1, values.dtype)[0]) if values.dtype.kind in "Mm" else None
+    if seconds_per_tick is None:
         raise TypeError(
             f"window is a duration, {window!r}, but time holds plain numbers; "
             "convert them to dates or times, or give the window in rows"
         )
-    return min(math.ceil(length / tick), _MAX_TICKS)
+    return min(math.ceil(length / seconds_per_tick), _MAX_TICKS)
 
 
 def _seconds_in_text(text: str) -> Fraction | None:

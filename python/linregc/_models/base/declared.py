@@ -8,7 +8,10 @@ from ..._storage.fields import Field, Fields
 
 
 def saved(field: Field) -> Any:
-    """``r2: float = saved(Numbers())`` declares an attribute, and how a file holds it."""
+    """``r2: float = saved(Numbers())`` declares an attribute, and how a file holds it.
+
+    It returns Any, so that the declaration passes for a value of any type.
+    """
     return field
 
 

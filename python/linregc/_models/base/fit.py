@@ -78,7 +78,8 @@ def linear_scores(
     """``X @ coef.T + intercept``, with a column for each target."""
     features, unknown = inputs.features(X, is_chosen(missing, "nan"))
     scores = _linregc.predict(coef, intercept, features, {"threads": threads, "missing": missing})
-    if len(unknown):  # the core does not see a factor that has only its base
+    # A factor of only a base level has no column, so the core cannot see its unknown rows.
+    if len(unknown):
         scores[unknown] = np.nan
     return scores
 
@@ -138,6 +139,7 @@ class Fit(Predictor, Saved):
 
     @property
     def _has_intercept(self) -> bool:
+        """As it was asked for, or else as the value shows."""
         return bool(vars(self).get("fit_intercept", np.any(self.intercept)))
 
     @property
@@ -224,7 +226,7 @@ class RegressionFit(Fit):
 
         With ``missing="nan"``, a row with a null or an unseen level gives NaN.
         """
-        values = linear_scores(*self._model, self._inputs, X, missing, threads)
+        values = linear_scores(*self._coef_and_intercept, self._inputs, X, missing, threads)
         return values[:, 0] if self.coef.ndim == 1 else values
 
     def error(self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise") -> float:
@@ -246,8 +248,12 @@ class RegressionFit(Fit):
         """
         drops = is_chosen(missing, "nan")
         features, targets = self._inputs.examples(X, y, "drop" if drops else "raise")
-        _linregc.error_and_r2(*self._model, features, targets)  # refuses what does not match
-        predicted = _linregc.predict(*self._model, features, {"threads": None, "missing": "raise"})
+        _linregc.error_and_r2(
+            *self._coef_and_intercept, features, targets
+        )  # only for its checks of X and y
+        predicted = _linregc.predict(
+            *self._coef_and_intercept, features, {"threads": None, "missing": "raise"}
+        )
         values = np.full((features.rows, predicted.shape[1]), np.nan)
         kept = features.kept_rows
         observed = _input.dense(targets._replace(skipped=None)).reshape(values.shape)
@@ -255,10 +261,10 @@ class RegressionFit(Fit):
         return values[:, 0] if self.coef.ndim == 1 else values
 
     @property
-    def _model(self) -> tuple[Floats, float | Floats]:
+    def _coef_and_intercept(self) -> tuple[Floats, float | Floats]:
         """The coefficients of the features that `_inputs` gives, and the intercept."""
         return self.coef, self.intercept
 
     def _error_and_r2(self, X: Any, y: Any, missing: RaiseOrDrop) -> Floats:
         examples = self._inputs.examples(X, y, missing)
-        return _linregc.error_and_r2(*self._model, *examples)
+        return _linregc.error_and_r2(*self._coef_and_intercept, *examples)

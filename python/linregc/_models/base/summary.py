@@ -58,7 +58,7 @@ def coefficient_tables(
     level: float,
     statistic: str,
 ) -> list[_Rows]:
-    """One for each row of the columns, which are those of ``to_frame``."""
+    """A table for each heading. `columns` are those of ``to_frame``, as (headings, terms)."""
     tail = 100 * (1 - level) / 2
     titles = {"stderr": "std err", "statistic": statistic, "p_value": "p"}
     titles |= {"low": f"{tail:g}%", "high": f"{100 - tail:g}%"}
@@ -80,6 +80,7 @@ def coefficient_tables(
 
 def _aligned(numbers: list[str]) -> list[str]:
     """Padded so that their decimal points line up, once they are set to the right."""
+    # The letters are for nan and inf, and leave out the e of an exponent.
     after = [len(re.sub(r"^[<-]?[0-9a-df-z]+", "", number)) for number in numbers]
     return [number + " " * (max(after) - own) for number, own in zip(numbers, after, strict=True)]
 

@@ -94,7 +94,7 @@ class AbsorbedFit(LeastSquaresFit, kind="absorbed"):
         return super()._inputs._replace(absorbed=self._absorbed, absorbed_keys=self._keys)
 
     @property
-    def _model(self) -> tuple[Floats, float | Floats]:
+    def _coef_and_intercept(self) -> tuple[Floats, float | Floats]:
         return np.concatenate([self.coef, self._effects], axis=-1), self.intercept
 
     @property
