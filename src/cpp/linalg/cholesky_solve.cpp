@@ -12,7 +12,7 @@ constexpr int kPowerIterations = 3;
 // answer.
 constexpr double kStartOffset = 0.1;
 // A power iteration on so few columns ends too soon to need checkpoints.
-constexpr Index kMaxUncheckedColumns = 64;
+constexpr Index kMaxColumnsOfQuickIteration = 64;
 
 template <class Kernel>
 void substitute(Kernel kernel, const kernels::FactorRows& rows, Index size, DD* x) {
@@ -40,7 +40,7 @@ double largest_singular_value(const kernels::FactorRows& rows, Index size, bool 
   const double offset = kStartOffset * std::sqrt(estimate / real(size));
   for (Index j = 0; j < size; ++j) v[j] = (v[j] + offset) * scale[j];
   for (int iteration = 0; iteration < kPowerIterations; ++iteration) {
-    if (size > kMaxUncheckedColumns) job.checkpoint();
+    if (size > kMaxColumnsOfQuickIteration) job.checkpoint();
     std::fill_n(next, size, 0.0);
     const double squared_image = step(rows, size, upper, v, next);
     double squares = 0;

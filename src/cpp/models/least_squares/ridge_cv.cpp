@@ -69,7 +69,7 @@ struct Trials {
 // Adds alphas on whichever side the best is last, until the error there stops falling.
 Index extend_grid(Trials& trials) {
   constexpr Index kMore = 6;  // alphas a round, each a power of ten from the last
-  constexpr int kMaxRounds = 7;
+  constexpr int kMaxExtensions = 7;
   constexpr double kFlat = 1e-9;  // a relative fall in the error that is too small to pursue
   for (int round = 0;; ++round) {
     const Index best = trials.best();
@@ -77,7 +77,7 @@ Index extend_grid(Trials& trials) {
     const Index inner = best == 0 ? 1 : best - 1;
     const bool is_falling = trials.squares[inner] > trials.squares[best] * (1 + kFlat);
     const bool is_out_of_range = std::abs(std::log10(trials.alphas[best])) > kMaxPower;
-    if (!is_falling || is_out_of_range || round == kMaxRounds) return inner;
+    if (!is_falling || is_out_of_range || round == kMaxExtensions) return inner;
     std::vector<double> more(kMore);
     for (Index k = 0; k < kMore; ++k)
       more[k] = trials.alphas[best] * std::pow(10, real(best == 0 ? k - kMore : k + 1));

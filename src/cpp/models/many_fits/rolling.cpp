@@ -19,7 +19,7 @@ namespace {
 
 constexpr Index kMaxSegment = kernels::kBlockRows;
 // With more, the blocked factorisation of one window is quicker.
-constexpr Index kMaxLaneFeatures = 128;
+constexpr Index kMaxFeaturesInLanes = 128;
 // The most numbers that a lane keeps for a segment's heads, all at once.
 constexpr Index kMaxHeadsSize = 16'384;
 
@@ -77,7 +77,7 @@ class Rolling {
     }
     const Index features = table_.data.X.cols();
     const Index rows = windows_.rows();
-    if (features > kMaxLaneFeatures || !table_.suits_lanes ||
+    if (features > kMaxFeaturesInLanes || !table_.suits_lanes ||
         is_quicker_from_rows(longest_window_, features)) {
       table_.job.parallel_for(rows, 1e6 * real(rows), [&](Index place) {
         const auto next = std::upper_bound(starts.begin(), starts.end(), place);

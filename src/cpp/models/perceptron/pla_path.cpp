@@ -4,7 +4,7 @@ namespace linregc {
 namespace {
 
 // About a millisecond of work.
-constexpr Index kValuesBetweenChecks = 1'000'000;
+constexpr Index kPathValuesBetweenChecks = 1'000'000;
 // The screen repays its upkeep when mistakes are about this many rows apart.
 constexpr double kScreenGap = 12;
 // The moving average of those gaps remembers about this many of them.
@@ -38,7 +38,7 @@ PlaPath::PlaPath(const TrainingSet& training, const ClassifierOptions& options,
 
 void PlaPath::count_work(Index values) {
   work_ += values;
-  if (work_ < kValuesBetweenChecks) return;
+  if (work_ < kPathValuesBetweenChecks) return;
   work_ = 0;
   job_.set_steps(updates_, max_updates_);
   job_.checkpoint();
