@@ -40,6 +40,8 @@ class Design {
   [[nodiscard]] bool is_row_major() const {
     return view_.layout == nullptr && view_.col_stride == 1;
   }
+  // The matrix itself, if this is all of one that holds floats; otherwise null.
+  [[nodiscard]] const MatrixView* floats() const { return is_plain_ ? &view_ : nullptr; }
   // Whether a sample of the rows has integers too long for float64; and whether any row might.
   [[nodiscard]] bool has_long_integers() const;
   [[nodiscard]] bool may_have_long_integers() const;

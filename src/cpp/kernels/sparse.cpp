@@ -42,6 +42,60 @@ void multiply_both_ways(const SparseBlock& given, const double* weights, CoefAnd
   }
 }
 
+void add_transposed(const SparseBlock& given, const double* in, double* sums) {
+  const SparseBlock block = given;
+  for (Index i = 0; i < block.rows; ++i) {
+    const double multiplier = in[i];
+    const Index end = block.starts[i + 1];
+    for (Index at = block.starts[i]; at < end; ++at) {
+      double& sum = sums[column_of(block, at)];
+      sum = mul_add(block.values[at], multiplier, sum);
+    }
+  }
+}
+
+// The numbers of columns lie all over memory, so those of later entries are fetched meanwhile.
+LINREGC_INLINE void prefetch_column(const SparseBlock& block, Index at, const double* numbers,
+                                    Index width) {
+  constexpr Index kEntriesAhead = 12;
+  if (at + kEntriesAhead >= block.starts[block.rows]) return;
+  const double* row = numbers + (column_of(block, at + kEntriesAhead) * width);
+  for (Index c = 0; c < width; c += 8) prefetch<1>(bit_cast<std::uintptr_t>(row + c));
+}
+
+void multiply_rows(const SparseBlock& given, const double* coef, Index width, double* out) {
+  const SparseBlock block = given;
+  for (Index i = 0; i < block.rows; ++i) {
+    const Index end = block.starts[i + 1];
+    for (Index c = 0; c < width; c += kLanes) {
+      Vec even{};
+      Vec odd{};
+      for (Index at = block.starts[i]; at < end; ++at) {
+        if (c == 0) prefetch_column(block, at, coef, width);
+        const Vec numbers = load(coef + (column_of(block, at) * width) + c);
+        const Vec sum = mul_add(splat(block.values[at]), numbers, even);
+        even = odd;  // two sums take turns, so that neither waits for its last product
+        odd = sum;
+      }
+      store(out + (i * width) + c, even + odd);
+    }
+  }
+}
+
+void add_transposed_rows(const SparseBlock& given, const double* in, Index width, double* sums) {
+  const SparseBlock block = given;
+  for (Index i = 0; i < block.rows; ++i) {
+    const Index end = block.starts[i + 1];
+    for (Index at = block.starts[i]; at < end; ++at) {
+      prefetch_column(block, at, sums, width);
+      const Vec value = splat(block.values[at]);
+      double* row = sums + (column_of(block, at) * width);
+      for (Index c = 0; c < width; c += kLanes)
+        store(row + c, mul_add(value, load(in + (i * width) + c), load(row + c)));
+    }
+  }
+}
+
 // What the columns of a vector's worth of entries have in `numbers`.
 LINREGC_INLINE Twofold<Vec> gather_for(const SparseBlock& block, Index at, const DD* numbers) {
   Vec hi{};
@@ -169,9 +223,15 @@ void add_pairs(const SparseBlock& given, const double* weights, DD* triangle,
   }
 }
 
-constexpr SparseKernels kTable{multiply,           multiply_both_ways,
-                               multiply_exactly,   add_transposed_exactly,
-                               add_panel_products, add_pairs};
+constexpr SparseKernels kTable{multiply,
+                               multiply_both_ways,
+                               add_transposed,
+                               multiply_rows,
+                               add_transposed_rows,
+                               multiply_exactly,
+                               add_transposed_exactly,
+                               add_panel_products,
+                               add_pairs};
 
 }  // namespace
 

@@ -31,6 +31,13 @@ struct SparseKernels {
   // of weight 0 is passed over.
   void (*multiply_both_ways)(const SparseBlock& block, const double* weights, CoefAndSum* columns,
                              double* out);
+  // sums[column] += value * in[i]
+  void (*add_transposed)(const SparseBlock& block, const double* in, double* sums);
+  // The same two products with `width` numbers side by side, a multiple of 8, for each row and for
+  // each column. The first overwrites `out`.
+  void (*multiply_rows)(const SparseBlock& block, const double* coef, Index width, double* out);
+  void (*add_transposed_rows)(const SparseBlock& block, const double* in, Index width,
+                              double* sums);
 
   // In double-double: out[i] += row i . coef; and sums[column] += value * multipliers[i].
   void (*multiply_exactly)(const SparseBlock& block, const DD* coef, Columns out);
