@@ -90,19 +90,25 @@ constexpr double kOptimality = 1e-10;
 // The least penalty, as a fraction of the norm of y, at which double-double can reach that.
 constexpr double kFaintPenalty = kDoubleDoubleError / kOptimality;
 
-// Logistic regression
+// Likelihoods
 
-// It promises 1e-10, and this is an estimate from the last two steps. Coefficients near 0 are
-// judged against a score of the second size.
-constexpr double kLogisticAccuracy = 2e-12;
-constexpr double kSmallestScore = 1e-2;
+// The promise, and what a step's size is held to so that a small factor cannot break it.
+// Coefficients near 0 are judged against a linear predictor of the third size.
+constexpr double kLikelihoodPromise = 1e-10;
+constexpr double kLikelihoodAccuracy = 1e-11;
+constexpr double kSmallestPredictor = 1e-2;
+// A curvature still describes a point whose margins have changed by less than this since.
+constexpr double kMaxDrift = 0.5;
+// A float64 gradient is known to this share of the norms of its column and the residuals
+// multiplied.
+constexpr double kGradientRounding = 3e-14;
 // A float64 gradient leaves an error of about 1e-16 over the square of the smallest pivot.
-constexpr double kRoughPivot = 3e-2;
+constexpr double kRoughPivot = 1e-2;
 // A sum of losses is known to about this share, so a smaller rise is none.
 constexpr double kLossAccuracy = 1e-13;
 // A direction separates if the margins that it lowers are this share of those that it raises. The
 // rows that it moves are taken on until their other classes are far less likely than the second.
-constexpr double kSeparation = 1e-11;
+constexpr double kSeparation = 1e-9;
 constexpr double kCertain = 1e-10;
 // A smaller part in a direction that those rows leave free is the rounding of the factor.
 constexpr double kMinFreePart = 1e-12;

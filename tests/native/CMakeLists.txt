@@ -29,10 +29,12 @@ foreach(test IN LISTS tests)
   endif()
 endforeach()
 
-# It tests classes that are not exported, so it takes the core's objects and not the library.
-add_executable(test_effects test_effects.cpp ${objects})
-target_link_libraries(test_effects PRIVATE linregc_flags Threads::Threads)
-add_test(NAME test_effects COMMAND test_effects)
+# They test classes that are not exported, so they take the core's objects and not the library.
+foreach(test test_effects test_likelihood)
+  add_executable(${test} ${test}.cpp ${objects})
+  target_link_libraries(${test} PRIVATE linregc_flags Threads::Threads)
+  add_test(NAME ${test} COMMAND ${test})
+endforeach()
 
 # Built and dispatched as the kernels are, so it takes their flags and not the library.
 add_executable(test_contraction test_contraction.cpp ${src}/runtime/isa.cpp)

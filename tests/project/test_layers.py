@@ -21,6 +21,7 @@ LEVELS = {
     "moments": 6,
     "equations": 7,
     "effects": 8,
+    "likelihood": 8,
     "inference": 9,
     "models": 10,
     "bindings": 11,

@@ -15,8 +15,10 @@ Dataset::Dataset(const Design& features, const Design& targets, const Design& sa
 }
 
 Dataset Dataset::slice(Index first, Index count, Index step) const {
-  return {X.row_range(first, count, step), y.row_range(first, count, step),
-          weights.row_range(first, count, step)};
+  Dataset rows(X.row_range(first, count, step), y.row_range(first, count, step),
+               weights.row_range(first, count, step));
+  rows.offset = offset.row_range(first, count, step);
+  return rows;
 }
 
 void Dataset::read_weights(Index row, Index count, double* out) const {
@@ -37,7 +39,8 @@ ChosenRows::ChosenRows(const Dataset& from, const RowList& list) : data(from) {
     data = from.slice(rows_.front(), length(rows_));
     return;
   }
-  for (Design* view : {&data.X, &data.y, &data.weights}) *view = view->choose_rows(rows_);
+  for (Design* view : {&data.X, &data.y, &data.weights, &data.offset})
+    *view = view->choose_rows(rows_);
 }
 
 void require_usable_values(const Dataset& data, Job& job, bool skip_nan) {

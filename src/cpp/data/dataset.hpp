@@ -56,6 +56,7 @@ struct Dataset {
   Design X;
   Design y;
   Design weights;
+  Design offset;  // optional, for a likelihood: it is added to the linear predictor
   const Grouping* grouping = nullptr;  // of all these rows, so no part of them has it
 };
 

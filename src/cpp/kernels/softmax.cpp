@@ -105,7 +105,75 @@ void residuals(const double* probabilities, double number, Index count, const do
   }
 }
 
-constexpr SoftmaxKernels kTable{softmax, residuals};
+ClassSums logistic(double* log_odds, Index count, const double* labels, const double* weights,
+                   double* rest, double* residuals) {
+  Vec loss{};
+  Vec mistakes{};
+  for (Index i = 0; i < count; i += kLanes) {
+    const Vec score = load(log_odds + i);
+    const Vec weight = load(weights + i);
+    const Vec label = load(labels + i);
+    const Vec sign = (label + label) - 1.0;
+    const Vec margin = sign * score;
+    const Mask is_right = margin > Vec{};
+    const Vec odds = exponential(select(is_right, -margin, margin));
+    const Vec larger = splat(1.0) / (odds + 1.0);
+    const Vec other = select(is_right, odds * larger, larger);
+    store(log_odds + i, select(is_right, larger, odds * larger));
+    store(rest + i, other);
+    store(residuals + i, weight * sign * other);
+    loss += weight * (select(is_right, Vec{}, -margin) + log_of_one_plus(odds));
+    mistakes += select(select(score > Vec{}, splat(1.0), Vec{}) == label, Vec{}, weight);
+  }
+  return {sum_lanes(loss), sum_lanes(mistakes)};
+}
+
+LINREGC_INLINE Vec larger_of(Vec a, Vec b) { return select(b > a, b, a); }
+
+LINREGC_INLINE double largest_lane(Vec v) {
+  double largest = v[0];
+  for (int i = 1; i < kLanes; ++i) largest = v[i] > largest ? v[i] : largest;
+  return largest;
+}
+
+MarginChanges margin_changes(const double* scores, const double* moved, Index columns, Index count,
+                             const double* labels, const double* weights) {
+  constexpr double kUnderflow = 700;  // past this margin, the other class has no probability
+  Vec rise{};
+  Vec fall{};
+  Vec change{};
+  for (Index i = 0; i < count; i += kLanes) {
+    const Vec label = load(labels + i);
+    const Mask counts = load(weights + i) > Vec{};
+    const auto note = [&](Vec margin, Vec risen) {
+      risen = select(counts, risen, Vec{});
+      rise = larger_of(rise, risen);
+      fall = larger_of(fall, -risen);
+      const Vec least = margin - larger_of(Vec{}, risen);
+      change =
+          larger_of(change, select(least < splat(kUnderflow), larger_of(risen, -risen), Vec{}));
+    };
+    if (columns == 1) {
+      const Vec sign = (label + label) - 1.0;
+      note(sign * load(scores + i), sign * load(moved + i));
+      continue;
+    }
+    Vec own_score{};
+    Vec own_move{};
+    for (Index c = 0; c < columns; ++c) {
+      const Mask is_own = label == splat(static_cast<double>(c));
+      own_score = select(is_own, load(scores + (c * kColumnStride) + i), own_score);
+      own_move = select(is_own, load(moved + (c * kColumnStride) + i), own_move);
+    }
+    for (Index c = 0; c < columns; ++c) {
+      const Index at = (c * kColumnStride) + i;
+      note(own_score - load(scores + at), own_move - load(moved + at));
+    }
+  }
+  return {largest_lane(rise), largest_lane(fall), largest_lane(change)};
+}
+
+constexpr SoftmaxKernels kTable{softmax, residuals, logistic, margin_changes};
 
 }  // namespace
 

@@ -10,6 +10,13 @@ struct ClassSums {
   double mistakes;  // a tie goes to the first class
 };
 
+// As in likelihood/request.hpp's Movement.
+struct MarginChanges {
+  double rise;
+  double fall;
+  double change;
+};
+
 struct SoftmaxKernels {
   // Turns a panel of scores, with a column for each class, into probabilities, and writes to `rest`
   // 1 less that of each row's label. All keep their digits however small they are, and every CPU
@@ -20,6 +27,13 @@ struct SoftmaxKernels {
   // probability).
   void (*residuals)(const double* probabilities, double number, Index count, const double* labels,
                     const double* weights, const double* rest, double* out);
+  // Both of those for two classes, from the log odds of the second. It turns them into the
+  // probabilities of the labels.
+  ClassSums (*logistic)(double* log_odds, Index count, const double* labels, const double* weights,
+                        double* rest, double* residuals);
+  // For panels of the scores and of what a step added to them. One column is log odds.
+  MarginChanges (*margin_changes)(const double* scores, const double* moved, Index columns,
+                                  Index count, const double* labels, const double* weights);
 };
 
 }  // namespace linregc::kernels

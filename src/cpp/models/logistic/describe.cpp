@@ -1,7 +1,7 @@
 #include "models/logistic/describe.hpp"
 
 #include "data/caller_units.hpp"
-#include "models/logistic/class_reader.hpp"
+#include "likelihood/observations.hpp"
 
 namespace linregc {
 namespace {
@@ -13,23 +13,18 @@ std::vector<ColumnFit> dependencies_of(const NormalEquations& equations, const D
   return dependencies;
 }
 
-// A row for each of the model's targets, with the intercept and then the coefficients.
-Matrix<DD> as_targets(const Objective& objective, const Parameters& coef) {
+// A row for each of the model's targets, with the intercept and then the coefficients. Those of
+// several classes sum to zero. `coef` is as exact_rows() gives it.
+Matrix<DD> as_targets(const Objective& objective, const Matrix<DD>& coef) {
   const PassRequest& request = objective.request();
-  const Matrix<DD> contrasts = objective.spread(coef);
-  const Index classes = request.classes();
-  Matrix<DD> rows(classes == 2 ? 1 : classes, request.cols() - 1);
+  Matrix<DD> rows(coef.rows(), request.width());
   for (Index j = 0; j < rows.cols(); ++j) {
-    if (classes == 2) {
-      rows[0][j] = contrasts[0][j];
-    } else {
-      // The contrasts are against class 0, and the targets must sum to zero.
-      DD sum{};
-      for (Index c = 1; c < classes; ++c) sum += contrasts[c - 1][j];
-      const DD mean = sum / DD{real(classes)};
-      rows[0][j] = -mean;
-      for (Index c = 1; c < classes; ++c) rows[c][j] = contrasts[c - 1][j] - mean;
+    DD mean{};
+    if (rows.rows() > 1) {
+      for (Index t = 0; t < rows.rows(); ++t) mean += coef[t][j];
+      mean = mean / DD{real(rows.rows())};
     }
+    for (Index t = 0; t < rows.rows(); ++t) rows[t][j] = coef[t][j] - mean;
   }
   for (Index t = 0; t < rows.rows(); ++t) {
     for (Index j = 1; j < rows.cols(); ++j)
@@ -69,10 +64,12 @@ void move_to_least_norm(const ColumnRank& rank, Matrix<DD>& targets, Job& job) {
 // Standard errors come from the factor itself, and so need it to 8 digits. At the limit of a
 // separated fit, the rows that are all but certain have no curvature.
 Cholesky final_factor(Objective& objective, const Parameters& coef, bool is_separated,
-                      Objective::Hessian& hessian, Job& job) {
+                      Hessian& hessian, Job& job) {
   const SymmetricMatrix& matrix = hessian.matrix;
+  Wanted wanted;
   if (!is_separated) {
-    objective.at(coef, &hessian);
+    wanted.curvature = Curvature::full;
+    hessian = objective.hessian(objective.at(coef, wanted), job);
     const RankTest test = RankTest::of(matrix, kFloat64RankTolerance);
     Cholesky factor(matrix, test, Precision::float64, job);
     const Cholesky::Spectrum spectrum = factor.spectrum(test.norm, job);
@@ -80,39 +77,76 @@ Cholesky final_factor(Objective& objective, const Parameters& coef, bool is_sepa
         kFloat64Error * spectrum.largest <= kMaxFactorError * square(spectrum.smallest))
       return factor;
   }
-  hessian.precision = Precision::double_double;
-  hessian.negligible = is_separated ? kCertain : 0;
-  objective.at(coef, &hessian);
+  wanted.curvature = Curvature::full_in_double_double;
+  wanted.cutoff = is_separated ? kCertain : 0;
+  hessian = objective.hessian(objective.at(coef, wanted), job);
   return {matrix, RankTest::of(matrix, kStrictRankTolerance), Precision::double_double, job};
 }
 
+// A direction among the Hessian's parameters, in the form that exact_rows() gives.
+class Direction {
+ public:
+  Direction(const Objective& objective, const Hessian& hessian)
+      : rows(objective.predictors(), objective.width() + 1), places_(hessian.places) {}
+
+  DD& operator[](Index parameter) {
+    const Index width = rows.cols() - 1;
+    return rows[places_[parameter] / width][places_[parameter] % width];
+  }
+
+  Matrix<DD> rows;
+
+ private:
+  const std::vector<Index>& places_;
+};
+
 // Each row's gradient, in the coordinates that the rows of `inverse` give, times a power of its
 // weight.
-Scores scores_of(const Split& split, const PassRequest& request,
-                 const std::vector<Matrix<DD>>& inverse, bool by_root_weight) {
-  const auto make_reader = [&split, &request, &inverse, by_root_weight]() -> Scores::Read {
-    const auto reader = std::make_shared<ClassReader>(split, request);
-    return [reader, &inverse, by_root_weight](Index row, Index count, double* out) {
-      reader->read(row, count);
-      const Index size = length(inverse);
-      std::fill_n(out, count * size, 0.0);
-      std::array<double, kernels::kBlockRows> weighted_residual;
-      std::array<double, kernels::kBlockRows> values;
-      for (Index a = 0; a < inverse[0].rows(); ++a) {
-        for (Index i = 0; i < count; ++i)
-          weighted_residual[i] =
-              reader->residual(a + 1, i) *
-              (by_root_weight ? std::sqrt(reader->weight[i]) : reader->weight[i]);
-        for (Index k = 0; k < size; ++k) {
-          reader->write_combination(inverse[k][a], values.data());
-          for (Index i = 0; i < count; ++i) out[(i * size) + k] += weighted_residual[i] * values[i];
+class ScoreReader {
+ public:
+  ScoreReader(const Split& split, const PassRequest& request, const Matrix<DD>& coef,
+              const std::vector<Matrix<DD>>& inverse, ScoreWeight weight)
+      : data_(split.whole),
+        request_(request),
+        coef_(coef),
+        inverse_(inverse),
+        weight_(weight),
+        products_(split),
+        rows_(request.predictors(), true) {}
+
+  void read(Index row, Index count, double* out) {
+    read_outcomes(data_, request_, row, count, rows_);
+    products_.read(row, count);
+    products_.multiply(coef_, rows_.predictor, rows_.predictor_low);
+    add_offset(data_, row, rows_);
+    Family::of(request_).evaluate(rows_, coef_.rows());
+    const Index size = length(inverse_);
+    std::fill_n(out, count * size, 0.0);
+    std::array<double, kernels::kBlockRows> values;
+    std::array<double, kernels::kBlockRows> low;
+    for (Index c = 0; c < coef_.rows(); ++c) {
+      double* residual = rows_.residual[c];
+      if (weight_ == ScoreWeight::square_root) {
+        for (Index i = 0; i < count; ++i) {
+          if (rows_.weight[i] > 0) residual[i] /= std::sqrt(rows_.weight[i]);
         }
       }
-    };
-  };
-  return {split.whole.rows(), length(inverse), split.whole.X.entries() * real(length(inverse) + 20),
-          make_reader};
-}
+      for (Index k = 0; k < size; ++k) {
+        products_.multiply(inverse_[k][c], values.data(), low.data());
+        for (Index i = 0; i < count; ++i) out[(i * size) + k] += residual[i] * values[i];
+      }
+    }
+  }
+
+ private:
+  const Dataset& data_;
+  const PassRequest& request_;
+  const Matrix<DD>& coef_;
+  const std::vector<Matrix<DD>>& inverse_;
+  ScoreWeight weight_;
+  ExactProducts products_;
+  Observations rows_;
+};
 
 BreadShape shape_of(const Objective& objective, const Cholesky& factor, const LogisticFit& fit) {
   BreadShape shape;
@@ -127,23 +161,24 @@ BreadShape shape_of(const Objective& objective, const Cholesky& factor, const Lo
 class LogisticSandwich final : public Sandwich {
  public:
   // `data` is null unless the errors are robust.
-  LogisticSandwich(const Objective& objective, const Cholesky& factor, const Dataset* data,
-                   const LogisticFit& fit, Job& job)
+  LogisticSandwich(const Objective& objective, const Parameters& coef, const Hessian& hessian,
+                   const Cholesky& factor, const Dataset* data, const LogisticFit& fit, Job& job)
       : Sandwich(shape_of(objective, factor, fit)),
         request_(objective.request()),
+        coef_(exact_rows(coef, objective.width())),
         bread_(shape.rows, shape.cols()),
         inverse_(data == nullptr ? 0 : shape.rows) {
     if (data != nullptr) split_ = std::make_unique<Split>(*data, request_.scaling);
-    job.for_each_row(shape.rows, 20 * square(real(objective.size())), [&](Index k) {
-      Parameters row(objective.size());
+    job.for_each_row(shape.rows, 20 * square(real(objective.free_parameters())), [&](Index k) {
+      Direction row(objective, hessian);
       for (Index i = 0; i <= k; ++i) row[factor.basis[i]] = factor.inverse(k, i);
-      const Matrix<DD> targets = as_targets(objective, row);
+      const Matrix<DD> targets = as_targets(objective, row.rows);
       for (Index t = 0; t < shape.targets; ++t) {
         double* block = bread_[k] + (t * shape.block());
         for (Index j = 0; j <= shape.features; ++j) block[j] = targets[t][j].hi;
         block[shape.features + 1] = block[0];  // the centre is the origin
       }
-      if (data != nullptr) inverse_[k] = objective.spread(row);
+      if (data != nullptr) inverse_[k] = std::move(row.rows);
     });
   }
 
@@ -151,33 +186,41 @@ class LogisticSandwich final : public Sandwich {
     std::copy_n(bread_[k], bread_.cols(), out);
   }
   Scores scores(Index /*response*/, ScoreWeight weight) override {
-    return scores_of(*split_, request_, inverse_, weight == ScoreWeight::square_root);
+    const auto make_reader = [this, weight]() -> Scores::Read {
+      const auto reader = std::make_shared<ScoreReader>(*split_, request_, coef_, inverse_, weight);
+      return [reader](Index row, Index count, double* out) { reader->read(row, count, out); };
+    };
+    const Design& X = split_->whole.X;
+    return {X.rows(), shape.rows, X.entries() * real(shape.rows + 20), make_reader};
   }
 
  private:
   const PassRequest& request_;
+  Matrix<DD> coef_;
   Matrix<double> bread_;
   std::vector<Matrix<DD>> inverse_;
   std::unique_ptr<Split> split_;
 };
 
 // Which of the intercept and the features take part in a direction that the Hessian leaves free.
-std::vector<bool> undetermined(const Objective& objective, const SymmetricMatrix& hessian,
+std::vector<bool> undetermined(const Objective& objective, const Hessian& hessian,
                                const Cholesky& factor, Job& job) {
-  std::vector<bool> found(objective.request().cols() - 1);
+  std::vector<bool> found(objective.width());
   for (const Index free : factor.dependent) {
     job.checkpoint();
     std::vector<DD> others(factor.rank());
-    for (Index k = 0; k < factor.rank(); ++k) others[k] = hessian(free, factor.basis[k]);
+    for (Index k = 0; k < factor.rank(); ++k) others[k] = hessian.matrix(free, factor.basis[k]);
     factor.solve(others.data());
-    const auto size_of = [&](Index k) { return std::sqrt(std::abs(hessian.diagonal(k).hi)); };
-    Parameters direction(objective.size());
+    const auto size_of = [&](Index k) {
+      return std::sqrt(std::abs(hessian.matrix.diagonal(k).hi));
+    };
+    Direction direction(objective, hessian);
     direction[free] = {1};
     for (Index k = 0; k < factor.rank(); ++k) {
       if (std::abs(others[k].hi) * size_of(factor.basis[k]) > kMinFreePart * size_of(free))
         direction[factor.basis[k]] = -others[k];
     }
-    const Matrix<DD> targets = as_targets(objective, direction);
+    const Matrix<DD> targets = as_targets(objective, direction.rows);
     for (Index t = 0; t < targets.rows(); ++t) {
       if (std::abs(targets[t][0].hi) > kMinFreePart) found[0] = true;
       for (Index j = 1; j < targets.cols(); ++j) {
@@ -197,7 +240,7 @@ ColumnRank::ColumnRank(Moments of_columns, const Dataset* data, bool fit_interce
 
 void add_coefficients(const Objective& objective, const Parameters& coef, const ColumnRank* rank,
                       const std::vector<int>& excess, LogisticFit& fit, Job& job) {
-  Matrix<DD> targets = as_targets(objective, coef);
+  Matrix<DD> targets = as_targets(objective, exact_rows(coef, objective.width()));
   if (rank != nullptr) move_to_least_norm(*rank, targets, job);
   const Scaling& scaling = objective.request().scaling;
   for (Index t = 0; t < targets.rows(); ++t) {
@@ -205,7 +248,7 @@ void add_coefficients(const Objective& objective, const Parameters& coef, const 
       ScaledCoef scaled;
       scaled.value = targets[t][1 + j];
       scaled.excess = excess.empty() ? 0 : excess[j];
-      scaled.matters = scaled.excess == 0 && std::abs(scaled.value.hi) > kLogisticAccuracy;
+      scaled.matters = scaled.excess == 0 && std::abs(scaled.value.hi) > kLikelihoodAccuracy;
       return scaled;
     };
     append_in_caller_units(scaling, targets.cols() - 1, {0, targets[t][0]}, coef_of, fit);
@@ -218,10 +261,9 @@ void add_coefficients(const Objective& objective, const Parameters& coef, const 
 void add_logistic_errors(Objective& objective, const Parameters& coef, const ColumnRank& rank,
                          const Dataset* data, const LogisticOptions& options, const Counts& counts,
                          LogisticFit& fit, Job& job) {
-  Objective::Hessian hessian;
+  Hessian hessian;
   const Cholesky factor = final_factor(objective, coef, fit.separated, hessian, job);
-  objective.make_exact();
-  const std::vector<bool> is_free = undetermined(objective, hessian.matrix, factor, job);
+  const std::vector<bool> is_free = undetermined(objective, hessian, factor, job);
   std::vector<Index> free_columns;
   for (Index j = 0; j < fit.features(); ++j) {
     if (is_free[1 + j]) free_columns.push_back(j);
@@ -229,7 +271,8 @@ void add_logistic_errors(Objective& objective, const Parameters& coef, const Col
   if (fit.separated) fit.separating_columns = free_columns;
   if (factor.rank() == 0) return;
 
-  LogisticSandwich sandwich(objective, factor, is_robust(options) ? data : nullptr, fit, job);
+  LogisticSandwich sandwich(objective, coef, hessian, factor, is_robust(options) ? data : nullptr,
+                            fit, job);
   estimate_errors(sandwich, options, counts, fit, job);
   clear_errors_of(free_columns, is_free[0] || !options.fit_intercept, fit);
   clear_errors_of(fit.dependent_columns, rank.null_space.involves_intercept(), fit);

@@ -4,8 +4,8 @@
 #include "data/levels.hpp"
 #include "equations/null_space.hpp"
 #include "inference/sandwich.hpp"
+#include "likelihood/objective.hpp"
 #include "linregc/logistic.hpp"
-#include "models/logistic/newton.hpp"
 
 namespace linregc {
 

@@ -1,10 +1,14 @@
-// Sets up the problem for newton.cpp, for rows that are here or elsewhere.
+// Sets up the problem for likelihood/, for rows that are here or elsewhere.
 #include "linregc/logistic.hpp"
 
 #include <numeric>
 
 #include "data/checks.hpp"
+#include "equations/penalty.hpp"
 #include "inference/sandwich.hpp"
+#include "likelihood/minimise.hpp"
+#include "likelihood/observations.hpp"
+#include "likelihood/pass.hpp"
 #include "models/logistic/describe.hpp"
 #include "moments/squared_loss.hpp"
 #include "moments/state.hpp"
@@ -12,13 +16,8 @@
 namespace linregc {
 namespace {
 
-constexpr Index kMaxSteps = 300;
-constexpr Index kMaxFormedParameters = 4000;  // past this, the Hessian is too large to form
-constexpr Index kMinWideColumns = 500;  // with fewer, forming it is quick however few the rows
 // A mean loss below this says that separation is complete. It only chooses the warning's words.
 constexpr double kMaxLossIfAllCertain = 1e-6;
-// Unscaled values below 2^200 leave room in float64 for their squares and their sums.
-constexpr int kMaxUnscaledExponent = 200;
 
 struct Problem {
   const Dataset* data = nullptr;  // null if the rows are elsewhere
@@ -27,22 +26,18 @@ struct Problem {
   Scaling scaling;
   Index classes = 0;
   std::unique_ptr<ColumnRank> rank;  // without a penalty
-  std::vector<double> mean_squares;  // of [1, X], if the Hessian is too large to form
 };
 
 // Sets the request's class weights and the fit's counts. Returns each class's weight with them.
 std::vector<double> weigh_classes(const Problem& problem, const LogisticOptions& options,
                                   PassRequest& request, LogisticFit& fit) {
-  request.wanted = PassRequest::Wanted::totals;
   request.class_weight.assign(problem.classes, 1.0);
-  request.coef = Matrix<DD>(problem.classes - 1, request.cols());
-  PassSums sums = problem.pass(request);
-  fit.n_samples = static_cast<Index>(sums(PassSums::along));
+  const PassSums sums = problem.pass(request);
+  fit.n_samples = static_cast<Index>(sums.rows);
   if (!options.class_weight.empty() &&
       (options.balanced || length(options.class_weight) != problem.classes))
     throw InputError("class_weight must have one number for each class, or be balanced");
-  std::vector<double> totals(problem.classes);
-  for (Index c = 0; c < problem.classes; ++c) totals[c] = sums.totals()[c].hi;
+  std::vector<double> totals = sums.class_totals;
   const double all = std::accumulate(totals.begin(), totals.end(), 0.0);
   for (Index c = 0; c < problem.classes; ++c) {
     if (totals[c] == 0)
@@ -58,32 +53,33 @@ std::vector<double> weigh_classes(const Problem& problem, const LogisticOptions&
   return totals;
 }
 
-// With many rows, the optimum of a few of them is a start that costs next to nothing.
-std::optional<Parameters> start_from_sample(const Dataset& data, const Objective& whole,
-                                            const Parameters& start, double weight, Penalty penalty,
-                                            Job& job) {
-  constexpr Index kEvery = 31;  // a prime, so that periodic data seldom falls in step with it
-  // A smaller sample's optimum is too far from the whole's to save a step.
-  constexpr Index kMinSample = 1000;
-  constexpr Index kMinRowsForEachParameter = 20;
-  // It is only a start, and sampling moves it by more than this.
-  constexpr double kStartAccuracy = 1e-3;
-  constexpr Index kMaxStartSteps = 12;
-  if (data.rows() < kEvery * std::max(kMinSample, kMinRowsForEachParameter * whole.size()))
-    return {};
-  const Dataset sample = data.slice(0, data.rows() / kEvery, kEvery);
-  // A trace of a penalty, since a sample may be separable.
-  penalty.size.resize(data.X.cols());
-  for (double& size : penalty.size) size = std::max(size / kEvery, kFloat64Error);
-  Objective objective([&](const PassRequest& request) { return sum_rows(sample, request, job); },
-                      whole.request(), whole.used(), penalty);
-  Stepper stepper(objective, weight / kEvery, {}, job);
-  Point first = stepper.start_at(start);
-  if (!std::isfinite(first.objective)) return {};
-  NewtonResult result =
-      newton(stepper, std::move(first), true, kStartAccuracy, kMaxStartSteps, job);
-  if (result.outcome != Outcome::converged) return {};
-  return std::move(result.point.coef);
+// The optimum of the intercepts alone: the logarithms of the classes' shares.
+Parameters start_of(const Objective& objective, const std::vector<double>& totals) {
+  Parameters start(objective.request().size());
+  if (!objective.has_intercept()) return start;
+  if (objective.predictors() == 1) {
+    start[0] = std::log(totals[1] / totals[0]);
+    return start;
+  }
+  double mean = 0;
+  for (const double total : totals) mean += std::log(total) / real(length(totals));
+  for (Index c = 0; c < length(totals); ++c)
+    start[c * objective.width()] = std::log(totals[c]) - mean;
+  return start;
+}
+
+Workload workload_of(const Problem& problem, const Objective& objective, Index rows) {
+  Workload workload;
+  workload.rows = real(rows);
+  workload.features = objective.width() - 1;
+  workload.predictors = objective.predictors();
+  workload.entries_in_row = real(workload.features);
+  if (problem.data != nullptr && problem.data->X.is_sparse()) {
+    // Design::entries() counts a sparse entry three times, for its index and its scattered sum.
+    workload.entries_in_row = problem.data->X.entries() / real(problem.data->rows()) / 3;
+    workload.is_sparse = true;
+  }
+  return workload;
 }
 
 void add_warnings(const Problem& problem, LogisticFit& fit) {
@@ -132,55 +128,36 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   PassRequest request;
   request.scaling = problem.scaling;
   if (!options.fit_intercept) request.scaling.shift.assign(d + 1, 0.0);
-  const auto is_moderate = [](int exponent) { return std::abs(exponent) < kMaxUnscaledExponent; };
-  request.is_rough =
-      problem.data != nullptr && !problem.data->X.is_sparse() && problem.mean_squares.empty() &&
-      std::count(request.scaling.shift.begin(), request.scaling.shift.begin() + d, 0.0) == d &&
-      std::all_of(request.scaling.exponent.begin(), request.scaling.exponent.end(), is_moderate);
   const std::vector<double> totals = weigh_classes(problem, options, request, fit);
   const double weight = std::accumulate(totals.begin(), totals.end(), 0.0);
   const int units = request.scaling.weight_exponent;
 
-  const std::vector<Index> used = used_columns(problem, d, options.fit_intercept);
-  std::vector<double> mean_squares;
-  if (!problem.mean_squares.empty()) {
-    for (const Index col : used) mean_squares.push_back(problem.mean_squares[col]);
-  }
   const Penalty penalty =
       problem.rank ? Penalty() : Penalty(options.alpha, request.scaling.exponent, units, d);
-  Objective objective(problem.pass, request, used, penalty);
-
-  Parameters start(objective.size());
+  Objective objective(problem.pass, request, used_columns(problem, d, options.fit_intercept),
+                      penalty.size);
   double null_loss = 0;
-  for (Index c = 0; c < problem.classes; ++c) {
-    null_loss += totals[c] * std::log(weight / totals[c]);
-    if (c > 0 && options.fit_intercept)
-      start[(c - 1) * length(used)] = {std::log(totals[c] / totals[0])};
-  }
-  Stepper stepper(objective, weight, mean_squares, job);
-  std::optional<Point> first;
-  if (problem.data != nullptr && mean_squares.empty()) {
-    if (auto near = start_from_sample(*problem.data, objective, start, weight, penalty, job))
-      first = stepper.start_at(std::move(*near));
-  }
-  if (!first || !(first->objective < weight * std::log(real(problem.classes))))
-    first = stepper.start_at(start);
-  if (!std::isfinite(first->objective) || !stepper.is_in_range()) return {};
-  const NewtonResult result = newton(stepper, std::move(*first), objective.is_penalised(),
-                                     kLogisticAccuracy, kMaxSteps, job);
+  for (const double total : totals) null_loss += total * std::log(weight / total);
+  const double loss_at_start =
+      options.fit_intercept ? null_loss : weight * std::log(real(problem.classes));
+  const std::optional<NewtonResult> found =
+      minimise(objective, start_of(objective, totals), loss_at_start, problem.data,
+               workload_of(problem, objective, fit.n_samples), job);
+  if (!found) return {};
+  const NewtonResult& result = *found;
 
   fit.converged = result.outcome == Outcome::converged;
   fit.separated = result.outcome == Outcome::separated;
   fit.n_iterations = result.steps;
   fit.weight = times_two_to(weight, units);
-  fit.log_likelihood = {-times_two_to(result.point.loss, units)};
+  fit.log_likelihood = {-times_two_to(result.point.sums.loss.hi, units)};
   fit.null_log_likelihood = -times_two_to(null_loss, units);
-  fit.in_sample_error = result.point.mistakes / weight;
+  fit.in_sample_error = result.point.sums.mistakes / weight;
   add_coefficients(objective, result.point.coef, problem.rank.get(), penalty.excess, fit, job);
   require_representable(fit, problem.names);
   Counts counts;
   counts.rows = fit.n_samples;
-  counts.parameters = objective.size();
+  counts.parameters = objective.free_parameters();
   counts.total_frequency = fit.weight;
   counts.grouping = problem.data == nullptr ? nullptr : problem.data->grouping;
   counts.has_normal_tests = true;
@@ -199,6 +176,27 @@ void require_classes(Index classes) {
     throw InputError("y has only one class among the rows used; it needs two or more");
 }
 
+// A column that differs from others only by rounding is kept if y needs it. The numbers of several
+// classes mean nothing as a target, so then each class gets a target of its own.
+std::unique_ptr<ColumnRank> rank_of(const Dataset& data, Index classes, bool fit_intercept,
+                                    Job& job) {
+  const auto rank_for = [&](const Dataset& rows) {
+    return std::make_unique<ColumnRank>(final_moments(rows, job), &rows, fit_intercept, job);
+  };
+  if (classes == 2) return rank_for(data);
+  // Without a target, nothing speaks for such a column.
+  const double zero = 0;
+  auto rank = rank_for({data.X, Design::constant(&zero, data.rows()), data.weights});
+  if (rank->equations.factor.dependent.empty()) return rank;
+  require_memory(real(data.rows()) * real(classes), "the classes' indicators");
+  Matrix<std::uint8_t> is_of_class(data.rows(), classes);
+  for (Index row = 0; row < data.rows(); ++row) {
+    const double label = data.y(row);
+    if (label >= 0 && label < real(classes)) is_of_class[row][static_cast<Index>(label)] = 1;
+  }
+  return rank_for({data.X, MatrixView(is_of_class[0], data.rows(), classes), data.weights});
+}
+
 LogisticFit fit_rows(const Dataset& data, const LogisticOptions& options, Job& job) {
   const Index d = data.X.cols();
   Problem problem;
@@ -208,30 +206,12 @@ LogisticFit fit_rows(const Dataset& data, const LogisticOptions& options, Job& j
   problem.classes = last_class(data, data.rows() + 1, job) + 1;
   require_some_weight(problem.classes);
   require_classes(problem.classes);
-  const bool is_large = is_past_cross_products(data.X);
   if (options.alpha == 0) {
-    if (is_large)
+    if (is_past_cross_products(data.X))
       throw InputError("X has too many features to fit without a penalty; pass alpha > 0");
     require_memory(4 * sizeof(DD) * square(real(d) * real(problem.classes - 1)), "the Hessian");
-    problem.rank =
-        std::make_unique<ColumnRank>(final_moments(data, job), &data, options.fit_intercept, job);
-    problem.scaling = exact_scaling(problem.rank->moments);
-  } else if (is_large || (problem.classes - 1) * d > kMaxFormedParameters ||
-             (d > kMinWideColumns && d > 2 * data.rows())) {
-    require_usable_values(data, job);
-    const Summary summary = summarise(data, job);
-    problem.scaling = summary.scaling;
-    problem.mean_squares = {1};
-    for (Index j = 0; j < d; ++j) {
-      const bool centres = options.fit_intercept && !data.X.is_stored_sparse(j);
-      const Precision precision = centres ? Precision::float64 : Precision::double_double;
-      const double shift = options.fit_intercept
-                               ? choose_shift(summary.mean[j].hi, summary.deviation[j], precision)
-                               : 0;
-      problem.scaling.shift[j] = shift;
-      problem.mean_squares.push_back(square(summary.deviation[j]) +
-                                     square(summary.mean[j].hi - shift));
-    }
+    problem.rank = rank_of(data, problem.classes, options.fit_intercept, job);
+    problem.scaling = exact_scaling(problem.rank->moments).with_targets(d, 0, 1);
   } else {
     problem.scaling = guess_scaling(data, Precision::double_double, job);
     if (auto fit = solve(problem, options, job)) return std::move(*fit);
@@ -292,12 +272,8 @@ LogisticFit logistic_in_parts(const std::vector<double>& state, Index classes,
         std::make_unique<ColumnRank>(std::move(moments), nullptr, options.fit_intercept, job);
   problem.pass = [&](const PassRequest& request) {
     PassSums total(request);
-    for (const std::vector<double>& answer : ask(request.serialised())) {
-      if (answer.size() != 2 * total.values.size())
-        throw InputError("an answer is not one that logistic_pass gave");
-      for (Index k = 0; k < length(total.values); ++k)
-        total.values[k] += DD{answer[2 * k], answer[(2 * k) + 1]};
-    }
+    for (const std::vector<double>& answer : ask(request.serialised()))
+      total.add_serialised(answer);
     return total;
   };
   std::optional<LogisticFit> fit = solve(problem, options, job);
@@ -311,12 +287,10 @@ std::vector<double> logistic_pass(const MatrixView& X, const MatrixView& y,
                                   const std::vector<double>& request, const RunOptions& options) {
   Job job(options);
   const PassRequest wanted = PassRequest::from(request);
-  require_fitted_columns(X, wanted.cols() - 2);
+  require_fitted_columns(X, wanted.width() - 1);
   require_vector("y", y, X);
   const Dataset data(X, y, sample_weight);
-  const PassSums sums = data.rows() == 0 ? PassSums(wanted) : sum_rows(data, wanted, job);
-  std::vector<double> answer;
-  for (const DD& value : sums.values) answer.insert(answer.end(), {value.hi, value.lo});
+  std::vector<double> answer = sum_rows(data, wanted, job).serialised();
   job.finish();
   return answer;
 }

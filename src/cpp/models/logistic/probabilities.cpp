@@ -1,10 +1,10 @@
 // What a fitted logistic model says of new rows.
 #include "data/checks.hpp"
 #include "kernels/softmax.hpp"
+#include "likelihood/observations.hpp"
 #include "linalg/panel.hpp"
 #include "linregc/logistic.hpp"
 #include "models/common/predict.hpp"
-#include "models/logistic/pass.hpp"
 
 namespace linregc {
 namespace {

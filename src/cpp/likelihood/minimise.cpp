@@ -1,0 +1,98 @@
+#include "likelihood/minimise.hpp"
+
+#include "likelihood/factored_solver.hpp"
+#include "likelihood/pass.hpp"
+#include "likelihood/quasi_newton_solver.hpp"
+
+namespace linregc {
+namespace {
+
+// A margin grows by 1 in a step until its probability underflows, at about 700.
+constexpr Index kMaxFactoredSteps = 1000;
+constexpr Index kMaxQuasiNewtonSteps = 20'000;
+constexpr Index kMaxFormedParameters = 4000;  // whose Hessian takes 128 MB
+
+double factor_cost(const Workload& workload) { return workload.hessian() / workload.pass(); }
+
+bool prefers_factor(const Objective& objective, const Dataset* data, const Workload& workload) {
+  if (!objective.is_penalised()) return true;  // only a factor can then bound the error
+  if (objective.free_parameters() > kMaxFormedParameters) return false;
+  // Newton's method takes a few Hessians, and L-BFGS a few dozen more passes.
+  constexpr double kMaxCost = 8;
+  constexpr double kNegligibleCycles = 3e5;
+  // A pass over rows that lie elsewhere also waits for a scheduler.
+  constexpr double kMaxCostElsewhere = 100;
+  return factor_cost(workload) <= (data == nullptr ? kMaxCostElsewhere : kMaxCost) ||
+         workload.hessian() <= kNegligibleCycles;
+}
+
+// With many rows, the optimum of a few of them is a start that costs next to nothing.
+std::optional<Parameters> optimum_of_sample(const Objective& whole, const Parameters& start,
+                                            const Dataset& data, double cost, Job& job) {
+  constexpr Index kEvery = 31;
+  // A smaller sample's optimum is too far from the whole's to save a step.
+  constexpr Index kMinSample = 1000;
+  constexpr Index kMinRowsForEachParameter = 20;
+  constexpr double kAccuracy = 1e-2;  // sampling moves it by more
+  constexpr Index kMaxSteps = 12;
+  const Index least = std::max(kMinSample, kMinRowsForEachParameter * whole.free_parameters());
+  if (data.rows() < kEvery * least) return {};
+  const Dataset sample = data.slice(0, data.rows() / kEvery, kEvery);
+  std::vector<double> penalty(data.X.cols());
+  // At least a trace of one, since a sample may be separable.
+  for (Index j = 0; j < length(penalty); ++j)
+    penalty[j] = std::max(whole.penalty(1 + j) / kEvery, kFloat64Error);
+  Objective objective([&](const PassRequest& request) { return sum_rows(sample, request, job); },
+                      whole.request(), whole.used(), penalty);
+  FactoredSolver solver(objective, cost, kAccuracy, job);
+  Point first = solver.start_at(start);
+  if (!std::isfinite(first.objective)) return {};
+  NewtonResult result = newton(objective, solver, std::move(first), kMaxSteps, job);
+  if (result.outcome != Outcome::converged) return {};
+  return std::move(result.point.coef);
+}
+
+std::optional<NewtonResult> by_factor(Objective& objective, const Parameters& start, double cost,
+                                      Job& job) {
+  FactoredSolver solver(objective, cost, kLikelihoodAccuracy, job);
+  Point first = solver.start_at(start);
+  if (!std::isfinite(first.objective)) return {};
+  return newton(objective, solver, std::move(first), kMaxFactoredSteps, job);
+}
+
+}  // namespace
+
+std::optional<NewtonResult> minimise(Objective& objective, const Parameters& start,
+                                     double objective_at_start, const Dataset* data,
+                                     const Workload& workload, Job& job) {
+  const double cost = factor_cost(workload);
+  if (prefers_factor(objective, data, workload)) {
+    const std::optional<Parameters> near =
+        data == nullptr ? std::nullopt : optimum_of_sample(objective, start, *data, cost, job);
+    if (near) {
+      // A sample can mislead, as when the data has its period.
+      FactoredSolver solver(objective, cost, kLikelihoodAccuracy, job);
+      Point first = solver.start_at(*near);
+      if (first.objective < objective_at_start)
+        return newton(objective, solver, std::move(first), kMaxFactoredSteps, job);
+    }
+    return by_factor(objective, start, cost, job);
+  }
+
+  const bool can_factor = objective.free_parameters() <= kMaxFormedParameters;
+  QuasiNewtonSolver solver(objective, workload, can_factor, job);
+  Point first = solver.start_at(start);
+  if (!std::isfinite(first.objective)) return {};
+  // Once L-BFGS has cost as much as the factors would, they take over.
+  constexpr double kFactorsInAFit = 6;
+  constexpr double kUsualSteps = 100;
+  const double budget = can_factor ? kUsualSteps + (kFactorsInAFit * cost) : kInfinity;
+  const auto max_steps = static_cast<Index>(std::min(budget, real(kMaxQuasiNewtonSteps)));
+  NewtonResult result = newton(objective, solver, std::move(first), max_steps, job);
+  if (result.outcome == Outcome::converged || !can_factor) return result;
+  std::optional<NewtonResult> finished = by_factor(objective, result.point.coef, cost, job);
+  if (finished) finished->steps += result.steps;
+  return finished;
+}
+
+}  // namespace linregc

@@ -1,0 +1,141 @@
+#include "likelihood/objective.hpp"
+
+namespace linregc {
+namespace {
+
+const SymmetricMatrix& products_of(const PassSums& sums, Index a, Index b) {
+  return sums.products[pair_of(std::max(a, b), std::min(a, b))];
+}
+
+// A class's own block is the sum of those that it has with each other class, in which nothing
+// cancels.
+SymmetricMatrix own_block(const PassSums& sums, Index a, Index classes) {
+  const Index width = sums.products[0].rows();
+  SymmetricMatrix own(width);
+  for (Index b = 0; b < classes; ++b) {
+    if (b == a) continue;
+    add_multiple(DD{1}, products_of(sums, a, b)[0], SymmetricMatrix::entries(width, width), own[0]);
+  }
+  return own;
+}
+
+// The class that the data pin down best is the one to hold fixed, whatever its label. A class that
+// separates could then be moved away only by moving all the others.
+Index class_of_most_curvature(const PassSums& sums, Index classes) {
+  std::vector<double> curvature(classes);
+  for (Index a = 0; a < classes; ++a) {
+    for (Index b = 0; b < classes; ++b) {
+      if (b != a) curvature[a] += products_of(sums, a, b).diagonal(0).hi;
+    }
+  }
+  return std::max_element(curvature.begin(), curvature.end()) - curvature.begin();
+}
+
+}  // namespace
+
+std::vector<double> common_part(const Parameters& values, Index width) {
+  std::vector<double> mean(width);
+  const Index rows = length(values) / width;
+  if (rows == 1) return mean;
+  for (Index c = 0; c < rows; ++c)
+    add_multiple(1 / real(rows), &values[c * width], width, mean.data());
+  return mean;
+}
+
+Objective::Objective(Pass pass, PassRequest request, std::vector<Index> used,
+                     const std::vector<double>& penalty)
+    : pass_(std::move(pass)),
+      request_(std::move(request)),
+      used_(std::move(used)),
+      is_penalised_(!penalty.empty()),
+      penalty_(request_.width()) {
+  std::copy(penalty.begin(), penalty.end(), penalty_.begin() + 1);
+}
+
+Point Objective::at(Parameters coef, Wanted wanted) {
+  request_.coef = std::move(coef);
+  request_.wanted = std::move(wanted);
+  Point point;
+  point.sums = pass_(request_);
+  point.coef = std::exchange(request_.coef, {});
+  request_.wanted = {};
+  point.objective = point.sums.loss.hi;
+  if (is_penalised_)
+    point.objective += request_.is_exact ? add_penalty_exactly(point) : add_penalty(point);
+  return point;
+}
+
+double Objective::add_penalty(Point& point) const {
+  const std::vector<double> mean = common_part(point.coef, width());
+  std::vector<double> distance(width());
+  std::vector<double> gradient(width());
+  double squares = 0;
+  for (Index c = 0; c < predictors(); ++c) {
+    const double* coef = &point.coef[c * width()];
+    for (Index j = 0; j < length(distance); ++j) {
+      distance[j] = coef[j] - mean[j];
+      gradient[j] = penalty_[j] * distance[j];
+    }
+    add_multiple(-1.0, gradient.data(), width(), &point.sums.descent[c * width()]);
+    squares += dot(distance, gradient);
+  }
+  return squares / 2;
+}
+
+double Objective::add_penalty_exactly(Point& point) const {
+  PassSums& sums = point.sums;
+  DD squares{};
+  for (Index j = 1; j < width(); ++j) {
+    DD mean{};
+    if (predictors() > 1) {
+      for (Index k = j; k < length(point.coef); k += width()) mean += DD{point.coef[k]};
+      mean = mean / DD{real(predictors())};
+    }
+    for (Index k = j; k < length(point.coef); k += width()) {
+      const DD distance = DD{point.coef[k]} - mean;
+      const DD gradient = distance * DD{penalty_[j]};
+      const DD descent = DD{sums.descent[k], sums.descent_low[k]} - gradient;
+      sums.descent[k] = descent.hi;
+      sums.descent_low[k] = descent.lo;
+      squares += distance * gradient;
+    }
+  }
+  return squares.hi / 2;
+}
+
+Hessian Objective::hessian(const Point& point, Job& job) const {
+  const Index classes = request_.classes();
+  const Index fixed = classes == 2 ? 0 : class_of_most_curvature(point.sums, classes);
+  std::vector<Index> moving;
+  Hessian hessian;
+  for (Index c = 0; c < classes; ++c) {
+    if (c == fixed) continue;
+    moving.push_back(c);
+    for (const Index j : used_) hessian.places.push_back((classes == 2 ? 0 : c * width()) + j);
+  }
+  require_memory(3 * sizeof(DD) * square(real(free_parameters())), "the Hessian");
+  hessian.matrix = SymmetricMatrix(free_parameters());
+
+  const Index count = length(used_);
+  const DD shared =
+      classes == 2 ? DD{} : DD{1} / DD{real(classes)};  // each class's part in the mean
+  for (Index a = 0; a < length(moving); ++a) {
+    const SymmetricMatrix own = own_block(point.sums, moving[a], classes);
+    for (Index b = 0; b <= a; ++b) {
+      job.checkpoint();
+      const SymmetricMatrix& block = b == a ? own : products_of(point.sums, moving[a], moving[b]);
+      for (Index u = 0; u < count; ++u) {
+        DD* row = hessian.matrix[(a * count) + u] + (b * count);
+        const Index last = b == a ? u : count - 1;
+        for (Index v = 0; v <= last; ++v) {
+          const DD product = block(used_[u], used_[v]);
+          row[v] = b == a ? product : -product;
+        }
+        row[u] += DD{penalty_[used_[u]]} * (DD{b == a ? 1.0 : 0.0} - shared);
+      }
+    }
+  }
+  return hessian;
+}
+
+}  // namespace linregc

@@ -1,0 +1,123 @@
+#include "likelihood/observations.hpp"
+
+#include "data/checks.hpp"
+
+namespace linregc {
+namespace {
+
+using kernels::kBlockRows;
+
+// Calls visit(class, weight) for each row of positive weight.
+template <class Visit>
+void for_each_label(const Dataset& data, Index classes, Job& job, const Visit& visit) {
+  constexpr Index kRowsPerCheckpoint = 256 * kBlockRows;
+  std::array<double, kBlockRows> labels;
+  std::array<double, kBlockRows> weights;
+  for (Index row = 0; row < data.rows(); row += kBlockRows) {
+    if (row % kRowsPerCheckpoint == 0) job.checkpoint();
+    const Index count = std::min(kBlockRows, data.rows() - row);
+    data.y.read_column(row, count, 0, labels.data());
+    data.read_weights(row, count, weights.data());
+    for (Index i = 0; i < count; ++i) {
+      const bool is_usual = weights[i] > 0 && weights[i] < kInfinity;
+      if (!is_usual && checked_weight(data.weights, row + i) == 0) continue;
+      const bool is_class = labels[i] >= 0 && labels[i] < real(classes) &&
+                            labels[i] == real(static_cast<Index>(labels[i]));
+      if (!is_class) {
+        throw InputError("y has " + format_number(labels[i]) + " at row " +
+                         std::to_string(data.y.source_row(row + i)) +
+                         ", which is not the number of a class; they count from 0");
+      }
+      visit(static_cast<Index>(labels[i]), weights[i]);
+    }
+  }
+}
+
+}  // namespace
+
+void read_outcomes(const Dataset& data, const PassRequest& request, Index row, Index count,
+                   Observations& rows) {
+  rows.count = count;
+  data.y.read_column(row, count, 0, rows.y.data());
+  data.read_weights(row, count, rows.weight.data());
+  std::fill(rows.y.begin() + count, rows.y.begin() + rows.padded(), 0.0);
+  std::fill(rows.weight.begin() + count, rows.weight.begin() + rows.padded(), 0.0);
+  // A row of weight 0 may hold anything, and so may one that another thread writes to.
+  const double last = real(request.classes() - 1);
+  for (Index i = 0; i < count; ++i) {
+    const double label = rows.y[i] > 0 ? rows.y[i] : 0;
+    rows.y[i] = label < last ? label : last;
+  }
+  if (data.weighted()) {
+    const double scale = times_two_to(1.0, -request.scaling.weight_exponent);
+    for (Index i = 0; i < count; ++i) rows.weight[i] *= scale;
+  }
+  const std::vector<double>& of_class = request.class_weight;
+  if (std::count(of_class.begin(), of_class.end(), 1.0) == request.classes()) return;
+  for (Index i = 0; i < count; ++i) rows.weight[i] *= of_class[static_cast<Index>(rows.y[i])];
+}
+
+void add_offset(const Dataset& data, Index row, Observations& rows) {
+  if (!data.offset.given()) return;
+  std::array<double, kBlockRows> offset;
+  data.offset.read_column(row, rows.count, 0, offset.data());
+  for (Index i = 0; i < rows.count; ++i) {
+    if (rows.weight[i] > 0) rows.predictor[0][i] += offset[i];
+  }
+}
+
+void ExactProducts::read(Index row, Index count) {
+  block_ = &reader_.read(row, count);
+  const double* root = block_->right.hi;
+  for (Index i = 0; i < block_->count; ++i) per_root_[i] = root[i] == 0 ? 0 : 1 / root[i];
+}
+
+void ExactProducts::multiply(const DD* coef, double* out, double* out_low) {
+  reader_.combine(coef, {out, out_low});
+  for (Index i = 0; i < block_->count; ++i) {
+    out[i] *= per_root_[i];
+    out_low[i] *= per_root_[i];
+  }
+}
+
+void ExactProducts::multiply(const Matrix<DD>& coef, const Panel& out, const Panel& out_low) {
+  for (Index c = 0; c < coef.rows(); ++c) multiply(coef[c], out[c], out_low[c]);
+}
+
+void ExactProducts::add_transposed(double* in, double* in_low, ResidualSums& sums) {
+  for (Index i = 0; i < block_->count; ++i) {
+    in[i] *= per_root_[i];
+    in_low[i] *= per_root_[i];
+  }
+  const kernels::Columns column{in, in_low};
+  sums.add_careful(*block_, column, column);
+  if (split_.is_sparse) {
+    kernels::active<kernels::SparseKernels>().add_transposed_exactly(reader_.sparse, column,
+                                                                     sums.sparse.data());
+  }
+}
+
+Matrix<DD> exact_rows(const Parameters& coef, Index width) {
+  Matrix<DD> rows(length(coef) / width, width + 1);
+  for (Index k = 0; k < length(coef); ++k) rows[k / width][k % width] = {coef[k]};
+  return rows;
+}
+
+Index last_class(const Dataset& data, Index limit, Job& job) {
+  Index last = -1;
+  for_each_label(data, limit, job,
+                 [&](Index label, double /*weight*/) { last = std::max(last, label); });
+  return last;
+}
+
+void add_class_totals(const Dataset& data, const PassRequest& request, PassSums& sums, Job& job) {
+  const double scale = times_two_to(1.0, -request.scaling.weight_exponent);
+  Index rows = 0;
+  for_each_label(data, request.classes(), job, [&](Index label, double weight) {
+    sums.class_totals[label] += weight * scale;
+    ++rows;
+  });
+  sums.rows += real(rows);
+}
+
+}  // namespace linregc

@@ -1,0 +1,154 @@
+#include "likelihood/request.hpp"
+
+namespace linregc {
+namespace {
+
+// Reads numbers that a caller has carried, and may have mixed up.
+class NumberReader {
+ public:
+  NumberReader(const std::vector<double>& numbers, const char* complaint)
+      : numbers_(numbers), complaint_(complaint) {}
+
+  void require(bool holds) const {
+    if (!holds) throw InputError(complaint_);
+  }
+  double next() {
+    require(at_ < length(numbers_));
+    return numbers_[at_++];
+  }
+  Index whole(Index low, Index high) {
+    const double value = next();
+    require(value >= real(low) && value <= real(high));
+    return static_cast<Index>(value);
+  }
+  Index count() { return whole(0, length(numbers_)); }
+  std::vector<double> list() {
+    std::vector<double> values(count());
+    for (double& value : values) value = next();
+    return values;
+  }
+  [[nodiscard]] bool is_at_end() const { return at_ == length(numbers_); }
+
+ private:
+  const std::vector<double>& numbers_;
+  const char* complaint_;
+  Index at_ = 0;
+};
+
+template <class T>
+void append_list(const std::vector<T>& values, std::vector<double>& out) {
+  out.push_back(real(length(values)));
+  for (const T value : values) out.push_back(static_cast<double>(value));
+}
+
+Index entries_of(const SymmetricMatrix& matrix) {
+  return SymmetricMatrix::entries(matrix.rows(), matrix.rows());
+}
+
+}  // namespace
+
+std::vector<double> PassRequest::serialised() const {
+  std::vector<double> out{real(scaling.weight_exponent),
+                          is_exact ? 1.0 : 0.0,
+                          real(static_cast<Index>(wanted.curvature)),
+                          wanted.floor,
+                          wanted.cutoff,
+                          wanted.sampled_curvature,
+                          wanted.has_doubt ? 1.0 : 0.0};
+  append_list(scaling.exponent, out);
+  append_list(wanted.leading, out);
+  for (const auto* values : {&scaling.shift, &class_weight, &coef, &wanted.step})
+    append_list(*values, out);
+  return out;
+}
+
+PassRequest PassRequest::from(const std::vector<double>& numbers) {
+  NumberReader reader(numbers, "the request is not one that logistic_in_parts made");
+  const auto exponent = [&] {
+    return static_cast<int>(reader.whole(kMinNormalExponent, -kMinNormalExponent));
+  };
+  PassRequest request;
+  Wanted& wanted = request.wanted;
+  request.scaling.weight_exponent = exponent();
+  request.is_exact = reader.next() != 0;
+  wanted.curvature =
+      static_cast<Curvature>(reader.whole(0, static_cast<Index>(Curvature::full_in_double_double)));
+  wanted.floor = reader.next();
+  wanted.cutoff = reader.next();
+  wanted.sampled_curvature = reader.next();
+  wanted.has_doubt = reader.next() != 0;
+  request.scaling.exponent.resize(reader.count());
+  for (int& each : request.scaling.exponent) each = exponent();
+  wanted.leading.resize(reader.count());
+  for (Index& column : wanted.leading) column = reader.whole(0, request.width() - 2);
+  for (auto* values : {&request.scaling.shift, &request.class_weight, &request.coef, &wanted.step})
+    *values = reader.list();
+  reader.require(request.width() > 0 && length(request.scaling.shift) == request.width());
+  reader.require(request.classes() >= 2 && reader.is_at_end());
+  reader.require(wanted.leading.empty() || wanted.curvature == Curvature::diagonal);
+  for (const Parameters* values : {&request.coef, &wanted.step})
+    reader.require(values->empty() || length(*values) == request.size());
+  return request;
+}
+
+PassSums::PassSums(const PassRequest& request) {
+  if (request.coef.empty()) {
+    class_totals.resize(request.classes());
+    return;
+  }
+  descent.resize(request.size());
+  if (request.is_exact) descent_low.resize(request.size());
+  if (request.wanted.curvature == Curvature::diagonal) {
+    curvature_sums.resize(request.size());
+    curvature_squares.resize(request.size());
+    if (!request.wanted.leading.empty()) products.emplace_back(1 + length(request.wanted.leading));
+  }
+  if (request.wants_full_hessian()) {
+    const Index pairs = pair_of(request.classes(), 0);
+    require_memory(real(pairs) * square(real(request.width())) / 2 * sizeof(DD), "the Hessian");
+    products.resize(pairs, SymmetricMatrix(request.width()));
+  }
+}
+
+std::vector<double> PassSums::serialised() const {
+  std::vector<double> out{rows,          loss.hi,       loss.lo,         mistakes,
+                          movement.rise, movement.fall, movement.change, movement.doubt};
+  for (const auto* values : {&class_totals, &curvature_sums, &curvature_squares})
+    out.insert(out.end(), values->begin(), values->end());
+  for (Index k = 0; k < length(descent); ++k) {
+    out.push_back(descent[k]);
+    if (!descent_low.empty()) out.push_back(descent_low[k]);
+  }
+  for (const SymmetricMatrix& matrix : products) {
+    for (Index k = 0; k < entries_of(matrix); ++k)
+      out.insert(out.end(), {matrix[0][k].hi, matrix[0][k].lo});
+  }
+  return out;
+}
+
+void PassSums::add_serialised(const std::vector<double>& numbers) {
+  NumberReader reader(numbers, "an answer is not one that logistic_pass gave");
+  const auto next_pair = [&] { return DD{reader.next(), reader.next()}; };
+  rows += reader.next();
+  loss += next_pair();
+  mistakes += reader.next();
+  movement.add({reader.next(), reader.next(), reader.next(), reader.next()});
+  for (auto* values : {&class_totals, &curvature_sums, &curvature_squares}) {
+    for (double& value : *values) value += reader.next();
+  }
+  for (Index k = 0; k < length(descent); ++k) {
+    if (descent_low.empty()) {
+      descent[k] += reader.next();
+      continue;
+    }
+    const DD sum = DD{descent[k], descent_low[k]} + next_pair();
+    descent[k] = sum.hi;
+    descent_low[k] = sum.lo;
+  }
+  for (SymmetricMatrix& matrix : products) {
+    for (Index k = 0; k < entries_of(matrix); ++k) matrix[0][k] += next_pair();
+  }
+  reader.require(reader.is_at_end());
+}
+
+}  // namespace linregc

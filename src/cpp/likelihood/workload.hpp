@@ -1,0 +1,59 @@
+// About how many CPU cycles the parts of a fit take. The choice of a solver rests on this alone,
+// and never on a clock, so that the same data always gives the same bits.
+#pragma once
+
+#include "linalg/matrix.hpp"
+
+namespace linregc {
+
+struct Workload {
+  static constexpr double kMultiplyAddsPerCycle = 12;
+
+  double rows = 0;
+  Index features = 0;
+  Index predictors = 1;
+  double entries_in_row = 0;  // that are read
+  bool is_sparse = false;
+
+  // For a gradient: reading each entry, two products with it, and the family's formulas.
+  [[nodiscard]] double pass() const {
+    const double k = real(predictors);
+    const double for_entry = is_sparse ? 2 + (k / 4) : 0.8 + (2 * k / kMultiplyAddsPerCycle);
+    return (rows * ((entries_in_row * for_entry) + (6 * k) + 10)) + (20 * k * real(features));
+  }
+
+  // For the whole Hessian and its factor.
+  [[nodiscard]] double hessian() const {
+    const double k = real(predictors);
+    const double pairs = predictors == 1 ? 1 : k * (k - 1) / 2;
+    const double products = square(entries_in_row) / (is_sparse ? 1 : 2 * kMultiplyAddsPerCycle);
+    const double parameters = real(features + 1) * std::max(1.0, k - 1);
+    return (pairs * rows * (products + entries_in_row + 5)) + factor(parameters);
+  }
+
+  // For a preconditioner's block: its columns, the rows that it samples, and its cost.
+  [[nodiscard]] Index leading_columns() const {
+    constexpr Index kMaxDense = 2500;  // whose products take 50 MB
+    constexpr Index kMaxAmongMany = 320;
+    return std::min(features, is_sparse || features > kMaxDense ? kMaxAmongMany : kMaxDense);
+  }
+  [[nodiscard]] double sampled_rows() const {
+    constexpr double kRowsForEachColumn = 16;  // the products are then right to a factor of 1.6
+    const double least = kRowsForEachColumn * real(leading_columns());
+    return std::min(rows, std::max(least, 2 * pass() / for_sampled_row()));
+  }
+  [[nodiscard]] double block() const {
+    return (sampled_rows() * for_sampled_row()) + (2 * factor(real(leading_columns())));
+  }
+
+ private:
+  [[nodiscard]] double for_sampled_row() const {
+    const double columns = real(leading_columns());
+    return (square(columns) / (2 * kMultiplyAddsPerCycle)) + (2 * (columns + entries_in_row)) + 100;
+  }
+  static double factor(double size) {
+    return (std::pow(size, 3) / (6 * kMultiplyAddsPerCycle)) + (10 * square(size));
+  }
+};
+
+}  // namespace linregc
