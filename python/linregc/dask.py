@@ -19,7 +19,7 @@ from ._choices import (
 from ._extras import needs
 from ._input.containers.views import Floats
 from ._models.base.fit import Fit
-from ._models.likelihood.logistic import LogisticFit, class_weight_options
+from ._models.likelihood.logistic import LogisticFit, class_weight_options, require_classes
 from ._models.squares.accumulator import Accumulator
 from ._models.squares.lasso import LassoFit
 from ._models.squares.least_squares_fit import LeastSquaresFit
@@ -157,6 +157,7 @@ def logistic(
         np.result_type(*(each for each in labels if len(each))),
     )
     classes.flags.writeable = False
+    require_classes(classes, accumulator.n_samples, alpha)
     moments, fit_intercept = accumulator._for_fit(alpha, fit_intercept)
     inputs = _input.Inputs(moments.feature_names, moments.schema, None, classes)
 

@@ -9,7 +9,6 @@ import pandas as pd
 import polars as pl
 import public_data
 import pytest
-import scipy.optimize
 import scipy.sparse
 import statsmodels.api as sm
 from hypothesis import given, settings
@@ -237,20 +236,6 @@ def test_extreme_scores_give_finite_losses_and_whole_probabilities():
         fit.log_loss([0, 1], [0, 2])
 
 
-def can_be_separated(X, y):
-    """By linear programming: whether some direction lowers no margin and raises one."""
-    A, classes = np.column_stack([np.ones(len(y)), X]), np.eye(y.max() + 1)
-    margins = np.vstack(
-        [np.kron(classes[own] - other, a) for a, own in zip(A, y, strict=True) for other in classes]
-    )
-    return (
-        -scipy.optimize.linprog(
-            -margins.sum(axis=0), -margins, 0 * margins[:, 0], bounds=(-1, 1)
-        ).fun
-        > 1e-7
-    )
-
-
 @settings(max_examples=150)
 @given(
     st.integers(0, 2**32),
@@ -267,7 +252,7 @@ def test_tiny_problems_end_at_their_optimum_or_their_limit(seed, classes, spread
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         fit = logistic(X * units, y, alpha=alpha, sample_weight=w)
-    assert fit.separated == (alpha == 0 and can_be_separated(X, y))
+    assert fit.separated == (alpha == 0 and reference.can_be_separated(X, y))
     assert fit.converged != fit.separated
     assert bool(fit.separating_columns) == fit.separated
     residuals = (np.eye(y.max() + 1)[y] - fit.predict_proba(X * units))[
@@ -281,7 +266,9 @@ def test_tiny_problems_end_at_their_optimum_or_their_limit(seed, classes, spread
     ("y", "options", "cause"),
     [
         (np.ones(400), {}, "only one class"),
-        (np.linspace(0, 1, 400), {}, "use least_squares"),
+        (np.linspace(0, 9, 400), {}, "400 different numbers, not classes; use least_squares"),
+        (np.arange(400) % 5 / 4, {}, "shares between 0 and 1"),
+        (np.arange(400), {}, "looks like an identifier"),
         ([0, 1, None, 1] * 100, {}, "null at row 2"),
         ([0, 1] * 200, {"class_weight": {"yes": 2}}, "the classes are"),
         ([0, 1] * 200, {"class_weight": {1: -2}}, "positive"),

@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 
 # With more labels than this, and fractions among them, y is taken for a measurement.
 _MOST_FRACTIONAL_CLASSES = 20
+# With more labels than this, and nearly one for each row, y is taken for an identifier.
+_MOST_CLASSES_OF_ONE_ROW = 20
+_SHARE_OF_DISTINCT_LABELS = 0.9
 
 
 class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
@@ -124,10 +127,28 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
             raise Damaged('"coef" or "root" does not agree with the classes')
 
 
+def require_classes(classes: NDArray[Any], rows: int, alpha: float) -> None:
+    """Refuse a y that is far more likely to hold shares, measurements or identifiers."""
+    count = len(classes)
+    has_fractions = classes.dtype.kind == "f" and np.any(classes % 1)
+    if has_fractions and count > 2 and classes[0] >= 0 and classes[-1] <= 1:
+        raise ValueError(
+            "y has shares between 0 and 1, not classes. For a binomial glm, give each row once as "
+            "1 and once as 0, with its successes and its failures as sample_weight. "
+            "Otherwise use least_squares, or write the classes as text"
+        )
+    if has_fractions and count > _MOST_FRACTIONAL_CLASSES:
+        raise ValueError(f"y has {count:,} different numbers, not classes; use least_squares")
+    # With a penalty there is an optimum, and one example of each class is a real use.
+    if alpha == 0 and count > max(_MOST_CLASSES_OF_ONE_ROW, _SHARE_OF_DISTINCT_LABELS * rows):
+        raise ValueError(
+            f"y has {count:,} different labels in {rows:,} rows, so it looks like an identifier or "
+            "a measurement. Choose another y, use least_squares, or pass alpha > 0"
+        )
+
+
 def class_weight_options(class_weight: Any, classes: NDArray[Any]) -> _linregc.LogisticOptions:
     labels = classes.tolist()
-    if classes.dtype.kind == "f" and len(labels) > _MOST_FRACTIONAL_CLASSES and np.any(classes % 1):
-        raise ValueError(f"y has {len(labels):,} different numbers, not classes; use least_squares")
     if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
         return {"balanced": class_weight is not None}
     if not isinstance(class_weight, Mapping):
@@ -199,6 +220,7 @@ def logistic(
         keys={"cluster": cluster},
     )
     classes = np.asarray(training.classes)
+    require_classes(classes, training.targets.rows - training.n_dropped, alpha)
     kind = covariance.lower() if isinstance(covariance, str) else covariance
     if kind in ("hc2", "hc3"):
         raise ValueError(f"{kind} is for least squares; use hc0 or hc1")
