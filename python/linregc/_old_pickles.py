@@ -8,7 +8,7 @@ from __future__ import annotations
 import importlib
 import sys
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import _linregc
 from ._input.features.schema import Categorical, Numeric, Schema
@@ -28,21 +28,28 @@ from ._models.squares.ridge_cv import RidgeCVFit
 from ._storage.formula_text import from_text
 
 
-class _OldMoments(NamedTuple):
-    """What an accumulator held. Version 1 had the first three."""
+class _OldMoments(tuple[Any, ...]):
+    """What an accumulator held. Unpickling one gives today's `Moments`."""
 
-    state: Any
-    feature_names: Any = None
-    flat: bool = True
-    target_names: Any = None
-    n_dropped: int = 0
-    schema: Any = None
-    orders: Any = None
+    __slots__ = ()
+    # Version 1 had the first three.
+    FIELDS = ("state", "feature_names", "flat", "target_names", "n_dropped", "schema", "orders")
+
+    def __new__(cls, *values: Any) -> Any:
+        fields = dict(zip(cls.FIELDS, values, strict=False))
+        fields["state"] = _linregc.merge_states(fields["state"], _linregc.empty_state())
+        return Moments(**fields)
 
 
-def _accumulator(old: _OldMoments) -> Accumulator:
-    state = _linregc.merge_states(old.state, _linregc.empty_state())  # in today's layout
-    return Accumulator._holding(Moments(**old._replace(state=state)._asdict()))
+def _accumulator(moments: Moments | _OldMoments) -> Accumulator:
+    """Protocols 0 and 1 make a tuple without calling its ``__new__``."""
+    converted: Any = moments if isinstance(moments, Moments) else _OldMoments(*moments)
+    return Accumulator._holding(converted)
+
+
+def _set_contents(accumulator: Accumulator, moments: Moments) -> None:
+    """cloudpickle stored the code of version 1's ``_of``, which sets ``_contents``."""
+    accumulator._moments = moments
 
 
 def _formula(text: str, dot: tuple[str, ...], state: Any, context: dict[str, Any]) -> Formula:
@@ -77,3 +84,4 @@ def register() -> None:
         vars(module).update(contents)
         sys.modules[module.__name__] = module
     Accumulator._of = staticmethod(_accumulator)  # type: ignore[attr-defined]
+    Accumulator._contents = property(fset=_set_contents)  # type: ignore[attr-defined]
