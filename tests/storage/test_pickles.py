@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+import sys
 from pathlib import Path
 
 import linregc
@@ -112,3 +113,44 @@ def test_load_refuses_another_kind_than_it_was_asked_for():
     assert type(linregc.LeastSquaresFit.load(path)) is linregc.RidgeCVFit
     with pytest.raises(ValueError, match="RidgeCVFit, not LogisticFit"):
         linregc.load(path, linregc.LogisticFit)
+
+
+def test_combined_absorbed_factors_pickle():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=16), "s": list("aabb") * 4, "t": [1, 2] * 8})
+    table["y"] = 2 * table.x + table.t * (table.s == "a")
+    fit = pickle.loads(pickle.dumps(linregc.least_squares("y ~ x | s:t", table)))
+    assert_allclose(fit.predict(table), table.y, atol=1e-12)
+
+
+class TaggedAccumulator(linregc.Accumulator):
+    tag = None
+
+
+def test_a_subclass_of_the_accumulator_keeps_its_attributes():
+    accumulator = TaggedAccumulator().update([0, 1, 2], [1, 3, 5])
+    accumulator.tag = "monday"
+    loaded = pickle.loads(pickle.dumps(accumulator))
+    assert loaded.tag == "monday"
+    assert_allclose(loaded.solve().coef, [2])
+
+
+def test_an_old_state_opens_in_a_subclass_that_needs_an_argument():
+    class Scaled(linregc.sklearn.Ridge):
+        def __init__(self, k):
+            super().__init__(alpha=k)
+
+    model = Scaled.__new__(Scaled)
+    model.__setstate__({"alpha": 2})
+    assert (model.alpha, model.fit_intercept) == (2, True)
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("writer", ["protocol_0", "cloudpickle"])
+def test_a_released_accumulator_is_whole_whatever_wrote_it(version, writer):
+    if writer == "cloudpickle" and sys.version_info[:2] != (3, 11):
+        pytest.skip("cloudpickle stores bytecode, which only Python 3.11 can run")
+    accumulator = released(version, f"accumulator_by_{writer}")
+    assert accumulator.n_samples == 12
+    expected = np.linalg.lstsq(np.c_[X, np.ones(24)], Y)[0]
+    assert_allclose(accumulator.update(X[12:], Y[12:]).solve().coef, expected[:2])

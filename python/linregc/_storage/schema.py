@@ -92,7 +92,8 @@ def _written(source: Source) -> dict[str, Any]:
         return {"numbers": list(source.names)}
     if isinstance(source, Cells):
         return {"factors": list(map(_written, source.factors)), "cells": list(source.occupied)}
-    return {"factor": source.name, "levels": list(source.levels), "base": source.base}
+    levels = [list(level) if isinstance(level, tuple) else level for level in source.levels]
+    return {"factor": source.name, "levels": levels, "base": source.base}
 
 
 _SOURCES = "made of numbers by name, and of factors with their levels and base"

@@ -61,7 +61,8 @@ class Linear(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         attributes = pickles.attributes_of(state)
         if pickles.is_unversioned(state):  # version 1 had fewer keywords
-            attributes = vars(type(self)()) | attributes
+            ours = next(c for c in type(self).__mro__ if c.__module__.startswith("linregc."))
+            attributes = vars(ours()) | attributes
         super().__setstate__(attributes)
 
     def _store(self, arguments: dict[str, Any]) -> None:

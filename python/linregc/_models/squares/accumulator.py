@@ -73,10 +73,13 @@ class Accumulator(Saved, kind="accumulator"):
     def __getstate__(self) -> dict[str, Any]:
         attributes = self._moments._asdict()
         attributes["_schema"] = attributes.pop("schema")
+        if len(vars(self)) > 1:  # as in a subclass
+            attributes["others"] = {k: v for k, v in vars(self).items() if k != "_moments"}
         return pickles.state_of(attributes)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         attributes = pickles.attributes_of(state)
+        vars(self).update(attributes.pop("others", {}))
         self._moments = Moments(schema=attributes.pop("_schema"), **attributes)
 
     def __repr__(self) -> str:
@@ -257,7 +260,7 @@ def fit_and_accumulate(
     }
     result = _linregc.least_squares(*data.tables, options, None)
     state = result.pop("state", None)
-    fit = LeastSquaresFit(fit_attributes(result, features.names, targets.names, schema, 0, depth=2))
+    fit = LeastSquaresFit(fit_attributes(result, features.names, targets.names, schema, 0))
     if state is None:
         return fit, None
     if schema and any(factor.base is not None for factor in schema.factors.values()):
