@@ -126,3 +126,10 @@ def test_keys_of_any_kind_predict_by_value():
         fit.predict(X)
     with pytest.raises(ValueError, match="NaN at row 3"):
         least_squares(np.where(np.arange(600) == 3, np.nan, y), y, absorb=keys)
+
+
+def test_absorbed_times_keep_their_zone():
+    times = pd.date_range("2020", periods=2, tz="Europe/Paris").repeat(3)
+    table = pd.DataFrame({"x": [0, 1, 1, 3, 2, 5.0], "when": times})
+    table["y"] = 2 * table.x + np.repeat([1, 7], 3)
+    assert_allclose(least_squares("y ~ x", table, absorb="when").predict(table), table.y)

@@ -74,7 +74,7 @@ def open_frame(data: Any, name: str) -> Frame | None:
         # The public ways to a column each build a series, which costs more than a small fit.
         return Frame(data, "pandas", len(data), names, data._get_column_array)
     if pandas and isinstance(data, pandas.Series):
-        return _series(data, "pandas", data.values)
+        return _series(data, "pandas", data._values)  # the public `values` drops a time zone
     if pandas and isinstance(data, pandas.api.extensions.ExtensionArray):
         return open_frame(pandas.Series(data), name)
     if polars and isinstance(data, polars.DataFrame):
