@@ -79,6 +79,6 @@ def load(path: str | os.PathLike[str], kind: type[Saved] = Saved) -> Any:
     if not isinstance(loaded, kind):
         raise ValueError(
             f"{os.fspath(path)} holds the kind {type(loaded).__name__}, "
-            f"not {kind.__name__}; use linregc.load"
+            f"not {getattr(kind, '__name__', kind)}; linregc.load(path) opens any kind"
         )
     return loaded

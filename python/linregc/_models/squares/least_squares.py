@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from typing import Any, overload
 
 from ... import _input, _linregc, _progress
@@ -45,7 +46,7 @@ def least_squares(
     covariance: Covariance = ...,
     lags: int | None = ...,
     cluster: Any = ...,
-    absorb: object,
+    absorb: Sized,
     positive: bool = ...,
     threads: int | None = ...,
     progress: _progress.Progress = ...,
