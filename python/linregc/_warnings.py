@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,16 +39,21 @@ _Categories = dict[type[Warning], type[Warning] | None]
 _substitutes: ContextVar[_Categories | None] = ContextVar("substitutes", default=None)
 
 
-def emit(result: Result, depth: int = 0) -> None:
-    """Take the warnings out of the core's result, and give them to the public function's caller.
-
-    `depth` counts the private functions between the public one and this.
-    """
+def emit(result: Result) -> None:
+    """Take the warnings out of the core's result, and give them to the package's caller."""
     for kind, message in result.pop("warnings", ()):
         category = _CATEGORY_OF_KIND[kind]
         chosen = (_substitutes.get() or {}).get(category, category)
         if chosen is not None:
-            warnings.warn(message, chosen, stacklevel=3 + depth)
+            warnings.warn(message, chosen, stacklevel=_frames_in_package())
+
+
+def _frames_in_package() -> int:
+    """How many of the innermost calls are our own, this one included."""
+    count, frame = 0, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("linregc."):
+        count, frame = count + 1, frame.f_back
+    return count
 
 
 @contextmanager

@@ -347,3 +347,9 @@ def test_ridge_cv_scores_the_predictions_of_fits_without_each_row(columns):
         for a, alpha in enumerate(search.alphas):
             fit = linregc.least_squares(X, 1e3 * y, alpha=alpha, sample_weight=weights * others)
             np.testing.assert_allclose(found[row, :, a], fit.predict(X)[row], rtol=1e-9)
+
+
+def test_log_probabilities_do_not_underflow():
+    model = linregc.sklearn.LogisticRegression().fit([[0.0], [1.0], [2.0], [3.0]], [0, 0, 1, 1])
+    score = 1000 * model.coef_[0, 0] + model.intercept_[0]
+    np.testing.assert_allclose(model.predict_log_proba([[1000.0]]), [[-score, 0]])

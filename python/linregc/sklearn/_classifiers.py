@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 import numpy as np
+import scipy.special
 from sklearn import linear_model
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
@@ -106,8 +107,12 @@ class LogisticRegression(Classifier):
         return _linregc.probabilities(coef, intercept, inputs.features(X)[0], options)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithms of `predict_proba`."""
-        return np.log(self.predict_proba(X))
+        """Return the logarithms of `predict_proba`, also where that underflows."""
+        scores = self.decision_function(X)
+        if scores.ndim == 1:
+            scores = np.column_stack([np.zeros(len(scores)), scores])
+        logarithms: Floats = scipy.special.log_softmax(scores, axis=1)
+        return logarithms
 
 
 class _OneVsRest(Classifier):
@@ -137,7 +142,7 @@ class _OneVsRest(Classifier):
         shared = data.attributes() | {"classes": np.array([False, True])}
         with _warnings.substituted(WARNINGS):
             for result in results:
-                _warnings.emit(result, depth=2)
+                _warnings.emit(result)
         self.fits_ = [kind({**result, **shared}) for result in results]
         self._schema = data.schema
         self.coef_ = np.array([fit.coef for fit in self.fits_])

@@ -124,5 +124,5 @@ def fit_classifier(
     options["fit_intercept"] = data.fit_intercept
     options["init"] = starting_weights(init, features.names)
     result = _progress.run(algorithm, progress, features, data.targets, options)
-    _warnings.emit(result, depth=1)
+    _warnings.emit(result)
     return {**result, **data.attributes(), "classes": classes}

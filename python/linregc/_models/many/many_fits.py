@@ -154,7 +154,7 @@ def many_fits_attributes(
     result: _linregc.ManyFitsResult, data: _input.TrainingData
 ) -> dict[str, Any]:
     """Give the warning in the core's result, and add what only Python knows."""
-    _warnings.emit(result, depth=1)
+    _warnings.emit(result)
     for values in result.values():
         if isinstance(values, np.ndarray):
             values.flags.writeable = False

@@ -252,11 +252,10 @@ def fit_attributes(
     schema: Schema | None,
     n_dropped: int,
     covariance: str = "classical",
-    depth: int = 1,
 ) -> _linregc.LeastSquaresResult:
     """Give the warnings in the core's result, and add what only Python knows."""
     if "warnings" in result:
-        _warnings.emit(result, depth)
+        _warnings.emit(result)
     result["feature_names"] = names
     result["target_names"] = target_names
     result["_schema"] = schema

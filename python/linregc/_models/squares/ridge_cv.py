@@ -91,7 +91,5 @@ def cross_validated(
     result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
     kept = result.pop("fold_errors", result.pop("left_out_residuals", np.empty(0)))
     errors = kept.reshape(len(result["alphas"]), -1)
-    attributes = fit_attributes(
-        result, features.names, targets.names, data.schema, data.n_dropped, depth=2
-    )
+    attributes = fit_attributes(result, features.names, targets.names, data.schema, data.n_dropped)
     return RidgeCVFit({**attributes, **data.attributes()}), errors
