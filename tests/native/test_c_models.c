@@ -70,7 +70,7 @@ static void least_squares_has_its_criteria_and_degrees_of_freedom(void) {
   OK(linregc_least_squares(column(x), column(y), NULL, next_fit(), NULL));
   CHECK(details->parameters == 2 && details->test_degrees_of_freedom == 4);
   CHECK(details->aic.count == 1 && is_near(details->aic.data[0], deviance + 4));
-  CHECK(details->bic.count == 1 && is_near(details->bic.data[0], deviance + 2 * (log_2 + log_3)));
+  CHECK(details->bic.count == 1 && is_near(details->bic.data[0], deviance + (2 * (log_2 + log_3))));
 
   const int64_t* const keys[] = {halves};
   linregc_least_squares_options options;
@@ -85,18 +85,18 @@ static void least_squares_has_its_criteria_and_degrees_of_freedom(void) {
 }
 
 static void logistic_regression_has_its_criteria_and_normal_tests(void) {
-  const double deviance = 12 * log_3 - 8 * log_2; /* four rows at 2 / 3, and two at 1 / 3 */
+  const double deviance = (12 * log_3) - (8 * log_2); /* four rows at 2 / 3, and two at 1 / 3 */
   OK(linregc_logistic(column(side), column(classes), NULL, next_fit(), NULL));
   CHECK(details->degrees_of_freedom == 4 && isinf(details->test_degrees_of_freedom));
   CHECK(is_near(details->aic.data[0], deviance + 4));
-  CHECK(is_near(details->bic.data[0], deviance + 2 * (log_2 + log_3)));
+  CHECK(is_near(details->bic.data[0], deviance + (2 * (log_2 + log_3))));
 
   const double twice[] = {2, 2, 2, 2, 2, 2};
   linregc_logistic_options options;
   linregc_logistic_init(&options, sizeof options);
   options.sample_weight = column(twice);
   OK(linregc_logistic(column(side), column(classes), &options, next_fit(), NULL));
-  CHECK(is_near(details->bic.data[0], 2 * deviance + 2 * (2 * log_2 + log_3))); /* 12 rows */
+  CHECK(is_near(details->bic.data[0], 2 * (deviance + log_2 + log_2 + log_3))); /* 12 rows */
 }
 
 static void warnings_have_their_kinds(void) {

@@ -129,7 +129,7 @@ void summarise_regression(linregc_fit& to, const Fit& fit) {
   to.converged = 1;
 }
 
-void summarise_estimates(linregc_fit& to, const Estimates& fit) {
+void summarise_estimates(const linregc_fit& to, const Estimates& fit) {
   copy_to(to.coef_stderr, fit.coef_stderr);
   copy_to(to.intercept_stderr, fit.intercept_stderr);
 }

@@ -18,12 +18,40 @@ LINREGC_INLINE Vec without_first(Vec v, Index lanes) {
   return select(load(kPlaces) < splat(static_cast<double>(lanes)), Vec{}, v);
 }
 
+// Adds to the lanes of a tile the products of kWide vectors with Rows multipliers.
+template <int Rows, class T>
+LINREGC_INLINE void add_tile(const T* const (&x)[kWide], const Vectors& vectors,
+                             const double* multipliers, Index stride, Vec (&sums)[Rows][kWide]) {
+  const Index whole = vectors.length / kLanes * kLanes;
+  const auto ahead = static_cast<std::uintptr_t>(vectors.ahead);
+  for (Index at = 0; at < whole; at += kLanes) {
+    Vec values[kWide];
+    LINREGC_UNROLLED
+    for (int i = 0; i < kWide; ++i) values[i] = widen(x[i] + at);
+    if (ahead != 0) {
+      LINREGC_UNROLLED
+      for (const T* vector : x) prefetch(bit_cast<std::uintptr_t>(vector + at) + ahead);
+    }
+    LINREGC_UNROLLED
+    for (int c = 0; c < Rows; ++c) {
+      const Vec multiplier = load(multipliers + (c * stride) + at);
+      LINREGC_UNROLLED
+      for (int i = 0; i < kWide; ++i) sums[c][i] = mul_add(values[i], multiplier, sums[c][i]);
+    }
+  }
+  if (whole == vectors.length) return;
+  const Index at = vectors.length - kLanes;
+  LINREGC_UNROLLED
+  for (int c = 0; c < Rows; ++c) {
+    const Vec multiplier = without_first(load(multipliers + (c * stride) + at), whole - at);
+    LINREGC_UNROLLED
+    for (int i = 0; i < kWide; ++i) sums[c][i] = mul_add(widen(x[i] + at), multiplier, sums[c][i]);
+  }
+}
+
 template <int Rows, class T>
 void add_dots_of(const Vectors& vectors, const double* multipliers, Index stride, double* out,
                  Index out_stride) {
-  const Index length = vectors.length;
-  const Index whole = length / kLanes * kLanes;
-  const auto ahead = static_cast<std::uintptr_t>(vectors.ahead);
   for (Index first = 0; first < vectors.count; first += kWide) {
     const T* x[kWide];
     for (int i = 0; i < kWide; ++i) {
@@ -31,31 +59,7 @@ void add_dots_of(const Vectors& vectors, const double* multipliers, Index stride
              (least(first + i, vectors.count - 1) * vectors.stride);
     }
     Vec sums[Rows][kWide] = {};
-    for (Index at = 0; at < whole; at += kLanes) {
-      Vec values[kWide];
-      LINREGC_UNROLLED
-      for (int i = 0; i < kWide; ++i) values[i] = widen(x[i] + at);
-      if (ahead != 0) {
-        LINREGC_UNROLLED
-        for (const T* vector : x) prefetch(bit_cast<std::uintptr_t>(vector + at) + ahead);
-      }
-      LINREGC_UNROLLED
-      for (int c = 0; c < Rows; ++c) {
-        const Vec multiplier = load(multipliers + (c * stride) + at);
-        LINREGC_UNROLLED
-        for (int i = 0; i < kWide; ++i) sums[c][i] = mul_add(values[i], multiplier, sums[c][i]);
-      }
-    }
-    if (whole < length) {
-      const Index at = length - kLanes;
-      LINREGC_UNROLLED
-      for (int c = 0; c < Rows; ++c) {
-        const Vec multiplier = without_first(load(multipliers + (c * stride) + at), whole - at);
-        LINREGC_UNROLLED
-        for (int i = 0; i < kWide; ++i)
-          sums[c][i] = mul_add(widen(x[i] + at), multiplier, sums[c][i]);
-      }
-    }
+    add_tile(x, vectors, multipliers, stride, sums);
     LINREGC_UNROLLED
     for (int c = 0; c < Rows; ++c) {
       LINREGC_UNROLLED

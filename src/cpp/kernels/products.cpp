@@ -37,9 +37,9 @@ class Prefetcher {
     if (bytes == 0) return;
     // A tile serves one span, so each span's last tile may have time to spare.
     const Index busy = 2 * tiles > spans + 2 ? tiles - (spans / 2) : 1;
-    stride_ = (bytes + (busy * steps_) - 1) / (busy * steps_);
+    const Index needed = (bytes + (busy * steps_) - 1) / (busy * steps_);
     constexpr Index kCacheLine = 64;  // a longer stride would skip lines
-    if (stride_ > kCacheLine) stride_ = kCacheLine;
+    stride_ = needed < kCacheLine ? needed : kCacheLine;
   }
 
   Cursor take(const double* idle) {

@@ -103,6 +103,24 @@ double Objective::add_penalty_exactly(Point& point) const {
   return squares.hi / 2;
 }
 
+// For the a-th and the b-th of the classes that move, where b <= a.
+void Objective::write_block(const SymmetricMatrix& products, Index a, Index b,
+                            SymmetricMatrix& hessian) const {
+  const Index count = length(used_);
+  const bool is_own = a == b;
+  const DD part_in_mean = predictors() == 1 ? DD{} : DD{1} / DD{real(predictors())};
+  const DD part_in_penalty = DD{is_own ? 1.0 : 0.0} - part_in_mean;
+  for (Index u = 0; u < count; ++u) {
+    DD* row = hessian[(a * count) + u] + (b * count);
+    const Index last = is_own ? u : count - 1;
+    for (Index v = 0; v <= last; ++v) {
+      const DD product = products(used_[u], used_[v]);
+      row[v] = is_own ? product : -product;
+    }
+    row[u] += DD{penalty_[used_[u]]} * part_in_penalty;
+  }
+}
+
 Hessian Objective::hessian(const Point& point, Job& job) const {
   const Index classes = request_.classes();
   const Index fixed = classes == 2 ? 0 : class_of_most_curvature(point.sums, classes);
@@ -116,24 +134,13 @@ Hessian Objective::hessian(const Point& point, Job& job) const {
   require_memory(3 * sizeof(DD) * square(real(free_parameters())), "the Hessian");
   hessian.matrix = SymmetricMatrix(free_parameters());
 
-  const Index count = length(used_);
-  const DD shared =
-      classes == 2 ? DD{} : DD{1} / DD{real(classes)};  // each class's part in the mean
   for (Index a = 0; a < length(moving); ++a) {
-    const SymmetricMatrix own = own_block(point.sums, moving[a], classes);
-    for (Index b = 0; b <= a; ++b) {
+    for (Index b = 0; b < a; ++b) {
       job.checkpoint();
-      const SymmetricMatrix& block = b == a ? own : products_of(point.sums, moving[a], moving[b]);
-      for (Index u = 0; u < count; ++u) {
-        DD* row = hessian.matrix[(a * count) + u] + (b * count);
-        const Index last = b == a ? u : count - 1;
-        for (Index v = 0; v <= last; ++v) {
-          const DD product = block(used_[u], used_[v]);
-          row[v] = b == a ? product : -product;
-        }
-        row[u] += DD{penalty_[used_[u]]} * (DD{b == a ? 1.0 : 0.0} - shared);
-      }
+      write_block(products_of(point.sums, moving[a], moving[b]), a, b, hessian.matrix);
     }
+    job.checkpoint();
+    write_block(own_block(point.sums, moving[a], classes), a, a, hessian.matrix);
   }
   return hessian;
 }

@@ -53,6 +53,8 @@ class Objective {
  private:
   [[nodiscard]] double add_penalty(Point& point) const;
   [[nodiscard]] double add_penalty_exactly(Point& point) const;
+  void write_block(const SymmetricMatrix& products, Index a, Index b,
+                   SymmetricMatrix& hessian) const;
 
   Pass pass_;
   PassRequest request_;

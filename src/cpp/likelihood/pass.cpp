@@ -109,20 +109,9 @@ class Pass {
       if (!exact || has_diagonal_)
         reader.read(row, rows.count, data_.weighted() ? rows.weight.data() : nullptr);
       if (exact) {
-        exact->read(row, rows.count);
-        if (has_step_) exact->multiply(exact_step_, work, rows.predictor_low);
-        exact->multiply(exact_coef_, rows.predictor, rows.predictor_low);
+        add_block_exactly(*exact, row, rows, work, sums);
       } else {
-        reader.multiply(coef_, rows.predictor);
-        if (has_step_) reader.multiply(step_, work);
-      }
-      add_offset(data_, row, rows);
-      evaluate(rows, work, sums);
-      if (exact) {
-        for (Index c = 0; c < predictors_; ++c)
-          exact->add_transposed(rows.residual[c], rows.residual_low[c], sums.exact_descent[c]);
-      } else {
-        reader.add_transposed(rows.residual, sums.descent);
+        add_block(reader, row, rows, work, sums);
       }
       if (has_diagonal_) add_diagonal(rows, row, reader, work, sums);
       if (factors_ != nullptr) keep_factors(rows, row);
@@ -130,7 +119,26 @@ class Pass {
     return sums;
   }
 
-  void evaluate(Observations& rows, const Panel& moved, PartSums& sums) const {
+  void add_block(BlockProducts::Reader& reader, Index row, Observations& rows, const Panel& moved,
+                 PartSums& sums) const {
+    reader.multiply(coef_, rows.predictor);
+    if (has_step_) reader.multiply(step_, moved);
+    evaluate(row, rows, moved, sums);
+    reader.add_transposed(rows.residual, sums.descent);
+  }
+
+  void add_block_exactly(ExactProducts& exact, Index row, Observations& rows, const Panel& moved,
+                         PartSums& sums) const {
+    exact.read(row, rows.count);
+    if (has_step_) exact.multiply(exact_step_, moved, rows.predictor_low);
+    exact.multiply(exact_coef_, rows.predictor, rows.predictor_low);
+    evaluate(row, rows, moved, sums);
+    for (Index c = 0; c < predictors_; ++c)
+      exact.add_transposed(rows.residual[c], rows.residual_low[c], sums.exact_descent[c]);
+  }
+
+  void evaluate(Index row, Observations& rows, const Panel& moved, PartSums& sums) const {
+    add_offset(data_, row, rows);
     if (has_step_) sums.movement.add(family_.movement(rows, predictors_, moved));
     const kernels::ClassSums found = family_.evaluate(rows, predictors_);
     sums.loss += DD{found.loss};

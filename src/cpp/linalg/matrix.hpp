@@ -160,8 +160,8 @@ constexpr int kMaxNormalExponent = 1023;
 inline double times_two_to(double x, int exponent) {
   if (exponent < kMinNormalExponent || exponent > kMaxNormalExponent)
     return std::ldexp(x, exponent);
-  const auto biased = static_cast<std::uint64_t>(exponent + kExponentBias);
-  return x * kernels::bit_cast<double>(biased << kMantissaBits);
+  const int biased = exponent + kExponentBias;
+  return x * kernels::bit_cast<double>(static_cast<std::uint64_t>(biased) << kMantissaBits);
 }
 inline DD times_two_to(DD x, int exponent) {
   return {times_two_to(x.hi, exponent), times_two_to(x.lo, exponent)};

@@ -23,6 +23,12 @@ bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
   return has_nonzero(data, silent, job);
 }
 
+// A column of zeros has no scale of its own.
+int exponent_of(const Moments& m, Index column) {
+  const bool is_zero = m.centred.diagonal(column).hi == 0 && m.mean(column).hi == 0;
+  return is_zero ? kMinNormalExponent : m.scaling.exponent[column];
+}
+
 }  // namespace
 
 SymmetricMatrix Moments::products_about_zero() const {
@@ -189,12 +195,7 @@ Moments merge(const Moments& a, const Moments& b) {
   std::vector<int> drop_b(p);
   std::vector<DD> gap(p);  // between the means
   for (Index j = 0; j < p; ++j) {
-    // A column of zeros has no scale of its own.
-    const auto scale_of = [&](const Moments& part) {
-      return part.centred.diagonal(j).hi == 0 && part.mean(j).hi == 0 ? -1022
-                                                                      : part.scaling.exponent[j];
-    };
-    m.scaling.exponent[j] = std::max(scale_of(a), scale_of(b));
+    m.scaling.exponent[j] = std::max(exponent_of(a, j), exponent_of(b, j));
     drop_a[j] = a.scaling.exponent[j] - m.scaling.exponent[j];
     drop_b[j] = b.scaling.exponent[j] - m.scaling.exponent[j];
     // Rounding errors add as their columns' squares do.

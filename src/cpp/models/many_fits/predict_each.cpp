@@ -41,6 +41,15 @@ struct DenseRows {
   std::vector<double> values;
 };
 
+// A row without a fit becomes NaN.
+void add_intercepts(const ManyModels& models, Index count, const Index* fits, double* sums) {
+  const Index targets = models.targets;
+  for (Index i = 0; i < count; ++i) {
+    for (Index t = 0; t < targets; ++t)
+      sums[(i * targets) + t] += fits[i] < 0 ? kNaN : models.intercept[(fits[i] * targets) + t];
+  }
+}
+
 }  // namespace
 
 void predict_each(const ManyModels& models, const MatrixView& X, const Index* fit_of_row,
@@ -71,10 +80,7 @@ void predict_each(const ManyModels& models, const MatrixView& X, const Index* fi
       } else {
         dense.add_products(first, count, fits.data(), sums);
       }
-      for (Index i = 0; i < count; ++i) {
-        for (Index t = 0; t < targets; ++t)
-          sums[(i * targets) + t] += fits[i] < 0 ? kNaN : models.intercept[(fits[i] * targets) + t];
-      }
+      add_intercepts(models, count, fits.data(), sums);
     });
   });
   job.finish();
