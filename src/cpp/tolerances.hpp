@@ -104,6 +104,9 @@ constexpr double kMaxDrift = 0.5;
 constexpr double kGradientRounding = 3e-14;
 // A float64 gradient leaves an error of about 1e-16 over the square of the smallest pivot.
 constexpr double kRoughPivot = 1e-2;
+// L-BFGS needs a gradient in double-double below the first of these, and fails below the second.
+constexpr double kRoughBlockPivot = 3e-4;
+constexpr double kUnresolvedBlockPivot = 1e-6;
 // A sum of losses is known to about this share, so a smaller rise is none.
 constexpr double kLossAccuracy = 1e-13;
 // A direction separates if the margins that it lowers are this share of those that it raises. The

@@ -24,7 +24,7 @@ struct Rows {
   Rows() {
     for (Index point = 0; point < 300; ++point) {
       const double value = std::sin(real(point));
-      const double shift = 2 * std::cos(3 * real(point)) + value;
+      const double shift = (2 * std::cos(3 * real(point))) + value;
       const double probability = 1 / (1 + std::exp(-(kIntercept + (kSlope * value) + shift)));
       x.insert(x.end(), {value, value});
       offset.insert(offset.end(), {shift, shift});
@@ -71,7 +71,8 @@ void each_solver_adds_the_offset(bool is_exact) {
   workload.rows = real(data.rows());
   workload.features = 1;
   workload.entries_in_row = 1;
-  linregc::QuasiNewtonSolver quasi_newton(objective, workload, false, job);
+  const linregc::Dependencies none;
+  linregc::QuasiNewtonSolver quasi_newton(objective, workload, none, false, job);
   check_optimum(objective, quasi_newton, job);
 }
 

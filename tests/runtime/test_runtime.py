@@ -25,6 +25,11 @@ def data(n, d, condition=1):
     return X, X[:, 0] + rng.standard_normal(n)
 
 
+def in_classes(n, d, classes):
+    X, y = data(n, d)
+    return X, np.digitize(y, np.linspace(-2, 2, classes + 1)[1:-1])
+
+
 CALLS = {
     "float64": lambda **o: least_squares(*data(60_000, 12), **o),
     "refined": lambda **o: least_squares(*data(60_000, 30, 300), **o),
@@ -37,6 +42,8 @@ CALLS = {
         data(60_000, 12)[0], data(60_000, 12)[1] > 0, max_epochs=2, **o
     ),
     "pocket": lambda **o: pocket(data(60_000, 12)[0], data(60_000, 12)[1] > 0, refine=3, **o),
+    "logistic": lambda **o: linregc.logistic(*in_classes(60_000, 12, 2), **o),
+    "logistic by L-BFGS": lambda **o: linregc.logistic(*in_classes(9000, 100, 9), alpha=1, **o),
     "ridge_cv": lambda **o: linregc.ridge_cv(*data(60_000, 30), [1, 10, 100], **o),
     "grouped": lambda **o: linregc.grouped_least_squares(
         *data(60_000, 3), np.arange(60_000) % 999, **o

@@ -174,6 +174,7 @@ Design Design::choose_columns(const std::vector<Index>& list) const {
   Design part = *this;
   part.view_.cols = length(list);
   part.columns_ = list.data();
+  part.is_plain_ = false;
   return part;
 }
 
@@ -192,6 +193,16 @@ MatrixView Design::read(const RowSpan& span, Index col, Index count, double* scr
     return {scratch, span.count, count, 1, span.count};
   }
   const auto convert = kernels::active<kernels::ConvertKernels>().convert;
+  if (columns_ != nullptr) {
+    const Index row = span.list == nullptr ? span.first : 0;
+    for (Index j = 0; j < count; ++j) {
+      const Index offset = (row * view_.row_stride) + (columns_[col + j] * view_.col_stride);
+      convert({advanced(view_.data, view_.dtype, offset), view_.dtype, span.count, view_.row_stride,
+               span.list},
+              low, scratch + (j * span.count));
+    }
+    return {scratch, span.count, count, 1, span.count};
+  }
   const auto at = [&](Index row) {
     return advanced(view_.data, view_.dtype, (row * view_.row_stride) + (col * view_.col_stride));
   };

@@ -61,8 +61,7 @@ class Design {
   // `count` rows, `step` apart, from row `first` on; and a range of the columns.
   [[nodiscard]] Design row_range(Index first, Index count, Index step = 1) const;
   [[nodiscard]] Design column_range(Index first, Index count) const;
-  // The rows or the columns in a list, which must outlive the result. Each may be chosen only once,
-  // and columns only of a table.
+  // The rows or the columns in a list, which must outlive the result. Each may be chosen only once.
   [[nodiscard]] Design choose_rows(const std::vector<Index>& list) const;
   [[nodiscard]] Design choose_columns(const std::vector<Index>& list) const;
 

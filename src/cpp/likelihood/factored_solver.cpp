@@ -15,16 +15,6 @@ constexpr double kMaxLastStep = 1e-7;
 // A factor that is made this near the optimum will do for the bound.
 constexpr double kNear = 1e-2;
 
-// Relative to its column's norm.
-double smallest_pivot(const Cholesky& factor, const SymmetricMatrix& matrix) {
-  double smallest = 1;
-  for (Index k = 0; k < factor.rank(); ++k) {
-    const Index j = factor.basis[k];
-    smallest = std::min(smallest, factor.lower(j, k).hi / std::sqrt(matrix.diagonal(j).hi));
-  }
-  return smallest;
-}
-
 }  // namespace
 
 FactoredSolver::FactoredSolver(Objective& objective, double factor_cost, double tolerance, Job& job)
@@ -53,27 +43,33 @@ Point FactoredSolver::start_at(Parameters coef) {
   return point;
 }
 
-void FactoredSolver::renew(Point& point) {
+Hessian FactoredSolver::factor_hessian(Point& point) {
   if (point.sums.products.empty()) point = objective_.at(std::move(point.coef), full_curvature());
-  const Hessian hessian = objective_.hessian(point, job_);
-  const bool is_float64 = precision_ == Precision::float64;
-  const RankTest test =
-      RankTest::of(hessian.matrix, is_float64 ? kFloat64RankOnlyTolerance : kStrictRankTolerance);
-  const Cholesky& factor = factor_.emplace(hessian.matrix, test, precision_, job_,
-                                           std::vector<double>(), Cholesky::Inverse::unwanted);
+  Hessian hessian = objective_.hessian(point, job_);
+  const double tolerance =
+      precision_ == Precision::float64 ? kFloat64RankOnlyTolerance : kStrictRankTolerance;
+  const Cholesky& factor =
+      factor_.emplace(hessian.matrix, RankTest::of(hessian.matrix, tolerance), precision_, job_,
+                      std::vector<double>(), Cholesky::Inverse::unwanted);
   has_lost_rank_ = !factor.dependent.empty();
-  if (has_lost_rank_ && is_float64) {
+  return hessian;
+}
+
+void FactoredSolver::renew(Point& point) {
+  Hessian hessian = factor_hessian(point);
+  if (has_lost_rank_ && precision_ == Precision::float64) {
     precision_ = Precision::double_double;
     objective_.make_exact();
     point.sums.products.clear();
-    renew(point);
-    return;
+    hessian = factor_hessian(point);
   }
+  const Cholesky& factor = *factor_;  // NOLINT(bugprone-unchecked-optional-access): just made
+  const bool is_float64 = precision_ == Precision::float64;
   places_.clear();
   for (const Index k : factor.basis) places_.push_back(hessian.places[k]);
   set_mean_squares(point);
   point.sums.products.clear();
-  const double pivot = smallest_pivot(factor, hessian.matrix);
+  const double pivot = factor.smallest_pivot(RankTest::of(hessian.matrix, 0).norm);
   solve_error_ = (is_float64 ? kFloat64Error : kDoubleDoubleError) / square(pivot);
   if (pivot < kRoughPivot && objective_.make_exact()) point = objective_.at(std::move(point.coef));
 

@@ -29,6 +29,8 @@ class FactoredSolver final : public StepSolver {
  private:
   [[nodiscard]] Wanted full_curvature() const;
   // Factors the point's Hessian, for which it evaluates the point again if it must.
+  Hessian factor_hessian(Point& point);
+  // The same in the precision that it needs, and starts to measure the drift afresh.
   void renew(Point& point);
   void set_mean_squares(const Point& point);
   void solve(Parameters& values, const Parameters& low) const;

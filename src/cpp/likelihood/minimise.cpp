@@ -11,6 +11,7 @@ namespace {
 constexpr Index kMaxFactoredSteps = 1000;
 constexpr Index kMaxQuasiNewtonSteps = 20'000;
 constexpr Index kMaxFormedParameters = 4000;  // whose Hessian takes 128 MB
+constexpr Index kMaxParametersAsLastResort = 8000;
 
 double factor_cost(const Workload& workload) { return workload.hessian() / workload.pass(); }
 
@@ -60,6 +61,40 @@ std::optional<NewtonResult> by_factor(Objective& objective, const Parameters& st
   return newton(objective, solver, std::move(first), kMaxFactoredSteps, job);
 }
 
+// Where its columns are nearly dependent, it first takes out those that are exactly so, and then
+// turns to double-double.
+std::optional<NewtonResult> by_quasi_newton(Objective& objective, const Parameters& start,
+                                            const Dataset* data, const Workload& workload,
+                                            Job& job) {
+  // Once L-BFGS has cost as much as the factors would, they take over.
+  const bool can_factor = objective.free_parameters() <= kMaxFormedParameters;
+  constexpr double kFactorsInAFit = 6;
+  constexpr double kUsualSteps = 100;
+  const double budget =
+      can_factor ? kUsualSteps + (kFactorsInAFit * factor_cost(workload)) : kInfinity;
+  const auto max_steps = static_cast<Index>(std::min(budget, real(kMaxQuasiNewtonSteps)));
+
+  Dependencies dependencies;
+  bool may_search = data != nullptr;
+  Parameters coef = start;
+  Index steps = 0;
+  while (true) {
+    QuasiNewtonSolver solver(objective, workload, dependencies, can_factor, job);
+    Point first = solver.start_at(std::move(coef));
+    if (!std::isfinite(first.objective)) return {};
+    NewtonResult result = newton(objective, solver, std::move(first), max_steps, job);
+    steps = result.steps += steps;
+    if (!solver.is_too_rough() || objective.request().is_exact) return result;
+    if (std::exchange(may_search, false)) {
+      dependencies = Dependencies(*data, solver.suspects(), objective, job);
+      coef = start;
+      if (!dependencies.redundant().empty()) continue;
+    }
+    objective.make_exact();
+    coef = std::move(result.point.coef);
+  }
+}
+
 }  // namespace
 
 std::optional<NewtonResult> minimise(Objective& objective, const Parameters& start,
@@ -79,19 +114,11 @@ std::optional<NewtonResult> minimise(Objective& objective, const Parameters& sta
     return by_factor(objective, start, cost, job);
   }
 
-  const bool can_factor = objective.free_parameters() <= kMaxFormedParameters;
-  QuasiNewtonSolver solver(objective, workload, can_factor, job);
-  Point first = solver.start_at(start);
-  if (!std::isfinite(first.objective)) return {};
-  // Once L-BFGS has cost as much as the factors would, they take over.
-  constexpr double kFactorsInAFit = 6;
-  constexpr double kUsualSteps = 100;
-  const double budget = can_factor ? kUsualSteps + (kFactorsInAFit * cost) : kInfinity;
-  const auto max_steps = static_cast<Index>(std::min(budget, real(kMaxQuasiNewtonSteps)));
-  NewtonResult result = newton(objective, solver, std::move(first), max_steps, job);
-  if (result.outcome == Outcome::converged || !can_factor) return result;
-  std::optional<NewtonResult> finished = by_factor(objective, result.point.coef, cost, job);
-  if (finished) finished->steps += result.steps;
+  std::optional<NewtonResult> result = by_quasi_newton(objective, start, data, workload, job);
+  if (!result || result->outcome == Outcome::converged) return result;
+  if (objective.free_parameters() > kMaxParametersAsLastResort) return result;
+  std::optional<NewtonResult> finished = by_factor(objective, result->point.coef, cost, job);
+  if (finished) finished->steps += result->steps;
   return finished;
 }
 

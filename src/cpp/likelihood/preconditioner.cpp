@@ -1,7 +1,5 @@
 #include "likelihood/preconditioner.hpp"
 
-#include <numeric>
-
 #include "kernels/matrix_products.hpp"
 #include "linalg/cholesky.hpp"
 
@@ -43,6 +41,7 @@ double Preconditioner::set_diagonal(PassSums& sums) {
       change = std::max({change, ratio, 1 / ratio});
     }
     if (!objective_.has_intercept()) inverse_diagonal_[first] = 0;
+    for (const Index j : dependencies_.redundant()) inverse_diagonal_[first + 1 + j] = 0;
   }
   total_curvature_ = mean_squares_[0];
   for (double& each : mean_squares_) each /= total_curvature_;
@@ -54,13 +53,25 @@ double Preconditioner::set_diagonal(PassSums& sums) {
   return change;
 }
 
+double Preconditioner::stiffness(Index column) const {
+  const double penalty = objective_.penalty(1 + column) + std::numeric_limits<double>::min();
+  return variances_[1 + column] / penalty;
+}
+
+Index Preconditioner::count_stiffer_than(double ratio) const {
+  Index count = 0;
+  for (Index j = 0; j < objective_.width() - 1; ++j) count += stiffness(j) > ratio ? 1 : 0;
+  return count;
+}
+
 std::vector<Index> Preconditioner::stiffest_columns(Index count) const {
-  std::vector<Index> columns(objective_.width() - 1);
-  std::iota(columns.begin(), columns.end(), 0);
+  std::vector<bool> is_redundant(objective_.width() - 1);
+  for (const Index j : dependencies_.redundant()) is_redundant[j] = true;
+  std::vector<Index> columns;
+  for (Index j = 0; j < objective_.width() - 1; ++j) {
+    if (!is_redundant[j]) columns.push_back(j);
+  }
   if (count >= length(columns)) return columns;
-  const auto stiffness = [&](Index j) {
-    return variances_[1 + j] / (objective_.penalty(1 + j) + std::numeric_limits<double>::min());
-  };
   std::stable_sort(columns.begin(), columns.end(),
                    [&](Index a, Index b) { return stiffness(a) > stiffness(b); });
   columns.resize(count);
@@ -80,14 +91,29 @@ SymmetricMatrix Preconditioner::centred_block(const std::vector<Index>& leading,
   for (Index i = 0; i < size; ++i) {
     const DD* from = products[1 + i] + 1;
     for (Index j = 0; j <= i; ++j) block[i][j] = {from[j].hi - (weight * mean[i] * mean[j])};
-    const double sampled = block[i][i].hi + (kLeastVariance * from[i].hi);
-    block[i][i] = {std::max(sampled, kLeastSampledShare * variances_[1 + leading[i]])};
   }
   return block;
 }
 
+double Preconditioner::smallest_pivot_of(const SymmetricMatrix& block,
+                                         const std::vector<Index>& leading) const {
+  std::vector<double> penalty;
+  penalty.reserve(leading.size());
+  for (const Index j : leading) penalty.push_back(objective_.penalty(1 + j));
+  const RankTest test = RankTest::of(block, kRankTolerance);
+  const Cholesky factor(block, test, Precision::float64, job_, penalty,
+                        Cholesky::Inverse::unwanted);
+  return factor.dependent.empty() ? factor.smallest_pivot(test.norm) : 0;
+}
+
 void Preconditioner::set_block(const std::vector<Index>& leading, const SymmetricMatrix& products) {
-  const SymmetricMatrix block = centred_block(leading, products);
+  SymmetricMatrix block = centred_block(leading, products);
+  smallest_pivot_ = is_stiff() ? smallest_pivot_of(block, leading) : 1;
+  for (Index i = 0; i < length(leading); ++i) {
+    const double sampled = block[i][i].hi + (kLeastVariance * products.diagonal(1 + i).hi);
+    block[i][i] = {std::max(sampled, kLeastSampledShare * variances_[1 + leading[i]])};
+  }
+
   const Index width = objective_.width();
   const auto curvature_of = [&](Index c) { return squares_[c * width]; };
   double largest = 0;
@@ -176,8 +202,10 @@ void Preconditioner::solve(Parameters& values) const {
                         solve_block(group, first, (count * (task + 1) / tasks) - first, values);
                       });
   }
-  for (Index c = 0; c < predictors; ++c)
+  for (Index c = 0; c < predictors; ++c) {
+    dependencies_.minimise_norm(&values[(c * width) + 1]);
     values[c * width] -= dot(&means_[c * width], &values[c * width], width);
+  }
   if (predictors == 1) return;
   const std::vector<double> mean = common_part(values, width);
   for (Index c = 0; c < predictors; ++c) add_multiple(-1.0, mean.data(), width, &values[c * width]);

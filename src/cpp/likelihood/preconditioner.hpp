@@ -5,13 +5,14 @@
 // All the predictors share that block, each in proportion to its curvature: a Kronecker product.
 #pragma once
 
-#include "likelihood/objective.hpp"
+#include "likelihood/dependencies.hpp"
 
 namespace linregc {
 
 class Preconditioner {
  public:
-  Preconditioner(const Objective& objective, Job& job) : objective_(objective), job_(job) {}
+  Preconditioner(const Objective& objective, const Dependencies& dependencies, Job& job)
+      : objective_(objective), dependencies_(dependencies), job_(job) {}
 
   // From a pass for the diagonal. Returns the largest factor by which an entry has changed.
   double set_diagonal(PassSums& sums);
@@ -23,9 +24,18 @@ class Preconditioner {
   // The columns of X whose curvature is greatest beside their penalty, ascending.
   [[nodiscard]] std::vector<Index> stiffest_columns(Index count) const;
 
-  // Multiplies by the estimate's inverse, in place. The result's mean over the classes is 0.
+  // Multiplies by the estimate's inverse, in place. The result's mean over the classes is 0, and
+  // it has the least norm that the dependencies allow.
   void solve(Parameters& values) const;
 
+  // How many columns have a curvature of more than `ratio` times their penalty.
+  [[nodiscard]] Index count_stiffer_than(double ratio) const;
+  // Whether a pivot could be rough.
+  [[nodiscard]] bool is_stiff() const {
+    return count_stiffer_than(1 / square(kRoughBlockPivot)) > 0;
+  }
+  // Of the last block with its penalty, relative to its column. It is 1 unless that was stiff.
+  [[nodiscard]] double smallest_pivot() const { return smallest_pivot_; }
   [[nodiscard]] double total_curvature() const { return total_curvature_; }
   // For each column of [1, X], under the curvature of all the predictors.
   [[nodiscard]] const std::vector<double>& mean_squares() const { return mean_squares_; }
@@ -42,10 +52,15 @@ class Preconditioner {
   };
   [[nodiscard]] SymmetricMatrix centred_block(const std::vector<Index>& leading,
                                               const SymmetricMatrix& products) const;
+  [[nodiscard]] double stiffness(Index column) const;
+  [[nodiscard]] double smallest_pivot_of(const SymmetricMatrix& block,
+                                         const std::vector<Index>& leading) const;
   void solve_block(const Group& group, Index first, Index count, Parameters& values) const;
 
   const Objective& objective_;
+  const Dependencies& dependencies_;
   Job& job_;
+  double smallest_pivot_ = 1;
   double total_curvature_ = 0;
   std::vector<double> mean_squares_;
   std::vector<double> variances_;  // the same about the means, and times the total curvature

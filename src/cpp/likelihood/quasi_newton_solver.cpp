@@ -10,8 +10,10 @@ constexpr double kMaxDiagonalChange = 4;
 // With a block, a fit takes about this many steps. The decrement falls by about 1e-24 in all.
 constexpr double kStepsWithBlock = 25;
 constexpr double kLogOfWholeFall = 55;
-// Steps in a row that do not halve the bound, after which float64 has no more to give.
+// Steps in a row that do not halve the bound, after which float64 has no more to give. A slow
+// fit gets one for every few of its steps.
 constexpr Index kMaxStalls = 8;
+constexpr Index kStallsInSteps = 8;
 
 // Each move that is kept costs about four reads of the coefficients in every step.
 Index memory_for(const Workload& workload, Index parameters) {
@@ -21,11 +23,11 @@ Index memory_for(const Workload& workload, Index parameters) {
 }  // namespace
 
 QuasiNewtonSolver::QuasiNewtonSolver(Objective& objective, const Workload& workload,
-                                     bool may_give_up, Job& job)
+                                     const Dependencies& dependencies, bool has_fallback, Job& job)
     : objective_(objective),
       workload_(workload),
-      may_give_up_(may_give_up),
-      preconditioner_(objective, job),
+      has_fallback_(has_fallback),
+      preconditioner_(objective, dependencies, job),
       memory_(memory_for(workload, objective.request().size())),
       patience_(kFirstPatience) {}
 
@@ -94,19 +96,60 @@ QuasiNewtonSolver::Distance QuasiNewtonSolver::distance_from(const Point& point,
   return distance;
 }
 
-bool QuasiNewtonSolver::has_converged(Point& point) {
-  const auto solve = [&](Parameters& values) {
+void QuasiNewtonSolver::solve_step(const Point& point) {
+  step_ = memory_.step_for(point.sums.descent, [&](Parameters& values) {
     preconditioner_.solve(values);
     for (double& value : values) value *= multiplier_;
-  };
-  step_ = memory_.step_for(point.sums.descent, solve);
+  });
+}
+
+bool QuasiNewtonSolver::is_too_rough() const {
+  const double least = objective_.request().is_exact ? kUnresolvedBlockPivot : kRoughBlockPivot;
+  return preconditioner_.smallest_pivot() < least;
+}
+
+bool QuasiNewtonSolver::gives_up() const {
+  if (!is_too_rough()) return has_stalled_;
+  // If nothing better can follow, the other directions should still be fitted.
+  constexpr Index kStepsForOtherDirections = 300;
+  const bool is_last_try = objective_.request().is_exact && !has_fallback_;
+  return !is_last_try || length(decrements_) >= kStepsForOtherDirections;
+}
+
+std::vector<Index> QuasiNewtonSolver::suspects() const {
+  constexpr double kStiff = 1e4;
+  constexpr Index kOthers = 32;  // for a small part of a large total
+  const Index count = preconditioner_.count_stiffer_than(kStiff) + kOthers;
+  return preconditioner_.stiffest_columns(std::min(count, workload_.leading_columns()));
+}
+
+// Takes a fresh diagonal, which the next step will test. A direction of little curvature can hide
+// among stiff columns, and only their block shows it.
+void QuasiNewtonSolver::start_check(Point& point) {
+  is_checking_ = true;
+  point = objective_.at(std::move(point.coef), curvature(false));
+  const bool has_changed = preconditioner_.set_diagonal(point.sums) > kMaxDiagonalChange;
+  if (has_changed) {
+    memory_.clear();
+    multiplier_ = 1;
+  }
+  if (!(has_block_ ? has_changed : preconditioner_.is_stiff())) return;
+  has_block_ = true;
+  const Wanted wanted = curvature(true);
+  leading_ = wanted.leading;
+  point = objective_.at(std::move(point.coef), wanted);
+  renew(point);
+}
+
+bool QuasiNewtonSolver::has_converged(Point& point) {
+  solve_step(point);
   const double scale = size_of_coefficients(point.coef, preconditioner_.mean_squares());
   const double size = scaled_norm(step_, preconditioner_.mean_squares());
   if (size > longest_step(scale)) {
     for (double& value : step_) value *= longest_step(scale) / size;
   }
   // The bound costs a read of everything, and is of no use while the steps are long.
-  if (!(size <= kMaxFactorError * scale)) return false;
+  if (!(size <= kMaxFactorError * scale) || is_too_rough()) return false;
   const Distance distance = distance_from(point, scale);
   const bool is_short = size <= kLikelihoodAccuracy * scale;
   const bool is_near = is_short && distance.estimate <= kLikelihoodPromise;
@@ -118,31 +161,20 @@ bool QuasiNewtonSolver::has_converged(Point& point) {
   if (!distance.is_rounding) return false;
   // Along a direction of little curvature, float64's rounding of the gradient is a long way.
   const bool is_exact = objective_.request().is_exact;
-  if (is_near || (is_short && is_exact && stalls_ >= 2)) {
+  const bool is_stalled = stalls_ >= std::max(kMaxStalls, length(decrements_) / kStallsInSteps);
+  if (is_short && (distance.estimate <= kLikelihoodAccuracy || (is_exact && is_stalled))) {
     if (is_checked_) return true;
-    if (is_checking_) return false;
-    point = objective_.at(std::move(point.coef), curvature(false));
-    if (preconditioner_.set_diagonal(point.sums) > kMaxDiagonalChange) {
-      memory_.clear();
-      multiplier_ = 1;
-      if (has_block_) {
-        const Wanted wanted = curvature(true);
-        leading_ = wanted.leading;
-        point = objective_.at(std::move(point.coef), wanted);
-        renew(point);
-      }
-    }
-    is_checking_ = true;
-  } else if (stalls_ >= kMaxStalls && may_give_up_) {
-    gives_up_ = true;
+    start_check(point);
+  } else if (is_stalled && has_fallback_) {
+    has_stalled_ = true;
     return false;
-  } else if (stalls_ >= kMaxStalls && objective_.make_exact()) {
+  } else if (is_stalled && objective_.make_exact()) {
     point = objective_.at(std::move(point.coef));
     stalls_ = 0;
   } else {
     return false;
   }
-  step_ = memory_.step_for(point.sums.descent, solve);
+  solve_step(point);
   return false;
 }
 

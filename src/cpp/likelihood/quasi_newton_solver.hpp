@@ -15,15 +15,21 @@ namespace linregc {
 
 class QuasiNewtonSolver final : public StepSolver {
  public:
-  // If it may, it gives up where float64's rounding keeps it from the bound.
-  QuasiNewtonSolver(Objective& objective, const Workload& workload, bool may_give_up, Job& job);
+  // With a fallback, it gives up where float64's rounding keeps it from the bound.
+  QuasiNewtonSolver(Objective& objective, const Workload& workload,
+                    const Dependencies& dependencies, bool has_fallback, Job& job);
 
   Point start_at(Parameters coef) override;
   bool has_converged(Point& point) override;
   Parameters step_from(Point& point) override;
   Wanted wanted_after(const Parameters& step) override;
   void accept(const Point& from, Point& to, double length) override;
-  [[nodiscard]] bool gives_up() const override { return gives_up_; }
+  [[nodiscard]] bool gives_up() const override;
+
+  // Whether the leading columns are too nearly dependent for the precision of the passes.
+  [[nodiscard]] bool is_too_rough() const;
+  // The columns of X that may be the cause.
+  [[nodiscard]] std::vector<Index> suspects() const;
 
  private:
   // What a gradient says of the distance to the optimum.
@@ -36,11 +42,13 @@ class QuasiNewtonSolver final : public StepSolver {
   [[nodiscard]] Wanted curvature(bool with_block) const;
   [[nodiscard]] bool is_block_worth_its_cost() const;
   void renew(Point& point);
+  void solve_step(const Point& point);
+  void start_check(Point& point);
   void note_move();
 
   Objective& objective_;
   Workload workload_;
-  bool may_give_up_;
+  bool has_fallback_;
   Preconditioner preconditioner_;
   std::vector<Index> leading_;  // that the pass was asked for
   bool has_block_ = false;      // whenever the preconditioner is renewed
@@ -59,7 +67,7 @@ class QuasiNewtonSolver final : public StepSolver {
   bool is_checked_ = false;
   double best_bound_ = kInfinity;
   Index stalls_ = 0;
-  bool gives_up_ = false;
+  bool has_stalled_ = false;
 };
 
 }  // namespace linregc

@@ -71,6 +71,14 @@ class Cholesky {
     backward(x);
   }
 
+  // Relative to its column's norm, and at most 1.
+  [[nodiscard]] double smallest_pivot(const std::vector<double>& norm) const {
+    double smallest = 1;
+    for (Index k = 0; k < rank(); ++k)
+      smallest = std::min(smallest, lower(basis[k], k).hi / norm[basis[k]]);
+    return smallest;
+  }
+
   // Estimates of the extreme singular values of the basis columns, scaled to unit norm. They need
   // the inverse.
   struct Spectrum {

@@ -174,3 +174,62 @@ def test_dask_takes_many_parameters_without_a_hessian():
     fit = linregc.dask.logistic(da.from_array(X, (30, 400)), da.from_array(y, 30), alpha=1)
     assert fit.converged
     assert_allclose(fit.predict_proba(X), logistic(X, y, alpha=1).predict_proba(X), 0, 1e-9)
+
+
+def beside_a_factor(levels, classes):
+    """Two prices and a time in milliseconds, and what joins columns to a factor's indicators."""
+    rng = np.random.default_rng(0)
+    n = 3 * levels
+    level, (p, q) = rng.integers(levels, size=n), rng.lognormal(10, 1, (2, n)).round()
+    time = 1.7e12 + rng.integers(3 * 10**10, size=n)
+    score = rng.normal(size=levels)[level] + p / 1e5 + rng.logistic(size=n)
+    y = np.digitize(score, np.linspace(-1, 1, classes + 1)[1:-1])
+    indicators = sp.csr_array((np.ones(n), (np.arange(n), level)), shape=(n, levels))
+    return p, q, time, y, lambda columns: sp.hstack([np.column_stack(columns), indicators]).tocsr()
+
+
+@pytest.mark.parametrize("alpha", [1e-4, 1.0])
+@pytest.mark.parametrize(("levels", "classes"), [(1000, 2), (9000, 2), (5000, 3)])
+def test_dollars_and_cents_share_their_coefficient_by_the_least_norm(levels, classes, alpha):
+    p, _, _, y, joined = beside_a_factor(levels, classes)
+    fit = logistic(joined([p, 100 * p]), y, alpha=alpha)
+    merged = logistic(joined([np.hypot(1, 100) * p]), y, alpha=alpha)
+    assert fit.converged
+    shared = merged.coef[..., :1] * [1, 100] / np.hypot(1, 100)
+    assert_allclose(fit.coef[..., :2], shared, 0, 1e-8 * np.abs(shared).max())
+
+
+@pytest.mark.parametrize("first", ["a price", "a time"])
+@pytest.mark.parametrize(("levels", "classes"), [(1000, 2), (9000, 2), (5000, 3)])
+def test_a_total_beside_its_parts(levels, classes, first):
+    p, q, time, y, joined = beside_a_factor(levels, classes)
+    part = p if first == "a price" else time
+    X = joined([part, q, part + q])
+    fit = logistic(X, y, alpha=0.01)
+    assert fit.converged
+    a, b, total = np.atleast_2d(fit.coef)[:, :3].T
+    assert_allclose(a + b, total, 0, 1e-10 * np.abs(fit.coef[..., :3]).max())
+    # Those columns' penalty is too small to move the probabilities by this much.
+    without = joined([part, q])
+    assert_allclose(
+        fit.predict_proba(X), logistic(without, y, alpha=0.01).predict_proba(without), 0, 1e-8
+    )
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_a_repeated_column_in_large_units_among_many(storage):
+    X, y, _ = hard_problem(0, "L-BFGS with a block", set())
+    X[:, 0] *= 2.0**30
+    fit = logistic(STORAGES[storage](np.c_[X, 4 * X[:, 0]]), y, alpha=1)
+    X[:, 0] *= np.hypot(1, 4)
+    merged = logistic(X, y, alpha=1)
+    assert_allclose(fit.coef[:, [0, -1]], merged.coef[:, :1] * [1, 4] / np.hypot(1, 4), 1e-8)
+
+
+def test_columns_that_cannot_be_told_apart_are_reported_and_the_rest_is_fitted():
+    _, _, time, y, joined = beside_a_factor(9000, 2)
+    with pytest.warns(linregc.ConvergenceWarning, match="nearly repeat each other"):
+        fit = logistic(joined([time, time // 1000]), y, alpha=1)
+    assert not fit.converged
+    alone = logistic(joined([time]), y, alpha=1)
+    assert fit.log_likelihood == pytest.approx(alone.log_likelihood, abs=2)

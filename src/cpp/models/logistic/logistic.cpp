@@ -100,9 +100,10 @@ void add_warnings(const Problem& problem, LogisticFit& fit) {
                  " classes for certain, so the likelihood has no maximum and those coefficients no "
                  "limit; pass alpha > 0, or merge rare levels");
   } else if (!fit.converged) {
-    fit.warn(WarningKind::convergence, "Newton's method did not converge in " +
-                                           std::to_string(fit.n_iterations) +
-                                           " steps; pass a larger alpha");
+    fit.warn(WarningKind::convergence,
+             "Newton's method did not converge in " + std::to_string(fit.n_iterations) +
+                 " steps; pass a larger alpha, or look for columns in large "
+                 "units that nearly repeat each other, and take their differences");
   }
 }
 
