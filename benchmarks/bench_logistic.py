@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
+import signal
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -27,8 +28,10 @@ TITLE = "Logistic regression"
 REACHED = 1e-4  # of the objective
 ACCURATE = 1e-6
 ACCURATE_TARGET = 2
+PATIENCE = 5  # times our time, after which an accurate solver is stopped
+GRACE = 0.1  # seconds, so that one slow call does not stop a quick solver
 # An accurate solver gets the loosest of these tolerances that serves, as if its user knew it.
-TOLERANCES = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10)
+TOLERANCES = (1e-4, 1e-5, 1e-6, 1e-8, 1e-10)
 MAX_HESSIAN = 4500  # parameters, past which the peers that form it take minutes
 
 Answer = tuple[np.ndarray, np.ndarray]  # the coefficients and the intercepts
@@ -96,24 +99,35 @@ class Problem:
         )
 
 
-def timed(call: Callable[[], Answer]) -> tuple[float, Answer]:
-    """The best time of the calls that fit in half a second, or of one."""
+def timed(call: Callable[[], Answer], limit: float) -> tuple[float, Answer]:
+    """The best time of the calls that fit in 0.3 s, or of one. TimeoutError past the limit."""
+
+    def stop(*_: Any) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, stop)
     times: list[float] = []
-    while sum(times) < 0.5:
+    while sum(times) < 0.3:
         start = time.perf_counter()
-        answer = call()
+        signal.setitimer(signal.ITIMER_REAL, limit + GRACE)
+        try:
+            answer = call()
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
         times.append(time.perf_counter() - start)
     return min(times), answer
 
 
-def fastest_accurate(problem: Problem) -> tuple[str, float]:
+def fastest_accurate(problem: Problem, limit: float) -> tuple[str | None, float]:
     """The quickest peer that comes within ACCURATE of the least objective, and its time."""
-    best_name, best_time = "none", float("inf")
-    models = problem.models()
-    for name in sorted(models, key=lambda name: name != "newton-cg"):  # it sets a time to beat
+    best_name, best_time = None, limit
+    for name, model in problem.models().items():
         for tolerance in TOLERANCES:
-            model = models[name](tol=tolerance, max_iter=300)
-            seconds, answer = timed(partial(problem.theirs, model))
+            call = partial(problem.theirs, model(tol=tolerance, max_iter=300))
+            try:
+                seconds, answer = timed(call, best_time)
+            except TimeoutError:
+                break
             if seconds > best_time:
                 break
             if problem.excess(answer) < ACCURATE:
@@ -139,10 +153,10 @@ def measure(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         row = race(case, problem.ours, calls, agree, target)
-        name, seconds = fastest_accurate(problem)
+        name, seconds = fastest_accurate(problem, PATIENCE * row.ours)
     ratio = seconds / row.ours
-    notes = [f"accurate: {name} {duration(seconds)}, ratio {ratio:.3g}"]
-    notes[0] += " **missed**" * (ratio < ACCURATE_TARGET)
+    found = f"{name} {duration(seconds)}, ratio {ratio:.3g}" if name else f"ratio above {PATIENCE}"
+    notes = [f"accurate: {found}" + " **missed**" * (ratio < ACCURATE_TARGET)]
     short = [f"{name} by {100 * share:.2g}%" for name, share in excess.items() if share > REACHED]
     if short:
         notes.append(f"above the optimum: {', '.join(short)}")
