@@ -44,7 +44,7 @@ def speed() -> Figure:
             ax.barh(height, ratio - 1, 0.38, left=1, color=colour)
             ax.text(1.04 * max(ratio, 1), height, f"{ratio:.3g} ×  {text}", va="center", fontsize=8)
     ax.axvline(1, color="black", linewidth=1)
-    ax.set(xscale="log", xlim=(0.2, 80), xlabel="linregc's speed ÷ the fastest peer's")
+    ax.set(xscale="log", xlim=(0.15, 120), xlabel="linregc's speed ÷ the fastest peer's")
     ax.set_yticks(range(len(sections)), list(sections))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.invert_yaxis()
