@@ -68,8 +68,8 @@ static double freedom_of(const json_t* file) {
 static const char* read_fit(const json_t* file, double* room, saved_fit* fit) {
   const json_t* kind = json_object_get(file, "kind");
   const json_int_t version = json_integer_value(json_object_get(file, "version"));
-  if (!is_text(json_object_get(file, "format"), "linregc") || version < 1 || version > 2)
-    return "the file is not a linregc model of version 1 or 2";
+  if (!is_text(json_object_get(file, "format"), "linregc") || version < 1 || version > 3)
+    return "the file is not a linregc model of version 1 to 3";
   if (!is_text(kind, "least_squares") && !is_text(kind, "ridge_cv"))
     return "the model is not a least-squares fit";
 
