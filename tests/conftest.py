@@ -1,11 +1,12 @@
 import os
 
+from example_counts import WANTED
 from hypothesis import HealthCheck, settings
 
 # Seeded and quick by default; LINREGC_EXAMPLES=2000 searches further, from a fresh seed.
 settings.register_profile(
     "linregc",
-    max_examples=int(os.environ.get("LINREGC_EXAMPLES", "60")),
+    max_examples=WANTED,
     derandomize="LINREGC_EXAMPLES" not in os.environ,
     deadline=None,
     database=None,

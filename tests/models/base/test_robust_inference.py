@@ -11,7 +11,8 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 import statsmodels.stats
-from hypothesis import given, settings
+from example_counts import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from linregc import least_squares
 from matplotlib.figure import Figure
@@ -43,7 +44,7 @@ def test_petersens_panel_gives_his_standard_errors():
 
 
 @pytest.mark.every_isa
-@settings(max_examples=40)
+@examples(40)
 @given(
     st.integers(0, 2**32),
     st.sampled_from(["classical", "hc1", "hc3", "hac", "one way", "two ways"]),

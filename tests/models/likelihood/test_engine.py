@@ -7,7 +7,8 @@ import linregc.dask
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given, settings
+from example_counts import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from linregc import SeparationWarning, logistic
 from numpy.testing import assert_allclose
@@ -73,7 +74,7 @@ def distance(X, y, w, alpha, found):
 
 @pytest.mark.every_isa
 @pytest.mark.parametrize("shape", SHAPES)
-@settings(max_examples=25)
+@examples(25)
 @given(
     st.integers(0, 2**32),
     st.sets(st.sampled_from(HAZARDS)),
@@ -93,7 +94,7 @@ def test_a_penalised_fit_is_the_optimum_whatever_the_labels(shape, seed, hazards
     assert distance(X, y, w, alpha, same) < PROMISE
 
 
-@settings(max_examples=80)
+@examples(80)
 @given(
     st.integers(0, 2**32),
     st.sets(st.sampled_from(HAZARDS)),

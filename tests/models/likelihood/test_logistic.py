@@ -11,7 +11,8 @@ import public_data
 import pytest
 import scipy.sparse
 import statsmodels.api as sm
-from hypothesis import given, settings
+from example_counts import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from linregc import SeparationWarning, logistic
 from matplotlib.figure import Figure
@@ -39,7 +40,7 @@ def plainly(X, y, w, alpha):
 
 
 @pytest.mark.every_isa
-@settings(max_examples=40)
+@examples(40)
 @given(
     st.integers(0, 2**32),
     st.sampled_from([2, 2, 3]),
@@ -189,7 +190,7 @@ def test_complete_separation_ends_with_certain_probabilities(classes):
     assert_allclose(fit.predict_proba(X * [1e-9, 1, 1e9]), np.eye(classes)[y], 0, 1e-10)
 
 
-@settings(max_examples=20)
+@examples(20)
 @given(st.integers(0, 2**32), st.sampled_from("ac"), st.sampled_from([400, 40_000]))
 def test_a_level_with_one_outcome_leaves_the_others_at_their_limits(seed, level, n):
     X, y, _ = sample(seed, n, 2)
@@ -236,7 +237,7 @@ def test_extreme_scores_give_finite_losses_and_whole_probabilities():
         fit.log_loss([0, 1], [0, 2])
 
 
-@settings(max_examples=150)
+@examples(150)
 @given(
     st.integers(0, 2**32),
     st.integers(2, 4),

@@ -8,7 +8,8 @@ import pandas as pd
 import polars as pl
 import pyfixest
 import pytest
-from hypothesis import given, settings
+from example_counts import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from linregc import least_squares
 from numpy.testing import assert_allclose
@@ -38,7 +39,7 @@ def panel(seed, n, design):
 DESIGNS = ["one", "two", "three", "ring", "islands", "nested", "cohorts"]
 
 
-@settings(max_examples=40)
+@examples(40)
 @given(st.integers(0, 2**32), st.sampled_from(DESIGNS), st.booleans(), st.booleans())
 def test_an_absorbed_fit_is_the_fit_on_the_dummies(seed, design, weighted, far):
     table, factors = panel(seed, 600, design)

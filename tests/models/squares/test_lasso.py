@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 import scipy.optimize
 import scipy.sparse
-from hypothesis import given, settings
+from example_counts import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from linregc import lasso, lasso_cv, lasso_path, least_squares, ridge_cv
 from matplotlib.figure import Figure
@@ -24,7 +25,7 @@ def sample(seed=0, n=60, d=6):
 
 
 @pytest.mark.every_isa
-@settings(max_examples=120)
+@examples(120)
 @given(
     st.integers(0, 2**32),
     st.sampled_from([(30, 6), (8, 14)]),
@@ -113,7 +114,7 @@ def test_a_whole_path_is_optimal_on_any_threads(kind, l1_ratio):
     )
 
 
-@settings(max_examples=30)
+@examples(30)
 @given(
     st.integers(0, 2**32),
     st.sampled_from([(40, 7), (10, 30), (20, 600)]),

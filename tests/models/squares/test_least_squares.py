@@ -5,8 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from example_counts import examples
 from hard_inputs import LSQ, baseline
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 from linregc import RankWarning, least_squares
 from problems import (
@@ -94,7 +95,7 @@ def test_many_columns_keep_the_accuracy_promise(n, d, condition):
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("kind", ["none", "some zero"])
-@settings(max_examples=settings().max_examples // 6)
+@examples(10)
 @given(seeds, st.one_of(st.integers(1, 70), st.integers(120, 140)), st.sampled_from([1, 1, 3, 20]))
 @example(0, 3, 1)
 @example(0, 47, 1)

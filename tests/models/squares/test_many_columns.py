@@ -5,7 +5,8 @@ import warnings
 import linregc
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from example_counts import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from linregc import least_squares, ridge_cv
 
@@ -40,7 +41,7 @@ def test_coefficients_and_errors_are_right_past_each_block_size(d, k):
     assert np.array_equal(alone.stderr, fit.stderr)
 
 
-@settings(max_examples=15)
+@examples(15)
 @given(seeds, st.integers(20, 150), st.integers(1, 12))
 def test_dependent_columns_are_found_wherever_they_fall_in_the_panels(seed, d, repeats):
     rng = np.random.default_rng(seed)
@@ -76,7 +77,7 @@ def ridge_by_svd(X, y, w, alpha, fit_intercept):
     return coef, level - means @ coef
 
 
-@settings(max_examples=25)
+@examples(25)
 @given(seeds, st.sampled_from([(40, 150), (90, 131), (400, 70)]), st.booleans(), st.booleans())
 def test_ridge_cv_is_a_loop_over_folds_on_wide_and_tall_data(seed, shape, intercept, repeats):
     rng = np.random.default_rng(seed)
