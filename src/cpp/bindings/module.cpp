@@ -1,5 +1,52 @@
 // The private extension linregc._linregc: its errors and runtime controls.
 #include "bindings/bridge.hpp"
+#include "runtime/switches.hpp"
+
+namespace {
+
+void bind_switches(pybind11::module_& module) {
+  using linregc::Switch;
+  using namespace linregc::switches;
+  pybind11::class_<Switch>(module, "Switch", pybind11::module_local())
+      .def_property("limit", &Switch::limit, &Switch::set_limit)
+      .def_property_readonly("was_kept", &Switch::was_kept)
+      .def_property_readonly("was_exceeded", &Switch::was_exceeded);
+  const pybind11::dict by_name;
+  for (Switch* each : {&dummies_as_dense,
+                       &columns_without_repacking,
+                       &sparse_cross_products,
+                       &wide_loss_from_moments,
+                       &dummies_to_centre,
+                       &targets_without_packing,
+                       &products_in_double_double,
+                       &factor_in_double_double,
+                       &wide_by_columns,
+                       &wide_standard_errors,
+                       &ridge_cv_by_rows,
+                       &levels_for_exact_rank,
+                       &levels_without_forming,
+                       &wide_lasso_by_columns,
+                       &single_lasso_by_columns,
+                       &parameters_to_factor,
+                       &passes_for_hessian,
+                       &cycles_for_hessian,
+                       &sample_too_small,
+                       &whole_block,
+                       &partial_block,
+                       &passes_for_block,
+                       &group_rows_in_lanes,
+                       &group_features_in_lanes,
+                       &window_features_in_lanes,
+                       &short_window_features_in_lanes,
+                       &window_heads_at_once,
+                       &work_in_lanes,
+                       &screened_columns,
+                       &gap_without_screen})
+    by_name[each->name()] = pybind11::cast(each, pybind11::return_value_policy::reference);
+  module.attr("SWITCHES") = by_name;
+}
+
+}  // namespace
 
 PYBIND11_MODULE(_linregc, module) {
   const auto& divergence = pybind11::register_local_exception<linregc::DivergenceError>(
@@ -11,6 +58,7 @@ PYBIND11_MODULE(_linregc, module) {
   module.def("default_threads", &linregc::default_threads);
   module.def("set_thread_limit", &linregc::set_thread_limit);
   module.attr("OPTION_NAMES") = pybind11::dict();
+  bind_switches(module);
   linregc::bindings::bind_least_squares(module);
   linregc::bindings::bind_accumulator(module);
   linregc::bindings::bind_iterative(module);

@@ -2,6 +2,7 @@
 
 #include "kernels/convert.hpp"
 #include "kernels/predict.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
@@ -114,11 +115,11 @@ bool Design::has_long_integers() const {
   return found;
 }
 
-// With fewer, their dummies cost less than the double-double sums that sparse data takes.
 bool Design::is_sparse() const {
   const Layout* layout = view_.layout;
   return layout != nullptr && columns_ == nullptr && cols() == layout->cols() &&
-         layout->sparse_columns > std::max<Index>(32, cols() / 2);
+         layout->sparse_columns > cols() / 2 &&
+         switches::dummies_as_dense.is_exceeded_by(layout->sparse_columns);
 }
 
 double Design::entries() const {

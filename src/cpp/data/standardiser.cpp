@@ -3,6 +3,7 @@
 #include <array>
 
 #include "data/checks.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
@@ -39,16 +40,14 @@ void down_columns(const Design& X, Index first, Index count, Job& job, const Add
   }
 }
 
-// Centring fills in the zeros, which more dummies than this could not afford.
-constexpr Index kMaxColumnsToCentre = 4096;
-
 }  // namespace
 
 Standardiser::Standardiser(const Design& X)
     : scale(X.cols(), 1.0),
       mean(X.cols()),
       deviation(X.cols(), 1.0),
-      keeps_zeros(X.has_csr() || (X.is_sparse() && X.cols() > kMaxColumnsToCentre)),
+      keeps_zeros(X.has_csr() ||
+                  (X.is_sparse() && switches::dummies_to_centre.is_exceeded_by(X.cols()))),
       constant_(X.cols()) {}
 
 Standardiser::Standardiser(const Design& X, bool fit_intercept, Job& job,

@@ -5,13 +5,12 @@
 
 #include "linalg/cholesky.hpp"
 #include "linalg/conjugate_gradients.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
 
-// The exact rank takes a dense Cholesky factor of the smaller factors' levels. Beyond these limits
-// on its size and on the work to form it, that would cost more than the fit.
-constexpr Index kMaxLevelsForRank = 1500;
+// Past this, forming the system for the exact rank would cost more than the fit.
 constexpr double kMaxCyclesForRank = 4e9;
 
 // Builds a sparse matrix row by row, adding up what falls in the same column.
@@ -147,7 +146,8 @@ LevelSystem::LevelSystem(const Factors& factors, const std::vector<double>& weig
   constexpr Index kFewSteps = 32;
   constexpr Index kSample = 16;
   const double entries = real(length(with_largest_.values));
-  if (others() <= kFewSteps || cycles_to_form() > 4 * kFewSteps * entries) return;
+  if (cycles_to_form() > 4 * kFewSteps * entries) return;
+  if (!switches::levels_without_forming.is_exceeded_by(others())) return;
   const SparseMatrix transposed = transpose(with_largest_, others());
   const SparseMatrix sample =
       formed_rows(transposed, 0, others(), divide_up(others(), kSample), job);
@@ -259,7 +259,8 @@ std::optional<Index> LevelSystem::rank(Job& job) const {
 Index rank_of_dummies(const Factors& factors, Job& job) {
   Index levels = 0;
   for (const Levels* each : factors) levels += each->count();
-  if (factors.size() > 2 && levels - factors[0]->count() <= kMaxLevelsForRank) {
+  if (factors.size() > 2 &&
+      !switches::levels_for_exact_rank.is_exceeded_by(levels - factors[0]->count())) {
     if (const auto rank = LevelSystem(factors, {}, job).rank(job)) return *rank;
   }
   for (Index f = 1; f < length(factors); ++f) {

@@ -3,6 +3,7 @@
 #include "likelihood/factored_solver.hpp"
 #include "likelihood/pass.hpp"
 #include "likelihood/quasi_newton_solver.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
@@ -10,35 +11,32 @@ namespace {
 // A margin grows by 1 in a step until its probability underflows, at about 700.
 constexpr Index kMaxFactoredSteps = 1000;
 constexpr Index kMaxQuasiNewtonSteps = 20'000;
-constexpr Index kMaxFormedParameters = 4000;  // whose Hessian takes 128 MB
 constexpr Index kMaxParametersAsLastResort = 8000;
 
 double factor_cost(const Workload& workload) { return workload.hessian() / workload.pass(); }
 
 bool prefers_factor(const Objective& objective, const Dataset* data, const Workload& workload) {
   if (!objective.is_penalised()) return true;  // only a factor can then bound the error
-  if (objective.free_parameters() > kMaxFormedParameters) return false;
-  // Newton's method takes a few Hessians, and L-BFGS a few dozen more passes.
-  constexpr double kMaxCost = 8;
-  constexpr double kNegligibleCycles = 3e5;
+  if (switches::parameters_to_factor.is_exceeded_by(objective.free_parameters())) return false;
   // A pass over rows that lie elsewhere also waits for a scheduler.
   constexpr double kMaxCostElsewhere = 100;
-  return factor_cost(workload) <= (data == nullptr ? kMaxCostElsewhere : kMaxCost) ||
-         workload.hessian() <= kNegligibleCycles;
+  const double cost = factor_cost(workload);
+  const bool is_dear = data == nullptr ? cost > kMaxCostElsewhere
+                                       : switches::passes_for_hessian.is_exceeded_by(cost);
+  return !is_dear || !switches::cycles_for_hessian.is_exceeded_by(workload.hessian());
 }
 
 // With many rows, the optimum of a few of them is a start that costs next to nothing.
 std::optional<Parameters> optimum_of_sample(const Objective& whole, const Parameters& start,
                                             const Dataset& data, double cost, Job& job) {
   constexpr Index kEvery = 31;
-  // A smaller sample's optimum is too far from the whole's to save a step.
-  constexpr Index kMinSample = 1000;
   constexpr Index kMinRowsForEachParameter = 20;
   constexpr double kAccuracy = 1e-2;  // sampling moves it by more
   constexpr Index kMaxSteps = 12;
-  const Index least = std::max(kMinSample, kMinRowsForEachParameter * whole.free_parameters());
-  if (data.rows() < kEvery * least) return {};
-  const Dataset sample = data.slice(0, data.rows() / kEvery, kEvery);
+  const Index rows = data.rows() / kEvery;
+  if (rows < kMinRowsForEachParameter * whole.free_parameters()) return {};
+  if (!switches::sample_too_small.is_exceeded_by(rows)) return {};
+  const Dataset sample = data.slice(0, rows, kEvery);
   std::vector<double> penalty(data.X.cols());
   // At least a trace of one, since a sample may be separable.
   for (Index j = 0; j < length(penalty); ++j)
@@ -67,7 +65,8 @@ std::optional<NewtonResult> by_quasi_newton(Objective& objective, const Paramete
                                             const Dataset* data, const Workload& workload,
                                             Job& job) {
   // Once L-BFGS has cost as much as the factors would, they take over.
-  const bool can_factor = objective.free_parameters() <= kMaxFormedParameters;
+  const bool can_factor =
+      !switches::parameters_to_factor.is_exceeded_by(objective.free_parameters());
   constexpr double kFactorsInAFit = 6;
   constexpr double kUsualSteps = 100;
   const double budget =

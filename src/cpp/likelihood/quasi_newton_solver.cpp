@@ -1,5 +1,7 @@
 #include "likelihood/quasi_newton_solver.hpp"
 
+#include "runtime/switches.hpp"
+
 namespace linregc {
 namespace {
 
@@ -186,11 +188,10 @@ Parameters QuasiNewtonSolver::step_from(Point& point) {
 // The last steps tell how many more there would be without it.
 bool QuasiNewtonSolver::is_block_worth_its_cost() const {
   constexpr Index kWindow = 4;
-  constexpr double kCheapBlock = 6;  // passes
   const Index steps = length(decrements_);
   if (workload_.leading_columns() < 2 || steps < 2) return false;
   const double cost = workload_.block() / workload_.pass();
-  if (cost <= kCheapBlock) return true;
+  if (!switches::passes_for_block.is_exceeded_by(cost)) return true;
   if (steps <= kWindow) return false;
   const double rate = std::log(decrements_[steps - 1 - kWindow] / decrements_.back()) / kWindow;
   const double remaining = kLogOfWholeFall - std::log(decrements_[0] / decrements_.back());

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "linalg/matrix.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 
@@ -33,9 +34,9 @@ struct Workload {
 
   // For a preconditioner's block: its columns, the rows that it samples, and its cost.
   [[nodiscard]] Index leading_columns() const {
-    constexpr Index kMaxDense = 2500;  // whose products take 50 MB
-    constexpr Index kMaxAmongMany = 320;
-    return std::min(features, is_sparse || features > kMaxDense ? kMaxAmongMany : kMaxDense);
+    if (!is_sparse && !switches::whole_block.is_exceeded_by(features)) return features;
+    return switches::partial_block.is_exceeded_by(features) ? switches::partial_block.limit()
+                                                            : features;
   }
   [[nodiscard]] double sampled_rows() const {
     constexpr double kRowsForEachColumn = 16;  // the products are then right to a factor of 1.6

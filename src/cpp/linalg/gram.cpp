@@ -1,6 +1,7 @@
 #include "linalg/gram.hpp"
 
 #include "linalg/slab_sums.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
@@ -23,9 +24,6 @@ Index max_parts_for(double entries) {
   if (entries > kMaxEntriesToCopy) return 1;
   return std::max<Index>(2, static_cast<Index>(kPartialSumBytes / (entries * sizeof(DD))));
 }
-
-// From here on, the slabs' quicker products repay the packing of a panel into them.
-constexpr Index kMinColumnsToRepack = 64;
 
 struct Task {
   const RowParts& parts;
@@ -151,8 +149,8 @@ SymmetricMatrix gram_matrix(
     Index rows, Index cols, Index leading, Precision precision, Job& job,
     const std::function<void(Index cols, const UseReader& use)>& with_reader) {
   const GramPlan plan(rows, cols, leading, precision, job);
-  const bool repacks =
-      precision == Precision::float64 && leading == cols && cols >= kMinColumnsToRepack;
+  const bool repacks = precision == Precision::float64 && leading == cols &&
+                       switches::columns_without_repacking.is_exceeded_by(cols);
   return plan.add_up(cols, job,
                      [&](Index part, const kernels::Strip& strip, SymmetricMatrix& sums) {
                        const Task task{plan.parts(), part, strip, sums, job};

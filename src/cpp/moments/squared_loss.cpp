@@ -1,11 +1,14 @@
 #include "moments/squared_loss.hpp"
 
+#include "runtime/switches.hpp"
+
 namespace linregc {
 
 std::unique_ptr<SquaredLoss> SquaredLoss::of(const Dataset& data, Job& job) {
   if (is_past_cross_products(data.X)) return from_sparse_rows(data, job);
-  constexpr Index kFewColumns = 64;  // whose products are cheap however few the rows are
-  if (data.X.cols() > std::max(data.rows(), kFewColumns)) return from_rows(data, job);
+  const Index d = data.X.cols();
+  if (d > data.rows() && switches::wide_loss_from_moments.is_exceeded_by(d))
+    return from_rows(data, job);
   return from_moments(data, job);
 }
 

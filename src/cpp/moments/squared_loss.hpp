@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "moments/moments.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 
 // Whether X is sparse, and has too many columns for their cross products.
 inline bool is_past_cross_products(const Design& X) {
-  constexpr Index kMaxColumns = 2500;  // whose products, in double-double, take 50 MB
-  return X.cols() > kMaxColumns && X.is_sparse();
+  return X.is_sparse() && switches::sparse_cross_products.is_exceeded_by(X.cols());
 }
 
 // Everything is in the units of `scaling`, whose shifts are the columns' means. The columns are

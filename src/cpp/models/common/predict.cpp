@@ -4,12 +4,10 @@
 #include "kernels/predict.hpp"
 #include "linalg/panel.hpp"
 #include "moments/moments.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
-
-// With fewer targets, packing a block of rows costs more than it saves.
-constexpr Index kMinTargetsToPack = 4;
 
 // For each target of the model, the norm of its residuals against column column_of(target) of y.
 template <class ColumnOf>
@@ -104,7 +102,8 @@ void predict(const LinearModel& model, const MatrixView& X, double* out, const R
     for (Index i = 0; i < count; ++i) out[((first + i) * targets) + t] = scores[i];
   };
   const Design rows(X);
-  if (targets >= kMinTargetsToPack && rows.rows() >= kernels::kProductRows && !rows.is_sparse()) {
+  if (rows.rows() >= kernels::kProductRows && !rows.is_sparse() &&
+      switches::targets_without_packing.is_exceeded_by(targets)) {
     predict_by_blocks(model, rows, out, missing, job);
   } else {
     LinearPredictor(model, rows, missing).for_each(job, scatter, targets == 1 ? out : nullptr);

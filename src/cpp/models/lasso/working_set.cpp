@@ -6,6 +6,7 @@
 #include "data/transposed_product.hpp"
 #include "models/lasso/path.hpp"
 #include "moments/squared_loss.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
@@ -191,13 +192,15 @@ class WorkingSet {
 }  // namespace
 
 bool needs_working_set(const Dataset& data) {
-  return is_past_cross_products(data.X) || data.X.cols() > std::max<Index>(2 * data.rows(), 500);
+  const Index d = data.X.cols();
+  return is_past_cross_products(data.X) ||
+         (d > 2 * data.rows() && switches::wide_lasso_by_columns.is_exceeded_by(d));
 }
 
-// One alpha takes a few passes, each as dear as the products of some 100 columns. The copy of the
-// columns in use keeps it from very many rows.
 bool gains_from_working_set(const Dataset& data) {
-  return data.X.cols() > 500 && data.rows() < 200'000 && data.y.cols() == 1;
+  constexpr Index kTooManyRowsToCopy = 200'000;  // of the columns in use
+  return data.rows() < kTooManyRowsToCopy && data.y.cols() == 1 &&
+         switches::single_lasso_by_columns.is_exceeded_by(data.X.cols());
 }
 
 LassoFit path_by_working_set(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,

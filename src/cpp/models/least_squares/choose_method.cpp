@@ -5,14 +5,11 @@
 #include "models/least_squares/precision.hpp"
 #include "moments/squared_loss.hpp"
 #include "runtime/machine.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
 
-// With fewer columns, their products are quick however few the rows.
-constexpr Index kMinWideColumns = 128;
-// Past this, wide data goes without standard errors, which take the columns' products too.
-constexpr Index kMaxColumnsForErrors = 500;
 // Past this, forming the columns' products of wide data takes minutes and gigabytes.
 constexpr Index kMaxColumnsForFallback = 6000;
 // The message about units names the columns within 2^10 of the largest.
@@ -43,8 +40,8 @@ double memory_to_solve(Index features, Index targets, bool ridge) {
 bool is_wide(const Dataset& data) {
   const Index d = data.X.cols();
   const bool absorbs = data.grouping != nullptr && data.grouping->absorbed > 0;
-  return data.rows() < d && d >= kMinWideColumns && !absorbs &&
-         (d > kMaxColumnsForFallback || !data.has_long_integers());
+  return data.rows() < d && !absorbs && (d > kMaxColumnsForFallback || !data.has_long_integers()) &&
+         switches::wide_by_columns.is_exceeded_by(d);
 }
 
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
@@ -57,7 +54,8 @@ LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions
     auto fit = fit_wide(data, options, job);
     // Dependent rows leave degrees of freedom, and only the columns' products give standard errors.
     const bool wants_errors = fit && fit->degrees_of_freedom > 0 && options.alpha == 0;
-    if (fit && (!wants_errors || d > kMaxColumnsForErrors)) return std::move(*fit);
+    if (fit && (!wants_errors || switches::wide_standard_errors.is_exceeded_by(d)))
+      return std::move(*fit);
     if (d > kMaxColumnsForFallback) refuse_wide_units(data, job);
   }
   require_memory(memory_to_solve(d, data.y.cols(), options.alpha > 0),

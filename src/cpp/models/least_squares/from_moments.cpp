@@ -2,6 +2,7 @@
 #include "models/least_squares/describe.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/precision.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
@@ -21,7 +22,7 @@ std::optional<LeastSquaresFit> fit_in(Precision precision, const Moments& moment
 
 LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
                             const LeastSquaresOptions& options, Job& job) {
-  if (data != nullptr && moments.features > kMaxColumnsForFreeFactor) {
+  if (data != nullptr && switches::factor_in_double_double.is_exceeded_by(moments.features)) {
     if (auto fit = fit_in(Precision::float64, moments, data, options, job)) return std::move(*fit);
   }
   return fit_in(Precision::double_double, moments, data, options, job).value();

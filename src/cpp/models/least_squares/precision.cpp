@@ -1,5 +1,7 @@
 #include "models/least_squares/precision.hpp"
 
+#include "runtime/switches.hpp"
+
 namespace linregc {
 namespace {
 
@@ -71,14 +73,14 @@ bool can_report(const NormalEquations& equations, const std::vector<ColumnFit>& 
 // With few columns, one pass in double-double is quicker than one in float64 and then another to
 // refine. Rows from all over the data show whether that second pass would come.
 bool is_quicker_in_double_double(const Dataset& data, bool fit_intercept, Job& job) {
-  constexpr double kSmallProblem = 1e5;  // products, for which double-double costs no time
-  constexpr Index kFewColumns = 18;      // past this, two passes in float64 are the quicker
-  constexpr Index kSample = 256;         // rows
+  constexpr Index kFewColumns = 18;  // past this, two passes in float64 are the quicker
+  constexpr Index kSample = 256;     // rows
   constexpr Index kMinRowsToSample = 16 * kSample;  // so that the sample costs little
-  if (data.X.is_sparse())
-    return data.columns() <= kMaxColumnsForFreeFactor;  // only the factor is in question
+  // Sparse sums are in double-double anyway, so only the factor is in question.
+  if (data.X.is_sparse()) return !switches::factor_in_double_double.is_exceeded_by(data.columns());
   if (data.has_long_integers()) return true;
-  if (real(data.rows()) * square(real(data.columns())) <= kSmallProblem) return true;
+  const double products = real(data.rows()) * square(real(data.columns()));
+  if (!switches::products_in_double_double.is_exceeded_by(products)) return true;
   if (data.columns() > kFewColumns || data.weighted() || data.rows() < kMinRowsToSample)
     return false;
   const Dataset sample = data.slice(0, kSample, (data.rows() / kSample) - 1);

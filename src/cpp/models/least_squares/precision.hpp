@@ -6,9 +6,6 @@
 
 namespace linregc {
 
-// For so few columns, a factor in double-double costs no time.
-constexpr Index kMaxColumnsForFreeFactor = 64;
-
 // Also learns which features hold exact whole numbers, if that could change the rank. Equations
 // that are not `for_targets` give only the rank, which float64 shows far past where it solves well.
 NormalEquations factor_equations(Moments& moments, const Dataset& data,

@@ -11,6 +11,7 @@
 #include "models/least_squares/standard_errors.hpp"
 #include "models/least_squares/wide_rows.hpp"
 #include "moments/squared_loss.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
@@ -353,7 +354,8 @@ class ByRows final : public ByRefitting {
 
 std::unique_ptr<RidgeErrors> RidgeErrors::of(const Dataset& data, const FoldRows& rows,
                                              bool fit_intercept, Job& job) {
-  if (is_past_cross_products(data.X) && (!is_wide(data) || data.rows() > 2500)) {
+  if (is_past_cross_products(data.X) &&
+      (!is_wide(data) || switches::ridge_cv_by_rows.is_exceeded_by(data.rows()))) {
     if (rows.leave_one_out())
       throw InputError(
           "to leave one row out, sparse X may have at most 2,500 rows or features; use a few "

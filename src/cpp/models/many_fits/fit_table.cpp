@@ -4,14 +4,13 @@
 #include "kernels/simd.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "moments/squared_loss.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
 
 // The lanes do not rescale a penalty, so its square must stay well within double-double's range.
 constexpr double kMaxLanePenalty = 0x1p300;
-// A solve in lanes cannot be interrupted, so its work, features^2 * columns, is held to this.
-constexpr double kMaxLaneSolveWork = 0x1p23;
 // About a millisecond of work.
 constexpr Index kRowsBetweenChecks = 65'536;
 
@@ -80,7 +79,7 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
   // The kernel knows ridge by this pointer, so it has an entry even without features.
   penalty_ = Penalty(options.alpha, scaling.exponent, scaling.weight_exponent, d + 1);
   can_batch = largest_of(penalty_.size.data(), d) < kMaxLanePenalty;
-  suits_lanes = square(real(d)) * real(p) <= kMaxLaneSolveWork;
+  suits_lanes = !switches::work_in_lanes.is_exceeded_by(square(real(d)) * real(p));
   problem.features = d;
   problem.columns = p;
   problem.fit_intercept = options.fit_intercept;

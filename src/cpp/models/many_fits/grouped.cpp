@@ -2,14 +2,11 @@
 #include <array>
 
 #include "models/many_fits/fit_batch.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
 
-// A group that is longer or wider than this is fitted more quickly by itself, with blocked
-// products.
-constexpr Index kMaxLaneRows = 512;
-constexpr Index kMaxLaneFeatures = 32;
 // A task takes enough small groups to repay its FitBatch, and few enough to balance the threads.
 constexpr Index kSumsPerTask = 50'000;
 constexpr Index kMaxGroupsPerTask = 128;
@@ -69,13 +66,13 @@ ManyFitsSummary grouped_least_squares(const MatrixView& X, const MatrixView& y,
   FitTable table(X, y, {}, out, options, job);
   table.require_rows("groups", groups.rows());
   // Robust errors need the rows once more, which the lanes do not keep.
-  const bool has_lanes = X.cols <= kMaxLaneFeatures && table.suits_lanes &&
-                         options.covariance == Covariance::classical;
-  const Index max_rows = has_lanes ? kMaxLaneRows : 0;
+  const bool has_lanes = table.suits_lanes && options.covariance == Covariance::classical &&
+                         !switches::group_features_in_lanes.is_exceeded_by(X.cols);
   std::vector<Index> small;
   std::vector<Index> large;
   for (Index group = 0; group < groups.count(); ++group) {
-    if (groups.size(group) <= max_rows) {
+    const Index rows = groups.size(group);
+    if (rows == 0 || (has_lanes && !switches::group_rows_in_lanes.is_exceeded_by(rows))) {
       small.push_back(group);
     } else {
       large.push_back(group);

@@ -13,15 +13,12 @@
 #include "models/many_fits/fit_batch.hpp"
 #include "models/many_fits/row_ranges.hpp"
 #include "runtime/messages.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
 
 constexpr Index kMaxSegment = kernels::kBlockRows;
-// With more, the blocked factorisation of one window is quicker.
-constexpr Index kMaxFeaturesInLanes = 128;
-// The most numbers that a lane keeps for a segment's heads, all at once.
-constexpr Index kMaxHeadsSize = 16'384;
 
 // A task takes segments until it has about this much work, which is some milliseconds.
 constexpr Index kWorkPerTask = 40'000'000;
@@ -29,10 +26,10 @@ constexpr Index kWorkPerTask = 40'000'000;
 // Whether summing a window afresh costs less than solving shared sums does. A single fit works in
 // float64 where it can, and goes through the products of the rows if those are fewer.
 bool is_quicker_from_rows(Index rows, Index features) {
-  // It does from this many features on, for windows of up to features^2 / kCrossover rows.
-  constexpr Index kMinFeatures = 56;
+  // With enough features, it does for windows of up to features^2 / kCrossover rows.
   constexpr double kCrossover = 12;
-  return features >= kMinFeatures && kCrossover * real(rows) <= square(real(features));
+  return kCrossover * real(rows) <= square(real(features)) &&
+         switches::short_window_features_in_lanes.is_exceeded_by(features);
 }
 
 // Some steps of a block. A place is a row's position once the rows are sorted by group and time.
@@ -77,8 +74,8 @@ class Rolling {
     }
     const Index features = table_.data.X.cols();
     const Index rows = windows_.rows();
-    if (features > kMaxFeaturesInLanes || !table_.suits_lanes ||
-        is_quicker_from_rows(longest_window_, features)) {
+    if (!table_.suits_lanes || is_quicker_from_rows(longest_window_, features) ||
+        switches::window_features_in_lanes.is_exceeded_by(features)) {
       table_.job.parallel_for(rows, 1e6 * real(rows), [&](Index place) {
         const auto next = std::upper_bound(starts.begin(), starts.end(), place);
         if (!windows_.is_tied(place)) {
@@ -173,9 +170,9 @@ class Rolling {
     };
     if (!std::is_sorted(segments_.begin(), segments_.end(), by_row))
       std::sort(segments_.begin(), segments_.end(), by_row);
-    stretch_ = longest_segment_ * record_size_ <= kMaxHeadsSize
-                   ? longest_segment_
-                   : static_cast<Index>(std::sqrt(real(longest_segment_)));
+    stretch_ = switches::window_heads_at_once.is_exceeded_by(longest_segment_ * record_size_)
+                   ? static_cast<Index>(std::sqrt(real(longest_segment_)))
+                   : longest_segment_;
     if (core_starts_.back() > 0) find_cores();
     for_each_batch(1 + divide_up(longest_segment_, stretch_) + stretch_,
                    [&](FitBatch& batch, const Lanes& lanes) { fit_segments(batch, lanes); });

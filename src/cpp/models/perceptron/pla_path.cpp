@@ -1,13 +1,13 @@
 #include "models/perceptron/pla_path.hpp"
 
+#include "runtime/switches.hpp"
+
 namespace linregc {
 namespace {
 
 // About a millisecond of work.
 constexpr Index kPathValuesBetweenChecks = 1'000'000;
-// The screen repays its upkeep when mistakes are about this many rows apart.
-constexpr double kScreenGap = 12;
-// The moving average of those gaps remembers about this many of them.
+// The moving average of the gaps between mistakes remembers about this many of them.
 constexpr double kGapMemory = 16;
 // Once draws of one row in this many have all been right, a scan of every row is quicker.
 constexpr Index kRowsPerDraw = 64;
@@ -72,7 +72,8 @@ void PlaPath::update(Index row) {
 }
 
 void PlaPath::update_while_frequent(StandardRows& rows) {
-  if (order_ != Order::cyclic || mean_gap_ >= kScreenGap || training_.screen.is_empty()) return;
+  if (order_ != Order::cyclic || training_.screen.is_empty()) return;
+  if (switches::gap_without_screen.is_exceeded_by(mean_gap_)) return;
   constexpr Index kRowsJudged = 256;  // between two estimates of the gap
   const auto walk = kernels::active<kernels::WalkKernels>().walk;
   std::array<Index, kernels::kBlockRows> updated;
@@ -80,7 +81,8 @@ void PlaPath::update_while_frequent(StandardRows& rows) {
   Index visits = visits_left_;
   Index recent_rows = 0;
   Index updates_before = updates_;
-  while (mean_gap_ < kScreenGap && visits > 0 && updates_ < max_updates_) {
+  while (!switches::gap_without_screen.is_exceeded_by(mean_gap_) && visits > 0 &&
+         updates_ < max_updates_) {
     if (row == training_.X.rows()) row = 0;
     kernels::PlainRows run = rows.from(row);
     run.count = std::min(run.count, visits);

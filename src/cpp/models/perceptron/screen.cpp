@@ -6,6 +6,7 @@
 
 #include "data/checks.hpp"
 #include "linalg/panel.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
@@ -15,9 +16,6 @@ using kernels::kScreenNorm;
 using kernels::kTileRows;
 using kernels::Pair;
 
-// With more, rounding to 16 bits leaves too many rows in doubt. The screen is then empty, and every
-// score is zero.
-constexpr Index kMaxColumns = 4096;
 // A sparse pass costs about as much for each number that it reads as the screen does for this many.
 constexpr double kEntriesForOneRead = 16;
 constexpr double kMaxEntriesFromSparse = 5e8;  // a gigabyte
@@ -50,7 +48,9 @@ Screen::Screen(const Design& X, const std::vector<std::int8_t>& signs, const Sta
   const bool is_full_enough =
       scores_all &&
       real(X.rows()) * real(d) <= std::min(kMaxEntriesFromSparse, kEntriesForOneRead * X.entries());
-  if (d > kMaxColumns || ((X.is_sparse() || X.has_csr()) && !is_full_enough)) {
+  if (((X.is_sparse() || X.has_csr()) && !is_full_enough) ||
+      switches::screened_columns.is_exceeded_by(d)) {
+    // The screen is empty, and every score is zero.
     require_finite("X", X, job);
     return;
   }
