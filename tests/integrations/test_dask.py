@@ -196,3 +196,22 @@ def test_an_xarray_on_dask_is_a_dask_array():
     assert least_squares(x, 2 * x).coef[0] == pytest.approx(2)
     with pytest.raises(ValueError, match="index of y differs"):
         least_squares(x, 2 * x[::-1])
+
+
+@pytest.mark.parametrize(
+    ("formula", "absorb"),
+    [
+        ("y ~ x", "shop"),
+        ("y ~ x", ["shop", "year"]),
+        ("y ~ x | shop + year", None),
+        ("y ~ x | shop:year", None),
+        ("y ~ x | I(year // 2)", None),
+    ],
+)
+def test_predictions_include_the_absorbed_effects(formula, absorb):
+    rows = np.arange(48)
+    frame = pd.DataFrame({"shop": list("abc") * 16, "year": rows % 4, "x": np.sin(rows)})
+    frame["y"] = 2 * frame.x + np.cos(rows)
+    fit = linregc.least_squares(formula, frame, absorb=absorb)
+    found = predict(fit, dd.from_pandas(frame, npartitions=3)).compute(scheduler="sync")
+    np.testing.assert_array_equal(found, fit.predict(frame))

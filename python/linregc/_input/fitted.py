@@ -35,7 +35,19 @@ class Inputs(NamedTuple):
 
     @property
     def columns(self) -> tuple[str, ...] | None:
-        """The columns of a frame that it reads."""
+        """The columns of a frame that a prediction reads, the absorbed factors among them."""
+        own, formula = self.feature_columns, self.formula
+        if own is None:
+            return None
+        if formula and formula.absorbed.terms:
+            absorbed = formula.absorbed.columns
+        else:
+            absorbed = tuple(factor.name for factor in self.absorbed)
+        return tuple(dict.fromkeys(own + absorbed))
+
+    @property
+    def feature_columns(self) -> tuple[str, ...] | None:
+        """The columns that the features are made from."""
         if formula := self.formula:
             return formula.features.columns
         return self.feature_names if self.schema is None else self.schema.columns
@@ -48,7 +60,7 @@ class Inputs(NamedTuple):
         return features, unknown
 
     def _read(self, X: Any, allows_missing: bool) -> tuple[Table, Indices, list[Refusal]]:
-        wanted = self.columns
+        wanted = self.feature_columns
         if wanted is not None and frames.is_row(X, wanted):
             X = X.to_frame().T
         features, unknown, refusals = self._own_features(X, allows_missing)
@@ -84,7 +96,7 @@ class Inputs(NamedTuple):
         return list(map(columns.categories, found))
 
     def _own_features(self, X: Any, allows_missing: bool) -> tuple[Table, Indices, list[Refusal]]:
-        wanted, formula = self.columns, self.formula
+        wanted, formula = self.feature_columns, self.formula
         frame = None if wanted is None else frames.open_frame(X, "X")
         if frame is None or wanted is None:
             if formula:
