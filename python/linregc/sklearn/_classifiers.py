@@ -18,6 +18,7 @@ from .._models.iterative.history import starting_weights
 from .._models.iterative.perceptron import PerceptronFit
 from .._models.iterative.pocket import PocketFit
 from .._models.likelihood.logistic import logistic
+from .._storage import pickles
 from ._base import WARNINGS, Classifier, constraints_of, times_class_weights, weights_of
 
 _IMPOSSIBLE = -1e30  # a score whose probability is 0
@@ -154,7 +155,8 @@ class Perceptron(_OneVsRest):
 
     ``max_updates``, ``order``, ``standardize`` and ``init`` are those of `linregc.perceptron`, and
     ``max_epochs`` takes the place of ``max_iter``. With ``shuffle=False, tol=None`` it follows
-    that function's path.
+    that function's path. With ``shuffle``, a column is scaled by its sum of squares over its number
+    of nonzeros, not of rows, so that rare columns, such as words, do not outweigh the others.
 
     With ``average``, `fit` returns the mean of all the weights on its way, unless the last make no
     error. "auto" means if it both shuffles and standardises.
@@ -166,6 +168,11 @@ class Perceptron(_OneVsRest):
         super().__setstate__(state)
         if hasattr(self, "coef_") and not hasattr(self, "t_"):  # as in a pickle of version 1
             self._columns, self.t_ = np.empty(0), 1.0
+        elif hasattr(self, "coef_") and pickles.is_unversioned(state):
+            # Version 2 kept six measures of a column, ending with its rows. Those stand in for
+            # the seventh, its nonzeros.
+            measures = self._columns.reshape(-1, 6)
+            self._columns = np.column_stack([measures, measures[:, -1]]).ravel()
 
     def __init__(
         self,

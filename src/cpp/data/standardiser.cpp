@@ -51,9 +51,10 @@ Standardiser::Standardiser(const Design& X)
       constant_(X.cols()) {}
 
 Standardiser::Standardiser(const Design& X, bool fit_intercept, Job& job,
-                           std::vector<double> earlier)
+                           std::vector<double> earlier, Divisor divisor)
     : Standardiser(X) {
   is_identity = false;
+  divisor_ = divisor;
   measures = std::move(earlier);
   if (measures.empty()) measures.resize(kMeasures * X.cols());
   if (length(measures) != kMeasures * X.cols())
@@ -83,11 +84,13 @@ bool Standardiser::measure(const Design& X, Index first, Index count, bool fit_i
   auto low = per_column<KeepsZeros>(count, kInfinity);
   auto high = per_column<KeepsZeros>(count, -kInfinity);
   auto centre = per_column<KeepsZeros>(count, 0);
+  auto nonzeros = per_column<KeepsZeros>(count, 0);
   auto zeros_left_out = per_column<KeepsZeros>(count, KeepsZeros ? n : 0);
   down_columns(X, first, count, job, [&](Index j, double x) {
     low[j] = x < low[j] ? x : low[j];
     high[j] = x > high[j] ? x : high[j];
     centre[j] += x;
+    nonzeros[j] += x != 0 ? 1.0 : 0.0;
     if constexpr (KeepsZeros) zeros_left_out[j] -= 1;
   });
 
@@ -114,15 +117,15 @@ bool Standardiser::measure(const Design& X, Index first, Index count, bool fit_i
   for (Index j = 0; j < count; ++j) {
     const double variance = (squares[j] + (zeros_left_out[j] * square(centre[j]))) / n;
     const bool stays_sparse = KeepsZeros && X.is_stored_sparse(first + j);
-    set_units(first + j, {low[j], high[j], scales[j], centre[j], variance, n}, fit_intercept,
-              fit_intercept && !stays_sparse);
+    set_units(first + j, {low[j], high[j], scales[j], centre[j], variance, n, nonzeros[j]},
+              fit_intercept, stays_sparse);
   }
   return true;
 }
 
 Standardiser::Measures Standardiser::add_measures(Index col, Measures added) {
   double* const kept = &measures[kMeasures * col];
-  Measures earlier{kept[0], kept[1], kept[2], kept[3], kept[4], kept[5]};
+  Measures earlier{kept[0], kept[1], kept[2], kept[3], kept[4], kept[5], kept[6]};
   if (earlier.rows > 0) {
     const double low = std::min(earlier.low, added.low);
     const double high = std::max(earlier.high, added.high);
@@ -141,20 +144,27 @@ Standardiser::Measures Standardiser::add_measures(Index col, Measures added) {
              earlier.mean + (fraction * gap),
              ((1 - fraction) * (earlier.variance + (fraction * gap * gap))) +
                  (fraction * added.variance),
-             earlier.rows + added.rows};
+             earlier.rows + added.rows,
+             earlier.nonzeros + added.nonzeros};
   }
-  const std::array values{added.low,  added.high,     added.scale,
-                          added.mean, added.variance, added.rows};
+  const std::array values{added.low,      added.high, added.scale,   added.mean,
+                          added.variance, added.rows, added.nonzeros};
   std::copy(values.begin(), values.end(), kept);
   return added;
 }
 
-void Standardiser::set_units(Index col, const Measures& added, bool fit_intercept, bool centred) {
+void Standardiser::set_units(Index col, const Measures& added, bool fit_intercept,
+                             bool stays_sparse) {
   const Measures all = add_measures(col, added);
   scale[col] = all.scale;
-  if (all.low < all.high) {
-    mean[col] = centred ? all.mean : 0;
+  if (all.low < all.high && divisor_ == Divisor::rows) {
+    mean[col] = fit_intercept && !stays_sparse ? all.mean : 0;
     deviation[col] = std::sqrt(all.variance);
+  } else if (all.low < all.high) {
+    const bool has_zeros = all.nonzeros < all.rows;
+    mean[col] = fit_intercept && !(stays_sparse && has_zeros) ? all.mean : 0;
+    const double mean_square = all.variance + square(all.mean - mean[col]);
+    deviation[col] = std::sqrt(mean_square * (all.rows / all.nonzeros));
   } else if (fit_intercept || all.low == 0) {
     scale[col] = 0;
     constant_[col] = all.low;

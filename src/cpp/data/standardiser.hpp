@@ -2,6 +2,7 @@
 // That is why it has its own plain sums: those of summarise() are in vectors of the CPU's width.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "data/design.hpp"
@@ -13,12 +14,21 @@ namespace linregc {
 // Standardised weights are one for each feature, then the intercept.
 class Standardiser {
  public:
+  // What a column's sum of squares is divided by, to give the square of its deviation.
+  enum class Divisor : std::uint8_t {
+    rows,  // about the mean, which gives the standard deviation
+    // About the column's centre, which is 0 if it is not centred. An entry of a rare column is then
+    // near 1. By `rows` it is up to sqrt(n), and a perceptron learns such columns by heart.
+    nonzeros,
+  };
+
   // Leaves the units as they are.
   explicit Standardiser(const Design& X);
   // Each column's mean and variance are summed from the first row to the last, and divided by n.
   // Throws InputError at a NaN or an infinity. `earlier` is empty, or the `measures` of other rows,
   // which then count too.
-  Standardiser(const Design& X, bool fit_intercept, Job& job, std::vector<double> earlier = {});
+  Standardiser(const Design& X, bool fit_intercept, Job& job, std::vector<double> earlier = {},
+               Divisor divisor = Divisor::rows);
 
   // A row in these units. If `keeps_zeros`, it has only some entries, in the order of their
   // columns.
@@ -53,7 +63,8 @@ class Standardiser {
   std::vector<double> deviation;
   bool is_identity = true;
   // Columns that are stored sparse are not centred, so that a row costs only its entries. That is
-  // so for sparse matrices, and for factors with thousands of levels.
+  // so for sparse matrices, and for factors with thousands of levels. Divisor::nonzeros does
+  // centre those that have no zeros, since that costs nothing.
   bool keeps_zeros;
   std::vector<double> measures;  // each column's Measures, in turn
 
@@ -69,12 +80,14 @@ class Standardiser {
     double mean;
     double variance;
     double rows;
+    double nonzeros;
   };
-  static constexpr Index kMeasures = 6;
+  static constexpr Index kMeasures = 7;
   // Adds a column's measures to those that it has, and returns them all.
   Measures add_measures(Index col, Measures added);
-  void set_units(Index col, const Measures& added, bool fit_intercept, bool centred);
+  void set_units(Index col, const Measures& added, bool fit_intercept, bool stays_sparse);
 
+  Divisor divisor_ = Divisor::rows;
   std::vector<double> constant_;  // the value of each column whose scale is 0
 };
 

@@ -216,6 +216,14 @@ void require_epoch_options(const EpochOptions& options, Index classes) {
     require_non_negative("each class weight", weight);
 }
 
+// Unshuffled, the units are those of perceptron(), so that the two follow one path.
+Standardiser units_for(const Design& X, const EpochOptions& options, Job& job) {
+  if (!options.standardize) return Standardiser(X);
+  const auto divisor =
+      options.shuffle ? Standardiser::Divisor::nonzeros : Standardiser::Divisor::rows;
+  return {X, options.fit_intercept, job, options.columns, divisor};
+}
+
 Learner learner_for(Index problem, const OneVsRest& problems, const Standardiser& units,
                     const EpochOptions& options) {
   Learner learner{problems.positive(problem), {options.rate, options.rate}};
@@ -265,9 +273,7 @@ EpochFits perceptron_by_epochs(const MatrixView& X, const MatrixView& y, Index c
   const Dataset& data = used.data();
   require_some_weight(data.rows());
   const OneVsRest problems(data.X, data.y, classes, options, job);
-  const Standardiser units = options.standardize
-                                 ? Standardiser(data.X, options.fit_intercept, job, options.columns)
-                                 : Standardiser(data.X);
+  const Standardiser units = units_for(data.X, options, job);
   std::vector<Learner> learners;
   learners.reserve(problems.count());
   for (Index k = 0; k < problems.count(); ++k)
