@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
 from sklearn import linear_model
 from sklearn.utils.multiclass import type_of_target
@@ -162,6 +163,17 @@ class Ridge(_LeastSquares):
         return super()._finish()._flatten()
 
 
+def _has_label(y: NDArray[Any]) -> NDArray[np.bool_]:
+    """Read a column for each label, as 0 and 1 or as -1 and 1."""
+    low, high = y.min(), y.max()
+    if low < high and not low <= 0 < high:
+        raise ValueError(
+            f"y has a column for each label, with the values {low} and {high}; "
+            "use 0 and 1, or -1 and 1"
+        )
+    return y > 0
+
+
 class RidgeClassifier(Penalised, Classifier):
     """Ridge on each class as +1 and the rest as -1. y may also have a column for each label."""
 
@@ -199,7 +211,7 @@ class RidgeClassifier(Penalised, Classifier):
             codes, count = self._encoded(y, fewest=1), len(self.classes_)
             members = codes == 1 if count <= 2 else (np.arange(count)[:, None] == codes).T
         else:
-            self.classes_, members = np.arange(y.shape[1]), y != 0
+            self.classes_, members = np.arange(y.shape[1]), _has_label(y)
         weights = weights_of(sample_weight, len(y))
         if self.class_weight:
             weights = times_class_weights(weights, self.class_weight, y)
@@ -214,6 +226,12 @@ class RidgeClassifier(Penalised, Classifier):
         if getattr(self, "_indicator", None) is None:
             return super().predict(X)
         return (self.decision_function(X) > 0).astype(self._indicator)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. With several labels, a row must have all of them right."""
+        if getattr(self, "_indicator", None) is not None and not scipy.sparse.issparse(y):
+            y = _has_label(self._targets(y))
+        return float(super().score(X, y, sample_weight))
 
 
 class GradientDescentRegressor(Regressor):
