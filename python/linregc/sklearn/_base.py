@@ -141,6 +141,14 @@ def times_class_weights(weights: Any, class_weight: Any, y: Any) -> Any:
     return compute_sample_weight(class_weight, y) * (1 if weights is None else weights)
 
 
+def is_routing() -> bool:
+    return bool(get_config()["enable_metadata_routing"])
+
+
+def with_weights(metadata: dict[str, Any], weights: Any) -> dict[str, Any]:
+    return metadata if weights is None else {**metadata, "sample_weight": weights}
+
+
 class Regressor(RegressorMixin, Linear):  # type: ignore[misc]
     _has_many_targets = True
 
@@ -197,17 +205,21 @@ class CrossValidated(Regressor):
         """Route metadata, such as `groups`, to the splitter."""
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
         return router.add(
-            splitter=check_cv(self.cv),
+            splitter=self.cv,
             method_mapping=MethodMapping().add(caller="fit", callee="split"),
         )
 
-    def _splits(self, X: Any, y: Any, metadata: dict[str, Any]) -> list[Any]:
-        if metadata and not get_config()["enable_metadata_routing"]:
+    def _check_metadata(self, metadata: dict[str, Any]) -> None:
+        if metadata and not is_routing():
             raise ValueError(
                 f"Passing extra keyword arguments to {type(self).__name__}.fit is only supported "
                 f"if enable_metadata_routing=True; it was given {', '.join(metadata)}"
             )
-        routed = process_routing(self, "fit", **metadata).splitter.split if metadata else {}
+
+    def _splits(self, X: Any, y: Any, weights: Any, metadata: dict[str, Any]) -> list[Any]:
+        routed = {}
+        if is_routing():
+            routed = process_routing(self, "fit", **with_weights(metadata, weights)).splitter.split
         return list(check_cv(self.cv).split(X, y, **routed))
 
 

@@ -22,10 +22,22 @@ def _path(
     *,
     l1_ratio: float = 0.5,
     eps: float = 1e-3,
-    alphas: Any = 100,
+    n_alphas: int = _GRID_SIZE,
+    alphas: Any = None,
     positive: bool = False,
     return_n_iter: bool = False,
-    **_: Any,
+    # The rest only steer scikit-learn's solver.
+    precompute: Any = "auto",
+    Xy: Any = None,
+    copy_X: bool = True,
+    coef_init: Any = None,
+    verbose: int = False,
+    check_input: bool = True,
+    tol: float = 1e-4,
+    max_iter: int = 1000,
+    random_state: Any = None,
+    selection: str = "cyclic",
+    do_screening: bool = True,
 ) -> tuple[Any, ...]:
     """Return the alphas, the coefficients by column, and the dual gaps. It has no intercept."""
     options: dict[str, Any] = {
@@ -36,16 +48,15 @@ def _path(
     }
     if np.ndim(alphas) == 0:
         largest = lasso_path(X, y, 1, **options).alphas[0]
-        alphas = largest * np.geomspace(1, eps, alphas or _GRID_SIZE)
+        alphas = largest * np.geomspace(1, eps, n_alphas if alphas is None else alphas)
     path = lasso_path(X, y, alphas, **options)
     found = path.alphas.copy(), path.coef.T.copy(), np.zeros(len(path))
     return (*found, [1] * len(path)) if return_n_iter else found
 
 
-def _lasso_path(X: Any, y: Any, **options: Any) -> tuple[Any, ...]:
-    """As `ElasticNet.path`, with no ridge part."""
-    options["l1_ratio"] = 1
-    return _path(X, y, **options)
+def _lasso_path(X: Any, y: Any, *, l1_ratio: float = 1.0, **options: Any) -> tuple[Any, ...]:
+    """As `ElasticNet.path`, with no ridge part by default."""
+    return _path(X, y, l1_ratio=l1_ratio, **options)
 
 
 class ElasticNet(Regressor):
@@ -121,11 +132,12 @@ class _NetCV(CrossValidated):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> _NetCV:
         """Fit at the alpha, and the l1_ratio, of least mean error over the folds."""
+        self._check_metadata(params)
         X, y, weights = self._data(X, y, sample_weight)
         folds = 5 if self.cv is None else self.cv
         targets = _input.table(y, "y")
         if params or not isinstance(folds, int) or folds > targets.rows:
-            folds = self._splits(X, _input.dense(targets), params)
+            folds = self._splits(X, _input.dense(targets), weights, params)
         options: _linregc.LassoPathOptions = {
             "positive": self.positive,
             "fit_intercept": self.fit_intercept,
