@@ -12,14 +12,19 @@ import scipy.sparse
 import sklearn
 from hard_inputs import LSQ, baseline
 from linregc.sklearn import GradientDescentRegressor, LinearRegression, Perceptron, Pocket, Ridge
+from packaging.version import Version
 from reference import exact
 from sklearn import datasets, linear_model
 from sklearn.compose import make_column_transformer
-from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_val_score
+from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import make_scorer, mean_absolute_error
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
+sklearn_version = Version(sklearn.__version__)
 ESTIMATORS = [getattr(linregc.sklearn, name) for name in linregc.sklearn.__all__]
 NAMESAKES = [each for each in ESTIMATORS if hasattr(linear_model, each.__name__)]
 # A perceptron depends on the order of its rows, so scikit-learn's own fails these too.
@@ -65,7 +70,7 @@ def test_regressors_match_scikit_learns():
         )
 
 
-@pytest.mark.skipif(sklearn.__version__ < "1.8", reason="its defaults have changed since")
+@pytest.mark.skipif(sklearn_version < Version("1.8"), reason="its defaults have changed since")
 @pytest.mark.parametrize("estimator", NAMESAKES)
 def test_every_keyword_has_scikit_learns_default(estimator):
     theirs = getattr(linear_model, estimator.__name__)().get_params()
@@ -112,7 +117,7 @@ PROBLEMS = [
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("name", "options", "targets"), PROBLEMS)
 def test_each_solves_its_namesakes_problem_and_has_its_attributes(name, options, targets, weighted):
-    if weighted and name == "RidgeCV" and sklearn.__version__ < "1.7":
+    if weighted and name == "RidgeCV" and sklearn_version < Version("1.7"):
         pytest.skip("its scores then left the weights out")
     rng = np.random.default_rng(0)
     X, w = rng.standard_normal((80, 6)) + 1, rng.uniform(0.5, 2, 80) if weighted else None
@@ -211,6 +216,59 @@ def test_the_perceptron_is_the_same_on_any_threads_and_in_any_units():
     np.testing.assert_array_equal(Perceptron().fit(X * units, y).coef_ * units, alone.coef_)
 
 
+def documents(words):
+    """Counts of 60 words in each of 4,000 documents. Five topics each vary Zipf's law."""
+    rng = np.random.default_rng(0)
+    topic, drawn = rng.integers(5, size=4000), np.empty((4000, 60), int)
+    for k in range(5):
+        rates = rng.lognormal(0, 0.7, words) / np.arange(1, words + 1)
+        drawn[topic == k] = rng.choice(words, ((topic == k).sum(), 60), p=rates / rates.sum())
+    rows = np.repeat(np.arange(4000), 60)
+    counts = scipy.sparse.csr_matrix((np.ones(rows.size), (rows, drawn.ravel())), (4000, words))
+    return counts, topic
+
+
+TEXT = {
+    "counts": lambda counts: counts,
+    "presence": lambda counts: counts.sign(),
+    "tf-idf": TfidfTransformer().fit_transform,
+    "dense": lambda counts: counts[:, :2000].toarray(),
+}
+
+
+@pytest.mark.parametrize("form", TEXT)
+def test_the_perceptron_learns_text_as_well_as_scikit_learns(form):
+    counts, y = documents(20_000)
+    X = TEXT[form](counts)
+    ours, theirs = (
+        module.Perceptron().fit(X[:3000], y[:3000]).score(X[3000:], y[3000:])
+        for module in (linregc.sklearn, linear_model)
+    )
+    assert ours > theirs - 0.02
+
+
+def test_the_perceptron_learns_text_in_chunks_as_well_as_scikit_learns():
+    X, y = documents(20_000)
+    ours, theirs = Perceptron(), linear_model.Perceptron()
+    for rows in np.split(np.arange(3000), 10) * 3:
+        for model in (ours, theirs):
+            model.partial_fit(X[rows], y[rows], classes=range(5))
+    assert ours.score(X[3000:], y[3000:]) > theirs.score(X[3000:], y[3000:]) - 0.02
+
+
+def test_the_perceptron_is_the_same_in_any_units_of_sparse_columns():
+    X, y = documents(500)
+    units = 2.0 ** np.random.default_rng(0).integers(-90, 90, 500)
+    scaled = Perceptron().fit(X @ scipy.sparse.diags(units), y)
+    np.testing.assert_array_equal(scaled.coef_ * units, Perceptron().fit(X, y).coef_)
+
+
+def test_the_perceptron_centres_sparse_columns_that_have_no_zeros():
+    X, y = datasets.load_wine(return_X_y=True)
+    sparse = Perceptron().fit(scipy.sparse.csr_array(X), y)
+    np.testing.assert_allclose(sparse.coef_, Perceptron().fit(X, y).coef_, 1e-10)
+
+
 def test_the_perceptron_learns_from_one_row_at_a_time_in_raw_units():
     X, y = datasets.load_breast_cancer(return_X_y=True)
     model = Perceptron()
@@ -259,6 +317,123 @@ def test_groups_are_routed_to_the_splitter(name):
     with sklearn.config_context(enable_metadata_routing=True):
         routed = estimator(cv=GroupKFold(3)).fit(X, y, groups=groups)
     np.testing.assert_array_equal(routed.coef_, listed.coef_)
+
+
+@pytest.fixture
+def routing():
+    with sklearn.config_context(enable_metadata_routing=True):
+        yield
+
+
+def weighted_rows(targets=1):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 4))
+    y = X[:, :targets] + 2 * rng.normal(size=(60, targets))
+    return X, y.squeeze(), rng.uniform(0.1, 4, 60)
+
+
+@pytest.mark.usefixtures("routing")
+@pytest.mark.parametrize("targets", [1, 2])
+@pytest.mark.parametrize("cv", [None, 3, GroupKFold(3)])
+@pytest.mark.parametrize("asks_for", [True, False, "other_weights", "no scorer"])
+def test_a_scorer_gets_the_metadata_that_it_asks_for_and_no_other(asks_for, cv, targets):
+    X, y, w = weighted_rows(targets)
+    metadata = {"groups": np.arange(60) % 7} if isinstance(cv, GroupKFold) else {}
+    if asks_for == "other_weights":
+        metadata["other_weights"] = 1 / w
+    scorer = None
+    if asks_for != "no scorer":
+        scorer = make_scorer(mean_absolute_error, greater_is_better=False)
+        scorer.set_score_request(sample_weight=asks_for)
+    ours, theirs = (
+        module.RidgeCV([0.1, 10, 300], scoring=scorer, cv=cv).fit(X, y, w, **metadata)
+        for module in (linregc.sklearn, linear_model)
+    )
+    assert ours.alpha_ == theirs.alpha_
+    assert ours.best_score_ == pytest.approx(theirs.best_score_, rel=1e-9)
+
+
+@pytest.mark.skipif(sklearn_version < Version("1.9"), reason="older scorers need not say")
+@pytest.mark.usefixtures("routing")
+@pytest.mark.parametrize("module", [linregc.sklearn, linear_model])
+@pytest.mark.parametrize("cv", [None, 3])
+def test_a_routed_scorer_must_say_whether_it_wants_the_weights(module, cv):
+    with pytest.raises(UnsetMetadataPassedError, match="sample_weight"):
+        module.RidgeCV(scoring="r2", cv=cv).fit(*weighted_rows())
+
+
+@pytest.mark.usefixtures("routing")
+@pytest.mark.parametrize("name", ["RidgeCV", "LassoCV", "ElasticNetCV"])
+def test_a_splitter_that_asks_for_the_weights_gets_them(name):
+    class ByWeight(KFold):
+        def split(self, X, y=None, groups=None, sample_weight=None):
+            order = np.argsort(sample_weight)
+            return [(order[train], order[test]) for train, test in super().split(X)]
+
+    X, y, w = weighted_rows()
+    splitter = ByWeight(3).set_split_request(sample_weight=True)
+    routed, listed = (
+        getattr(linregc.sklearn, name)(cv=cv).fit(X, y, w)
+        for cv in (splitter, splitter.split(X, sample_weight=w))
+    )
+    result = "best_score_" if name == "RidgeCV" else "mse_path_"
+    np.testing.assert_array_equal(getattr(routed, result), getattr(listed, result))
+
+
+@pytest.mark.parametrize("routes", [False, True])
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_every_method_refuses_an_unknown_keyword(estimator, routes):
+    X, y = datasets.make_blobs(30, centers=2, random_state=1)
+    model = estimator().fit(X, y)
+    for method in ("fit", "partial_fit", "score", "path"):
+        if hasattr(model, method):
+            with (
+                sklearn.config_context(enable_metadata_routing=routes),
+                pytest.raises((TypeError, ValueError), match="misspelt"),
+            ):
+                getattr(model, method)(X, y, misspelt=1)
+
+
+@pytest.mark.filterwarnings("ignore:'n_alphas' was deprecated")
+@pytest.mark.parametrize("name", ["Lasso", "LassoCV", "ElasticNet", "ElasticNetCV"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"n_alphas": 5, "l1_ratio": 0.3},
+        {"n_alphas": 7, "l1_ratio": 1, "eps": 0.1, "precompute": False, "selection": "random"},
+        {"alphas": [0.01, 0.5, 0.1], "l1_ratio": 0.8, "positive": True, "coef_init": np.ones(4)},
+    ],
+)
+def test_path_honours_scikit_learns_keywords(name, options):
+    X, y, _ = weighted_rows()
+    ours = getattr(linregc.sklearn, name).path(X, y, **options, **EXACT)
+    theirs = linear_model.enet_path(X, y, **options, **EXACT)
+    np.testing.assert_allclose(ours[0], theirs[0], 1e-12)
+    np.testing.assert_allclose(ours[1], theirs[1], atol=1e-10)
+
+
+@pytest.mark.parametrize("name", ["RidgeCV", "LassoCV"])
+def test_alphas_that_are_text_are_refused(name):
+    with pytest.raises(TypeError, match="alphas holds text"):
+        getattr(linregc.sklearn, name)(alphas=(1, 10, "1")).fit(*weighted_rows())
+
+
+@pytest.mark.parametrize(("absent", "present"), [(0, 1), (-1, 1), (-1.0, 1.0), (False, True)])
+def test_ridge_classifier_takes_a_column_for_each_label(absent, present):
+    X, scores, w = weighted_rows(3)
+    y = np.where(scores > 0, present, absent)
+    ours = linregc.sklearn.RidgeClassifier().fit(X, y, w)
+    theirs = linear_model.RidgeClassifier().fit(X, 1 * (scores > 0), w)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, 1e-10)
+    np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
+    assert ours.score(X, y) == theirs.score(X, 1 * (scores > 0))
+
+
+@pytest.mark.parametrize("values", [(1, 2), (-1, 0)])
+def test_label_columns_that_do_not_say_which_value_is_absent_are_refused(values):
+    X, scores, _ = weighted_rows(2)
+    with pytest.raises(ValueError, match="use 0 and 1, or -1 and 1"):
+        linregc.sklearn.RidgeClassifier().fit(X, np.where(scores > 0, *values))
 
 
 @pytest.mark.parametrize("count", [2, 3, 4])
