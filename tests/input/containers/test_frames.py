@@ -211,3 +211,26 @@ def test_an_xarray_is_an_array_whose_coordinates_must_agree():
     assert least_squares(xarray.DataArray([1.0, 2, 4]), [2, 4, 8]).coef[0] == pytest.approx(2)
     with pytest.raises(ValueError, match="index of y differs"):
         least_squares(x, 2 * x[::-1])
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("kind", ["arrow", "pandas on Arrow"])
+def test_chunks_may_together_have_more_levels_than_their_indices_can_count(kind, ordered):
+    codes = pa.array(np.arange(210) % 70, pa.int8())
+    shops = pa.chunked_array(
+        pa.DictionaryArray.from_arrays(codes, [f"{p}{i:02}" for i in range(70)], ordered=ordered)
+        for p in "ab"
+    )
+    x, y = np.random.default_rng(0).normal(size=(2, 420))
+    table = KINDS[kind]({"shop": shops, "x": x, "y": y})
+    text = pd.DataFrame({"shop": shops.to_pylist(), "x": x, "y": y})
+    calls = [
+        lambda data: least_squares(data, "y").predict(data),
+        lambda data: least_squares("y ~ x", data, absorb="shop").predict(data),
+        lambda data: least_squares("y ~ x", data, cluster="shop").stderr,
+        lambda data: linregc.Accumulator().update(data, "y").solve().coef,
+        lambda data: linregc.grouped_least_squares("y ~ x", data, "shop").coef,
+        lambda data: linregc.logistic("shop ~ x", data, alpha=1).coef,
+    ]
+    for call in calls:
+        np.testing.assert_allclose(call(table), call(text), atol=1e-10)

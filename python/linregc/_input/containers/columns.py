@@ -176,6 +176,18 @@ def _polars_codes(column: Any) -> tuple[Column, list[Any], bool]:
 
 def _arrow_codes(column: Any) -> tuple[Column, list[Any], bool]:
     is_encoded = hasattr(column.type, "index_type")
-    encoded = column.unify_dictionaries() if is_encoded else column.dictionary_encode()
+    encoded = with_one_dictionary(column) if is_encoded else column.dictionary_encode()
     levels = encoded.chunk(0).dictionary.to_pylist() if encoded.num_chunks else []
     return _in_place(encoded), levels, encoded.type.ordered
+
+
+def with_one_dictionary(column: Any) -> Any:
+    """An Arrow column of categories, with the same dictionary in every chunk."""
+    pa, dtype = sys.modules["pyarrow"], column.type
+    dictionaries = [chunk.dictionary for chunk in column.chunks]
+    if all(each.equals(dictionaries[0]) for each in dictionaries[1:]):
+        return column
+    # Together they may have more levels than their type of index can count.
+    # Arrow cannot unify string views.
+    values = pa.large_string() if str(dtype.value_type) == "string_view" else dtype.value_type
+    return column.cast(pa.dictionary(pa.int32(), values, dtype.ordered)).unify_dictionaries()

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..containers import frames, tables
+from ..containers.columns import unwrapped, with_one_dictionary
 from ..containers.views import Mask
 
 Codes = NDArray[np.int64]
@@ -46,7 +47,7 @@ def columns_of(data: Any, name: str) -> list[Any]:
     frame = frames.wrap(data, name)
     if frame is not None:
         columns = [frame] if len(frame.shape) == 1 else list(frame.iter_columns())
-        columns = [_cast_string_views(column, name) for column in columns]
+        columns = [_cast_string_views(_unified(column, name), name) for column in columns]
     else:
         values = tables.array(data, name)
         if values.dtype.kind == "U" and isinstance(data, list | tuple):
@@ -122,6 +123,15 @@ def without(column: Any, nulls: Mask | None) -> Any:
 
 def null_error(name: str, nulls: Mask) -> ValueError:
     return ValueError(f"{name} has NaN or a null at row {nulls.argmax()}; drop or fill it first")
+
+
+def _unified(series: Any, name: str) -> Any:
+    """Arrow's categories, which pandas may hold too, with one dictionary for all their chunks."""
+    native = series.to_native()
+    library, column = unwrapped(native.array if series.implementation.is_pandas() else native)
+    if library != "pyarrow" or not hasattr(column.type, "index_type"):
+        return series
+    return frames.wrap(with_one_dictionary(column), name).alias(frames.series_name(series) or "")
 
 
 def _cast_string_views(series: Any, name: str) -> Any:
