@@ -130,7 +130,7 @@ class Inputs(NamedTuple):
         """A regression's y, by name too. A lone target may have any name."""
         names = self.target_names
         frame = frames.open_frame(y, "y")
-        if frame is None or names is None or len(names) == len(frame.names) == 1:
+        if frame is None or names is None or len(names) == len(frame.data_names) == 1:
             return tables.table(frame or y, "y", keep_missing, may_round=True)
         frame = _as_fitted(frame, names, "y")
         return tables.frame_table(frame, frame.names if frame.is_series else names, "y", True)

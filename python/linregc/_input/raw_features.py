@@ -65,7 +65,7 @@ def of_frame(
     sources: dict[str, Column | Categories] = {}
     numbers: dict[str, Column] = {}
     kinds: dict[str, columns.Kind] = {}
-    wanted = [name for name in frame.names if name not in taken]
+    wanted = [name for name in frame.data_names if name not in taken]
     for name, column in frame.columns(wanted, "X").items():
         kind: columns.Kind = "categories" if name in as_factors else columns.kind_of(column)
         if kind == "numbers":

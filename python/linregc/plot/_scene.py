@@ -48,7 +48,7 @@ class Scene:
             is_curved = len(columns) <= max_dimensions and _computes_features(fit, columns)
             self.is_straight = not is_curved
         else:
-            columns = () if frame is None else tuple(frame.names)
+            columns = () if frame is None else frame.data_names
             if frame is not None and isinstance(y, str):
                 columns = tuple(name for name in columns if name != y)
                 y = frame.columns([y], "X")[y]

@@ -234,3 +234,46 @@ def test_chunks_may_together_have_more_levels_than_their_indices_can_count(kind,
     ]
     for call in calls:
         np.testing.assert_allclose(call(table), call(text), atol=1e-10)
+
+
+def filtered_rows():
+    """Their index is no range, so Arrow stores it as a column."""
+    whole = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=["x", "z", "y"])
+    return whole[whole.x > -1]
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        pa.table,
+        pa.RecordBatch.from_pandas,
+        lambda rows: pa.table(rows.rename_axis("id")),
+        lambda rows: pa.table(rows.set_index(rows.index % 2, append=True)),
+        lambda rows: pl.from_arrow(pa.table(rows)),
+    ],
+)
+def test_an_index_that_pandas_stored_is_neither_a_feature_nor_a_target(stored):
+    rows = filtered_rows()
+    X, y = rows[["x", "z"]].to_numpy(), rows.y.to_numpy()
+    expected = exact.least_squares(X, y)
+    for fit in (
+        least_squares(stored(rows), "y"),
+        least_squares("y ~ .", stored(rows)),
+        least_squares(stored(rows[["x", "z"]]), stored(rows[["y"]])),
+        linregc.Accumulator().update(stored(rows), "y").solve(),
+    ):
+        assert fit.feature_names == ("x", "z")
+        assert expected.miss(fit.coef.ravel()) <= 1e-13
+    unnamed = least_squares(X, y)
+    assert unnamed.predict(stored(rows[["x", "z"]])) == pytest.approx(unnamed.predict(X))
+
+
+def test_a_stored_index_is_read_only_where_it_is_named():
+    rows = filtered_rows()
+    rows = rows.assign(shop=rows.index % 5)
+    table = pa.table(rows.set_index("shop"))
+    assert least_squares("y ~ x + shop", table).feature_names == ("x", "shop")
+    assert least_squares(table, ["y", "shop"]).target_names == ("y", "shop")
+    expected = least_squares("y ~ x", rows, cluster="shop").stderr
+    assert least_squares("y ~ x", table, cluster="shop").stderr == expected
+    assert least_squares("y ~ x", rows, cluster=pa.table(rows[["shop"]])).stderr == expected

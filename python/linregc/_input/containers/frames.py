@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+# The columns in which pandas and Dask store an index that has no name.
+UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 
 
 class Frame(NamedTuple):
@@ -19,6 +23,16 @@ class Frame(NamedTuple):
     names: tuple[str, ...]  # they may repeat; that of a series without one is ""
     column_at: Callable[[int], Any]  # an array of NumPy, pandas or Arrow, or a Polars series
     is_series: bool = False
+
+    @property
+    def data_names(self) -> tuple[str, ...]:
+        """The names, less those of an index that pandas stored as columns, unless that is all."""
+        if self.is_series or self.backend not in ("polars", "pyarrow"):
+            return self.names
+        index = list(filter(UNNAMED_INDEX.fullmatch, self.names))
+        if self.backend == "pyarrow":
+            index += (self.native.schema.pandas_metadata or {}).get("index_columns", [])
+        return tuple(name for name in self.names if name not in index) or self.names
 
     def columns(self, wanted: Sequence[str], name: str, purpose: str = "") -> dict[str, Any]:
         """The columns of these names, in this order. `name` is the frame's, for errors."""
@@ -39,6 +53,8 @@ class Frame(NamedTuple):
         self.columns(labels, name, purpose)
         if self.backend != "pandas":
             selected = self.native.select(labels)
+            if self.backend == "pyarrow":  # a column that is asked for no longer counts as an index
+                selected = selected.replace_schema_metadata()
             if not isinstance(wanted, str):
                 return selected
             # An Arrow array has no name, so narwhals carries it.

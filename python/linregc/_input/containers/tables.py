@@ -28,7 +28,7 @@ def table(data: Any, name: str, keep_missing: bool = False, may_round: bool = Fa
         return sparse.table(data)
     frame = frames.open_frame(data, name)
     if frame is not None:
-        return frame_table(frame, frame.names, name, may_round)
+        return frame_table(frame, frame.data_names, name, may_round)
     if keep_missing and isinstance(data, np.ndarray) and np.ma.is_masked(data):
         return _masked_table(data, name, may_round)
     return arrays.table(array(data, name), name, may_round)

@@ -33,7 +33,7 @@ def read(text: str | Formula, frame: Frame | None, taken: Set[str]) -> Formula:
         raise TypeError("a formula needs a dataframe, as the second argument or as data=")
     if isinstance(text, Formula):
         return text
-    free = tuple(name for name in frame.names if name not in taken) if taken else frame.names
+    free = tuple(name for name in frame.data_names if name not in taken)
     formula = _read_without_caller(text, frame.names, free)
     if formula is None:
         formula = _read(text, Reader(frozenset(frame.names), _callers_names(), frame.rows), free)

@@ -46,7 +46,7 @@ def columns_of(data: Any, name: str) -> list[Any]:
         data = pandas.Series(data)
     frame = frames.wrap(data, name)
     if frame is not None:
-        columns = [frame] if len(frame.shape) == 1 else list(frame.iter_columns())
+        columns = [frame] if len(frame.shape) == 1 else _without_index(list(frame.iter_columns()))
         columns = [_cast_string_views(_unified(column, name), name) for column in columns]
     else:
         values = tables.array(data, name)
@@ -123,6 +123,12 @@ def without(column: Any, nulls: Mask | None) -> Any:
 
 def null_error(name: str, nulls: Mask) -> ValueError:
     return ValueError(f"{name} has NaN or a null at row {nulls.argmax()}; drop or fill it first")
+
+
+def _without_index(columns: list[Any]) -> list[Any]:
+    """A stored index that has a name stays, since it may well have been selected as a key."""
+    keys = [each for each in columns if not frames.UNNAMED_INDEX.fullmatch(str(each.name))]
+    return keys or columns
 
 
 def _unified(series: Any, name: str) -> Any:
