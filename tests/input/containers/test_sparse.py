@@ -128,3 +128,23 @@ def test_the_iterative_solver_on_long_rows_of_any_type(dtype, index_type):
     assert np.linalg.norm(X.T @ residuals - 100 * fit.coef) < 1e-10 * np.linalg.norm(
         X.T @ (w * np.nan_to_num(y))
     )
+
+
+@pytest.mark.parametrize("dtype", ["bool", "i1", "u1", "i8", "f4", "f8"])
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr"])
+def test_repeated_entries_mean_what_toarray_makes_of_them(layout, dtype):
+    """Booleans count once, small integers wrap round, and float32 rounds its sum."""
+    rng = np.random.default_rng(0)
+    values, columns = rng.uniform(60, 120, 90).astype(dtype), rng.integers(0, 4, 90)
+    starts, rows = np.arange(0, 91, 3), np.repeat(np.arange(30), 3)
+    X = {
+        "csr": sp.csr_array((values, columns, starts), shape=(30, 4)),
+        "csc": sp.csr_array((values, columns, starts), shape=(30, 4)).tocsc(),
+        "coo": sp.coo_array((values, (rows, columns)), shape=(30, 4)),
+        "bsr": sp.bsr_array((values.reshape(-1, 1, 1), columns, starts), shape=(30, 4)),
+    }[layout]
+    y, dense = rng.normal(size=30), X.toarray().astype(float)
+    fit = least_squares(X, y, alpha=1)
+    assert exact.least_squares(dense, y, alpha=1).miss(fit.coef) <= 1e-13
+    np.testing.assert_allclose(fit.predict(X), dense @ fit.coef + fit.intercept, atol=1e-13)
+    assert X.nnz == 90  # the caller's matrix is as it was
