@@ -296,3 +296,41 @@ def test_dask_reads_only_the_parquet_columns_that_are_used(tmp_path, monkeypatch
     assert reads == [{"shop", "x", "y"}] * 6
     linregc.dask.predict(fit, frame).compute()
     assert set().union(*reads[6:]) == {"shop", "x"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "forms",
+    ["{} kg", "{}kg", "R$ {},50", "USD {}", "{}.5M", "${}K|${}M", "-{} °C", "{} m²", "{} km/h"]
+    + ["1,{}00 sq ft", "{} g|{} kg"],
+)
+def test_many_numbers_with_a_unit_are_refused_until_they_are_cast(kind, forms):
+    values = 3 * [form.format(k) for form in forms.split("|") for k in range(1, 14)]
+    y = np.arange(len(values))
+    for fit in (least_squares, Accumulator().update):
+        with pytest.raises(ValueError, match='"size" holds numbers with a unit.*categorical'):
+            fit(KINDS[kind]({"size": values}), y)
+    cast = KINDS[kind]({"size": pa.array(values).dictionary_encode()})
+    assert len(least_squares(cast, y).coef) == len(set(values)) - 1
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["36 months", "60 months"],
+        [f"{k} years" for k in range(1, 13)],
+        *(
+            [form.format(k, k + 4) for k in range(10, 40)]
+            for form in ["shop{}", "Q{}", "N142{}", "Zone {}", "{}-{}", "{}-{} years", "{}th"]
+        ),
+        *(
+            [form.format(k) for k in range(10, 40)]
+            for form in ["SW{} 1AA", "10{} AB", "{} Mill Lane"]
+        ),
+        [f"{row}{seat}" for row in range(1, 30) for seat in "AB"],
+    ],
+    ids=lambda levels: levels[0],
+)
+def test_codes_bands_and_a_few_quantities_are_levels(levels):
+    fit = least_squares(pd.DataFrame({"g": 2 * levels}), np.arange(2 * len(levels)))
+    assert len(fit.coef) == len(levels) - 1

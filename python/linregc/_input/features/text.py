@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..containers.frames import quoted
 
 _SIGNS = r"[-+\u2212(\s$€£¥₹<>~]*"
 _NUMBER = re.compile(rf"{_SIGNS}[.,]?\d[\d.,'_\s]*(e[-+]?\d+)?[-)\s%$€£¥₹]*", re.IGNORECASE)
+_CURRENCY = r"[A-Z]{1,3}\$|(USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|Rs|Rp|kr)[.\s]"
+_WORD = r"[^\W\d_]+"
+_UNIT = rf"(sq\.?\s?|°)?{_WORD}[23]?\.?(/{_WORD}[23]?)?"
+_QUANTITY = re.compile(
+    rf"{_SIGNS}(?P<currency>{_CURRENCY})?{_SIGNS}[.,]?\d[\d.,'\s]*(?P<unit>{_UNIT})?\s*"
+)
+# These only look like quantities: seats and flats, ordinals, Dutch postcodes, and padded codes.
+_CODE = re.compile(r"\d+([A-JLa-f]|st|nd|rd|th)|\d{4} ?[A-Z]{2}|0\d.*")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"\s*([a-z]{3,9},?\s)?("
@@ -24,6 +33,8 @@ _PLACEHOLDERS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "n
 _AS_LEVELS = "cast it to a categorical type if its values are meant as levels"
 
 _IDENTIFIER_LEVELS_PER_ROW = 0.9  # above this, most levels have one row, and predict nothing
+_FEW_QUANTITIES = 12  # so many may be a list of choices, such as the terms of a loan
+_MOST_UNITS = 3  # as in mg, g and kg; more kinds of ending suggest codes
 FEW_ROWS = 20  # in a smaller table, every row of a real factor may well differ
 
 
@@ -65,6 +76,12 @@ def require_factor(name: str, rows_of_level: Mapping[Any, int]) -> None:
             f'X column "{name}" holds numbers as text, such as "{numbers[0]}"; {fix}, '
             f"or {_AS_LEVELS}"
         )
+    quantities = _quantities(informative)
+    if len(quantities) > _FEW_QUANTITIES and are_most(quantities):
+        raise ValueError(
+            f'X column "{name}" holds numbers with a unit, such as "{quantities[0]}"; '
+            f"remove the unit and convert it to numbers, or {_AS_LEVELS}"
+        )
     first_spelling: dict[str, str] = {}
     for level in rows_of_level:
         first = first_spelling.setdefault(_plain(level), level)
@@ -73,6 +90,18 @@ def require_factor(name: str, rows_of_level: Mapping[Any, int]) -> None:
                 f'X column "{name}" has both {first!a} and {level!a}, which look like one level; '
                 f"spell them alike (str.strip, str.lower, str.normalize), or {_AS_LEVELS}"
             )
+
+
+def _quantities(levels: Iterable[str]) -> list[str]:
+    """The levels that are a number with one of the commonest units or currencies."""
+    by_unit: dict[str, list[str]] = defaultdict(list)
+    for level in levels:
+        match = _QUANTITY.fullmatch(level)
+        if match and not _CODE.fullmatch(level):
+            by_unit[match["unit"] or match["currency"] or ""].append(level)
+    by_unit.pop("", None)  # plain numbers
+    commonest = sorted(by_unit.values(), key=len, reverse=True)[:_MOST_UNITS]
+    return [level for each in commonest for level in each]
 
 
 def _plain(level: str) -> str:
