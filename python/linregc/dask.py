@@ -17,7 +17,9 @@ from ._choices import (
     RaiseOrNan,
 )
 from ._extras import needs
+from ._input import class_order
 from ._input.containers.views import Floats
+from ._input.features.factors import Order
 from ._models.base.fit import Fit
 from ._models.likelihood.logistic import LogisticFit, class_weight_options, require_classes
 from ._models.squares.accumulator import Accumulator
@@ -147,18 +149,19 @@ def logistic(
     surveys = [
         delayed(_survey_partition)(n, part, missing, threads) for n, part in enumerate(parts)
     ]
-    accumulator, *labels = delayed(tuple)(
-        [_merged([each[0] for each in surveys]), *(each[1] for each in surveys)]
+    accumulator, labels, orders = delayed(tuple)(
+        [
+            _merged([each[0] for each in surveys]),
+            [each[1] for each in surveys],
+            [each[2] for each in surveys],
+        ]
     ).compute()
     if accumulator.n_samples == 0:
         raise ValueError("X has no rows of positive weight")
-    classes = np.array(
-        sorted({label for each in labels for label in each.tolist()}),
-        np.result_type(*(each for each in labels if len(each))),
-    )
-    classes.flags.writeable = False
-    require_classes(classes, accumulator.n_samples, alpha)
     moments, fit_intercept = accumulator._for_fit(alpha, fit_intercept)
+    formula = None if moments.schema is None else moments.schema.formula
+    classes = class_order.of_chunks(labels, orders, formula)
+    require_classes(classes, accumulator.n_samples, alpha)
     inputs = _input.Inputs(moments.feature_names, moments.schema, None, classes)
 
     def ask(request: Floats) -> list[Floats]:
@@ -222,11 +225,11 @@ def _accumulate_partition(
 
 def _survey_partition(
     number: int, arguments: dict[str, Any], missing: RaiseOrDrop, threads: int | None
-) -> tuple[Accumulator, Any]:
-    """The moments of its features, and its classes."""
+) -> tuple[Accumulator, Any, Order]:
+    """The moments of its features, its classes, and the order of their type."""
     with _in_partition(number):
         data = _input.training_data(**arguments, missing=missing, target="classes", rows="chunk")
-        return Accumulator()._update(data, threads), data.classes
+        return Accumulator()._update(data, threads), data.classes, data.label_order
 
 
 def _logistic_pass(

@@ -15,7 +15,7 @@ from .features import factors
 from .features.schema import Categorical, Schema
 from .formulas.evaluation import Refusal, require_none_refused
 from .formulas.formula import Formula, absorbed_factors, target_argument
-from .grouping import labels, related
+from .grouping import keys, labels
 from .rows import NO_ROWS, missing_rows, union
 
 
@@ -79,7 +79,7 @@ class Inputs(NamedTuple):
         frame, formula = frames.open_frame(X, "X"), self.formula
         if self.absorbed_keys is not None:
             given = arguments.named_columns(frame, {"absorb": self.absorbed_keys})[0]["absorb"]
-            found = list(map(related.native_column, arguments.key_columns_of(given, "absorb", X)))
+            found = list(map(keys.native_column, arguments.key_columns_of(given, "absorb", X)))
         elif frame is not None and formula and formula.absorbed.terms:
             variables = formula.absorbed.apply(frame)[0]
             return list(absorbed_factors(formula.absorbed, variables).values())

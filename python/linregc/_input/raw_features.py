@@ -55,7 +55,10 @@ class RawFeatures(NamedTuple):
 
     def orders(self) -> dict[str, tuple[Level, ...] | None]:
         """For each factor, all the levels of its type in their order; None for text."""
-        return {name: _order(each, self.kinds[name]) for name, each in self.factors.items()}
+        return {
+            name: None if self.kinds[name] == "text" else factors.order_of(each)
+            for name, each in self.factors.items()
+        }
 
 
 def of_frame(
@@ -98,10 +101,3 @@ def _count_levels(
                 f'X has a null at row {nulls[0]}, column "{name}"; fill it, or pass missing="drop"'
             )
     return counts
-
-
-def _order(column: Categories, kind: columns.Kind) -> tuple[Level, ...] | None:
-    if kind == "text":
-        return None
-    levels = dict.fromkeys(level for level in column.levels if level is not None)
-    return tuple(levels) if column.is_ordered else factors.in_order(levels)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import raw_features
+from . import class_order, raw_features
 from .arguments import is_chosen, key_columns_of, named_columns
 from .containers import frames, tables
 from .containers.arrays import READ_IN_PLACE
@@ -43,6 +43,7 @@ class TrainingData(NamedTuple):
     fit_intercept: bool = True  # the option, unless a formula has no intercept
     # The levels of each factor that a formula computes to absorb, whose keys are their places.
     absorbed_levels: dict[str, tuple[Level, ...]] | None = None
+    label_order: factors.Order = None  # all the levels of y's type, if it holds categorical labels
 
     @property
     def tables(self) -> tuple[Table, Table, Table | None]:
@@ -98,7 +99,8 @@ def training_data(
         # What the rest gives for two plain arrays, less the calls that a small fit would notice.
         new = tuple.__new__
         pair = new(Table, (X, None, None, None)), new(Table, (y, None, None, None))
-        return new(TrainingData, (*pair, None, None, 0, None, {}, None, None, fit_intercept, None))
+        rest = None, None, 0, None, {}, None, None, fit_intercept, None, None
+        return new(TrainingData, pair + rest)
 
     reader = _Reader(is_chosen(missing, "drop"), target, rows, fit_intercept)
     raw = reader.read_arguments(X, y, sample_weight, keys or {})
@@ -121,6 +123,7 @@ def training_data(
         orders=orders,
         fit_intercept=reader.fit_intercept,
         absorbed_levels=reader.absorbed_levels,
+        label_order=reader.label_order,
     )
 
 
@@ -132,6 +135,7 @@ class _Reader:
     weights: Table | None = None
     targets: Table | None = None  # for numbers
     labels: Any = None  # for classes: one column
+    label_order: factors.Order = None
     keys: dict[str, list[Any]]
     absorbed_levels: dict[str, tuple[Level, ...]] | None = None
 
@@ -170,6 +174,7 @@ class _Reader:
             self.targets = tables.table(given["y"], "y", keep_missing)
         else:
             self.labels = labels.column_of(given["y"])
+            self.label_order = class_order.order_of_type(self.labels)
         return raw
 
     def _read_formula(
@@ -242,7 +247,11 @@ class _Reader:
         if weights is not None and (weights.rows, weights.cols) == (len(self.labels), 1):
             unused = union(skipped, np.flatnonzero(tables.dense(weights) == 0))
         classes, targets = labels.read(self.labels, unused, many=self.target == "classes")
-        return classes, targets._replace(skipped=None)
+        targets = targets._replace(skipped=None)
+        if self.rows == "chunk":  # it may lack the base, so `of_chunks` orders them
+            return classes, targets
+        in_order = class_order.arranged(classes, self.label_order, self.formula)
+        return in_order, class_order.recoded(targets, classes, in_order)
 
 
 def _require_one_way_to_absorb(absorbs: bool, has_argument: bool) -> None:

@@ -194,7 +194,7 @@ class Labels(Field):
         }
 
     def read(self, value: Any, sizes: Sizes) -> Any:
-        rule = "a type, and an ascending value of it for each class"
+        rule = "a type, and a different value of it for each class"
         require(isinstance(value, dict) and isinstance(value.get("values"), list), rule)
         require(
             bool(
@@ -210,7 +210,7 @@ class Labels(Field):
         require(
             labels.shape == (sizes.get("targets") or 2,)
             and labels.tolist() == value["values"]
-            and bool(np.all(labels[:-1] < labels[1:])),
+            and len(set(labels.tolist())) == len(labels),
             rule,
         )
         return frozen(labels)

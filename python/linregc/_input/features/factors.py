@@ -13,6 +13,8 @@ from ..containers.columns import Categories, Level
 from ..containers.views import UNKNOWN, Column, Dummies, Indices, Table, table_of
 from ..grouping import keys
 
+Order = tuple[Level, ...] | None  # all the levels of a categorical type, in order; None for text
+
 
 def count_levels(
     column: Categories, rows: int, weights: Table | None, skipped: Indices
@@ -35,11 +37,15 @@ def in_order(levels: Iterable[Level]) -> tuple[Level, ...]:
     return tuple(sorted(levels, key=lambda level: (isinstance(level, str), level)))
 
 
+def order_of(column: Categories) -> tuple[Level, ...]:
+    """All its levels: in their type's order, or else sorted."""
+    levels = tuple(dict.fromkeys(level for level in column.levels if level is not None))
+    return levels if column.is_ordered else in_order(levels)
+
+
 def ranked(column: Categories, rows: int) -> tuple[Indices, tuple[Level, ...]]:
     """Each row's place among the levels, which are in their order, or -1 for a null."""
-    levels = tuple(dict.fromkeys(level for level in column.levels if level is not None))
-    if not column.is_ordered:
-        levels = in_order(levels)
+    levels = order_of(column)
     place: dict[Level | None, int] = {level: j for j, level in enumerate(levels)}
     places = np.array([*(place.get(level, -1) for level in column.levels), -1], np.int64)
     return places[codes_of(column.codes, rows)], levels  # a null's code, -1, takes the last
@@ -78,3 +84,13 @@ def codes_of(codes: Column, rows: int) -> Indices:
     """As an array, in which a null is -1."""
     found: Indices = np.fmax(tables.dense(table_of(codes, rows)), -1.0).astype(np.int64)
     return found
+
+
+def joined_order(first: Order, second: Order) -> Order:
+    """That of two chunks: sorted if both are, and otherwise the longer and then what it lacks."""
+    if first is None or second is None or first == second:
+        return first or second
+    if all(order == in_order(order) for order in (first, second)):
+        return in_order({*first, *second})
+    longer, shorter = (second, first) if len(second) > len(first) else (first, second)
+    return tuple(dict.fromkeys(longer + shorter))

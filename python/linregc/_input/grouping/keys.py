@@ -58,6 +58,14 @@ def columns_of(data: Any, name: str) -> list[Any]:
     return columns
 
 
+def native_column(column: Any) -> Any:
+    """A column of keys, as the readers of features take it."""
+    if isinstance(column, np.ndarray):
+        return column
+    frame = frames.open_frame(column.to_native(), "a key")
+    return column if frame is None else frame.column_at(0)
+
+
 def plain_integers(columns: list[Any]) -> NDArray[Any] | None:
     """The keys, if they are one column of integers that the core can group as they are."""
     column = columns[0]

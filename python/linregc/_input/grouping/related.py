@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..containers import columns, frames, tables
+from ..containers import columns, tables
 from ..containers.columns import Level
 from ..containers.views import Indices, Mask
 from ..features import factors
@@ -45,14 +45,6 @@ def _require_unused(nulls: Mask, name: str, data: TrainingData) -> None:
         raise keys.null_error(name, used_nulls)
 
 
-def native_column(column: Any) -> Any:
-    """A column of keys, as the readers of features take it."""
-    if isinstance(column, np.ndarray):
-        return column
-    frame = frames.open_frame(column.to_native(), "absorb")
-    return column if frame is None else frame.column_at(0)
-
-
 def absorbed_at(data: TrainingData, rows: Sequence[Indices]) -> tuple[Categorical, ...]:
     """The absorbed factors, given for each a row that has each of its levels."""
     columns = data.keys["absorb"]
@@ -72,7 +64,7 @@ def _factor_at(column: Any, rows: Indices, default_name: str) -> Categorical:
     if integers is not None:
         levels = integers[rows].tolist()
     else:
-        found = columns.categories(native_column(column[rows]))
+        found = columns.categories(keys.native_column(column[rows]))
         levels = [found.levels[code] for code in factors.codes_of(found.codes, len(rows)).tolist()]
     known: Any = tuple(levels)  # a row that was fitted has no null
     return Categorical(default_name if name in (None, "") else str(name), known)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,8 +28,8 @@ class ClassifierFit(Fit):
     Attributes
     ----------
     classes : ndarray
-        Sorted. Of two, the second is predicted where `decision_function` is above 0. Of more, the
-        one that it gives the highest score.
+        In the order of y's type, if that is categorical, and otherwise sorted. Of two, the second
+        is predicted where `decision_function` is above 0. Of more, the one with the highest score.
     """
 
     classes: NDArray[Any] = saved(Labels())
@@ -114,15 +114,21 @@ def fit_classifier(
     fit_intercept = options["fit_intercept"]
     data = _input.training_data(X, y, None, missing, 0.0, fit_intercept, target="two classes")
     features, classes = data.features, np.asarray(data.classes)
-    init: Any = options["init"]  # as the user gave it
-    if (
-        isinstance(init, ClassifierFit)
-        and len(classes) == 2
-        and init.classes.tolist() != classes.tolist()
-    ):
-        raise ValueError(f"init was fitted on the classes {init.classes}, but y has {classes}")
     options["fit_intercept"] = data.fit_intercept
-    options["init"] = starting_weights(init, features.names)
+    options["init"] = _start(options["init"], features.names, classes)
     result = _progress.run(algorithm, progress, features, data.targets, options)
     _warnings.emit(result)
     return {**result, **data.attributes(), "classes": classes}
+
+
+def _start(
+    init: Any, names: tuple[str, ...] | None, classes: NDArray[Any]
+) -> str | tuple[Floats, Floats]:
+    """As `starting_weights`. An earlier classifier may have the classes in either order."""
+    if not isinstance(init, ClassifierFit) or len(classes) != 2:
+        return starting_weights(init, names)
+    if set(init.classes.tolist()) != set(classes.tolist()):
+        raise ValueError(f"init was fitted on the classes {init.classes}, but y has {classes}")
+    coef, intercept = cast(tuple[Floats, Floats], starting_weights(init, names))
+    sign = 1 if init.classes[0] == classes[0] else -1
+    return sign * coef, np.asarray(sign * intercept)

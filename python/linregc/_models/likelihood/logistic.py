@@ -131,7 +131,7 @@ def require_classes(classes: NDArray[Any], rows: int, alpha: float) -> None:
     """Refuse a y that is far more likely to hold shares, measurements or identifiers."""
     count = len(classes)
     has_fractions = classes.dtype.kind == "f" and np.any(classes % 1)
-    if has_fractions and count > 2 and classes[0] >= 0 and classes[-1] <= 1:
+    if has_fractions and count > 2 and classes.min() >= 0 and classes.max() <= 1:
         raise ValueError(
             "y has shares between 0 and 1, not classes. For a binomial glm, give each row once as "
             "1 and once as 0, with its successes and its failures as sample_weight. "
