@@ -1,4 +1,4 @@
-"""The order of a classifier's classes, which is that of a factor's levels."""
+"""Orders and checks a classifier's classes, as a factor's levels are ordered and checked."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .containers import columns
 from .containers.views import Table
-from .features import factors
+from .features import factors, text
 from .features.factors import Order
 from .formulas.formula import Formula
 from .grouping import keys
@@ -25,6 +25,12 @@ def order_of_type(labels: Any) -> Order:
     if columns.kind_of(column) != "categories":
         return None
     return factors.order_of(columns.categories(column))
+
+
+def require_one_spelling(classes: NDArray[Any], order: Order, formula: Formula | None) -> None:
+    """A categorical type, or C() in a formula, says that the labels are meant as they are."""
+    if classes.dtype.kind == "U" and order is None and not _is_factor(formula):
+        text.require_one_spelling("y", classes.tolist())
 
 
 def arranged(classes: NDArray[Any], order: Order, formula: Formula | None) -> NDArray[Any]:
@@ -51,7 +57,9 @@ def of_chunks(
     labels = sorted({label for each in found for label in each.tolist()})
     classes = np.array(labels, np.result_type(*(each for each in found if len(each))))
     classes.flags.writeable = False
-    return arranged(classes, reduce(factors.joined_order, orders), formula)
+    order = reduce(factors.joined_order, orders)
+    require_one_spelling(classes, order, formula)
+    return arranged(classes, order, formula)
 
 
 def recoded(codes: Table, classes: NDArray[Any], new_classes: NDArray[Any]) -> Table:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import class_order, raw_features
 from .arguments import is_chosen, key_columns_of, named_columns
-from .containers import frames, tables
+from .containers import columns, frames, tables
 from .containers.arrays import READ_IN_PLACE
 from .containers.columns import Level
 from .containers.views import Indices, Mask, Table
@@ -19,7 +19,7 @@ from .features.schema import Schema
 from .formulas import reading
 from .formulas.formula import Formula, absorbed_factors, target_argument
 from .formulas.tree import Column as RawColumn
-from .grouping import labels
+from .grouping import labels, padding
 from .raw_features import RawFeatures
 from .rows import NO_ROWS, counted_rows, missing_rows, union
 
@@ -248,6 +248,13 @@ class _Reader:
             unused = union(skipped, np.flatnonzero(tables.dense(weights) == 0))
         classes, targets = labels.read(self.labels, unused, many=self.target == "classes")
         targets = targets._replace(skipped=None)
+        if classes.dtype.kind == "U":
+            found = (
+                classes
+                if self.target == "classes"
+                else labels.with_others(classes, self.labels, targets)
+            )
+            class_order.require_one_spelling(found, self.label_order, self.formula)
         if self.rows == "chunk":  # it may lack the base, so `of_chunks` orders them
             return classes, targets
         in_order = class_order.arranged(classes, self.label_order, self.formula)
@@ -272,6 +279,10 @@ def _absorbed_keys(
     is_plain = all(each.tree == RawColumn(name) for name, each in side.variables.items())
     if is_plain and all(len(term) == 1 for term in side.terms):
         return key_columns_of(frame.select(list(side.variables), "X", ""), "absorb", None), None
+    for name, column in variables.columns(tuple(side.variables), "what follows the |").items():
+        if columns.kind_of(column) == "text" and not side.variables[name].is_factor:
+            texts = factors.order_of(columns.categories(column))
+            padding.require_distinct(np.array(texts, object), f'the absorbed factor "{name}"')
     found, levels = [], {}
     for name, factor in absorbed_factors(side, variables).items():
         places, levels[name] = factors.ranked(factor, frame.rows)

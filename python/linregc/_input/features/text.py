@@ -82,12 +82,17 @@ def require_factor(name: str, rows_of_level: Mapping[Any, int]) -> None:
             f'X column "{name}" holds numbers with a unit, such as "{quantities[0]}"; '
             f"remove the unit and convert it to numbers, or {_AS_LEVELS}"
         )
+    require_one_spelling(f'X column "{name}"', rows_of_level)
+
+
+def require_one_spelling(holder: str, levels: Iterable[str]) -> None:
+    """Refuse two levels that differ only in case, spacing or encoding."""
     first_spelling: dict[str, str] = {}
-    for level in rows_of_level:
+    for level in levels:
         first = first_spelling.setdefault(_plain(level), level)
         if first != level:
             raise ValueError(
-                f'X column "{name}" has both {first!a} and {level!a}, which look like one level; '
+                f"{holder} has both {first!a} and {level!a}, which look like one level; "
                 f"spell them alike (str.strip, str.lower, str.normalize), or {_AS_LEVELS}"
             )
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ..containers import frames, tables
 from ..containers.columns import unwrapped, with_one_dictionary
 from ..containers.views import Mask
+from . import padding
 
 Codes = NDArray[np.int64]
 _RANGE_PER_VALUE = 4  # up to this, a table of the range costs less than a sort
@@ -81,7 +82,7 @@ def plain_integers(columns: list[Any]) -> NDArray[Any] | None:
 
 def encode(columns: list[Any], name: str) -> Keys:
     """Number the combinations that occur, by the first column and then by each next one."""
-    factors = [factorise(column, name) for column in columns]
+    factors = [factorise_keys(column, name) for column in columns]
     if len(factors) == 1:
         return Keys(factors[0].codes, [factors[0].levels], factors[0].nulls)
     masks = [factor.nulls for factor in factors if factor.nulls is not None]
@@ -93,6 +94,13 @@ def encode(columns: list[Any], name: str) -> Keys:
     rows = _row_of_each(codes)
     levels = [factor.levels[part[rows]] for part, factor in zip(parts, factors, strict=True)]
     return Keys(_with_nulls(codes, nulls), levels, nulls)
+
+
+def factorise_keys(column: Any, name: str) -> Factor:
+    """As `factorise`, but text that differs only by padding is refused."""
+    factor = factorise(column, name)
+    padding.require_distinct(factor.levels, name)
+    return factor
 
 
 def factorise(column: Any, name: str) -> Factor:

@@ -59,6 +59,15 @@ def read(
     return classes, tables.skipping(Table(codes), skipped)
 
 
+def with_others(classes: NDArray[Any], column: Any, codes: Table) -> NDArray[Any]:
+    """The classes, and then the labels to which `read` gave the code -1."""
+    rows = np.flatnonzero(tables.dense(codes) < 0)
+    if not len(rows):
+        return classes
+    others = _values(keys.factorise(column[rows], "y").levels)
+    return np.array([*classes.tolist(), *others.tolist()])
+
+
 def _first_two(values: NDArray[Any]) -> NDArray[Any]:
     """The first value, and the first that differs from it. If none does, the first again."""
     if len(values) == 0:

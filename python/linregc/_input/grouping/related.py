@@ -27,7 +27,7 @@ def _codes(column: Any, name: str, data: TrainingData) -> Indices:
     tables.require_same_rows(data.features.rows, **{name: len(column)})
     codes = keys.plain_integers([column])
     if codes is None:
-        factor = keys.factorise(column, name)
+        factor = keys.factorise_keys(column, name)
         if factor.nulls is not None:
             _require_unused(factor.nulls, name, data)
         codes = factor.codes
