@@ -1,6 +1,9 @@
 """Rows with nulls are refused, dropped or predicted as null, as the caller asks."""
 
+import inspect
+
 import linregc
+import linregc.dask
 import linregc.plot
 import numpy as np
 import pandas as pd
@@ -86,3 +89,65 @@ def test_a_chunk_may_lose_all_its_rows():
     for chunk in (empty, pd.DataFrame(TRAIN), empty):
         accumulator.update(chunk, "y", missing="drop")
     assert (accumulator.n_samples, accumulator.solve().n_dropped) == (6, 2)
+
+
+def public_functions():
+    for module in (linregc, linregc.dask, linregc.plot):
+        for name in module.__all__:
+            member = getattr(module, name)
+            if inspect.isfunction(member):
+                yield f"{module.__name__}.{name}", member
+            elif inspect.isclass(member):
+                for method, function in inspect.getmembers(member, inspect.isfunction):
+                    if not method.startswith("_"):
+                        yield f"{name}.{method}", function
+
+
+def test_every_call_that_takes_rows_takes_missing():
+    names_of_rows = {"X", "y", "data", "frame"}
+    signatures = {name: inspect.signature(each).parameters for name, each in public_functions()}
+    take_rows = {name: each for name, each in signatures.items() if names_of_rows & each.keys()}
+    assert {"History.error", "linregc.dask.predict", "linregc.plot.boundary"} <= take_rows.keys()
+    assert [name for name, each in take_rows.items() if "missing" not in each] == []
+    assert {each["missing"].default for each in take_rows.values()} == {"raise"}
+
+
+def with_a_gap(values, gap):
+    """The values with row 3 missing: masked, or None in a series."""
+    is_gap = np.arange(len(values)) == 3
+    return np.ma.array(values, mask=is_gap) if gap == "masked" else pd.Series(values).mask(is_gap)
+
+
+@pytest.mark.filterwarnings("ignore::linregc.RankWarning", "ignore::linregc.ConvergenceWarning")
+@pytest.mark.parametrize("gap", ["masked", "null"])
+@pytest.mark.parametrize("argument", ["X", "y"])
+@pytest.mark.parametrize("name", FITS)
+def test_the_error_for_a_null_names_an_option_that_works(name, argument, gap):
+    given = {"X": np.arange(-10.0, 10), "y": np.repeat([0, 1], 10)}
+    given[argument] = with_a_gap(given[argument], gap)
+    with pytest.raises(ValueError, match=f'{argument} has .* at row 3.*missing="drop"'):
+        FITS[name](given["X"], given["y"])
+    assert FITS[name](given["X"], given["y"], missing="drop").n_dropped == 1
+
+
+@pytest.mark.parametrize("gap", ["masked", "null"])
+@pytest.mark.parametrize("argument", ["sample_weight", "cluster", "absorb"])
+def test_the_error_for_a_null_weight_or_key_names_an_option_that_works(argument, gap):
+    x, y = np.random.default_rng(0).random((2, 20))
+    options = {argument: with_a_gap(np.arange(20) % 4 + 1, gap)}
+    with pytest.raises(ValueError, match=f'{argument} has .* at row 3.*missing="drop"'):
+        least_squares(x, y, **options)
+    assert least_squares(x, y, missing="drop", **options).n_dropped == 1
+
+
+@pytest.mark.parametrize("row", [1, 2, 3])
+def test_the_error_for_a_row_that_cannot_be_predicted_names_the_option(row):
+    fit, new = least_squares(pd.DataFrame(TRAIN), "y"), pd.DataFrame(NEW).iloc[[0, row]]
+    for predict in (fit.predict, fit.predict_interval):
+        with pytest.raises(ValueError, match=r'at row 1.*missing="nan"'):
+            predict(new)
+
+
+def test_the_error_for_an_infinity_offers_no_option():
+    with pytest.raises(ValueError, match=r"X has inf at row 1, column 0; drop or fill it first$"):
+        least_squares([0, np.inf, 2], [1, 2, 3])

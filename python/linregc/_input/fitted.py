@@ -212,6 +212,5 @@ def _rows_without_level(
     level = factors.level_at(column, rows, bad[0])
     found = "a null" if level is None else f"the level {level!r}, which the fit never saw,"
     raise ValueError(
-        f'X has {found} at row {bad[0]}, column "{factor.name}"; drop or replace it, '
-        'or pass missing="nan" to predict'
+        f'X has {found} at row {bad[0]}, column "{factor.name}"; {tables.DROP_OR_FILL}'
     )

@@ -98,6 +98,6 @@ def _count_levels(
             nulls = nulls[tables.dense(weights).ravel()[nulls] > 0]
         if len(nulls):
             raise ValueError(
-                f'X has a null at row {nulls[0]}, column "{name}"; fill it, or pass missing="drop"'
+                f'X has a null at row {nulls[0]}, column "{name}"; {tables.DROP_OR_FILL}'
             )
     return counts

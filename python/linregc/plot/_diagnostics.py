@@ -66,7 +66,9 @@ def residuals(
     if kind == "fitted":
         return _draw_against_fitted(fitted, errors, target_name(fit, y, "value"), ax)
     if sample_weight is not None:
-        weight_table = _input.table(weights_in(X, sample_weight), "sample_weight")
+        weight_table = _input.table(
+            weights_in(X, sample_weight), "sample_weight", missing == "drop"
+        )
         weights = kept(_input.dense(weight_table), features)
         errors = (errors * np.sqrt(weights)[:, None])[weights > 0]
     return _draw_against_normal(errors, ax)

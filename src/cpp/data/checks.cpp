@@ -6,6 +6,10 @@
 namespace linregc {
 namespace {
 
+// Some calls in C, and the scikit-learn estimators, lack the option.
+constexpr const char* kMissingOption =
+    R"(, or pass missing="drop" (missing="nan" when predicting) if the call has that option)";
+
 std::string column_label(const Design& view, Index col) {
   return view.name(col) == nullptr ? std::to_string(col) : '"' + std::string(view.name(col)) + '"';
 }
@@ -97,10 +101,12 @@ void require_finite_row(const char* name, const Design& view, Index row) {
   const Index col = find_nonfinite(view, row).first_column;
   if (col < 0) return;
   const bool has_columns = view.cols() > 1 || view.name(0) != nullptr || name[0] == 'X';
-  throw InputError(std::string(name) + " has " + format_number(view(row, col)) + " at row " +
+  const double value = view(row, col);
+  const bool is_missing = std::isnan(value) && name[0] != 'R';  // a test's restrictions are no data
+  throw InputError(std::string(name) + " has " + format_number(value) + " at row " +
                    std::to_string(view.source_row(row)) +
                    (has_columns ? ", " + describe_column(view, col) : "") +
-                   "; drop or fill it first");
+                   "; drop or fill it first" + (is_missing ? kMissingOption : ""));
 }
 
 void require_finite(const char* name, const Design& view, Job& job, bool skip_nan) {

@@ -13,6 +13,11 @@ from .arrays import cell
 from .views import Column, Floats, Indices, Part, Parts, Table, table_of
 
 FITTED_ON = " that the model was fitted on"
+# What to do about a null, in the core's words. The scikit-learn estimators lack the option.
+DROP_OR_FILL = (
+    'drop or fill it first, or pass missing="drop" (missing="nan" when predicting) '
+    "if the call has that option"
+)
 
 
 def table(data: Any, name: str, keep_missing: bool = False, may_round: bool = False) -> Table:
@@ -29,9 +34,18 @@ def table(data: Any, name: str, keep_missing: bool = False, may_round: bool = Fa
     frame = frames.open_frame(data, name)
     if frame is not None:
         return frame_table(frame, frame.data_names, name, may_round)
+    data = _with_masks_of_rows(data)
     if keep_missing and isinstance(data, np.ndarray) and np.ma.is_masked(data):
         return _masked_table(data, name, may_round)
     return arrays.table(array(data, name), name, may_round)
+
+
+def _with_masks_of_rows(data: Any) -> Any:
+    """A list of masked rows as one masked array. Anything else stays as it is."""
+    is_list = isinstance(data, list | tuple)
+    if is_list and data and isinstance(data[0], np.ndarray) and np.ma.isMaskedArray(data[0]):
+        return np.ma.array(data)
+    return data
 
 
 def _masked_table(data: NDArray[Any], name: str, may_round: bool) -> Table:
@@ -112,11 +126,11 @@ def array(data: Any, name: str) -> NDArray[Any]:
     if frames.has_128_bits(data):
         return np.array(data.to_list(), object)
     is_list = isinstance(data, list | tuple)
-    if is_list and data and isinstance(data[0], np.ndarray) and np.ma.isMaskedArray(data[0]):
-        data = np.ma.array(data)  # keeps the rows' masks
+    data = _with_masks_of_rows(data)
     if isinstance(data, np.ndarray) and np.ma.is_masked(data):
         where = cell(np.argwhere(np.ma.getmaskarray(data))[0])
-        raise ValueError(f"{name} has a masked cell at {where}; drop or fill it first")
+        fix = DROP_OR_FILL if name in ("X", "y", "sample_weight") else "drop or fill it first"
+        raise ValueError(f"{name} has a masked cell at {where}; {fix}")
     try:
         values = np.asarray(data)
     except ValueError as error:

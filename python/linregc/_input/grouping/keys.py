@@ -50,7 +50,7 @@ def columns_of(data: Any, name: str) -> list[Any]:
         columns = [frame] if len(frame.shape) == 1 else _without_index(list(frame.iter_columns()))
         columns = [_cast_string_views(_unified(column, name), name) for column in columns]
     else:
-        values = tables.array(data, name)
+        values = tables.array(_masked_as_nulls(data), name)
         if values.dtype.kind == "U" and isinstance(data, list | tuple):
             values = np.array(data, object)  # or a NaN among strings would become "nan"
         columns = [values] if values.ndim == 1 else list(values.T)
@@ -138,7 +138,15 @@ def without(column: Any, nulls: Mask | None) -> Any:
 
 
 def null_error(name: str, nulls: Mask) -> ValueError:
-    return ValueError(f"{name} has NaN or a null at row {nulls.argmax()}; drop or fill it first")
+    return ValueError(f"{name} has NaN or a null at row {nulls.argmax()}; {tables.DROP_OR_FILL}")
+
+
+def _masked_as_nulls(data: Any) -> Any:
+    if not (isinstance(data, np.ndarray) and np.ma.is_masked(data)):
+        return data
+    has_own_null = data.dtype.kind in "fMm"  # NaN or NaT
+    null = np.array(None).astype(data.dtype if has_own_null else object)
+    return np.where(np.ma.getmaskarray(data), null, np.ma.getdata(data))
 
 
 def _without_index(columns: list[Any]) -> list[Any]:
