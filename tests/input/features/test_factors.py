@@ -301,14 +301,25 @@ def test_dask_reads_only_the_parquet_columns_that_are_used(tmp_path, monkeypatch
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "forms",
-    ["{} kg", "{}kg", "R$ {},50", "USD {}", "{}.5M", "${}K|${}M", "-{} °C", "{} m²", "{} km/h"]
-    + ["1,{}00 sq ft", "{} g|{} kg"],
+    [
+        "{} kg",
+        "{}kg",
+        "R$ {},50",
+        "USD {}",
+        "{}.5M",
+        "${}K|${}M",
+        "-{} °C",
+        "{} m²",
+        "{} km/h",
+        "1,{}00 sq ft",
+        "{} g|{} kg",
+    ],
 )
 def test_many_numbers_with_a_unit_are_refused_until_they_are_cast(kind, forms):
     values = 3 * [form.format(k) for form in forms.split("|") for k in range(1, 14)]
     y = np.arange(len(values))
     for fit in (least_squares, Accumulator().update):
-        with pytest.raises(ValueError, match='"size" holds numbers with a unit.*categorical'):
+        with pytest.raises(ValueError, match=r'"size" holds numbers with a unit.*categorical'):
             fit(KINDS[kind]({"size": values}), y)
     cast = KINDS[kind]({"size": pa.array(values).dictionary_encode()})
     assert len(least_squares(cast, y).coef) == len(set(values)) - 1

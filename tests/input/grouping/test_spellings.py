@@ -34,7 +34,7 @@ def table(kind, spellings, is_categorical=False):
 def test_keys_may_differ_by_case_but_not_by_padding_alone(name, kind):
     call = KEYED[name]
     for padded in ("ab ", "\tab", "ab\xa0", "\ufeffab"):
-        with pytest.raises(ValueError, match="has both.*'ab'.*look like one key.*categorical"):
+        with pytest.raises(ValueError, match=r"has both.*'ab'.*look like one key.*categorical"):
             call(table(kind, ["ab", "cd", padded]), "key")
     expected = call(table(kind, [0, 1, 2]), "key")
     for frame in (
@@ -70,7 +70,7 @@ def test_padded_keys_after_the_bar_are_refused_unless_they_are_in_c(absorbed, ki
 @pytest.mark.parametrize("fit", [linregc.logistic, linregc.perceptron, linregc.pocket])
 @pytest.mark.parametrize("labels", [["yes", "Yes"], ["yes", "no", "yes "]])
 def test_two_spellings_of_a_label_are_refused(labels, fit, kind):
-    with pytest.raises(ValueError, match="y has both.*'yes'.*categorical"):
+    with pytest.raises(ValueError, match=r"y has both.*'yes'.*categorical"):
         fit("key ~ x", table(kind, labels))
     with pytest.raises(ValueError, match="y has both"):
         fit(X, np.resize(labels, 24))
