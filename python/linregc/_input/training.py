@@ -99,7 +99,7 @@ def training_data(
         # What the rest gives for two plain arrays, less the calls that a small fit would notice.
         new = tuple.__new__
         pair = new(Table, (X, None, None, None)), new(Table, (y, None, None, None))
-        rest = None, None, 0, None, {}, None, None, fit_intercept, None, None
+        rest: tuple[Any, ...] = None, None, 0, None, {}, None, None, fit_intercept, None, None
         return new(TrainingData, pair + rest)
 
     reader = _Reader(is_chosen(missing, "drop"), target, rows, fit_intercept)
