@@ -3,6 +3,7 @@
 #include <array>
 
 #include "data/checks.hpp"
+#include "data/rounding.hpp"
 #include "runtime/switches.hpp"
 
 namespace linregc {
@@ -118,7 +119,7 @@ bool Standardiser::measure(const Design& X, Index first, Index count, bool fit_i
     const double variance = (squares[j] + (zeros_left_out[j] * square(centre[j]))) / n;
     const bool stays_sparse = KeepsZeros && X.is_stored_sparse(first + j);
     set_units(first + j, {low[j], high[j], scales[j], centre[j], variance, n, nonzeros[j]},
-              fit_intercept, stays_sparse);
+              X.epsilon(first + j), fit_intercept, stays_sparse);
   }
   return true;
 }
@@ -153,14 +154,15 @@ Standardiser::Measures Standardiser::add_measures(Index col, Measures added) {
   return added;
 }
 
-void Standardiser::set_units(Index col, const Measures& added, bool fit_intercept,
+void Standardiser::set_units(Index col, const Measures& added, double epsilon, bool fit_intercept,
                              bool stays_sparse) {
   const Measures all = add_measures(col, added);
   scale[col] = all.scale;
-  if (all.low < all.high && divisor_ == Divisor::rows) {
+  const bool varies = all.low < all.high && !ranges_only_by_rounding(all.low, all.high, epsilon);
+  if (varies && divisor_ == Divisor::rows) {
     mean[col] = fit_intercept && !stays_sparse ? all.mean : 0;
     deviation[col] = std::sqrt(all.variance);
-  } else if (all.low < all.high) {
+  } else if (varies) {
     const bool has_zeros = all.nonzeros < all.rows;
     mean[col] = fit_intercept && !(stays_sparse && has_zeros) ? all.mean : 0;
     const double mean_square = all.variance + square(all.mean - mean[col]);

@@ -85,7 +85,8 @@ class Standardiser {
   static constexpr Index kMeasures = 7;
   // Adds a column's measures to those that it has, and returns them all.
   Measures add_measures(Index col, Measures added);
-  void set_units(Index col, const Measures& added, bool fit_intercept, bool stays_sparse);
+  void set_units(Index col, const Measures& added, double epsilon, bool fit_intercept,
+                 bool stays_sparse);
 
   Divisor divisor_ = Divisor::rows;
   std::vector<double> constant_;  // the value of each column whose scale is 0

@@ -56,6 +56,27 @@ def test_the_optimality_conditions_hold_in_exact_arithmetic(
         assert not fit.coef.any()
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("features", [3, 600])
+def test_a_column_that_is_constant_but_for_rounding_gets_no_coefficient(dtype, features):
+    X, y, _ = sample(3, 60, features)
+    X = X.astype(dtype)
+    X[:, -1] = np.where(np.arange(60) % 3, dtype(0.3), np.nextafter(dtype(0.3), dtype(1)))
+    assert lasso(X, y, 1e-4).coef[-1] == 0
+    assert not lasso_cv(X, y, 10).coef_path[:, -1].any()
+
+
+@pytest.mark.parametrize("features", [3, 600])
+def test_whole_numbers_that_differ_in_their_last_bit_are_not_rounding(features):
+    X, y, _ = sample(3, 60, features)
+    step = np.arange(60) % 2
+    y = y + 20 * step
+    expected = lasso_cv(np.c_[X, step], y, [1, 0.5]).coef
+    assert expected[-1] > 15
+    stored = np.c_[X.astype(np.float32), np.float32(2**23 + step)]
+    assert_allclose(lasso_cv(stored, y, [1, 0.5]).coef, expected, atol=1e-4)
+
+
 def test_listed_alphas_need_no_l1_part():
     X, y, _ = sample(2, 50, 4)
     path = lasso_path(X, y, [1, 0.1], l1_ratio=0, standardize=False)

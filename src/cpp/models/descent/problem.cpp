@@ -1,5 +1,6 @@
 #include "models/descent/problem.hpp"
 
+#include "data/rounding.hpp"
 #include "linalg/eigenvalue.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "runtime/messages.hpp"
@@ -33,8 +34,7 @@ DescentProblem::DescentProblem(const Dataset& data, const GradientDescentOptions
     const double deviation = loss->deviation[j];
     double curvature = square(deviation) + penalty_slope[j];
     // A column that varies only by its rounding is constant, unless least squares finds it is not.
-    if (options.alpha == 0 && deviation > 0 &&
-        deviation <= data.X.epsilon(j) * std::abs(centre(j))) {
+    if (options.alpha == 0 && deviates_only_by_rounding(deviation, centre(j), data.X.epsilon(j))) {
       const std::vector<Index>& dependent = best().dependent_columns;
       if (std::binary_search(dependent.begin(), dependent.end(), j) && best().coef[j] == 0)
         curvature = 0;
@@ -53,9 +53,15 @@ void DescentProblem::find_constant() {
   for (Index j = 0; j < d; ++j) terms += std::abs(scaling().to_caller(fit.coef[j], j) * centre(j));
   const bool found = fit.has_constant && terms < kMaxConstantTerms;
   double spread = 0;
+  double rounding = 0;  // its deviation that comes from columns which count as constant
   for (Index j = 0; j < d; ++j) {
-    stiffness_ += square(centre(j) * inverse_root_curvature[j]);
     if (found) constant_[j] = scaling().to_caller(fit.coef[j], j);
+    const double epsilon = data_.X.epsilon(j);
+    if (constant_[j] != 0 && deviates_only_by_rounding(loss->deviation[j], centre(j), epsilon)) {
+      if (options_.alpha == 0) inverse_root_curvature[j] = 0;
+      rounding += 2 * std::abs(constant_[j]) * loss->deviation[j];  // with a margin
+    }
+    stiffness_ += square(centre(j) * inverse_root_curvature[j]);
     constant_curvature_ += penalty_slope[j] * square(constant_[j]);
     spread += square(constant_[j] * loss->deviation[j]);
   }
@@ -64,7 +70,7 @@ void DescentProblem::find_constant() {
   loss->curvature(constant_.data(), products.data());
   double variance = dot(constant_.data(), products.data(), d);
   if (variance <= kCoefAccuracy * spread) variance = fit.in_sample_error[0];
-  constant_varies_ = found && variance > 10 * kResidualFloor * spread;
+  constant_varies_ = found && variance > (10 * kResidualFloor * spread) + square(rounding);
   if (constant_varies_) constant_curvature_ += variance;
   constant_curvature_ = found ? std::max(constant_curvature_, kMinCurvature) : kInfinity;
   stiffness_ += 1 / constant_curvature_;

@@ -74,6 +74,12 @@ std::optional<LassoCvFit> by_moments(const Dataset& data, const FoldRows& rows, 
   const double bytes = 3 * sizeof(DD) * square(real(data.X.cols()));
   const FoldMoments folds(data, rows, precision,
                           job.threads_for(rows.count() + 1, kInfinity) * bytes, job);
+  // Only the folds' double-double moments know which features are exact whole numbers.
+  const auto is_in_doubt = [](const Moments& each) { return !rounded_constants(each).empty(); };
+  if (precision == Precision::float64 &&
+      (is_in_doubt(folds.all) ||
+       std::any_of(folds.training.begin(), folds.training.end(), is_in_doubt)))
+    return {};
   const std::vector<double> alphas = choose_alphas(zeroing_penalty(folds.all, 0, net));
   Matrix<double> squares(rows.count(), length(alphas));
   LassoCvFit fit;

@@ -1,6 +1,7 @@
 #include "models/lasso/path.hpp"
 
 #include "data/caller_units.hpp"
+#include "data/rounding.hpp"
 #include "models/common/predict.hpp"
 #include "models/lasso/active_set.hpp"
 
@@ -14,6 +15,17 @@ T narrowed(DD x) {
   } else {
     return x.hi;
   }
+}
+
+// Empty if no feature is constant but for rounding.
+std::optional<Moments> with_exact_constants(const Moments& moments) {
+  const std::vector<Index> constants = rounded_constants(moments);
+  if (constants.empty()) return {};
+  Moments exact = moments;
+  for (const Index j : constants) {
+    for (Index other = 0; other < exact.columns(); ++other) exact.centred(j, other) = {};
+  }
+  return exact;
 }
 
 std::vector<double> factors_of(const Moments& m, const Net& net) {
@@ -59,11 +71,11 @@ struct Penalties {
       : l1(m.features), l2(m.features) {
     constexpr double kLargest = 0x1p600;  // keeps a coefficient at 0 to every digit that shows
     if (alpha == 0) return;
+    const double ridge = alpha * (1 - net.l1_ratio);
     for (Index j = 0; j < m.features; ++j) {
       l1[j] = std::min(kLargest,
                        m.scaling.from_caller(alpha * net.l1_ratio * factors[j], y) * m.weight.hi);
-      l2[j] =
-          std::min(kLargest, alpha * (1 - net.l1_ratio) * factors[j] * factors[j] * m.weight.hi);
+      l2[j] = std::min(kLargest, ridge * factors[j] * factors[j] * m.weight.hi);
       const double squares = m.product(j, j, net.fit_intercept).hi;
       if (squares > 0) slack = std::min(slack, l1[j] / std::sqrt(squares));
     }
@@ -151,18 +163,31 @@ void append(LassoFit& fit, const LassoFit& more) {
   fit.n_samples = more.n_samples;
 }
 
-std::optional<LassoFit> path_from_moments(const Moments& moments, Index target, const Net& net,
+std::vector<Index> rounded_constants(const Moments& moments) {
+  std::vector<Index> columns;
+  for (Index j = 0; j < moments.features; ++j) {
+    if (deviates_only_by_rounding(moments.deviation(j), moments.mean(j).hi, moments.epsilon[j]))
+      columns.push_back(j);
+  }
+  return columns;
+}
+
+std::optional<LassoFit> path_from_moments(const Moments& given, Index target, const Net& net,
                                           const std::vector<double>& alphas,
                                           const std::vector<double>& start, Job& job) {
-  require_memory(3 * sizeof(DD) * square(real(moments.features)),
+  require_memory(3 * sizeof(DD) * square(real(given.features)),
                  "the cross products of the columns");
+  const std::optional<Moments> exact = with_exact_constants(given);
+  const Moments& moments = exact ? *exact : given;
   const Index y = moments.features + target;
   std::optional<LassoFit> fit = path_in<double>(moments, y, net, alphas, start, job);
   if (fit || moments.precision == Precision::float64) return fit;
   return required(path_in<DD>(moments, y, net, alphas, start, job));
 }
 
-double zeroing_penalty(const Moments& moments, Index target, const Net& net) {
+double zeroing_penalty(const Moments& given, Index target, const Net& net) {
+  const std::optional<Moments> exact = with_exact_constants(given);
+  const Moments& moments = exact ? *exact : given;
   const Index y = moments.features + target;
   const std::vector<double> factors = factors_of(moments, net);
   double largest = 0;
@@ -177,8 +202,9 @@ double zeroing_penalty(const Moments& moments, Index target, const Net& net) {
 LassoFit path_by_columns(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
                          const std::vector<double>& start, Job& job) {
   const auto in = [&](Precision precision) {
-    const Moments moments = compute_moments(data, precision, job);
+    Moments moments = compute_moments(data, precision, job);
     require_some_weight(moments.rows);
+    if (!rounded_constants(moments).empty()) find_exact_features(data, moments, job);
     return each_target(moments, net, choose_alphas(zeroing_penalty(moments, 0, net)), start, job);
   };
   if (!data.has_long_integers()) {

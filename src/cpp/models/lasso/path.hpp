@@ -21,13 +21,17 @@ struct Net : NetOptions {
 
 void append(LassoFit& fit, const LassoFit& more);
 
+// The features that are constant but for rounding, which count as constant. Until the moments'
+// epsilons are final, some may be exact whole numbers.
+std::vector<Index> rounded_constants(const Moments& moments);
+
 // `start` is empty, or coefficients in the caller's units. Empty if the moments are float64, and
 // that is not enough.
-std::optional<LassoFit> path_from_moments(const Moments& moments, Index target, const Net& net,
+std::optional<LassoFit> path_from_moments(const Moments& given, Index target, const Net& net,
                                           const std::vector<double>& alphas,
                                           const std::vector<double>& start, Job& job);
 // The least l1 penalty at which every coefficient is 0.
-double zeroing_penalty(const Moments& moments, Index target, const Net& net);
+double zeroing_penalty(const Moments& given, Index target, const Net& net);
 
 // In float64 if that is enough. `choose_alphas` is given the zeroing penalty of the first target.
 using ChooseAlphas = std::function<std::vector<double>(double zeroing)>;

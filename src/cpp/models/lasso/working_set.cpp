@@ -3,6 +3,7 @@
 #include "data/checks.hpp"
 #include "data/column_copy.hpp"
 #include "data/levels.hpp"
+#include "data/rounding.hpp"
 #include "data/transposed_product.hpp"
 #include "models/lasso/path.hpp"
 #include "moments/squared_loss.hpp"
@@ -19,13 +20,26 @@ constexpr double kCandidateRatio = 0.8;
 constexpr Index kMinGrowth = 64;
 constexpr Index kMinGrowthIfWide = 200;
 
+// A feature that is constant but for rounding gets a deviation of 0.
+Summary summarise_features(const Dataset& data, Job& job) {
+  Summary summary = summarise(data, job);
+  std::vector<double> epsilon;  // it takes a pass over X, which is seldom needed
+  for (Index j = 0; j < data.X.cols(); ++j) {
+    double& deviation = summary.deviation[j];
+    if (!deviates_only_by_rounding(deviation, summary.mean[j].hi, data.X.epsilon(j))) continue;
+    if (epsilon.empty()) epsilon = column_rounding(data, job);
+    if (epsilon[j] > 0) deviation = 0;
+  }
+  return summary;
+}
+
 class WorkingSet {
  public:
   WorkingSet(const Dataset& data, const Net& net, Job& job)
       : data_(data),
         net_(net),
         job_(job),
-        summary_(summarise(data, job)),
+        summary_(summarise_features(data, job)),
         shift_(data.X.cols()),
         weights_(data.rows()) {
     require_some_weight(summary_.rows);

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "data/checks.hpp"
+#include "data/rounding.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/ridge_errors.hpp"
 
@@ -21,9 +22,12 @@ std::vector<double> first_grid(const Dataset& data, bool fit_intercept, Job& job
   double low = kInfinity;
   double high = -kInfinity;
   for (Index j = 0; j < data.X.cols(); ++j) {
+    const double mean = sample.mean[j].hi;
+    const bool is_constant =
+        deviates_only_by_rounding(sample.deviation[j], mean, data.X.epsilon(j));
+    const double variance = is_constant ? 0 : square(sample.deviation[j]);
     const double squares =
-        sample.weight * real(step) *
-        (square(sample.deviation[j]) + (fit_intercept ? 0 : square(sample.mean[j].hi)));
+        sample.weight * real(step) * (variance + (fit_intercept ? 0 : square(mean)));
     if (!(squares > 0)) continue;
     const double power =
         std::log10(squares) +
