@@ -115,12 +115,13 @@ def test_a_whole_path_is_optimal_on_any_threads(kind, l1_ratio):
     assert_allclose(path.alphas[-1], path.alphas[0] / 1000)
     w = w / w.sum()
     deviations = np.sqrt(w @ (X - w @ X) ** 2)
+    y_deviation = np.sqrt(w @ (y - w @ y) ** 2)
     varying = deviations > 1e-12
     b = (path.coef * deviations)[:, varying]
     pull = (((y[:, None] - path.predict(given)).T * w) @ (X - w @ X))[:, varying] / deviations[
         varying
     ]
-    pull = (pull / path.alphas[:, None] - (1 - l1_ratio) * b) / l1_ratio
+    pull = (pull / path.alphas[:, None] - (1 - l1_ratio) * b / y_deviation) / l1_ratio
     assert np.abs(pull).max() < 1 + 1e-10
     assert_allclose(pull[b != 0], np.sign(b[b != 0]), 1e-10)
     assert np.array_equal(

@@ -28,6 +28,19 @@ std::optional<Moments> with_exact_constants(const Moments& moments) {
   return exact;
 }
 
+// The ridge part is in the square of y's units, and alpha is in y's units like the l1 part. So a
+// standardised net divides it by y's standard deviation, as glmnet does. A constant y has only its
+// size to go by.
+double ridge_penalty(const Moments& m, Index y, const Net& net, double alpha) {
+  const double penalty = alpha * (1 - net.l1_ratio);
+  if (!net.standardize || penalty == 0) return penalty;
+  const double deviation = m.deviation(y);
+  const double level = std::abs(m.mean(y).hi);
+  const double size = deviation > kEpsilon * level ? deviation : level;
+  if (size == 0) return penalty;
+  return std::min(m.scaling.from_caller(penalty, y) / size, std::numeric_limits<double>::max());
+}
+
 std::vector<double> factors_of(const Moments& m, const Net& net) {
   std::vector<double> factors(m.features);
   for (Index j = 0; j < m.features; ++j) factors[j] = net.factor(m.scaling, j, m.deviation(j));
@@ -71,7 +84,7 @@ struct Penalties {
       : l1(m.features), l2(m.features) {
     constexpr double kLargest = 0x1p600;  // keeps a coefficient at 0 to every digit that shows
     if (alpha == 0) return;
-    const double ridge = alpha * (1 - net.l1_ratio);
+    const double ridge = ridge_penalty(m, y, net, alpha);
     for (Index j = 0; j < m.features; ++j) {
       l1[j] = std::min(kLargest,
                        m.scaling.from_caller(alpha * net.l1_ratio * factors[j], y) * m.weight.hi);
