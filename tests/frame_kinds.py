@@ -1,12 +1,12 @@
 """The same columns in each kind of frame, and every fitting function behind one signature."""
 
-from functools import partial
-
 import linregc
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+from contract.data import Data
+from contract.models import MODELS
 
 NULLABLE = {
     pa.from_numpy_dtype(dtype.numpy_dtype): dtype
@@ -26,32 +26,28 @@ KINDS = {
     "arrow": pa.table,
 }
 
-# Every fitting function, as f(X, y, **options), under its own name. Other names are variants.
-# y holds two values, so that it serves the classifiers too. Keys go by the number of rows.
-FITS = {
-    "least_squares": linregc.least_squares,
-    "robust": partial(linregc.least_squares, covariance="hc3"),
-    "positive": partial(linregc.least_squares, positive=True),
-    "absorbed": lambda X, y, **options: linregc.least_squares(X, y, absorb=one_group(X), **options),
-    "Accumulator": lambda X, y, **options: linregc.Accumulator().update(X, y, **options).solve(),
-    "ridge_cv": partial(linregc.ridge_cv, alphas=[0]),
-    "lasso": partial(linregc.lasso, alpha=0.01),
-    "lasso_cv": partial(linregc.lasso_cv, alphas=[0.1, 0.01]),
-    "lasso_path": partial(linregc.lasso_path, alphas=[0.1, 0.01]),
-    "logistic": partial(linregc.logistic, alpha=1),  # the classes may be separable
-    "gradient_descent": linregc.gradient_descent,
-    "perceptron": partial(linregc.perceptron, standardize=False),
-    "pocket": partial(linregc.pocket, standardize=False),
-    "grouped_least_squares": lambda X, y, **options: linregc.grouped_least_squares(
-        X, y, one_group(X), **options
-    ),
-    "rolling_least_squares": partial(linregc.rolling_least_squares, window=None),
-}
-PENALISED = {"lasso", "lasso_cv", "lasso_path", "logistic"}  # these keep every level of a factor
-
 
 def one_group(X):
     return np.zeros(X.shape[0], int)
+
+
+def on_any_table(model):
+    """As f(X, y, **options), with all the rows in one group."""
+
+    def fit(X, y, **options):
+        data = Data(X, y, {"shop": one_group(X)})
+        return model.function(X, y, **model.options_for(data), **options)
+
+    return fit
+
+
+# The contract's model of each fitting function, and a few that read X in another way. In the tables
+# that they are given, y holds two values, so that it serves the classifiers too.
+NAMES = [name for name, model in MODELS.items() if name == model.function.__name__]
+NAMES += ["robust", "positive", "absorbed"]
+FITS = {name: on_any_table(MODELS[name]) for name in NAMES}
+FITS["Accumulator"] = lambda X, y, **options: linregc.Accumulator().update(X, y, **options).solve()
+PENALISED = {name for name in NAMES if MODELS[name].is_penalised}  # these keep every level
 
 
 def last_coefficients(fit):

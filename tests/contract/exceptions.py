@@ -1,0 +1,235 @@
+"""The one table of exceptions. A test fails if one is made for a model that does not need it."""
+
+from typing import Any, NamedTuple
+
+from linregc import (
+    gradient_descent,
+    grouped_least_squares,
+    lasso_cv,
+    least_squares,
+    logistic,
+    perceptron,
+    pocket,
+    ridge_cv,
+    rolling_least_squares,
+)
+
+from .models import MODELS
+
+
+class Exemption(NamedTuple):
+    checks: str  # the names of invariants and switches
+    covers: Any  # a function of a model
+    reason: str
+    fields: set | None = None  # that may differ, if not all of them
+    refusal: str | None = None  # the error that may take the answer's place
+
+
+def named(*names):
+    return lambda model: model in [MODELS[name] for name in names]
+
+
+def is_ridge(model):
+    return model.is_penalised and "l1_ratio" not in model.parameters
+
+
+def is_pla(model):
+    return model.function in (perceptron, pocket)
+
+
+def is_centred_pla(model):
+    return is_pla(model) and model.setting("standardize") and model.setting("fit_intercept")
+
+
+def is_textbook(model):
+    if model.function is gradient_descent:
+        return model.setting("learning_rate") != "auto"
+    return is_pla(model) and not model.setting("standardize")
+
+
+def has_counted_folds(model):
+    return model.function in (ridge_cv, lasso_cv) and isinstance(model.setting("folds"), int)
+
+
+def has_windows_of_rows(model):
+    return isinstance(model.setting("window"), int)
+
+
+def has_lags_in_rows(model):
+    return model.setting("covariance") == "hac" and not model.setting("time")
+
+
+def has_least_norm(model):
+    return not model.is_penalised and (model.is_wide or model.on.get("dependent", False))
+
+
+def is_by_conjugate_gradients(model):
+    """Absorbed effects leave X dense, and groups with classical errors are solved in lanes."""
+    if model.function is grouped_least_squares:
+        return "covariance" in model.options
+    is_plain = not model.setting("absorb") and not model.setting("positive")
+    return model.function in (least_squares, ridge_cv) and is_plain
+
+
+STANDARD_ERRORS = {"stderr", "intercept_stderr", "p_values", "intercept_p_value"}
+STANDARD_ERRORS |= {"mean_interval", "wald_test", "f_statistic", "f_p_value"}
+LIKELIHOOD = {"log_likelihood", "null_log_likelihood", "aic", "bic"}
+FREEDOM = {"degrees_of_freedom", "test_degrees_of_freedom", "adjusted_r2", "sigma"}
+RANK = {"rank", "n_parameters", "dependent_columns", "warnings"}
+
+EXCEPTIONS = [
+    # What a model means
+    Exemption(
+        "column_units scale_of_weights",
+        is_ridge,
+        "Ridge adds alpha times the squared coefficients, in X's units, to a sum over the weights.",
+    ),
+    Exemption(
+        "column_units",
+        lambda model: "l1_ratio" in model.parameters and not model.setting("standardize"),
+        "standardize=False asks for a penalty in X's units.",
+    ),
+    Exemption(
+        "y_units",
+        named("raw elastic net"),
+        "In scikit-learn's objective, one alpha multiplies both y's units and their square.",
+    ),
+    Exemption(
+        "column_units column_offsets",
+        is_textbook,
+        "The textbook's loop runs on the raw data.",
+        refusal="diverges on this data",
+    ),
+    Exemption(
+        "column_units",
+        lambda model: has_least_norm(model) and not model.is_wide,
+        "Dependent columns get the coefficients of least norm, in X's units.",
+        {"coef"},
+    ),
+    Exemption(
+        "column_units level_order",
+        lambda model: has_least_norm(model) and model.is_wide,
+        "Of all the exact fits, the one of least norm depends on the units and the base level.",
+        {"coef", "intercept", "predict"},
+    ),
+    Exemption(
+        "level_order",
+        lambda model: model.function is least_squares and model.setting("positive"),
+        "No level may lie below the base level.",
+    ),
+    Exemption(
+        "row_order repeated_rows",
+        has_lags_in_rows,
+        "Without `time`, lags count rows.",
+        STANDARD_ERRORS,
+    ),
+    Exemption(
+        "row_order",
+        lambda model: model.function is rolling_least_squares and not model.setting("time"),
+        "Without `time`, the order of the rows is the order in time.",
+    ),
+    Exemption(
+        "dropped_rows rows_of_no_weight repeated_rows",
+        has_windows_of_rows,
+        "A window's length counts rows as they are given, whether or not they are used.",
+    ),
+    Exemption(
+        "repeated_rows",
+        named("ridge_cv, loo"),
+        "A row is left out with all its weight, but a repeated row leaves its copies in.",
+    ),
+    # Fits that end on a path, and not at a unique optimum
+    Exemption("row_order", is_pla, "PLA's path depends on the order in which it meets the rows."),
+    Exemption(
+        "level_order",
+        lambda model: (
+            (is_pla(model) and model.setting("fit_intercept"))
+            or named("textbook descent", "stopped descent")(model)
+        ),
+        "Another base level gives other columns, and so another path.",
+    ),
+    Exemption(
+        "column_order",
+        lambda model: model.setting("refine"),
+        "A random direction is drawn one column after another.",
+    ),
+    Exemption(
+        "class_order",
+        named("standard perceptron"),
+        "The zeros that it starts from predict the first class.",
+        {"history.in_sample_error"},
+    ),
+    Exemption(
+        "sparse dummies_to_centre",
+        is_centred_pla,
+        "Sparse columns are not centred, so that an update costs only a row's entries.",
+    ),
+    # Limits of the present methods
+    Exemption(
+        "row_order rows_of_no_weight repeated_rows",
+        has_counted_folds,
+        "A number of folds cuts the rows into contiguous runs, and counts rows of any weight.",
+    ),
+    Exemption(
+        "sparse_cross_products",
+        lambda model: is_by_conjugate_gradients(model) and (model.is_wide or not is_ridge(model)),
+        "Conjugate gradients give no standard errors, and do not find the rank.",
+        STANDARD_ERRORS | LIKELIHOOD | FREEDOM | RANK | {"vif"},
+    ),
+    Exemption(
+        "sparse_cross_products",
+        named("dependent"),
+        "Conjugate gradients find the least norm in standardised units.",
+        {"coef"},
+    ),
+    Exemption(
+        "sparse_cross_products ridge_cv_by_rows",
+        named("ridge_cv, loo"),
+        "Leaving each row out takes the products of the columns or of the rows.",
+        refusal="to leave one row out",
+    ),
+    Exemption(
+        "sparse_cross_products",
+        lambda model: model.function is logistic and not model.is_penalised,
+        "Without a penalty, only the Hessian bounds the error, and it is too large to form.",
+        refusal="too many features to fit without a penalty",
+    ),
+    Exemption(
+        "wide_standard_errors",
+        named("wide, equal rows"),
+        "The products of the rows give no standard errors.",
+        STANDARD_ERRORS | LIKELIHOOD | {"sigma", "vif"},
+    ),
+    Exemption(
+        "repeated_rows",
+        lambda model: (
+            "weight_kind" not in model.parameters
+            and model.function
+            in (least_squares, ridge_cv, logistic, grouped_least_squares, rolling_least_squares)
+            and not named("wide logistic", "grouped ridge", "rolling ridge")(model)
+        ),
+        "Without `weight_kind`, the degrees of freedom count rows.",
+        STANDARD_ERRORS | LIKELIHOOD | FREEDOM | {"vif"},
+    ),
+    Exemption(
+        "repeated_rows",
+        lambda model: model.function is rolling_least_squares,
+        "`min_rows` counts rows.",
+    ),
+    Exemption(
+        "scale_of_weights",
+        lambda model: model.function is logistic and not model.is_penalised,
+        "A weight of k counts as k rows.",
+        STANDARD_ERRORS | LIKELIHOOD,
+    ),
+    Exemption(
+        "rounded_constant",
+        named("through 0"),
+        "A fault: the constant column is centred for its VIF unless it is exactly constant.",
+        {"vif"},
+    ),
+]
+
+
+def exemptions(check, model):
+    return [each for each in EXCEPTIONS if check in each.checks.split() and each.covers(model)]
