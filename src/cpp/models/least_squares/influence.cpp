@@ -1,7 +1,7 @@
 // Each row's leverage, and what leaving it out would do.
 #include "data/checks.hpp"
+#include "equations/coordinates.hpp"
 #include "linregc/inference.hpp"
-#include "models/least_squares/coordinates.hpp"
 #include "models/least_squares/describe.hpp"
 #include "models/least_squares/least_squares.hpp"
 

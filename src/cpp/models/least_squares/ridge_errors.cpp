@@ -2,10 +2,10 @@
 
 #include "data/caller_units.hpp"
 #include "data/checks.hpp"
+#include "equations/coordinates.hpp"
 #include "equations/penalty.hpp"
 #include "inference/prediction_stderr.hpp"
 #include "linalg/refined_solver.hpp"
-#include "models/least_squares/coordinates.hpp"
 #include "models/least_squares/dual.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/standard_errors.hpp"

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "equations/coordinates.hpp"
 #include "inference/sandwich.hpp"
-#include "models/least_squares/coordinates.hpp"
 
 namespace linregc {
 

@@ -5,6 +5,7 @@
 
 #include "data/split_reader.hpp"
 #include "equations/normal_equations.hpp"
+#include "kernels/predict.hpp"
 
 namespace linregc {
 
@@ -20,16 +21,19 @@ class RowCoordinates {
   [[nodiscard]] Index size() const { return combinations_.rows() - 1; }
   [[nodiscard]] double cycles() const { return data.X.entries() * real(size() + 8) / 2; }
 
-  // Gives blocks of them, in double-double until they are written. Each row's values come times a
-  // root of its weight, and remaining_weight() is the weight over the square of that.
+  // Gives blocks of them. Each row's values come times a root of its weight, and remaining_weight()
+  // is the weight over the square of that.
   class Reader {
    public:
     explicit Reader(const RowCoordinates& rows) : rows_(rows), reader_(rows.split_) {}
 
-    void read(Index row, Index count) { reader_.read(row, count); }
+    void read(Index row, Index count) {
+      block_ = &reader_.read(row, count);
+      group_ = -1;
+    }
     // Each of these lasts until the next call of the same.
     const double* residuals() { return combination(rows_.size(), 0); }
-    const double* coordinate(Index k) { return combination(k, 1); }
+    const double* coordinate(Index k);  // quickest in ascending order
     const double* leverages(Index count);
     [[nodiscard]] double remaining_weight(Index i) const {
       return reader_.panel.weight_rest() == nullptr ? 1 : reader_.panel.weight_rest()[i];
@@ -43,7 +47,11 @@ class RowCoordinates {
 
     const RowCoordinates& rows_;
     SplitReader reader_;
+    const kernels::Block* block_ = nullptr;
     Panel work_{4, 0};
+    // In float64, a few coordinates are computed at once.
+    Index group_ = -1;
+    Panel of_group_{kernels::kProductRows, 0};
   };
 
   // The products of the coordinates, from those of [1, X] in `scaling`.
@@ -67,9 +75,15 @@ class RowCoordinates {
   const Scaling scaling;
 
  private:
+  void round_combinations();
+
   const NormalEquations& equations_;
   Split split_;
   Matrix<DD> combinations_;  // of [1, X, y]: each coordinate, and then the residual
+  // The coordinates' combinations in float64, if that is enough for them. For each group of them,
+  // `depth_` has the columns past which they are zero.
+  Matrix<double> rounded_;
+  std::vector<Index> depth_;
 };
 
 }  // namespace linregc

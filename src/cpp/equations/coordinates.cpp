@@ -1,4 +1,4 @@
-#include "models/least_squares/coordinates.hpp"
+#include "equations/coordinates.hpp"
 
 #include "data/residuals.hpp"
 
@@ -7,6 +7,11 @@ namespace {
 
 // A leverage is taken as 1 if sqrt(1 - h) is within so many times the equations' error.
 constexpr double kErrorsInLeverageOne = 100;
+// Float64 leaves a coordinate an error of 1e-16 over the columns' smallest singular value. Down to
+// this one, the coordinates keep 13 digits.
+constexpr double kMinSingularValueForFloat64 = 1e-3;
+
+using kernels::kProductRows;
 
 // q at the point whose features, less their centres, are from_centre(j).
 template <class FromCentre>
@@ -52,6 +57,33 @@ RowCoordinates::RowCoordinates(const NormalEquations& equations, const ColumnFit
   }
   equations.write_residual(regression, exact_scaling(equations.moments),
                            regression.column - all.X.cols(), combinations_[size()]);
+  if (!split_.is_sparse && equations.spectrum.smallest >= kMinSingularValueForFloat64)
+    round_combinations();
+}
+
+void RowCoordinates::round_combinations() {
+  rounded_ = Matrix<double>(round_up(size(), kProductRows), data.X.cols() + 1);
+  depth_.assign(divide_up(size(), kProductRows), 1);
+  for (Index k = 0; k < size(); ++k) {
+    for (Index j = 0; j < rounded_.cols(); ++j) {
+      rounded_[k][j] = combinations_[k][j].hi;
+      if (rounded_[k][j] != 0) depth_[k / kProductRows] = std::max(depth_[k / kProductRows], j + 1);
+    }
+  }
+}
+
+const double* RowCoordinates::Reader::coordinate(Index k) {
+  const Matrix<double>& rounded = rows_.rounded_;
+  if (rounded.rows() == 0) return combination(k, 1);
+  if (k / kProductRows != group_) {
+    group_ = k / kProductRows;
+    const Index first = group_ * kProductRows;
+    kernels::active<kernels::PredictKernels>().multiply(
+        {rounded[first], rounded.cols(), 1, block_->right.hi, kernels::kColumnStride,
+         std::min(kProductRows, rows_.size() - first), rows_.depth_[group_], block_->count},
+        of_group_[0], kernels::kColumnStride);
+  }
+  return of_group_[k % kProductRows];
 }
 
 const double* RowCoordinates::Reader::leverages(Index count) {
