@@ -14,11 +14,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from .. import _input, _linregc, _warnings
 from .._choices import Order
 from .._input.containers.views import Floats, Indices
+from .._input.grouping import keys
 from .._models.iterative.history import starting_weights
 from .._models.iterative.perceptron import PerceptronFit
 from .._models.iterative.pocket import PocketFit
-from .._models.likelihood.logistic import logistic
+from .._models.likelihood.logistic import LogisticFit, class_weight_options, logistic
 from .._storage import pickles
+from .._storage.fields import frozen
 from ._base import WARNINGS, Classifier, constraints_of, times_class_weights, weights_of
 
 _IMPOSSIBLE = -1e30  # a score whose probability is 0
@@ -75,7 +77,7 @@ class LogisticRegression(Classifier):
 
     def _fit(self, X: Any, y: Any, alpha: float, weights: Any, by_class: Any) -> LogisticRegression:
         with _warnings.substituted(WARNINGS):
-            fit = logistic(
+            fit = _logistic_of_any_labels(
                 X, y, alpha=alpha, sample_weight=weights, class_weight=by_class, **self._options()
             )
         self._keep(fit)
@@ -114,6 +116,17 @@ class LogisticRegression(Classifier):
             scores = np.column_stack([np.zeros(len(scores)), scores])
         logarithms: Floats = scipy.special.log_softmax(scores, axis=1)
         return logarithms
+
+
+def _logistic_of_any_labels(X: Any, y: Any, class_weight: Any, **options: Any) -> LogisticFit:
+    """`logistic` refuses labels such as "a" with "A", which are two classes to scikit-learn."""
+    if not (len(y) and isinstance(y[0], str)):
+        return logistic(X, y, class_weight=class_weight, **options)
+    codes, labels, _ = keys.factorise(y, "y")
+    if isinstance(class_weight, dict):
+        class_weight = dict(enumerate(class_weight_options(class_weight, labels)["class_weight"]))
+    fit = logistic(X, codes, class_weight=class_weight, **options)
+    return LogisticFit(vars(fit) | {"classes": frozen(np.array(labels[fit.classes].tolist()))})
 
 
 class _OneVsRest(Classifier):
@@ -169,10 +182,9 @@ class Perceptron(_OneVsRest):
         if hasattr(self, "coef_") and not hasattr(self, "t_"):  # as in a pickle of version 1
             self._columns, self.t_ = np.empty(0), 1.0
         elif hasattr(self, "coef_") and pickles.is_unversioned(state):
-            # Version 2 kept six measures of a column, ending with its rows. Those stand in for
-            # the seventh, its nonzeros.
-            measures = self._columns.reshape(-1, 6)
-            self._columns = np.column_stack([measures, measures[:, -1]]).ravel()
+            # The third of a column's measures is its nonzeros, which version 2 did not count.
+            # The last, its rows, stands in for them.
+            self._columns = self._columns.reshape(-1, 6)[:, [0, 1, 5, 3, 4, 5]].ravel()
 
     def __init__(
         self,

@@ -118,7 +118,7 @@ bool Standardiser::measure(const Design& X, Index first, Index count, bool fit_i
   for (Index j = 0; j < count; ++j) {
     const double variance = (squares[j] + (zeros_left_out[j] * square(centre[j]))) / n;
     const bool stays_sparse = KeepsZeros && X.is_stored_sparse(first + j);
-    set_units(first + j, {low[j], high[j], scales[j], centre[j], variance, n, nonzeros[j]},
+    set_units(first + j, {low[j], high[j], nonzeros[j], centre[j], variance, n},
               X.epsilon(first + j), fit_intercept, stays_sparse);
   }
   return true;
@@ -126,7 +126,7 @@ bool Standardiser::measure(const Design& X, Index first, Index count, bool fit_i
 
 Standardiser::Measures Standardiser::add_measures(Index col, Measures added) {
   double* const kept = &measures[kMeasures * col];
-  Measures earlier{kept[0], kept[1], kept[2], kept[3], kept[4], kept[5], kept[6]};
+  Measures earlier{kept[0], kept[1], kept[2], kept[3], kept[4], kept[5]};
   if (earlier.rows > 0) {
     const double low = std::min(earlier.low, added.low);
     const double high = std::max(earlier.high, added.high);
@@ -134,22 +134,22 @@ Standardiser::Measures Standardiser::add_measures(Index col, Measures added) {
     for (Measures* part : {&earlier, &added}) {
       // Zeros need no rescaling, and the square of the ratio could overflow.
       if (part->low == 0 && part->high == 0) continue;
-      part->mean *= common / part->scale;
-      part->variance *= square(common / part->scale);
+      const double ratio = common / scale_for_range(part->low, part->high);
+      part->mean *= ratio;
+      part->variance *= square(ratio);
     }
     const double fraction = added.rows / (earlier.rows + added.rows);
     const double gap = added.mean - earlier.mean;
     added = {low,
              high,
-             common,
+             earlier.nonzeros + added.nonzeros,
              earlier.mean + (fraction * gap),
              ((1 - fraction) * (earlier.variance + (fraction * gap * gap))) +
                  (fraction * added.variance),
-             earlier.rows + added.rows,
-             earlier.nonzeros + added.nonzeros};
+             earlier.rows + added.rows};
   }
-  const std::array values{added.low,      added.high, added.scale,   added.mean,
-                          added.variance, added.rows, added.nonzeros};
+  const std::array values{added.low,  added.high,     added.nonzeros,
+                          added.mean, added.variance, added.rows};
   std::copy(values.begin(), values.end(), kept);
   return added;
 }
@@ -157,7 +157,7 @@ Standardiser::Measures Standardiser::add_measures(Index col, Measures added) {
 void Standardiser::set_units(Index col, const Measures& added, double epsilon, bool fit_intercept,
                              bool stays_sparse) {
   const Measures all = add_measures(col, added);
-  scale[col] = all.scale;
+  scale[col] = scale_for_range(all.low, all.high);
   const bool varies = all.low < all.high && !ranges_only_by_rounding(all.low, all.high, epsilon);
   if (varies && divisor_ == Divisor::rows) {
     mean[col] = fit_intercept && !stays_sparse ? all.mean : 0;
@@ -171,7 +171,7 @@ void Standardiser::set_units(Index col, const Measures& added, double epsilon, b
     scale[col] = 0;
     constant_[col] = all.low;
   } else {  // a constant other than 0 serves as the intercept, and is scaled to 1 or -1
-    deviation[col] = std::abs(all.low) * all.scale;
+    deviation[col] = std::abs(all.low) * scale[col];
   }
 }
 

@@ -76,13 +76,12 @@ class Standardiser {
   struct Measures {
     double low;
     double high;
-    double scale;  // the power of two that the next two are scaled by
-    double mean;
+    double nonzeros;
+    double mean;  // these two come times the power of two that suits that range
     double variance;
     double rows;
-    double nonzeros;
   };
-  static constexpr Index kMeasures = 7;
+  static constexpr Index kMeasures = 6;  // as C callers allocate them
   // Adds a column's measures to those that it has, and returns them all.
   Measures add_measures(Index col, Measures added);
   void set_units(Index col, const Measures& added, double epsilon, bool fit_intercept,
