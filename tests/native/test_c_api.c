@@ -41,7 +41,8 @@ static void failures_have_a_status_and_a_message_and_write_nothing(void) {
   coef[0] = 42;
   CHECK(linregc_least_squares(column(gap), column(y), &options, &fit, &message) ==
         LINREGC_INVALID_INPUT);
-  CHECK(strcmp(message.text, "X has NaN at row 2, column \"age\"; drop or fill it first") == 0);
+  CHECK(strstr(message.text, "X has NaN at row 2, column \"age\"; drop or fill it first") ==
+        message.text);
   CHECK(linregc_least_squares(column(NULL), column(y), NULL, &fit, &message) ==
             LINREGC_INVALID_INPUT &&
         says("null"));

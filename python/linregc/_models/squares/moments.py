@@ -155,7 +155,7 @@ class Moments(NamedTuple):
                 f'column "{name}" is a factor in {holder}, but not in {lacker}; '
                 "give it the same type in every chunk"
             )
-        orders = {name: _joined_order(own[name], others[name]) for name in own}
+        orders = {name: factors.joined_order(own[name], others[name]) for name in own}
         joined = {}
         for name, factor in self.schema.factors.items():
             seen = {*factor.levels, *other.schema.factors[name].levels}
@@ -166,16 +166,6 @@ class Moments(NamedTuple):
             for term in self.schema.terms
         )
         return Schema(tuple(terms), self.schema.formula), orders
-
-
-def _joined_order(first: _Order, second: _Order) -> _Order:
-    """Sorted if both are, and otherwise the longer one followed by what it lacks."""
-    if first is None or second is None or first == second:
-        return first or second
-    if all(order == factors.in_order(order) for order in (first, second)):
-        return factors.in_order({*first, *second})
-    longer, shorter = (second, first) if len(second) > len(first) else (first, second)
-    return tuple(dict.fromkeys(longer + shorter))
 
 
 def _rearranged(state: Floats, features: list[int] | None, targets: list[int] | None) -> Floats:
