@@ -2,9 +2,12 @@
 
 from typing import Literal
 
-LogisticCovariance = Literal["classical", "hc0", "hc1", "hac", "HC0", "HC1", "HAC"]
-GroupCovariance = Literal["classical", "hc0", "hc1", "hc2", "hc3", "HC0", "HC1", "HC2", "HC3"]
+LogisticCovariance = Literal["auto", "classical", "hc0", "hc1", "hac", "HC0", "HC1", "HAC"]
+GroupCovariance = Literal[
+    "auto", "classical", "hc0", "hc1", "hc2", "hc3", "HC0", "HC1", "HC2", "HC3"
+]
 Covariance = Literal[GroupCovariance, "hac", "HAC"]
+WeightKind = Literal["relative", "frequency"]
 # What to do about a row with a null: when fitting or scoring, and when predicting.
 RaiseOrDrop = Literal["raise", "drop"]
 RaiseOrNan = Literal["raise", "nan"]

@@ -9,7 +9,7 @@ from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
 from numpy.typing import NDArray
 from typing_extensions import NotRequired
 
-from ._choices import Order, RaiseOrDrop, RaiseOrNan, StopReason
+from ._choices import Order, RaiseOrDrop, RaiseOrNan, StopReason, WeightKind
 from ._input.containers.views import Floats, Indices, Table
 
 _Data: TypeAlias = Table | NDArray[Any]
@@ -35,8 +35,14 @@ class RegressionOptions(RunOptions, total=False):
 
 class ErrorOptions(TypedDict, total=False):
     covariance: str
+    weight_kind: WeightKind
     lags: int
     cluster: list[Indices]
+    time: list[Indices]
+    panel: list[Indices]
+
+class InfluenceOptions(RegressionOptions, total=False):
+    weight_kind: WeightKind
 
 class FoldOptions(TypedDict, total=False):
     folds: int
@@ -52,6 +58,7 @@ class LeastSquaresOptions(RegressionOptions, ErrorOptions, total=False):
 
 class SolveOptions(RegressionOptions, total=False):
     positive: bool
+    weight_kind: WeightKind
     flat: bool
 
 class RidgeCvOptions(RunOptions, FoldOptions, total=False):
@@ -80,6 +87,7 @@ class ManyFitsOptions(RegressionOptions, total=False):
     min_rows: int | None
     missing: RaiseOrDrop
     covariance: str
+    weight_kind: WeightKind
 
 class WindowOptions(TypedDict, total=False):
     groups: Indices | None
@@ -147,6 +155,11 @@ class EstimatesResult(ModelResult):
     test_degrees_of_freedom: float
     n_clusters: tuple[int, ...]
     lags: int
+    n_times: int
+    n_units: int
+    covariance: str
+    weight_kind: WeightKind
+    single_cluster_columns: tuple[int, ...]
     dependent_columns: tuple[int, ...]
     alpha: float
     fit_intercept: bool
@@ -171,12 +184,12 @@ class LeastSquaresResult(EstimatesResult):
     state: NotRequired[Floats]
     effects: NotRequired[list[tuple[Indices, Floats]]]
     r2_within: NotRequired[float]
+    _separate_parts: NotRequired[Floats | None]
     # These are None, for Python to fill in.
     feature_names: tuple[str, ...] | None
     target_names: tuple[str, ...] | None
     n_dropped: int | None
     _schema: object
-    covariance: str | None
 
 class RidgeCvResult(LeastSquaresResult):
     alphas: Floats
@@ -365,7 +378,7 @@ def prediction_stderr(fit: object, X: _Data, weight: _Data | None, /) -> Floats:
 def parameter_covariances(fit: object, /) -> list[Floats]: ...
 def wald_statistics(fit: object, R: Floats, differences: Floats, /) -> list[Floats]: ...
 def influence(
-    X: _Data, y: _Data, sample_weight: _Data | None, options: RegressionOptions, /
+    X: _Data, y: _Data, sample_weight: _Data | None, options: InfluenceOptions, /
 ) -> InfluenceResult: ...
 
 # Tables, errors and the runtime

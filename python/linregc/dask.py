@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,11 +15,13 @@ from . import _input, _linregc, _warnings
 from ._choices import (
     RaiseOrDrop,
     RaiseOrNan,
+    WeightKind,
 )
 from ._extras import needs
 from ._input import class_order
 from ._input.containers.views import Floats
 from ._input.features.factors import Order
+from ._models.base.error_options import any_case
 from ._models.base.fit import Fit
 from ._models.likelihood.logistic import LogisticFit, class_weight_options, require_classes
 from ._models.squares.accumulator import Accumulator
@@ -44,6 +46,7 @@ def least_squares(
     *,
     data: Any = None,
     sample_weight: Any = None,
+    weight_kind: WeightKind = "relative",
     missing: RaiseOrDrop = "raise",
     alpha: float = 0.0,
     fit_intercept: bool = True,
@@ -73,7 +76,7 @@ def least_squares(
     accumulator: Accumulator = accumulate(
         X, y, sample_weight=sample_weight, missing=missing, threads=threads
     ).compute()
-    return accumulator.solve(alpha, fit_intercept, positive=positive)
+    return accumulator.solve(alpha, fit_intercept, positive=positive, weight_kind=weight_kind)
 
 
 def lasso(
@@ -130,6 +133,8 @@ def logistic(
     sample_weight: Any = None,
     class_weight: Any = None,
     fit_intercept: bool = True,
+    covariance: Literal["auto", "classical", "hc0", "hc1", "HC0", "HC1"] = "auto",
+    weight_kind: WeightKind = "relative",
     missing: RaiseOrDrop = "raise",
     threads: int | None = 1,
 ) -> LogisticFit:
@@ -171,7 +176,12 @@ def logistic(
         ).compute()
         return answers
 
+    # The core sees only the sums, which weights of 1 leave as they are.
+    if covariance == "auto" and sample_weight is not None and weight_kind == "relative":
+        covariance = "hc1"
     options: _linregc.LogisticInPartsOptions = {
+        "covariance": any_case(covariance),
+        "weight_kind": weight_kind,
         "alpha": alpha,
         "fit_intercept": fit_intercept,
         "classes": len(classes),
@@ -179,7 +189,7 @@ def logistic(
     }
     result = _linregc.logistic_in_parts(moments.state, moments.no_rows, ask, options)
     _warnings.emit(result)
-    known = moments.attributes() | {"classes": classes, "covariance": "classical"}
+    known = moments.attributes() | {"classes": classes}
     return LogisticFit({**result, **known})
 
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _linregc
 from . import arguments
 from .containers import columns, frames, tables
 from .containers.columns import Categories
-from .containers.views import Column, Indices, Parts, Table
+from .containers.views import Column, Floats, Indices, Parts, Table
 from .features import factors
 from .features.schema import Categorical, Schema
 from .formulas.evaluation import Refusal, require_none_refused
@@ -28,6 +29,7 @@ class Inputs(NamedTuple):
     classes: NDArray[Any] | None = None
     absorbed: tuple[Categorical, ...] = ()  # their dummies follow the features
     absorbed_keys: Any = None  # for the rows that are read, unless X has them by name
+    separate_parts: Floats | None = None  # as in the core's fit
 
     @property
     def formula(self) -> Formula | None:
@@ -67,12 +69,16 @@ class Inputs(NamedTuple):
         if not self.absorbed:
             return features, unknown, refusals
         rows = features.rows
-        parts, unseen = tables.parts_of(features), [unknown]
+        dummies, unseen = [], [unknown]
         for factor, column in zip(self.absorbed, self._absorbed_columns(X, rows), strict=True):
             unseen.append(_rows_without_level(factor, column, rows, allows_missing))
-            parts.append(factor.dummies(column))
-        width = features.cols + sum(len(factor.levels) for factor in self.absorbed)
-        return Table(Parts(parts, (rows, width))), union(*unseen), refusals
+            dummies.append(factor.dummies(column))
+        levels = sum(len(factor.levels) for factor in self.absorbed)
+        if self.separate_parts is not None:
+            of_levels = Table(Parts(list(dummies), (rows, levels)))
+            unseen.append(_rows_across_parts(self.separate_parts, of_levels, allows_missing))
+        whole = Parts([*tables.parts_of(features), *dummies], (rows, features.cols + levels))
+        return Table(whole), union(*unseen), refusals
 
     def _absorbed_columns(self, X: Any, rows: int) -> list[Categories]:
         names = [factor.name for factor in self.absorbed]
@@ -201,6 +207,19 @@ def _as_fitted(frame: frames.Frame, wanted: tuple[str, ...], name: str) -> frame
             f"but the model was fitted on {frames.quoted(wanted)}"
         )
     return frame._replace(names=wanted) if len(wanted) == 1 else frame
+
+
+def _rows_across_parts(separate_parts: Floats, dummies: Table, are_allowed: bool) -> Indices:
+    """The rows whose absorbed levels no chain of training rows links."""
+    no_intercept = np.zeros(len(separate_parts))
+    sums = _linregc.predict(separate_parts, no_intercept, dummies, {"missing": "nan"})
+    bad = np.flatnonzero((np.abs(sums) > 0).any(axis=1))
+    if are_allowed or not len(bad):
+        return bad
+    raise ValueError(
+        f"X has absorbed levels at row {bad[0]} that no chain of training rows links, so the sum "
+        'of their effects is unknown; drop it, or pass missing="nan" to predict'
+    )
 
 
 def _rows_without_level(

@@ -12,12 +12,18 @@ from .fields import frozen
 
 # What every older fit had in effect.
 _CONSTANTS: dict[str, Any] = {
-    **dict.fromkeys(["target_names", "_schema", "_constraints", "_resolution"]),
+    **dict.fromkeys(["target_names", "_schema", "_constraints", "_resolution", "_separate_parts"]),
     **dict.fromkeys(["time", "time_zone", "_codes"]),
     **dict.fromkeys(["n_dropped", "iterations", "lags", "_negative_rows"], 0),
     **dict.fromkeys(["n_clusters", "base_columns"], ()),
     **dict.fromkeys(["positive", "_is_duration"], False),
     "covariance": "classical",
+}
+_NEWER_OPTIONS: dict[str, Any] = {
+    "weight_kind": "relative",
+    "n_times": 0,
+    "n_units": 0,
+    "single_cluster_columns": (),
 }
 # What version 1 did not compute, and an attribute of the same shape.
 _UNKNOWN = {"f_statistic": "sigma", "log_likelihood": "sigma", "vif": "_centre", "sigma": "r2"}
@@ -39,11 +45,11 @@ def completed(old: dict[str, Any], wanted: Container[str]) -> dict[str, Any]:
 def lacking_estimates(kind: str) -> set[str]:
     """The fields that `newer_estimates` adds to a file of this kind."""
     count = "degrees_of_freedom" if kind == "logistic" else "n_parameters"
-    return {"aic", "bic", "test_degrees_of_freedom", count}
+    return {"aic", "bic", "test_degrees_of_freedom", count, *_NEWER_OPTIONS}
 
 
 def newer_estimates(old: Mapping[str, Any]) -> dict[str, Any]:
-    """AIC, BIC, and the counts of parameters and degrees of freedom, as the core gives them.
+    """AIC, BIC, the counts of parameters and degrees of freedom, and the newer options.
 
     `old` has the other attributes of a least-squares or logistic fit of version 1 or 2.
     """
@@ -59,6 +65,7 @@ def newer_estimates(old: Mapping[str, Any]) -> dict[str, Any]:
     aic = 2 * parameters - 2 * old["log_likelihood"]
     bic = parameters * log_observations - 2 * old["log_likelihood"]
     return {
+        **_NEWER_OPTIONS,
         "aic": frozen(aic) if np.ndim(aic) else aic,
         "bic": frozen(bic) if np.ndim(bic) else bic,
         "n_parameters": parameters,

@@ -57,11 +57,22 @@ py::list wald_statistics(py::handle fit, py::handle R, py::handle differences) {
       });
 }
 
+struct InfluenceOptions : RegressionOptions {
+  WeightKind weight_kind = WeightKind::relative;
+};
+
+template <class Visit>
+void for_each_option(InfluenceOptions& options, const Visit& visit) {
+  lists::for_each_option(options, visit);
+  LINREGC_OPTION_AS(weight_kind, lists::Choices{lists::kWeightKinds});
+}
+
 py::dict row_influence(py::handle X, py::handle y, py::handle sample_weight,
                        const py::dict& given) {
   const TrainingData data{X, y, sample_weight};
-  const auto options = data.options<RegressionOptions>(given);
-  const Influence found = without_gil([&] { return influence(data.X.view, data.y.view, options); });
+  const auto options = data.options<InfluenceOptions>(given);
+  const Influence found = without_gil(
+      [&] { return influence(data.X.view, data.y.view, options, options.weight_kind); });
   py::dict out;
   out["coef"] = to_array(found.model.coef);
   out["residual"] = to_array(found.residual);
@@ -77,7 +88,7 @@ void bind_inference(py::module_& module) {
   module.def("prediction_stderr", &standard_errors);
   module.def("parameter_covariances", &covariances);
   module.def("wald_statistics", &wald_statistics);
-  define<RegressionOptions>(module, "influence", &row_influence);
+  define<InfluenceOptions>(module, "influence", &row_influence);
 }
 
 }  // namespace linregc::bindings

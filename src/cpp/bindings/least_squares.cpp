@@ -42,15 +42,19 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool po
   writer.set("_resolution", rows_or_none(uncertainty.resolution, d + 1));
   writer.set("positive", py::bool_(positive));
   // Python fills these in. With their keys in place, the dict does not have to grow.
-  for (const char* name : {"feature_names", "target_names", "n_dropped", "_schema", "covariance"})
+  for (const char* name : {"feature_names", "target_names", "n_dropped", "_schema"})
     writer.set(name, py::none());
   py::dict out = writer.finish();
 
   if (!fit.state.empty()) out["state"] = to_array(fit.state);
   if (!fit.effects.empty()) {
     py::list effects;
-    for (const Effects& each : fit.effects)
+    Index levels = 0;
+    for (const Effects& each : fit.effects) {
       effects.append(py::make_tuple(to_array(each.rows), per_coefficient(each.values, k, flat)));
+      levels += static_cast<Index>(each.rows.size());
+    }
+    out["_separate_parts"] = rows_or_none(fit.separate_parts, levels);
     out["effects"] = effects;
     out["r2_within"] = mean(fit.r2_within);
   }

@@ -25,6 +25,7 @@ void bind_switches(pybind11::module_& module) {
                        &ridge_cv_by_rows,
                        &levels_for_exact_rank,
                        &levels_without_forming,
+                       &levels_to_leave_out,
                        &wide_lasso_by_columns,
                        &single_lasso_by_columns,
                        &parameters_to_factor,

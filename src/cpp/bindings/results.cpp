@@ -24,6 +24,11 @@ const char* name_of(WarningKind kind) {
   return "";
 }
 
+const char* name_of_errors(const Estimates& fit) {
+  if (fit.clusters.empty()) return lists::kCovariances.begin()[static_cast<int>(fit.covariance)];
+  return fit.covariance == Covariance::hc3 ? "jackknife" : "cluster";
+}
+
 // AIC or BIC, shaped like the likelihood.
 py::object criterion(const Estimates& fit, double (Estimates::*of_column)(Index) const, bool flat) {
   if (flat) return py::float_((fit.*of_column)(0));
@@ -69,6 +74,11 @@ void set_estimates(ResultWriter& out, Estimates& fit, FlatAxes flat, Index roots
   out.set("test_degrees_of_freedom", py::float_(fit.test_degrees_of_freedom));
   out.set("n_clusters", to_tuple(fit.clusters));
   out.set("lags", py::int_(fit.lags));
+  out.set("n_times", py::int_(fit.times));
+  out.set("n_units", py::int_(fit.units));
+  out.set("covariance", py::str(name_of_errors(fit)));
+  out.set("weight_kind", py::str(lists::kWeightKinds.begin()[static_cast<int>(fit.weight_kind)]));
+  out.set("single_cluster_columns", to_tuple(fit.single_cluster_columns));
   out.set("dependent_columns", to_tuple(fit.dependent_columns));
   out.set("_root", handed_over(fit.uncertainty.root, {roots, height, width}));
   out.set("_negative_rows", py::int_(fit.uncertainty.negative_rows));

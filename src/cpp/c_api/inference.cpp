@@ -75,7 +75,8 @@ linregc_status linregc_influence(linregc_matrix X, linregc_matrix y,
     const auto from = classical(options);
     if (from.positive != 0) throw InputError("influence does not take positive");
     const auto to = read_options<RegressionOptions>(from);
-    const Influence found = influence(view_of("X", X, from.column_names), view_of("y", y), to);
+    const Influence found = influence(view_of("X", X, from.column_names), view_of("y", y), to,
+                                      enum_of<WeightKind>(from.weight_kind));
     copy_to(out.coef, found.model.coef);
     copy_to(out.intercept, found.model.intercept);
     copy_to(out.residual, found.residual);

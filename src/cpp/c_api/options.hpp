@@ -28,6 +28,9 @@ inline void read_field(const char* name, std::vector<double>& field, linregc_num
 inline void read_field(const char* name, std::vector<Index>& field, linregc_indices given) {
   field = vector_of(name, given);
 }
+inline void read_field(const char* /*name*/, const Index*& field, const int64_t* given) {
+  field = given;
+}
 inline void read_field(const char* name, std::vector<const Index*>& field, linregc_keys given) {
   field = keys_of(name, given);
 }

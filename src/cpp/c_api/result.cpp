@@ -54,6 +54,10 @@ void describe_estimates(Details& to, const Estimates& fit) {
   to.dependent_columns = lent(fit.dependent_columns);
   to.clusters = lent(fit.clusters);
   to.lags = fit.lags;
+  to.covariance = static_cast<int>(fit.covariance);
+  to.times = fit.times;
+  to.units = fit.units;
+  to.single_cluster_columns = lent(fit.single_cluster_columns);
   to.log_likelihood = lent(fit.log_likelihood);
   to.parameters = fit.parameters;
   to.degrees_of_freedom = fit.degrees_of_freedom;
@@ -77,6 +81,7 @@ void describe(Details& to, const LeastSquaresFit& fit) {
   to.base_columns = lent(fit.base_columns);
   for (const Effects& effects : fit.effects)
     to.own_effects.push_back({lent(effects.rows), lent(effects.values)});
+  to.separate_parts = lent(fit.separate_parts);
   to.effects = to.own_effects.data();
   to.has_constant = fit.has_constant ? 1 : 0;
 }

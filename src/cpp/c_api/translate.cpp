@@ -106,14 +106,15 @@ CallOptions::CallOptions(const linregc_run_options* given) {
 linregc_least_squares_options unrelated_rows(const linregc_least_squares_options* given) {
   const auto options = complete("options", given, linregc_least_squares_init);
   if (options.cluster.count != 0 || options.absorb.count != 0 || options.lags != -1 ||
-      options.keep_state != 0)
-    throw InputError("cluster, absorb, lags and keep_state are for linregc_least_squares alone");
+      options.time != nullptr || options.panel != nullptr || options.keep_state != 0)
+    throw InputError(
+        "cluster, absorb, lags, time, panel and keep_state are for linregc_least_squares alone");
   return options;
 }
 
 linregc_least_squares_options classical(const linregc_least_squares_options* given) {
   const auto options = unrelated_rows(given);
-  if (options.covariance != LINREGC_CLASSICAL)
+  if (options.covariance != LINREGC_CLASSICAL && options.covariance != LINREGC_AUTO)
     throw InputError("covariance must be classical for this call");
   return options;
 }

@@ -17,6 +17,7 @@ Dataset::Dataset(const Design& features, const Design& targets, const Design& sa
 Dataset Dataset::slice(Index first, Index count, Index step) const {
   Dataset rows(X.row_range(first, count, step), y.row_range(first, count, step),
                weights.row_range(first, count, step));
+  rows.has_frequencies = has_frequencies;
   rows.offset = offset.row_range(first, count, step);
   return rows;
 }
@@ -39,8 +40,9 @@ ChosenRows::ChosenRows(const Dataset& from, const RowList& list) : data(from) {
     data = from.slice(rows_.front(), length(rows_));
     return;
   }
+  std::vector<Index>* room = room_.data();
   for (Design* view : {&data.X, &data.y, &data.weights, &data.offset})
-    *view = view->choose_rows(rows_);
+    *view = view->choose_rows(rows_, *room++);
 }
 
 void require_usable_values(const Dataset& data, Job& job, bool skip_nan) {
@@ -67,7 +69,41 @@ void require_usable_values(const Dataset& data, Job& job, bool skip_nan) {
   }
 }
 
-// A logarithm for each row would cost more than a narrow fit, so mantissas are multiplied instead.
+void set_weight_kind(WeightKind kind, Dataset& data, Job& job) {
+  require_option(kind <= WeightKind::frequency, "weight_kind", static_cast<int>(kind),
+                 "relative or frequency");
+  data.has_frequencies = kind == WeightKind::frequency && data.weighted();
+  if (data.has_frequencies) count_repeated_rows(data, job);
+}
+
+Index count_repeated_rows(const Dataset& data, Job& job) {
+  std::array<double, kernels::kBlockRows> weights{};
+  double total = 0;
+  Ticker tick(job);
+  for (Index first = 0; first < data.rows(); first += kernels::kBlockRows) {
+    const Index count = std::min(kernels::kBlockRows, data.rows() - first);
+    data.read_weights(first, count, weights.data());
+    for (Index i = 0; i < count; ++i) {
+      tick();
+      if (!(weights[i] > 0 && weights[i] < kInfinity)) continue;
+      total += weights[i];
+      require_countable(total);
+      if (is_exact_whole(weights[i], 0)) continue;
+      throw InputError("sample_weight has " + format_number(weights[i], 17) + " at row " +
+                       std::to_string(data.weights.source_row(first + i)) +
+                       ", but frequencies are whole numbers; leave weight_kind as relative");
+    }
+  }
+  return static_cast<Index>(total);
+}
+
+void require_countable(double total_frequency) {
+  constexpr double kMaxTotal = 1e14;  // a float64 sum of so many still rounds to the right count
+  if (total_frequency > kMaxTotal)
+    throw InputError(
+        "the frequencies add up to more than 1e14 rows; leave weight_kind as relative");
+}
+
 bool has_nonzero(const Dataset& data, const std::vector<bool>& chosen, Job& job) {
   std::atomic<bool> found{false};
   const auto search_columns = [&](Index first, Index count) {
@@ -98,6 +134,7 @@ bool has_nonzero(const Dataset& data, const std::vector<bool>& chosen, Job& job)
   return found;
 }
 
+// A logarithm for each row would cost more than a narrow fit, so mantissas are multiplied instead.
 double sum_log_weights(const Dataset& data, Job& job) {
   if (!data.weighted()) return 0;
   const RowParts parts(data.rows(), 128);

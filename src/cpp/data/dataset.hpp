@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/design.hpp"
+#include "linregc/estimates.hpp"
 #include "runtime/job.hpp"
 
 namespace linregc {
@@ -14,14 +15,16 @@ struct Grouping;
 
 // Its columns are those of X and then those of y. Rows of weight 0 do not exist.
 struct Dataset {
-  // Checks the shapes. Values are checked row_weights whatever first reads them.
+  // Checks the shapes. Values are checked by whatever first reads them.
   Dataset(const Design& features, const Design& targets, const Design& sample_weight);
 
   // The same columns, for `count` rows, `step` apart, from row `first` on.
   [[nodiscard]] Dataset slice(Index first, Index count, Index step = 1) const;
 
   [[nodiscard]] Dataset with_targets(Index first, Index count) const {
-    return {X, y.column_range(first, count), weights};
+    Dataset chosen(X, y.column_range(first, count), weights);
+    chosen.has_frequencies = has_frequencies;
+    return chosen;
   }
 
   [[nodiscard]] Index rows() const { return X.rows(); }
@@ -33,6 +36,10 @@ struct Dataset {
   }
   // Writes the weights of a block of rows.
   void read_weights(Index row, Index count, double* out) const;
+  // How many rows of the repeated table a row stands for: its frequency, or else 1.
+  [[nodiscard]] double repeats(Index row) const {
+    return has_frequencies ? std::max(1.0, weights(row)) : 1.0;
+  }
   // Calls visit(i, column, value, weight) for the entries of a block's rows of positive weight, as
   // Design::for_each_entry gives them.
   template <class Visit>
@@ -56,7 +63,8 @@ struct Dataset {
   Design X;
   Design y;
   Design weights;
-  Design offset;  // optional, for a likelihood: it is added to the linear predictor
+  bool has_frequencies = false;  // as its weights
+  Design offset;                 // optional, for a likelihood: it is added to the linear predictor
   const Grouping* grouping = nullptr;  // of all these rows, so no part of them has it
 };
 
@@ -78,6 +86,7 @@ class ChosenRows {
 
  private:
   std::vector<Index> rows_;
+  std::array<std::vector<Index>, 4> room_;  // for each of the dataset's views
 };
 
 // How many parts to cut a pass into, where each has its own sums for every column, at the price of
@@ -107,6 +116,13 @@ inline int typical_exponent(const Dataset& data, Index col) {
 // Throws InputError at the first weight or value that cannot be used. With `skip_nan`, a row that
 // holds a NaN is passed over.
 void require_usable_values(const Dataset& data, Job& job, bool skip_nan = false);
+// Sets has_frequencies, and throws InputError if they are not whole numbers. A NaN is left for
+// whatever reads the rows.
+void set_weight_kind(WeightKind kind, Dataset& data, Job& job);
+// The sum of the frequencies.
+Index count_repeated_rows(const Dataset& data, Job& job);
+// Throws InputError if such a sum is too large to be exact.
+void require_countable(double total_frequency);
 // Whether a chosen column of [X, y] is other than zero in some row of positive weight.
 bool has_nonzero(const Dataset& data, const std::vector<bool>& chosen, Job& job);
 // The sum of the logarithms of the positive weights.

@@ -162,12 +162,17 @@ Design Design::column_range(Index first, Index count) const {
   return part;
 }
 
-Design Design::choose_rows(const std::vector<Index>& list) const {
+Design Design::choose_rows(const std::vector<Index>& list, std::vector<Index>& room) const {
   if (!given()) return *this;
   Design part = *this;
   part.is_plain_ = false;
   part.rows_ = length(list);
   part.list_ = list.data();
+  part.list_step_ = 1;
+  if (list_ == nullptr) return part;
+  room.resize(list.size());
+  for (Index i = 0; i < length(list); ++i) room[i] = list_[list[i] * list_step_];
+  part.list_ = room.data();
   return part;
 }
 

@@ -61,8 +61,9 @@ class Design {
   // `count` rows, `step` apart, from row `first` on; and a range of the columns.
   [[nodiscard]] Design row_range(Index first, Index count, Index step = 1) const;
   [[nodiscard]] Design column_range(Index first, Index count) const;
-  // The rows or the columns in a list, which must outlive the result. Each may be chosen only once.
-  [[nodiscard]] Design choose_rows(const std::vector<Index>& list) const;
+  // The rows or the columns in a list, which must outlive the result. So must `room`, which is used
+  // if rows were chosen before. Columns may be chosen only once.
+  [[nodiscard]] Design choose_rows(const std::vector<Index>& list, std::vector<Index>& room) const;
   [[nodiscard]] Design choose_columns(const std::vector<Index>& list) const;
 
   double operator()(Index row, Index col = 0) const {

@@ -97,6 +97,12 @@ Levels::Levels(const Index* given, Index rows, const std::vector<Index>& source,
   for (std::int32_t& level : of_row) level = place[level];
 }
 
+Levels Levels::of_each_row(Index rows, Job& job) {
+  std::vector<Index> numbers(rows);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return {numbers.data(), rows, {}, job};
+}
+
 Levels Levels::crossed(const Levels& a, const Levels& b, Job& job) {
   std::vector<Index> chosen(a.of_row.size());
   for (Index i = 0; i < length(chosen); ++i) chosen[i] = (a.of_row[i] * b.count()) + b.of_row[i];
@@ -152,12 +158,27 @@ Levels UsedRows::levels(const Index* keys, Job& job) const {
   return {keys, data().rows(), source_, job};
 }
 
-void Grouping::set_clusters(const UsedRows& rows, const std::vector<const Index*>& keys, Job& job) {
+Grouping::Grouping(const UsedRows& rows, const ErrorOptions& options, Job& job) {
+  const std::vector<const Index*>& keys = options.cluster;
   if (keys.size() > 2)
     throw InputError("cluster takes one or two columns, not " + std::to_string(keys.size()));
   for (const Index* column : keys) clusters.push_back(rows.levels(column, job));
   if (keys.size() == 2) clusters.push_back(Levels::crossed(clusters[0], clusters[1], job));
   count_clusters_among({}, job);
+
+  if (options.time == nullptr) return;
+  Levels of_time = rows.levels(options.time, job);
+  times = of_time.count();
+  if (times < 2)
+    throw InputError("time has only one value among the rows used; hac needs two or more");
+  if (options.panel == nullptr) {
+    std::iota(of_time.keys.begin(), of_time.keys.end(), 0);
+    cells = std::move(of_time);
+    return;
+  }
+  const Levels of_unit = rows.levels(options.panel, job);
+  units = of_unit.count();
+  cells = Levels::crossed(of_unit, of_time, job);
 }
 
 void Grouping::count_clusters_among(const std::vector<Index>& rows, Job& job) {

@@ -13,6 +13,7 @@ struct Levels {
   // Row i has given[source[i]], or given[i] if `source` is empty.
   Levels(const Index* given, Index rows, const std::vector<Index>& source, Job& job);
 
+  static Levels of_each_row(Index rows, Job& job);
   // Those of the pairs of two columns, and those of only some rows.
   static Levels crossed(const Levels& a, const Levels& b, Job& job);
   [[nodiscard]] Levels among(const std::vector<Index>& rows, Job& job) const;
@@ -44,15 +45,25 @@ class UsedRows {
   std::vector<Index> source_;  // empty if every row is used
 };
 
+class AbsorbedFactors;
+
 struct Grouping {
-  // Throws InputError unless there are one or two columns, each with at least two clusters.
-  void set_clusters(const UsedRows& rows, const std::vector<const Index*>& keys, Job& job);
+  // Numbers the options' clusters, times and units. Throws InputError if there are too few.
+  Grouping(const UsedRows& rows, const ErrorOptions& options, Job& job);
+
   // Counts only the clusters of these rows, or of all if there are none.
   void count_clusters_among(const std::vector<Index>& rows, Job& job);
 
   // Empty, one column, or two and then their pairs.
   std::vector<Levels> clusters;
   std::vector<Index> cluster_counts;
+  // With `time`, the rows of each time, or of each unit and time. The key of such a cell is
+  // unit * times + time, where both count from 0.
+  std::optional<Levels> cells;
+  Index times = 0;
+  Index units = 0;
+
+  const AbsorbedFactors* factors = nullptr;
   // The rank of the absorbed dummies, the rows that have one to themselves, and the parameters that
   // count under clusters.
   Index absorbed = 0;

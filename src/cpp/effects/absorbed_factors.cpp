@@ -4,7 +4,7 @@ namespace linregc {
 namespace {
 
 // The rows that are left after singletons, which are levels with one row, are dropped repeatedly.
-std::vector<Index> without_singletons(const Factors& factors) {
+std::vector<Index> without_singletons(const Factors& factors, const Dataset& data) {
   const Index rows = length(factors[0]->of_row);
   std::vector<std::vector<Index>> size;
   std::vector<std::vector<Index>> row_sum;  // of a level's row numbers: a singleton's row
@@ -14,7 +14,10 @@ std::vector<Index> without_singletons(const Factors& factors) {
     row_sum.emplace_back(levels->count());
     for (Index row = 0; row < rows; ++row) {
       row_sum.back()[levels->of_row[row]] += row;
-      if (levels->size[levels->of_row[row]] == 1) alone.push_back(row);
+      if (data.repeats(row) > 1) ++size.back()[levels->of_row[row]];  // it is never alone
+    }
+    for (Index level = 0; level < levels->count(); ++level) {
+      if (size.back()[level] == 1) alone.push_back(row_sum.back()[level]);
     }
   }
   std::vector<bool> is_gone(rows);
@@ -74,7 +77,8 @@ Index rank_outside_clusters(const Factors& factors, Index rank, const std::vecto
 }  // namespace
 
 AbsorbedFactors::AbsorbedFactors(const UsedRows& rows, const std::vector<const Index*>& keys,
-                                 Job& job) {
+                                 Job& job)
+    : data_(rows.data()) {
   std::vector<std::optional<Levels>> found(keys.size());
   job.parallel_for(length(keys), 10 * real(rows.data().rows()),
                    [&](Index f) { found[f] = rows.levels(keys[f], job); });
@@ -86,6 +90,7 @@ AbsorbedFactors::AbsorbedFactors(const UsedRows& rows, const std::vector<const I
 }
 
 void AbsorbedFactors::count_parameters(Grouping& grouping, Job& job) const {
+  grouping.factors = this;
   grouping.absorbed = rank_;
   grouping.singletons = 0;
   const bool is_clustered = !grouping.clusters.empty();
@@ -96,7 +101,7 @@ void AbsorbedFactors::count_parameters(Grouping& grouping, Job& job) const {
     return;
   }
 
-  const std::vector<Index> rows = without_singletons(largest_first_);
+  const std::vector<Index> rows = without_singletons(largest_first_, data_);
   if (rows.empty())
     throw InputError("the absorbed factors fit every row exactly; absorb fewer of them");
   grouping.singletons = length(levels_[0].of_row) - length(rows);
@@ -106,6 +111,32 @@ void AbsorbedFactors::count_parameters(Grouping& grouping, Job& job) const {
   const std::vector<Levels> clusters = among_rows(grouping.clusters, rows, job);
   grouping.absorbed_outside_clusters = rank_outside_clusters(
       sorted_largest_first(factors), rank_ - grouping.singletons, clusters, job);
+}
+
+// One factor's levels get the number of their part, and the other's get minus that.
+std::vector<double> AbsorbedFactors::separate_parts(Job& job) const {
+  std::vector<Index> first{0};  // of each factor's levels
+  for (const Levels& factor : levels_) first.push_back(first.back() + factor.count());
+  std::vector<double> rows;
+  if (rank_ == first.back() - (length(levels_) - 1)) return rows;  // they share only the constant
+  for (Index f = 1; f < length(largest_first_); ++f) {
+    for (Index other = 0; other < f; ++other) {
+      job.checkpoint();
+      const Levels& larger = *largest_first_[other];
+      const Levels& smaller = *largest_first_[f];
+      const Parts parts(larger, smaller);
+      if (parts.count == 1) continue;
+      rows.resize(rows.size() + first.back());
+      double* const row = &rows[rows.size() - first.back()];
+      for (Index level = 0; level < smaller.count(); ++level)
+        row[first[&smaller - levels_.data()] + level] = real(parts.of_smaller[level]);
+      for (Index level = 0; level < larger.count(); ++level) {
+        const Index part = parts.of_smaller[smaller.of_row[larger.one_row[level]]];
+        row[first[&larger - levels_.data()] + level] = real(-part);
+      }
+    }
+  }
+  return rows;
 }
 
 std::vector<std::vector<double>> AbsorbedFactors::normalised(const std::vector<DD>& effects) const {

@@ -21,11 +21,15 @@ class AbsorbedFactors {
   // InputError if the factors fit every row exactly.
   void count_parameters(Grouping& grouping, Job& job) const;
 
+  // As LeastSquaresFit::separate_parts.
+  [[nodiscard]] std::vector<double> separate_parts(Job& job) const;
+
   // Splits effects in a LevelSystem's order by factor, in the caller's order. Each factor's first
   // level becomes its base, at 0, except in the first factor, which holds the constant.
   [[nodiscard]] std::vector<std::vector<double>> normalised(const std::vector<DD>& effects) const;
 
  private:
+  const Dataset& data_;
   std::vector<Levels> levels_;
   Factors largest_first_;  // points into levels_
   Index rank_ = 0;

@@ -94,28 +94,6 @@ SparseMatrix transpose(const SparseMatrix& matrix, Index cols) {
   return result;
 }
 
-// Into how many parts the rows fall, if those that share a level of either factor are joined.
-Index connected_components(const Levels& larger, const Levels& smaller) {
-  std::vector<Index> parent(smaller.count());
-  std::iota(parent.begin(), parent.end(), 0);
-  const auto root_of = [&](Index level) {
-    while (parent[level] != level) {
-      parent[level] = parent[parent[level]];  // halves the path for the next search
-      level = parent[level];
-    }
-    return level;
-  };
-  Index parts = smaller.count();
-  for (Index row = 0; row < length(larger.of_row) && parts > 1; ++row) {
-    const Index a = root_of(smaller.of_row[row]);
-    const Index b = root_of(smaller.of_row[larger.one_row[larger.of_row[row]]]);
-    if (a == b) continue;
-    parent[std::max(a, b)] = std::min(a, b);
-    --parts;
-  }
-  return parts;
-}
-
 }  // namespace
 
 void SparseMatrix::append(const SparseMatrix& more) {
@@ -256,6 +234,28 @@ std::optional<Index> LevelSystem::rank(Job& job) const {
   return first_[1] + Cholesky(dense, test, Precision::float64, job).rank();
 }
 
+Parts::Parts(const Levels& larger, const Levels& smaller)
+    : count(smaller.count()), of_smaller(count) {
+  std::vector<Index>& parent = of_smaller;
+  std::iota(parent.begin(), parent.end(), 0);
+  const auto root_of = [&](Index level) {
+    while (parent[level] != level) {
+      parent[level] = parent[parent[level]];  // halves the path for the next search
+      level = parent[level];
+    }
+    return level;
+  };
+  for (Index row = 0; row < length(larger.of_row) && count > 1; ++row) {
+    const Index a = root_of(smaller.of_row[row]);
+    const Index b = root_of(smaller.of_row[larger.one_row[larger.of_row[row]]]);
+    if (a == b) continue;
+    parent[std::max(a, b)] = std::min(a, b);
+    --count;
+  }
+  // A parent comes before its children, so it already points at their root.
+  for (Index& level : parent) level = parent[level];
+}
+
 Index rank_of_dummies(const Factors& factors, Job& job) {
   Index levels = 0;
   for (const Levels* each : factors) levels += each->count();
@@ -267,7 +267,7 @@ Index rank_of_dummies(const Factors& factors, Job& job) {
     Index parts = 0;
     for (Index larger = 0; larger < f; ++larger) {
       job.checkpoint();
-      parts = std::max(parts, connected_components(*factors[larger], *factors[f]));
+      parts = std::max(parts, Parts(*factors[larger], *factors[f]).count);
     }
     levels -= parts;
   }

@@ -64,6 +64,14 @@ class LevelSystem {
   SparseMatrix whole_;          // the system, if it has fewer entries than those two
 };
 
+// The parts that the rows fall into, if those that share a level of either factor are joined.
+struct Parts {
+  Parts(const Levels& larger, const Levels& smaller);
+
+  Index count;
+  std::vector<Index> of_smaller;  // for each of its levels, the first level in the same part
+};
+
 // The rank of the factors' dummies. It is exact for two factors, and for more if all but the
 // largest have few levels. Otherwise it counts the dependencies that each has with one other.
 Index rank_of_dummies(const Factors& factors, Job& job);

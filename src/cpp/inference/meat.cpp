@@ -16,59 +16,16 @@ constexpr Index kMinRowsForEachSum = 8;
 constexpr Index kMinChunkInLags = 8;
 constexpr Index kScoresInCache = 40'000;         // numbers
 constexpr Index kMaxEntriesInParts = 1'000'000;  // of all the parts' matrices together
-
-void add(SymmetricMatrix& sum, double multiplier, const SymmetricMatrix& more) {
-  if (sum.rows() == 0) sum = SymmetricMatrix(more.rows());
-  for (Index i = 0; i < more.rows(); ++i) add_multiple(DD{multiplier}, more[i], i + 1, sum[i]);
-}
+// Without times, a row's repeats follow each other, and each takes its turn. So many take a minute.
+constexpr double kMaxRepeatsInOrder = 1e9;
 
 SymmetricMatrix products_of(const double* values, Index rows, Index size, Job& job) {
   return column_products(MatrixView(values, rows, size), Precision::float64, job);
 }
 
-}  // namespace
-
-Meat clustered_meat(const Scores& scores, const Grouping& grouping, double correction, Job& job) {
-  const Index size = scores.size;
-  std::vector<Index> first{0};  // of each column's clusters, among the sums
-  for (const Levels& levels : grouping.clusters) first.push_back(first.back() + levels.count());
-  const Index affordable_parts = scores.rows / (kMinRowsForEachSum * first.back());
-  const RowParts parts(scores.rows, std::clamp(affordable_parts, kMinParts, kMaxParts));
-  require_memory(real(parts.count()) * real(first.back()) * real(size) * sizeof(double),
-                 "the sums of the clusters");
-  std::vector<Matrix<double>> sums(parts.count());
-  job.expect_rows(scores.rows);
-  job.parallel_for(parts.count(), scores.cycles, [&](Index part) {
-    sums[part] = Matrix<double>(first.back(), size);
-    const Scores::Read read = scores.make_reader();
-    Matrix<double> block(kBlockRows, size);
-    parts.for_each_block(part, job, [&](Index row, Index count) {
-      read(row, count, block[0]);
-      for (Index way = 0; way < length(grouping.clusters); ++way) {
-        const std::int32_t* cluster = &grouping.clusters[way].of_row[row];
-        for (Index i = 0; i < count; ++i) {
-          double* sum = sums[part][first[way] + cluster[i]];
-          const double* score = block[i];
-          for (Index k = 0; k < size; ++k) sum[k] += score[k];
-        }
-      }
-    });
-  });
-  for (Index part = 1; part < parts.count(); ++part)
-    add_multiple(1.0, sums[part][0], first.back() * size, sums[0][0]);
-  Meat meat;
-  for (Index way = 0; way < length(grouping.clusters); ++way) {
-    const double count = real(grouping.cluster_counts[way]);
-    // Two-way clusters count the rows that share both twice, so the third term subtracts them.
-    add(way < 2 ? meat.plus : meat.minus, correction * count / (count - 1),
-        products_of(sums[0][first[way]], first[way + 1] - first[way], size, job));
-  }
-  return meat;
-}
-
 // Two scores j rows apart meet in lags + 1 - j of the windows of lags + 1 rows, which is Bartlett's
 // weight. So the answer is the products of the windows' sums, and cannot be negative.
-Meat newey_west_meat(const Scores& scores, Index lags, double correction, Job& job) {
+Meat bartlett_meat(const Scores& scores, Index lags, double correction, Job& job) {
   const Index size = scores.size;
   const Index windows = scores.rows + lags;  // the last ones run off the end
   const Index chunk = std::max({kMinChunkInLags * lags, kBlockRows, kScoresInCache / size});
@@ -104,12 +61,150 @@ Meat newey_west_meat(const Scores& scores, Index lags, double correction, Job& j
           oldest[k] = sum;
         }
       }
-      add(sums[part], 1, products_of(held[0], count, size, job));
+      add_multiple(1, products_of(held[0], count, size, job), sums[part]);
     }
   });
   Meat meat;
-  for (const SymmetricMatrix& sum : sums) add(meat.plus, correction / real(lags + 1), sum);
+  for (const SymmetricMatrix& sum : sums) add_multiple(correction / real(lags + 1), sum, meat.plus);
   return meat;
+}
+
+// Cells' scores along a line of steps. Cell c fills those from first[c] up to end[c], and a step
+// between two cells has no score.
+struct TimeLine {
+  Matrix<double> score;
+  std::vector<Index> first;
+  std::vector<Index> end;
+
+  void write(Index step, Index count, double* out) const {
+    const Index size = score.cols();
+    std::fill_n(out, count * size, 0.0);
+    Index cell = std::upper_bound(end.begin(), end.end(), step) - end.begin();
+    for (Index i = 0; i < count; ++i) {
+      if (step + i == end[cell]) ++cell;
+      if (step + i >= first[cell]) std::copy_n(score[cell], size, out + (i * size));
+    }
+  }
+
+  [[nodiscard]] Scores scores() const {
+    const auto make_reader = [this]() -> Scores::Read {
+      return [this](Index step, Index count, double* out) { write(step, count, out); };
+    };
+    const Index size = score.cols();
+    return {end.back(), size, real(end.back()) * real(size) * real(size + 8), make_reader};
+  }
+};
+
+// One unit follows another. No gap need be longer than it takes to part two cells.
+TimeLine line_of_cells(const Scores& scores, const Levels& cells, Index times, Index lags,
+                       Job& job) {
+  TimeLine line{sums_by_level(scores, {&cells}, job), {0}, {1}};
+  for (Index cell = 1; cell < cells.count(); ++cell) {
+    const Index key = cells.keys[cell];
+    const Index before = cells.keys[cell - 1];
+    const bool is_same_unit = key / times == before / times;
+    const Index distance = is_same_unit ? std::min(key - before, lags + 1) : lags + 1;
+    line.first.push_back(line.first.back() + distance);
+    line.end.push_back(line.first.back() + 1);
+  }
+  return line;
+}
+
+TimeLine line_of_repeats(const Scores& scores, const Dataset& data, Job& job) {
+  if (real(count_repeated_rows(data, job)) > kMaxRepeatsInOrder)
+    throw InputError("the frequencies add up to too many rows to take in order; pass time");
+  const Levels rows = Levels::of_each_row(data.rows(), job);
+  TimeLine line{sums_by_level(scores, {&rows}, job)};
+  for (Index row = 0; row < data.rows(); ++row) {
+    const double repeats = data.repeats(row);
+    for (Index k = 0; k < scores.size; ++k) line.score[row][k] /= repeats;
+    line.first.push_back(row == 0 ? 0 : line.end.back());
+    line.end.push_back(line.first.back() + static_cast<Index>(repeats));
+  }
+  return line;
+}
+
+}  // namespace
+
+void add_multiple(double multiplier, const SymmetricMatrix& more, SymmetricMatrix& sum) {
+  if (sum.rows() == 0) sum = SymmetricMatrix(more.rows());
+  for (Index i = 0; i < more.rows(); ++i) add_multiple(DD{multiplier}, more[i], i + 1, sum[i]);
+}
+
+Matrix<double> sums_by_level(const Scores& scores, const std::vector<const Levels*>& columns,
+                             Job& job) {
+  const Index size = scores.size;
+  std::vector<Index> first{0};  // of each column's levels, among the sums
+  for (const Levels* levels : columns) first.push_back(first.back() + levels->count());
+  const Index affordable_parts = scores.rows / (kMinRowsForEachSum * first.back());
+  const RowParts parts(scores.rows, std::clamp(affordable_parts, kMinParts, kMaxParts));
+  require_memory(real(parts.count()) * real(first.back()) * real(size) * sizeof(double),
+                 "the sums of the clusters");
+  std::vector<Matrix<double>> sums(parts.count());
+  job.expect_rows(scores.rows);
+  job.parallel_for(parts.count(), scores.cycles, [&](Index part) {
+    sums[part] = Matrix<double>(first.back(), size);
+    const Scores::Read read = scores.make_reader();
+    Matrix<double> block(std::min(kBlockRows, scores.rows), size);
+    parts.for_each_block(part, job, [&](Index row, Index count) {
+      read(row, count, block[0]);
+      for (Index way = 0; way < length(columns); ++way) {
+        const std::int32_t* level = &columns[way]->of_row[row];
+        for (Index i = 0; i < count; ++i) {
+          double* sum = sums[part][first[way] + level[i]];
+          const double* score = block[i];
+          for (Index k = 0; k < size; ++k) sum[k] += score[k];
+        }
+      }
+    });
+  });
+  for (Index part = 1; part < parts.count(); ++part)
+    add_multiple(1.0, sums[part][0], first.back() * size, sums[0][0]);
+  return std::move(sums[0]);
+}
+
+// A row's f repeats add f times the square of a score that is 1 / f of the row's.
+Meat independent_meat(const Scores& scores, const Dataset& data, double correction, Job& job) {
+  if (!data.has_frequencies) return bartlett_meat(scores, 0, correction, job);
+  Scores of_repeats = scores;
+  of_repeats.make_reader = [&]() -> Scores::Read {
+    return [&, read = scores.make_reader()](Index row, Index count, double* out) {
+      read(row, count, out);
+      for (Index i = 0; i < count; ++i) {
+        const double multiplier = 1 / std::sqrt(data.repeats(row + i));
+        for (Index k = 0; k < scores.size; ++k) out[(i * scores.size) + k] *= multiplier;
+      }
+    };
+  };
+  return bartlett_meat(of_repeats, 0, correction, job);
+}
+
+Meat clustered_meat(const Scores& scores, const Grouping& grouping, double correction, Job& job) {
+  std::vector<const Levels*> ways;
+  ways.reserve(grouping.clusters.size());
+  for (const Levels& levels : grouping.clusters) ways.push_back(&levels);
+  const Matrix<double> sums = sums_by_level(scores, ways, job);
+  Meat meat;
+  Index first = 0;
+  for (Index way = 0; way < length(ways); ++way) {
+    SymmetricMatrix products = products_of(sums[first], ways[way]->count(), scores.size, job);
+    first += ways[way]->count();
+    const double count = real(grouping.cluster_counts[way]);
+    // Two-way clusters count the rows that share both twice, so the third term subtracts them.
+    add_multiple(correction * count / (count - 1), products, way < 2 ? meat.plus : meat.minus);
+    if (ways.size() > 1 && way < 2) meat.ways.push_back(std::move(products));
+  }
+  return meat;
+}
+
+Meat newey_west_meat(const Scores& scores, const Dataset& data, Index lags, double correction,
+                     Job& job) {
+  const Grouping& grouping = *data.grouping;
+  if (!grouping.cells && !data.has_frequencies) return bartlett_meat(scores, lags, correction, job);
+  const TimeLine line = grouping.cells
+                            ? line_of_cells(scores, *grouping.cells, grouping.times, lags, job)
+                            : line_of_repeats(scores, data, job);
+  return bartlett_meat(line.scores(), lags, correction, job);
 }
 
 }  // namespace linregc

@@ -22,14 +22,29 @@ struct Scores {
 struct Meat {
   SymmetricMatrix plus;
   SymmetricMatrix minus;
+  std::vector<SymmetricMatrix> ways;  // with two-way clusters, the two parts of `plus`
   // Optional: finished rows of the covariance's root, for scores that would lose digits in `plus`.
   Matrix<double> extra_root;
 };
 
-// Each term is scaled by G / (G - 1) for its own G clusters, and by `correction`.
+// A row for each level of each of these columns in turn, with the sum of its rows' scores.
+Matrix<double> sums_by_level(const Scores& scores, const std::vector<const Levels*>& columns,
+                             Job& job);
+
+// Each meat comes times `correction`. The scores are those of the rows of `data`.
+
+// Of independent rows. The repeats of a row with a frequency are independent too.
+Meat independent_meat(const Scores& scores, const Dataset& data, double correction, Job& job);
+
+// Each term is scaled by G / (G - 1) for its own G clusters.
 Meat clustered_meat(const Scores& scores, const Grouping& grouping, double correction, Job& job);
 
-// Newey and West's, with Bartlett's weights, times `correction`.
-Meat newey_west_meat(const Scores& scores, Index lags, double correction, Job& job);
+// Newey and West's, with Bartlett's weights: over the grouping's cells if it has any, and otherwise
+// over the rows in their order.
+Meat newey_west_meat(const Scores& scores, const Dataset& data, Index lags, double correction,
+                     Job& job);
+
+// sum += multiplier * more. An empty sum takes the size of `more`.
+void add_multiple(double multiplier, const SymmetricMatrix& more, SymmetricMatrix& sum);
 
 }  // namespace linregc

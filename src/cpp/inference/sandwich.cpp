@@ -1,49 +1,100 @@
 #include "inference/sandwich.hpp"
 
+#include "inference/left_out_clusters.hpp"
 #include "linalg/cholesky.hpp"
 
 namespace linregc {
 namespace {
 
-constexpr Index kDefaultLags = -1;
 constexpr Index kMinColumnsForCheckpoints = 256;  // a narrower root is done in no time
+
+bool sums_each_time(const Counts& counts) {
+  return counts.grouping != nullptr && counts.grouping->times > 0 && counts.grouping->units == 0;
+}
+
+Index lags_of(const ErrorOptions& options, const Counts& counts) {
+  return lags_of(options, options.time == nullptr ? counts.rows : counts.grouping->times);
+}
 
 // What the meat is multiplied by, since residuals are smaller than the noise.
 double small_sample_factor(const ErrorOptions& options, const Counts& counts) {
-  const double k = real(counts.parameters);
-  // Frequencies that add up to so little have been normalised, and do not count rows.
-  const double frequency = counts.total_frequency.value_or(0);
-  const double all_rows = frequency > k ? frequency : real(counts.rows);
-  const Grouping none;
-  const Grouping& grouping = counts.grouping == nullptr ? none : *counts.grouping;
+  const double freedom = real(counts.rows - counts.parameters);
+  const Grouping* grouping = counts.grouping;
   // A singleton has an absorbed effect to itself, and says nothing of the rest.
-  const double n = all_rows - real(grouping.singletons);
+  const double n = real(counts.rows - (grouping == nullptr ? 0 : grouping->singletons));
   if (!options.cluster.empty()) {
     // Effects that are nested in the clusters cost no degrees of freedom.
-    const Index uncounted = grouping.absorbed - grouping.absorbed_outside_clusters;
-    return (n - 1) / (n - (k - real(uncounted)));
+    const Index uncounted = grouping->absorbed - grouping->absorbed_outside_clusters;
+    return (n - 1) / (n - real(counts.parameters - uncounted));
   }
+  // As if each time were a cluster.
+  if (sums_each_time(counts))
+    return real(grouping->times) / real(grouping->times - 1) * (n - 1) / freedom;
   if (options.covariance == Covariance::hc1 || options.covariance == Covariance::hac)
-    return n / (all_rows - k);
+    return n / freedom;
   return 1;
 }
 
-std::optional<Meat> meat_of(Sandwich& model, Index response, const ErrorOptions& options,
-                            const Counts& counts, Job& job) {
-  const double factor = small_sample_factor(options, counts);
-  if (!options.cluster.empty())
-    return clustered_meat(model.scores(response, ScoreWeight::whole), *counts.grouping, factor,
-                          job);
-  if (options.covariance == Covariance::hac) {
-    return newey_west_meat(model.scores(response, ScoreWeight::whole),
-                           lags_of(options, counts.rows), factor, job);
+// The meats of a fit's responses, and what they cannot show.
+class Meats {
+ public:
+  Meats(Sandwich& model, const ErrorOptions& options, const Counts& counts)
+      : model_(model), options_(options), counts_(counts) {}
+
+  // Empty if float64 equations prove not to be enough.
+  std::optional<Meat> of(Index response, Job& job) {
+    const double factor = small_sample_factor(options_, counts_);
+    if (!has_correlated_rows(options_)) return model_.meat_of_rows(response, factor, job);
+    Meat meat = is_jackknife(options_) ? jackknife(response, job) : summed(response, factor, job);
+    if (!lost_) return meat;
+    if (!lost_->is_accurate(model_.equations)) return {};
+    // A prediction needs some variance in those directions, and takes the classical one.
+    if (model_.regression(response) != nullptr)
+      lost_->add_to(meat.plus, square(model_.noise(response).sigma));
+    return meat;
   }
-  if (!counts.total_frequency)
-    return model.independent_meat(response, ScoreWeight::whole, factor, job);
-  // k independent copies of a row add k times its squared score, and not k^2 times.
-  const double weight_unit = times_two_to(1.0, -model.shape.scaling->weight_exponent);
-  return model.independent_meat(response, ScoreWeight::square_root, weight_unit * factor, job);
-}
+
+  void clear_lost_errors(Estimates& fit) const {
+    if (!lost_) return;
+    fit.single_cluster_columns = lost_->columns(model_.equations);
+    const std::vector<Index>& dependent = fit.dependent_columns;
+    std::vector<Index>& lost = fit.single_cluster_columns;
+    // One column of a dependency may stand for another.
+    if (std::find_first_of(lost.begin(), lost.end(), dependent.begin(), dependent.end()) !=
+        lost.end()) {
+      std::vector<Index> both;
+      std::set_union(lost.begin(), lost.end(), dependent.begin(), dependent.end(),
+                     std::back_inserter(both));
+      lost = std::move(both);
+    }
+    clear_errors_of(lost, lost_->involve_intercept(model_.equations), fit);
+  }
+
+ private:
+  Meat jackknife(Index response, Job& job) {
+    return jackknife_meat(model_.equations, *model_.regression(response), *model_.data,
+                          lost_.emplace(), job);
+  }
+
+  Meat summed(Index response, double factor, Job& job) {
+    const Scores scores = model_.scores(response);
+    const Dataset& data = *model_.data;
+    Meat meat = options_.cluster.empty()
+                    ? newey_west_meat(scores, data, lags_of(options_, counts_), factor, job)
+                    : clustered_meat(scores, *data.grouping, factor, job);
+    const Index rank = counts_.parameters - data.grouping->absorbed;
+    const double variance = square(model_.noise(response).sigma);
+    // The answer depends on X alone, so the first response settles it.
+    if (response == 0 && may_have_lost_directions(meat, rank, variance, *data.grouping, job))
+      lost_ = find_lost_directions(model_.equations, data, job);
+    return meat;
+  }
+
+  Sandwich& model_;
+  const ErrorOptions& options_;
+  const Counts& counts_;
+  std::optional<LostDirections> lost_;
+};
 
 Matrix<double> whole_bread(const Sandwich& model) {
   Matrix<double> bread(model.shape.rows, model.shape.cols());
@@ -150,11 +201,11 @@ std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorO
   const bool robust = is_robust(options);
   Uncertainty& uncertainty = fit.uncertainty;
 
-  // Doubling every frequency halves the classical covariance. Doubling every precision leaves it
-  // as it is, and doubles the variance of an observation of weight 1.
+  // Without a dispersion, doubling every weight halves the classical covariance. With one, it
+  // doubles the variance of an observation of weight 1.
   const int root_of_weights = shape.scaling->weight_exponent / 2;
-  const int bread_exponent = counts.total_frequency ? -root_of_weights : 0;
-  const int sigma_exponent = counts.total_frequency ? 0 : root_of_weights;
+  const int bread_exponent = counts.total_weight ? -root_of_weights : 0;
+  const int sigma_exponent = counts.total_weight ? 0 : root_of_weights;
 
   std::vector<double> bread_norms =
       column_norms(bread_rows(model), shape, times_two_to(1.0, bread_exponent),
@@ -162,6 +213,7 @@ std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorO
   if (robust && fit.degrees_of_freedom == 0) return bread_norms;
   const Matrix<double> bread = robust ? whole_bread(model) : Matrix<double>();
   uncertainty.shared_root = !robust || responses == 1;
+  Meats meats(model, options, counts);
 
   for (Index response = 0; response < responses; ++response) {
     const Noise noise = model.noise(response);
@@ -172,7 +224,7 @@ std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorO
                           noise.exponent + bread_exponent, fit);
       continue;
     }
-    std::optional<Meat> meat = meat_of(model, response, options, counts, job);
+    std::optional<Meat> meat = meats.of(response, job);
     if (!meat) return {};
     const Matrix<double> root = robust_root(bread, *meat, job);
     uncertainty.negative_rows = meat->minus.rows();
@@ -182,24 +234,31 @@ std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorO
     set_standard_errors(shape, response, norms, 1, noise.exponent, fit);
     model.take_meat(response, *meat, job);
   }
+  meats.clear_lost_errors(fit);
   return bread_norms;
 }
 
 void set_counts(const ErrorOptions& options, const Counts& counts, Estimates& fit) {
   fit.n_samples = counts.rows;
-  fit.observations = counts.total_frequency.value_or(real(counts.rows));
+  fit.observations = counts.total_weight.value_or(real(counts.rows));
   fit.parameters = counts.parameters;
   fit.degrees_of_freedom = std::max<Index>(0, counts.rows - counts.parameters);
-  fit.lags = lags_of(options, counts.rows);
+  fit.covariance = is_classical(options.covariance) ? Covariance::classical : options.covariance;
+  fit.weight_kind = options.weight_kind;
+  fit.lags = lags_of(options, counts);
   if (counts.grouping != nullptr) {
+    fit.times = counts.grouping->times;
+    fit.units = counts.grouping->units;
     fit.clusters = counts.grouping->cluster_counts;
     fit.clusters.resize(options.cluster.size());  // without the pairs of two columns
   }
 
-  if (counts.has_normal_tests) {
+  if (counts.total_weight) {
     fit.test_degrees_of_freedom = kInfinity;
   } else if (fit.degrees_of_freedom == 0) {
     fit.test_degrees_of_freedom = kNaN;
+  } else if (sums_each_time(counts)) {
+    fit.test_degrees_of_freedom = real(std::min(fit.times - 1, fit.degrees_of_freedom));
   } else if (fit.clusters.empty()) {
     fit.test_degrees_of_freedom = real(fit.degrees_of_freedom);
   } else {
@@ -227,28 +286,6 @@ void clear_errors_of(const std::vector<Index>& features, bool intercept_too, Est
 
 void append_bread(const Sandwich& model, std::vector<double>& root, Job& job) {
   column_norms(bread_rows(model), model.shape, 1, &root, job);
-}
-
-void require_compatible_errors(const ErrorOptions& options) {
-  const Covariance covariance = options.covariance;
-  if (options.lags != kDefaultLags && covariance != Covariance::hac)
-    throw InputError(R"(lags is for covariance="hac")");
-  if (!options.cluster.empty() && covariance != Covariance::classical &&
-      covariance != Covariance::hc1)
-    throw InputError("cluster gives errors of its own; leave out covariance");
-}
-
-Index lags_of(const ErrorOptions& options, Index rows) {
-  if (options.covariance != Covariance::hac) return 0;
-  if (options.lags == kDefaultLags) {
-    const double newey_west_rule = 4 * std::pow(real(rows) / 100, 2.0 / 9);
-    return std::min(rows - 1, static_cast<Index>(newey_west_rule));
-  }
-  if (options.lags < 0 || options.lags >= rows) {
-    throw InputError("lags must be at least 0 and less than the " + std::to_string(rows) +
-                     " rows, not " + std::to_string(options.lags));
-  }
-  return options.lags;
 }
 
 }  // namespace linregc

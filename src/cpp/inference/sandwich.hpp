@@ -16,20 +16,20 @@
 #include <optional>
 #include <vector>
 
-#include "data/scaling.hpp"
+#include "equations/normal_equations.hpp"
+#include "inference/error_options.hpp"
 #include "inference/meat.hpp"
-#include "linregc/estimates.hpp"
 
 namespace linregc {
 
 // What the small-sample factors and the degrees of freedom are made from.
 struct Counts {
-  Index rows = 0;        // of positive weight
+  Index rows = 0;        // of positive weight, or the sum of their frequencies
   Index parameters = 0;  // that are free, absorbed effects included
-  // The sum of the weights, if a weight of k means k rows. Otherwise weights are precisions.
-  std::optional<double> total_frequency;
-  const Grouping* grouping = nullptr;  // needed with clusters or absorbed effects
-  bool has_normal_tests = false;       // as where sigma is known, and not estimated
+  // For a model with no dispersion to estimate. Its tests are normal, and its classical errors
+  // count a weight of k as k rows.
+  std::optional<double> total_weight;
+  const Grouping* grouping = nullptr;  // needed with correlated rows or absorbed effects
 };
 
 // The shape and the units of a bread. Its columns are a block for each of `targets`. A block has
@@ -50,13 +50,12 @@ struct Noise {
   int exponent = 0;  // the scaling's; 0 for a linear predictor that has no units
 };
 
-// Whether a score is multiplied by its row's weight, or by the square root of that.
-enum class ScoreWeight : std::uint8_t { whole, square_root };
-
 // A model's side of its standard errors. The columns of y, its responses, share one bread.
 class Sandwich {
  public:
-  explicit Sandwich(const BreadShape& of_bread) : shape(of_bread) {}
+  // `of_columns` are those of least squares on X. `rows` is null if they are not at hand.
+  Sandwich(const BreadShape& of_bread, const NormalEquations& of_columns, const Dataset* rows)
+      : shape(of_bread), equations(of_columns), data(rows) {}
   Sandwich(const Sandwich&) = delete;
   Sandwich& operator=(const Sandwich&) = delete;
   virtual ~Sandwich() = default;
@@ -64,30 +63,31 @@ class Sandwich {
   // Rows are made as they are needed, since a whole bread can fill a gigabyte.
   virtual void write_bread_row(Index k, double* out) const = 0;
   // B * score for each row. They need last only until the next call. Classical errors never ask.
-  virtual Scores scores(Index response, ScoreWeight weight) = 0;
+  virtual Scores scores(Index response) = 0;
+  // The meat of independent rows times `correction`, or nothing if it cannot be accurate. A model
+  // that offers hc2 and hc3 brings in its leverages here.
+  virtual std::optional<Meat> meat_of_rows(Index response, double correction, Job& job) = 0;
 
   // The rest are optional.
   [[nodiscard]] virtual Noise noise(Index /*response*/) const { return {}; }
-  // The meat of independent rows times `correction`, or nothing if it cannot be accurate. A model
-  // that offers hc2 and hc3 brings in its leverages here.
-  virtual std::optional<Meat> independent_meat(Index response, ScoreWeight weight,
-                                               double correction, Job& job) {
-    return newey_west_meat(scores(response, weight), 0, correction, job);
-  }
+  // For a linear model, whose bread is that of `equations`: a response's own regression.
+  [[nodiscard]] virtual const ColumnFit* regression(Index /*response*/) const { return nullptr; }
   // Gets each meat once it has been used, for the model's own tests.
   virtual void take_meat(Index /*response*/, Meat& /*meat*/, Job& /*job*/) {}
 
   const BreadShape shape;
+  const NormalEquations& equations;
+  const Dataset* const data;
 };
 
 // Fills in the counts, the standard errors, and the uncertainty's root, scale and sigma, of a fit
 // that has its coefficients and has been through clear_errors(). Returns the norm of each of the
-// bread's columns, or nothing if the model could not give a meat.
+// bread's columns, or nothing if float64 equations prove not to be enough.
 std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorOptions& options,
                                                    const Counts& counts, Estimates& fit, Job& job);
 
 // Only the counts, for a fit without errors: its rows, parameters, both degrees of freedom,
-// clusters and lags.
+// clusters, times and lags, and the options that it keeps.
 void set_counts(const ErrorOptions& options, const Counts& counts, Estimates& fit);
 
 // Makes every standard error NaN, and sizes the uncertainty for so many columns of y.
@@ -97,17 +97,5 @@ void clear_errors_of(const std::vector<Index>& features, bool intercept_too, Est
 
 // Adds the bread itself to `root`, as Uncertainty holds it: the root for noise of variance 1.
 void append_bread(const Sandwich& model, std::vector<double>& root, Job& job);
-
-inline bool is_robust(const ErrorOptions& options) {
-  return options.covariance != Covariance::classical || !options.cluster.empty();
-}
-inline bool has_correlated_rows(const ErrorOptions& options) {
-  return options.covariance == Covariance::hac || !options.cluster.empty();
-}
-
-// Throws InputError if the options contradict each other.
-void require_compatible_errors(const ErrorOptions& options);
-// 0 unless the covariance is hac. Throws InputError if the lags that were given are out of range.
-Index lags_of(const ErrorOptions& options, Index rows);
 
 }  // namespace linregc

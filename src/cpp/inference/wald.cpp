@@ -49,6 +49,20 @@ Covariances covariances_of(const Uncertainty& uncertainty, Index target, Index c
   return result;
 }
 
+// Whether some combination has a variance below 0, by more than rounding.
+bool has_negative_variance(const SymmetricMatrix& covariance, Job& job) {
+  constexpr double kRounding = 1e-10;
+  std::vector<double> slack(covariance.rows());
+  for (Index i = 0; i < covariance.rows(); ++i) {
+    const double variance = covariance.diagonal(i).hi;
+    if (variance < 0) return true;
+    slack[i] = variance == 0 ? 1 : kRounding * variance;
+  }
+  RankTest test = RankTest::of(covariance, kRankTolerance);
+  for (double& norm : test.norm) norm = norm == 0 ? 1 : norm;
+  return !Cholesky(covariance, test, Precision::double_double, job, slack).dependent.empty();
+}
+
 }  // namespace
 
 std::vector<double> parameter_covariance(const Uncertainty& uncertainty, Index target,
@@ -113,6 +127,12 @@ double wald_statistic(const Uncertainty& uncertainty, const MatrixView& R,
   const Cholesky factor(found.products, RankTest::of(found.products, kRankTolerance),
                         Precision::double_double, job);
   if (factor.rank() < count) {
+    if (has_negative_variance(found.products, job)) {
+      throw InputError(
+          "the two-way covariance gives some combination of these restrictions a negative "
+          "variance, "
+          "as it can with few clusters; test fewer, or cluster one way");
+    }
     throw InputError(
         "the covariance of the " + std::to_string(count) + " restrictions has rank " +
         std::to_string(factor.rank()) +

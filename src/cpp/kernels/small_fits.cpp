@@ -62,7 +62,8 @@ bool add_rows_of(const SmallFitProblem problem, const double* shift, const doubl
       const Number next = exact_sum(sum.hi, more.hi);
       put_number(to, at, {next.hi, sum.lo + (next.lo + more.lo)});
     };
-    add(problem.row_count_at, one_where(used));
+    add(problem.row_count_at,
+        select(used, Weighted && problem.has_frequencies ? given : splat(1.0), Vec{}));
     add_number(0, weight);
     for (Index i = 0, at = 1; i < p; ++i) {
       const Vec x = get(row, 1 + i);

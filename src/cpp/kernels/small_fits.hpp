@@ -14,7 +14,8 @@ struct SmallFitProblem {
   Index columns;  // features and targets
   bool fit_intercept;
   bool weighted;
-  bool has_low_parts;  // a row then has, after its columns, what float64 left out of each
+  bool has_frequencies;  // a row then counts as many times as its weight
+  bool has_low_parts;    // a row then has, after its columns, what float64 left out of each
   double weight_scale;
   const double* scale;
   const double* epsilon;

@@ -46,6 +46,7 @@ class Objective {
   // were not.
   bool make_exact() { return !std::exchange(request_.is_exact, true); }
 
+  [[nodiscard]] PassSums pass(const PassRequest& request) const { return pass_(request); }
   Point at(Parameters coef, Wanted wanted = {});
   // From the products of a point that asked for the full curvature.
   [[nodiscard]] Hessian hessian(const Point& point, Job& job) const;

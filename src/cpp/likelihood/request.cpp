@@ -54,10 +54,12 @@ std::vector<double> PassRequest::serialised() const {
                           wanted.floor,
                           wanted.cutoff,
                           wanted.sampled_curvature,
-                          wanted.has_doubt ? 1.0 : 0.0};
+                          wanted.has_doubt ? 1.0 : 0.0,
+                          real(static_cast<Index>(weight_kind))};
   append_list(scaling.exponent, out);
   append_list(wanted.leading, out);
-  for (const auto* values : {&scaling.shift, &class_weight, &coef, &wanted.step})
+  for (const auto* values :
+       {&scaling.shift, &class_weight, &coef, &wanted.step, &wanted.directions})
     append_list(*values, out);
   return out;
 }
@@ -77,23 +79,31 @@ PassRequest PassRequest::from(const std::vector<double>& numbers) {
   wanted.cutoff = reader.next();
   wanted.sampled_curvature = reader.next();
   wanted.has_doubt = reader.next() != 0;
+  request.weight_kind =
+      static_cast<WeightKind>(reader.whole(0, static_cast<Index>(WeightKind::frequency)));
   request.scaling.exponent.resize(reader.count());
   for (int& each : request.scaling.exponent) each = exponent();
   wanted.leading.resize(reader.count());
   for (Index& column : wanted.leading) column = reader.whole(0, request.width() - 2);
-  for (auto* values : {&request.scaling.shift, &request.class_weight, &request.coef, &wanted.step})
+  for (auto* values : {&request.scaling.shift, &request.class_weight, &request.coef, &wanted.step,
+                       &wanted.directions})
     *values = reader.list();
   reader.require(request.width() > 0 && length(request.scaling.shift) == request.width());
   reader.require(request.classes() >= 2 && reader.is_at_end());
   reader.require(wanted.leading.empty() || wanted.curvature == Curvature::diagonal);
   for (const Parameters* values : {&request.coef, &wanted.step})
     reader.require(values->empty() || length(*values) == request.size());
+  reader.require(wanted.directions.empty() || !request.coef.empty());
   return request;
 }
 
 PassSums::PassSums(const PassRequest& request) {
   if (request.coef.empty()) {
     class_totals.resize(request.classes());
+    return;
+  }
+  if (request.direction_count() > 0) {
+    products.emplace_back(request.direction_count());
     return;
   }
   descent.resize(request.size());

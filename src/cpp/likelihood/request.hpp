@@ -31,6 +31,9 @@ struct Wanted {
   // The step that led to the point, if its Movement is wanted; and whether with its `doubt`.
   Parameters step;
   bool has_doubt = false;
+  // For robust errors, in place of all else: the products of the rows' scores along these
+  // directions. Each has a high part and a low one for every parameter.
+  std::vector<double> directions;
 };
 
 struct PassRequest {
@@ -38,6 +41,7 @@ struct PassRequest {
   [[nodiscard]] Index predictors() const { return classes() == 2 ? 1 : classes(); }
   [[nodiscard]] Index width() const { return length(scaling.exponent); }  // of [1, X]
   [[nodiscard]] Index size() const { return predictors() * width(); }
+  [[nodiscard]] Index direction_count() const { return length(wanted.directions) / (2 * size()); }
   [[nodiscard]] bool wants_full_hessian() const { return wanted.curvature >= Curvature::full; }
 
   [[nodiscard]] std::vector<double> serialised() const;
@@ -45,6 +49,7 @@ struct PassRequest {
 
   Scaling scaling;  // of X, and then of y
   std::vector<double> class_weight;
+  WeightKind weight_kind = WeightKind::relative;
   Parameters coef;        // empty, to ask only for each class's weight and the count of rows
   bool is_exact = false;  // the predictors and the gradient are summed in double-double
   Wanted wanted;
@@ -88,6 +93,7 @@ struct PassSums {
   Parameters curvature_squares;
   // Products of [1, X] under curvatures. A full Hessian has one for a single predictor, and
   // otherwise one for each pair of classes. The leading columns have one, for all the predictors.
+  // So have the scores along some directions.
   std::vector<SymmetricMatrix> products;
 };
 

@@ -57,6 +57,13 @@ std::vector<DD> Moments::times(const std::vector<DD>& v, bool about_means, Index
   return products;
 }
 
+void Moments::take_weights_as_frequencies() {
+  const double total = times_two_to(weight.hi, scaling.weight_exponent);
+  require_countable(total);
+  rows = std::llround(total);
+  log_weights = 0;
+}
+
 void Moments::set_target_epsilon(Index col, double of_type, int typical) {
   const double usual = times_two_to(2 * std::sqrt(weight.hi), typical - scaling.exponent[col]);
   epsilon[col] = of_type * std::min(1.0, usual / uncentred_norm(col));
@@ -106,6 +113,7 @@ Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
   m.log_weights = sum_log_weights(data, job);
   // A level's sum takes its rows one at a time, so its roundings add up like a random walk.
   if (data.X.is_sparse()) m.error *= 1 + (std::sqrt(real(m.rows)) / 400);
+  if (data.has_frequencies) m.take_weights_as_frequencies();
 
   for (Index j = 0; j < m.features; ++j) m.epsilon[j] = data.X.epsilon(j);
   for (Index j = m.features; j < m.columns(); ++j)

@@ -61,6 +61,9 @@ struct Moments {
   // The least norm of a combination of columns, relative to its terms, that the sums can show.
   [[nodiscard]] double resolution() const { return 3 * std::sqrt(error); }
 
+  // Makes them the moments of the table with each row repeated as often as its weight says.
+  void take_weights_as_frequencies();
+
   // Sets a target's epsilon from its type's, and the exponent of its typical values. The rounding
   // of a few huge values is left out, since it says nothing about the other rows.
   void set_target_epsilon(Index col, double of_type, int typical);

@@ -46,6 +46,10 @@ struct OtherFormInC {};
 
 // What several calls share.
 
+constexpr std::initializer_list<const char*> kCovariances{"classical", "hc0", "hc1", "hc2",
+                                                          "hc3",       "hac", "auto"};
+constexpr std::initializer_list<const char*> kWeightKinds{"relative", "frequency"};
+
 template <class Visit>
 void for_each_option(RunOptions& options, const Visit& visit) {
   LINREGC_OPTION_AS(threads, ThreadCount{});
@@ -61,9 +65,12 @@ void for_each_option(RegressionOptions& options, const Visit& visit) {
 
 template <class Visit>
 void for_each_option(ErrorOptions& options, const Visit& visit) {
-  LINREGC_OPTION_AS(covariance, Choices{{"classical", "hc0", "hc1", "hc2", "hc3", "hac"}});
+  LINREGC_OPTION_AS(covariance, Choices{kCovariances});
+  LINREGC_OPTION_AS(weight_kind, Choices{kWeightKinds});
   LINREGC_OPTION_AS(lags, NotNegative{});
   LINREGC_OPTION(cluster);
+  LINREGC_OPTION(time);
+  LINREGC_OPTION(panel);
 }
 
 template <class Visit>
@@ -107,6 +114,7 @@ void for_each_option(SolveOptions& options, const Visit& visit) {
   LINREGC_OPTION(alpha);
   LINREGC_OPTION(fit_intercept);
   LINREGC_OPTION(positive);
+  LINREGC_OPTION_AS(weight_kind, Choices{kWeightKinds});
 }
 
 template <class Visit>
@@ -114,7 +122,8 @@ void for_each_option(ManyFitsOptions& options, const Visit& visit) {
   for_each_option(static_cast<RegressionOptions&>(options), visit);
   LINREGC_OPTION_AS(min_rows, NoneInC{0});
   LINREGC_OPTION_AS(missing, Choices{{"raise", "drop"}});
-  LINREGC_OPTION_AS(covariance, Choices{{"classical", "hc0", "hc1", "hc2", "hc3"}});
+  LINREGC_OPTION_AS(covariance, Choices{kCovariances});
+  LINREGC_OPTION_AS(weight_kind, Choices{kWeightKinds});
 }
 
 // The lasso.

@@ -72,6 +72,8 @@ inline Switch ridge_cv_by_rows{"ridge_cv_by_rows", 2500};
 inline Switch levels_for_exact_rank{"levels_for_exact_rank", 1500};
 // So many levels take too few steps of conjugate gradients to repay forming their system.
 inline Switch levels_without_forming{"levels_without_forming", 32};
+// Leaving out a cluster factors the dense products of so many levels. With more, it sweeps again.
+inline Switch levels_to_leave_out{"levels_to_leave_out", 400};
 
 // The lasso. Past so many columns, wide data is solved on a working set of them.
 inline Switch wide_lasso_by_columns{"wide_lasso_by_columns", 500};

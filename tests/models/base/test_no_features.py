@@ -126,6 +126,8 @@ def test_ridge_leaves_the_mean_alone(data):
 @pytest.mark.parametrize("factors", [["firm"], ["firm", "year"]])
 def test_effects_alone_equal_their_dummies(data, factors, errors):
     options = {"cluster": data.firm} if errors == "cluster" else {"covariance": errors}
+    if errors == "hac":
+        options["time"] = data.year
     keys, X = data[factors], data
     fit = linregc.least_squares(*model(data), absorb=keys, sample_weight=data.w, **options)
     dummies = pd.get_dummies(keys.astype(str), drop_first=True, dtype=float)

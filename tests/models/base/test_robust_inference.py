@@ -209,7 +209,7 @@ def test_a_negative_two_way_variance_is_never_a_number():
         ({"absorb": ["a", "b", None] * 100}, "absorb has NaN or a null at row 2"),
         ({"cluster": np.arange(900).reshape(300, 3)}, "one or two columns"),
         ({"cluster": np.arange(299)}, "cluster has 299"),
-        ({"cluster": np.arange(300), "covariance": "hc3"}, "leave out covariance"),
+        ({"cluster": np.arange(300), "covariance": "hc2"}, "leave out covariance"),
         ({"covariance": "hac", "lags": 300}, "less than the 300 rows"),
         ({"covariance": "hac", "lags": -1}, "at least 0"),
         ({"lags": 3}, 'for covariance="hac"'),
@@ -249,3 +249,36 @@ def test_the_diagnostic_plots_show_the_fits_own_numbers():
     assert_allclose(points, fit.influence(X, y)[["leverage", "studentized"]])
     bars = linregc.plot.coefficients(fit, ax=estimates).collections[0].get_segments()
     assert_allclose(np.array(bars)[..., 0], fit.conf_int())
+
+
+def test_a_dict_gives_the_values_to_test():
+    X, y, _, firm, _ = panel()
+    table = pd.DataFrame({"x": X[:, 0], "z": X[:, 1], "g": pd.Categorical(firm % 3), "y": y})
+    fit = least_squares("y ~ x + z + g", table)
+    expected = smf.ols("y ~ x + z + g", table).fit().f_test("z = 2, g[T.1] = 0.5, g[T.2] = 0.5")
+    assert fit.test({"z": 2, "g": 0.5}).p_value == pytest.approx(expected.pvalue)
+    assert fit.test({"x": fit.coef[0]}).p_value == pytest.approx(1)
+    with pytest.raises(TypeError, match="leave out q"):
+        fit.test({"x": 1}, 2)
+    with pytest.raises(ValueError, match="named before"):
+        fit.test({"g": 1, "g[T.1]": 2})
+
+
+def test_an_indefinite_two_way_covariance_is_named_as_the_cause():
+    rng, refused = np.random.default_rng(0), 0
+    a, b = np.divmod(np.arange(30), 5)
+    for _ in range(60):
+        X, y = rng.normal(size=(30, 2)), rng.normal(size=30)
+        fit = least_squares(X, y, cluster=[a, b])
+        covariance = (
+            sm.OLS(y, sm.add_constant(X))
+            .fit(cov_type="cluster", cov_kwds={"groups": np.c_[a, b]})
+            .cov_params()
+        )
+        if np.linalg.eigvalsh(covariance[1:, 1:])[0] > 0:
+            assert fit.test(["x0", "x1"]).statistic > 0
+            continue
+        refused += 1
+        with pytest.raises(ValueError, match="negative variance"):
+            fit.test(["x0", "x1"])
+    assert refused > 0

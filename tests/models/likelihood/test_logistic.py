@@ -149,12 +149,12 @@ def test_contrasts_agree_with_statsmodels_mnlogit():
     assert "Multinomial" in fit.summary()
 
 
-def test_a_weight_counts_as_so_many_rows():
+def test_a_frequency_counts_as_so_many_rows():
     X, y, w = sample()
     counts = np.round(w).astype(int)
     y = np.where(counts == 0, 7, y)  # a class that no row of positive weight has
     for options in ({}, {"covariance": "hc1"}):
-        fit = logistic(X, y, sample_weight=counts, **options)
+        fit = logistic(X, y, sample_weight=counts, weight_kind="frequency", **options)
         repeated = logistic(X.repeat(counts, 0), y.repeat(counts), **options)
         assert_allclose([fit.coef, fit.stderr], [repeated.coef, repeated.stderr], 1e-10)
         assert fit.bic == pytest.approx(repeated.bic)

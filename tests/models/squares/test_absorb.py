@@ -134,3 +134,17 @@ def test_absorbed_times_keep_their_zone():
     table = pd.DataFrame({"x": [0, 1, 1, 3, 2, 5.0], "when": times})
     table["y"] = 2 * table.x + np.repeat([1, 7], 3)
     assert_allclose(least_squares("y ~ x", table, absorb="when").predict(table), table.y)
+
+
+def test_no_prediction_joins_separate_parts_of_a_panel(tmp_path):
+    rng = np.random.default_rng(0)
+    pairs = [(w, f) for w in "ABC" for f in "pq"] + [(w, f) for w in "DEF" for f in "rs"]
+    table = pd.DataFrame(2 * pairs[1:], columns=["worker", "firm"])
+    table = table.assign(x=rng.normal(size=22), y=rng.normal(size=22), day=np.arange(22) // 11)
+    new = pd.DataFrame({"worker": list("AAFZ"), "firm": list("prqp"), "day": 0, "x": 0.0, "y": 1.0})
+    least_squares("y ~ x | day + worker + firm", table).save(tmp_path / "fit.json")
+    fit = linregc.load(tmp_path / "fit.json")
+    assert np.isnan(fit.predict(new, missing="nan")).tolist() == [False, True, True, True]
+    assert fit.error(new, missing="drop") == fit.error(new[:1])
+    with pytest.raises(ValueError, match="at row 1 that no chain of training rows links"):
+        fit.predict(new[:2])

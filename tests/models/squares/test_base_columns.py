@@ -56,7 +56,9 @@ def test_an_event_study_equals_the_fit_with_dummies(fit_with, base, covariance):
     assert_allclose(test.statistic, expected.f_test(np.eye(50)[:5]).fvalue, rtol=1e-10)
 
 
-@pytest.mark.parametrize("options", [{}, {"cluster": UNIT}, {"covariance": "hac"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"cluster": UNIT}, {"covariance": "hac", "time": YEAR, "panel": UNIT}]
+)
 @pytest.mark.parametrize("y", [Y, np.column_stack([Y, NOISE[1]]), EVENTS[:, 4] + UNIT])
 def test_all_else_is_as_without_the_column(fit_with, y, options):
     fit = fit_with([2], EVENTS, y, **options)

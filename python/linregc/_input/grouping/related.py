@@ -1,4 +1,4 @@
-"""Keys that say which rows belong together: clusters, and factors to absorb."""
+"""Keys that say which rows belong together: clusters, times, units, and factors to absorb."""
 
 from __future__ import annotations
 
@@ -13,14 +13,27 @@ from ..containers.views import Indices, Mask
 from ..features import factors
 from ..features.schema import Categorical
 from ..training import TrainingData
-from . import keys
+from . import keys, times
 
 
-def key_options(data: TrainingData) -> dict[str, list[Indices]]:
-    """Each argument's columns as integers that are equal where the keys are."""
-    return {
-        name: [_codes(column, name, data) for column in each] for name, each in data.keys.items()
-    }
+def key_codes(data: TrainingData, name: str) -> list[Indices]:
+    """Each column of that argument, as integers that are equal where its keys are."""
+    return [_codes(column, name, data) for column in data.keys[name]]
+
+
+def combined_codes(data: TrainingData, name: str) -> Indices:
+    """The same for the combinations of its columns."""
+    codes = key_codes(data, name)
+    return codes[0] if len(codes) == 1 else keys.encode(codes, name).codes
+
+
+def time_codes(data: TrainingData) -> Indices:
+    """The argument `time`, as integers in the same order."""
+    tables.require_same_rows(data.features.rows, time=len(data.keys["time"][0]))
+    values, _, nulls = times.read(data.keys["time"])
+    if nulls is not None:
+        _require_unused(nulls, "time", data)
+    return np.ascontiguousarray(times.ticks(values))
 
 
 def _codes(column: Any, name: str, data: TrainingData) -> Indices:

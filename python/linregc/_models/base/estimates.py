@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import _linregc
+from ..._choices import WeightKind
 from ..._extras import needs
 from ..._input.containers.frames import quoted
 from ..._input.containers.views import Floats, Indices
@@ -49,10 +51,16 @@ class Estimates(Fit):
         Of Student's t, for tests and intervals. Infinite where they use the normal distribution.
     dependent_columns : tuple of int
         The columns that take part in a linear dependency.
+    single_cluster_columns : tuple of int
+        Those that could not be estimated without some one cluster, and so have no standard error.
+        With "hac", that is one time or one row.
     n_clusters : tuple of int
         For each column of `cluster`.
-    alpha, fit_intercept, covariance, lags
-        The options of the fit. `covariance` is "cluster" if it had clusters.
+    n_times, n_units : int
+        Of `time` and of `panel`, or 0 without them.
+    alpha, fit_intercept, covariance, weight_kind, lags
+        The options of the fit. `covariance` is the one that "auto" chose; with clusters, it is
+        "cluster" or "jackknife".
     """
 
     stderr: Floats = saved(Numbers("targets", "features"))
@@ -64,10 +72,16 @@ class Estimates(Fit):
     degrees_of_freedom: int = saved(Count())
     test_degrees_of_freedom: float = saved(Numbers())
     dependent_columns: tuple[int, ...] = saved(Positions("features"))
+    single_cluster_columns: tuple[int, ...] = saved(Positions("features"))
     n_clusters: tuple[int, ...] = saved(Counts())
+    n_times: int = saved(Count())
+    n_units: int = saved(Count())
     alpha: float = saved(Numbers(finite=True))
     fit_intercept: bool = saved(Flag())
-    covariance: str = saved(Word("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cluster"))
+    covariance: str = saved(
+        Word("classical", "hc0", "hc1", "hc2", "hc3", "hac", "cluster", "jackknife")
+    )
+    weight_kind: WeightKind = saved(Word("relative", "frequency"))
     lags: int = saved(Count())
     # The rest are as in the core's Uncertainty.
     _root: Floats = saved(Numbers("roots", "coordinates", "parameters"))
@@ -113,24 +127,50 @@ class Estimates(Fit):
 
         Parameters
         ----------
-        terms : str, list of str, or array of shape (restrictions, parameters)
-            Names of features, or of factors or a formula's terms for all their features. Or the
+        terms : str, list of str, dict, or array of shape (restrictions, parameters)
+            Names of features, or of factors or a formula's terms for all their features. Or a dict
+            of such names and their values. Or the
             matrix R of ``R @ parameters = q``, with columns in the order of `to_frame`. In a
             multinomial model, a name stands for every class.
         q : float, or one for each restriction
         """
+        if isinstance(terms, Mapping):
+            terms, q = self._names_and_values(terms, q)
         targets_per_column = np.size(self.intercept) // np.size(self.log_likelihood)
         R = self._restrictions(terms, self._terms * targets_per_column)
         self._require_testable(R)
         parameters = self._by_column_of_y(self._parameters(self.intercept, self.coef))
-        differences = parameters @ R.T - _restricted_values(q, R)
+        differences = parameters @ R.T - _restricted_values(q, len(R), "q")
         padded = np.zeros((len(R), self._root.shape[2]))
         padded[:, self._places_in_root] = R
         chi_squared = np.ravel(_linregc.wald_statistics(self, padded, differences))
         return self._joint_test(float(chi_squared[0]) if self._has_flat_y else chi_squared, len(R))
 
+    def _names_and_values(self, hypothesis: Mapping[str, Any], q: Any) -> tuple[list[str], Floats]:
+        """The names in a dict, and a value for each restriction that they stand for."""
+        if np.any(q):
+            raise TypeError("the dict holds the values to test, so leave out q")
+        names = list(hypothesis)
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError("a dict to test must have the names of terms as its keys")
+        value_at: dict[int, float] = {}
+        for name, value in hypothesis.items():
+            places = self._tested_places([name])
+            if not value_at.keys().isdisjoint(places):
+                raise ValueError(f'"{name}" names a coefficient that the dict has named before')
+            values = _restricted_values(value, len(places), f'the value of "{name}"')
+            value_at |= zip(places, np.broadcast_to(values, len(places)), strict=True)
+        return names, np.array([value_at[place] for place in self._tested_places(names)])
+
     def _require_testable(self, R: Floats) -> None:
         """Raise ValueError for restrictions that the root alone does not show to be untestable."""
+        if (
+            self.single_cluster_columns
+            and R[:, np.isnan(self._by_column_of_y(self._errors)[0])].any()
+        ):
+            raise ValueError(
+                "the test involves coefficients without standard errors; summary() says why"
+            )
 
     @property
     def _has_flat_y(self) -> bool:
@@ -256,8 +296,10 @@ def p_values(
     return p
 
 
-def _restricted_values(q: Any, R: Floats) -> Floats:
+def _restricted_values(q: Any, count: int, name: str) -> Floats:
     values = np.asarray(q, np.float64).ravel()
-    if len(values) not in (1, len(R)) or not np.isfinite(values).all():
-        raise ValueError(f"q must be a finite number, or one for each of the {len(R)} restrictions")
+    if len(values) not in (1, count) or not np.isfinite(values).all():
+        raise ValueError(
+            f"{name} must be a finite number, or one for each of the {count} restrictions"
+        )
     return values

@@ -95,7 +95,7 @@ class Fit(Predictor, Saved):
     in_sample_error : float
         E_in: what `error` gives on the training data, weighted if the fit was.
     n_samples : int
-        The rows of positive weight.
+        The rows of positive weight, or the sum of their frequencies.
     n_dropped : int
         The rows that ``missing="drop"`` left out.
     feature_names : tuple of str, or None

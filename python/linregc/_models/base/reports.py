@@ -66,17 +66,24 @@ def logistic_summary(fit: Any, level: float) -> Summary:
 
 
 def _rows_used(fit: Any) -> str:
+    repeated = " by their frequencies" if fit.weight_kind == "frequency" else ""
     dropped = f" ({fit.n_dropped:,} more dropped for missing values)" if fit.n_dropped else ""
-    return f"{fit.n_samples:,} rows{dropped}"
+    return f"{fit.n_samples:,} rows{repeated}{dropped}"
 
 
 def _kind_of_errors(fit: Any) -> str:
+    if fit.covariance == "jackknife":
+        return f"jackknife, over {fit.n_clusters[0]:,} clusters"
     if fit.covariance == "cluster":
         counts = " and ".join(f"{count:,}" for count in fit.n_clusters)
         clustered = "clustered two ways" if len(fit.n_clusters) > 1 else "clustered"
         return f"{clustered}, in {counts} clusters"
     if fit.covariance == "hac":
         lags = "1 lag" if fit.lags == 1 else f"{fit.lags} lags"
+        if fit.n_units:
+            return f"Newey-West within {fit.n_units:,} units, with {lags} in {fit.n_times:,} times"
+        if fit.n_times:
+            return f"Driscoll-Kraay, with {lags} in {fit.n_times:,} times"
         return f"Newey-West, with {lags}"
     return "classical" if fit.covariance == "classical" else f"robust ({fit.covariance.upper()})"
 
@@ -112,7 +119,6 @@ def _facts(fit: Any) -> list[str]:
 
 
 def _notes(fit: Any) -> list[str]:
-    dependent = [j + fit._has_intercept for j in fit.dependent_columns + fit.base_columns]
     notes = _shared_notes(fit)
     if fit.base_columns:
         notes.append(f"Fixed at 0 as the base: {_listed(fit, fit.base_columns)}.")
@@ -125,8 +131,6 @@ def _notes(fit: Any) -> list[str]:
         notes.append("The rank counts the coefficients above 0. They have no standard errors.")
     elif fit.degrees_of_freedom == 0 and not fit.alpha:
         notes.append("There are no residual degrees of freedom, so standard errors are unknown.")
-    elif fit._negative_rows and np.isnan(np.delete(fit._errors, dependent, axis=1)).any():
-        notes.append("A two-way variance came out negative, as it can with few clusters.")
     return notes
 
 
@@ -144,7 +148,30 @@ def _shared_notes(fit: Any) -> list[str]:
             f"Linearly dependent: {involved}. The data do not determine their "
             "coefficients, which are those of least norm that fit y, and have no standard errors."
         )
+    if fit.single_cluster_columns:
+        part = "cluster"
+        if fit.covariance == "hac":
+            part = "time" if fit.n_times and not fit.n_units else "row"
+        notes.append(
+            f"Resting on one {part}: {_listed(fit, fit.single_cluster_columns)}. Without some one "
+            f"{part} they could not be estimated, so the residuals say nothing of their standard "
+            "errors, which are NaN."
+        )
+    if _has_negative_variance(fit):
+        notes.append("A two-way variance came out negative, as it can with few clusters.")
     return notes
+
+
+def _has_negative_variance(fit: Any) -> bool:
+    """Whether a two-way standard error is NaN for no other reason."""
+    if not fit._negative_rows:
+        return False
+    explained = [*fit.dependent_columns, *fit.single_cluster_columns]
+    explained += [*getattr(fit, "base_columns", ()), *getattr(fit, "separating_columns", ())]
+    places = [j + fit._has_intercept for j in explained]
+    if explained and fit._has_intercept:
+        places.append(0)  # it may share their fate
+    return bool(np.isnan(np.delete(fit._errors, places, axis=1)).any())
 
 
 def _listed(fit: Any, columns: tuple[int, ...]) -> str:

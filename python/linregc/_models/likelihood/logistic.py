@@ -13,13 +13,14 @@ from ..._choices import (
     LogisticCovariance,
     RaiseOrDrop,
     RaiseOrNan,
+    WeightKind,
 )
 from ..._input.arguments import is_chosen
 from ..._input.containers.views import Floats
-from ..._input.grouping import related
 from ..._storage.fields import Count, Damaged, Flag, Numbers, Positions, Sizes, Word
 from ..base.classifier import ClassifierFit
 from ..base.declared import saved
+from ..base.error_options import error_options
 from ..base.estimates import Estimates
 
 if TYPE_CHECKING:
@@ -170,9 +171,12 @@ def logistic(
     sample_weight: Any = None,
     class_weight: Any = None,
     fit_intercept: bool = True,
-    covariance: LogisticCovariance = "classical",
+    covariance: LogisticCovariance = "auto",
+    weight_kind: WeightKind = "relative",
     lags: int | None = None,
     cluster: Any = None,
+    time: Any = None,
+    panel: Any = None,
     missing: RaiseOrDrop = "raise",
     threads: int | None = None,
     progress: _progress.Progress = False,
@@ -186,11 +190,13 @@ def logistic(
     alpha : float
         scikit-learn's 1 / C. The intercept is not penalised.
     sample_weight : array of shape (n,), or the name of a column of X, optional
-        A weight of k counts as k rows.
+        For counts of identical rows, pass ``weight_kind="frequency"`` too.
     class_weight : "balanced" or dict, optional
         Multiplies the weights of each label's rows. "balanced" gives every class the same total.
-    covariance : {"classical", "hc0", "hc1", "hac"}
-    X, fit_intercept, lags, cluster, missing, threads, progress
+    covariance : {"auto", "classical", "hc0", "hc1", "hac"}
+        "auto" is "hc1" with relative weights or `class_weight`, and otherwise "classical", under
+        which a weight of k counts as k rows.
+    X, fit_intercept, weight_kind, lags, cluster, time, panel, missing, threads, progress
         As for `least_squares`.
 
     Warns
@@ -217,25 +223,17 @@ def logistic(
         alpha,
         fit_intercept,
         target="classes",
-        keys={"cluster": cluster},
+        keys={"cluster": cluster, "time": time, "panel": panel},
     )
     classes = np.asarray(training.classes)
     require_classes(classes, training.targets.rows - training.n_dropped, alpha)
-    kind = covariance.lower() if isinstance(covariance, str) else covariance
-    if kind in ("hc2", "hc3"):
-        raise ValueError(f"{kind} is for least squares; use hc0 or hc1")
     options: _linregc.LogisticOptions = {
         "alpha": alpha,
         "fit_intercept": training.fit_intercept,
-        "covariance": kind,
         "threads": threads,
+        **error_options(training, covariance, weight_kind, lags),
         **class_weight_options(class_weight, classes),
     }
-    if lags is not None:
-        options["lags"] = lags
-    if cluster is not None:
-        options["cluster"] = related.key_options(training).get("cluster", [])
-        kind = "cluster"
     result = _progress.run(_linregc.logistic, progress, *training.tables, options)
     _warnings.emit(result)
-    return LogisticFit({**result, **training.attributes(), "classes": classes, "covariance": kind})
+    return LogisticFit({**result, **training.attributes(), "classes": classes})

@@ -13,6 +13,7 @@ from ..._choices import (
     GroupCovariance,
     RaiseOrDrop,
     RaiseOrNan,
+    WeightKind,
 )
 from ..._input import arguments
 from ..._input.containers import frames, tables
@@ -20,6 +21,7 @@ from ..._input.containers.views import Floats
 from ..._input.grouping import key_values, keys
 from ..._storage.fields import Damaged, Sizes, Word, frozen
 from ..base.declared import saved
+from ..base.error_options import any_case
 from .many_fits import ManyFits, ignoring, many_fits_attributes
 
 
@@ -97,7 +99,8 @@ def grouped_least_squares(
     sample_weight: Any = None,
     alpha: float = 0.0,
     fit_intercept: bool = True,
-    covariance: GroupCovariance = "classical",
+    covariance: GroupCovariance = "auto",
+    weight_kind: WeightKind = "relative",
     threads: int | None = None,
     progress: _progress.Progress = False,
 ) -> GroupedFits:
@@ -109,8 +112,8 @@ def grouped_least_squares(
         Keys of any sortable kind, in any order. Several columns make a tuple for each key.
     min_rows : int, optional
         A group with fewer usable rows is NaN. By default, the number of parameters.
-    X, y, data, sample_weight, missing, alpha, fit_intercept, covariance, threads, progress
-        As for `least_squares`.
+    X, y, data, sample_weight, weight_kind, missing, alpha, fit_intercept, covariance
+        As for `least_squares`, and so are `threads` and `progress`.
 
     Warns
     -----
@@ -150,7 +153,8 @@ def grouped_least_squares(
     options: _linregc.ManyFitsOptions = {
         "alpha": alpha,
         "fit_intercept": training.fit_intercept,
-        "covariance": covariance.lower() if isinstance(covariance, str) else covariance,
+        "covariance": any_case(covariance),
+        "weight_kind": weight_kind,
         "min_rows": min_rows,
         "missing": missing,
         "threads": threads,
@@ -161,6 +165,6 @@ def grouped_least_squares(
     found = result.pop("groups")
     own = {
         "_levels": levels if integers is None else [found.astype(integers.dtype)],
-        "covariance": options["covariance"],
+        "covariance": options["covariance"].replace("auto", "classical"),
     }
     return GroupedFits(many_fits_attributes(result, training) | own)

@@ -13,6 +13,7 @@ from ... import _input, _linregc, _progress
 from ..._choices import (
     RaiseOrDrop,
     RaiseOrNan,
+    WeightKind,
 )
 from ..._input import arguments
 from ..._input.containers import tables
@@ -121,6 +122,7 @@ def rolling_least_squares(
     min_rows: int | None = None,
     missing: RaiseOrDrop = "raise",
     sample_weight: Any = None,
+    weight_kind: WeightKind = "relative",
     alpha: float = 0.0,
     fit_intercept: bool = True,
     threads: int | None = None,
@@ -143,6 +145,8 @@ def rolling_least_squares(
     min_rows : int, optional
         A window with fewer usable rows is NaN. By default that is the number of parameters, and a
         window of so many rows must also have reached its full length.
+    weight_kind : {"relative", "frequency"}
+        Frequencies count towards `min_rows`, but not towards a window's length.
     X, y, data, missing, sample_weight, alpha, fit_intercept, threads, progress
         As for `grouped_least_squares`.
 
@@ -183,6 +187,7 @@ def rolling_least_squares(
         "alpha": alpha,
         "fit_intercept": training.fit_intercept,
         "covariance": "classical",
+        "weight_kind": weight_kind,
         "min_rows": min_rows,
         "missing": missing,
         "threads": threads,

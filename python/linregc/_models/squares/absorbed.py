@@ -15,7 +15,7 @@ from ..._input.containers.columns import Level
 from ..._input.containers.views import Floats
 from ..._input.features.schema import Categorical
 from ..._input.grouping import related
-from ..._storage.fields import Numbers
+from ..._storage.fields import Nullable, Numbers
 from ..._storage.schema import Factors
 from ..base.declared import saved
 from .least_squares_fit import LeastSquaresFit
@@ -25,7 +25,8 @@ class AbsorbedFit(LeastSquaresFit, kind="absorbed"):
     """The result of `least_squares` with `absorb`. It has no intercept: the effects hold it.
 
     `predict`, `error`, `score` and `residuals` add the effects. They find the factors in X by
-    name, or take their columns as `absorb`.
+    name, or take their columns as `absorb`. A row whose levels come from separate parts of the
+    training data counts as one with an unseen level.
 
     Attributes
     ----------
@@ -37,6 +38,8 @@ class AbsorbedFit(LeastSquaresFit, kind="absorbed"):
     _absorbed: tuple[Categorical, ...] = saved(Factors("levels"))
     # of all their levels, one factor after another
     _effects: Floats = saved(Numbers("targets", "levels"))
+    # as in the core
+    _separate_parts: Floats | None = saved(Nullable(Numbers("pairs", "levels", finite=True)))
     _keys: Any = None
 
     _shown = ("r2", "r2_within")
@@ -91,7 +94,9 @@ class AbsorbedFit(LeastSquaresFit, kind="absorbed"):
 
     @property
     def _inputs(self) -> _input.Inputs:
-        return super()._inputs._replace(absorbed=self._absorbed, absorbed_keys=self._keys)
+        return super()._inputs._replace(
+            absorbed=self._absorbed, absorbed_keys=self._keys, separate_parts=self._separate_parts
+        )
 
     @property
     def _coef_and_intercept(self) -> tuple[Floats, float | Floats]:

@@ -11,6 +11,7 @@ import numpy as np
 from ... import _input, _linregc, _progress
 from ..._choices import (
     RaiseOrDrop,
+    WeightKind,
 )
 from ..._input.containers.views import Floats
 from ..._storage import pickles
@@ -162,9 +163,16 @@ class Accumulator(Saved, kind="accumulator"):
         return values[: self.n_samples]
 
     def solve(
-        self, alpha: float = 0.0, fit_intercept: bool = True, *, positive: bool = False
+        self,
+        alpha: float = 0.0,
+        fit_intercept: bool = True,
+        *,
+        positive: bool = False,
+        weight_kind: WeightKind = "relative",
     ) -> LeastSquaresFit:
         """Return the fit that `least_squares` would give on all the rows.
+
+        `weight_kind` says what the weights of all the chunks were.
 
         Warns
         -----
@@ -178,6 +186,7 @@ class Accumulator(Saved, kind="accumulator"):
             "alpha": alpha,
             "fit_intercept": fit_intercept,
             "positive": positive,
+            "weight_kind": weight_kind,
             "flat": moments.flat,
         }
         result = _linregc.solve_state(moments.state, moments.no_rows, options, None)

@@ -9,8 +9,10 @@ from ... import _input, _linregc, _progress
 from ..._choices import (
     Covariance,
     RaiseOrDrop,
+    WeightKind,
 )
 from ..._input.grouping import related
+from ..base.error_options import error_options
 from .absorbed import AbsorbedFit, absorbed_attributes
 from .least_squares_fit import LeastSquaresFit, fit_attributes
 
@@ -26,8 +28,11 @@ def least_squares(
     alpha: float = ...,
     fit_intercept: bool = ...,
     covariance: Covariance = ...,
+    weight_kind: WeightKind = ...,
     lags: int | None = ...,
     cluster: Any = ...,
+    time: Any = ...,
+    panel: Any = ...,
     absorb: None = ...,
     positive: bool = ...,
     threads: int | None = ...,
@@ -44,8 +49,11 @@ def least_squares(
     alpha: float = ...,
     fit_intercept: bool = ...,
     covariance: Covariance = ...,
+    weight_kind: WeightKind = ...,
     lags: int | None = ...,
     cluster: Any = ...,
+    time: Any = ...,
+    panel: Any = ...,
     absorb: Sized,
     positive: bool = ...,
     threads: int | None = ...,
@@ -60,9 +68,12 @@ def least_squares(
     missing: RaiseOrDrop = "raise",
     alpha: float = 0.0,
     fit_intercept: bool = True,
-    covariance: Covariance = "classical",
+    covariance: Covariance = "auto",
+    weight_kind: WeightKind = "relative",
     lags: int | None = None,
     cluster: Any = None,
+    time: Any = None,
+    panel: Any = None,
     absorb: Any = None,
     positive: bool = False,
     threads: int | None = None,
@@ -87,13 +98,22 @@ def least_squares(
     alpha : float
         The ridge penalty. The intercept is not penalised.
     fit_intercept : bool
-    covariance : {"classical", "hc0", "hc1", "hc2", "hc3", "hac"}
-        How standard errors are estimated. All but the first allow for unequal noise, and "hac"
-        (Newey-West) for correlation between rows that are near in order. Any case.
+    covariance : {"auto", "classical", "hc0", "hc1", "hc2", "hc3", "hac"}
+        How standard errors are estimated. "auto" is classical here. The others allow for unequal
+        noise, and "hac" (Newey-West) for correlation between rows that are near in time. Any case.
+    weight_kind : {"relative", "frequency"}
+        Only the ratios of relative weights matter. Frequencies are whole numbers, and the fit is
+        that of the table with each row repeated so many times.
     lags : int, optional
-        For "hac". By default ``floor(4 * (n / 100) ** (2 / 9))``.
+        For "hac". By default ``floor(4 * (T / 100) ** (2 / 9))``, for T rows or distinct times.
     cluster : one or two columns of keys, or their names in X, optional
-        Standard errors then allow for any correlation within each cluster.
+        Standard errors then allow for any correlation within each cluster. With "hc3" they are the
+        jackknife's, which suits few clusters.
+    time : a column of dates, times or numbers, or its name in X, optional
+        For "hac", in place of the order of the rows. Rows of one time may be correlated in any way
+        (Driscoll-Kraay).
+    panel : columns of keys, or their names in X, optional
+        With `time`: each row's unit. Only the rows of one unit are then correlated.
     absorb : columns of keys, or their names in X, optional
         Factors of any size whose dummies are fitted too, in place of the intercept. The result is
         an `AbsorbedFit`.
@@ -118,43 +138,32 @@ def least_squares(
     """
     y = _input.second_argument(X, y, data)
     keyed = None
-    if cluster is not None or absorb is not None or isinstance(X, str):
-        keyed = {"cluster": cluster, "absorb": absorb}
+    has_keys = not (cluster is None and absorb is None and time is None and panel is None)
+    if has_keys or isinstance(X, str):
+        keyed = {"cluster": cluster, "time": time, "panel": panel, "absorb": absorb}
     has_constant = absorb is not None or fit_intercept
     training = _input.training_data(X, y, sample_weight, missing, alpha, has_constant, keys=keyed)
     features, targets, keys = training.features, training.targets, training.keys
-    kind = covariance.lower() if isinstance(covariance, str) else covariance
     options: _linregc.LeastSquaresOptions = {
         "threads": threads,
         "alpha": alpha,
         "fit_intercept": training.fit_intercept,
-        "covariance": kind,
     }
-    if lags is not None:
-        options["lags"] = lags
+    # A small fit would notice the reading of options that have their defaults.
+    if keys or lags is not None or (covariance, weight_kind) != ("auto", "relative"):
+        options = {**options, **error_options(training, covariance, weight_kind, lags)}
     if positive is not False:
         options["positive"] = positive
-    if keys:
-        options.update(_key_options(training))
+    if "absorb" in keys:
+        options["absorb"] = related.key_codes(training, "absorb")
+        if training.schema is not None:
+            options["base_columns"] = training.schema.base_columns()
     result = _progress.run(
         _linregc.least_squares, progress, features, targets, training.weights, options
     )
-    if cluster is not None:
-        kind = "cluster"
-    fit_attributes(result, features.names, targets.names, training.schema, training.n_dropped, kind)
+    fit_attributes(result, features.names, targets.names, training.schema, training.n_dropped)
     if "absorb" in keys:
         return AbsorbedFit(absorbed_attributes(result, training))
     if training.frame is not None:
         return LeastSquaresFit({**result, **training.attributes()})
     return LeastSquaresFit(result)
-
-
-def _key_options(training: _input.TrainingData) -> _linregc.LeastSquaresOptions:
-    codes = related.key_options(training)
-    options: _linregc.LeastSquaresOptions = {
-        "cluster": codes.get("cluster", []),
-        "absorb": codes.get("absorb", []),
-    }
-    if "absorb" in codes and training.schema is not None:
-        options["base_columns"] = training.schema.base_columns()
-    return options

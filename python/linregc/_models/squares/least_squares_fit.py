@@ -128,12 +128,18 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         if not self._has_errors or self.iterations:
             raise ValueError("influence needs standard errors, and this fit has none")
         features, targets, weights = self._inputs.weighted_examples(X, y, sample_weight, missing)
-        options: _linregc.RegressionOptions = {"fit_intercept": self.fit_intercept}
+        options: _linregc.InfluenceOptions = {
+            "fit_intercept": self.fit_intercept,
+            "weight_kind": self.weight_kind,
+        }
         found = _linregc.influence(features, targets, weights, options)
         kept = features.kept_rows
         gap = np.abs(found["coef"].reshape(self.coef.shape) - self.coef)
         allowed = _REFIT_TOLERANCE * (np.abs(self.coef) + self._test_errors()[1])
-        if len(kept) != self.n_samples or np.any(gap > allowed):
+        rows = len(kept)
+        if self.weight_kind == "frequency" and weights is not None:
+            rows = _input.dense(weights._replace(skipped=None)).ravel()[kept].sum()
+        if rows != self.n_samples or np.any(gap > allowed):
             raise ValueError(
                 "these are not the rows that were fitted; pass the same data and options"
             )
@@ -251,7 +257,6 @@ def fit_attributes(
     target_names: tuple[str, ...] | None,
     schema: Schema | None,
     n_dropped: int,
-    covariance: str = "classical",
 ) -> _linregc.LeastSquaresResult:
     """Give the warnings in the core's result, and add what only Python knows."""
     if "warnings" in result:
@@ -260,5 +265,4 @@ def fit_attributes(
     result["target_names"] = target_names
     result["_schema"] = schema
     result["n_dropped"] = n_dropped
-    result["covariance"] = covariance
     return result

@@ -19,6 +19,7 @@ struct SolveOptions : RunOptions {
   bool fit_intercept = true;
   const char* const* names = nullptr;  // optional, one for each feature: for warnings
   bool positive = false;
+  WeightKind weight_kind = WeightKind::relative;  // of all the weights so far
 };
 
 // X'WX is `values` times 4^exponent, which may itself be beyond the range of a double.

@@ -12,16 +12,30 @@ namespace linregc {
 
 // How standard errors are estimated. The robust kinds weigh each squared residual by 1 (hc0),
 // n / dof (hc1), 1 / (1 - leverage) (hc2) or 1 / (1 - leverage)^2 (hc3). A row of leverage 1 has no
-// residual to learn from, and takes the fit's sigma^2 instead. hac is Newey and West's, in row
-// order.
-enum class Covariance : std::uint8_t { classical, hc0, hc1, hc2, hc3, hac };
+// residual to learn from, and takes the fit's sigma^2 instead. hac is Newey and West's.
+//
+// `automatic` is classical, unless the model has no dispersion to estimate and has relative weights
+// or class weights. Then it is hc1, since the classical errors would depend on their scale.
+enum class Covariance : std::uint8_t { classical, hc0, hc1, hc2, hc3, hac, automatic };
 
+enum class WeightKind : std::uint8_t {
+  relative,  // only the weights' ratios matter, and n counts rows
+  frequency  // whole numbers: the fit is that of the table with each row repeated so many times
+};
+
+// A column of keys has one for every row of X, skipped rows included.
 struct ErrorOptions {
-  Covariance covariance = Covariance::classical;
-  Index lags = -1;  // for hac; -1 means floor(4 (n / 100)^(2/9))
-  // Columns of keys, each with one for every row of X, skipped rows included. Errors allow for any
-  // correlation within the clusters of one column, or of each of two.
+  Covariance covariance = Covariance::automatic;
+  WeightKind weight_kind = WeightKind::relative;
+  // Errors allow for any correlation within the clusters of one column of keys, or of each of two.
+  // With hc3, a linear model gets the jackknife over the clusters of one column.
   std::vector<const Index*> cluster;
+  // These are for hac. Without `time`, lags count rows, in their order. With it they count steps
+  // among the distinct times, and scores of the same time are summed (Driscoll and Kraay). With
+  // `panel` too, only the rows of one unit are correlated.
+  Index lags = -1;  // -1 means floor(4 (T / 100)^(2/9)), for T rows or times
+  const Index* time = nullptr;
+  const Index* panel = nullptr;
 };
 
 // The variance of the fitted mean of target t at a point x is
@@ -48,22 +62,29 @@ struct Uncertainty {
 // Coefficients, and what is known of their errors.
 struct Estimates : LinearModel, Warnings {
   // Shaped like coef and intercept. NaN with a penalty, for a column that the data do not
-  // determine, and with no degrees of freedom left.
+  // determine or that rests on one cluster, and with no degrees of freedom left.
   std::vector<double> coef_stderr;
   std::vector<double> intercept_stderr;
   Uncertainty uncertainty;
+  Covariance covariance = Covariance::classical;  // as it was chosen, so never automatic
+  WeightKind weight_kind = WeightKind::relative;
   std::vector<Index> clusters;  // how many there are in each column
   Index lags = 0;
+  Index times = 0;  // how many `time` has, and how many units `panel` has
+  Index units = 0;
+  // Those that could not be estimated if some one cluster were left out, ascending. With hac, that
+  // is one time or one row. The residuals say nothing of such a coefficient's error.
+  std::vector<Index> single_cluster_columns;
   std::vector<Index> dependent_columns;  // all that take part in a dependency, ascending
 
   std::vector<double> log_likelihood;  // one for each column of y
-  Index n_samples = 0;                 // rows of positive weight
-  double observations = 0;  // n_samples, or the sum of the weights if a weight of k means k rows
+  Index n_samples = 0;                 // rows of positive weight, or the sum of their frequencies
+  double observations = 0;  // for BIC: n_samples, or the total weight if there is no dispersion
   // Those that are free, for each column of y. Absorbed effects count, and sigma does not.
   Index parameters = 0;
   Index degrees_of_freedom = 0;  // of the residuals: n_samples less the parameters, or 0
-  // Of Student's t, for tests and intervals. With clusters it is the fewest of them less 1, and it
-  // is infinite for a model whose tests are normal.
+  // Of Student's t, for tests and intervals. With clusters it is the fewest of them less 1, and so
+  // with summed times. It is infinite for a model whose tests are normal.
   double test_degrees_of_freedom = 0;
 
   // Akaike's criterion and the Bayesian one, for a column of y.

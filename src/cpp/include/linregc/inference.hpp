@@ -34,7 +34,9 @@ struct Influence {
 };
 
 // Fits the rows again, since a leverage near 1 takes more digits than a fit keeps. alpha must be 0.
+// With frequencies, a row's numbers are those of one of its repeats.
 LINREGC_API Influence influence(const MatrixView& X, const MatrixView& y,
-                                const RegressionOptions& options = {});
+                                const RegressionOptions& options = {},
+                                WeightKind weight_kind = WeightKind::relative);
 
 }  // namespace linregc

@@ -11,7 +11,7 @@
 
 namespace linregc {
 
-// A weight of k counts as k rows. The covariance cannot be hc2 or hc3.
+// The covariance cannot be hc2 or hc3. If it is classical, any weight of k counts as k rows.
 struct LogisticOptions : RegressionOptions, ErrorOptions {
   std::vector<double> class_weight;  // optional, one for each class
   bool balanced = false;             // in its place, give every class the same total weight
@@ -46,7 +46,8 @@ LINREGC_API ClassScore evaluate_classes(const LinearModel& model, const MatrixVi
                                         const MatrixView& y, const RunOptions& options = {});
 
 // For rows that lie in several places. `state` is that of an Accumulator of them all, with any y.
-// `ask` must give a request to logistic_pass() in each place, and return their answers.
+// `ask` must give a request to logistic_pass() in each place, and return their answers. The
+// covariance may be classical, hc0 or hc1.
 using AskEachPart =
     std::function<std::vector<std::vector<double>>(const std::vector<double>& request)>;
 LINREGC_API LogisticFit logistic_in_parts(const std::vector<double>& state, Index classes,

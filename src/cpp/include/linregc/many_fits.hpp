@@ -85,7 +85,9 @@ struct ManyFitsOptions : RegressionOptions {
   // parameters, and a window of so many rows must also have reached its full length.
   std::optional<Index> min_rows;
   Missing missing = Missing::raise;
-  Covariance covariance = Covariance::classical;  // up to hc3 for groups; windows have no other
+  Covariance covariance = Covariance::automatic;  // classical, or for groups hc0 to hc3 too
+  // Frequencies count towards min_rows, but not towards a window's length.
+  WeightKind weight_kind = WeightKind::relative;
 };
 
 // Where to write the results, one fit after another. Each is as in LeastSquaresFit.

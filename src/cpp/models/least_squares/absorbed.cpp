@@ -51,6 +51,7 @@ void Absorbed::add_effects(LeastSquaresFit& fit, Job& job) const {
       values.insert(values.end(), effects[f].begin(), effects[f].end());
     }
   }
+  fit.separate_parts = factors_.separate_parts(job);
   if (!effects_.converged())
     fit.warn(WarningKind::accuracy,
              "the absorbed effects did not converge; the weights may be too far apart");

@@ -23,6 +23,24 @@ void require_rows(const Accumulator& accumulator) {
     throw InputError("the accumulator has no rows of positive weight; call update first");
 }
 
+// Only the sum of the weights is left to check.
+std::shared_ptr<const Moments> with_weight_kind(WeightKind kind,
+                                                std::shared_ptr<const Moments> moments) {
+  require_option(kind <= WeightKind::frequency, "weight_kind", static_cast<int>(kind),
+                 "relative or frequency");
+  if (kind == WeightKind::relative) return moments;
+  const auto repeated = std::make_shared<Moments>(*moments);
+  repeated->take_weights_as_frequencies();
+  const double total = times_two_to(moments->weight.hi, moments->scaling.weight_exponent);
+  if (std::abs(total - real(repeated->rows)) > kFloat64Error * total ||
+      repeated->rows < moments->rows) {
+    throw InputError("the weights of the " + count_of(moments->rows, "row") + " add up to " +
+                     format_number(total, 17) +
+                     ", but frequencies are whole numbers; leave weight_kind as relative");
+  }
+  return repeated;
+}
+
 }  // namespace
 
 Index Accumulator::features() const { return moments_ ? moments_->features : 0; }
@@ -78,9 +96,11 @@ LeastSquaresFit Accumulator::solve(const SolveOptions& options) const {
   require_parameters(features(), options.fit_intercept);
   LeastSquaresOptions regression = ridge_options(options.alpha, options.fit_intercept);
   regression.positive = options.positive;
-  LeastSquaresFit fit = options.positive ? non_negative_fit(nullptr, moments_.get(), options.alpha,
+  const std::shared_ptr<const Moments> moments = with_weight_kind(options.weight_kind, moments_);
+  LeastSquaresFit fit = options.positive ? non_negative_fit(nullptr, moments.get(), options.alpha,
                                                             options.fit_intercept, job)
-                                         : fit_moments(*moments_, nullptr, regression, job);
+                                         : fit_moments(*moments, nullptr, regression, job);
+  fit.weight_kind = options.weight_kind;
   MatrixView columns;
   columns.names = options.names;
   check_range_and_warn(fit, columns, regression);

@@ -64,6 +64,7 @@ void restore_bases(const std::vector<Index>& kept, Index features, LeastSquaresF
   widen_all(fit.uncertainty.resolution, 1);
   widen_all(fit.uncertainty.constraints, 2);
   for (Index& col : fit.dependent_columns) col = kept[col];
+  for (Index& col : fit.single_cluster_columns) col = kept[col];
   for (Index j = 0; j < features; ++j) {
     if (!contains(kept, j)) fit.base_columns.push_back(j);
   }

@@ -3,6 +3,7 @@
 #include "data/levels.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/precision.hpp"
+#include "models/least_squares/standard_errors.hpp"
 #include "moments/squared_loss.hpp"
 #include "runtime/machine.hpp"
 #include "runtime/switches.hpp"
@@ -47,11 +48,16 @@ bool is_wide(const Dataset& data) {
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
                                   Job& job) {
   const Index d = data.X.cols();
-  if (is_past_cross_products(data.X)) return fit_by_conjugate_gradients(data, options, job);
+  if (is_past_cross_products(data.X)) {
+    LeastSquaresFit fit = fit_by_conjugate_gradients(data, options, job);
+    count_repeats(data, fit, job);
+    return fit;
+  }
   const bool wide = is_wide(data);
   if (wide) {
     require_memory(memory_to_solve(data.rows(), 1, options.alpha > 0), "the products of the rows");
     auto fit = fit_wide(data, options, job);
+    if (fit) count_repeats(data, *fit, job);
     // Dependent rows leave degrees of freedom, and only the columns' products give standard errors.
     const bool wants_errors = fit && fit->degrees_of_freedom > 0 && options.alpha == 0;
     if (fit && (!wants_errors || switches::wide_standard_errors.is_exceeded_by(d)))

@@ -16,7 +16,8 @@ void add_target(const NormalEquations& equations, const ColumnFit& regression, c
   const double freedom = real(equations.degrees_of_freedom());
   const double parameters = real(equations.moments.rows) - freedom;
   const auto root_weight = [&](Index row) {
-    return std::sqrt(times_two_to(data.weight(row), -rows.scaling.weight_exponent));
+    return std::sqrt(
+        times_two_to(data.weight(row) / data.repeats(row), -rows.scaling.weight_exponent));
   };
   // `residual` comes times the root of its weight.
   const auto write = [&](Index row, double residual, double leverage, double one_less_leverage,
@@ -41,15 +42,17 @@ void add_target(const NormalEquations& equations, const ColumnFit& regression, c
     RowCoordinates::Reader reader(rows);
     parts.for_each_block(part, job, [&](Index row, Index count) {
       reader.read(row, count);
-      const double* leverage = reader.leverages(count);
+      const double* of_all_repeats = reader.leverages(count);
       const double* residual = reader.residuals();
       for (Index i = 0; i < count; ++i) {
-        const double weighted = residual[i] * std::sqrt(reader.remaining_weight(i));
-        const double rss_without = regression.rss - (square(weighted) / (1 - leverage[i]));
-        write(row + i, weighted, leverage[i], 1 - leverage[i], rss_without);
+        const double repeats = data.repeats(row + i);
+        const double leverage = of_all_repeats[i] / repeats;
+        const double weighted = residual[i] * std::sqrt(reader.remaining_weight(i) / repeats);
+        const double rss_without = regression.rss - (square(weighted) / (1 - leverage));
+        write(row + i, weighted, leverage, 1 - leverage, rss_without);
         const bool is_outlier = rss_without < (1 - kHighLeverage) * regression.rss && freedom > 1 &&
                                 !equations.fits_exactly(regression);
-        is_extreme[row + i] = static_cast<char>(leverage[i] > kHighLeverage || is_outlier);
+        is_extreme[row + i] = static_cast<char>(leverage > kHighLeverage || is_outlier);
       }
     });
   });
@@ -65,12 +68,14 @@ void add_target(const NormalEquations& equations, const ColumnFit& regression, c
 
 }  // namespace
 
-Influence influence(const MatrixView& X, const MatrixView& y, const RegressionOptions& options) {
+Influence influence(const MatrixView& X, const MatrixView& y, const RegressionOptions& options,
+                    WeightKind weight_kind) {
   Job job(options);
   require_some_rows(X);
   require_parameters(X.cols, options.fit_intercept);
   require_option(options.alpha == 0, "alpha", options.alpha, "0, for influence");
-  const Dataset data(X, y, options.sample_weight);
+  Dataset data(X, y, options.sample_weight);
+  set_weight_kind(weight_kind, data, job);
   require_memory(memory_to_solve(X.cols, y.cols, false), "the cross products of the columns");
   const Moments moments = final_moments(data, job);
   require_some_weight(moments.rows);

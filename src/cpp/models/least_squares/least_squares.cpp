@@ -6,6 +6,7 @@
 #include "data/checks.hpp"
 #include "models/least_squares/describe.hpp"
 #include "models/least_squares/precision.hpp"
+#include "models/least_squares/standard_errors.hpp"
 
 namespace linregc {
 
@@ -37,23 +38,25 @@ LeastSquaresFit least_squares(const MatrixView& X, const MatrixView& y,
   require_some_rows(X);
   require_parameters(X.cols, options.fit_intercept || !options.absorb.empty());
   require_non_negative("alpha", options.alpha);
-  require_option(options.covariance <= Covariance::hac, "covariance",
-                 static_cast<int>(options.covariance), "classical, hc0 to hc3, or hac");
+  require_compatible_errors(options, !options.absorb.empty());
   for (const Index col : options.base_columns)
     require_option(col >= 0 && col < X.cols, "each of base_columns", real(col), "a column of X");
-  const Dataset data(X, y, options.sample_weight);
-  if (options.positive &&
-      (has_related_rows(options) || options.covariance != Covariance::classical))
+  Dataset data(X, y, options.sample_weight);
+  set_weight_kind(options.weight_kind, data, job);
+  if (options.positive && (is_robust(options) || !options.absorb.empty()))
     throw InputError(
         "a positive fit has no standard errors, and absorbs no factors; leave those options out");
   LeastSquaresFit fit;
   if (options.positive) {
     fit = non_negative_fit(&data, nullptr, options.alpha, options.fit_intercept, job);
-  } else if (has_related_rows(options)) {
+    count_repeats(data, fit, job);
+  } else if (has_correlated_rows(options) || !options.absorb.empty()) {
     fit = fit_related_rows(data, X.skipped_count > 0, options, job);
   } else {
     fit = fit_least_squares(data, options, job);
   }
+  if (!is_classical(options.covariance)) fit.covariance = options.covariance;  // of ridge too
+  fit.weight_kind = options.weight_kind;
   check_range_and_warn(fit, X, options);
   job.finish();
   return fit;

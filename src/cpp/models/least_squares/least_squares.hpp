@@ -24,11 +24,7 @@ std::optional<LeastSquaresFit> solve_normal_equations(const Dataset& data,
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
                                   Job& job);
 
-// The same where the options give clusters, lags or factors to absorb.
-inline bool has_related_rows(const LeastSquaresOptions& options) {
-  return !options.cluster.empty() || !options.absorb.empty() ||
-         options.covariance == Covariance::hac || options.lags != -1;
-}
+// The same where the options give correlated rows, or factors to absorb.
 LeastSquaresFit fit_related_rows(const Dataset& all, bool skips_rows, LeastSquaresOptions options,
                                  Job& job);
 

@@ -5,32 +5,16 @@
 #include "models/least_squares/standard_errors.hpp"
 
 namespace linregc {
-namespace {
-
-void require_compatible(const LeastSquaresOptions& options) {
-  const Covariance covariance = options.covariance;
-  require_compatible_errors(options);
-  if (!options.absorb.empty() && (covariance == Covariance::hc2 || covariance == Covariance::hc3)) {
-    throw InputError(
-        "hc2 and hc3 need the leverage of the absorbed dummies; use hc1, or pass the "
-        "factors as features");
-  }
-  if (!options.absorb.empty() && options.keep_state)
-    throw InputError("a fit that absorbs factors has no state to keep");
-}
-
-}  // namespace
 
 LeastSquaresFit fit_related_rows(const Dataset& all, bool skips_rows, LeastSquaresOptions options,
                                  Job& job) {
-  require_compatible(options);
+  if (!options.absorb.empty() && options.keep_state)
+    throw InputError("a fit that absorbs factors has no state to keep");
   require_some_weight(all.rows());
   const UsedRows rows(all, skips_rows);
   Dataset data = rows.data();
-  Grouping grouping;
+  Grouping grouping(rows, options, job);
   data.grouping = &grouping;
-  grouping.set_clusters(rows, options.cluster, job);
-  options.lags = lags_of(options, data.rows());
 
   LeastSquaresFit fit;
   if (options.absorb.empty()) {

@@ -25,19 +25,21 @@ struct Leverages {
 WeightHook weigh_by_residuals(const RowCoordinates& rows, Covariance covariance, double correction,
                               Leverages& leverages) {
   const auto reader = std::make_shared<RowCoordinates::Reader>(rows);
-  return [=, &leverages](Index row, Index count, double* weights) {
+  return [=, &leverages, &data = rows.data](Index row, Index count, double* weights) {
     reader->read(row, count);
-    const double* leverage = reader->leverages(count);
+    const double* of_all_repeats = reader->leverages(count);
     const double* residual = reader->residuals();
     const std::scoped_lock lock(leverages.mutex);
     for (Index i = 0; i < count; ++i) {
-      leverages.largest = std::max(leverages.largest, leverage[i]);
-      if (leverage[i] > kHighLeverage) {
+      const double repeats = data.repeats(row + i);
+      const double leverage = of_all_repeats[i] / repeats;
+      leverages.largest = std::max(leverages.largest, leverage);
+      if (leverage > kHighLeverage) {
         leverages.high.insert(row + i);
         weights[i] = 0;
       } else {
-        const double inflated = residual[i] * inflation(covariance, 1 - leverage[i]);
-        weights[i] *= correction * reader->remaining_weight(i) * square(inflated);
+        const double inflated = residual[i] * inflation(covariance, 1 - leverage);
+        weights[i] *= correction * reader->remaining_weight(i) * square(inflated) / repeats;
       }
     }
   };
@@ -101,19 +103,17 @@ BreadShape shape_of(const NormalEquations& equations) {
 
 }  // namespace
 
-LeastSquaresSandwich::LeastSquaresSandwich(const NormalEquations& equations,
+LeastSquaresSandwich::LeastSquaresSandwich(const NormalEquations& solved,
                                            const std::vector<ColumnFit>& regressions,
-                                           const Dataset* data, Covariance covariance)
-    : Sandwich(shape_of(equations)),
-      equations_(equations),
+                                           const Dataset* rows, Covariance covariance)
+    : Sandwich(shape_of(solved), solved, rows),
       regressions_(regressions),
-      data_(data),
       covariance_(covariance),
-      at_centre_(coordinates_at_centre(equations)),
-      at_origin_(coordinates_at_origin(equations)) {}
+      at_centre_(coordinates_at_centre(solved)),
+      at_origin_(coordinates_at_origin(solved)) {}
 
 void LeastSquaresSandwich::write_bread_row(Index k, double* out) const {
-  const Cholesky& factor = equations_.factor;
+  const Cholesky& factor = equations.factor;
   std::fill_n(out, shape.cols(), 0.0);
   out[0] = at_centre_[k].hi;
   for (Index i = 0; i < k; ++i) out[1 + factor.basis[i]] = factor.inverse_row(k - 1)[i];
@@ -122,21 +122,17 @@ void LeastSquaresSandwich::write_bread_row(Index k, double* out) const {
 
 const RowCoordinates& LeastSquaresSandwich::rows_of(Index target) {
   rows_.reset();  // so that two are never held at once
-  rows_ = std::make_unique<RowCoordinates>(equations_, regressions_[target], *data_);
+  rows_ = std::make_unique<RowCoordinates>(equations, regressions_[target], *data);
   return *rows_;
 }
 
-// The weights of least squares are precisions, so they are always asked for whole.
-Scores LeastSquaresSandwich::scores(Index target, ScoreWeight /*weight*/) {
-  return scores_of(rows_of(target));
-}
+Scores LeastSquaresSandwich::scores(Index target) { return scores_of(rows_of(target)); }
 
 Noise LeastSquaresSandwich::noise(Index target) const {
   return {std::sqrt(variance(target)), shape.scaling->exponent[shape.features + target]};
 }
 
-std::optional<Meat> LeastSquaresSandwich::independent_meat(Index target, ScoreWeight /*weight*/,
-                                                           double correction, Job& job) {
+std::optional<Meat> LeastSquaresSandwich::meat_of_rows(Index target, double correction, Job& job) {
   const RowCoordinates& rows = rows_of(target);
   Leverages leverages;
   const auto make_hook = [&] {
@@ -145,10 +141,10 @@ std::optional<Meat> LeastSquaresSandwich::independent_meat(Index target, ScoreWe
   Meat meat;
   meat.plus = rows.transformed(
       cross_products(rows.data, rows.scaling, Precision::double_double, job, make_hook).sums, job);
-  if (equations_.precision == Precision::float64) {
+  if (equations.precision == Precision::float64) {
     // An error in the factor is one in the leverages too, and 1 - h must keep 8 digits.
     const double allowed_error = 2 * kMaxFactorError * (1 - leverages.largest);
-    if (!leverages.high.empty() || equations_.error > allowed_error) return {};
+    if (!leverages.high.empty() || equations.error > allowed_error) return {};
   }
 
   // Each row of high leverage gets a row of the root to itself.
@@ -159,17 +155,17 @@ std::optional<Meat> LeastSquaresSandwich::independent_meat(Index target, ScoreWe
     double multiplier = 0;
     if (row.one_less_leverage == 0) {
       // A row of leverage 1 says nothing of its own noise, and takes the fit's.
-      const double weight = times_two_to(data_->weight(row.row), -rows.scaling.weight_exponent);
+      const double weight = times_two_to(data->weight(row.row), -rows.scaling.weight_exponent);
       multiplier =
-          std::sqrt(weight * regressions_[target].rss / real(equations_.degrees_of_freedom()));
+          std::sqrt(weight * regressions_[target].rss / real(equations.degrees_of_freedom()));
     } else {
       multiplier = std::sqrt(correction) * row.weighted_residual *
                    inflation(covariance_, row.one_less_leverage);
     }
     double* out = meat.extra_root[i];
     out[0] = multiplier * dot(at_centre_, row.q).hi;
-    for (Index k = 0; k < equations_.factor.rank(); ++k)
-      out[1 + equations_.factor.basis[k]] = multiplier * row.influence[k].hi;
+    for (Index k = 0; k < equations.factor.rank(); ++k)
+      out[1 + equations.factor.basis[k]] = multiplier * row.influence[k].hi;
     out[shape.cols() - 1] = multiplier * dot(at_origin_, row.q).hi;
     separate_scores_.push_back({multiplier, row.q});
   }
@@ -185,14 +181,13 @@ void LeastSquaresSandwich::take_meat(Index target, Meat& meat, Job& job) {
       total.add_to_row(k, DD{square(score.multiplier)} * score.q[k], score.q.data());
   }
   separate_scores_.clear();
-  robust_chi_squared_.push_back(
-      robust_chi_squared(equations_, shape.features + target, total, job));
+  robust_chi_squared_.push_back(robust_chi_squared(equations, shape.features + target, total, job));
 }
 
 double LeastSquaresSandwich::chi_squared(Index target, bool has_constant) const {
   if (!robust_chi_squared_.empty()) return robust_chi_squared_[target];
   const Index column = shape.features + target;
-  const double total_squares = equations_.moments.product(column, column, has_constant).hi;
+  const double total_squares = equations.moments.product(column, column, has_constant).hi;
   return std::max(0.0, total_squares - regressions_[target].rss) / variance(target);
 }
 

@@ -12,20 +12,22 @@ namespace linregc {
 
 class LeastSquaresSandwich final : public Sandwich {
  public:
-  // The first regressions are those of the targets. A robust covariance needs `data`.
-  LeastSquaresSandwich(const NormalEquations& equations, const std::vector<ColumnFit>& regressions,
-                       const Dataset* data, Covariance covariance);
+  // The first regressions are those of the targets. A robust covariance needs the rows.
+  LeastSquaresSandwich(const NormalEquations& solved, const std::vector<ColumnFit>& regressions,
+                       const Dataset* rows, Covariance covariance);
 
   void write_bread_row(Index k, double* out) const override;
-  Scores scores(Index target, ScoreWeight weight) override;
+  Scores scores(Index target) override;
   [[nodiscard]] Noise noise(Index target) const override;
   // Empty if a row's leverage is too close to 1 for float64 equations.
-  std::optional<Meat> independent_meat(Index target, ScoreWeight weight, double correction,
-                                       Job& job) override;
+  std::optional<Meat> meat_of_rows(Index target, double correction, Job& job) override;
+  [[nodiscard]] const ColumnFit* regression(Index target) const override {
+    return &regressions_[target];
+  }
   void take_meat(Index target, Meat& meat, Job& job) override;
 
   [[nodiscard]] double variance(Index target) const {
-    return regressions_[target].rss / real(equations_.degrees_of_freedom());
+    return regressions_[target].rss / real(equations.degrees_of_freedom());
   }
   // Wald's statistic that the fitted values are a constant, or zero if the model has none.
   [[nodiscard]] double chi_squared(Index target, bool has_constant) const;
@@ -39,9 +41,7 @@ class LeastSquaresSandwich final : public Sandwich {
 
   const RowCoordinates& rows_of(Index target);
 
-  const NormalEquations& equations_;
   const std::vector<ColumnFit>& regressions_;
-  const Dataset* data_;
   Covariance covariance_;
   std::vector<DD> at_centre_;  // q
   std::vector<DD> at_origin_;

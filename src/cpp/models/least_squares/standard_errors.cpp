@@ -67,6 +67,14 @@ Uncertainty unit_uncertainty(const NormalEquations& equations, Job& job) {
   return uncertainty;
 }
 
+void count_repeats(const Dataset& data, LeastSquaresFit& fit, Job& job) {
+  if (!data.has_frequencies) return;
+  const Index rows = count_repeated_rows(data, job);
+  fit.degrees_of_freedom += rows - fit.n_samples;
+  fit.n_samples = rows;
+  leave_out_standard_errors(fit);
+}
+
 void leave_out_standard_errors(LeastSquaresFit& fit) {
   set_counts({}, counts_of(fit, nullptr), fit);
   clear_errors(fit.targets(), fit);
@@ -96,7 +104,8 @@ bool add_standard_errors(const NormalEquations& equations,
   const Index tested = fit.rank - (features_hold_constant ? 1 : 0);
   for (Index t = 0; t < fit.targets(); ++t) {
     if (equations.fits_exactly(regressions[t])) set_resolution(equations, *bread_norms, t, fit);
-    if (tested > 0) fit.f_statistic[t] = sandwich.chi_squared(t, fit.has_constant) / real(tested);
+    if (tested > 0 && fit.single_cluster_columns.empty())
+      fit.f_statistic[t] = sandwich.chi_squared(t, fit.has_constant) / real(tested);
     fit.log_likelihood[t] = log_likelihood(equations.moments, regressions[t]);
   }
   return true;

@@ -21,6 +21,9 @@ namespace linregc {
 // Fills them with NaN, in a fit that has its coefficients, n_samples and degrees of freedom.
 void leave_out_standard_errors(LeastSquaresFit& fit);
 
+// Makes a fit without standard errors count each row as often as its frequency, if it has one.
+void count_repeats(const Dataset& data, LeastSquaresFit& fit, Job& job);
+
 // That of noise of variance 1, in the units of the equations' weights.
 Uncertainty unit_uncertainty(const NormalEquations& equations, Job& job);
 

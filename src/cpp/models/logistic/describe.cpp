@@ -2,6 +2,7 @@
 
 #include "data/caller_units.hpp"
 #include "likelihood/observations.hpp"
+#include "models/logistic/scores.hpp"
 
 namespace linregc {
 namespace {
@@ -100,54 +101,6 @@ class Direction {
   const std::vector<Index>& places_;
 };
 
-// Each row's gradient, in the coordinates that the rows of `inverse` give, times a power of its
-// weight.
-class ScoreReader {
- public:
-  ScoreReader(const Split& split, const PassRequest& request, const Matrix<DD>& coef,
-              const std::vector<Matrix<DD>>& inverse, ScoreWeight weight)
-      : data_(split.whole),
-        request_(request),
-        coef_(coef),
-        inverse_(inverse),
-        weight_(weight),
-        products_(split),
-        rows_(request.predictors(), true) {}
-
-  void read(Index row, Index count, double* out) {
-    read_outcomes(data_, request_, row, count, rows_);
-    products_.read(row, count);
-    products_.multiply(coef_, rows_.predictor, rows_.predictor_low);
-    add_offset(data_, row, rows_);
-    Family::of(request_).evaluate(rows_, coef_.rows());
-    const Index size = length(inverse_);
-    std::fill_n(out, count * size, 0.0);
-    std::array<double, kernels::kBlockRows> values;
-    std::array<double, kernels::kBlockRows> low;
-    for (Index c = 0; c < coef_.rows(); ++c) {
-      double* residual = rows_.residual[c];
-      if (weight_ == ScoreWeight::square_root) {
-        for (Index i = 0; i < count; ++i) {
-          if (rows_.weight[i] > 0) residual[i] /= std::sqrt(rows_.weight[i]);
-        }
-      }
-      for (Index k = 0; k < size; ++k) {
-        products_.multiply(inverse_[k][c], values.data(), low.data());
-        for (Index i = 0; i < count; ++i) out[(i * size) + k] += residual[i] * values[i];
-      }
-    }
-  }
-
- private:
-  const Dataset& data_;
-  const PassRequest& request_;
-  const Matrix<DD>& coef_;
-  const std::vector<Matrix<DD>>& inverse_;
-  ScoreWeight weight_;
-  ExactProducts products_;
-  Observations rows_;
-};
-
 BreadShape shape_of(const Objective& objective, const Cholesky& factor, const LogisticFit& fit) {
   BreadShape shape;
   shape.rows = factor.rank();
@@ -160,15 +113,16 @@ BreadShape shape_of(const Objective& objective, const Cholesky& factor, const Lo
 // The bread is the inverse of the Hessian's factor, as coefficients of the targets.
 class LogisticSandwich final : public Sandwich {
  public:
-  // `data` is null unless the errors are robust.
   LogisticSandwich(const Objective& objective, const Parameters& coef, const Hessian& hessian,
-                   const Cholesky& factor, const Dataset* data, const LogisticFit& fit, Job& job)
-      : Sandwich(shape_of(objective, factor, fit)),
+                   const Cholesky& factor, const ColumnRank& rank, const Dataset* rows,
+                   bool is_robust, const LogisticFit& fit, Job& job)
+      : Sandwich(shape_of(objective, factor, fit), rank.equations, rows),
+        objective_(objective),
         request_(objective.request()),
-        coef_(exact_rows(coef, objective.width())),
-        bread_(shape.rows, shape.cols()),
-        inverse_(data == nullptr ? 0 : shape.rows) {
-    if (data != nullptr) split_ = std::make_unique<Split>(*data, request_.scaling);
+        bread_(shape.rows, shape.cols()) {
+    request_.coef = coef;
+    request_.wanted = {};
+    if (is_robust) request_.wanted.directions.resize(2 * shape.rows * request_.size());
     job.for_each_row(shape.rows, 20 * square(real(objective.free_parameters())), [&](Index k) {
       Direction row(objective, hessian);
       for (Index i = 0; i <= k; ++i) row[factor.basis[i]] = factor.inverse(k, i);
@@ -178,28 +132,26 @@ class LogisticSandwich final : public Sandwich {
         for (Index j = 0; j <= shape.features; ++j) block[j] = targets[t][j].hi;
         block[shape.features + 1] = block[0];  // the centre is the origin
       }
-      if (data != nullptr) inverse_[k] = std::move(row.rows);
+      if (is_robust) set_direction(k, row.rows, request_);
     });
   }
 
   void write_bread_row(Index k, double* out) const override {
     std::copy_n(bread_[k], bread_.cols(), out);
   }
-  Scores scores(Index /*response*/, ScoreWeight weight) override {
-    const auto make_reader = [this, weight]() -> Scores::Read {
-      const auto reader = std::make_shared<ScoreReader>(*split_, request_, coef_, inverse_, weight);
-      return [reader](Index row, Index count, double* out) { reader->read(row, count, out); };
-    };
-    const Design& X = split_->whole.X;
-    return {X.rows(), shape.rows, X.entries() * real(shape.rows + 20), make_reader};
+  Scores scores(Index /*response*/) override { return scores_.emplace(*data, request_).scores(); }
+  // A pass can give this meat, so the rows may be elsewhere.
+  std::optional<Meat> meat_of_rows(Index /*response*/, double correction, Job& /*job*/) override {
+    Meat meat;
+    add_multiple(correction, objective_.pass(request_).products.at(0), meat.plus);
+    return meat;
   }
 
  private:
-  const PassRequest& request_;
-  Matrix<DD> coef_;
+  const Objective& objective_;
+  PassRequest request_;
   Matrix<double> bread_;
-  std::vector<Matrix<DD>> inverse_;
-  std::unique_ptr<Split> split_;
+  std::optional<LikelihoodScores> scores_;
 };
 
 // Which of the intercept and the features take part in a direction that the Hessian leaves free.
@@ -271,8 +223,8 @@ void add_logistic_errors(Objective& objective, const Parameters& coef, const Col
   if (fit.separated) fit.separating_columns = free_columns;
   if (factor.rank() == 0) return;
 
-  LogisticSandwich sandwich(objective, coef, hessian, factor, is_robust(options) ? data : nullptr,
-                            fit, job);
+  LogisticSandwich sandwich(objective, coef, hessian, factor, rank, data, is_robust(options), fit,
+                            job);
   estimate_errors(sandwich, options, counts, fit, job);
   clear_errors_of(free_columns, is_free[0] || !options.fit_intercept, fit);
   clear_errors_of(fit.dependent_columns, rank.null_space.involves_intercept(), fit);

@@ -26,7 +26,7 @@ struct ColumnRank {
 void add_coefficients(const Objective& objective, const Parameters& coef, const ColumnRank* rank,
                       const std::vector<int>& excess, LogisticFit& fit, Job& job);
 
-// Also finds the columns that separate. Robust errors need `data`.
+// Also finds the columns that separate. Errors for correlated rows need `data`.
 void add_logistic_errors(Objective& objective, const Parameters& coef, const ColumnRank& rank,
                          const Dataset* data, const LogisticOptions& options, const Counts& counts,
                          LogisticFit& fit, Job& job);

@@ -8,8 +8,8 @@
 #include "inference/sandwich.hpp"
 #include "likelihood/minimise.hpp"
 #include "likelihood/observations.hpp"
-#include "likelihood/pass.hpp"
 #include "models/logistic/describe.hpp"
+#include "models/logistic/scores.hpp"
 #include "moments/squared_loss.hpp"
 #include "moments/state.hpp"
 
@@ -28,16 +28,12 @@ struct Problem {
   std::unique_ptr<ColumnRank> rank;  // without a penalty
 };
 
-// Sets the request's class weights and the fit's counts. Returns each class's weight with them.
+// Sets the request's class weights, given each class's own weight. Returns their products.
 std::vector<double> weigh_classes(const Problem& problem, const LogisticOptions& options,
-                                  PassRequest& request, LogisticFit& fit) {
-  request.class_weight.assign(problem.classes, 1.0);
-  const PassSums sums = problem.pass(request);
-  fit.n_samples = static_cast<Index>(sums.rows);
+                                  std::vector<double> totals, PassRequest& request) {
   if (!options.class_weight.empty() &&
       (options.balanced || length(options.class_weight) != problem.classes))
     throw InputError("class_weight must have one number for each class, or be balanced");
-  std::vector<double> totals = sums.class_totals;
   const double all = std::accumulate(totals.begin(), totals.end(), 0.0);
   for (Index c = 0; c < problem.classes; ++c) {
     if (totals[c] == 0)
@@ -51,6 +47,29 @@ std::vector<double> weigh_classes(const Problem& problem, const LogisticOptions&
     totals[c] *= multiplier;
   }
   return totals;
+}
+
+// Those of positive weight, or the sum of their frequencies.
+Index count_rows(const PassSums& sums, const PassRequest& request) {
+  if (request.weight_kind == WeightKind::relative) return static_cast<Index>(sums.rows);
+  const double weight = std::accumulate(sums.class_totals.begin(), sums.class_totals.end(), 0.0);
+  const double rows = times_two_to(weight, request.scaling.weight_exponent);
+  require_countable(rows);
+  return std::llround(rows);
+}
+
+// Checks the options, and chooses the covariance if it is automatic.
+LogisticOptions settled(LogisticOptions options, bool has_weights) {
+  require_non_negative("alpha", options.alpha);
+  if (options.covariance == Covariance::hc2 || options.covariance == Covariance::hc3)
+    throw InputError(
+        "hc2, hc3 and the jackknife are for least squares; use hc0 or hc1, or cluster alone");
+  require_compatible_errors(options, false);
+  const bool has_relative_weights = has_weights && options.weight_kind == WeightKind::relative;
+  if (options.covariance == Covariance::automatic &&
+      (has_relative_weights || options.balanced || !options.class_weight.empty()))
+    options.covariance = Covariance::hc1;
+  return options;
 }
 
 // The optimum of the intercepts alone: the logarithms of the classes' shares.
@@ -127,9 +146,13 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   const Index d = length(problem.scaling.exponent) - 1;
   LogisticFit fit;
   PassRequest request;
+  request.weight_kind = options.weight_kind;
   request.scaling = problem.scaling;
   if (!options.fit_intercept) request.scaling.shift.assign(d + 1, 0.0);
-  const std::vector<double> totals = weigh_classes(problem, options, request, fit);
+  request.class_weight.assign(problem.classes, 1.0);
+  const PassSums unweighed = problem.pass(request);
+  const std::vector<double> totals =
+      weigh_classes(problem, options, unweighed.class_totals, request);
   const double weight = std::accumulate(totals.begin(), totals.end(), 0.0);
   const int units = request.scaling.weight_exponent;
 
@@ -143,7 +166,7 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
       options.fit_intercept ? null_loss : weight * std::log(real(problem.classes));
   const std::optional<NewtonResult> found =
       minimise(objective, start_of(objective, totals), loss_at_start, problem.data,
-               workload_of(problem, objective, fit.n_samples), job);
+               workload_of(problem, objective, static_cast<Index>(unweighed.rows)), job);
   if (!found) return {};
   const NewtonResult& result = *found;
 
@@ -157,11 +180,10 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   add_coefficients(objective, result.point.coef, problem.rank.get(), penalty.excess, fit, job);
   require_representable(fit, problem.names);
   Counts counts;
-  counts.rows = fit.n_samples;
+  counts.rows = count_rows(unweighed, request);
   counts.parameters = objective.free_parameters();
-  counts.total_frequency = fit.weight;
+  counts.total_weight = fit.weight;
   counts.grouping = problem.data == nullptr ? nullptr : problem.data->grouping;
-  counts.has_normal_tests = true;
   set_counts(options, counts, fit);
   if (problem.rank) {
     fit.dependent_columns = problem.rank->null_space.columns();
@@ -181,7 +203,8 @@ void require_classes(Index classes) {
 // classes mean nothing as a target, so then each class gets a target of its own.
 std::unique_ptr<ColumnRank> rank_of(const Dataset& data, Index classes, bool fit_intercept,
                                     Job& job) {
-  const auto rank_for = [&](const Dataset& rows) {
+  const auto rank_for = [&](Dataset rows) {
+    rows.has_frequencies = data.has_frequencies;
     return std::make_unique<ColumnRank>(final_moments(rows, job), &rows, fit_intercept, job);
   };
   if (classes == 2) return rank_for(data);
@@ -203,7 +226,7 @@ LogisticFit fit_rows(const Dataset& data, const LogisticOptions& options, Job& j
   Problem problem;
   problem.data = &data;
   problem.names = data.X;
-  problem.pass = [&](const PassRequest& request) { return sum_rows(data, request, job); };
+  problem.pass = [&](const PassRequest& request) { return answer_request(data, request, job); };
   problem.classes = last_class(data, data.rows() + 1, job) + 1;
   require_some_weight(problem.classes);
   require_classes(problem.classes);
@@ -227,25 +250,21 @@ LogisticFit fit_rows(const Dataset& data, const LogisticOptions& options, Job& j
 
 LogisticFit logistic(const MatrixView& X, const MatrixView& y, const LogisticOptions& options) {
   Job job(options);
+  const LogisticOptions chosen = settled(options, options.sample_weight.given());
   require_some_rows(X);
   require_parameters(X.cols, options.fit_intercept);
-  require_non_negative("alpha", options.alpha);
   require_vector("y", y, X);
-  const Covariance covariance = options.covariance;
-  require_option(covariance <= Covariance::hc1 || covariance == Covariance::hac, "covariance",
-                 static_cast<int>(covariance), "classical, hc0, hc1 or hac");
-  require_compatible_errors(options);
-  const Dataset all(X, y, options.sample_weight);
+  Dataset all(X, y, options.sample_weight);
+  set_weight_kind(options.weight_kind, all, job);
   LogisticFit fit;
   if (!has_correlated_rows(options)) {
-    fit = fit_rows(all, options, job);
+    fit = fit_rows(all, chosen, job);
   } else {
     const UsedRows rows(all, X.skipped_count > 0);
     Dataset data = rows.data();
-    Grouping grouping;
+    const Grouping grouping(rows, options, job);
     data.grouping = &grouping;
-    grouping.set_clusters(rows, options.cluster, job);
-    fit = fit_rows(data, options, job);
+    fit = fit_rows(data, chosen, job);
   }
   job.finish();
   return fit;
@@ -255,11 +274,14 @@ LogisticFit logistic_in_parts(const std::vector<double>& state, Index classes,
                               const AskEachPart& ask, const char* const* names,
                               const LogisticOptions& options) {
   Job job(options);
-  require_non_negative("alpha", options.alpha);
-  if (is_robust(options))
-    throw InputError("rows in several places have only classical standard errors");
+  if (has_correlated_rows(options))
+    throw InputError("rows in several places have only classical, hc0 and hc1 standard errors");
   Moments moments = from_state(state.data(), length(state));
   require_some_weight(moments.rows);
+  const double total_weight = times_two_to(moments.weight.hi, moments.scaling.weight_exponent);
+  const bool has_weights = moments.log_weights != 0 || total_weight != real(moments.rows);
+  const LogisticOptions chosen = settled(options, has_weights);
+  if (options.weight_kind == WeightKind::frequency) moments.take_weights_as_frequencies();
   require_parameters(moments.features, options.fit_intercept);
   require_classes(classes);
   Problem problem;
@@ -277,7 +299,7 @@ LogisticFit logistic_in_parts(const std::vector<double>& state, Index classes,
       total.add_serialised(answer);
     return total;
   };
-  std::optional<LogisticFit> fit = solve(problem, options, job);
+  std::optional<LogisticFit> fit = solve(problem, chosen, job);
   if (!fit) throw InputError("the rows have changed since they were accumulated");
   job.finish();
   return std::move(*fit);
@@ -290,8 +312,9 @@ std::vector<double> logistic_pass(const MatrixView& X, const MatrixView& y,
   const PassRequest wanted = PassRequest::from(request);
   require_fitted_columns(X, wanted.width() - 1);
   require_vector("y", y, X);
-  const Dataset data(X, y, sample_weight);
-  std::vector<double> answer = sum_rows(data, wanted, job).serialised();
+  Dataset data(X, y, sample_weight);
+  set_weight_kind(wanted.weight_kind, data, job);
+  std::vector<double> answer = answer_request(data, wanted, job).serialised();
   job.finish();
   return answer;
 }

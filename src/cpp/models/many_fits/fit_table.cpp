@@ -54,8 +54,9 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
   require_option(min_rows <= window.value_or(min_rows), "min_rows", real(min_rows),
                  "at most the window");
   require_option(missing_ <= Missing::drop, "missing", static_cast<int>(missing_), "raise or drop");
-  require_option(options.covariance <= Covariance::hc3, "covariance",
-                 static_cast<int>(options.covariance), "classical, or hc0 to hc3");
+  if (options.covariance > Covariance::hc3 && options.covariance != Covariance::automatic)
+    throw InputError("covariance must be classical, or hc0 to hc3, for many fits at once");
+  set_weight_kind(options.weight_kind, data, job);
   Index first_weighted = 0;
   while (first_weighted < X.rows() && data.weight(first_weighted) == 0) ++first_weighted;
   require_some_weight(X.rows() - first_weighted);
@@ -84,6 +85,7 @@ FitTable::FitTable(const Design& X, const Design& y, std::optional<Index> window
   problem.columns = p;
   problem.fit_intercept = options.fit_intercept;
   problem.weighted = data.weighted();
+  problem.has_frequencies = data.has_frequencies;
   problem.has_low_parts = data.has_long_integers();
   problem.weight_scale = times_two_to(1.0, -scaling.weight_exponent);
   problem.scale = scale_.data();
@@ -251,8 +253,10 @@ bool FitTable::write_moments(Index fit, const Moments& moments) {
 
 void FitTable::write_rows(Index fit, const RowList& list) {
   const ChosenRows chosen(data, usable(list));
-  if (is_too_short(fit, chosen.data.rows())) {
-    write_too_short(fit, chosen.data.rows());
+  const Index rows =
+      data.has_frequencies ? count_repeated_rows(chosen.data, job) : chosen.data.rows();
+  if (is_too_short(fit, rows)) {
+    write_too_short(fit, rows);
     return;
   }
   write(fit, fit_least_squares(chosen.data, regression_, job));

@@ -1,6 +1,7 @@
 // A regression for each group: small groups side by side in lanes, and large ones by themselves.
 #include <array>
 
+#include "inference/error_options.hpp"
 #include "models/many_fits/fit_batch.hpp"
 #include "runtime/switches.hpp"
 
@@ -66,7 +67,7 @@ ManyFitsSummary grouped_least_squares(const MatrixView& X, const MatrixView& y,
   FitTable table(X, y, {}, out, options, job);
   table.require_rows("groups", groups.rows());
   // Robust errors need the rows once more, which the lanes do not keep.
-  const bool has_lanes = table.suits_lanes && options.covariance == Covariance::classical &&
+  const bool has_lanes = table.suits_lanes && is_classical(options.covariance) &&
                          !switches::group_features_in_lanes.is_exceeded_by(X.cols);
   std::vector<Index> small;
   std::vector<Index> large;

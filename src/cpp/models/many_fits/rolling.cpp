@@ -10,6 +10,7 @@
 // tails of the earlier.
 #include <array>
 
+#include "inference/error_options.hpp"
 #include "models/many_fits/fit_batch.hpp"
 #include "models/many_fits/row_ranges.hpp"
 #include "runtime/messages.hpp"
@@ -348,7 +349,7 @@ ManyFitsSummary rolling_least_squares(const MatrixView& X, const MatrixView& y,
   const std::optional<Index> window = windows.length().rows;
   FitTable table(X, y, window, out, options, job);
   table.require_rows("groups", windows.rows());
-  require_option(options.covariance == Covariance::classical, "covariance",
+  require_option(is_classical(options.covariance), "covariance",
                  static_cast<int>(options.covariance), "classical for windows");
   if (window && !options.min_rows) table.is_early = first_rows(windows, *window - 1);
   return table.finish(Rolling(table, windows).run(), "window", false);

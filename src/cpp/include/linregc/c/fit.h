@@ -71,6 +71,15 @@ typedef struct {
 
   /* Every model: the kind of each warning in the call's message, ascending */
   linregc_indices warning_kinds;
+
+  /* Least squares and logistic regression */
+  int covariance;                         /* as it was chosen, so never LINREGC_AUTO */
+  int64_t times, units;                   /* how many the options' `time` and `panel` have */
+  linregc_indices single_cluster_columns; /* that rest on one cluster, and have no standard error */
+
+  /* Absorbed factors: rows with a number for every level of one factor after another. A prediction
+   * joins separate parts of the data, and means nothing, unless its levels' add up to 0 in each. */
+  linregc_numbers separate_parts;
 } linregc_details;
 LINREGC_C_API void linregc_details_free(const linregc_details* details);
 

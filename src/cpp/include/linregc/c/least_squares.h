@@ -6,7 +6,16 @@
 /* NOLINTBEGIN(modernize-*, performance-enum-size): this is C */
 LINREGC_BEGIN_C
 
-enum { LINREGC_CLASSICAL, LINREGC_HC0, LINREGC_HC1, LINREGC_HC2, LINREGC_HC3, LINREGC_HAC };
+enum {
+  LINREGC_CLASSICAL,
+  LINREGC_HC0,
+  LINREGC_HC1,
+  LINREGC_HC2,
+  LINREGC_HC3,
+  LINREGC_HAC,
+  LINREGC_AUTO
+};
+enum { LINREGC_RELATIVE_WEIGHTS, LINREGC_FREQUENCY_WEIGHTS };
 
 /* Columns of keys, each with one for every row of X, skipped rows included. */
 typedef struct {
@@ -22,11 +31,14 @@ typedef struct {
   int drop_missing; /* for groups and windows: skip rows that hold a NaN */
   int64_t min_rows; /* for groups and windows; 0 means the default */
   int positive;     /* for one fit and an accumulator: no coefficient may be negative */
-  /* The rest are for linregc_least_squares alone. */
+  /* These are for linregc_least_squares alone. */
   int keep_state; /* give the details a state for linregc_accumulator_create */
   int64_t lags;   /* for HAC; -1 means automatic */
   linregc_keys cluster, absorb;
   linregc_indices base_columns; /* to fix at 0, if `absorb` makes them dependent */
+  const int64_t *time, *panel;  /* for HAC: each is null, or a column of keys */
+  /* For every call that fits. */
+  int weight_kind;
 } linregc_least_squares_options;
 LINREGC_C_API void linregc_least_squares_init(linregc_least_squares_options* options, size_t size);
 

@@ -12,9 +12,11 @@ typedef struct {
   double alpha;
   linregc_numbers class_weight; /* optional: one for each class */
   int balanced;
-  int covariance; /* these three as for least squares, but without HC2 and HC3 */
+  int covariance; /* the rest as for least squares, but without HC2 and HC3 */
   int64_t lags;
   linregc_keys cluster;
+  const int64_t *time, *panel;
+  int weight_kind;
 } linregc_logistic_options;
 LINREGC_C_API void linregc_logistic_init(linregc_logistic_options* options, size_t size);
 

@@ -1,0 +1,347 @@
+#include "inference/left_out_clusters.hpp"
+
+#include <numeric>
+
+#include "effects/crossing_effects.hpp"
+#include "equations/coordinates.hpp"
+#include "inference/cluster_rows.hpp"
+#include "moments/cross_products.hpp"
+
+namespace linregc {
+namespace {
+
+// A direction is lost if the other clusters have less than this share of its squares. The products
+// must be a hundred times as accurate to tell.
+constexpr double kLostShare = 1e-10;
+constexpr double kMaxErrorToTell = kLostShare / 100;
+// A coefficient is unharmed if the lost directions make up less than this share of its variance.
+constexpr double kHarmlessShare = 1e-8;
+// Along a lost direction a meat is 0 but for rounding, which is far below this share of its size.
+constexpr double kSuspiciousVariance = 1e-6;
+// A cluster that alone has some direction has all of its squares, but for rounding.
+constexpr double kSuspiciousShare = 0.99;
+// Effects that cross the clusters spread some of those squares over the others: about as much as
+// the cluster has of its levels' rows. So a cluster is searched if it keeps this much of the
+// remainder.
+constexpr double kSuspiciousShareIfCrossed = 0.2;
+// Below this leverage, a cluster's move is a series of which a few terms give all the digits.
+constexpr double kMaxLeverageForSeries = 0.05;
+constexpr double kSeriesAccuracy = 1e-13;
+
+SymmetricMatrix identity_less(const SymmetricMatrix& products, Index size, double diagonal = 1) {
+  SymmetricMatrix result(size);
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j <= i; ++j) result[i][j] = -products[i][j];
+    result[i][i] += DD{diagonal};
+  }
+  return result;
+}
+
+RankTest test_of_size(Index size, double norm, double share) {
+  return {std::sqrt(share), std::vector<double>(size, norm), std::vector<double>(size)};
+}
+
+// What leaving out one cluster does.
+struct Outcome {
+  std::vector<double> move;
+  LostDirections lost;
+};
+
+void add_orthonormal(std::vector<double> direction, std::vector<std::vector<double>>& others) {
+  for (const std::vector<double>& other : others)
+    add_multiple(-dot(direction, other), other.data(), length(other), direction.data());
+  const double norm = std::sqrt(dot(direction, direction));
+  for (double& entry : direction) entry /= norm;
+  others.push_back(std::move(direction));
+}
+
+// Solves `remaining` x = right(0), right(1) and so on, in the directions that are not lost.
+template <class Right>
+Outcome solve_remaining(const SymmetricMatrix& remaining, Index size, const Right& right,
+                        Job& job) {
+  const RankTest test = test_of_size(size, 1, kLostShare);
+  const Cholesky factor(remaining, test, Precision::float64, job);
+  const auto solved = [&](const auto& entry) {
+    std::vector<DD> in_basis(factor.rank());
+    for (Index k = 0; k < factor.rank(); ++k) in_basis[k] = entry(factor.basis[k]);
+    factor.solve(in_basis.data());
+    std::vector<double> solution(size);
+    for (Index k = 0; k < factor.rank(); ++k) solution[factor.basis[k]] = in_basis[k].hi;
+    return solution;
+  };
+  Outcome outcome{solved(right)};
+  outcome.lost.smallest_share = square(factor.smallest_pivot(test.norm));
+  for (const Index free : factor.dependent) {
+    job.checkpoint();
+    std::vector<double> direction = solved([&](Index j) { return -remaining(free, j); });
+    direction[free] = 1;
+    add_orthonormal(std::move(direction), outcome.lost.directions);
+  }
+  // The part along a lost direction is arbitrary. Taking it out makes the basis irrelevant.
+  for (const std::vector<double>& direction : outcome.lost.directions)
+    add_multiple(-dot(outcome.move, direction), direction.data(), size, outcome.move.data());
+  return outcome;
+}
+
+// From the products of [q, residual] over the other clusters' rows.
+Outcome from_products(const SymmetricMatrix& remaining, Job& job) {
+  const Index size = remaining.rows() - 1;
+  return solve_remaining(remaining, size, [&](Index j) { return -remaining[size][j]; }, job);
+}
+
+// With Q for a cluster's coordinates, the move is also Q^T (I - Q Q^T)^-1 residuals. That is the
+// smaller system if the cluster has fewer rows than there are coordinates.
+Outcome from_rows(const ClusterRows& rows, Job& job) {
+  const SymmetricMatrix products = column_products(rows.transposed(), Precision::float64, job);
+  Outcome outcome = solve_remaining(
+      identity_less(products, rows.count()), rows.count(),
+      [&](Index i) { return DD{rows.residuals()[i]}; }, job);
+  outcome.move = rows.transposed_times(outcome.move.data());
+  for (std::vector<double>& direction : outcome.lost.directions)
+    direction = rows.transposed_times(direction.data());
+  return outcome;
+}
+
+// s + H s + H^2 s and so on. Each term is at most `leverage` times the last.
+Outcome from_series(const ClusterRows& rows, double leverage) {
+  std::vector<double> term = rows.transposed_times(rows.residuals());
+  Outcome outcome{term};
+  double error = leverage;
+  while (error > kSeriesAccuracy) {
+    term = rows.transposed_times(rows.times(term).data());
+    add_multiple(1.0, term.data(), length(term), outcome.move.data());
+    error *= leverage;
+  }
+  return outcome;
+}
+
+// Leaves out each of some clusters in turn.
+class LeftOutFits {
+ public:
+  LeftOutFits(const NormalEquations& equations, const ColumnFit& regression, const Dataset& data,
+              const Levels& clusters)
+      : equations_(equations),
+        regression_(regression),
+        data_(data),
+        clusters_(clusters),
+        factors_(data.grouping->factors),
+        is_crossed_(factors_ != nullptr && CrossingEffects::exist(*factors_, clusters)) {}
+
+  LostDirections search(Job& job) {
+    const RowCoordinates coordinates(equations_, regression_, data_);
+    const Matrix<double> sums =
+        sums_by_level(leverages_and_weights(coordinates), {&clusters_}, job);
+    std::vector<Index> suspects;
+    least_share_.assign(clusters_.count(), kSuspiciousShare);
+    for (Index cluster = 0; cluster < clusters_.count(); ++cluster) {
+      const double share_of_rows = sums[cluster][1] / equations_.moments.weight.hi;
+      if (is_crossed_) least_share_[cluster] = kSuspiciousShareIfCrossed * (1 - share_of_rows);
+      // The sum of the leverages is at least the share of any one direction.
+      if (sums[cluster][0] >= least_share_[cluster]) suspects.push_back(cluster);
+    }
+    Matrix<double> moves;
+    return leave_out(suspects, moves, job);
+  }
+
+  // `moves` gets a row for each of the chosen clusters, which are ascending.
+  LostDirections leave_out(const std::vector<Index>& chosen, Matrix<double>& moves, Job& job) {
+    if (chosen.empty()) return {};
+    const RowsByCluster sorted(data_, clusters_, chosen, job);
+    const RowCoordinates coordinates(equations_, regression_, sorted.data());
+    if (is_crossed_) {
+      crossing_ = std::make_unique<CrossingEffects>(*factors_, clusters_, data_,
+                                                    coordinates.scaling.weight_exponent);
+      if (least_share_.empty()) crossing_->require_affordable();
+    }
+    moves = Matrix<double>(length(chosen), coordinates.size());
+    constexpr Index kMaxTasks = 128;
+    std::vector<LostDirections> found(std::min(kMaxTasks, length(chosen)));
+    job.parallel_for(length(found), 2 * coordinates.cycles(), [&](Index task) {
+      ClusterRows rows(coordinates, sorted);
+      Ticker tick(job);
+      const Index last = length(chosen) * (task + 1) / length(found);
+      for (Index at = length(chosen) * task / length(found); at < last; ++at) {
+        tick();
+        rows.start(at);
+        Outcome outcome = without(chosen[at], rows, job);
+        std::copy(outcome.move.begin(), outcome.move.end(), moves[at]);
+        merge(outcome.lost, found[task]);
+      }
+    });
+    LostDirections lost;
+    for (LostDirections& more : found) merge(more, lost);
+    return lost;
+  }
+
+ private:
+  static void merge(LostDirections& more, LostDirections& all) {
+    all.smallest_share = std::min(all.smallest_share, more.smallest_share);
+    std::move(more.directions.begin(), more.directions.end(), std::back_inserter(all.directions));
+  }
+
+  Outcome without(Index cluster, ClusterRows& rows, Job& job) {
+    const Index size = rows.size();
+    if (!is_crossed_ && rows.are_all_held()) {
+      const double leverage = rows.leverage();
+      if (leverage <= kMaxLeverageForSeries) return from_series(rows, leverage);
+      if (rows.count() < size) return from_rows(rows, job);
+    }
+    const bool is_search = !least_share_.empty();
+    if (is_crossed_ && is_search) {
+      if (!has_share(products_of(rows, nullptr, job), size, least_share_[cluster], job)) return {};
+      rows.restart();
+    }
+    if (is_crossed_ && !crossing_->are_few()) return from_products(swept_again(cluster, job), job);
+    Matrix<double> level_sums;
+    // The residuals are orthogonal to the coordinates, and their own squares are not needed.
+    SymmetricMatrix remaining =
+        identity_less(products_of(rows, is_crossed_ ? &level_sums : nullptr, job), size + 1);
+    if (is_crossed_)
+      add_multiple(-1, crossing_->explained_without(cluster, level_sums, job), remaining);
+    return from_products(remaining, job);
+  }
+
+  // Of [q, residual] over the cluster, whose sums by level are added to `level_sums` if it is
+  // given.
+  SymmetricMatrix products_of(ClusterRows& rows, Matrix<double>* level_sums, Job& job) const {
+    SymmetricMatrix products;
+    do {
+      job.checkpoint();
+      add_multiple(1, column_products(rows.with_residuals(), Precision::float64, job), products);
+      if (level_sums != nullptr)
+        crossing_->add_level_sums(rows.numbers(), rows.with_residuals(), *level_sums);
+    } while (rows.read_more());
+    return products;
+  }
+
+  // Whether these products have at least this share of some direction.
+  static bool has_share(const SymmetricMatrix& own, Index size, double share, Job& job) {
+    return Cholesky(identity_less(own, size, share), test_of_size(size, 1, kLostShare),
+                    Precision::float64, job)
+               .rank() < size;
+  }
+
+  // The products of [q, residual] over the other clusters, once their own effects are swept out.
+  SymmetricMatrix swept_again(Index cluster, Job& job) const {
+    const SweptWithoutCluster swept(*factors_, clusters_, cluster, data_, job);
+    return products_of_rows(RowCoordinates(equations_, regression_, swept.data()), job);
+  }
+
+  const NormalEquations& equations_;
+  const ColumnFit& regression_;
+  const Dataset& data_;
+  const Levels& clusters_;
+  const AbsorbedFactors* factors_;
+  bool is_crossed_;
+  std::unique_ptr<CrossingEffects> crossing_;
+  std::vector<double> least_share_;  // in a search: what makes each cluster a suspect
+};
+
+// The columns of keys whose rows a meat sums. There are none for rows in their order.
+std::vector<const Levels*> summed_rows(const Grouping& grouping) {
+  if (grouping.cells) return {&*grouping.cells};
+  std::vector<const Levels*> ways;
+  for (Index way = 0; way < std::min<Index>(2, length(grouping.clusters)); ++way)
+    ways.push_back(&grouping.clusters[way]);
+  return ways;
+}
+
+}  // namespace
+
+std::vector<Index> LostDirections::columns(const NormalEquations& equations) const {
+  const Cholesky& factor = equations.factor;
+  const Index rank = factor.rank();
+  std::vector<double> variance(rank);
+  for (Index k = 0; k < rank && !directions.empty(); ++k) {
+    for (Index i = 0; i <= k; ++i) variance[i] += square(factor.inverse_row(k)[i]);
+  }
+  std::vector<double> lost_variance(rank);
+  for (const std::vector<double>& direction : directions) {
+    std::vector<double> coef(rank);
+    for (Index k = 0; k < rank; ++k)
+      add_multiple(direction[k + 1], factor.inverse_row(k), k + 1, coef.data());
+    for (Index i = 0; i < rank; ++i) lost_variance[i] += square(coef[i]);
+  }
+  std::vector<Index> found;
+  for (Index i = 0; i < rank; ++i) {
+    if (lost_variance[i] > kHarmlessShare * variance[i]) found.push_back(factor.basis[i]);
+  }
+  std::sort(found.begin(), found.end());
+  return found;
+}
+
+bool LostDirections::involve_intercept(const NormalEquations& equations) const {
+  std::vector<double> origin;
+  for (const DD entry : coordinates_at_origin(equations)) origin.push_back(entry.hi);
+  double lost_variance = 0;
+  for (const std::vector<double>& direction : directions)
+    lost_variance += square(dot(direction, origin));
+  return lost_variance > kHarmlessShare * dot(origin, origin);
+}
+
+bool LostDirections::is_accurate(const NormalEquations& equations) const {
+  if (equations.precision == Precision::double_double) return true;
+  if (!directions.empty() && equations.error > kMaxErrorToTell) return false;
+  return equations.error <= 2 * kMaxFactorError * smallest_share;
+}
+
+void LostDirections::add_to(SymmetricMatrix& meat, double variance) const {
+  for (const std::vector<double>& direction : directions) {
+    std::vector<DD> entries;
+    entries.reserve(direction.size());
+    for (const double entry : direction) entries.push_back({entry});
+    for (Index k = 0; k < meat.rows(); ++k)
+      meat.add_to_row(k, DD{variance * direction[k]}, entries.data());
+  }
+}
+
+// A lost direction is orthogonal to every cluster's sum of scores, unless effects cross them.
+bool may_have_lost_directions(const Meat& meat, Index rank, double variance,
+                              const Grouping& grouping, Job& job) {
+  for (const Levels* clusters : summed_rows(grouping)) {
+    if (grouping.factors != nullptr && CrossingEffects::exist(*grouping.factors, *clusters))
+      return true;
+  }
+  const auto is_singular = [&](const SymmetricMatrix& part) {
+    double largest = variance;
+    for (Index k = 0; k < part.rows(); ++k) largest = std::max(largest, part.diagonal(k).hi);
+    const RankTest test = test_of_size(part.rows(), std::sqrt(largest), kSuspiciousVariance);
+    return largest == 0 || Cholesky(part, test, Precision::float64, job).rank() < rank;
+  };
+  if (meat.ways.empty()) return is_singular(meat.plus);
+  return std::any_of(meat.ways.begin(), meat.ways.end(), is_singular);
+}
+
+LostDirections find_lost_directions(const NormalEquations& equations, const Dataset& data,
+                                    Job& job) {
+  const ColumnFit no_regression{data.X.cols(), std::vector<DD>(equations.factor.rank())};
+  const auto among = [&](const Levels& clusters) {
+    return LeftOutFits(equations, no_regression, data, clusters).search(job);
+  };
+  const std::vector<const Levels*> ways = summed_rows(*data.grouping);
+  if (ways.empty()) return among(Levels::of_each_row(data.rows(), job));
+  LostDirections lost = among(*ways[0]);
+  if (ways.size() == 1) return lost;
+  LostDirections more = among(*ways[1]);
+  lost.smallest_share = std::min(lost.smallest_share, more.smallest_share);
+  lost.directions.insert(lost.directions.end(), more.directions.begin(), more.directions.end());
+  return lost;
+}
+
+Meat jackknife_meat(const NormalEquations& equations, const ColumnFit& regression,
+                    const Dataset& data, LostDirections& lost, Job& job) {
+  const Levels& clusters = data.grouping->clusters[0];
+  std::vector<Index> all(clusters.count());
+  std::iota(all.begin(), all.end(), 0);
+  Matrix<double> moves;
+  lost = LeftOutFits(equations, regression, data, clusters).leave_out(all, moves, job);
+  const double count = real(data.grouping->cluster_counts[0]);
+  Meat meat;
+  add_multiple(
+      (count - 1) / count,
+      column_products(MatrixView(moves[0], moves.rows(), moves.cols()), Precision::float64, job),
+      meat.plus);
+  return meat;
+}
+
+}  // namespace linregc

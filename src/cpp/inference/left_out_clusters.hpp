@@ -1,0 +1,41 @@
+// Least squares without one cluster at a time: the jackknife, and what rests on a single cluster.
+//
+// In the coordinates q of equations/coordinates.hpp, all the rows' products are the identity. With
+// H for those of one cluster and s for the sum of its scores, leaving it out moves the fit by (I -
+// H)^-1 s. Where I - H is singular, the other clusters say nothing of some direction. The residuals
+// are then 0 along it, and so is a clustered variance, whatever the noise.
+#pragma once
+
+#include "equations/normal_equations.hpp"
+#include "inference/meat.hpp"
+
+namespace linregc {
+
+// The directions, in those coordinates, that cannot be estimated once some one cluster is left out.
+struct LostDirections {
+  // The features whose coefficients they move, ascending, and whether they move the intercept.
+  [[nodiscard]] std::vector<Index> columns(const NormalEquations& equations) const;
+  [[nodiscard]] bool involve_intercept(const NormalEquations& equations) const;
+  // Whether the equations had the digits for the search, or for the jackknife.
+  [[nodiscard]] bool is_accurate(const NormalEquations& equations) const;
+  // Adds this variance along each direction.
+  void add_to(SymmetricMatrix& meat, double variance) const;
+
+  std::vector<std::vector<double>> directions;  // of length 1
+  double smallest_share = 1;  // that the other clusters have of any direction that is not lost
+};
+
+// A quick test, which is false only if there are none. The meat has `rank` coordinates in use, and
+// would be about `variance` times the identity for independent rows.
+bool may_have_lost_directions(const Meat& meat, Index rank, double variance,
+                              const Grouping& grouping, Job& job);
+
+// Over the clusters of the data's grouping. If it has none, its cells or else the rows serve.
+LostDirections find_lost_directions(const NormalEquations& equations, const Dataset& data,
+                                    Job& job);
+
+// (G - 1) / G times the sum of the products of the clusters' moves.
+Meat jackknife_meat(const NormalEquations& equations, const ColumnFit& regression,
+                    const Dataset& data, LostDirections& lost, Job& job);
+
+}  // namespace linregc

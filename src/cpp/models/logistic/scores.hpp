@@ -1,0 +1,32 @@
+// Each row's term in the gradient of a likelihood, along the directions that a request has.
+#pragma once
+
+#include "data/split_reader.hpp"
+#include "inference/meat.hpp"
+#include "likelihood/request.hpp"
+
+namespace linregc {
+
+// Writes direction k, which is as exact_rows() gives it. The request must have room for it.
+void set_direction(Index k, const Matrix<DD>& direction, PassRequest& request);
+
+class LikelihoodScores {
+ public:
+  // Both must outlive it, and it the scores.
+  LikelihoodScores(const Dataset& data, const PassRequest& request);
+
+  [[nodiscard]] Scores scores() const;
+
+ private:
+  class Reader;
+
+  const PassRequest& request_;
+  Split split_;
+  Matrix<DD> coef_;
+  std::vector<Matrix<DD>> directions_;
+};
+
+// Answers any request: one with directions here, and the others by sum_rows().
+PassSums answer_request(const Dataset& data, const PassRequest& request, Job& job);
+
+}  // namespace linregc
