@@ -3,6 +3,7 @@
 import dask.dataframe as dd
 import linregc
 import linregc.dask
+import linregc.sklearn
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -87,3 +88,11 @@ def test_dask_compares_the_labels_of_all_its_partitions():
     frame = pd.DataFrame({"x": X, "y": ["no", "yes"] * 6 + ["no", "Yes"] * 6})
     with pytest.raises(ValueError, match="y has both 'Yes' and 'yes'"):
         linregc.dask.logistic(dd.from_pandas(frame, npartitions=2), "y")
+
+
+def test_the_logistic_estimator_takes_labels_as_they_are():
+    labels, weights = np.resize(["a", "A", "b"], 24), {"A": 3}
+    ours = linregc.sklearn.LogisticRegression(class_weight=weights).fit(X[:, None], labels)
+    assert ours.classes_.tolist() == ours.fit_.classes.tolist() == ["A", "a", "b"]
+    expected = linregc.logistic(X, pd.Categorical(labels), alpha=1, class_weight=weights)
+    np.testing.assert_allclose(ours.coef_, expected.coef)
