@@ -66,9 +66,22 @@ def absorbing(factors: list[str], target: float, case: str) -> Row:
     return race(case, ours, peers, agree, target)
 
 
+def jackknife(factors: list[str], case: str) -> Row:
+    """Its time is set beside that of our own clustered fit, of which it may take three."""
+    table, names = panel(10)
+    table["state"] = table.worker % 50
+    formula = f"y ~ {' + '.join(names)}" + (f" | {' + '.join(factors)}" if factors else "")
+    fit = partial(linregc.least_squares, formula, table, cluster="state")
+    peers = {"our clustered fit": lambda: fit().stderr}
+    is_near = partial(np.allclose, rtol=0.05)
+    return race(case, lambda: fit(covariance="hc3").stderr, peers, is_near, 0.33)
+
+
 def cases() -> Iterator[Case]:
     yield "1,000,000 × 10, clustered", partial(errors, "cluster")
     yield "1,000,000 × 10, Newey-West with 12 lags", partial(errors, "HAC")
+    yield "1,000,000 × 10, jackknife over 50 clusters", partial(jackknife, [])
+    yield "the same, absorbing workers and years", partial(jackknife, ["worker", "year"])
     name = "1,000,000 × 3, clustered, absorbing 100,000 workers and 10 years"
     yield name, partial(absorbing, ["worker", "year"], 8)
     yield (
