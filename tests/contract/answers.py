@@ -28,6 +28,7 @@ NOT_ANSWERS = {
     "feature_names",
     "target_names",
     "n_dropped",
+    "weight_kind",
 }
 # The docs promise this of errors and standard errors, and the other statistics follow from those.
 STATISTICS_ACCURACY = 1e-8

@@ -100,6 +100,8 @@ class Call:
         if name == "alphas":
             options.n_alphas = value if np.ndim(value) == 0 else len(value)
             options.alphas = None if np.ndim(value) == 0 else self.address(value)
+        elif name == "weight_kind":
+            options.weight_kind = CONSTANTS[f"{value.upper()}_WEIGHTS"]
         elif name == "folds":
             options.folds.labels = self.keys(value)
         elif name == "class_weight" and isinstance(value, str):

@@ -24,11 +24,11 @@ class Data:
     y_unit: float = 1.0
 
     def take(self, rows):
-        """These rows, in this order. Each must come at least once."""
+        """These rows, in this order. Each must come, and its last copy stands for it."""
         columns = {name: values[rows] for name, values in self.columns.items()}
-        first = np.unique(rows, return_index=True)[1]
+        last = len(rows) - 1 - np.unique(rows[::-1], return_index=True)[1]
         return replace(
-            self, X=self.X[rows], y=self.y[rows], columns=columns, row_at=first[self.row_at]
+            self, X=self.X[rows], y=self.y[rows], columns=columns, row_at=last[self.row_at]
         )
 
     def with_columns(self, **columns):
@@ -104,6 +104,7 @@ def draw(rng, target="numbers", rows=150, features=4, dependent=False, twins=Fal
         "year": rng.permutation(rows) % 5,
         "fold": rng.permutation(rows) % 4,
         "day": np.datetime64("2020-01-01", "s") + place.astype("m8[D]"),
+        "week": place // 3,  # in which each shop has one row
         "weight": on_grid(rng.uniform(0.5, 2, rows)),
         "count": rng.integers(1, 4, rows).astype(float),
     }

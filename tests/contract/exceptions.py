@@ -66,7 +66,7 @@ def has_least_norm(model):
 def is_by_conjugate_gradients(model):
     """Absorbed effects leave X dense, and groups with classical errors are solved in lanes."""
     if model.function is grouped_least_squares:
-        return "covariance" in model.options
+        return model.setting("covariance").startswith("hc")
     is_plain = not model.setting("absorb") and not model.setting("positive")
     return model.function in (least_squares, ridge_cv) and is_plain
 
@@ -83,6 +83,18 @@ EXCEPTIONS = [
         "column_units scale_of_weights",
         is_ridge,
         "Ridge adds alpha times the squared coefficients, in X's units, to a sum over the weights.",
+    ),
+    Exemption(
+        "scale_of_weights",
+        lambda model: model.function is logistic and not model.is_penalised,
+        "With no dispersion to take up their scale, the weights multiply the log-likelihood.",
+        LIKELIHOOD,
+    ),
+    Exemption(
+        "scale_of_weights",
+        named("classical logit"),
+        "Classical errors with no dispersion count a weight of k as k rows.",
+        STANDARD_ERRORS,
     ),
     Exemption(
         "column_units",
@@ -118,7 +130,7 @@ EXCEPTIONS = [
         "No level may lie below the base level.",
     ),
     Exemption(
-        "row_order repeated_rows",
+        "row_order",
         has_lags_in_rows,
         "Without `time`, lags count rows.",
         STANDARD_ERRORS,
@@ -202,25 +214,9 @@ EXCEPTIONS = [
     ),
     Exemption(
         "repeated_rows",
-        lambda model: (
-            "weight_kind" not in model.parameters
-            and model.function
-            in (least_squares, ridge_cv, logistic, grouped_least_squares, rolling_least_squares)
-            and not named("wide logistic", "grouped ridge", "rolling ridge")(model)
-        ),
-        "Without `weight_kind`, the degrees of freedom count rows.",
-        STANDARD_ERRORS | LIKELIHOOD | FREEDOM | {"vif"},
-    ),
-    Exemption(
-        "repeated_rows",
-        lambda model: model.function is rolling_least_squares,
-        "`min_rows` counts rows.",
-    ),
-    Exemption(
-        "scale_of_weights",
-        lambda model: model.function is logistic and not model.is_penalised,
-        "A weight of k counts as k rows.",
-        STANDARD_ERRORS | LIKELIHOOD,
+        lambda model: model.function is ridge_cv,
+        "It has no `weight_kind`, so its degrees of freedom count rows.",
+        FREEDOM,
     ),
     Exemption(
         "rounded_constant",

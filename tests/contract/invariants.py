@@ -157,7 +157,7 @@ def with_spare_rows(data, rng):
     """Returns data with five more rows among its own, and where they are."""
     rows = len(data.y)
     order = np.sort(np.r_[np.arange(rows), rng.choice(rows, 5, replace=False)])
-    return data.take(order), np.flatnonzero(np.diff(order) == 0) + 1
+    return data.take(order), np.flatnonzero(np.diff(order) == 0)
 
 
 @invariant()
@@ -169,14 +169,15 @@ def dropped_rows(model, data, rng):
 
 @invariant(takes("sample_weight"))
 def rows_of_no_weight(model, data, rng):
-    data = data.with_options(sample_weight=column("weight"))
+    name = "count" if model.has_frequencies else "weight"
+    data = data.with_options(sample_weight=column(name))
     changed, spare = with_spare_rows(data, rng)
-    changed.columns["weight"][spare] = 0
+    changed.columns[name][spare] = 0
     changed.X[spare] *= 1e12
     return between(model, data, changed)
 
 
-@invariant(takes("sample_weight"))
+@invariant(lambda model: "sample_weight" in model.parameters and not model.has_frequencies)
 def scale_of_weights(model, data, rng):
     """`sigma` is the noise of a row of weight 1, so it goes with the root of the scale."""
     scale = some_units(rng)

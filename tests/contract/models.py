@@ -53,6 +53,10 @@ class Model:
         return "classes" in self.on.get("target", "")
 
     @property
+    def has_frequencies(self):
+        return self.setting("weight_kind") == "frequency"
+
+    @property
     def is_wide(self):
         return self.on.get("features") == WIDE["features"]
 
@@ -69,7 +73,9 @@ TWO = {"target": "two classes"}
 THREE = {"target": "three classes"}
 SEPARABLE = {"target": "separable classes"}
 
-SHOP, FIRM, FOLD, DAY, WEIGHT = map(column, ["shop", "firm", "fold", "day", "weight"])
+SHOP, FIRM, FOLD, WEIGHT = map(column, ["shop", "firm", "fold", "weight"])
+DAY, WEEK = column("day"), column("week")
+FREQUENCIES = {"sample_weight": column("count"), "weight_kind": "frequency"}
 ALPHA, ALPHAS = times_y_unit(0.01), times_y_unit([0.1, 0.01])
 RIDGES = [0.1, 10, 1000]
 
@@ -92,7 +98,7 @@ MODELS = {
     "robust": Model(least_squares, covariance="hc3"),
     "positive": Model(least_squares, positive=True),
     "absorbed": Model(least_squares, absorb=SHOP),
-    "weighted": Model(least_squares, TARGETS, sample_weight=WEIGHT),
+    "weighted": Model(least_squares, TARGETS, sample_weight=WEIGHT, covariance="classical"),
     "through 0": Model(least_squares, fit_intercept=False),
     "dependent": Model(least_squares, DEPENDENT),
     "wide": Model(least_squares, WIDE),
@@ -104,6 +110,10 @@ MODELS = {
     "hc2": Model(least_squares, TARGETS, covariance="hc2"),
     "hac": Model(least_squares, covariance="hac", lags=3),
     "clustered": Model(least_squares, cluster=FIRM, sample_weight=WEIGHT),
+    "jackknife": Model(least_squares, cluster=FIRM, covariance="hc3"),
+    "Driscoll-Kraay": Model(least_squares, covariance="hac", time=WEEK, absorb=FIRM),
+    "hac in panels": Model(least_squares, covariance="hac", time=WEEK, panel=SHOP, lags=2),
+    "frequencies": Model(least_squares, **FREQUENCIES),
     "three absorbed": Model(least_squares, absorb=column("firm", "year", "shop"), cluster=FIRM),
     "ridge_cv": Model(ridge_cv, alphas=[0]),
     "ridge_cv by labels": Model(ridge_cv, TARGETS, alphas=RIDGES, folds=FOLD, sample_weight=WEIGHT),
@@ -131,6 +141,9 @@ MODELS = {
     "penalised multinomial": Model(logistic, THREE, alpha=1, class_weight="balanced"),
     "logit, class weights": Model(logistic, TWO, class_weight=first_class_thrice, covariance="hc1"),
     "logit, hac": Model(logistic, TWO, covariance="hac", lags=3),
+    "logit in panels": Model(logistic, TWO, covariance="hac", time=WEEK, panel=SHOP),
+    "classical logit": Model(logistic, TWO, covariance="classical"),
+    "logit, frequencies": Model(logistic, TWO, **FREQUENCIES),
     "clustered logit": Model(logistic, TWO, cluster=FIRM, fit_intercept=False),
     "wide logistic": Model(logistic, TWO | WIDE, alpha=1),
     "gradient_descent": Model(gradient_descent),
@@ -156,9 +169,10 @@ MODELS = {
     "weighted groups": Model(
         grouped_least_squares, TARGETS, groups=SHOP, sample_weight=WEIGHT, min_rows=10
     ),
+    "groups, frequencies": Model(grouped_least_squares, groups=SHOP, **FREQUENCIES),
     **{
         f"groups, {kind}": Model(grouped_least_squares, groups=SHOP, covariance=kind)
-        for kind in ("hc0", "hc1", "hc2", "hc3")
+        for kind in ("classical", "hc0", "hc1", "hc2", "hc3")
     },
     "rolling_least_squares": Model(rolling_least_squares, window=None, min_rows=20),
     "rolling ridge": Model(
@@ -166,6 +180,9 @@ MODELS = {
     ),
     "rolling panel": Model(
         rolling_least_squares, TARGETS, window="90d", time=DAY, groups=SHOP, min_rows=20
+    ),
+    "rolling frequencies": Model(
+        rolling_least_squares, window="40d", time=DAY, min_rows=20, **FREQUENCIES
     ),
     "short windows": Model(
         rolling_least_squares, {"features": 24}, window=48, sample_weight=WEIGHT
