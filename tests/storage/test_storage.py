@@ -123,7 +123,13 @@ def test_files_of_every_version_open_whole(version, name, tmp_path):
         saved["state"].append(1e200)  # and the mark of unknown weights
     assert {key: again[key] for key in saved} == saved
     old, new = (m.solve() if "accumulator" in name else m for m in (loaded, MODELS[name]))
-    np.testing.assert_allclose(old.coef, new.coef, rtol=1e-9)
+    expected = new.coef
+    if (version, name) == ("v2", "lasso_cv"):  # its ridge part was not divided by y's deviation
+        X, y, _ = baseline()
+        deviations = X.std(axis=0)
+        scaled = linregc.lasso(X / deviations, y, old.alpha, l1_ratio=0.5, standardize=False)
+        expected = scaled.coef / deviations
+    np.testing.assert_allclose(old.coef, expected, rtol=1e-9)
 
 
 def test_the_size_does_not_depend_on_the_rows(tmp_path):

@@ -177,7 +177,8 @@ def lasso(
     ----------
     standardize : bool
         Whether b is each coefficient times its column's standard deviation, so that units change
-        nothing, or the coefficient itself. `coef` is in the units of X either way.
+        nothing, or the coefficient itself. `coef` is in the units of X either way. If true, the
+        ridge part is also divided by y's standard deviation, as in glmnet.
     positive : bool
         Whether no coefficient may be negative.
     X, y, data, sample_weight, fit_intercept, missing, threads, progress

@@ -12,7 +12,7 @@ namespace linregc {
 struct NetOptions {
   double l1_ratio = 1;
   // b is each coefficient times its column's standard deviation, and otherwise the coefficient
-  // itself.
+  // itself. If true, the ridge part is also divided by y's standard deviation, as in glmnet.
   bool standardize = true;
   bool positive = false;  // no coefficient may be negative
 };
