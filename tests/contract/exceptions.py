@@ -218,12 +218,6 @@ EXCEPTIONS = [
         "It has no `weight_kind`, so its degrees of freedom count rows.",
         FREEDOM,
     ),
-    Exemption(
-        "rounded_constant",
-        named("through 0"),
-        "A fault: the constant column is centred for its VIF unless it is exactly constant.",
-        {"vif"},
-    ),
 ]
 
 

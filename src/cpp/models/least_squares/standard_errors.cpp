@@ -1,5 +1,6 @@
 #include "models/least_squares/standard_errors.hpp"
 
+#include "data/rounding.hpp"
 #include "models/least_squares/sandwich.hpp"
 
 namespace linregc {
@@ -24,10 +25,14 @@ void set_resolution(const NormalEquations& equations, const std::vector<double>&
     out[1 + j] = scaling.coef_to_caller(rounding * bread_norms[1 + j], j, d + t);
 }
 
-void set_vif(const Moments& moments, const std::vector<double>& bread_norms,
+void set_vif(const Moments& moments, bool fit_intercept, const std::vector<double>& bread_norms,
              const NullSpace& null_space, LeastSquaresFit& fit) {
   for (Index j = 0; j < moments.features; ++j) {
-    const bool centres = fit.has_constant && moments.centred.diagonal(j).hi > 0;
+    // A column that is the constant, or is that but for rounding, has nothing left once centred.
+    const bool centres =
+        fit.has_constant && moments.centred.diagonal(j).hi > 0 &&
+        (fit_intercept ||
+         !deviates_only_by_rounding(moments.deviation(j), moments.mean(j).hi, moments.epsilon[j]));
     fit.vif[j] = square(bread_norms[1 + j]) * moments.product(j, j, centres).hi;
   }
   for (const Index j : null_space.columns()) fit.vif[j] = kInfinity;
@@ -99,7 +104,7 @@ bool add_standard_errors(const NormalEquations& equations,
   const bool knows_intercept = equations.fit_intercept && !null_space.involves_intercept();
   clear_errors_of(null_space.columns(), !knows_intercept, fit);
 
-  set_vif(equations.moments, *bread_norms, null_space, fit);
+  set_vif(equations.moments, equations.fit_intercept, *bread_norms, null_space, fit);
   const bool features_hold_constant = fit.has_constant && !equations.fit_intercept;
   const Index tested = fit.rank - (features_hold_constant ? 1 : 0);
   for (Index t = 0; t < fit.targets(); ++t) {
