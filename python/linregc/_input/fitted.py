@@ -213,7 +213,7 @@ def _rows_across_parts(separate_parts: Floats, dummies: Table, are_allowed: bool
     """The rows whose absorbed levels no chain of training rows links."""
     no_intercept = np.zeros(len(separate_parts))
     sums = _linregc.predict(separate_parts, no_intercept, dummies, {"missing": "nan"})
-    bad = np.flatnonzero((np.abs(sums) > 0).any(axis=1))
+    bad = np.flatnonzero((np.abs(sums) > 0.5).any(axis=1))
     if are_allowed or not len(bad):
         return bad
     raise ValueError(

@@ -1,5 +1,7 @@
 #include "effects/absorbed_factors.hpp"
 
+#include "runtime/random.hpp"
+
 namespace linregc {
 namespace {
 
@@ -74,6 +76,32 @@ Index rank_outside_clusters(const Factors& factors, Index rank, const std::vecto
   return std::max<Index>(1, rank_of_dummies(outside, job));
 }
 
+// Effects that add up to 0 in every row: random ones, less those that fit their sums. A new row
+// that the data do not determine rounds to 0 about once in a million, and the others always do.
+std::vector<double> random_dependency(const Factors& factors, Job& job) {
+  constexpr double kSize = 1e6;
+  const LevelSystem system(factors, {}, job);
+  std::vector<double> effects(system.levels());
+  Random random(0);
+  for (double& effect : effects) effect = kSize * random.uniform();
+  // The second round takes out what the first left by rounding.
+  for (int round = 0; round < 2; ++round) {
+    std::vector<double> sums(system.levels());
+    for (Index row = 0; row < length(factors[0]->of_row); ++row) {
+      double sum = 0;
+      for (Index f = 0; f < length(factors); ++f)
+        sum += effects[system.first_level(f) + factors[f]->of_row[row]];
+      for (Index f = 0; f < length(factors); ++f)
+        sums[system.first_level(f) + factors[f]->of_row[row]] += sum;
+    }
+    double smallest = 1;
+    const double tolerance = kMaxFactorError * std::max(kSize / 100, system.norm(sums));
+    const std::vector<double> fitted = system.solve(sums, tolerance, smallest, job);
+    add_multiple(-1.0, fitted.data(), length(effects), effects.data());
+  }
+  return effects;
+}
+
 }  // namespace
 
 AbsorbedFactors::AbsorbedFactors(const UsedRows& rows, const std::vector<const Index*>& keys,
@@ -135,6 +163,17 @@ std::vector<double> AbsorbedFactors::separate_parts(Job& job) const {
         row[first[&larger - levels_.data()] + level] = real(-part);
       }
     }
+  }
+  if (levels_.size() == 2 || rank_ == rank_by_pairs(largest_first_, job)) return rows;
+
+  // Three or more factors depend on each other, as age, period and cohort do.
+  const std::vector<double> dependency = random_dependency(largest_first_, job);
+  rows.resize(rows.size() + first.back());
+  const double* next = dependency.data();
+  for (const Levels* factor : largest_first_) {
+    std::copy_n(next, factor->count(),
+                &rows[rows.size() - first.back() + first[factor - levels_.data()]]);
+    next += factor->count();
   }
   return rows;
 }

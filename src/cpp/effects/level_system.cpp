@@ -256,22 +256,26 @@ Parts::Parts(const Levels& larger, const Levels& smaller)
   for (Index& level : parent) level = parent[level];
 }
 
-Index rank_of_dummies(const Factors& factors, Job& job) {
-  Index levels = 0;
-  for (const Levels* each : factors) levels += each->count();
-  if (factors.size() > 2 &&
-      !switches::levels_for_exact_rank.is_exceeded_by(levels - factors[0]->count())) {
-    if (const auto rank = LevelSystem(factors, {}, job).rank(job)) return *rank;
-  }
+Index rank_by_pairs(const Factors& factors, Job& job) {
+  Index rank = factors.empty() ? 0 : factors[0]->count();
   for (Index f = 1; f < length(factors); ++f) {
     Index parts = 0;
     for (Index larger = 0; larger < f; ++larger) {
       job.checkpoint();
       parts = std::max(parts, Parts(*factors[larger], *factors[f]).count);
     }
-    levels -= parts;
+    rank += factors[f]->count() - parts;
   }
-  return levels;
+  return rank;
+}
+
+Index rank_of_dummies(const Factors& factors, Job& job) {
+  Index others = 0;
+  for (Index f = 1; f < length(factors); ++f) others += factors[f]->count();
+  if (factors.size() > 2 && !switches::levels_for_exact_rank.is_exceeded_by(others)) {
+    if (const auto rank = LevelSystem(factors, {}, job).rank(job)) return *rank;
+  }
+  return rank_by_pairs(factors, job);
 }
 
 }  // namespace linregc

@@ -72,8 +72,10 @@ struct Parts {
   std::vector<Index> of_smaller;  // for each of its levels, the first level in the same part
 };
 
-// The rank of the factors' dummies. It is exact for two factors, and for more if all but the
-// largest have few levels. Otherwise it counts the dependencies that each has with one other.
+// The rank of the factors' dummies, less only the dependencies that each has with one other.
+Index rank_by_pairs(const Factors& factors, Job& job);
+// That is exact for two factors. This is exact for more too, if all but the largest have few
+// levels.
 Index rank_of_dummies(const Factors& factors, Job& job);
 
 }  // namespace linregc

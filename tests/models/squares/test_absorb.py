@@ -148,3 +148,15 @@ def test_no_prediction_joins_separate_parts_of_a_panel(tmp_path):
     assert fit.error(new, missing="drop") == fit.error(new[:1])
     with pytest.raises(ValueError, match="at row 1 that no chain of training rows links"):
         fit.predict(new[:2])
+
+
+@examples(30)
+@given(st.integers(0, 2**32), st.integers(2, 4))
+def test_a_row_is_predicted_if_and_only_if_its_dummies_are_in_the_span(seed, factors):
+    rng = np.random.default_rng(seed)
+    keys = np.tile(rng.integers(5, size=(rng.integers(4, 5 * factors), factors)), (2, 1))
+    new = np.column_stack([rng.choice(column, 40) for column in keys.T])
+    fit = least_squares(*rng.normal(size=(2, len(keys))), absorb=keys)
+    seen, asked = (np.eye(5)[each].reshape(len(each), -1) for each in (keys, new))
+    is_outside = np.abs(asked - asked @ np.linalg.pinv(seen, 1e-10) @ seen).max(axis=1) > 1e-8
+    assert (np.isnan(fit.predict(np.zeros(40), absorb=new, missing="nan")) == is_outside).all()

@@ -48,9 +48,9 @@ struct LeastSquaresFit : Estimates {
   std::vector<double> f_statistic;
   std::vector<double> vif;  // one for each feature; infinite for a dependent one
   std::vector<Effects> effects;
-  // Empty unless the rows fall into separate parts, which share no level of some two factors. Each
-  // such pair has a row here, with a number for every level of one factor after another. A
-  // prediction means nothing unless the numbers of its levels add up to 0 in each row.
+  // Empty unless the rows fall into separate parts, or the factors depend on each other in some
+  // other way. Then it has rows with a number for every level of one factor after another. A
+  // prediction means nothing unless, in each row, the sum of its levels' numbers rounds to 0.
   std::vector<double> separate_parts;
   std::vector<double> r2_within;  // with `effects`: for each target, of what the factors leave
   // The model has an intercept, or the features add up to a constant. If not, r2 is uncentred.

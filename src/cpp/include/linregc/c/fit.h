@@ -78,7 +78,8 @@ typedef struct {
   linregc_indices single_cluster_columns; /* that rest on one cluster, and have no standard error */
 
   /* Absorbed factors: rows with a number for every level of one factor after another. A prediction
-   * joins separate parts of the data, and means nothing, unless its levels' add up to 0 in each. */
+   * joins separate parts of the data, and means nothing, unless its levels' sum rounds to 0 in
+   * each. */
   linregc_numbers separate_parts;
 } linregc_details;
 LINREGC_C_API void linregc_details_free(const linregc_details* details);
