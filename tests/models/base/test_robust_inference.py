@@ -282,3 +282,12 @@ def test_an_indefinite_two_way_covariance_is_named_as_the_cause():
         with pytest.raises(ValueError, match="negative variance"):
             fit.test(["x0", "x1"])
     assert refused > 0
+
+
+def test_a_name_in_several_classes_is_tested_only_against_zero():
+    X, _, _, firm, _ = panel()
+    fit = linregc.logistic(X, firm % 3)
+    assert fit.test({"x0": 0}) == fit.test("x0")
+    for arguments in [({"x0": 0.2},), ("x0", 0.2)]:
+        with pytest.raises(ValueError, match="only against 0"):
+            fit.test(*arguments)

@@ -122,6 +122,7 @@ def test_logistic_newey_west_and_two_way_errors_agree_with_statsmodels():
         ({"covariance": "hac", "time": "time", "lags": 15}, "less than the 15 times"),
         ({"covariance": "hac", "time": np.zeros(180)}, "only one value"),
         ({"covariance": "hac", "time": np.r_[np.nan, 1:180]}, "time has NaN or a null at row 0"),
+        ({"covariance": "hac", "time": np.r_[np.inf, 1:180]}, "time has an infinity"),
         ({"covariance": "hac", "time": np.arange(7)}, "time has 7"),
     ],
 )
@@ -136,3 +137,13 @@ def test_a_row_without_a_time_can_be_dropped():
     options = {"covariance": "hac", "time": "time", "panel": "unit"}
     fit = least_squares("y ~ x", table, missing="drop", **options)
     assert_allclose(fit.stderr, least_squares("y ~ x", table.dropna(), **options).stderr)
+
+
+@pytest.mark.parametrize("names", [list("DCBAEFGHIJKLMNO"), [*range(7, 15), *range(7)]])
+def test_an_ordered_categorical_gives_the_order_of_the_times(names):
+    table = balanced()
+    expected = least_squares("y ~ x", table, covariance="hac", time="time")
+    table["time"] = pd.Categorical.from_codes(table.time, names, ordered=True)
+    assert_allclose(
+        least_squares("y ~ x", table, covariance="hac", time="time").stderr, expected.stderr
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import math
 import re
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -35,7 +36,9 @@ def read(columns: list[Any]) -> Times:
     if len(columns) > 1:
         raise ValueError(f"time must be one column, not {len(columns)}; combine them into a date")
     nulls = keys.find_nulls(columns[0])
-    values, zone = _values(keys.without(columns[0], nulls))
+    values, zone = _in_order_of_type(keys.without(columns[0], nulls))
+    if values.dtype.kind == "f" and np.isinf(values).any():
+        raise ValueError("time has an infinity; drop those rows, or give them a time")
     if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] in ("Y", "M"):
         values = values.astype(f"{values.dtype.kind}8[D]")
     native = values.dtype.newbyteorder("=")
@@ -118,6 +121,22 @@ def seconds(value: Any) -> Fraction | None:
     return Fraction(int(value.astype(np.int64)) * count) * _SECONDS[unit]
 
 
+def _in_order_of_type(column: Any) -> tuple[NDArray[Any], str | None]:
+    """As `_values`, but an ordered categorical gives ranks unless its values have its order."""
+    if isinstance(column, np.ndarray):
+        return _values(column)
+    import narwhals.stable.v2 as nw
+
+    if not nw.is_ordered_categorical(column):
+        return _values(column)
+    factor = keys.factorise(column, "time")
+    with suppress(TypeError):  # as for text
+        levels, zone = _values(factor.levels)
+        if (levels[1:] > levels[:-1]).all():
+            return levels[factor.codes], zone
+    return factor.codes, None
+
+
 def _values(column: Any) -> tuple[NDArray[Any], str | None]:
     """Of a column without nulls."""
     zone = getattr(column.dtype, "time_zone", None)
@@ -132,7 +151,7 @@ def _values(column: Any) -> tuple[NDArray[Any], str | None]:
     if distinct.dtype.kind not in "Mmiuf":
         raise TypeError(
             f"time must hold dates, times or numbers, not values such as {each[0]!r}; "
-            "convert it first, for example with pandas.to_datetime"
+            "convert it with pandas.to_datetime, or make it an ordered categorical"
         )
     clock = getattr(each[0], "tzinfo", None) if each else None
     return distinct[factor.codes], zone or (None if clock is None else str(clock))

@@ -139,6 +139,11 @@ class Estimates(Fit):
         targets_per_column = np.size(self.intercept) // np.size(self.log_likelihood)
         R = self._restrictions(terms, self._terms * targets_per_column)
         self._require_testable(R)
+        if targets_per_column > 1 and np.any(q) and all(isinstance(term, str) for term in terms):
+            raise ValueError(
+                "a name stands for its coefficients in every class, which sum to 0, so it can be "
+                "tested only against 0; for other values, pass a matrix R"
+            )
         parameters = self._by_column_of_y(self._parameters(self.intercept, self.coef))
         differences = parameters @ R.T - _restricted_values(q, len(R), "q")
         padded = np.zeros((len(R), self._root.shape[2]))
@@ -151,8 +156,10 @@ class Estimates(Fit):
         if np.any(q):
             raise TypeError("the dict holds the values to test, so leave out q")
         names = list(hypothesis)
-        if not all(isinstance(name, str) for name in names):
-            raise TypeError("a dict to test must have the names of terms as its keys")
+        if not names or not all(isinstance(name, str) for name in names):
+            raise TypeError(
+                "a dict to test must have the names of terms as its keys, and at least one"
+            )
         value_at: dict[int, float] = {}
         for name, value in hypothesis.items():
             places = self._tested_places([name])
