@@ -26,22 +26,24 @@ void write_block(RowCoordinates::Reader& reader, Index row, Index count, Matrix<
 
 }  // namespace
 
-Scores leverages_and_weights(const RowCoordinates& rows) {
+Scores row_measures(const RowCoordinates& rows) {
   const auto make_reader = [&rows]() -> Scores::Read {
     const auto reader = std::make_shared<RowCoordinates::Reader>(rows);
     return [reader, &rows](Index row, Index count, double* out) {
       reader->read(row, count);
       const double* leverage = reader->leverages(count);
+      const double* residual = reader->residuals();
       std::array<double, kBlockRows> weights;
       rows.data.read_weights(row, count, weights.data());
       const double unit = times_two_to(1.0, -rows.scaling.weight_exponent);
       for (Index i = 0; i < count; ++i) {
-        out[2 * i] = leverage[i];
-        out[(2 * i) + 1] = weights[i] * unit;
+        out[3 * i] = leverage[i];
+        out[(3 * i) + 1] = weights[i] * unit;
+        out[(3 * i) + 2] = square(residual[i]) * reader->remaining_weight(i);
       }
     };
   };
-  return {rows.data.rows(), 2, rows.cycles(), make_reader};
+  return {rows.data.rows(), 3, rows.cycles(), make_reader};
 }
 
 SymmetricMatrix products_of_rows(const RowCoordinates& rows, Job& job) {

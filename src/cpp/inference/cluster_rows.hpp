@@ -6,8 +6,9 @@
 
 namespace linregc {
 
-// Two numbers for each row: its leverage, and its weight in the coordinates' units.
-Scores leverages_and_weights(const RowCoordinates& rows);
+// Three numbers for each row: its leverage, its weight in the coordinates' units, and its weighted
+// squared residual.
+Scores row_measures(const RowCoordinates& rows);
 
 // The weighted products of [q, residual] over all the rows.
 SymmetricMatrix products_of_rows(const RowCoordinates& rows, Job& job);

@@ -24,6 +24,9 @@ constexpr double kSuspiciousShare = 0.99;
 // the cluster has of its levels' rows. So a cluster is searched if it keeps this much of the
 // remainder.
 constexpr double kSuspiciousShareIfCrossed = 0.2;
+// A single row that is lost has a residual of 0, which tells more than its share does. It is
+// searched if its squared residual is below this share of the mean square.
+constexpr double kSuspiciousResidual = 1e-8;
 // Below this leverage, a cluster's move is a series of which a few terms give all the digits.
 constexpr double kMaxLeverageForSeries = 0.05;
 constexpr double kSeriesAccuracy = 1e-13;
@@ -129,13 +132,17 @@ class LeftOutFits {
 
   LostDirections search(Job& job) {
     const RowCoordinates coordinates(equations_, regression_, data_);
-    const Matrix<double> sums =
-        sums_by_level(leverages_and_weights(coordinates), {&clusters_}, job);
+    const Matrix<double> sums = sums_by_level(row_measures(coordinates), {&clusters_}, job);
     std::vector<Index> suspects;
     least_share_.assign(clusters_.count(), kSuspiciousShare);
     for (Index cluster = 0; cluster < clusters_.count(); ++cluster) {
       const double share_of_rows = sums[cluster][1] / equations_.moments.weight.hi;
       if (is_crossed_) least_share_[cluster] = kSuspiciousShareIfCrossed * (1 - share_of_rows);
+      if (is_crossed_ && clusters_.size[cluster] == 1 && regression_.rss > 0) {
+        const double mean_square = regression_.rss / real(equations_.moments.rows);
+        if (sums[cluster][2] > kSuspiciousResidual * mean_square) continue;
+        least_share_[cluster] = kSuspiciousLeverage;
+      }
       // The sum of the leverages is at least the share of any one direction.
       if (sums[cluster][0] >= least_share_[cluster]) suspects.push_back(cluster);
     }
@@ -165,6 +172,7 @@ class LeftOutFits {
         rows.start(at);
         Outcome outcome = without(chosen[at], rows, job);
         std::copy(outcome.move.begin(), outcome.move.end(), moves[at]);
+        if (!outcome.lost.directions.empty()) outcome.lost.clusters = {chosen[at]};
         merge(outcome.lost, found[task]);
       }
     });
@@ -176,6 +184,7 @@ class LeftOutFits {
  private:
   static void merge(LostDirections& more, LostDirections& all) {
     all.smallest_share = std::min(all.smallest_share, more.smallest_share);
+    all.clusters.insert(all.clusters.end(), more.clusters.begin(), more.clusters.end());
     std::move(more.directions.begin(), more.directions.end(), std::back_inserter(all.directions));
   }
 
@@ -312,11 +321,13 @@ bool may_have_lost_directions(const Meat& meat, Index rank, double variance,
   return std::any_of(meat.ways.begin(), meat.ways.end(), is_singular);
 }
 
-LostDirections find_lost_directions(const NormalEquations& equations, const Dataset& data,
-                                    Job& job) {
+LostDirections find_lost_directions(const NormalEquations& equations, const ColumnFit* regression,
+                                    const Dataset& data, Job& job) {
   const ColumnFit no_regression{data.X.cols(), std::vector<DD>(equations.factor.rank())};
   const auto among = [&](const Levels& clusters) {
-    return LeftOutFits(equations, no_regression, data, clusters).search(job);
+    return LeftOutFits(equations, regression != nullptr ? *regression : no_regression, data,
+                       clusters)
+        .search(job);
   };
   const std::vector<const Levels*> ways = summed_rows(*data.grouping);
   if (ways.empty()) return among(Levels::of_each_row(data.rows(), job));

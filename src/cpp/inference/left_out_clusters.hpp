@@ -11,6 +11,9 @@
 
 namespace linregc {
 
+// Beside absorbed effects, a single row is searched only if it has at least this leverage.
+constexpr double kSuspiciousLeverage = 0.05;
+
 // The directions, in those coordinates, that cannot be estimated once some one cluster is left out.
 struct LostDirections {
   // The features whose coefficients they move, ascending, and whether they move the intercept.
@@ -22,7 +25,8 @@ struct LostDirections {
   void add_to(SymmetricMatrix& meat, double variance) const;
 
   std::vector<std::vector<double>> directions;  // of length 1
-  double smallest_share = 1;  // that the other clusters have of any direction that is not lost
+  std::vector<Index> clusters;  // that they belong to, in the first column of clusters
+  double smallest_share = 1;    // that the other clusters have of any direction that is not lost
 };
 
 // A quick test, which is false only if there are none. The meat has `rank` coordinates in use, and
@@ -31,8 +35,9 @@ bool may_have_lost_directions(const Meat& meat, Index rank, double variance,
                               const Grouping& grouping, Job& job);
 
 // Over the clusters of the data's grouping. If it has none, its cells or else the rows serve.
-LostDirections find_lost_directions(const NormalEquations& equations, const Dataset& data,
-                                    Job& job);
+// A regression, if there is one, makes the search quicker.
+LostDirections find_lost_directions(const NormalEquations& equations, const ColumnFit* regression,
+                                    const Dataset& data, Job& job);
 
 // (G - 1) / G times the sum of the products of the clusters' moves.
 Meat jackknife_meat(const NormalEquations& equations, const ColumnFit& regression,

@@ -86,7 +86,7 @@ class Meats {
     const double variance = square(model_.noise(response).sigma);
     // The answer depends on X alone, so the first response settles it.
     if (response == 0 && may_have_lost_directions(meat, rank, variance, *data.grouping, job))
-      lost_ = find_lost_directions(model_.equations, data, job);
+      lost_ = find_lost_directions(model_.equations, model_.regression(response), data, job);
     return meat;
   }
 

@@ -175,3 +175,21 @@ def test_options_that_do_not_go_with_the_jackknife_are_refused(states):
         least_squares("y ~ x", states, cluster=["state", "year"], covariance="hc3")
     with pytest.raises(ValueError, match="jackknife are for least squares"):
         logistic("kind ~ x", states, cluster="state", covariance="hc3")
+
+
+@pytest.mark.parametrize("absorbed", ["firm", "firm + year"])
+@pytest.mark.parametrize("terms", ["spike", "one:C(year, Treatment(2))"])
+def test_a_row_of_leverage_one_has_the_same_robust_error_with_absorbed_effects(
+    states, absorbed, terms
+):
+    states["spike"], states["one"] = 1.0 * (states.index == 7), 1.0 * (states.firm == 5)
+    states["weight"] = np.linspace(0.5, 3, len(states))
+    options = {"covariance": "hc1", "sample_weight": "weight"}
+    fit = least_squares(f"y ~ x + {terms} | {absorbed}", states, **options)
+    kept = np.isfinite(fit.stderr)
+    features = linregc._input.dense(fit._inputs.features(states)[0])[:, : len(kept)][:, kept]
+    dummies = pd.get_dummies(states[absorbed.split(" + ")].astype(str), drop_first=True)
+    expected = least_squares(
+        np.c_[features, dummies], states.y, covariance="hc1", sample_weight=states.weight
+    )
+    assert_allclose(fit.stderr[kept], expected.stderr[: kept.sum()], 1e-7)

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <set>
 
+#include "inference/left_out_clusters.hpp"
 #include "moments/cross_products.hpp"
 
 namespace linregc {
@@ -43,6 +44,17 @@ WeightHook weigh_by_residuals(const RowCoordinates& rows, Covariance covariance,
       }
     }
   };
+}
+
+// For a row whose leverage is 1 once that of the absorbed effects is counted.
+void add_classical_term(const RowCoordinates& rows, Index row, double variance,
+                        SymmetricMatrix& meat) {
+  RowCoordinates::Reader reader(rows);
+  reader.read(row, 1);
+  std::vector<DD> q(rows.size());
+  for (Index k = 0; k < rows.size(); ++k) q[k] = {*reader.coordinate(k)};
+  const DD multiplier{variance * reader.remaining_weight(0)};
+  for (Index k = 0; k < rows.size(); ++k) meat.add_to_row(k, multiplier * q[k], q.data());
 }
 
 Scores scores_of(const RowCoordinates& rows) {
@@ -145,6 +157,16 @@ std::optional<Meat> LeastSquaresSandwich::meat_of_rows(Index target, double corr
     // An error in the factor is one in the leverages too, and 1 - h must keep 8 digits.
     const double allowed_error = 2 * kMaxFactorError * (1 - leverages.largest);
     if (!leverages.high.empty() || equations.error > allowed_error) return {};
+  }
+
+  const bool absorbs = data->grouping != nullptr && data->grouping->absorbed > 0;
+  if (absorbs && leverages.largest >= kSuspiciousLeverage) {
+    const LostDirections lost = find_lost_directions(equations, &regressions_[target], *data, job);
+    if (!lost.is_accurate(equations)) return {};
+    for (const Index row : lost.clusters) {
+      if (leverages.high.count(row) == 0 && data->repeats(row) == 1)
+        add_classical_term(rows, row, variance(target), meat.plus);
+    }
   }
 
   // Each row of high leverage gets a row of the root to itself.
