@@ -14,6 +14,22 @@ bool CrossingEffects::exist(const AbsorbedFactors& factors, const Levels& cluste
                       [&](const Levels* factor) { return factor->is_nested_in(clusters); });
 }
 
+double CrossingEffects::share_per_weight(const AbsorbedFactors& factors, const Levels& clusters,
+                                         const Dataset& data, int weight_exponent) {
+  double sum = 0;
+  for (const Levels* factor : factors.largest_first()) {
+    if (factor->is_nested_in(clusters)) continue;
+    std::vector<double> weights(factor->size.begin(), factor->size.end());
+    if (data.weighted()) {
+      weights.assign(factor->count(), 0.0);
+      for (Index row = 0; row < data.rows(); ++row)
+        weights[factor->of_row[row]] += data.weight(row);
+    }
+    sum += 1 / times_two_to(*std::min_element(weights.begin(), weights.end()), -weight_exponent);
+  }
+  return sum;
+}
+
 CrossingEffects::CrossingEffects(const AbsorbedFactors& factors, const Levels& clusters,
                                  const Dataset& data, int weight_exponent)
     : clusters_(clusters), data_(data), weight_unit_(times_two_to(1.0, -weight_exponent)) {

@@ -13,6 +13,11 @@ class CrossingEffects {
   // Whether some factor is not nested in the clusters.
   static bool exist(const AbsorbedFactors& factors, const Levels& clusters);
 
+  // A cluster's weight times this bounds the sum, over those factors, of its largest share of a
+  // level.
+  static double share_per_weight(const AbsorbedFactors& factors, const Levels& clusters,
+                                 const Dataset& data, int weight_exponent);
+
   // `data` gives the weights, in units of 2^weight_exponent.
   CrossingEffects(const AbsorbedFactors& factors, const Levels& clusters, const Dataset& data,
                   int weight_exponent);

@@ -24,6 +24,8 @@ constexpr double kSuspiciousShare = 0.99;
 // the cluster has of its levels' rows. So a cluster is searched if it keeps this much of the
 // remainder.
 constexpr double kSuspiciousShareIfCrossed = 0.2;
+// If it is too small to have much of any level, it keeps nearly all that this leaves.
+constexpr double kSuspiciousShareIfSmall = 0.8;
 // A single row that is lost has a residual of 0, which tells more than its share does. It is
 // searched if its squared residual is below this share of the mean square.
 constexpr double kSuspiciousResidual = 1e-8;
@@ -133,11 +135,19 @@ class LeftOutFits {
   LostDirections search(Job& job) {
     const RowCoordinates coordinates(equations_, regression_, data_);
     const Matrix<double> sums = sums_by_level(row_measures(coordinates), {&clusters_}, job);
+    const double per_weight =
+        is_crossed_ ? CrossingEffects::share_per_weight(*factors_, clusters_, coordinates.data,
+                                                        coordinates.scaling.weight_exponent)
+                    : 0;
     std::vector<Index> suspects;
     least_share_.assign(clusters_.count(), kSuspiciousShare);
     for (Index cluster = 0; cluster < clusters_.count(); ++cluster) {
       const double share_of_rows = sums[cluster][1] / equations_.moments.weight.hi;
-      if (is_crossed_) least_share_[cluster] = kSuspiciousShareIfCrossed * (1 - share_of_rows);
+      if (is_crossed_) {
+        least_share_[cluster] =
+            std::max(kSuspiciousShareIfCrossed * (1 - share_of_rows),
+                     kSuspiciousShareIfSmall * (1 - (per_weight * sums[cluster][1])));
+      }
       if (is_crossed_ && clusters_.size[cluster] == 1 && regression_.rss > 0) {
         const double mean_square = regression_.rss / real(equations_.moments.rows);
         if (sums[cluster][2] > kSuspiciousResidual * mean_square) continue;
