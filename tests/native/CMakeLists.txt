@@ -30,7 +30,7 @@ foreach(test IN LISTS tests)
 endforeach()
 
 # They test classes that are not exported, so they take the core's objects and not the library.
-foreach(test test_effects test_likelihood)
+foreach(test test_effects test_folds test_likelihood)
   add_executable(${test} ${test}.cpp ${objects})
   target_link_libraries(${test} PRIVATE linregc_flags Threads::Threads)
   add_test(NAME ${test} COMMAND ${test})
