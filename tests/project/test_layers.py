@@ -23,6 +23,7 @@ LEVELS = {
     "effects": 8,
     "likelihood": 8,
     "inference": 9,
+    "penalty": 9,
     "models": 10,
     "bindings": 11,
     "c_api": 11,
