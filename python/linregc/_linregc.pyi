@@ -46,6 +46,8 @@ class InfluenceOptions(RegressionOptions, total=False):
 
 class FoldOptions(TypedDict, total=False):
     folds: int
+    seed: int
+    shuffle: bool
     fold_labels: list[Indices]
     splits: list[tuple[Indices, Indices]]
     keep_fold_errors: bool
@@ -75,6 +77,7 @@ class LassoPathOptions(LassoOptions, FoldOptions, total=False):
     alphas: Floats
     n_alphas: SupportsIndex
     smallest: float
+    extend_grid: bool
 
 class LogisticOptions(RegressionOptions, ErrorOptions, total=False):
     class_weight: Floats

@@ -170,6 +170,8 @@ def one_fit(function, given, data, expected):
         "intercept_stderr": shape[:-1],
     }
     found = outputs(fit, expected, sizes)
+    if "coef_path" in expected:
+        arguments.set("max_alphas", len(expected["coef_path"]))
     arguments.run(arguments.name, data, result=fit)
     if "coef_path" in expected:
         best = details.contents.best

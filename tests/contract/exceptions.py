@@ -178,9 +178,9 @@ EXCEPTIONS = [
     ),
     # Limits of the present methods
     Exemption(
-        "row_order rows_of_no_weight repeated_rows",
+        "row_order repeated_rows",
         has_counted_folds,
-        "A number of folds cuts the rows into contiguous runs, and counts rows of any weight.",
+        "A number of folds deals the rows by their places, and each with all its weight.",
     ),
     Exemption(
         "sparse_cross_products",

@@ -197,7 +197,10 @@ void many_fits_are_each_exact(const Problem& p) {
   options.sample_weight = p.w();
   grouped_least_squares(p.X(), p.y(), groups, out, options);
   for (Index g = 0; g < groups.count(); ++g) CHECK(p.is_solved_by(&coef[g * p.d], 1e-11));
-  CHECK(is_close(ridge_cv(p.X(), p.y(), {1e9, 0}).cv_error[1], Problem::kMeanSquare, 1e-6));
+  RidgeCvOptions whole_pairs;
+  whole_pairs.shuffle = false;
+  CHECK(is_close(ridge_cv(p.X(), p.y(), {1e9, 0}, whole_pairs).cv_error[1], Problem::kMeanSquare,
+                 1e-6));
 }
 
 void an_accumulator_is_exact_and_refuses_a_damaged_state() {
@@ -422,6 +425,7 @@ void wide_ridge_is_cross_validated() {
   y.resize(n, 2.0);
   RidgeCvOptions options;
   options.folds = 2;
+  options.shuffle = false;
   options.fit_intercept = false;
   const std::vector<double> alphas{0.01, 0.75, 9};
   const RidgeCvFit fit = ridge_cv({X.data(), n, d}, {y.data(), n}, alphas, options);

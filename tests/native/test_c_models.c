@@ -222,6 +222,7 @@ static void ridge_takes_every_kind_of_fold(void) {
   CHECK(details->alphas.count > 5 && details->cv_error.count == details->alphas.count);
   options.alphas = alphas;
   options.n_alphas = 2;
+  options.shuffle = 0;
   for (int kind = 0; kind < 3; ++kind) {
     options.folds = kinds[kind];
     OK(linregc_ridge_cv(column(sign), column(step), &options, next_fit(), NULL));
@@ -243,9 +244,19 @@ static void the_lasso_shrinks_by_alpha(void) {
   CHECK(coef[0] == 0 && is_near(coef[1], 2) && details->alphas.data[0] == 4);
   CHECK(is_near(details->in_sample_error.data[0], 9));
   options.folds.count = 3;
+  options.shuffle = 0;
   OK(linregc_lasso_cv(column(sign), column(step), &options, next_fit(), NULL));
   CHECK(is_near(details->cv_error.data[0], 9) && is_near(details->cv_error.data[1], 1));
   CHECK(details->best == 1 && details->within_one_stderr == 1 && details->cv_stderr.count == 2);
+
+  /* The fit is exact, so the grid goes on to its end, but writes only the models that have room. */
+  options.alphas = NULL;
+  coef[2] = -1;
+  OK(linregc_lasso_cv(column(sign), column(step), &options, next_fit(), NULL));
+  CHECK(details->alphas.count == 2 && details->best == 1 && is_near(coef[1], 3) && coef[2] == -1);
+  options.max_alphas = 6;
+  OK(linregc_lasso_cv(column(sign), column(step), &options, next_fit(), NULL));
+  CHECK(details->alphas.count == 5 && details->best == 4 && coef[0] == 0 && is_near(coef[4], 3));
 }
 
 static void an_accumulator_goes_on_from_a_fit(void) {

@@ -49,7 +49,9 @@ def models():
             ),
             "lasso": linregc.lasso(frame, Y, 0.1),
             "lasso_path": linregc.lasso_path(raw, y, 3, missing="drop"),
-            "lasso_cv": linregc.lasso_cv(X, y, 3, l1_ratio=0.5),
+            "lasso_cv": linregc.lasso_cv(
+                X, y, linregc.lasso_path(X, y, 3, l1_ratio=0.5).alphas, l1_ratio=0.5
+            ),
             "ridge_cv": linregc.ridge_cv(X, y, [0.1, 9]),
             "gradient_descent": linregc.gradient_descent(frame, Y, max_epochs=3, history=True),
             "perceptron": linregc.perceptron(

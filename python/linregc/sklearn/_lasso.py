@@ -144,6 +144,8 @@ class _NetCV(CrossValidated):
             "threads": self.threads,
             "standardize": False,
             "smallest": self.eps,
+            "extend_grid": False,
+            "shuffle": False,
             "keep_fold_errors": True,
         }
         alphas = self.alphas

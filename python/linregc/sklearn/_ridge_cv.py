@@ -99,6 +99,7 @@ class RidgeCV(Penalised, CrossValidated):
         options: _linregc.RidgeCvOptions = {
             "fit_intercept": self.fit_intercept,
             "threads": self.threads,
+            "shuffle": False,
             **kept,
         }
         return cross_validated(X, y, alphas, folds, weights, "raise", False, options)

@@ -3,6 +3,9 @@
 #include <numeric>
 
 #include "data/checks.hpp"
+#include "data/levels.hpp"
+#include "moments/dealer.hpp"
+#include "moments/fold_products.hpp"
 
 namespace linregc {
 namespace {
@@ -16,10 +19,89 @@ RowList listed(const std::vector<Index>& rows) {
   return {length(rows), [&rows](Index i) { return rows[i]; }};
 }
 
+// 0 for each row, or kNoFold where its weight is 0. Empty if there is no such row.
+std::vector<std::int32_t> mark_weightless_rows(const Dataset& data, Job& job) {
+  std::vector<std::int32_t> marks;
+  if (!data.weighted()) return marks;
+  std::array<double, kernels::kBlockRows> weights{};
+  RowParts(data.rows(), 1).for_each_block(0, job, [&](Index row, Index count) {
+    data.read_weights(row, count, weights.data());
+    for (Index i = 0; i < count; ++i) {
+      if (weights[i] != 0) continue;
+      marks.resize(data.rows());
+      marks[row + i] = kNoFold;
+    }
+  });
+  return marks;
+}
+
+Levels levels_of_labels(const Design& X, const Index* labels, Job& job) {
+  const bool skips_rows = X.rows() > 0 && X.source_row(X.rows() - 1) != X.rows() - 1;
+  std::vector<Index> source(skips_rows ? X.rows() : 0);
+  for (Index row = 0; row < length(source); ++row) source[row] = X.source_row(row);
+  return {labels, X.rows(), source, job};
+}
+
+Moments moments_in(Precision precision, const Dataset& data, Job& job) {
+  if (data.rows() == 0) return {};
+  return precision == Precision::float64 ? compute_moments(data, precision, job)
+                                         : final_moments(data, job);
+}
+
+Moments moments_of_fold(const Dataset& data, const FoldRows& rows, Index fold, Precision precision,
+                        Job& job) {
+  job.checkpoint();
+  const RowList list = rows.held_out(fold);
+  if (rows.are_contiguous())
+    return moments_in(precision, data.slice(list.row_at(0), list.count), job);
+  if (!rows.are_partition()) return moments_of_rows(data, list, job);
+  return moments_in(precision, ChosenRows(data, list).data, job);
+}
+
+// Whether the scaling of all the rows suited a fold's. A column whose sampled values were all zero
+// has no scale, so its squares may have underflowed.
+bool is_well_scaled(const CentredSums& sums, const Dataset& data, const FoldRows& rows, Index fold,
+                    Job& job) {
+  if (!sums.in_range || sums.cancellation > kMaxCancellation) return false;
+  const Moments& m = sums.moments;
+  std::vector<bool> silent(m.columns());
+  for (Index j = 0; j < m.columns(); ++j)
+    silent[j] = m.centred.diagonal(j).hi == 0 && m.scaling.shift[j] == 0;
+  if (std::find(silent.begin(), silent.end(), true) == silent.end()) return true;
+  return !has_nonzero(ChosenRows(data, rows.held_out(fold)).data, silent, job);
+}
+
+// From one pass in one scaling. A fold that the scaling does not suit is read again.
+std::vector<Moments> moments_of_mixed_folds(const Dataset& data, const FoldRows& rows,
+                                            Precision precision, Job& job) {
+  const Index d = data.X.cols();
+  const Scaling scaling = guess_scaling(data, precision, job);
+  const std::vector<CrossProducts> products =
+      fold_products(data, rows.of_row(), rows.count(), scaling, precision, job);
+  std::vector<double> epsilon(d);
+  for (Index j = 0; j < d; ++j) epsilon[j] = data.X.epsilon(j);
+  if (precision == Precision::double_double) epsilon = column_rounding(data, job);
+  std::vector<Moments> folds(rows.count());
+  for (Index f = 0; f < rows.count(); ++f) {
+    if (products[f].rows == 0) continue;
+    CentredSums sums = centre_sums(products[f].sums, scaling, d, products[f].rows, precision, job);
+    if (!is_well_scaled(sums, data, rows, f, job)) {
+      folds[f] = moments_of_fold(data, rows, f, precision, job);
+      continue;
+    }
+    Moments& m = folds[f] = std::move(sums.moments);
+    m.log_weights = Moments::kUnknown;
+    std::copy(epsilon.begin(), epsilon.end(), m.epsilon.begin());
+    for (Index j = d; j < m.columns(); ++j)
+      m.set_target_epsilon(j, std::max(kEpsilon, data.y.epsilon(j - d)), typical_exponent(data, j));
+  }
+  return folds;
+}
+
 }  // namespace
 
-FoldRows::FoldRows(const Design& X, const FoldOptions& folds, const RunOptions& options)
-    : rows_(X.rows()), count_(folds.folds), splits_(folds.splits) {
+FoldRows::FoldRows(const Dataset& data, const FoldOptions& folds, Job& job)
+    : rows_(data.rows()), count_(folds.folds), splits_(folds.splits) {
   for (const TrainAndTest& split : splits_) {
     if (split.train.empty()) throw InputError("a fold has no rows to train on");
     for (const std::vector<Index>* rows : {&split.train, &split.test}) {
@@ -29,20 +111,43 @@ FoldRows::FoldRows(const Design& X, const FoldOptions& folds, const RunOptions& 
     count_ = length(splits_);
   }
   if (!splits_.empty()) return;
-  if (folds.fold_labels != nullptr) {
-    std::vector<Index> of_rows(rows_);
-    for (Index row = 0; row < rows_; ++row) of_rows[row] = folds.fold_labels[X.source_row(row)];
-    count_ = groups_.emplace(of_rows.data(), rows_, options).count();
+  const bool has_labels = folds.fold_labels != nullptr;
+  if (has_labels) {
+    Levels levels = levels_of_labels(data.X, folds.fold_labels, job);
+    count_ = levels.count();
+    of_row_ = std::move(levels.of_row);
   }
-  require_option(count_ >= 2 && count_ <= rows_, groups_ ? "the number of folds" : "folds",
+  require_option(count_ >= 2 && count_ <= rows_, has_labels ? "the number of folds" : "folds",
                  real(count_), "from 2 to the number of rows");
+  if (!has_labels && (!folds.shuffle || count_ == rows_)) return;
+  require_option(count_ <= std::numeric_limits<std::int32_t>::max(), "folds", real(count_),
+                 "below 2**31");
+  require_memory(3 * real(rows_) * sizeof(std::int32_t), "the folds of the rows");
+  const std::vector<std::int32_t> marks = mark_weightless_rows(data, job);
+  if (has_labels) {
+    for (Index row = 0; row < length(marks); ++row) {
+      if (marks[row] == kNoFold) of_row_[row] = kNoFold;
+    }
+  } else {
+    of_row_ = marks.empty() ? deal_folds(rows_, count_, folds.seed)
+                            : deal_folds_by_class(marks, count_, folds.seed);
+  }
+}
+
+void FoldRows::list_rows() const {
+  lists_.assign(count_, {});
+  for (std::vector<Index>& list : lists_) list.reserve(divide_up(rows_, count_));
+  for (Index row = 0; row < rows_; ++row) {
+    if (of_row_[row] != kNoFold) lists_[of_row_[row]].push_back(row);
+  }
 }
 
 RowList FoldRows::held_out(Index fold) const {
   if (!splits_.empty()) return listed(splits_[fold].test);
-  if (groups_)
-    return {groups_->size(fold),
-            [&groups = *groups_, fold](Index i) { return groups.row(fold, i); }};
+  if (!of_row_.empty()) {
+    std::call_once(are_listed_, [this] { list_rows(); });
+    return listed(lists_[fold]);
+  }
   const auto start = [&](Index f) { return (f * (rows_ / count_)) + std::min(f, rows_ % count_); };
   return {start(fold + 1) - start(fold), [first = start(fold)](Index i) { return first + i; }};
 }
@@ -65,12 +170,6 @@ std::vector<Index> FoldRows::training(Index fold) const {
   return rows;
 }
 
-double FoldWeights::total() const {
-  const double sum = std::accumulate(of_fold.begin(), of_fold.end(), 0.0);
-  if (sum == 0) throw InputError("the folds hold out no row of positive weight");
-  return sum;
-}
-
 FoldMoments::FoldMoments(const Dataset& data, const FoldRows& rows, Precision precision,
                          double spare_bytes, Job& job) {
   const Index count = rows.count();
@@ -78,17 +177,12 @@ FoldMoments::FoldMoments(const Dataset& data, const FoldRows& rows, Precision pr
       (2 * real(count + 1) * real(data.columns() + 4) * real(data.X.cols() + 4) * sizeof(DD)) +
           spare_bytes,
       "the moments of the folds");
-  const auto moments_of = [&](const Dataset& part) {
-    return precision == Precision::float64 ? compute_moments(part, precision, job)
-                                           : final_moments(part, job);
-  };
+  const bool is_one_pass = !rows.of_row().empty() && suits_fold_products(data, count);
   training.resize(count);
   try {
-    for (Index f = 0; f < count; ++f) {
-      job.checkpoint();
-      const RowList list = rows.held_out(f);
-      held_out.push_back(rows.are_contiguous() ? moments_of(data.slice(list.row_at(0), list.count))
-                                               : moments_of_rows(data, list, job));
+    if (is_one_pass) held_out = moments_of_mixed_folds(data, rows, precision, job);
+    for (Index f = length(held_out); f < count; ++f) {
+      held_out.push_back(moments_of_fold(data, rows, f, precision, job));
       if (!rows.are_partition()) training[f] = moments_of_rows(data, listed(rows.training(f)), job);
     }
   } catch (const InputError&) {
@@ -107,8 +201,9 @@ FoldMoments::FoldMoments(const Dataset& data, const FoldRows& rows, Precision pr
       all = merge(all, held_out[f]);
     }
   } else {
-    all = moments_of(data);
+    all = moments_in(precision, data, job);
   }
+  if (is_one_pass) all.log_weights = sum_log_weights(data, job);
   require_some_weight(all.rows);
   for (const Moments& others : training) require_weight_outside(others.rows);
   weights.exponent =

@@ -1,10 +1,9 @@
 // The folds of a cross-validation: their rows, their moments, and a model's error on them.
 #pragma once
 
-#include <optional>
+#include <mutex>
 
 #include "linregc/cross_validation.hpp"
-#include "linregc/many_fits.hpp"
 #include "moments/moments.hpp"
 
 namespace linregc {
@@ -12,21 +11,28 @@ namespace linregc {
 // Which rows each fold holds. Rows that X skips have a label too.
 class FoldRows {
  public:
-  FoldRows(const Design& X, const FoldOptions& folds, const RunOptions& options);
+  FoldRows(const Dataset& data, const FoldOptions& folds, Job& job);
 
   [[nodiscard]] Index count() const { return count_; }
-  [[nodiscard]] bool are_contiguous() const { return !groups_ && splits_.empty(); }
+  [[nodiscard]] bool are_contiguous() const { return of_row_.empty() && splits_.empty(); }
   // Whether each row is held out once, and trains every other fold.
   [[nodiscard]] bool are_partition() const { return splits_.empty(); }
   [[nodiscard]] bool leave_one_out() const { return are_contiguous() && count_ == rows_; }
   [[nodiscard]] RowList held_out(Index fold) const;
   [[nodiscard]] std::vector<Index> training(Index fold) const;  // ascending
+  // For a partition that is not contiguous. A row of weight 0 has kNoFold.
+  [[nodiscard]] const std::vector<std::int32_t>& of_row() const { return of_row_; }
 
  private:
+  void list_rows() const;
+
   Index rows_;
   Index count_;
-  std::optional<Groups> groups_;
+  std::vector<std::int32_t> of_row_;
   const std::vector<TrainAndTest>& splits_;
+  // Each fold's rows, which a pass over tall dense data never asks for.
+  mutable std::once_flag are_listed_;
+  mutable std::vector<std::vector<Index>> lists_;
 };
 
 // Sums of squared residuals are over all the targets, in units of 2^(2 exponent) times those of the
@@ -34,12 +40,9 @@ class FoldRows {
 struct FoldWeights {
   std::vector<double> of_fold;  // the weight that each holds out
   int exponent = 0;
-
-  // Throws InputError if there is none.
-  [[nodiscard]] double total() const;
 };
 
-// The rows are read once, if the folds are a partition.
+// Each row is summed once, if the folds are a partition.
 struct FoldMoments {
   // `spare_bytes` is what the caller will need besides.
   FoldMoments(const Dataset& data, const FoldRows& rows, Precision precision, double spare_bytes,

@@ -76,6 +76,8 @@ void for_each_option(ErrorOptions& options, const Visit& visit) {
 template <class Visit>
 void for_each_option(FoldOptions& options, const Visit& visit) {
   LINREGC_OPTION_AS(folds, OtherFormInC{});
+  LINREGC_OPTION(seed);
+  LINREGC_OPTION(shuffle);
   LINREGC_OPTION(fold_labels);
   LINREGC_OPTION(splits);
   LINREGC_OPTION(keep_fold_errors);
@@ -143,6 +145,7 @@ void for_each_option(LassoPathOptions& options, const Visit& visit) {
   LINREGC_OPTION_AS(alphas, OtherFormInC{});
   LINREGC_OPTION(n_alphas);
   LINREGC_OPTION(smallest);
+  LINREGC_OPTION(extend_grid);
 }
 
 // Likelihoods.

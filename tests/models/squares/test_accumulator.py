@@ -157,7 +157,7 @@ def test_ridge_cv_gives_the_errors_of_refitting(seed, n, labelled, weighted, int
         X,
         y,
         alphas,
-        folds=labels if labelled else 5,
+        folds=labels if labelled else KFold(5),
         sample_weight=w if weighted else None,
         fit_intercept=intercept,
     )
@@ -180,7 +180,8 @@ def test_ridge_cv_chooses_scikit_learns_alpha_in_any_units():
     X = rng.standard_normal((200, 30))
     y, alphas = X[:, 0] + rng.standard_normal(200), np.geomspace(0.1, 1e4, 20)
     expected = RidgeCV(alphas, cv=5, scoring="neg_mean_squared_error").fit(X, y).alpha_
-    assert ridge_cv(X, y, alphas).alpha == ridge_cv(X + 1e9, y * 1e200, alphas).alpha == expected
+    assert ridge_cv(X, y, alphas, folds=KFold(5)).alpha == expected
+    assert ridge_cv(X + 1e9, y * 1e200, alphas, folds=KFold(5)).alpha == expected
 
 
 @pytest.mark.parametrize(

@@ -183,7 +183,7 @@ def test_cross_validation_is_a_loop_over_the_folds(splitter, shape):
     assert_allclose([*net.cv_error, *ridge.cv_error], mean, 1e-9)
     assert_allclose(
         net.cv_stderr,
-        np.sqrt(np.average((errors - mean) ** 2, 0, weights) / (len(errors) - 1))[:6],
+        np.sqrt(np.average((errors - mean) ** 2, 0, weights) / (len(errors) - 1))[:-2],
         1e-7,
     )
     best = net.cv_error.argmin()

@@ -255,6 +255,7 @@ def lasso_cv(
     *,
     data: Any = None,
     folds: Any = 5,
+    seed: int = 0,
     l1_ratio: float = 1.0,
     standardize: bool = True,
     positive: bool = False,
@@ -266,7 +267,13 @@ def lasso_cv(
 ) -> LassoCVFit:
     """Cross-validate `lasso_path`, and return the fit at the best alpha.
 
-    `folds` is as for `ridge_cv`. Each fold is standardised by its training rows alone.
+    Parameters
+    ----------
+    alphas : int or sequence of float
+        A count starts as in `lasso_path`. That grid goes on, at the same spacing, while its last
+        alpha is the best and the error has not levelled off.
+    folds, seed
+        As for `ridge_cv`. Each fold is standardised by its training rows alone.
 
     Examples
     --------
@@ -280,6 +287,7 @@ def lasso_cv(
         "standardize": standardize,
         "positive": positive,
         "fit_intercept": fit_intercept,
+        "seed": seed,
         "threads": threads,
     }
     path, found = cross_validated(X, y, alphas, folds, sample_weight, missing, progress, options)

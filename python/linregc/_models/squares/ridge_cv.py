@@ -39,6 +39,7 @@ def ridge_cv(
     *,
     data: Any = None,
     folds: Any = 5,
+    seed: int = 0,
     sample_weight: Any = None,
     missing: RaiseOrDrop = "raise",
     fit_intercept: bool = True,
@@ -52,8 +53,10 @@ def ridge_cv(
     alphas : sequence of float, optional
         By default a grid of its own, which reaches past the best on both sides.
     folds : int, "loo", array of shape (n,), the name of a column of X, or a splitter
-        The number of contiguous folds; leaving each row out, exactly; a label for each row's fold;
+        The number of random folds; leaving each row out, exactly; a label for each row's fold;
         or a scikit-learn splitter, or its (train, test) pairs.
+    seed : int
+        Decides how the rows are dealt to a number of folds, the same way on every platform.
     X, y, data, sample_weight, missing, fit_intercept, threads, progress
         As for `least_squares`.
 
@@ -66,7 +69,11 @@ def ridge_cv(
     y = _input.second_argument(X, y, data)
     if isinstance(alphas, int | np.integer):
         raise TypeError(f"alphas must be a list, such as [{alphas}], or None for a grid of its own")
-    options: _linregc.RidgeCvOptions = {"fit_intercept": fit_intercept, "threads": threads}
+    options: _linregc.RidgeCvOptions = {
+        "fit_intercept": fit_intercept,
+        "seed": seed,
+        "threads": threads,
+    }
     return cross_validated(X, y, alphas, folds, sample_weight, missing, progress, options)[0]
 
 

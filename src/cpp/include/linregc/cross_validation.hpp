@@ -1,6 +1,7 @@
 // How cross-validation divides the rows, and ridge's.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "linregc/least_squares.hpp"
@@ -14,9 +15,12 @@ struct TrainAndTest {
 };
 
 struct FoldOptions {
-  // Contiguous folds, of which the first are a row longer if the rows do not divide evenly. With
-  // one for each row, ridge_cv leaves each out exactly, from a single fit for each alpha.
+  // The rows of positive weight are dealt at random to so many folds, whose sizes differ by at most
+  // one. With a fold for each row, ridge_cv leaves each out exactly, from one fit for each alpha.
   Index folds = 5;
+  std::uint64_t seed = 0;
+  // If false, those folds are contiguous runs of the rows of any weight, as in scikit-learn.
+  bool shuffle = true;
   // Optional, one for each row: rows with the same label form a fold.
   const Index* fold_labels = nullptr;
   // Optional, in place of either: any folds at all.

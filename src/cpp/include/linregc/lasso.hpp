@@ -36,6 +36,9 @@ struct LassoPathOptions : LassoOptions, FoldOptions {
   // of it.
   Index n_alphas = 100;
   double smallest = 1e-3;
+  // lasso_cv then goes on at the same spacing while the last alpha is the best. It stops once a
+  // tenfold fall in alpha gains under 0.1% of the error, or at 1e-13 of the first alpha.
+  bool extend_grid = true;
 };
 
 LINREGC_API LassoFit lasso_path(const MatrixView& X, const MatrixView& y,

@@ -3,12 +3,20 @@
 #include "data/checks.hpp"
 #include "models/lasso/path.hpp"
 #include "moments/folds.hpp"
+#include "penalty/search.hpp"
 
 namespace linregc {
 namespace {
 
 ChooseAlphas only(double alpha) {
   return [alpha](double /*zeroing*/) { return std::vector<double>{alpha}; };
+}
+
+FallingGrid falling_grid(const LassoPathOptions& options, double zeroing) {
+  const double largest = zeroing > 0 ? zeroing / options.l1_ratio : 1;
+  if (!(largest < kInfinity))
+    throw InputError("the units of X and y put alpha beyond float64; rescale them");
+  return {largest, options.smallest, options.n_alphas};
 }
 
 ChooseAlphas grid_of(const LassoPathOptions& options, Index features) {
@@ -22,16 +30,8 @@ ChooseAlphas grid_of(const LassoPathOptions& options, Index features) {
   if (given.empty() && options.l1_ratio == 0)
     throw InputError(
         "with l1_ratio = 0 no alpha zeroes the coefficients; list the alphas, or use ridge_cv");
-  return [given, count, ratio = options.l1_ratio, smallest = options.smallest](double zeroing) {
-    if (!given.empty()) return given;
-    std::vector<double> alphas;
-    alphas.reserve(count);
-    const double largest = zeroing > 0 ? zeroing / ratio : 1;
-    if (!(largest < kInfinity))
-      throw InputError("the units of X and y put alpha beyond float64; rescale them");
-    for (Index k = 0; k < count; ++k)
-      alphas.push_back(largest * std::pow(smallest, real(k) / real(std::max<Index>(1, count - 1))));
-    return alphas;
+  return [given, &options](double zeroing) {
+    return given.empty() ? falling_grid(options, zeroing).alphas(0, options.n_alphas) : given;
   };
 }
 
@@ -41,88 +41,154 @@ Dataset with_one_target(const MatrixView& X, const MatrixView& y, const LassoPat
   return {X, y, options.sample_weight};
 }
 
-// `squares` has a row for each fold and a column for each alpha.
-void add_errors(const Matrix<double>& squares, const FoldWeights& weights, LassoCvFit& fit) {
-  const double total = weights.total();
-  const auto folds = real(std::count_if(weights.of_fold.begin(), weights.of_fold.end(),
-                                        [](double w) { return w > 0; }));
-  for (Index a = 0; a < squares.cols(); ++a) {
-    double mean = 0;
-    for (Index f = 0; f < squares.rows(); ++f) mean += squares[f][a] / total;
-    double variance = 0;
-    for (Index f = 0; f < squares.rows(); ++f) {
-      const double weight = weights.of_fold[f];
-      fit.fold_errors.push_back(weight > 0 ? squares[f][a] / weight : kNaN);
-      if (weight > 0) variance += weight / total * square((squares[f][a] / weight) - mean);
-    }
-    fit.cv_error.push_back(mean);
-    fit.cv_stderr.push_back(std::sqrt(variance / (folds - 1)));
+// Each fold's path from its moments, which are summed in float64 for as long as that is enough.
+class PathsByMoments {
+ public:
+  PathsByMoments(const Dataset& data, const FoldRows& rows, const Net& net, Job& job)
+      : data_(data), rows_(rows), net_(net), job_(job), starts_(rows.count() + 1) {
+    sum_folds(data.has_long_integers() ? Precision::double_double : Precision::float64);
+    // Only the folds' double-double moments know which features are exact whole numbers.
+    const auto is_in_doubt = [](const Moments& each) { return !rounded_constants(each).empty(); };
+    if (!data.has_long_integers() &&
+        (is_in_doubt(folds_->all) ||
+         std::any_of(folds_->training.begin(), folds_->training.end(), is_in_doubt)))
+      sum_folds(Precision::double_double);
+    zeroing = zeroing_penalty(folds_->all, 0, net);
+    weights = folds_->weights;
+    first_units_ = units();
   }
-  fit.best = std::min_element(fit.cv_error.begin(), fit.cv_error.end()) - fit.cv_error.begin();
-  while (fit.cv_error[fit.within_one_stderr] >
-         fit.cv_error[fit.best] + (folds > 1 ? fit.cv_stderr[fit.best] : 0))
-    ++fit.within_one_stderr;
-  for (auto* values : {&fit.cv_error, &fit.cv_stderr, &fit.fold_errors}) {
-    for (double& value : *values) value = times_two_to(value, 2 * weights.exponent);
-  }
-}
 
-// Empty if float64 is not enough.
-std::optional<LassoCvFit> by_moments(const Dataset& data, const FoldRows& rows, const Net& net,
-                                     const ChooseAlphas& choose_alphas, Precision precision,
-                                     Job& job) {
-  const double bytes = 3 * sizeof(DD) * square(real(data.X.cols()));
-  const FoldMoments folds(data, rows, precision,
-                          job.threads_for(rows.count() + 1, kInfinity) * bytes, job);
-  // Only the folds' double-double moments know which features are exact whole numbers.
-  const auto is_in_doubt = [](const Moments& each) { return !rounded_constants(each).empty(); };
-  if (precision == Precision::float64 &&
-      (is_in_doubt(folds.all) ||
-       std::any_of(folds.training.begin(), folds.training.end(), is_in_doubt)))
-    return {};
-  const std::vector<double> alphas = choose_alphas(zeroing_penalty(folds.all, 0, net));
-  Matrix<double> squares(rows.count(), length(alphas));
-  LassoCvFit fit;
-  std::atomic<bool> is_enough{true};
-  const double cycles = real(rows.count() * length(alphas)) * square(real(data.X.cols() + 30));
-  job.parallel_for(rows.count() + 1, cycles, [&](Index f) {
-    const bool is_whole = f == rows.count();
-    std::optional<LassoFit> path =
-        path_from_moments(is_whole ? folds.all : folds.training[f], 0, net, alphas, {}, job);
-    if (!path) {
-      is_enough = false;
-      return;
-    }
-    if (is_whole) {
-      static_cast<LassoFit&>(fit) = std::move(*path);
-    } else {
-      for (Index a = 0; a < length(alphas); ++a) {
-        squares[f][a] = folds.held_out_squares(f, *path, a, 0);
-        job.checkpoint();
+  Matrix<double> squares(const std::vector<double>& alphas) {
+    Matrix<double> each(length(alphas), rows_.count());
+    // Double-double always is enough.
+    while (!go_on(alphas, each)) sum_folds(Precision::double_double);
+    return each;
+  }
+
+  double zeroing = 0;
+  FoldWeights weights;
+  LassoFit whole;  // the path of all the rows, so far
+
+ private:
+  void sum_folds(Precision precision) {
+    const double bytes = 3 * sizeof(DD) * square(real(data_.X.cols()));
+    folds_.reset();
+    folds_ = std::make_unique<FoldMoments>(
+        data_, rows_, precision, job_.threads_for(rows_.count() + 1, kInfinity) * bytes, job_);
+  }
+
+  // The exponent of the unit of the held-out squares, which may differ between the precisions.
+  [[nodiscard]] int units() const {
+    return (2 * folds_->weights.exponent) + folds_->all.scaling.weight_exponent;
+  }
+
+  // Returns false, and leaves the paths where they were, if float64 is not enough.
+  bool go_on(const std::vector<double>& alphas, Matrix<double>& each) {
+    const Index count = rows_.count();
+    const Index d = data_.X.cols();
+    std::vector<std::vector<double>> ends(count + 1);
+    LassoFit more;
+    std::atomic<bool> is_enough{true};
+    const double cycles = real(count * length(alphas)) * square(real(d + 30));
+    job_.parallel_for(count + 1, cycles, [&](Index f) {
+      if (!is_enough) return;
+      const Moments& training = f == count ? folds_->all : folds_->training[f];
+      std::optional<LassoFit> path = path_from_moments(training, 0, net_, alphas, starts_[f], job_);
+      if (!path) {
+        is_enough = false;
+        return;
       }
-    }
-  });
-  if (!is_enough) return {};
-  add_errors(squares, folds.weights, fit);
-  return fit;
-}
-
-LassoCvFit by_rows(const Dataset& data, const FoldRows& rows, const Net& net,
-                   const ChooseAlphas& choose_alphas, Job& job) {
-  const FoldData folds(data, rows, job);
-  LassoCvFit fit;
-  static_cast<LassoFit&>(fit) = path_of(data, net, choose_alphas, job);
-  Matrix<double> squares(rows.count(), length(fit.alphas));
-  for (Index f = 0; f < rows.count(); ++f) {
-    const ChosenRows training = folds.training_rows(f);
-    const LassoFit path =
-        path_of(training.data, net, [&](double /*zeroing*/) { return fit.alphas; }, job);
-    job.parallel_for(length(fit.alphas), data.X.entries(), [&](Index a) {
-      squares[f][a] = folds.held_out_squares(f, path, a, 0);
-      job.checkpoint();
+      // A coefficient that the caller's units cannot hold is no start.
+      const auto is_finite = [](double coef) { return std::isfinite(coef); };
+      if (std::all_of(path->coef.end() - d, path->coef.end(), is_finite))
+        ends[f].assign(path->coef.end() - d, path->coef.end());
+      if (f == count) {
+        more = std::move(*path);
+        return;
+      }
+      for (Index a = 0; a < length(alphas); ++a) {
+        each[a][f] = times_two_to(folds_->held_out_squares(f, *path, a, 0), units() - first_units_);
+        job_.checkpoint();
+      }
     });
+    if (!is_enough) return false;
+    starts_ = std::move(ends);
+    append(whole, more);
+    return true;
   }
-  add_errors(squares, folds.weights, fit);
+
+  const Dataset& data_;
+  const FoldRows& rows_;
+  const Net& net_;
+  Job& job_;
+  std::unique_ptr<FoldMoments> folds_;
+  int first_units_ = 0;
+  std::vector<std::vector<double>> starts_;  // each fold's last coefficients, and then the whole's
+};
+
+// The same from the rows, for more columns than have moments.
+class PathsByRows {
+ public:
+  // Finding the zeroing penalty is a part of the first path.
+  PathsByRows(const Dataset& data, const FoldRows& rows, const Net& net, const ChooseAlphas& first,
+              Job& job)
+      : data_(data), net_(net), job_(job), folds_(data, rows, job) {
+    weights = folds_.weights;
+    const auto choose_alphas = [&](double found) {
+      zeroing = found;
+      return first(found);
+    };
+    whole = path_of(data, net, choose_alphas, job);
+  }
+
+  Matrix<double> squares(const std::vector<double>& alphas) {
+    const auto these = [&](double /*zeroing*/) { return alphas; };
+    if (alphas != whole.alphas) append(whole, path_of(data_, net_, these, job_));
+    Matrix<double> each(length(alphas), length(weights.of_fold));
+    for (Index f = 0; f < each.cols(); ++f) {
+      const ChosenRows training = folds_.training_rows(f);
+      const LassoFit path = path_of(training.data, net_, these, job_);
+      job_.parallel_for(length(alphas), data_.X.entries(), [&](Index a) {
+        each[a][f] = folds_.held_out_squares(f, path, a, 0);
+        job_.checkpoint();
+      });
+    }
+    return each;
+  }
+
+  double zeroing = 0;
+  FoldWeights weights;
+  LassoFit whole;
+
+ private:
+  const Dataset& data_;
+  const Net& net_;
+  Job& job_;
+  FoldData folds_;
+};
+
+template <class Paths>
+LassoCvFit cross_validate(Paths paths, const ChooseAlphas& first, const LassoPathOptions& options) {
+  FoldLosses losses;
+  losses.at = [&paths](const std::vector<double>& alphas) { return paths.squares(alphas); };
+  losses.weights = paths.weights.of_fold;
+  losses.exponent = 2 * paths.weights.exponent;
+  ErrorCurve curve =
+      options.alphas.empty() && options.extend_grid
+          ? search_downwards(losses, falling_grid(options, paths.zeroing), options.keep_fold_errors)
+          : search_alphas(losses, first(paths.zeroing), options.keep_fold_errors);
+
+  LassoCvFit fit;
+  static_cast<LassoFit&>(fit) = std::move(paths.whole);
+  const Index count = length(curve.alphas);  // the search may have looked further
+  fit.coef.resize(count * fit.features());
+  for (auto* values : {&fit.intercept, &fit.alphas, &fit.in_sample_error, &fit.r2})
+    values->resize(count);
+  fit.cv_error = std::move(curve.cv_error);
+  fit.cv_stderr = std::move(curve.cv_stderr);
+  fit.fold_errors = std::move(curve.fold_errors);
+  fit.best = curve.best;
+  fit.within_one_stderr = curve.within_one_stderr;
   return fit;
 }
 
@@ -156,17 +222,13 @@ LassoCvFit lasso_cv(const MatrixView& X, const MatrixView& y, const LassoPathOpt
   const Dataset data = with_one_target(X, y, options);
   const Net net(options, options.fit_intercept);
   const ChooseAlphas grid = grid_of(options, X.cols);
-  const FoldRows rows(data.X, options, options);
-  std::optional<LassoCvFit> fit;
-  if (needs_working_set(data)) fit = by_rows(data, rows, net, grid, job);
-  if (!fit && !data.has_long_integers())
-    fit = by_moments(data, rows, net, grid, Precision::float64, job);
-  if (!fit) fit = by_moments(data, rows, net, grid, Precision::double_double, job);
-  LassoCvFit found = std::move(fit).value_or(LassoCvFit());  // double-double always gives one
-  require_representable(found, X);
-  if (!options.keep_fold_errors) found.fold_errors = {};
+  const FoldRows rows(data, options, job);
+  LassoCvFit fit = needs_working_set(data)
+                       ? cross_validate(PathsByRows(data, rows, net, grid, job), grid, options)
+                       : cross_validate(PathsByMoments(data, rows, net, job), grid, options);
+  require_representable(fit, X);
   job.finish();
-  return found;
+  return fit;
 }
 
 LassoFit solve_non_negative(const Dataset* data, const Moments* moments, double alpha,

@@ -12,7 +12,7 @@ typedef struct {
 } linregc_split;
 
 typedef struct {
-  int64_t count;               /* of contiguous folds, or of `splits` */
+  int64_t count;               /* of folds, or of `splits` */
   const int64_t* labels;       /* optional, one for each row: rows with the same form a fold */
   const linregc_split* splits; /* optional: any folds at all */
   int64_t keep_errors;         /* if not 0, the details have fold_errors */
@@ -24,6 +24,8 @@ typedef struct {
   const double* alphas; /* null means a grid of its own, of any length */
   int64_t n_alphas;
   linregc_folds folds;
+  uint64_t seed;   /* from which the rows are dealt to a count of folds */
+  int64_t shuffle; /* if 0, those folds are contiguous */
 } linregc_ridge_cv_options;
 LINREGC_C_API void linregc_ridge_cv_init(linregc_ridge_cv_options* options, size_t size);
 
