@@ -5,14 +5,9 @@
 namespace linregc {
 namespace {
 
-// Numbers keys as they come: in a table of their range if that is small, or else by hashing.
+// Numbers keys as they come, by hashing.
 class Numbering {
  public:
-  Numbering(Index low, Index high, Index rows)
-      : low_(static_cast<std::uint64_t>(low)),
-        is_direct_(static_cast<std::uint64_t>(high) - low_ <= static_cast<std::uint64_t>(2 * rows)),
-        slots_(is_direct_ ? high - low + 1 : 1024, -1) {}
-
   std::int32_t number_of(Index key) {
     const std::int32_t found = slot_of(key);
     if (found >= 0) return found;
@@ -20,7 +15,7 @@ class Numbering {
       throw InputError("there are more than 2^31 different keys");
     slot_of(key) = static_cast<std::int32_t>(keys.size());
     keys.push_back(key);
-    if (!is_direct_ && 2 * keys.size() > slots_.size()) {
+    if (2 * keys.size() > slots_.size()) {
       slots_.assign(4 * slots_.size(), -1);
       for (Index k = 0; k < length(keys); ++k) slot_of(keys[k]) = static_cast<std::int32_t>(k);
     }
@@ -31,14 +26,7 @@ class Numbering {
 
  private:
   std::int32_t& slot_of(Index key) {
-    std::uint64_t at = static_cast<std::uint64_t>(key) - low_;
-    if (is_direct_) {
-      // Another thread may write to the caller's keys.
-      if (at >= slots_.size())
-        throw InputError(
-            "the keys of the groups, folds or clusters changed during the call; pass a copy");
-      return slots_[at];
-    }
+    auto at = static_cast<std::uint64_t>(key);
     constexpr std::uint64_t kGolden = 0x9e3779b97f4a7c15;
     at = (at ^ (at >> 32)) * kGolden;
     for (at = ((at ^ (at >> 29)) * kGolden) >> 30;; ++at) {
@@ -47,15 +35,65 @@ class Numbering {
     }
   }
 
-  std::uint64_t low_;
-  bool is_direct_;
-  std::vector<std::int32_t> slots_;
+  std::vector<std::int32_t> slots_ = std::vector<std::int32_t>(1024, -1);
 };
+
+// Each of these two fills in `of_row` and `keys`. This one is for keys from low to low + range.
+template <class Key>
+void number_by_table(const Key& key_at, Index low, Index range, Levels& levels, Job& job) {
+  constexpr std::int32_t kUnused = -1;
+  std::vector<std::int32_t> level_at(range + 1, kUnused);
+  Ticker tick(job);
+  for (Index i = 0; i < length(levels.of_row); ++i) {
+    tick();
+    const auto at = static_cast<std::uint64_t>(key_at(i)) - static_cast<std::uint64_t>(low);
+    // Another thread may write to the caller's keys.
+    if (at >= level_at.size())
+      throw InputError(
+          "the keys of the groups, folds or clusters changed during the call; pass a copy");
+    level_at[at] = 0;
+    levels.of_row[i] = static_cast<std::int32_t>(at);
+  }
+  for (Index at = 0; at <= range; ++at) {
+    if (level_at[at] == kUnused) continue;
+    level_at[at] = static_cast<std::int32_t>(levels.keys.size());
+    levels.keys.push_back(low + at);
+  }
+  if (levels.keys.size() == level_at.size()) return;
+  for (std::int32_t& level : levels.of_row) level = level_at[level];
+}
+
+template <class Key>
+void number_by_hashing(const Key& key_at, Levels& levels, Job& job) {
+  Numbering numbering;
+  Ticker tick(job);
+  for (Index i = 0; i < length(levels.of_row); ++i) {
+    tick();
+    levels.of_row[i] = numbering.number_of(key_at(i));
+  }
+  std::vector<Index>& keys = levels.keys;
+  keys = std::move(numbering.keys);
+  if (std::is_sorted(keys.begin(), keys.end())) return;
+  std::vector<std::pair<Index, Index>> order(keys.size());
+  for (Index k = 0; k < length(keys); ++k) order[k] = {keys[k], k};
+  std::sort(order.begin(), order.end(), [&](const auto& a, const auto& b) {
+    tick();
+    return a.first < b.first;
+  });
+  std::vector<std::int32_t> place(keys.size());
+  for (Index k = 0; k < length(keys); ++k) {
+    place[order[k].second] = static_cast<std::int32_t>(k);
+    keys[k] = order[k].first;
+  }
+  for (std::int32_t& level : levels.of_row) level = place[level];
+}
 
 }  // namespace
 
 Levels::Levels(const Index* given, Index rows, const std::vector<Index>& source, Job& job) {
   require_memory(4 * real(rows), "the levels of the rows");
+  of_row.reserve(rows);
+  prefer_huge_pages(of_row.data(), rows * sizeof(std::int32_t));
   of_row.resize(rows);
   const auto key_at = [&](Index i) { return given[source.empty() ? i : source[i]]; };
   Index low = rows > 0 ? key_at(0) : 0;
@@ -65,36 +103,19 @@ Levels::Levels(const Index* given, Index rows, const std::vector<Index>& source,
     low = std::min(low, key);
     high = std::max(high, key);
   }
-  Numbering numbering(low, high, rows);
-  Ticker tick(job);
-  for (Index i = 0; i < rows; ++i) {
-    tick();
-    const std::int32_t level = numbering.number_of(key_at(i));
-    of_row[i] = level;
-    if (level == count()) {
-      size.push_back(0);
-      one_row.push_back(i);
-    }
-    ++size[level];
+  const std::uint64_t range = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
+  const Index max_range = std::min<Index>(2 * rows, std::numeric_limits<std::int32_t>::max());
+  if (range < static_cast<std::uint64_t>(max_range)) {
+    number_by_table(key_at, low, high - low, *this, job);
+  } else {
+    number_by_hashing(key_at, *this, job);
   }
-  keys = std::move(numbering.keys);
-  if (std::is_sorted(keys.begin(), keys.end())) return;
-  std::vector<std::pair<Index, Index>> order(keys.size());
-  for (Index k = 0; k < count(); ++k) order[k] = {keys[k], k};
-  std::sort(order.begin(), order.end(), [&](const auto& a, const auto& b) {
-    tick();
-    return a.first < b.first;
-  });
-  std::vector<std::int32_t> place(keys.size());
-  const std::vector<Index> sizes = size;
-  const std::vector<Index> firsts = one_row;
-  for (Index k = 0; k < count(); ++k) {
-    place[order[k].second] = static_cast<std::int32_t>(k);
-    keys[k] = order[k].first;
-    size[k] = sizes[order[k].second];
-    one_row[k] = firsts[order[k].second];
+  size.resize(keys.size());
+  one_row.resize(keys.size());
+  for (Index i = rows - 1; i >= 0; --i) {  // backwards, to end with each level's first row
+    ++size[of_row[i]];
+    one_row[of_row[i]] = i;
   }
-  for (std::int32_t& level : of_row) level = place[level];
 }
 
 Levels Levels::of_each_row(Index rows, Job& job) {
