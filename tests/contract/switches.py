@@ -37,6 +37,7 @@ CROSSINGS = dict.fromkeys(SWITCHES, Crossing()) | {
     "ridge_cv_by_rows": Crossing(
         AS_SPARSE | {"sparse_cross_products": 0}, storage.sparse, function=ridge_cv, accuracy=1e-10
     ),
+    "fill_per_entry": Crossing({"steps_before_eliminating": 0}),
     "passes_for_hessian": Crossing({"cycles_for_hessian": 0}),
     "cycles_for_hessian": Crossing({"passes_for_hessian": 0}),
     "sample_too_small": Crossing(shape={"rows": 3200}),

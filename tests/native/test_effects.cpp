@@ -137,12 +137,179 @@ void a_sweep_starts_from_the_last_effects() {
   check_against_dummies(swept.firms, swept.effects, 1);
 }
 
+// The norm of the columns' projections on each dummy alone, over their own norm: the largest.
+double largest_projections(const Firms& firms, const Dataset& within) {
+  double largest = 0;
+  for (Index col = 0; col < within.columns(); ++col) {
+    std::vector<double> sums(kYears + kFirms);
+    std::vector<double> totals(kYears + kFirms);
+    double squares = 0;
+    for (Index row = 0; row < kRows; ++row) {
+      squares += firms.weights[row] * linregc::square(within(row, col));
+      for (const Index level : {firms.year[row], kYears + firms.firm[row]}) {
+        sums[level] += firms.weights[row] * within(row, col);
+        totals[level] += firms.weights[row];
+      }
+    }
+    double projected = 0;
+    for (Index level = 0; level < kYears + kFirms; ++level)
+      projected += linregc::square(sums[level]) / totals[level];
+    largest = std::max(largest, std::sqrt(projected / squares));
+  }
+  return largest;
+}
+
+void a_looser_sweep_meets_its_tolerance_with_less_work() {
+  constexpr double kLoose = 1e-2;
+  const Swept full;
+  Swept swept;
+  AbsorbedEffects loose(swept.factors, swept.data);
+  loose.sweep(swept.data, swept.job, kLoose);
+  CHECK(loose.converged());
+  CHECK(largest_projections(swept.firms, loose.within()) <= kLoose);
+  CHECK(loose.work() < full.effects.work());
+  loose.sweep(swept.data, swept.job);
+  check_against_dummies(swept.firms, loose, 1);
+}
+
+void a_looser_sweep_keeps_the_digits_beside_large_effects() {
+  Swept swept;
+  for (Index row = 0; row < kRows; ++row) swept.firms.y[row] = linregc::real(row % 3);
+  swept.sweep();
+  AbsorbedEffects loose(swept.factors, swept.data);
+  for (Index row = 0; row < kRows; ++row)
+    swept.firms.y[row] += 0x1p46 * linregc::real(swept.firms.firm[row] + swept.firms.year[row]);
+  loose.sweep(swept.data, swept.job, 1e-6);
+  for (Index row = 0; row < kRows; ++row)
+    CHECK(std::abs(loose.within().y(row) - swept.effects.within().y(row)) <= 1e-4);
+}
+
+enum class Shape : std::uint8_t { chain, ring, tree, ladder, band, chain_on_core, chain_of_hubs };
+
+// Workers who link firms. Each row comes twice, with one weight, and its x is the levels' effects
+// plus a number the first time and minus it the second. So that number is the exact answer.
+struct Network {
+  Network(Shape shape, Index workers, Index years) : years_(years) {
+    for (Index j = 0; j < workers; ++j) {
+      for (const Index firm : linked(shape, j, workers)) add_rows(j, firm);
+    }
+    draw_weights();
+  }
+
+  void draw_weights() {
+    weights.resize(x.size());
+    for (Index row = 0; row < linregc::length(x); row += 2)
+      weights[row] = weights[row + 1] = std::pow(1.01, linregc::real(draw(1400)));  // 1 to 1e6
+  }
+  [[nodiscard]] Dataset data() const {
+    const Index rows = linregc::length(x);
+    return {MatrixView(x.data(), rows), MatrixView(x.data(), rows),
+            MatrixView(weights.data(), rows)};
+  }
+  [[nodiscard]] std::vector<const Index*> keys() const {
+    if (years_ == 1) return {worker_.data(), firm_.data()};
+    return {worker_.data(), firm_.data(), year_.data()};
+  }
+
+  std::vector<double> x;
+  std::vector<double> answer;
+  std::vector<double> weights;
+
+ private:
+  Index draw(Index count) { return static_cast<Index>(random_() % count); }
+
+  // The firms of worker j.
+  std::vector<Index> linked(Shape shape, Index j, Index count) {
+    constexpr Index kSpokes = 50;
+    constexpr Index kCore = 1000;
+    const Index hub = j / kSpokes * kSpokes;
+    switch (shape) {
+      case Shape::chain:
+        return {j, j + 1};
+      case Shape::ring:
+        return {j, (j + 1) % count};
+      case Shape::tree:
+        return {j + 1, std::max<Index>(0, j - draw(4))};
+      case Shape::ladder: {
+        const Index rung = j / 3 * 2;  // three workers join it and its two rails
+        return {rung + (j % 3 / 2), rung + 1 + (j % 3)};
+      }
+      case Shape::band:
+        return {j, j + 1, j + 2, j + 3};
+      case Shape::chain_on_core:
+        if (j >= kCore) return {j - 1, j};
+        return {j, draw(kCore), draw(kCore), draw(kCore)};
+      default:
+        return {hub, j == hub ? hub + kSpokes : j};
+    }
+  }
+
+  void add_rows(Index worker, Index firm) {
+    const Index year = draw(years_);
+    const double noise = linregc::real(draw(1024)) / 1024;
+    for (const double part : {noise, -noise}) {
+      worker_.push_back(worker);
+      firm_.push_back(firm);
+      year_.push_back(year);
+      answer.push_back(part);
+      x.push_back(linregc::real((worker % 7) + (firm * firm % 11) + year) + part);
+    }
+  }
+
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same data on every run
+  std::mt19937_64 random_{1};
+  Index years_;
+  std::vector<Index> worker_;
+  std::vector<Index> firm_;
+  std::vector<Index> year_;
+};
+
+// Checks two sweeps against the exact answer, and returns the first one's work.
+Index checked_work(Shape shape, Index workers, Index years) {
+  Network network(shape, workers, years);
+  const Dataset data = network.data();
+  const linregc::RunOptions options;
+  linregc::Job job(options);
+  const AbsorbedFactors factors(linregc::UsedRows(data, false), network.keys(), job);
+  AbsorbedEffects effects(factors, data);
+  const auto sweep_and_check = [&] {
+    effects.sweep(data, job);
+    CHECK(effects.converged());
+    const Dataset within = effects.within();
+    double errors = 0;
+    double squares = 0;
+    for (Index row = 0; row < data.rows(); ++row) {
+      errors += network.weights[row] * linregc::square(within(row, 0) - network.answer[row]);
+      squares += network.weights[row] * linregc::square(network.answer[row]);
+    }
+    CHECK(std::sqrt(errors / squares) <= kTolerance);
+  };
+  sweep_and_check();
+  const Index work = effects.work();
+  network.draw_weights();
+  for (Index row = 0; row < data.rows(); ++row)
+    network.x[row] += network.x[row] - network.answer[row];
+  sweep_and_check();
+  return work;
+}
+
+void ten_times_the_levels_of_a_thin_network_take_at_most_twelve_times_the_work() {
+  for (const Shape shape : {Shape::chain, Shape::ring, Shape::tree, Shape::ladder, Shape::band,
+                            Shape::chain_on_core, Shape::chain_of_hubs}) {
+    for (const Index years : {1, 10})
+      CHECK(checked_work(shape, 20'000, years) <= 12 * checked_work(shape, 2'000, years));
+  }
+}
+
 }  // namespace
 
 int main() try {
   a_second_sweep_follows_the_new_weights();
   a_sweep_follows_a_target_that_changes_its_size();
   a_sweep_starts_from_the_last_effects();
+  a_looser_sweep_meets_its_tolerance_with_less_work();
+  a_looser_sweep_keeps_the_digits_beside_large_effects();
+  ten_times_the_levels_of_a_thin_network_take_at_most_twelve_times_the_work();
   return report_checks();
 } catch (const std::exception& error) {
   printf("uncaught: %s\n", error.what());

@@ -13,26 +13,93 @@ using kernels::kBlockRows;
 constexpr int kMaxSolves = 10;
 
 // The weights times a power of two that brings the largest near 1. Empty if there are none.
-std::vector<double> scaled_weights(const Dataset& data) {
-  std::vector<double> weights(data.weighted() ? data.rows() : 0);
+void read_scaled_weights(const Dataset& data, std::vector<double>& weights) {
+  const Index rows = data.weighted() ? data.rows() : 0;
+  if (weights.empty()) reserve_large(weights, rows);
+  weights.resize(rows);
   double largest = 0;
-  for (Index row = 0; row < length(weights); ++row) {
-    weights[row] = checked_weight(data.weights, row);
-    largest = std::max(largest, weights[row]);
+  for (Index row = 0; row < rows; row += kBlockRows) {
+    const Index count = std::min(kBlockRows, rows - row);
+    data.weights.read_column(row, count, 0, &weights[row]);
+    for (Index i = row; i < row + count; ++i) {
+      const bool is_usable = weights[i] >= 0 && weights[i] < kInfinity;
+      if (!is_usable) weights[i] = checked_weight(data.weights, i);
+    }
+    largest = std::max(largest, largest_of(&weights[row], count));
   }
   // A level whose every weight underflowed would have no mean.
-  for (double& weight : weights)
-    weight = std::max(kMinSquare, times_two_to(weight, -safe_exponent(largest)));
-  return weights;
+  const double scale = times_two_to(1.0, -safe_exponent(largest));
+  for (double& weight : weights) weight = std::max(kMinSquare, weight * scale);
 }
 
-// Takes the effect of its level from each hi + lo.
-void subtract_by_level(const DD* effects, const std::int32_t* level, Index count, double* hi,
-                       double* lo) {
-  for (Index i = 0; i < count; ++i) {
-    const DD difference = exact_sum(hi[i], -effects[level[i]].hi);
-    hi[i] = difference.hi;
-    lo[i] += difference.lo - effects[level[i]].lo;
+double norm_of_block(const double* block, Index count) {
+  constexpr double kLeastSafeNorm = 1e-150;  // the squares of a smaller one may have underflowed
+  const double norm = std::sqrt(dot(block, block, count));
+  const bool is_in_range = norm > kLeastSafeNorm && norm < kInfinity;
+  return is_in_range ? norm : safe_norm(block, count);
+}
+
+struct FactorInPass {
+  const std::int32_t* level;  // of each row
+  const DD* effects;
+  double* sums;
+};
+
+// Some rows of a column, whose values are (hi + lo) * scale.
+struct BlockInPass {
+  Index first_row;
+  Index rows;
+  const double* hi;
+  const double* lo;
+  const double* weights;
+  double* out;  // which may be `hi`
+  double scale;
+  double unit;  // 1 / scale
+};
+
+// Writes each value less its effects, and adds that to its levels' weighted sums. Returns the
+// weighted sums of squares before and after. If it is exact, each result is rounded only once.
+template <bool IsExact, class FactorList>
+std::array<double, 2> subtract_in_block(const FactorList& factors, const BlockInPass block) {
+  double before = 0;
+  double after = 0;
+  for (Index i = 0; i < block.rows; ++i) {
+    const Index row = block.first_row + i;
+    const double weight = block.weights[i];
+    double value = block.hi[i] * block.scale;
+    before += value * (weight * value);
+    if constexpr (IsExact) {
+      double low = block.lo[i] * block.scale;
+      for (const FactorInPass& factor : factors) {
+        const DD effect = factor.effects[factor.level[row]];
+        const DD difference = exact_sum(value, -effect.hi);
+        value = difference.hi;
+        low += difference.lo - effect.lo;
+      }
+      value += low;
+    } else {
+      for (const FactorInPass& factor : factors) value -= factor.effects[factor.level[row]].hi;
+    }
+    block.out[i] = value * block.unit;
+    after += value * (weight * value);
+    for (const FactorInPass& factor : factors) factor.sums[factor.level[row]] += weight * value;
+  }
+  return {before, after};
+}
+
+// The usual numbers of factors get loops of a known length, which unroll.
+template <bool IsExact>
+std::array<double, 2> subtract_unrolled(const std::vector<FactorInPass>& all,
+                                        const BlockInPass& block) {
+  switch (all.size()) {
+    case 1:
+      return subtract_in_block<IsExact>(std::array{all[0]}, block);
+    case 2:
+      return subtract_in_block<IsExact>(std::array{all[0], all[1]}, block);
+    case 3:
+      return subtract_in_block<IsExact>(std::array{all[0], all[1], all[2]}, block);
+    default:
+      return subtract_in_block<IsExact>(all, block);
   }
 }
 
@@ -46,58 +113,119 @@ AbsorbedEffects::AbsorbedEffects(const AbsorbedFactors& factors, const Dataset& 
       epsilon_(data.columns()),
       kept_features_(data.X.cols()) {}
 
-void AbsorbedEffects::sweep(const Dataset& data, Job& job) {
+void AbsorbedEffects::sweep(const Dataset& data, Job& job, double tolerance) {
   data_ = data;
   kept_features_ = data.X.cols();
-  weights_ = scaled_weights(data);
-  const LevelSystem system(factors_.largest_first(), weights_, job);
+  read_scaled_weights(data, weights_);
+  if (system_) system_->reweigh(weights_, job);
+  LevelSystem& system =
+      system_ ? *system_ : system_.emplace(factors_.largest_first(), weights_, job);
   require_memory(real(system.levels()) * real(data.columns()) * sizeof(DD), "the effects");
-  job.parallel_for(data.columns(), 100 * real(data.rows() * data.columns()),
-                   [&](Index col) { demean(col, system, job); });
+  copy_columns(job);
+  while (true) {
+    job.parallel_for(data.columns(), 100 * real(data.rows() * data.columns()), [&](Index col) {
+      if (!columns_[col].converged) demean(col, system, tolerance, job);
+    });
+    const bool is_slow = std::any_of(columns_.begin(), columns_.end(),
+                                     [](const Column& column) { return column.was_cut_short; });
+    // Elimination also copes with weights that are too far apart for conjugate gradients.
+    const bool needs_rescue = !converged() && !system.has_eliminated();
+    if (!is_slow && !needs_rescue) return;
+    system.eliminate_more(weights_, job);
+  }
+}
+
+// Reads the data once, by blocks of rows, however it is stored. A column's exponent is that of the
+// largest norm of a block.
+void AbsorbedEffects::copy_columns(Job& job) {
+  constexpr Index kMaxParts = 8;
+  const Index cols = data_.columns();
+  const Index blocks = divide_up(data_.rows(), kBlockRows);
+  const Index parts = std::min(kMaxParts, blocks);
+  std::vector<Design> sources(cols);
+  for (Index col = 0; col < cols; ++col) sources[col] = data_.column(col);
+  Matrix<double> largest(parts, cols);
+  job.parallel_for(parts, 4 * real(data_.rows() * cols), [&](Index part) {
+    std::vector<double> norms(cols);
+    for (Index block = blocks * part / parts; block < blocks * (part + 1) / parts; ++block) {
+      if (block % 16 == 0) job.checkpoint();
+      const Index row = block * kBlockRows;
+      const Index count = std::min(kBlockRows, data_.rows() - row);
+      for (Index col = 0; col < cols; ++col) {
+        sources[col].read_column(row, count, 0, demeaned(col) + row);
+        norms[col] = std::max(norms[col], norm_of_block(demeaned(col) + row, count));
+      }
+    }
+    std::copy(norms.begin(), norms.end(), largest[part]);
+  });
+
+  for (Index col = 0; col < cols; ++col) {
+    double norm = 0;
+    for (Index part = 0; part < parts; ++part) norm = std::max(norm, largest[part][col]);
+    Column& column = columns_[col];
+    const int change = column.exponent - safe_exponent(norm);
+    if (change != 0) {
+      for (DD& effect : column.effects) effect = times_two_to(effect, change);
+    }
+    column.exponent -= change;
+    column.solves = 0;
+    column.converged = false;
+    column.is_copy = true;
+  }
 }
 
 // Iterative refinement: each solve, in float64, is for what the effects so far have left. The
 // effects add up in double-double.
-void AbsorbedEffects::demean(Index col, const LevelSystem& system, Job& job) {
-  const Column last = std::exchange(columns_[col], Column{exponent_of(col)});
+void AbsorbedEffects::demean(Index col, const LevelSystem& system, double tolerance, Job& job) {
   Column& column = columns_[col];
-  Remainder left = subtract_effects(col, system, job);
-  const double whole_norm = left.norm;
+  const bool is_loose = tolerance > kDemeaned;
+  column.effects.resize(system.levels());
+  Remainder left = subtract_effects(col, system, Pass::measure, job);
+  const double whole_norm = left.whole_norm;
   if (!std::isfinite(whole_norm)) require_usable_values(data_, job);
+  const bool is_no_worse_than_none = left.norm <= whole_norm;
+  if (!is_no_worse_than_none) {
+    column.effects.assign(system.levels(), DD{});
+    column.smallest_eigenvalue = 1;
+    left = subtract_effects(col, system, Pass::measure, job);
+  }
 
   const auto is_explained = [&] { return left.norm <= kExplained * whole_norm; };
   const auto is_demeaned = [&] {
-    return is_explained() || system.norm(left.level_sums) <= kDemeaned * left.norm;
+    return is_explained() || left.projections <= tolerance * left.norm;
   };
-
-  // Start from the last sweep's effects, if they leave less than no effects do.
-  if (!last.effects.empty()) {
-    column.effects = last.effects;
-    for (DD& effect : column.effects)
-      effect = times_two_to(effect, last.exponent - column.exponent);
-    Remainder warm = subtract_effects(col, system, job);
-    if (warm.norm < whole_norm) {
-      left = std::move(warm);
-      column.smallest_eigenvalue = last.smallest_eigenvalue;
-      column.converged = is_demeaned();
-    } else {
-      column.effects.clear();
-    }
+  const auto write = [&] {
+    // Float64 will do if the tolerance leaves it the digits that the full one does.
+    const auto can_round = [&] {
+      return is_loose && tolerance * left.norm > kDemeaned * whole_norm;
+    };
+    if (can_round()) left = subtract_effects(col, system, Pass::write_roughly, job);
+    if (!can_round()) left = subtract_effects(col, system, Pass::write, job);
+  };
+  // Small projections do not show that a solve which was cut short had come near the answer.
+  if (left.norm < whole_norm && !column.was_cut_short && is_demeaned()) {
+    write();
+    column.converged = is_demeaned();
   }
-  column.effects.resize(system.levels());
 
   // A sum over a level has rounding error, which no effects can remove.
   const double rows_per_level = real(data_.rows()) / real(factors_.largest_first().back()->count());
   const double noise = std::max(kDemeaned / 10, kEpsilon * std::sqrt(rows_per_level));
-  while (!column.converged && column.solves < kMaxSolves) {
-    const double tolerance =
-        std::max(noise * system.norm(left.level_sums), kDemeaned / 100 * left.norm);
-    const std::vector<double> step =
-        system.solve(left.level_sums, tolerance, column.smallest_eigenvalue, job);
+  // A solve aims below the tolerance, as the norm will fall. The full one leaves digits to spare.
+  const double aim = is_loose ? tolerance / 4 : kDemeaned / 100;
+  // A long chain magnifies the rounding of the first sums into an error that the projections hide.
+  const int min_solves = system.has_eliminated() && !is_loose ? 2 : 1;
+  for (int solves = 1; !column.converged && solves <= kMaxSolves; ++solves) {
+    const LevelSystem::Solution step = system.solve(
+        std::move(left.level_sums), std::max(noise * left.projections, aim * left.norm),
+        column.smallest_eigenvalue, job);
     ++column.solves;
-    for (Index level = 0; level < length(step); ++level) column.effects[level] += DD{step[level]};
-    left = subtract_effects(col, system, job);
-    column.converged = is_demeaned();
+    for (Index level = 0; level < system.levels(); ++level)
+      column.effects[level] += DD{step.effects[level]};
+    column.was_cut_short = step.was_cut_short;
+    if (column.was_cut_short) return;
+    write();
+    column.converged = solves >= min_solves && is_demeaned();
   }
 
   if (is_explained()) {
@@ -108,70 +236,48 @@ void AbsorbedEffects::demean(Index col, const LevelSystem& system, Job& job) {
   // The rank test allows for the column's own rounding, and for the effects that may be left in it.
   const double own_rounding = data_.column(col).epsilon(0) * whole_norm / left.norm;
   const double effects_left =
-      4 * system.norm(left.level_sums) / (left.norm * std::sqrt(column.smallest_eigenvalue));
+      4 * left.projections / (left.norm * std::sqrt(column.smallest_eigenvalue));
   epsilon_[col] = own_rounding + std::min(kMaxFactorError, effects_left);
 }
 
-// The exponent of the largest norm of a block of the column. It overwrites the demeaned column.
-int AbsorbedEffects::exponent_of(Index col) {
-  constexpr double kLeastSafeNorm = 1e-150;  // the squares of a smaller one may have underflowed
-  const Design source = data_.column(col);
-  double largest = 0;
-  for (Index row = 0; row < data_.rows(); row += kBlockRows) {
-    const Index count = std::min(kBlockRows, data_.rows() - row);
-    double* const block = demeaned(col) + row;
-    source.read_column(row, count, 0, block);
-    const double norm = std::sqrt(dot(block, block, count));
-    const bool is_in_range = norm > kLeastSafeNorm && norm < kInfinity;
-    largest = std::max(largest, is_in_range ? norm : safe_norm(block, count));
-  }
-  return safe_exponent(largest);
-}
-
-// Writes the column less its effects so far, with one rounding.
 AbsorbedEffects::Remainder AbsorbedEffects::subtract_effects(Index col, const LevelSystem& system,
-                                                             Job& job) {
-  const Factors& factors = factors_.largest_first();
-  const Design source = data_.column(col);
-  const Column& column = columns_[col];
-  const double scale = times_two_to(1.0, -column.exponent);
-  const double unit = times_two_to(1.0, column.exponent);
-  double* const out = demeaned(col);
-  const bool has_low = source.may_have_long_integers();
-  std::array<double, kBlockRows> hi;
-  std::array<double, kBlockRows> lo;
-  std::array<double, kBlockRows> weighted;
-  double squares = 0;
+                                                             Pass pass, Job& job) {
+  Column& column = columns_[col];
   std::vector<double> sums(system.levels());
+  std::vector<FactorInPass> factors;
+  for (const Levels* factor : factors_.largest_first()) {
+    const Index first = system.first_level(length(factors));
+    factors.push_back({factor->of_row.data(), &column.effects[first], &sums[first]});
+  }
+  const Design source = data_.column(col);
+  const bool has_low = pass == Pass::write && source.may_have_long_integers();
+  std::array<double, kBlockRows> room;
+  std::array<double, kBlockRows> lo{};
+  std::array<double, kBlockRows> ones;
+  ones.fill(1);
+  double whole_squares = 0;
+  double squares = 0;
   for (Index row = 0; row < data_.rows(); row += kBlockRows) {
     if (row % (64 * kBlockRows) == 0) job.checkpoint();
     const Index count = std::min(kBlockRows, data_.rows() - row);
-    source.read_column(row, count, 0, hi.data());
+    if (!column.is_copy) source.read_column(row, count, 0, room.data());
     if (has_low) source.read_column(row, count, 0, lo.data(), true);
-    for (Index i = 0; i < count; ++i) {
-      hi[i] *= scale;
-      lo[i] = has_low ? lo[i] * scale : 0;
-    }
-    if (!column.effects.empty()) {
-      for (Index f = 0; f < length(factors); ++f) {
-        const DD* effects = &column.effects[system.first_level(f)];
-        const std::int32_t* level = &factors[f]->of_row[row];
-        subtract_by_level(effects, level, count, hi.data(), lo.data());
-      }
-    }
-    for (Index i = 0; i < count; ++i) {
-      hi[i] += lo[i];
-      out[row + i] = hi[i] * unit;
-      weighted[i] = weights_.empty() ? hi[i] : hi[i] * weights_[row + i];
-    }
-    squares += dot(hi.data(), weighted.data(), count);
-    for (Index f = 0; f < length(factors); ++f) {
-      double* of_level = &sums[system.first_level(f)];
-      const std::int32_t* level = &factors[f]->of_row[row];
-      for (Index i = 0; i < count; ++i) of_level[level[i]] += weighted[i];
-    }
+    const BlockInPass block{row,
+                            count,
+                            column.is_copy ? demeaned(col) + row : room.data(),
+                            lo.data(),
+                            weights_.empty() ? ones.data() : &weights_[row],
+                            pass == Pass::measure ? room.data() : demeaned(col) + row,
+                            times_two_to(1.0, -column.exponent),
+                            times_two_to(1.0, column.exponent)};
+    const auto [before, after] = pass == Pass::write ? subtract_unrolled<true>(factors, block)
+                                                     : subtract_unrolled<false>(factors, block);
+    whole_squares += before;
+    squares += after;
   }
-  return {std::sqrt(squares), std::move(sums)};
+  if (pass != Pass::measure) column.is_copy = false;
+  const double projections = system.norm(sums);
+  return {std::sqrt(squares), std::sqrt(whole_squares), projections, std::move(sums)};
 }
 
 Dataset AbsorbedEffects::within() const {

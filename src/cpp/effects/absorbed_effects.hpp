@@ -12,7 +12,8 @@ class AbsorbedEffects {
 
   // Sweeps the factors out of every column, under the data's weights. It may be called again with
   // other weights and values of the same shape. Each column then starts from its last effects.
-  void sweep(const Dataset& data, Job& job);
+  // It is done once its projections on each dummy alone are, in norm, `tolerance` of what is left.
+  void sweep(const Dataset& data, Job& job, double tolerance = kDemeaned);
 
   // The rest describe the last sweep.
 
@@ -27,6 +28,8 @@ class AbsorbedEffects {
   [[nodiscard]] bool converged() const;
   // How often the levels' system was solved, over all the columns.
   [[nodiscard]] Index solves() const;
+  // As LevelSystem::work(), over all the sweeps.
+  [[nodiscard]] Index work() const { return system_ ? system_->work() : 0; }
 
  private:
   struct Column {
@@ -35,24 +38,32 @@ class AbsorbedEffects {
     double smallest_eigenvalue = 1;  // of that system, as far as the solves have shown
     int solves = 0;
     bool converged = false;
+    bool was_cut_short = false;  // its last solve
+    bool is_copy = false;        // demeaned() still holds the data's own values
   };
   // What some effects leave of a column, in the same units.
   struct Remainder {
     double norm = 0;
+    double whole_norm = 0;           // with no effects
+    double projections = 0;          // as LevelSystem::norm()
     std::vector<double> level_sums;  // weighted
   };
 
-  void demean(Index col, const LevelSystem& system, Job& job);
-  int exponent_of(Index col);
-  Remainder subtract_effects(Index col, const LevelSystem& system, Job& job);
+  // Only the last subtracts the effects in double-double.
+  enum class Pass : std::uint8_t { measure, write_roughly, write };
+
+  void copy_columns(Job& job);
+  void demean(Index col, const LevelSystem& system, double tolerance, Job& job);
+  Remainder subtract_effects(Index col, const LevelSystem& system, Pass pass, Job& job);
   [[nodiscard]] double* demeaned(Index col) const {
     return static_cast<double*>(values_.data()) + (col * data_.rows());
   }
 
   const AbsorbedFactors& factors_;
   Dataset data_;
-  std::vector<double> weights_;  // scaled; empty if there are none
-  LargeBuffer values_;           // one demeaned column after another
+  std::vector<double> weights_;        // scaled; empty if there are none
+  LargeBuffer values_;                 // one demeaned column after another
+  std::optional<LevelSystem> system_;  // from the first sweep on
   std::vector<Column> columns_;
   std::vector<double> epsilon_;  // each demeaned column's relative error
   Index kept_features_;

@@ -80,12 +80,12 @@ Index rank_outside_clusters(const Factors& factors, Index rank, const std::vecto
 // that the data do not determine rounds to 0 about once in a million, and the others always do.
 std::vector<double> random_dependency(const Factors& factors, Job& job) {
   constexpr double kSize = 1e6;
-  const LevelSystem system(factors, {}, job);
+  LevelSystem system(factors, {}, job);
   std::vector<double> effects(system.levels());
   Random random(0);
   for (double& effect : effects) effect = kSize * random.uniform();
   // The second round takes out what the first left by rounding.
-  for (int round = 0; round < 2; ++round) {
+  for (int rounds = 0; rounds < 2;) {
     std::vector<double> sums(system.levels());
     for (Index row = 0; row < length(factors[0]->of_row); ++row) {
       double sum = 0;
@@ -96,8 +96,13 @@ std::vector<double> random_dependency(const Factors& factors, Job& job) {
     }
     double smallest = 1;
     const double tolerance = kMaxFactorError * std::max(kSize / 100, system.norm(sums));
-    const std::vector<double> fitted = system.solve(sums, tolerance, smallest, job);
-    add_multiple(-1.0, fitted.data(), length(effects), effects.data());
+    const LevelSystem::Solution fitted = system.solve(std::move(sums), tolerance, smallest, job);
+    add_multiple(-1.0, fitted.effects.data(), length(effects), effects.data());
+    if (fitted.was_cut_short) {
+      system.eliminate_more({}, job);
+    } else {
+      ++rounds;
+    }
   }
   return effects;
 }

@@ -1,5 +1,6 @@
 #include "effects/level_system.hpp"
 
+#include <bitset>
 #include <numeric>
 #include <utility>
 
@@ -43,186 +44,240 @@ class RowBuilder {
   std::vector<std::int32_t> is_used_;
 };
 
-// The weight that each level of one factor shares with each level of the others, bar the largest.
-SparseMatrix shared_weights(const Factors& factors, Index own, const std::vector<Index>& first,
-                            const std::vector<double>& weights, Job& job) {
-  const Levels& levels = *factors[own];
-  RowBuilder builder(first.back() - first[1]);
-  const Index partners = length(factors) - (own == 0 ? 1 : 2);  // all but its own and the largest
-  if (partners == 0) {
-    builder.matrix.starts.resize(levels.count() + 1);
-    return std::move(builder.matrix);
-  }
-  const std::vector<Index> order = std::is_sorted(levels.of_row.begin(), levels.of_row.end())
-                                       ? std::vector<Index>()
-                                       : levels.rows_in_order(job);
-  const Index most = own == 0 ? length(levels.of_row) * (length(factors) - 1) : 0;
-  builder.matrix.columns.reserve(most);
-  builder.matrix.values.reserve(most);
-  prefer_huge_pages(builder.matrix.values.data(), most * sizeof(double));
-  Ticker tick(job);
-  for (Index level = 0, at = 0; level < levels.count(); at += levels.size[level++]) {
-    for (Index f = 1; f < length(factors); ++f) {
-      if (f == own) continue;
-      const std::int32_t* other = factors[f]->of_row.data();
-      for (Index k = at; k < at + levels.size[level]; ++k) {
-        const Index row = order.empty() ? k : order[k];
-        builder.add(first[f] - first[1] + other[row], weights.empty() ? 1 : weights[row]);
-        tick();
-      }
-    }
-    builder.end_row();
-  }
-  return std::move(builder.matrix);
+double cycles_to_form(const SparsePattern& with_largest) {
+  double cycles = 0;
+  for (Index level = 0; level < with_largest.rows(); ++level)
+    cycles += 2 * square(real(with_largest.entries_in(level)));
+  return cycles;
 }
 
-SparseMatrix transpose(const SparseMatrix& matrix, Index cols) {
-  SparseMatrix result;
-  result.starts.resize(cols + 1);
-  for (const std::int32_t col : matrix.columns) ++result.starts[col + 1];
-  std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
-  result.columns.resize(matrix.columns.size());
-  result.values.resize(matrix.columns.size());
-  std::vector<Index> next = result.starts;
-  for (Index row = 0; row < matrix.rows(); ++row) {
-    for (Index at = matrix.starts[row]; at < matrix.starts[row + 1]; ++at) {
-      const Index to = next[matrix.columns[at]]++;
-      result.columns[to] = static_cast<std::int32_t>(row);
-      result.values[to] = matrix.values[at];
-    }
+// The entries of the formed system, estimated from a few of its rows.
+double entries_if_formed(const SparsePattern& with_largest, Index others) {
+  constexpr Index kSample = 16;
+  using Rows = std::uint16_t;  // a bit for each
+  std::vector<Rows> as_sampled(others);
+  Index sampled = 0;
+  for (Index row = 0; row < others; row += divide_up(others, kSample))
+    as_sampled[row] = static_cast<Rows>(1U << sampled++);
+  std::vector<Rows> has_entry_in(others);
+  for (Index level = 0; level < with_largest.rows(); ++level) {
+    const Index first = with_largest.starts[level];
+    const Index last = with_largest.starts[level + 1];
+    Rows met = 0;
+    for (Index at = first; at < last; ++at) met |= as_sampled[with_largest.columns[at]];
+    for (Index at = first; at < last && met != 0; ++at)
+      has_entry_in[with_largest.columns[at]] |= met;
   }
-  return result;
+  double entries = 0;
+  for (const Rows rows : has_entry_in)
+    entries += static_cast<double>(std::bitset<kSample>(rows).count());
+  return entries * real(others) / real(sampled);
+}
+
+// A poorly connected panel takes hundreds of steps, and is also the kind whose system is sparse.
+bool repays_forming(const SparsePattern& with_largest, Index others) {
+  constexpr Index kFewSteps = 32;
+  const double entries = real(with_largest.entries());
+  return cycles_to_form(with_largest) <= 4 * kFewSteps * entries &&
+         switches::levels_without_forming.is_exceeded_by(others) &&
+         entries_if_formed(with_largest, others) < entries / 4;
+}
+
+template <class T>
+void add_up_by_level(const Levels& levels, const std::vector<double>& weights, T* totals) {
+  for (Index level = 0; level < levels.count(); ++level)
+    totals[level] = T{weights.empty() ? real(levels.size[level]) : 0};
+  for (Index row = 0; row < length(weights); ++row) totals[levels.of_row[row]] += T{weights[row]};
 }
 
 }  // namespace
 
-void SparseMatrix::append(const SparseMatrix& more) {
-  for (Index row = 1; row <= more.rows(); ++row)
-    starts.push_back(length(columns) + more.starts[row]);
-  columns.insert(columns.end(), more.columns.begin(), more.columns.end());
-  values.insert(values.end(), more.values.begin(), more.values.end());
-}
-
-LevelSystem::LevelSystem(const Factors& factors, const std::vector<double>& weights, Job& job) {
+LevelSystem::LevelSystem(const Factors& factors, const std::vector<double>& weights, Job& job)
+    : factors_(factors), shared_(factors.size()) {
   for (const Levels* levels : factors) first_.push_back(first_.back() + levels->count());
   totals_.resize(levels());
-  std::vector<SparseMatrix> shared(factors.size());
-  job.parallel_for(length(factors), 20 * real(length(factors[0]->of_row)), [&](Index f) {
-    const Levels& own = *factors[f];
-    if (weights.empty()) {
-      for (Index level = 0; level < own.count(); ++level)
-        totals_[first_[f] + level] = real(own.size[level]);
-    }
-    for (Index row = 0; row < length(weights); ++row)
-      totals_[first_[f] + own.of_row[row]] += weights[row];
-    shared[f] = shared_weights(factors, f, first_, weights, job);
-  });
-  with_largest_ = std::move(shared[0]);
-  for (Index f = 1; f < length(factors); ++f) among_others_.append(shared[f]);
-
-  // A poorly connected panel takes hundreds of steps, and is also the kind whose system is sparse.
-  constexpr Index kFewSteps = 32;
-  constexpr Index kSample = 16;
-  const double entries = real(length(with_largest_.values));
-  if (cycles_to_form() > 4 * kFewSteps * entries) return;
-  if (!switches::levels_without_forming.is_exceeded_by(others())) return;
-  const SparseMatrix transposed = transpose(with_largest_, others());
-  const SparseMatrix sample =
-      formed_rows(transposed, 0, others(), divide_up(others(), kSample), job);
-  if (real(length(sample.values)) * real(others()) < real(sample.rows()) * entries / 4)
-    whole_ = formed(transposed, job);
+  inverse_totals_.resize(levels());
+  job.parallel_for(length(factors), 10 * real(length(factors[0]->of_row)),
+                   [&](Index f) { shared_[f] = SharedWeights(factors, f, job); });
+  is_formed_ = repays_forming(with_largest(), others());
+  reweigh(weights, job);
 }
 
-double LevelSystem::cycles_to_form() const {
-  double cycles = 0;
-  for (Index level = 0; level < first_[1]; ++level)
-    cycles += 2 * square(real(with_largest_.starts[level + 1] - with_largest_.starts[level]));
-  return cycles;
-}
-
-SparseMatrix LevelSystem::formed_rows(const SparseMatrix& transposed, Index first, Index last,
-                                      Index step, Job& job) const {
-  RowBuilder builder(others());
-  for (Index row = first; row < last; row += step) {
+void LevelSystem::reweigh(const std::vector<double>& weights, Job& job) {
+  const Index count = length(factors_);
+  job.parallel_for(2 * count, 5 * real(count * length(factors_[0]->of_row)), [&](Index task) {
     job.checkpoint();
-    builder.add(row, totals_[first_[1] + row]);
-    builder.add_row(among_others_, row, 1);
-    for (Index at = transposed.starts[row]; at < transposed.starts[row + 1]; ++at) {
-      const Index level = transposed.columns[at];
-      builder.add_row(with_largest_, level, -transposed.values[at] / totals_[level]);
+    const Index f = task % count;
+    if (task < count) {
+      shared_[f].weigh(weights);
+    } else {
+      add_up_by_level(*factors_[f], weights, totals_.data() + first_[f]);
     }
-    builder.end_row();
-  }
-  return std::move(builder.matrix);
+  });
+  for (Index level = 0; level < levels(); ++level) inverse_totals_[level] = 1 / totals_[level];
+  if (has_eliminated()) factorise(weights, job);
+  if (is_formed_) whole_ = formed(job);
 }
 
-SparseMatrix LevelSystem::formed(const SparseMatrix& transposed, Job& job) const {
+void LevelSystem::eliminate_more(const std::vector<double>& weights, Job& job) {
+  // About as long as the steps that were cut short took.
+  constexpr double kFirstWorkPerEntry = 64;
+  constexpr double kGrowth = 4;
+  const double max_work = kFirstWorkPerEntry * effort_ * real(with_largest().entries());
+  effort_ *= kGrowth;
+  order_ = order_by_minimum_degree(with_largest(), others(), max_work, job);
+  if (length(order_.levels) == others()) {
+    is_formed_ = false;  // no products are left to make
+    whole_ = {};
+  }
+  factorise(weights, job);
+}
+
+void LevelSystem::factorise(const std::vector<double>& weights, Job& job) {
+  ExactLevelSystem exact{std::vector<DD>(levels()), shared_[0].in_double_double(weights), {}};
+  for (Index f = 0; f < length(factors_); ++f) {
+    job.checkpoint();
+    add_up_by_level(*factors_[f], weights, exact.totals.data() + first_[f]);
+    if (f > 0) exact.among_others.append_rows(shared_[f].in_double_double(weights));
+  }
+  factor_ = PartialCholesky(std::move(exact), order_, job);
+  // A dependent level's sum follows from the others', but for their rounding, so norm() omits it.
+  for (Index level = first_[1]; level < levels(); ++level)
+    inverse_totals_[level] = 1 / totals_[level];
+  for (const Index level : factor_.dependent()) inverse_totals_[first_[1] + level] = 0;
+}
+
+SparseMatrix LevelSystem::formed(Job& job) const {
+  const SparseMatrix transposed = transpose(with_largest(), others());
+  SparseMatrix above;
+  for (Index f = 1; f < length(factors_); ++f) above.append_rows(shared_[f].matrix());
+  const SparseMatrix below = transpose(above, others());
+
   constexpr Index kParts = 16;
   const auto edge = [&](Index part) {
     if (part == kParts) return others();
-    const Index entries = transposed.starts.back() * part / kParts;
+    const Index entries = transposed.entries() * part / kParts;
     return static_cast<Index>(
         std::lower_bound(transposed.starts.begin(), transposed.starts.end(), entries) -
         transposed.starts.begin());
   };
   std::vector<SparseMatrix> parts(kParts);
-  job.parallel_for(kParts, cycles_to_form(), [&](Index part) {
-    parts[part] = formed_rows(transposed, edge(part), edge(part + 1), 1, job);
+  job.parallel_for(kParts, cycles_to_form(with_largest()), [&](Index part) {
+    RowBuilder builder(others());
+    for (Index row = edge(part), last = edge(part + 1); row < last; ++row) {
+      job.checkpoint();
+      builder.add(row, totals_[first_[1] + row]);
+      builder.add_row(above, row, 1);
+      builder.add_row(below, row, 1);
+      for (Index at = transposed.starts[row]; at < transposed.starts[row + 1]; ++at) {
+        const Index level = transposed.columns[at];
+        builder.add_row(with_largest(), level, -transposed.values[at] / totals_[level]);
+      }
+      builder.end_row();
+    }
+    parts[part] = std::move(builder.matrix);
   });
   SparseMatrix whole;
-  for (const SparseMatrix& part : parts) whole.append(part);
+  for (const SparseMatrix& part : parts) whole.append_rows(part);
   return whole;
 }
 
+Index LevelSystem::entries_in_product() const {
+  return (is_formed_ ? whole_ : with_largest()).entries() + factor_.entries();
+}
+
 void LevelSystem::multiply(const double* v, double* out) const {
-  if (whole_.rows() > 0) {
-    for (Index row = 0; row < others(); ++row) out[row] = whole_.row_times(row, v);
+  if (is_formed_) {
+    for (Index row = 0; row < others(); ++row) out[row] = row_times(whole_, row, v);
     return;
   }
-  for (Index row = 0; row < others(); ++row)
-    out[row] = (totals_[first_[1] + row] * v[row]) + among_others_.row_times(row, v);
+  for (Index row = 0; row < others(); ++row) out[row] = totals_[first_[1] + row] * v[row];
+  for (Index f = 1; f + 1 < length(factors_); ++f) {
+    for (Index level = 0; level < factors_[f]->count(); ++level) {
+      const Index row = first_[f] - first_[1] + level;
+      out[row] += shared_[f].row_times(level, v);
+      shared_[f].add_row(level, v[row], out);
+    }
+  }
+  const SharedWeights& largest = shared_[0];
   for (Index level = 0; level < first_[1]; ++level)
-    with_largest_.add_row(level, -with_largest_.row_times(level, v) / totals_[level], out);
+    largest.add_row(level, -largest.row_times(level, v) * inverse_totals_[level], out);
 }
 
 double LevelSystem::norm(const std::vector<double>& sums) const {
   double squares = 0;
   for (Index level = 0; level < levels(); ++level)
-    squares += sums[level] * (sums[level] / totals_[level]);
+    squares += sums[level] * (sums[level] * inverse_totals_[level]);
   return std::sqrt(squares);
 }
 
-std::vector<double> LevelSystem::solve(const std::vector<double>& sums, double tolerance,
-                                       double& smallest, Job& job) const {
+// Conjugate gradients on the levels that are not eliminated. Returns whether they were cut short.
+bool LevelSystem::solve_core(const double* b, double tolerance, double& smallest, double* x,
+                             Job& job) const {
   const Index size = others();
-  std::vector<double> effects = sums;
-  double* const other_effects = effects.data() + first_[1];
-  for (Index level = 0; level < first_[1]; ++level)
-    with_largest_.add_row(level, -sums[level] / totals_[level], other_effects);
+  const Index core = size - length(order_.levels);
+  if (core == 0) return false;
   std::vector<double> scale(size);
+  for (Index j = 0; j < size; ++j) scale[j] = std::sqrt(inverse_totals_[first_[1] + j]);
+  for (const Index level : order_.levels) scale[level] = 0;
   std::vector<double> scaled(size);
-  for (Index j = 0; j < size; ++j) {
-    scale[j] = 1 / std::sqrt(totals_[first_[1] + j]);
-    scaled[j] = other_effects[j] * scale[j];
-  }
+  for (Index j = 0; j < size; ++j) scaled[j] = b[j] * scale[j];
   ConjugateGradients solver([&](const double* v, double* out) {
     for (Index j = 0; j < size; ++j) scaled[j] = v[j] * scale[j];
     multiply(scaled.data(), out);
+    factor_.subtract_product(scaled.data(), out);
     for (Index j = 0; j < size; ++j) out[j] *= scale[j];
   });
   solver.enough = tolerance;
-  const std::vector<double> solution = solver.solve(scaled, 0, 0, 100 + (10 * size), job);
+
+  // The switch counts steps that read the largest factor's entries, so cheaper ones count for less.
+  Switch& patience = switches::steps_before_eliminating;
+  const double stretch = effort_ * real(with_largest().entries()) / real(entries_in_product());
+  double max_steps = 100 + (10 * real(core));
+  if (!order_.is_final) max_steps = std::min(max_steps, (stretch * real(patience.limit())) + 1);
+  const std::vector<double> solution =
+      solver.solve(scaled, 0.0, 0.0, static_cast<Index>(max_steps), job);
+  entries_read_ += solver.steps * entries_in_product();
   smallest = std::min(smallest, solver.smallest);
-  for (Index j = 0; j < size; ++j) other_effects[j] = solution[j] * scale[j];
-  for (Index level = 0; level < first_[1]; ++level)
-    effects[level] = (sums[level] - with_largest_.row_times(level, other_effects)) / totals_[level];
-  return effects;
+  for (Index j = 0; j < size; ++j) x[j] = solution[j] * scale[j];
+  return !order_.is_final && patience.is_exceeded_by(std::ceil(real(solver.steps) / stretch));
 }
 
-std::optional<Index> LevelSystem::rank(Job& job) const {
-  if (cycles_to_form() > kMaxCyclesForRank) return {};
-  const SparseMatrix sparse =
-      whole_.rows() > 0 ? whole_ : formed(transpose(with_largest_, others()), job);
+LevelSystem::Solution LevelSystem::solve(std::vector<double> sums, double tolerance,
+                                         double& smallest, Job& job) const {
+  const SharedWeights& largest = shared_[0];
+  double* const other_sums = sums.data() + first_[1];
+  for (Index level = 0; level < first_[1]; ++level)
+    largest.add_row(level, -sums[level] * inverse_totals_[level], other_sums);
+
+  std::vector<double> b(other_sums, other_sums + others());
+  std::vector<double> x(others());
+  factor_.forward(b.data());
+  const bool was_cut_short = solve_core(b.data(), tolerance, smallest, x.data(), job);
+  factor_.backward(b.data(), x.data());
+  if (has_eliminated()) {
+    // The core's eigenvalues say nothing of the rest, so take the solution's Rayleigh quotient.
+    double squares = 0;
+    for (Index j = 0; j < others(); ++j) squares += totals_[first_[1] + j] * square(x[j]);
+    const double curvature = dot(x.data(), other_sums, others());
+    if (curvature > 0) smallest = std::min(smallest, curvature / squares);
+  }
+
+  std::vector<double>& effects = sums;
+  for (Index level = 0; level < first_[1]; ++level)
+    effects[level] = (sums[level] - largest.row_times(level, x.data())) / totals_[level];
+  std::copy(x.begin(), x.end(), other_sums);
+  return {std::move(effects), was_cut_short};
+}
+
+std::optional<Index> LevelSystem::rank(Job& job) {
+  const double cycles = cycles_to_form(with_largest());
+  if (cycles > kMaxCyclesForRank) return {};
+  if (switches::work_for_dense_rank.is_exceeded_by(std::pow(real(others()), 3) / cycles)) {
+    eliminate_more({}, job);
+    if (length(order_.levels) == others()) return levels() - length(factor_.dependent());
+  }
+  const SparseMatrix sparse = is_formed_ ? whole_ : formed(job);
   SymmetricMatrix dense(others());
   RankTest test = RankTest::of(dense, kFloat64RankOnlyTolerance);
   for (Index row = 0; row < others(); ++row) {

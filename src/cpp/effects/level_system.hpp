@@ -1,39 +1,24 @@
 // The normal equations of several factors' dummies. The largest factor's block is diagonal, and is
-// eliminated exactly. What is left is a sparse system in the other factors' levels.
+// eliminated exactly. What is left is a sparse system in the other factors' levels. Conjugate
+// gradients solve it, and if they are slow, more levels are eliminated first.
 #pragma once
 
-#include "data/levels.hpp"
+#include "effects/partial_cholesky.hpp"
+#include "effects/shared_weights.hpp"
 
 namespace linregc {
 
-using Factors = std::vector<const Levels*>;  // the one of most levels first
-
-struct SparseMatrix {
-  [[nodiscard]] Index rows() const { return length(starts) - 1; }
-  [[nodiscard]] double row_times(Index row, const double* v) const {
-    std::array<double, 4> sums{};  // so that no addition waits for the last
-    Index at = starts[row];
-    for (; at + 4 <= starts[row + 1]; at += 4) {
-      for (Index k = 0; k < 4; ++k) sums[k] += values[at + k] * v[columns[at + k]];
-    }
-    for (; at < starts[row + 1]; ++at) sums[0] += values[at] * v[columns[at]];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  }
-  void add_row(Index row, double multiplier, double* out) const {
-    for (Index at = starts[row]; at < starts[row + 1]; ++at)
-      out[columns[at]] += multiplier * values[at];
-  }
-  void append(const SparseMatrix& more);
-
-  std::vector<Index> starts{0};
-  std::vector<std::int32_t> columns;
-  std::vector<double> values;
-};
-
 class LevelSystem {
  public:
+  struct Solution {
+    std::vector<double> effects;
+    bool was_cut_short = false;  // so call eliminate_more(), and solve for what these leave
+  };
+
   // `weights` has one for each row, or is empty.
   LevelSystem(const Factors& factors, const std::vector<double>& weights, Job& job);
+  // Keeps all that does not depend on the weights, such as the order of elimination.
+  void reweigh(const std::vector<double>& weights, Job& job);
 
   // The levels of all the factors, one factor after another.
   [[nodiscard]] Index levels() const { return first_.back(); }
@@ -43,25 +28,39 @@ class LevelSystem {
 
   // The effects that these sums call for, until that norm is `tolerance`. Lowers `smallest` to an
   // estimate of the system's least eigenvalue.
-  std::vector<double> solve(const std::vector<double>& sums, double tolerance, double& smallest,
-                            Job& job) const;
+  Solution solve(std::vector<double> sums, double tolerance, double& smallest, Job& job) const;
 
-  // The rank of all the dummies, if they are few enough for a dense factor.
-  [[nodiscard]] std::optional<Index> rank(Job& job) const;
+  // Each call may work several times as long as the last, and so may the solves after it. Neither
+  // method then costs much more than the other would have. The weights are the present ones.
+  void eliminate_more(const std::vector<double>& weights, Job& job);
+  [[nodiscard]] bool has_eliminated() const { return effort_ > 1; }
+
+  // The entries of the factor, and those that conjugate gradients have read: for tests of growth.
+  [[nodiscard]] Index work() const { return factor_.entries() + entries_read_; }
+
+  // The rank of all the dummies, if they are few enough for a dense factor. It takes no weights.
+  [[nodiscard]] std::optional<Index> rank(Job& job);
 
  private:
   [[nodiscard]] Index others() const { return levels() - first_[1]; }
-  [[nodiscard]] double cycles_to_form() const;
-  [[nodiscard]] SparseMatrix formed_rows(const SparseMatrix& transposed, Index first, Index last,
-                                         Index step, Job& job) const;
-  [[nodiscard]] SparseMatrix formed(const SparseMatrix& transposed, Job& job) const;
+  [[nodiscard]] const SparseMatrix& with_largest() const { return shared_[0].matrix(); }
+  [[nodiscard]] Index entries_in_product() const;
+  void factorise(const std::vector<double>& weights, Job& job);
+  [[nodiscard]] SparseMatrix formed(Job& job) const;
   void multiply(const double* v, double* out) const;
+  bool solve_core(const double* b, double tolerance, double& smallest, double* x, Job& job) const;
 
+  Factors factors_;
   std::vector<Index> first_{0};
-  std::vector<double> totals_;  // each level's weight
-  SparseMatrix with_largest_;   // the weight that each of its levels shares with each other level
-  SparseMatrix among_others_;   // the same for the other factors with each other
-  SparseMatrix whole_;          // the system, if it has fewer entries than those two
+  std::vector<double> totals_;          // each level's weight
+  std::vector<double> inverse_totals_;  // and 1 over it
+  std::vector<SharedWeights> shared_;   // for each factor
+  bool is_formed_ = false;              // as it has far fewer entries than those
+  SparseMatrix whole_;                  // the system, if so
+  double effort_ = 1;
+  EliminationOrder order_;
+  PartialCholesky factor_;
+  mutable std::atomic<Index> entries_read_{0};
 };
 
 // The parts that the rows fall into, if those that share a level of either factor are joined.

@@ -70,8 +70,17 @@ inline Switch ridge_cv_by_rows{"ridge_cv_by_rows", 2500};
 // Absorbed effects. The exact rank takes a dense Cholesky factor of the smaller factors' levels.
 // With more levels, that would cost more than the fit.
 inline Switch levels_for_exact_rank{"levels_for_exact_rank", 1500};
+// Past this ratio of those levels cubed to the cycles that form their system, a sparse factor is
+// tried.
+inline Switch work_for_dense_rank{"work_for_dense_rank", 1000};
 // So many levels take too few steps of conjugate gradients to repay forming their system.
 inline Switch levels_without_forming{"levels_without_forming", 32};
+// Beside a factor with rows enough to meet them all, so few levels are read without indices.
+inline Switch levels_in_full_columns{"levels_in_full_columns", 32};
+// Conjugate gradients that need no more steps are quicker than a sparse factor of the levels.
+inline Switch steps_before_eliminating{"steps_before_eliminating", 100};
+// That factor may have so many entries for each of the largest factor's, which bounds its memory.
+inline Switch fill_per_entry{"fill_per_entry", 16};
 // Leaving out a cluster factors the dense products of so many levels. With more, it sweeps again.
 inline Switch levels_to_leave_out{"levels_to_leave_out", 400};
 

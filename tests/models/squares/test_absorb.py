@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyfixest
 import pytest
+from contract.switches import limits
 from example_counts import examples
 from hypothesis import given
 from hypothesis import strategies as st
@@ -160,3 +161,57 @@ def test_a_row_is_predicted_if_and_only_if_its_dummies_are_in_the_span(seed, fac
     seen, asked = (np.eye(5)[each].reshape(len(each), -1) for each in (keys, new))
     is_outside = np.abs(asked - asked @ np.linalg.pinv(seen, 1e-10) @ seen).max(axis=1) > 1e-8
     assert (np.isnan(fit.predict(np.zeros(40), absorb=new, missing="nan")) == is_outside).all()
+
+
+def thin_panel(rng, firms, shape, years):
+    """Each worker links a few firms. Those below `core` are linked at random."""
+    worker = np.repeat(np.arange(firms), 4)
+    turn, core = np.arange(4 * firms) % 4, firms // 3
+    firm = {
+        "chain": worker + turn % 2,
+        "ring": (worker + turn % 2) % firms,
+        "tree": np.where(turn % 2, worker + 1, np.maximum(0, worker - worker * worker % 5)),
+        "band": worker + turn,
+        "pieces": worker + turn % 2 + worker // 7,
+        "on a core": np.where(worker < core, rng.integers(core + 1, size=4 * firms), worker + turn),
+    }[shape]
+    return np.tile(np.c_[worker, firm, rng.integers(years, size=4 * firms)], (2, 1))
+
+
+SHAPES = ["chain", "ring", "tree", "band", "pieces", "on a core"]
+
+
+@examples(40)
+@given(st.integers(0, 2**32), st.sampled_from(SHAPES), st.integers(1, 5), st.integers(0, 2))
+def test_eliminating_some_levels_or_all_gives_the_dense_answer(seed, shape, years, fill):
+    rng = np.random.default_rng(seed)
+    keys = thin_panel(rng, 40, shape, years)
+    x, y = rng.normal(size=(2, len(keys)))
+    root = np.exp(rng.normal(size=len(keys)))
+    design = root[:, None] * np.column_stack([x, *(k[:, None] == np.unique(k) for k in keys.T)])
+    coef, _, rank, _ = np.linalg.lstsq(design, root * y, rcond=1e-10)
+    with limits(steps_before_eliminating=0, work_for_dense_rank=0, fill_per_entry=fill):
+        fit = least_squares(x, y, absorb=keys, sample_weight=root**2)
+    assert fit.degrees_of_freedom == len(keys) - rank
+    assert fit.coef[0] == pytest.approx(coef[0], abs=1e-12)
+    assert_allclose(fit.predict(x, absorb=keys), design @ coef / root, 0, 1e-10)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("years", [1, 10])
+def test_a_long_thin_panel_with_uneven_weights_gives_the_exact_answer(shape, years):
+    rng = np.random.default_rng(0)
+    keys = thin_panel(rng, 6_000, shape, years)
+    # Each row comes twice. What has opposite signs in the two is orthogonal to every dummy.
+    half = rng.integers(-100, 100, size=(2, len(keys) // 2))
+    x, noise = np.c_[half, -half]
+    weights = np.tile(10 ** rng.uniform(-4, 4, len(keys) // 2), 2)
+    x_effects, y_effects = rng.integers(1000, size=(2, keys.max() + 1))[:, keys].sum(axis=2)
+    data = (x + x_effects, 2 * x + noise + y_effects)
+    fit = least_squares(*data, absorb=keys, sample_weight=weights)
+    slope = (weights * x) @ noise / ((weights * x) @ x)
+    assert fit.coef[0] == pytest.approx(2 + slope, 1e-13)
+    errors = data[1] - fit.predict(data[0], absorb=keys) - (noise - slope * x)
+    assert weights @ errors**2 < 1e-20 * (weights @ noise**2)
+    alone = least_squares(*data, absorb=keys, sample_weight=weights, threads=1)
+    assert np.array_equal(alone.coef, fit.coef)
