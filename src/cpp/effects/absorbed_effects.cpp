@@ -216,9 +216,9 @@ void AbsorbedEffects::demean(Index col, const LevelSystem& system, double tolera
   // A long chain magnifies the rounding of the first sums into an error that the projections hide.
   const int min_solves = system.has_eliminated() && !is_loose ? 2 : 1;
   for (int solves = 1; !column.converged && solves <= kMaxSolves; ++solves) {
-    const LevelSystem::Solution step = system.solve(
-        std::move(left.level_sums), std::max(noise * left.projections, aim * left.norm),
-        column.smallest_eigenvalue, job);
+    const LevelSystem::Solution step =
+        system.solve(left.level_sums, std::max(noise * left.projections, aim * left.norm),
+                     column.smallest_eigenvalue, job);
     ++column.solves;
     for (Index level = 0; level < system.levels(); ++level)
       column.effects[level] += DD{step.effects[level]};
