@@ -81,6 +81,12 @@ static const char* read_fit(const json_t* file, double* room, saved_fit* fit) {
   uncertainty->sigma = read_numbers(file, "sigma", &room);
   if (json_is_array(json_object_get(file, "constraints")))
     uncertainty->constraints = read_numbers(file, "constraints", &room);
+  if (json_is_array(json_object_get(file, "own"))) {
+    uncertainty->own = read_numbers(file, "own", &room);
+    const json_t* covariance = json_object_get(file, "covariance");
+    uncertainty->lacks_own_pairs = is_text(covariance, "hac") || is_text(covariance, "cluster") ||
+                                   is_text(covariance, "jackknife");
+  }
   uncertainty->shared_root = json_array_size(json_object_get(file, "root")) == 1;
   uncertainty->negative_rows = json_integer_value(json_object_get(file, "negative_rows"));
   fit->freedom = freedom_of(file);

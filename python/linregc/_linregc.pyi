@@ -182,6 +182,7 @@ class LeastSquaresResult(EstimatesResult):
     positive: bool
     _centre: Floats
     _scale: _Numbers
+    _own: Floats | None
     _constraints: Floats | None
     _resolution: Floats | None
     state: NotRequired[Floats]

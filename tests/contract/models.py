@@ -111,6 +111,9 @@ MODELS = {
     "hac": Model(least_squares, covariance="hac", lags=3),
     "clustered": Model(least_squares, cluster=FIRM, sample_weight=WEIGHT),
     "jackknife": Model(least_squares, cluster=FIRM, covariance="hc3"),
+    "jackknife, absorbed": Model(
+        least_squares, cluster=FIRM, covariance="hc3", absorb=column("year")
+    ),
     "Driscoll-Kraay": Model(least_squares, covariance="hac", time=WEEK, absorb=FIRM),
     "hac in panels": Model(least_squares, covariance="hac", time=WEEK, panel=SHOP, lags=2),
     "frequencies": Model(least_squares, **FREQUENCIES),

@@ -42,7 +42,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
-    document = document | {"base_columns": [], "separate_parts": None}
+    document = document | {"base_columns": [], "separate_parts": None, "own": None}
     schema = document.get("schema")
     if not isinstance(schema, dict):
         return document

@@ -16,6 +16,9 @@ Uncertainty to_uncertainty(py::handle fit) {
   uncertainty.sigma = py::hasattr(fit, "sigma") ? numbers("sigma") : uncertainty.scale;
   uncertainty.shared_root = py::len(fit.attr("_root")) == 1;
   uncertainty.negative_rows = fit.attr("_negative_rows").cast<Index>();
+  uncertainty.own = numbers("_own");
+  uncertainty.lacks_own_pairs =
+      !uncertainty.own.empty() && fit.attr("_has_correlated_rows").cast<bool>();
   uncertainty.constraints = numbers("_constraints");
   uncertainty.resolution = numbers("_resolution");
   return uncertainty;

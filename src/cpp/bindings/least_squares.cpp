@@ -38,6 +38,7 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool po
   writer.set("sigma", per_target(uncertainty.sigma, flat));
   writer.set("_centre", frozen_array(uncertainty.centre, {d}));
   writer.set("_scale", per_target(uncertainty.scale, flat));
+  writer.set("_own", rows_or_none(uncertainty.own, d));
   writer.set("_constraints", rows_or_none(uncertainty.constraints, d + 2));
   writer.set("_resolution", rows_or_none(uncertainty.resolution, d + 1));
   writer.set("positive", py::bool_(positive));

@@ -15,6 +15,8 @@ void bind_switches(pybind11::module_& module) {
   for (Switch* each : {&dummies_as_dense,
                        &columns_without_repacking,
                        &sparse_cross_products,
+                       &levels_without_elimination,
+                       &level_pairs_in_table,
                        &wide_loss_from_moments,
                        &dummies_to_centre,
                        &targets_without_packing,

@@ -18,6 +18,8 @@ Uncertainty uncertainty_of(const linregc_uncertainty* given) {
   to.resolution = vector_of("resolution", from.resolution);
   to.shared_root = from.shared_root != 0;
   to.negative_rows = from.negative_rows;
+  to.own = vector_of("own", from.own);
+  to.lacks_own_pairs = from.lacks_own_pairs != 0;
   return to;
 }
 

@@ -34,6 +34,8 @@ linregc_uncertainty lent(const Uncertainty& from) {
   to.resolution = lent(from.resolution);
   to.shared_root = from.shared_root ? 1 : 0;
   to.negative_rows = from.negative_rows;
+  to.own = lent(from.own);
+  to.lacks_own_pairs = from.lacks_own_pairs ? 1 : 0;
   return to;
 }
 

@@ -18,6 +18,7 @@ Dataset Dataset::slice(Index first, Index count, Index step) const {
   Dataset rows(X.row_range(first, count, step), y.row_range(first, count, step),
                weights.row_range(first, count, step));
   rows.has_frequencies = has_frequencies;
+  rows.levels = levels;
   rows.offset = offset.row_range(first, count, step);
   return rows;
 }

@@ -24,6 +24,7 @@ struct Dataset {
   [[nodiscard]] Dataset with_targets(Index first, Index count) const {
     Dataset chosen(X, y.column_range(first, count), weights);
     chosen.has_frequencies = has_frequencies;
+    chosen.levels = levels;
     return chosen;
   }
 
@@ -64,6 +65,7 @@ struct Dataset {
   Design y;
   Design weights;
   bool has_frequencies = false;  // as its weights
+  LevelRange levels;             // if a solver has asked for a large factor to be kept apart
   Design offset;                 // optional, for a likelihood: it is added to the linear predictor
   const Grouping* grouping = nullptr;  // of all these rows, so no part of them has it
 };

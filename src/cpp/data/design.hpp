@@ -52,6 +52,9 @@ class Design {
     return view_.layout != nullptr && view_.layout->is_stored_sparse(stored_column(col));
   }
   [[nodiscard]] bool has_csr() const { return view_.layout != nullptr && view_.layout->has_csr; }
+  [[nodiscard]] LevelRange widest_factor() const {
+    return view_.layout->widest_factor;
+  }  // if it is sparse
   [[nodiscard]] bool has_every_level_of_a_factor() const {
     return view_.layout != nullptr && view_.layout->has_every_level;
   }

@@ -289,6 +289,8 @@ void Layout::add(Part part) {
     sparse_columns += width;
   }
   if (const auto* factor = std::get_if<FactorPart>(&part)) {
+    if (factor->entries_in_row() == 1 && width > widest_factor.count)
+      widest_factor = {cols(), width};
     const std::vector<Index>& dummies = factor->dummy_of_code;
     has_every_level =
         has_every_level || (factor->multipliers.empty() &&

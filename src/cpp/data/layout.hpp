@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "data/column_reader.hpp"
+#include "data/level_range.hpp"
 #include "kernels/sparse.hpp"
 
 namespace linregc {
@@ -118,6 +119,7 @@ class Layout {
   Index sparse_columns = 0;
   bool has_csr = false;
   bool has_64_bit_integers = false;
+  LevelRange widest_factor;      // of those with at most one entry in a row
   bool has_every_level = false;  // of some factor, whose dummies then add up to 1
 
  private:

@@ -16,6 +16,10 @@ Split::Split(const Dataset& data, const Scaling& scaling)
   dense_scaling.shift.clear();
   for (Index j = 0; j < data.columns(); ++j) {
     const bool is_feature = j < data.X.cols();
+    if (data.levels.contains(j)) {
+      slot.push_back(0);  // until the others have theirs
+      continue;
+    }
     if (is_feature && data.X.is_stored_sparse(j) && scaling.shift[j] == 0 &&
         4 * filled[j] <= 3 * kSample) {
       slot.push_back(static_cast<std::int32_t>(sparse_columns.size()));
@@ -29,7 +33,13 @@ Split::Split(const Dataset& data, const Scaling& scaling)
     dense_scaling.exponent.push_back(scaling.exponent[j]);
     dense_scaling.shift.push_back(scaling.shift[j]);
   }
+  first_level_slot = length(sparse_columns);
+  for (Index j = data.levels.first; j < data.levels.first + data.levels.count; ++j) {
+    slot[j] = static_cast<std::int32_t>(sparse_columns.size());
+    sparse_columns.push_back(j);
+  }
   dense.X = data.X.choose_columns(dense_columns);
+  dense.levels = {};
   scale = scaling.scales();
 }
 
@@ -45,20 +55,33 @@ const kernels::Block& SplitReader::read(Index row, Index count) {
   std::int32_t* to_slots = scaled_.columns.data();
   std::int32_t* to_columns = columns_.data();
   double* to_values = scaled_.values.data();
+  const Index first_level_slot = split_.first_level_slot;
   Index end = 0;
   for (Index i = 0; i < count; ++i) {
     const double root = block.right.hi[i];
     scaled_.starts[i] = end;
     if (root == 0) continue;
+    const auto append = [&](std::uint32_t col, Index at) {
+      to_slots[end] = slots[col];
+      to_columns[end] = static_cast<std::int32_t>(col);
+      to_values[end++] = stored.values[at] * scale[col] * root;
+    };
     std::int32_t last = -1;
+    Index level_at = -1;
+    std::uint32_t level_column = 0;
     for (Index at = stored.starts[i], stop = stored.starts[i + 1]; at < stop; ++at) {
       const auto col = std::min(static_cast<std::uint32_t>(stored.columns[at]), stored.last_column);
       const std::int32_t slot = slots[col];
       if (slot <= last) continue;  // it is dense; or the caller is writing to the indices
-      to_slots[end] = last = slot;
-      to_columns[end] = static_cast<std::int32_t>(col);
-      to_values[end++] = stored.values[at] * scale[col] * root;
+      if (slot >= first_level_slot) {
+        level_at = at;
+        level_column = col;
+        continue;
+      }
+      last = slot;
+      append(col, at);
     }
+    if (level_at >= 0) append(level_column, level_at);
   }
   scaled_.starts[count] = end;
   sparse = {count, scaled_.starts.data(), scaled_.columns.data(), scaled_.values.data(),

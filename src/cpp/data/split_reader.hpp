@@ -6,7 +6,8 @@
 namespace linregc {
 
 // Which of X's columns go in the panel. Unless X is sparse, all do. Otherwise it takes those that
-// are stored dense, those with a shift, and those that a sample shows to be mostly filled.
+// are stored dense, those with a shift, and those that a sample shows to be mostly filled. The
+// data's levels are always sparse, and must have no shift. They take the last slots.
 struct Split {
   Split(const Dataset& data, const Scaling& scaling);
   Split(const Split&) = delete;
@@ -29,6 +30,7 @@ struct Split {
   std::vector<Index> sparse_columns;
   std::vector<std::int32_t> slot;  // each column's place among the sparse ones, or -1
   std::vector<double> scale;
+  Index first_level_slot = 0;
 };
 
 class SplitReader {

@@ -13,31 +13,79 @@ constexpr double kMinSingularValueForFloat64 = 1e-3;
 
 using kernels::kProductRows;
 
-// q at the point whose features, less their centres, are from_centre(j).
+// A row has a level to itself if the level's other rows count for less than so many roundings.
+constexpr double kRoundingsInLeverageOne = 16;
+
+// The first coordinate, where no level is on.
+DD of_constant(const NormalEquations& equations) {
+  if (!equations.fit_intercept) return {};
+  const EliminatedLevels* levels = equations.factor.levels.get();
+  return DD{1} /
+         square_root(levels != nullptr ? levels->remaining_weight : equations.moments.weight);
+}
+
+// q at the point with no level on whose features, less their centres, are from_centre(j).
 template <class FromCentre>
 std::vector<DD> coordinates(const NormalEquations& equations, const FromCentre& from_centre) {
-  const Cholesky& factor = equations.factor;
-  std::vector<DD> q(factor.rank() + 1);
-  if (equations.fit_intercept) q[0] = DD{1} / square_root(equations.moments.weight);
-  for (Index k = 0; k < factor.rank(); ++k) q[k + 1] = from_centre(factor.basis[k]);
-  factor.forward(q.data() + 1);
+  const Cholesky& dense = equations.factor.dense;
+  std::vector<DD> q(dense.rank() + 1);
+  q[0] = of_constant(equations);
+  for (Index k = 0; k < dense.rank(); ++k) q[k + 1] = from_centre(equations.factor.basis[k]);
+  dense.forward(q.data() + 1);
   return q;
 }
 
-// q at the point whose features are value(j), in the units of the moments.
+// The same for the point whose features are value(j), in the units of the moments.
 template <class Value>
 std::vector<DD> coordinates_at(const NormalEquations& equations, const Value& value) {
-  return coordinates(equations, [&](Index j) { return -equations.centre_from(value(j), j); });
+  return coordinates(equations, [&](Index j) {
+    return equations.factor.levels ? DD{value(j)} - equations.centre_of_errors(j)
+                                   : -equations.centre_from(value(j), j);
+  });
+}
+
+Matrix<DD> room_for_combinations(const NormalEquations& equations) {
+  const Index rows = equations.factor.dense.rank() + 2;
+  const Index cols = equations.moments.features + 2;
+  if (equations.factor.levels)
+    require_memory(4 * sizeof(DD) * real(rows) * real(cols), "the robust errors of the levels");
+  return {rows, cols};
 }
 
 }  // namespace
 
 std::vector<DD> coordinates_at_centre(const NormalEquations& equations) {
-  return coordinates_at(equations, [&](Index j) { return equations.centre(j).hi; });
+  return coordinates_at(equations, [&](Index j) { return equations.centre_of_errors(j).hi; });
 }
 
 std::vector<DD> coordinates_at_origin(const NormalEquations& equations) {
-  return coordinates(equations, [&](Index j) { return -equations.centre(j); });
+  return coordinates(equations, [&](Index j) { return -equations.centre_of_errors(j); });
+}
+
+CoordinateMap::CoordinateMap(const NormalEquations& equations, Job& job) : equations_(equations) {
+  if (equations.factor.levels)
+    at_levels_ = equations.factor.inverse_at_levels(equations.spectrum, job);
+}
+
+void CoordinateMap::write_row(Index k, double* out) const {
+  const Factorisation& factor = equations_.factor;
+  std::fill_n(out, equations_.moments.features, 0.0);
+  for (Index i = 0; i < k; ++i) out[factor.basis[i]] = factor.dense.inverse_row(k - 1)[i];
+  if (!factor.levels) return;
+  double* const of_levels = out + equations_.moments.levels.range.first;
+  const double constant = of_constant(equations_).hi;
+  for (const Index level : factor.levels->taken)
+    of_levels[level] =
+        k == 0 ? -factor.levels->share_of_constant(level).hi * constant : at_levels_[level][k - 1];
+}
+
+std::vector<double> CoordinateMap::own() const {
+  const EliminatedLevels* levels = equations_.factor.levels.get();
+  if (levels == nullptr) return {};
+  std::vector<double> own(equations_.moments.features);
+  for (const Index level : levels->taken)
+    own[equations_.moments.levels.range.first + level] = levels->reciprocal_root[level].hi;
+  return own;
 }
 
 RowCoordinates::RowCoordinates(const NormalEquations& equations, const ColumnFit& regression,
@@ -47,18 +95,32 @@ RowCoordinates::RowCoordinates(const NormalEquations& equations, const ColumnFit
                   .with_targets(all.X.cols(), regression.column - all.X.cols(), 1)),
       equations_(equations),
       split_(data, scaling),
-      combinations_(equations.factor.rank() + 2, all.X.cols() + 2) {
-  const Cholesky& factor = equations.factor;
+      combinations_(room_for_combinations(equations)) {
+  const Factorisation& factor = equations.factor;
   const std::vector<DD> at_shift =
       coordinates_at(equations, [&](Index j) { return scaling.shift[j]; });
   for (Index k = 0; k < size(); ++k) {
     combinations_[k][0] = at_shift[k];
-    for (Index i = 0; i < k; ++i) combinations_[k][1 + factor.basis[i]] = factor.inverse(k - 1, i);
+    for (Index i = 0; i < k; ++i)
+      combinations_[k][1 + factor.basis[i]] = factor.dense.inverse(k - 1, i);
   }
+  if (factor.levels) add_levels();
   equations.write_residual(regression, exact_scaling(equations.moments),
                            regression.column - all.X.cols(), combinations_[size()]);
   if (!split_.is_sparse && equations.spectrum.smallest >= kMinSingularValueForFloat64)
     round_combinations();
+}
+
+void RowCoordinates::add_levels() {
+  const Factorisation& factor = equations_.factor;
+  const Index first = 1 + data.levels.first;
+  const DD constant = of_constant(equations_);
+  for (const Index level : factor.levels->taken)
+    combinations_[0][first + level] = -(factor.levels->share_of_constant(level) * constant);
+  for (Index k = 1; k < size(); ++k) {
+    const std::vector<DD> entries = factor.inverse_at_levels(k - 1);
+    std::copy(entries.begin(), entries.end(), combinations_[k] + first);
+  }
 }
 
 void RowCoordinates::round_combinations() {
@@ -93,20 +155,80 @@ const double* RowCoordinates::Reader::leverages(Index count) {
     const double* values = coordinate(k);
     for (Index i = 0; i < count; ++i) squares[i] += square(values[i]);
   }
+  for (Index i = 0; i < count && !rows_.data.levels.is_empty(); ++i)
+    squares[i] += square(own(i).value);
   for (Index i = 0; i < count; ++i) squares[i] *= remaining_weight(i);
   return squares;
 }
 
-SymmetricMatrix RowCoordinates::transformed(const SymmetricMatrix& products, Job& job) const {
+OwnValue RowCoordinates::Reader::own(Index i) const {
+  if (rows_.data.levels.is_empty()) return {};
+  const kernels::SparseBlock& block = reader_.sparse;
+  const Index last = block.starts[i + 1] - 1;
+  if (last < block.starts[i] || block.columns[last] < rows_.split_.first_level_slot) return {};
+  const Index level = block.columns[last] - rows_.split_.first_level_slot;
+  const double reciprocal_root = rows_.equations_.factor.levels->reciprocal_root[level].hi;
+  return reciprocal_root == 0 ? OwnValue() : OwnValue{level, block.values[last] * reciprocal_root};
+}
+
+bool RowCoordinates::Reader::has_level_to_itself(Index i) const {
+  return 1 - (square(own(i).value) * remaining_weight(i)) <= kRoundingsInLeverageOne * kEpsilon;
+}
+
+std::vector<DD> RowCoordinates::coordinates_of(const std::vector<DD>& products) const {
+  std::vector<DD> q(size());
+  for (Index k = 0; k < size(); ++k)
+    q[k] = dot(combinations_[k], products.data(), length(products));
+  return q;
+}
+
+SymmetricMatrix RowCoordinates::transformed(const CrossProducts& products, OwnProducts& own,
+                                            Job& job) const {
   const Index cols = data.X.cols() + 1;
+  const LevelRange& range = data.levels;
+  const EliminatedLevels* levels = equations_.factor.levels.get();
+  own = OwnProducts(range.count, size());
+  for (Index level = 0; level < range.count; ++level)
+    own.squares[level] =
+        products.levels.squares[level].hi * square(levels->reciprocal_root[level].hi);
   SymmetricMatrix result(size());
-  job.parallel_for(size(), 4 * real(size() * cols * cols), [&](Index k) {
+  job.parallel_for(size(), 4 * real(size() * size() * cols), [&](Index k) {
     job.checkpoint();
-    std::vector<DD> image(cols);
-    products.multiply(combinations_[k], cols, image.data());
+    const std::vector<DD> image = products.times(combinations_[k], cols);
     for (Index l = 0; l <= k; ++l) result[k][l] = dot(combinations_[l], image.data(), cols);
+    for (Index level = 0; level < range.count; ++level)
+      own.cross[level][k] = image[1 + range.first + level].hi * levels->reciprocal_root[level].hi;
   });
   return result;
+}
+
+// All of a HighRow that takes no pass over the other rows.
+RowCoordinates::HighRow RowCoordinates::projected(Index row) const {
+  const Factorisation& factor = equations_.factor;
+  std::vector<double> x(data.X.cols());
+  data.X.gather(&row, 1, x.data(), 1, 1);
+  for (Index j = 0; j < length(x); ++j) x[j] = scaling.from_caller(x[j], j);
+  HighRow high{row, coordinates_at(equations_, [&](Index j) { return x[j]; })};
+  for (Index level = 0; level < data.levels.count; ++level) {
+    const Index col = data.levels.first + level;
+    if (x[col] == 0) continue;
+    high.own = {level, x[col] * factor.levels->reciprocal_root[level].hi};
+    for (Index k = 0; k < size(); ++k) high.q[k] += combinations_[k][1 + col] * DD{x[col]};
+  }
+
+  const DD of_mean = equations_.fit_intercept ? DD{1} / equations_.moments.weight : DD{};
+  for (const Index j : factor.basis) high.influence.push_back(-equations_.centre_from(x[j], j));
+  factor.forward(high.influence.data());
+  high.squares = of_mean + dot(high.influence, high.influence);
+  factor.backward(high.influence.data());
+  high.projection.resize(combinations_.cols());
+  high.projection[0] = of_mean;
+  for (Index k = 0; k < factor.rank(); ++k) {
+    const Index j = factor.basis[k];
+    high.projection[0] -= high.influence[k] * equations_.centre_from(scaling.shift[j], j);
+    high.projection[1 + j] = high.influence[k];
+  }
+  return high;
 }
 
 // With p[j] = q(x[i]) . q(x[j]), the hat matrix is a projection and the residuals are orthogonal to
@@ -115,32 +237,23 @@ SymmetricMatrix RowCoordinates::transformed(const SymmetricMatrix& products, Job
 std::vector<RowCoordinates::HighRow> RowCoordinates::high_rows(const std::vector<Index>& rows,
                                                                Job& job) const {
   if (rows.empty()) return {};
-  const Cholesky& factor = equations_.factor;
   const Index cols = combinations_.cols();
+  require_memory(8 * sizeof(DD) * real(length(rows)) * real(cols), "the rows of high leverage");
   std::vector<HighRow> high;
   Matrix<DD> projections(length(rows), cols);
   for (const Index row : rows) {
     job.checkpoint();
-    DD* p = projections[length(high)];
-    const std::vector<DD> q =
-        coordinates_at(equations_, [&](Index j) { return scaling.from_caller(data(row, j), j); });
-    HighRow& added = high.emplace_back();
-    added.row = row;
-    added.q = q;
-    added.influence.assign(q.begin() + 1, q.end());
-    factor.backward(added.influence.data());
-    for (Index k = 0; k < size(); ++k) p[0] += combinations_[k][0] * q[k];
-    for (Index k = 0; k < factor.rank(); ++k) p[1 + factor.basis[k]] = added.influence[k];
-    added.projection.assign(p, p + cols);
+    high.push_back(projected(row));
+    std::copy_n(high.back().projection.begin(), cols, projections[length(high) - 1]);
   }
   const Matrix<DD> sums =
       residual_products(data, scaling, projections, Precision::double_double, job, rows.data());
   for (Index s = 0; s < length(high); ++s) {
-    const double own = dot(high[s].q, high[s].q).hi;  // p[i]
-    const double one_less_leverage = sums[s][cols].hi / own;
+    const double squares = high[s].squares.hi;
+    const double one_less_leverage = sums[s][cols].hi / squares;
     if (std::sqrt(one_less_leverage) <= kErrorsInLeverageOne * equations_.error) continue;
     high[s].one_less_leverage = one_less_leverage;
-    high[s].weighted_residual = -dot(sums[s], combinations_[size()], cols).hi / own;
+    high[s].weighted_residual = -dot(sums[s], combinations_[size()], cols).hi / squares;
   }
   return high;
 }

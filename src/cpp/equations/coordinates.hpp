@@ -1,17 +1,36 @@
 // The Cholesky factor gives a map q from a row [1, x] to rank + 1 coordinates in which the data's
 // columns are orthonormal. The classical variance of a fitted mean is sigma^2 |q(x)|^2, and a row's
 // leverage is its weight times |q(x)|^2.
+//
+// Beside a large factor, "q" is only the shared coordinates: see own_coordinates.hpp.
 #pragma once
 
 #include "data/split_reader.hpp"
 #include "equations/normal_equations.hpp"
+#include "equations/own_coordinates.hpp"
 #include "kernels/predict.hpp"
+#include "moments/cross_products.hpp"
 
 namespace linregc {
 
 // q at the centre that a fit reports, and at x = 0.
 std::vector<DD> coordinates_at_centre(const NormalEquations& equations);
 std::vector<DD> coordinates_at_origin(const NormalEquations& equations);
+
+// How much each feature adds to each coordinate, in float64.
+class CoordinateMap {
+ public:
+  CoordinateMap(const NormalEquations& equations, Job& job);
+
+  // A number for every feature: in the shared coordinate k, and in its own. The second is empty
+  // without a large factor.
+  void write_row(Index k, double* out) const;
+  [[nodiscard]] std::vector<double> own() const;
+
+ private:
+  const NormalEquations& equations_;
+  Matrix<double> at_levels_;
+};
 
 // The coordinates and one target's residuals, for the rows that the equations came from.
 class RowCoordinates {
@@ -35,6 +54,8 @@ class RowCoordinates {
     const double* residuals() { return combination(rows_.size(), 0); }
     const double* coordinate(Index k);  // quickest in ascending order
     const double* leverages(Index count);
+    [[nodiscard]] OwnValue own(Index i) const;
+    [[nodiscard]] bool has_level_to_itself(Index i) const;
     [[nodiscard]] double remaining_weight(Index i) const {
       return reader_.panel.weight_rest() == nullptr ? 1 : reader_.panel.weight_rest()[i];
     }
@@ -54,13 +75,18 @@ class RowCoordinates {
     Panel of_group_{kernels::kProductRows, 0};
   };
 
-  // The products of the coordinates, from those of [1, X] in `scaling`.
-  [[nodiscard]] SymmetricMatrix transformed(const SymmetricMatrix& products, Job& job) const;
+  // From products with [1, X] in `scaling`: a vector's products with the coordinates, and theirs
+  // with each other. `own` gets those of any levels.
+  [[nodiscard]] std::vector<DD> coordinates_of(const std::vector<DD>& products) const;
+  [[nodiscard]] SymmetricMatrix transformed(const CrossProducts& products, OwnProducts& own,
+                                            Job& job) const;
 
   // A row of leverage h near 1, whose 1 - h and residual would otherwise be all cancellation.
   struct HighRow {
     Index row;
     std::vector<DD> q;
+    OwnValue own;
+    DD squares{};                  // of all its coordinates, which is p[i]
     std::vector<DD> projection;    // p[j], as a combination of [1, X, y]
     std::vector<DD> influence;     // on the coefficients of the basis
     double one_less_leverage = 0;  // or 0, if the row has a parameter to itself
@@ -75,7 +101,9 @@ class RowCoordinates {
   const Scaling scaling;
 
  private:
+  void add_levels();
   void round_combinations();
+  [[nodiscard]] HighRow projected(Index row) const;
 
   const NormalEquations& equations_;
   Split split_;

@@ -9,7 +9,7 @@ namespace {
 
 // A column's residual, after its regression on the columns taken so far.
 struct Residual {
-  Residual(const Moments& moments, bool fit_intercept, const Cholesky& factor, Index col)
+  Residual(const Moments& moments, bool fit_intercept, const Factorisation& factor, Index col)
       : column(col), coordinates(factor.rank()) {
     const auto product = [&](Index i, Index j) { return moments.product(i, j, fit_intercept); };
     for (Index k = 0; k < factor.rank(); ++k) coordinates[k] = product(col, factor.basis[k]);
@@ -56,7 +56,8 @@ struct TargetState {
 
 class ForwardSelection {
  public:
-  ForwardSelection(const Moments& moments, bool fit_intercept, const Cholesky& factor, Job& job)
+  ForwardSelection(const Moments& moments, bool fit_intercept, const Factorisation& factor,
+                   Job& job)
       : moments_(moments),
         fit_intercept_(fit_intercept),
         degrees_of_freedom_(moments.rows - moments.absorbed - factor.rank() -
@@ -169,7 +170,7 @@ class ForwardSelection {
 }  // namespace
 
 std::vector<Index> needed_columns(const Moments& moments, bool fit_intercept,
-                                  const Cholesky& factor, Job& job) {
+                                  const Factorisation& factor, Job& job) {
   if (factor.dependent.empty()) return {};
   return ForwardSelection(moments, fit_intercept, factor, job).needed();
 }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "linalg/cholesky.hpp"
+#include "equations/factorisation.hpp"
 #include "moments/moments.hpp"
 
 namespace linregc {
@@ -11,6 +11,6 @@ namespace linregc {
 // The fewest of the factor's dependent columns, in the order to take them, that leave the others no
 // more to explain of any target than chance or its own rounding would.
 std::vector<Index> needed_columns(const Moments& moments, bool fit_intercept,
-                                  const Cholesky& factor, Job& job);
+                                  const Factorisation& factor, Job& job);
 
 }  // namespace linregc

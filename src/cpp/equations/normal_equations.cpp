@@ -37,11 +37,8 @@ NormalEquations::NormalEquations(const Moments& summary, bool with_intercept, do
       spectrum(factor.spectrum(test.norm, job)),
       error(unit_error * spectrum.largest / square(spectrum.smallest)) {}
 
-Cholesky NormalEquations::factored(double alpha, const RankPolicy& policy, Job& job) {
+Factorisation NormalEquations::factored(double alpha, const RankPolicy& policy, Job& job) {
   const Index d = moments.features;
-  const SymmetricMatrix about_zero =
-      fit_intercept ? SymmetricMatrix() : moments.products_about_zero();
-  const SymmetricMatrix& gram = fit_intercept ? moments.centred : about_zero;
   if (alpha > 0)
     penalty = Penalty(alpha, moments.scaling.exponent, moments.scaling.weight_exponent, d);
 
@@ -49,19 +46,19 @@ Cholesky NormalEquations::factored(double alpha, const RankPolicy& policy, Job& 
   test.norm.resize(d);
   test.rounding.resize(d);
   for (Index j = 0; j < d; ++j) {
-    test.norm[j] = std::sqrt(std::max(0.0, gram[j][j].hi + (alpha > 0 ? penalty.size[j] : 0)));
+    test.norm[j] = std::sqrt(std::max(0.0, sum_of_squares(j) + (alpha > 0 ? penalty.size[j] : 0)));
     if (allows_rounding) test.rounding[j] = moments.rounding(j);
   }
   if (precision == Precision::float64)
-    return {
-        gram, {policy.float64_tolerance, test.norm, test.rounding}, precision, job, penalty.size};
+    return {moments,   fit_intercept, {policy.float64_tolerance, test.norm, test.rounding},
+            precision, job,           penalty.size};
   test.tolerance = std::max(allows_rounding ? test.tolerance : 0, moments.resolution());
   {
-    Cholesky first(gram, test, precision, job, penalty.size);
+    Factorisation first(moments, fit_intercept, test, precision, job, penalty.size);
     if (allows_rounding) test.kept = needed_columns(moments, fit_intercept, first, job);
     if (test.kept.empty()) return first;
   }
-  return {gram, test, precision, job};
+  return {moments, fit_intercept, test, precision, job};
 }
 
 DD NormalEquations::centre_from(double shift, Index col) const {
@@ -88,7 +85,8 @@ ColumnFit NormalEquations::regress(Index column) const {
 std::vector<ColumnFit> NormalEquations::solve(Job& job, bool for_targets) const {
   const Index targets = for_targets ? moments.targets() : 0;
   std::vector<ColumnFit> fits(targets + factor.dependent.size());
-  const double cycles = real(length(fits)) * square(real(factor.rank() + 20));
+  const double cycles = real(length(fits)) * (square(real(factor.dense.rank() + 20)) +
+                                              (20 * real(length(moments.levels.places))));
   job.parallel_for(length(fits), cycles, [&](Index i) {
     if (i > 0) job.checkpoint();
     fits[i] = regress(i < targets ? moments.features + i : factor.dependent[i - targets]);
@@ -184,7 +182,7 @@ bool NormalEquations::spans_constant() const {
   for (Index k = 0; k < rank; ++k) {
     const Index i = factor.basis[k];
     combination[i] = coef[k];
-    terms += square(coef[k].hi) * moments.centred.diagonal(i).hi;
+    terms += square(coef[k].hi) * moments.centred_squares(i);
     rounding += std::abs(coef[k].hi) * moments.rounding(i);
   }
   const DD squares = dot(combination, moments.times(combination, true));
@@ -267,7 +265,9 @@ void NormalEquations::refine(const Dataset& data, std::vector<ColumnFit>& regres
   if (pending.empty()) return;
   const Scaling scaling = exact_scaling(moments);
   if (unit_error > moments.error) {
-    const double cycles = 4 * real(length(pending)) * square(real(moments.features + 20));
+    const double cycles =
+        4 * real(length(pending)) *
+        (square(real(factor.dense.rank() + 20)) + (20 * real(length(moments.levels.places))));
     job.parallel_for(length(pending), cycles, [&](Index i) {
       job.checkpoint();
       if (refine_from_moments(*pending[i], scaling)) pending[i] = nullptr;

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "equations/factorisation.hpp"
 #include "equations/penalty.hpp"
-#include "linalg/cholesky.hpp"
 #include "moments/moments.hpp"
 
 namespace linregc {
@@ -61,7 +61,11 @@ class NormalEquations {
 
   // The point that the regression passes through: a column's mean, or 0 without an intercept.
   [[nodiscard]] DD centre(Index col) const { return fit_intercept ? moments.mean(col) : DD{}; }
-  // The same less a shift, without the rounding of the mean itself.
+  // Where the standard errors are centred. Beside a large factor it is a point with no level on.
+  [[nodiscard]] DD centre_of_errors(Index col) const {
+    return factor.levels ? factor.levels->centre(col) : centre(col);
+  }
+  // centre() less a shift, without the rounding of the mean itself.
   [[nodiscard]] DD centre_from(double shift, Index col) const;
   // The residual of a regression, in a scaling of the moments' units, as coefficients of [1, X] and
   // of the targets from `first_target` on. `out` starts as zeros.
@@ -90,13 +94,13 @@ class NormalEquations {
   double unit_error;  // of the factor: that of the moments, or of float64
   Penalty penalty;    // empty without ridge
   RankTest test;
-  Cholesky factor;
+  Factorisation factor;
   Cholesky::Spectrum spectrum;
   // The relative error of a solve: also the factor by which a step of refinement shrinks an error.
   double error = 0;
 
  private:
-  Cholesky factored(double alpha, const RankPolicy& policy, Job& job);
+  Factorisation factored(double alpha, const RankPolicy& policy, Job& job);
 
   // The error that a solve leaves in the fitted values of a regression, relative to its size.
   [[nodiscard]] double solver_noise() const;

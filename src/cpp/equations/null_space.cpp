@@ -17,12 +17,78 @@ constexpr double kMaxRelativeSlack = 0.1;
 // I + T^T T has full rank, so its factorisation gets a tolerance that drops next to nothing.
 constexpr double kLeastNormRankTolerance = kStrictRankTolerance / 100;
 
+Matrix<DD> room_for_vectors(const NormalEquations& equations) {
+  const Index count = length(equations.factor.dependent);
+  const Index d = equations.moments.features;
+  if (count > 0)
+    require_memory(6 * sizeof(DD) * real(count) * real(d), "the dependencies among the columns");
+  return {count, d};
+}
+
+// Solves (I + T^T T) x = b through the smaller of that matrix and I + T T^T.
+class LeastNormSystem {
+ public:
+  // `transposed` is T^T, and must outlive it.
+  LeastNormSystem(const Matrix<DD>& transposed, Job& job)
+      : transposed_(transposed),
+        is_dual_(transposed.cols() < transposed.rows()),
+        factor_(factored(job)) {}
+
+  void solve(std::vector<DD>& b) const {
+    if (!is_dual_) {
+      solve_in_place(b);
+      return;
+    }
+    std::vector<DD> image = times(b);
+    solve_in_place(image);
+    for (Index i = 0; i < length(b); ++i) b[i] -= dot(transposed_[i], image.data(), length(image));
+  }
+
+  // T x
+  [[nodiscard]] std::vector<DD> times(const std::vector<DD>& x) const {
+    std::vector<DD> image(transposed_.cols());
+    for (Index i = 0; i < length(x); ++i)
+      add_multiple(x[i], transposed_[i], length(image), image.data());
+    return image;
+  }
+
+ private:
+  [[nodiscard]] Cholesky factored(Job& job) const {
+    const Index count = transposed_.cols();
+    SymmetricMatrix system(is_dual_ ? count : transposed_.rows());
+    for (Index i = 0; i < transposed_.rows(); ++i) {
+      if (i % 16 == 0) job.checkpoint();
+      const DD* row = transposed_[i];
+      if (is_dual_) {
+        for (Index v = 0; v < count; ++v) {
+          if (row[v].hi != 0) system.add_to_row(v, row[v], row);
+        }
+      } else {
+        for (Index j = 0; j <= i; ++j) system[i][j] = dot(row, transposed_[j], count);
+      }
+    }
+    for (Index i = 0; i < system.rows(); ++i) system[i][i] += DD{1};
+    return {system, RankTest::of(system, kLeastNormRankTolerance), Precision::double_double, job};
+  }
+
+  void solve_in_place(std::vector<DD>& x) const {
+    std::vector<DD> in_order(factor_.rank());
+    for (Index k = 0; k < factor_.rank(); ++k) in_order[k] = x[factor_.basis[k]];
+    factor_.solve(in_order.data());
+    for (Index k = 0; k < factor_.rank(); ++k) x[factor_.basis[k]] = in_order[k];
+  }
+
+  const Matrix<DD>& transposed_;
+  bool is_dual_;
+  Cholesky factor_;
+};
+
 }  // namespace
 
 NullSpace::NullSpace(const NormalEquations& equations, const std::vector<ColumnFit>& regressions,
                      Job& job)
     : equations_(equations),
-      vectors_(length(equations.factor.dependent), equations.moments.features),
+      vectors_(room_for_vectors(equations)),
       errors_(vectors_.rows(), vectors_.cols()) {
   const Index d = vectors_.cols();
   const std::vector<Index>& basis = equations.factor.basis;
@@ -59,14 +125,22 @@ NullSpace::NullSpace(const NormalEquations& equations, const std::vector<ColumnF
                                      std::min(constant_error, kMaxConstantError * constant_terms);
     if (std::abs(constant.hi) > max_zero_constant) involves_intercept_ = true;
   }
-  if (pivot_columns_.empty()) return;
-  for (Index j = 0; j < d; ++j) {
+  for (Index j = 0; j < d && !pivot_columns_.empty(); ++j) {
     for (Index v = 0; v < vectors_.rows(); ++v) {
       if (vectors_[v][j].hi == 0) continue;
       columns_.push_back(j);
       break;
     }
   }
+}
+
+std::vector<Index> NullSpace::undetermined_columns() const {
+  std::vector<Index> all = columns_;
+  if (!equations_.factor.levels) return all;
+  for (const Index level : equations_.factor.levels->empty)
+    all.push_back(equations_.moments.levels.range.first + level);
+  std::sort(all.begin(), all.end());
+  return all;
 }
 
 std::vector<double> NullSpace::constraints() const {
@@ -76,7 +150,9 @@ std::vector<double> NullSpace::constraints() const {
     const Dependency& dependency = dependencies_[v];
     double slack = (kResidualMargin * dependency.residual) +
                    (kRoundingMargin * dependency.rounding) + (kRankTolerance * dependency.size);
-    for (const Index j : columns_) slack += 2 * std::abs(vectors_[v][j].hi) * moments.rounding(j);
+    for (const Index j : columns_) {
+      if (vectors_[v][j].hi != 0) slack += 2 * std::abs(vectors_[v][j].hi) * moments.rounding(j);
+    }
     rows.push_back(slack / std::sqrt(moments.weight.hi));
     const double misfit = dependency.residual > 0 ? dependency.residual / dependency.size : 0;
     rows.push_back(std::clamp(kMisfitMargin * misfit, kMinRelativeSlack, kMaxRelativeSlack));
@@ -107,7 +183,7 @@ NullSpace NullSpace::without(const std::vector<bool>& marked) const {
 // units even those would steer the least-norm answer, so entries that cannot be told from zero
 // become zero.
 std::vector<DD> NullSpace::without_noise(const ColumnFit& regression, double limit) const {
-  const Cholesky& factor = equations_.factor;
+  const Factorisation& factor = equations_.factor;
   const Index rank = factor.rank();
   std::vector<DD> kept = regression.coef;
   std::vector<Index> suspects;
@@ -119,10 +195,12 @@ std::vector<DD> NullSpace::without_noise(const ColumnFit& regression, double lim
       suspects.push_back(k);
     }
   }
+  if (suspects.empty()) return kept;
+  if (factor.levels) return without_cancelling(std::move(kept), suspects, limit);
   // Nearly collinear columns carry larger noise, which goes if it cancels among them.
   const auto is_noise = [&](Index k) {
     double variance = 0;
-    for (Index j = k; j < rank; ++j) variance += square(factor.inverse(j, k).hi);
+    for (Index j = k; j < rank; ++j) variance += square(factor.dense.inverse(j, k).hi);
     return std::abs(kept[k].hi) <= limit * std::sqrt(variance);
   };
   suspects.erase(
@@ -130,12 +208,26 @@ std::vector<DD> NullSpace::without_noise(const ColumnFit& regression, double lim
       suspects.end());
   std::vector<double> change(rank);
   for (const Index k : suspects) {
-    for (Index j = 0; j <= k; ++j) change[j] += kept[k].hi * factor.lower(factor.basis[k], j).hi;
+    for (Index j = 0; j <= k; ++j)
+      change[j] += kept[k].hi * factor.dense.lower(factor.basis[k], j).hi;
   }
   if (safe_norm(change.data(), rank) <= limit) {
     for (const Index k : suspects) kept[k] = {};
   }
   return kept;
+}
+
+// The same where the factor has no whole inverse: the suspects go if together they change next to
+// nothing.
+std::vector<DD> NullSpace::without_cancelling(std::vector<DD> coef,
+                                              const std::vector<Index>& suspects,
+                                              double limit) const {
+  std::vector<DD> change(equations_.moments.features);
+  for (const Index k : suspects) change[equations_.factor.basis[k]] = coef[k];
+  if (dot(change, equations_.moments.times(change, equations_.fit_intercept)).hi > square(limit))
+    return coef;
+  for (const Index k : suspects) coef[k] = {};
+  return coef;
 }
 
 DD NullSpace::in_caller_units(Index vector, Index col) const {
@@ -223,15 +315,11 @@ void NullSpace::minimise_norm(Matrix<DD>& coef, Job& job) {
   const Index size = length(other_columns);
   const Index count = length(pivot_columns_);
   Matrix<DD> entries(size, count);  // T^T
-  SymmetricMatrix system(size);
-  for (Index i = 0; i < size; ++i) {
+  for (Index v = 0; v < count; ++v) {
     job.checkpoint();
-    for (Index v = 0; v < count; ++v) entries[i][v] = in_caller_units(v, other_columns[i]);
-    for (Index j = 0; j <= i; ++j) system[i][j] = dot(entries[i], entries[j], count);
-    system[i][i] += DD{1};
+    for (Index i = 0; i < size; ++i) entries[i][v] = in_caller_units(v, other_columns[i]);
   }
-  const Cholesky factor(system, RankTest::of(system, kLeastNormRankTolerance),
-                        Precision::double_double, job);
+  const LeastNormSystem system(entries, job);
 
   // Any common unit does for the caller's; the middle of the exponents keeps all in range.
   const std::vector<int>& exponent = equations_.moments.scaling.exponent;
@@ -241,20 +329,14 @@ void NullSpace::minimise_norm(Matrix<DD>& coef, Job& job) {
   const int middle = (exponent[*low] + exponent[*high]) / 2;
   std::vector<DD> solution(size);
   for (Index t = 0; t < coef.rows(); ++t) {
-    for (Index k = 0; k < factor.rank(); ++k) {
-      const Index j = other_columns[factor.basis[k]];
-      solution[k] = times_two_to(coef[t][j], middle - exponent[j]);
-    }
-    factor.solve(solution.data());
-    for (Index k = 0; k < factor.rank(); ++k) {
-      const Index j = other_columns[factor.basis[k]];
-      coef[t][j] = times_two_to(solution[k], exponent[j] - middle);
-    }
-    for (Index v = 0; v < count; ++v) {
-      DD sum{};
-      for (Index k = 0; k < factor.rank(); ++k) sum -= entries[factor.basis[k]][v] * solution[k];
-      coef[t][pivot_columns_[v]] = times_two_to(sum, exponent[pivot_columns_[v]] - middle);
-    }
+    for (Index i = 0; i < size; ++i)
+      solution[i] = times_two_to(coef[t][other_columns[i]], middle - exponent[other_columns[i]]);
+    system.solve(solution);
+    for (Index i = 0; i < size; ++i)
+      coef[t][other_columns[i]] = times_two_to(solution[i], exponent[other_columns[i]] - middle);
+    const std::vector<DD> image = system.times(solution);
+    for (Index v = 0; v < count; ++v)
+      coef[t][pivot_columns_[v]] = times_two_to(-image[v], exponent[pivot_columns_[v]] - middle);
   }
 }
 

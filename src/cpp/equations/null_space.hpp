@@ -12,8 +12,8 @@ class NullSpace {
   // Takes the regressions that are of features, and skips those of targets.
   NullSpace(const NormalEquations& equations, const std::vector<ColumnFit>& regressions, Job& job);
 
-  // The features that take part in a dependency, ascending.
-  [[nodiscard]] const std::vector<Index>& columns() const { return columns_; }
+  // The features that take part in a dependency, and the levels that no row has, ascending.
+  [[nodiscard]] std::vector<Index> undetermined_columns() const;
   // Whether the constant takes part too, as it does with a full set of one-hot columns.
   [[nodiscard]] bool involves_intercept() const { return involves_intercept_; }
 
@@ -41,6 +41,9 @@ class NullSpace {
 
  private:
   [[nodiscard]] std::vector<DD> without_noise(const ColumnFit& regression, double limit) const;
+  [[nodiscard]] std::vector<DD> without_cancelling(std::vector<DD> coef,
+                                                   const std::vector<Index>& suspects,
+                                                   double limit) const;
   void eliminate(Index vector, DD* row) const;
   void eliminate_from(Index vector, Index other);
   void exchange(Index vector, Index col, Matrix<DD>& coef);

@@ -81,7 +81,8 @@ ClusterRows::ClusterRows(const RowCoordinates& coordinates, const RowsByCluster&
     : sorted_(sorted),
       reader_(coordinates),
       values_(coordinates.size() + 1,
-              std::min(sorted.first.back(), std::max(kRowsInStretch, coordinates.size()))) {}
+              std::min(sorted.first.back(), std::max(kRowsInStretch, coordinates.size()))),
+      own_(coordinates.data.levels.is_empty() ? 0 : values_.cols()) {}
 
 void ClusterRows::start(Index place) {
   end_ = sorted_.first[place + 1];
@@ -102,8 +103,14 @@ void ClusterRows::hold(Index row) {
   first_read_ = row;
   const Index wanted = std::min(values_.cols(), std::max(count_, kBlockRows));
   end_read_ = std::min(sorted_.first.back(), row + wanted);
-  for (Index at = row; at < end_read_; at += kBlockRows)
-    write_block(reader_, at, std::min(kBlockRows, end_read_ - at), values_, at - row);
+  for (Index at = row; at < end_read_; at += kBlockRows) {
+    const Index count = std::min(kBlockRows, end_read_ - at);
+    write_block(reader_, at, count, values_, at - row);
+    for (Index i = 0; i < count && !own_.empty(); ++i) {
+      own_[at - row + i] = reader_.own(i);
+      own_[at - row + i].value *= std::sqrt(reader_.remaining_weight(i));
+    }
+  }
 }
 
 double ClusterRows::leverage() const {

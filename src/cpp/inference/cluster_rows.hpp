@@ -45,6 +45,9 @@ class ClusterRows {
   [[nodiscard]] Index count() const { return count_; }
   [[nodiscard]] const Index* numbers() const { return &sorted_.numbers[row_]; }
   [[nodiscard]] const double* residuals() const { return column(size()); }
+  [[nodiscard]] const OwnValue* own() const {
+    return &own_[row_ - first_read_];
+  }  // with a large factor
   [[nodiscard]] MatrixView with_residuals() const {
     return {column(0), count_, size() + 1, 1, values_.cols()};
   }
@@ -65,6 +68,7 @@ class ClusterRows {
   RowCoordinates::Reader reader_;
   // Small clusters are read many at a time. It has a row for each coordinate, and the residuals.
   Matrix<double> values_;
+  std::vector<OwnValue> own_;
   Index first_read_ = 0;
   Index end_read_ = 0;
   // What is held, and where its cluster starts and ends.

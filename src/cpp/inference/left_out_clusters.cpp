@@ -4,7 +4,7 @@
 
 #include "effects/crossing_effects.hpp"
 #include "equations/coordinates.hpp"
-#include "inference/cluster_rows.hpp"
+#include "inference/cluster_levels.hpp"
 #include "moments/cross_products.hpp"
 
 namespace linregc {
@@ -50,14 +50,23 @@ RankTest test_of_size(Index size, double norm, double share) {
 struct Outcome {
   std::vector<double> move;
   LostDirections lost;
+  std::vector<OwnValue> own_move;
+};
+using Direction = LostDirections::Direction;
+
+// The moves of some clusters, in turn.
+struct Moves {
+  Matrix<double> shared;
+  std::vector<std::vector<OwnValue>> own;  // empty without a large factor
 };
 
-void add_orthonormal(std::vector<double> direction, std::vector<std::vector<double>>& others) {
-  for (const std::vector<double>& other : others)
-    add_multiple(-dot(direction, other), other.data(), length(other), direction.data());
+void add_orthonormal(std::vector<double> direction, std::vector<Direction>& others) {
+  for (const Direction& other : others)
+    add_multiple(-dot(direction, other.shared), other.shared.data(), length(direction),
+                 direction.data());
   const double norm = std::sqrt(dot(direction, direction));
   for (double& entry : direction) entry /= norm;
-  others.push_back(std::move(direction));
+  others.push_back({std::move(direction)});
 }
 
 // Solves `remaining` x = right(0), right(1) and so on, in the directions that are not lost.
@@ -83,8 +92,9 @@ Outcome solve_remaining(const SymmetricMatrix& remaining, Index size, const Righ
     add_orthonormal(std::move(direction), outcome.lost.directions);
   }
   // The part along a lost direction is arbitrary. Taking it out makes the basis irrelevant.
-  for (const std::vector<double>& direction : outcome.lost.directions)
-    add_multiple(-dot(outcome.move, direction), direction.data(), size, outcome.move.data());
+  for (const Direction& direction : outcome.lost.directions)
+    add_multiple(-dot(outcome.move, direction.shared), direction.shared.data(), size,
+                 outcome.move.data());
   return outcome;
 }
 
@@ -102,8 +112,8 @@ Outcome from_rows(const ClusterRows& rows, Job& job) {
       identity_less(products, rows.count()), rows.count(),
       [&](Index i) { return DD{rows.residuals()[i]}; }, job);
   outcome.move = rows.transposed_times(outcome.move.data());
-  for (std::vector<double>& direction : outcome.lost.directions)
-    direction = rows.transposed_times(direction.data());
+  for (Direction& direction : outcome.lost.directions)
+    direction.shared = rows.transposed_times(direction.shared.data());
   return outcome;
 }
 
@@ -118,6 +128,16 @@ Outcome from_series(const ClusterRows& rows, double leverage) {
     error *= leverage;
   }
   return outcome;
+}
+
+// Gives a direction its part in the levels' coordinates, and keeps its length.
+void add_own_part(const ClusterLevels& levels, Direction& direction) {
+  direction.own = levels.along_with(direction.shared, true);
+  double squares = 1;
+  for (const OwnValue& own : direction.own) squares += square(own.value);
+  const double norm = std::sqrt(squares);
+  for (double& entry : direction.shared) entry /= norm;
+  for (OwnValue& own : direction.own) own.value /= norm;
 }
 
 // Leaves out each of some clusters in turn.
@@ -156,12 +176,12 @@ class LeftOutFits {
       // The sum of the leverages is at least the share of any one direction.
       if (sums[cluster][0] >= least_share_[cluster]) suspects.push_back(cluster);
     }
-    Matrix<double> moves;
+    Moves moves;
     return leave_out(suspects, moves, job);
   }
 
   // `moves` gets a row for each of the chosen clusters, which are ascending.
-  LostDirections leave_out(const std::vector<Index>& chosen, Matrix<double>& moves, Job& job) {
+  LostDirections leave_out(const std::vector<Index>& chosen, Moves& moves, Job& job) {
     if (chosen.empty()) return {};
     const RowsByCluster sorted(data_, clusters_, chosen, job);
     const RowCoordinates coordinates(equations_, regression_, sorted.data());
@@ -170,32 +190,47 @@ class LeftOutFits {
                                                     coordinates.scaling.weight_exponent);
       if (least_share_.empty()) crossing_->require_affordable();
     }
-    moves = Matrix<double>(length(chosen), coordinates.size());
+    moves.shared = Matrix<double>(length(chosen), coordinates.size());
+    const bool has_levels = !data_.levels.is_empty();
+    moves.own.resize(has_levels ? chosen.size() : 0);
     constexpr Index kMaxTasks = 128;
     std::vector<LostDirections> found(std::min(kMaxTasks, length(chosen)));
     job.parallel_for(length(found), 2 * coordinates.cycles(), [&](Index task) {
       ClusterRows rows(coordinates, sorted);
+      ClusterLevels levels(data_.levels.count, kLostShare);
       Ticker tick(job);
       const Index last = length(chosen) * (task + 1) / length(found);
       for (Index at = length(chosen) * task / length(found); at < last; ++at) {
         tick();
         rows.start(at);
-        Outcome outcome = without(chosen[at], rows, job);
-        std::copy(outcome.move.begin(), outcome.move.end(), moves[at]);
+        Outcome outcome =
+            has_levels ? beside_levels(rows, levels, job) : without(chosen[at], rows, job);
+        std::copy(outcome.move.begin(), outcome.move.end(), moves.shared[at]);
+        if (has_levels) moves.own[at] = std::move(outcome.own_move);
         if (!outcome.lost.directions.empty()) outcome.lost.clusters = {chosen[at]};
-        merge(outcome.lost, found[task]);
+        found[task].merge(std::move(outcome.lost));
       }
     });
     LostDirections lost;
-    for (LostDirections& more : found) merge(more, lost);
+    for (LostDirections& more : found) lost.merge(std::move(more));
     return lost;
   }
 
  private:
-  static void merge(LostDirections& more, LostDirections& all) {
-    all.smallest_share = std::min(all.smallest_share, more.smallest_share);
-    all.clusters.insert(all.clusters.end(), more.clusters.begin(), more.clusters.end());
-    std::move(more.directions.begin(), more.directions.end(), std::back_inserter(all.directions));
+  Outcome beside_levels(ClusterRows& rows, ClusterLevels& levels, Job& job) const {
+    levels.read(rows);
+    Outcome outcome;
+    const bool is_search = !least_share_.empty();
+    if (!is_search || levels.leverage >= kSuspiciousShare) {
+      SymmetricMatrix remaining = identity_less(products_of(rows, nullptr, job), rows.size() + 1);
+      levels.subtract_from(remaining);
+      outcome = from_products(remaining, job);
+      outcome.own_move = levels.along_with(outcome.move, false);
+      outcome.lost.smallest_share *= levels.smallest_share;
+      for (Direction& direction : outcome.lost.directions) add_own_part(levels, direction);
+    }
+    outcome.lost.levels = levels.lost;
+    return outcome;
   }
 
   Outcome without(Index cluster, ClusterRows& rows, Job& job) {
@@ -267,34 +302,51 @@ std::vector<const Levels*> summed_rows(const Grouping& grouping) {
 
 }  // namespace
 
-std::vector<Index> LostDirections::columns(const NormalEquations& equations) const {
-  const Cholesky& factor = equations.factor;
-  const Index rank = factor.rank();
-  std::vector<double> variance(rank);
-  for (Index k = 0; k < rank && !directions.empty(); ++k) {
-    for (Index i = 0; i <= k; ++i) variance[i] += square(factor.inverse_row(k)[i]);
-  }
-  std::vector<double> lost_variance(rank);
-  for (const std::vector<double>& direction : directions) {
-    std::vector<double> coef(rank);
-    for (Index k = 0; k < rank; ++k)
-      add_multiple(direction[k + 1], factor.inverse_row(k), k + 1, coef.data());
-    for (Index i = 0; i < rank; ++i) lost_variance[i] += square(coef[i]);
+std::vector<Index> LostDirections::columns(const NormalEquations& equations, Job& job) const {
+  const Index d = equations.moments.features;
+  const Index first_level = equations.moments.levels.range.first;
+  std::vector<double> variance(d);
+  std::vector<double> lost_variance(d);
+  for (const Index level : levels) lost_variance[first_level + level] = kInfinity;
+  if (!directions.empty()) {
+    const CoordinateMap map(equations, job);
+    Matrix<double> bread(length(directions[0].shared), d);
+    for (Index k = 0; k < bread.rows(); ++k) {
+      map.write_row(k, bread[k]);
+      for (Index j = 0; j < d; ++j) variance[j] += square(bread[k][j]);
+    }
+    const std::vector<double> own_bread = map.own();
+    for (Index j = 0; j < length(own_bread); ++j) variance[j] += square(own_bread[j]);
+    for (const Direction& direction : directions) {
+      job.checkpoint();
+      std::vector<double> coef(d);
+      for (Index k = 0; k < bread.rows(); ++k)
+        add_multiple(direction.shared[k], bread[k], d, coef.data());
+      for (const auto [level, value] : direction.own)
+        coef[first_level + level] += value * own_bread[first_level + level];
+      for (Index j = 0; j < d; ++j) lost_variance[j] += square(coef[j]);
+    }
   }
   std::vector<Index> found;
-  for (Index i = 0; i < rank; ++i) {
-    if (lost_variance[i] > kHarmlessShare * variance[i]) found.push_back(factor.basis[i]);
+  for (Index j = 0; j < d; ++j) {
+    if (lost_variance[j] > kHarmlessShare * variance[j]) found.push_back(j);
   }
-  std::sort(found.begin(), found.end());
   return found;
+}
+
+void LostDirections::merge(LostDirections more) {
+  smallest_share = std::min(smallest_share, more.smallest_share);
+  clusters.insert(clusters.end(), more.clusters.begin(), more.clusters.end());
+  levels.insert(levels.end(), more.levels.begin(), more.levels.end());
+  std::move(more.directions.begin(), more.directions.end(), std::back_inserter(directions));
 }
 
 bool LostDirections::involve_intercept(const NormalEquations& equations) const {
   std::vector<double> origin;
   for (const DD entry : coordinates_at_origin(equations)) origin.push_back(entry.hi);
   double lost_variance = 0;
-  for (const std::vector<double>& direction : directions)
-    lost_variance += square(dot(direction, origin));
+  for (const Direction& direction : directions)
+    lost_variance += square(dot(direction.shared, origin));
   return lost_variance > kHarmlessShare * dot(origin, origin);
 }
 
@@ -304,19 +356,22 @@ bool LostDirections::is_accurate(const NormalEquations& equations) const {
   return equations.error <= 2 * kMaxFactorError * smallest_share;
 }
 
-void LostDirections::add_to(SymmetricMatrix& meat, double variance) const {
-  for (const std::vector<double>& direction : directions) {
+void LostDirections::add_to(Meat& meat, double variance) const {
+  for (const Direction& direction : directions) {
     std::vector<DD> entries;
-    entries.reserve(direction.size());
-    for (const double entry : direction) entries.push_back({entry});
-    for (Index k = 0; k < meat.rows(); ++k)
-      meat.add_to_row(k, DD{variance * direction[k]}, entries.data());
+    entries.reserve(direction.shared.size());
+    for (const double entry : direction.shared) entries.push_back({entry});
+    for (Index k = 0; k < meat.plus.rows(); ++k)
+      meat.plus.add_to_row(k, DD{variance * direction.shared[k]}, entries.data());
+    for (const OwnValue& own : direction.own) meat.own.add(variance, own, direction.shared.data());
   }
+  for (const Index level : levels) meat.own.squares[level] += variance;
 }
 
 // A lost direction is orthogonal to every cluster's sum of scores, unless effects cross them.
 bool may_have_lost_directions(const Meat& meat, Index rank, double variance,
                               const Grouping& grouping, Job& job) {
+  if (!meat.own.is_empty()) return true;
   for (const Levels* clusters : summed_rows(grouping)) {
     if (grouping.factors != nullptr && CrossingEffects::exist(*grouping.factors, *clusters))
       return true;
@@ -342,10 +397,7 @@ LostDirections find_lost_directions(const NormalEquations& equations, const Colu
   const std::vector<const Levels*> ways = summed_rows(*data.grouping);
   if (ways.empty()) return among(Levels::of_each_row(data.rows(), job));
   LostDirections lost = among(*ways[0]);
-  if (ways.size() == 1) return lost;
-  LostDirections more = among(*ways[1]);
-  lost.smallest_share = std::min(lost.smallest_share, more.smallest_share);
-  lost.directions.insert(lost.directions.end(), more.directions.begin(), more.directions.end());
+  if (ways.size() > 1) lost.merge(among(*ways[1]));
   return lost;
 }
 
@@ -354,14 +406,20 @@ Meat jackknife_meat(const NormalEquations& equations, const ColumnFit& regressio
   const Levels& clusters = data.grouping->clusters[0];
   std::vector<Index> all(clusters.count());
   std::iota(all.begin(), all.end(), 0);
-  Matrix<double> moves;
+  Moves moves;
   lost = LeftOutFits(equations, regression, data, clusters).leave_out(all, moves, job);
+  const Matrix<double>& shared = moves.shared;
   const double count = real(data.grouping->cluster_counts[0]);
+  const double multiplier = (count - 1) / count;
   Meat meat;
   add_multiple(
-      (count - 1) / count,
-      column_products(MatrixView(moves[0], moves.rows(), moves.cols()), Precision::float64, job),
+      multiplier,
+      column_products(MatrixView(shared[0], shared.rows(), shared.cols()), Precision::float64, job),
       meat.plus);
+  meat.own = OwnProducts(data.levels.count, shared.cols());
+  for (Index cluster = 0; cluster < length(moves.own); ++cluster) {
+    for (const OwnValue& own : moves.own[cluster]) meat.own.add(multiplier, own, shared[cluster]);
+  }
   return meat;
 }
 

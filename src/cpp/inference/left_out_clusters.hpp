@@ -17,16 +17,22 @@ constexpr double kSuspiciousLeverage = 0.05;
 // The directions, in those coordinates, that cannot be estimated once some one cluster is left out.
 struct LostDirections {
   // The features whose coefficients they move, ascending, and whether they move the intercept.
-  [[nodiscard]] std::vector<Index> columns(const NormalEquations& equations) const;
+  [[nodiscard]] std::vector<Index> columns(const NormalEquations& equations, Job& job) const;
   [[nodiscard]] bool involve_intercept(const NormalEquations& equations) const;
   // Whether the equations had the digits for the search, or for the jackknife.
   [[nodiscard]] bool is_accurate(const NormalEquations& equations) const;
   // Adds this variance along each direction.
-  void add_to(SymmetricMatrix& meat, double variance) const;
+  void add_to(Meat& meat, double variance) const;
+  void merge(LostDirections more);
 
-  std::vector<std::vector<double>> directions;  // of length 1
-  std::vector<Index> clusters;  // that they belong to, in the first column of clusters
-  double smallest_share = 1;    // that the other clusters have of any direction that is not lost
+  struct Direction {
+    std::vector<double> shared;
+    std::vector<OwnValue> own;
+  };
+  std::vector<Direction> directions;  // of length 1
+  std::vector<Index> levels;          // of a large factor, whose own coordinates are lost
+  std::vector<Index> clusters;        // that they belong to, each in its column of clusters
+  double smallest_share = 1;  // that the other clusters have of any direction that is not lost
 };
 
 // A quick test, which is false only if there are none. The meat has `rank` coordinates in use, and

@@ -1,5 +1,6 @@
 #include "inference/meat.hpp"
 
+#include "inference/own_meat.hpp"
 #include "moments/cross_products.hpp"
 
 namespace linregc {
@@ -86,6 +87,18 @@ struct TimeLine {
     }
   }
 
+  // The mean of Bartlett's weights between the steps of one cell and those of another.
+  [[nodiscard]] double closeness(Index a, Index b, Index lags) const {
+    double sum = 0;
+    for (Index lag = std::max(-lags, first[b] - end[a] + 1);
+         lag <= std::min(lags, end[b] - 1 - first[a]); ++lag) {
+      const Index pairs = std::min(end[a] + lag, end[b]) - std::max(first[a] + lag, first[b]);
+      sum += real(pairs) * real(lags + 1 - std::abs(lag));
+    }
+    return sum / (real(lags + 1) * steps(a) * steps(b));
+  }
+  [[nodiscard]] double steps(Index cell) const { return real(end[cell] - first[cell]); }
+
   [[nodiscard]] Scores scores() const {
     const auto make_reader = [this]() -> Scores::Read {
       return [this](Index step, Index count, double* out) { write(step, count, out); };
@@ -110,10 +123,9 @@ TimeLine line_of_cells(const Scores& scores, const Levels& cells, Index times, I
   return line;
 }
 
-TimeLine line_of_repeats(const Scores& scores, const Dataset& data, Job& job) {
-  if (real(count_repeated_rows(data, job)) > kMaxRepeatsInOrder)
+TimeLine line_of_repeats(const Scores& scores, const Dataset& data, const Levels& rows, Job& job) {
+  if (data.has_frequencies && real(count_repeated_rows(data, job)) > kMaxRepeatsInOrder)
     throw InputError("the frequencies add up to too many rows to take in order; pass time");
-  const Levels rows = Levels::of_each_row(data.rows(), job);
   TimeLine line{sums_by_level(scores, {&rows}, job)};
   for (Index row = 0; row < data.rows(); ++row) {
     const double repeats = data.repeats(row);
@@ -122,6 +134,24 @@ TimeLine line_of_repeats(const Scores& scores, const Dataset& data, Job& job) {
     line.end.push_back(line.first.back() + static_cast<Index>(repeats));
   }
   return line;
+}
+
+OwnProducts own_meat_in_time(const Scores& scores, const Levels& cells, const TimeLine& line,
+                             Index lags, double correction, Job& job) {
+  const Closeness closeness = [&](Index a, Index b) { return line.closeness(a, b, lags); };
+  Matrix<double> nearby(cells.count(), scores.size);
+  job.for_each_row(
+      cells.count(), real(cells.count()) * real(lags + 1) * real(scores.size + 20),
+      [&](Index cell) {
+        Index other = std::upper_bound(line.end.begin(), line.end.end(), line.first[cell] - lags) -
+                      line.end.begin();
+        for (; other < cells.count() && line.first[other] < line.end[cell] + lags; ++other)
+          add_multiple(closeness(cell, other) * line.steps(other), line.score[other], scores.size,
+                       nearby[cell]);
+      });
+  OwnProducts own(scores.levels, scores.size);
+  add_own_meat(scores.own, cells, nearby[0], correction, own, job, closeness);
+  return own;
 }
 
 }  // namespace
@@ -185,13 +215,18 @@ Meat clustered_meat(const Scores& scores, const Grouping& grouping, double corre
   for (const Levels& levels : grouping.clusters) ways.push_back(&levels);
   const Matrix<double> sums = sums_by_level(scores, ways, job);
   Meat meat;
+  meat.own = OwnProducts(scores.levels, scores.size);
   Index first = 0;
   for (Index way = 0; way < length(ways); ++way) {
     SymmetricMatrix products = products_of(sums[first], ways[way]->count(), scores.size, job);
-    first += ways[way]->count();
     const double count = real(grouping.cluster_counts[way]);
+    const double multiplier = correction * count / (count - 1);
     // Two-way clusters count the rows that share both twice, so the third term subtracts them.
-    add_multiple(correction * count / (count - 1), products, way < 2 ? meat.plus : meat.minus);
+    add_multiple(multiplier, products, way < 2 ? meat.plus : meat.minus);
+    if (scores.levels > 0)
+      add_own_meat(scores.own, *ways[way], sums[first], way < 2 ? multiplier : -multiplier,
+                   meat.own, job);
+    first += ways[way]->count();
     if (ways.size() > 1 && way < 2) meat.ways.push_back(std::move(products));
   }
   return meat;
@@ -200,11 +235,16 @@ Meat clustered_meat(const Scores& scores, const Grouping& grouping, double corre
 Meat newey_west_meat(const Scores& scores, const Dataset& data, Index lags, double correction,
                      Job& job) {
   const Grouping& grouping = *data.grouping;
-  if (!grouping.cells && !data.has_frequencies) return bartlett_meat(scores, lags, correction, job);
-  const TimeLine line = grouping.cells
-                            ? line_of_cells(scores, *grouping.cells, grouping.times, lags, job)
-                            : line_of_repeats(scores, data, job);
-  return bartlett_meat(line.scores(), lags, correction, job);
+  if (!grouping.cells && !data.has_frequencies && scores.levels == 0)
+    return bartlett_meat(scores, lags, correction, job);
+  std::optional<Levels> rows;
+  const Levels& cells =
+      grouping.cells ? *grouping.cells : rows.emplace(Levels::of_each_row(data.rows(), job));
+  const TimeLine line = grouping.cells ? line_of_cells(scores, cells, grouping.times, lags, job)
+                                       : line_of_repeats(scores, data, cells, job);
+  Meat meat = bartlett_meat(line.scores(), lags, correction, job);
+  if (scores.levels > 0) meat.own = own_meat_in_time(scores, cells, line, lags, correction, job);
+  return meat;
 }
 
 }  // namespace linregc

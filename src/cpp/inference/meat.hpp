@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "data/levels.hpp"
+#include "equations/own_coordinates.hpp"
 
 namespace linregc {
 
@@ -16,6 +17,9 @@ struct Scores {
   Index size;
   double cycles;                      // to read them all
   std::function<Read()> make_reader;  // for each task
+  // With a large factor: its levels, and each row's score in the coordinate of its own level.
+  Index levels = 0;
+  std::vector<OwnValue> own;
 };
 
 // `plus` less `minus`, which has rows only for two-way clusters.
@@ -25,6 +29,9 @@ struct Meat {
   std::vector<SymmetricMatrix> ways;  // with two-way clusters, the two parts of `plus`
   // Optional: finished rows of the covariance's root, for scores that would lose digits in `plus`.
   Matrix<double> extra_root;
+  // With a large factor. If rows are correlated, so are two levels, and that is left out.
+  OwnProducts own;
+  bool lacks_own_pairs = false;
 };
 
 // A row for each level of each of these columns in turn, with the sum of its rows' scores.

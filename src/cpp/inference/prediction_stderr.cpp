@@ -142,6 +142,8 @@ void blank_inestimable(const Uncertainty& uncertainty, const Panel& points, Inde
 
 bool write_prediction_errors(const Uncertainty& uncertainty, const Design& points,
                              const Design& weights, double* out, Job& job) {
+  if (!uncertainty.own.empty())
+    return write_prediction_errors_by_rows(uncertainty, points, weights, out, job);
   const Index d = length(uncertainty.centre);
   const Index targets = length(uncertainty.scale);
   const PredictionErrors errors(uncertainty, root_height(uncertainty));

@@ -46,17 +46,18 @@ class Meats {
     const double factor = small_sample_factor(options_, counts_);
     if (!has_correlated_rows(options_)) return model_.meat_of_rows(response, factor, job);
     Meat meat = is_jackknife(options_) ? jackknife(response, job) : summed(response, factor, job);
+    meat.lacks_own_pairs = !meat.own.is_empty();
     if (!lost_) return meat;
     if (!lost_->is_accurate(model_.equations)) return {};
     // A prediction needs some variance in those directions, and takes the classical one.
     if (model_.regression(response) != nullptr)
-      lost_->add_to(meat.plus, square(model_.noise(response).sigma));
+      lost_->add_to(meat, square(model_.noise(response).sigma));
     return meat;
   }
 
-  void clear_lost_errors(Estimates& fit) const {
+  void clear_lost_errors(Estimates& fit, Job& job) const {
     if (!lost_) return;
-    fit.single_cluster_columns = lost_->columns(model_.equations);
+    fit.single_cluster_columns = lost_->columns(model_.equations, job);
     const std::vector<Index>& dependent = fit.dependent_columns;
     std::vector<Index>& lost = fit.single_cluster_columns;
     // One column of a dependency may stand for another.
@@ -77,7 +78,7 @@ class Meats {
   }
 
   Meat summed(Index response, double factor, Job& job) {
-    const Scores scores = model_.scores(response);
+    const Scores scores = model_.scores(response, job);
     const Dataset& data = *model_.data;
     Meat meat = options_.cluster.empty()
                     ? newey_west_meat(scores, data, lags_of(options_, counts_), factor, job)
@@ -114,14 +115,52 @@ void write_root_of(const SymmetricMatrix& part, const Matrix<double>& bread, Ind
   });
 }
 
-// A root of bread^T meat bread. Its last meat.minus.rows() rows subtract their squares.
-Matrix<double> robust_root(const Matrix<double>& bread, const Meat& meat, Job& job) {
-  const Index positive_rows = bread.rows() + meat.extra_root.rows();
-  Matrix<double> root(positive_rows + meat.minus.rows(), bread.cols());
-  write_root_of(meat.plus, bread, 0, root, job);
+// A root of bread^T meat bread, as Uncertainty describes one.
+struct RobustRoot {
+  Matrix<double> rows;
+  Index negative_rows = 0;
+  std::vector<double> own;
+};
+
+// With b for a row of the bread and c for its coordinate's covariance with the levels, a variance
+// needs 2 (b . x) (c . x). That is half the difference of the squares of s b + c / s and s b - c /
+// s. They go to the rows from `plus` on and from `minus` on. The choice of s keeps them of a size.
+void write_own_part(const Sandwich& model, const Matrix<double>& bread, const Meat& meat,
+                    Index plus, Index minus, RobustRoot& root) {
+  const LevelRange& range = model.equations.moments.levels.range;
+  const double half = std::sqrt(0.5);
+  root.own = model.own_bread();
+  for (Index k = 0; k < bread.rows(); ++k) {
+    const double s = std::sqrt(meat.plus.diagonal(k).hi);
+    if (!(s > 0)) continue;
+    add_multiple(half * s, bread[k], bread.cols(), root.rows[plus + k]);
+    add_multiple(half * s, bread[k], bread.cols(), root.rows[minus + k]);
+    for (Index level = 0; level < range.count; ++level) {
+      const Index j = range.first + level;
+      const double entry = half * meat.own.cross[level][k] * root.own[j] / s;
+      root.rows[plus + k][1 + j] += entry;
+      root.rows[minus + k][1 + j] -= entry;
+    }
+  }
+  for (Index level = 0; level < range.count; ++level) {
+    const double variance = meat.own.squares[level];
+    root.own[range.first + level] *= std::copysign(std::sqrt(std::abs(variance)), variance);
+  }
+}
+
+RobustRoot robust_root(const Sandwich& model, const Matrix<double>& bread, const Meat& meat,
+                       Job& job) {
+  const Index for_levels = meat.own.is_empty() ? 0 : bread.rows();
+  const Index ordinary_rows = bread.rows() + meat.extra_root.rows();
+  const Index positive_rows = ordinary_rows + for_levels;
+  RobustRoot root;
+  root.negative_rows = for_levels + meat.minus.rows();
+  root.rows = Matrix<double>(positive_rows + root.negative_rows, bread.cols());
+  write_root_of(meat.plus, bread, 0, root.rows, job);
   for (Index k = 0; k < meat.extra_root.rows(); ++k)
-    std::copy_n(meat.extra_root[k], root.cols(), root[bread.rows() + k]);
-  write_root_of(meat.minus, bread, positive_rows, root, job);
+    std::copy_n(meat.extra_root[k], bread.cols(), root.rows[bread.rows() + k]);
+  if (for_levels > 0) write_own_part(model, bread, meat, ordinary_rows, positive_rows, root);
+  write_root_of(meat.minus, bread, positive_rows + for_levels, root.rows, job);
   return root;
 }
 
@@ -130,13 +169,14 @@ template <class WriteRow>
 struct RootRows {
   Index rows;
   Index negative_rows;  // so many last ones subtract their squares
+  std::vector<double> own;
   WriteRow write_row;
 };
 template <class WriteRow>
-RootRows(Index, Index, WriteRow) -> RootRows<WriteRow>;
+RootRows(Index, Index, std::vector<double>, WriteRow) -> RootRows<WriteRow>;
 
 auto bread_rows(const Sandwich& model) {
-  return RootRows{model.shape.rows, 0,
+  return RootRows{model.shape.rows, 0, model.own_bread(),
                   [&model](Index k, double* out) { model.write_bread_row(k, out); }};
 }
 
@@ -145,7 +185,7 @@ auto bread_rows(const Sandwich& model) {
 // features, without the intercepts' columns.
 template <class WriteRow>
 std::vector<double> column_norms(const RootRows<WriteRow>& root, const BreadShape& shape,
-                                 double multiplier, std::vector<double>* kept, Job& job) {
+                                 double multiplier, Uncertainty* kept, Job& job) {
   const Index cols = shape.cols();
   const Index kept_block = shape.features + 1;
   std::vector<double> work((2 * cols) + kept_block);  // one allocation, for the sake of small fits
@@ -154,10 +194,10 @@ std::vector<double> column_norms(const RootRows<WriteRow>& root, const BreadShap
   double* const unit = row + cols;
   unit[0] = 1;
   for (Index j = 0; j < shape.features; ++j) unit[1 + j] = shape.scaling->scale(j);
-  if (kept != nullptr && kept->empty()) {
+  if (kept != nullptr && kept->root.empty()) {
     const Index size = root.rows * shape.targets * kept_block;
-    kept->reserve(size);
-    prefer_huge_pages(kept->data(), size * sizeof(double));
+    kept->root.reserve(size);
+    prefer_huge_pages(kept->root.data(), size * sizeof(double));
   }
   for (Index k = 0; k < root.rows; ++k) {
     if (cols > kMinColumnsForCheckpoints) job.checkpoint();
@@ -168,8 +208,12 @@ std::vector<double> column_norms(const RootRows<WriteRow>& root, const BreadShap
     for (Index t = 0; t < shape.targets; ++t) {
       double* const block = row + (t * shape.block());
       for (Index j = 0; j < kept_block; ++j) block[j] = block[j] * multiplier * unit[j];
-      kept->insert(kept->end(), block, block + kept_block);
+      kept->root.insert(kept->root.end(), block, block + kept_block);
     }
+  }
+  for (Index j = 0; j < length(root.own); ++j) {
+    squares[1 + j] += root.own[j] * std::abs(root.own[j]);
+    if (kept != nullptr) kept->own.push_back(root.own[j] * multiplier * unit[1 + j]);
   }
   work.resize(cols);
   for (double& each : work) each = std::sqrt(each);
@@ -191,6 +235,15 @@ void set_standard_errors(const BreadShape& shape, Index response, const std::vec
   }
 }
 
+// The data say nothing of a point that has a level of no row.
+void blank_empty_levels(const NormalEquations& equations, Uncertainty& uncertainty) {
+  const Moments& moments = equations.moments;
+  for (Index first = 0; first < length(uncertainty.own); first += moments.features) {
+    for (const Index level : equations.factor.levels->empty)
+      uncertainty.own[first + moments.levels.range.first + level] = kNaN;
+  }
+}
+
 }  // namespace
 
 std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorOptions& options,
@@ -209,7 +262,7 @@ std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorO
 
   std::vector<double> bread_norms =
       column_norms(bread_rows(model), shape, times_two_to(1.0, bread_exponent),
-                   robust ? nullptr : &uncertainty.root, job);
+                   robust ? nullptr : &uncertainty, job);
   if (robust && fit.degrees_of_freedom == 0) return bread_norms;
   const Matrix<double> bread = robust ? whole_bread(model) : Matrix<double>();
   uncertainty.shared_root = !robust || responses == 1;
@@ -226,15 +279,18 @@ std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorO
     }
     std::optional<Meat> meat = meats.of(response, job);
     if (!meat) return {};
-    const Matrix<double> root = robust_root(bread, *meat, job);
-    uncertainty.negative_rows = meat->minus.rows();
-    const RootRows rows{root.rows(), uncertainty.negative_rows,
-                        [&](Index k, double* out) { std::copy_n(root[k], root.cols(), out); }};
-    const std::vector<double> norms = column_norms(rows, shape, 1, &uncertainty.root, job);
+    const RobustRoot root = robust_root(model, bread, *meat, job);
+    uncertainty.negative_rows = root.negative_rows;
+    uncertainty.lacks_own_pairs = meat->lacks_own_pairs;
+    const RootRows rows{root.rows.rows(), root.negative_rows, root.own, [&](Index k, double* out) {
+                          std::copy_n(root.rows[k], bread.cols(), out);
+                        }};
+    const std::vector<double> norms = column_norms(rows, shape, 1, &uncertainty, job);
     set_standard_errors(shape, response, norms, 1, noise.exponent, fit);
     model.take_meat(response, *meat, job);
   }
-  meats.clear_lost_errors(fit);
+  blank_empty_levels(model.equations, uncertainty);
+  meats.clear_lost_errors(fit, job);
   return bread_norms;
 }
 
@@ -284,8 +340,8 @@ void clear_errors_of(const std::vector<Index>& features, bool intercept_too, Est
   }
 }
 
-void append_bread(const Sandwich& model, std::vector<double>& root, Job& job) {
-  column_norms(bread_rows(model), model.shape, 1, &root, job);
+void append_bread(const Sandwich& model, Uncertainty& uncertainty, Job& job) {
+  column_norms(bread_rows(model), model.shape, 1, &uncertainty, job);
 }
 
 }  // namespace linregc

@@ -63,12 +63,15 @@ class Sandwich {
   // Rows are made as they are needed, since a whole bread can fill a gigabyte.
   virtual void write_bread_row(Index k, double* out) const = 0;
   // B * score for each row. They need last only until the next call. Classical errors never ask.
-  virtual Scores scores(Index response) = 0;
+  virtual Scores scores(Index response, Job& job) = 0;
   // The meat of independent rows times `correction`, or nothing if it cannot be accurate. A model
   // that offers hc2 and hc3 brings in its leverages here.
   virtual std::optional<Meat> meat_of_rows(Index response, double correction, Job& job) = 0;
 
   // The rest are optional.
+  // Beside a large factor, the bread has one more row for each level, with only that level's entry.
+  // This gives those entries, with a 0 for each other feature.
+  [[nodiscard]] virtual std::vector<double> own_bread() const { return {}; }
   [[nodiscard]] virtual Noise noise(Index /*response*/) const { return {}; }
   // For a linear model, whose bread is that of `equations`: a response's own regression.
   [[nodiscard]] virtual const ColumnFit* regression(Index /*response*/) const { return nullptr; }
@@ -95,7 +98,7 @@ void clear_errors(Index responses, Estimates& fit);
 // Makes NaN those of the features that the data do not determine, and of the intercept if so told.
 void clear_errors_of(const std::vector<Index>& features, bool intercept_too, Estimates& fit);
 
-// Adds the bread itself to `root`, as Uncertainty holds it: the root for noise of variance 1.
-void append_bread(const Sandwich& model, std::vector<double>& root, Job& job);
+// Adds the bread itself to the uncertainty: the root for noise of variance 1.
+void append_bread(const Sandwich& model, Uncertainty& uncertainty, Job& job);
 
 }  // namespace linregc

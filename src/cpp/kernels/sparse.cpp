@@ -172,53 +172,71 @@ void add_panel_products(const SparseBlock& given, Columns panel, Index cols, Ind
   }
 }
 
-LINREGC_INLINE std::size_t row_of_triangle(std::size_t column) { return column * (column + 1) / 2; }
+// Where the products of a column start, and where that with an earlier one or itself lies among
+// them.
+LINREGC_INLINE std::size_t row_of(std::size_t column, std::size_t leading) {
+  const std::size_t whole = column < leading ? column : leading;
+  return (whole * (whole + 1) / 2) + ((column - whole) * (leading + 1));
+}
+LINREGC_INLINE std::size_t place_in_row(std::size_t column, std::size_t leading) {
+  return column < leading ? column : leading;
+}
 
 // A count that wraps around carries its 2^16 to the triangle.
-LINREGC_INLINE void count_pair(std::size_t place, DD* triangle, std::uint16_t* counts) {
-  if (++counts[place] == 0) triangle[place] += DD{0x1p16, 0};
+LINREGC_INLINE void count_pair(std::size_t place, const PairTable& table) {
+  if (++table.counts[place] == 0) table.triangle[place] += DD{0x1p16, 0};
 }
 
 constexpr int kShortRow = 8;
 
 // With its columns in registers, no count waits for the one before it to be stored.
-LINREGC_INLINE void count_short_row(const std::int32_t* columns, Index size, DD* triangle,
-                                    std::uint16_t* counts) {
+LINREGC_INLINE void count_short_row(const std::int32_t* columns, Index size,
+                                    const PairTable& table) {
   std::size_t held[kShortRow] = {};
   LINREGC_UNROLLED
   for (int a = 0; a < kShortRow; ++a) held[a] = columns[a < size ? a : 0];
   LINREGC_UNROLLED
   for (int a = 0; a < kShortRow; ++a) {
     if (a == size) return;
+    const std::size_t row = row_of(held[a], table.leading);
     LINREGC_UNROLLED
-    for (int b = 0; b <= a; ++b) count_pair(row_of_triangle(held[a]) + held[b], triangle, counts);
+    for (int b = 0; b < a; ++b) count_pair(row + held[b], table);
+    count_pair(row + place_in_row(held[a], table.leading), table);
   }
 }
 
-void add_pairs(const SparseBlock& given, const double* weights, DD* triangle,
-               std::uint16_t* counts) {
+LINREGC_INLINE void add_row_pairs(const SparseBlock& block, Index first, Index end, double weight,
+                                  bool ones, const PairTable& table) {
+  for (Index a = first; a < end; ++a) {
+    const std::size_t row = row_of(block.columns[a], table.leading);
+    if (ones) {
+      for (Index b = first; b <= a; ++b)
+        count_pair(row + place_in_row(block.columns[b], table.leading), table);
+      continue;
+    }
+    const DD left = exact_product(weight, block.values[a]);
+    for (Index b = first; b <= a; ++b)
+      table.triangle[row + place_in_row(block.columns[b], table.leading)] +=
+          left * DD{block.values[b], 0};
+  }
+}
+
+void add_pairs(const SparseBlock& given, const double* weights, const PairTable& given_table) {
   const SparseBlock block = given;
+  const PairTable table = given_table;
   bool are_all_ones = true;
   for (Index at = 0; at < block.starts[block.rows]; ++at) are_all_ones &= block.values[at] == 1;
   for (Index i = 0; i < block.rows; ++i) {
     const Index first = block.starts[i];
-    const Index end = block.starts[i + 1];
+    Index end = block.starts[i + 1];
+    if (!table.has_trailing && end > first && block.columns[end - 1] >= table.leading) --end;
     const double weight = weights == nullptr ? 1 : weights[i];
     bool ones = weight == 1;
     for (Index a = first; a < end && !are_all_ones; ++a) ones = ones && block.values[a] == 1;
     if (ones && end > first && end - first <= kShortRow) {
-      count_short_row(block.columns + first, end - first, triangle, counts);
-      continue;
-    }
-    for (Index a = first; a < end; ++a) {
-      const std::size_t row = row_of_triangle(block.columns[a]);
-      if (ones) {
-        for (Index b = first; b <= a; ++b) count_pair(row + block.columns[b], triangle, counts);
-        continue;
-      }
-      const DD left = exact_product(weight, block.values[a]);
-      for (Index b = first; b <= a; ++b)
-        triangle[row + block.columns[b]] += left * DD{block.values[b], 0};
+      count_short_row(block.columns + first, end - first, table);
+    } else {
+      add_row_pairs(block, first, end, weight, ones, table);
     }
   }
 }

@@ -24,6 +24,17 @@ struct CoefAndSum {
   double sum;
 };
 
+// The products of sparse columns, packed as in a SymmetricMatrix. No row has two of the columns
+// past the `leading` ones.
+struct PairTable {
+  DD* triangle;
+  // A row of ones adds to these instead, which lie alike but fit in the cache. They carry to the
+  // triangle as they wrap around.
+  std::uint16_t* counts;
+  Index leading;
+  bool has_trailing;  // if not, those columns are passed over
+};
+
 struct SparseKernels {
   // In float64: out[i] += row i . coef.
   void (*multiply)(const SparseBlock& block, const double* coef, double* out);
@@ -48,11 +59,8 @@ struct SparseKernels {
   // `work` has room for twice as many numbers for each row of a group, and is zero past `cols`.
   void (*add_panel_products)(const SparseBlock& block, Columns panel, Index cols, Index width,
                              double* work, double* sums);
-  // Adds each row's products with itself, times its weight if there are any, to a packed lower
-  // triangle. A row of ones adds to `counts` instead, which lie alike but fit in the cache; they
-  // carry to the triangle as they wrap around.
-  void (*add_pairs)(const SparseBlock& block, const double* weights, DD* triangle,
-                    std::uint16_t* counts);
+  // Adds each row's products with itself, times its weight if there are any.
+  void (*add_pairs)(const SparseBlock& block, const double* weights, const PairTable& table);
 };
 
 }  // namespace linregc::kernels

@@ -17,7 +17,7 @@ Dependencies::Dependencies(const Dataset& data, const std::vector<Index>& column
   NullSpace null_space(equations, equations.solve(job, false), job);
   for (const Index k : equations.factor.dependent) redundant_.push_back(columns[k]);
 
-  const std::vector<Index> places = null_space.columns();
+  const std::vector<Index> places = null_space.undetermined_columns();
   const Index count = length(places);
   Matrix<DD> moved(count, length(columns));
   for (Index i = 0; i < count; ++i) moved[i][places[i]] = {1};

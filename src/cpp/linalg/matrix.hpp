@@ -130,6 +130,12 @@ inline Index round_up(Index a, Index multiple) { return divide_up(a, multiple) *
 inline double nearest(double x) { return x; }
 inline double nearest(DD x) { return x.hi; }
 
+inline std::vector<double> high_parts(const std::vector<DD>& values) {
+  std::vector<double> parts(values.size());
+  for (Index i = 0; i < length(values); ++i) parts[i] = values[i].hi;
+  return parts;
+}
+
 inline double dot(const double* a, const double* b, Index size) {
   return kernels::active<kernels::ProductKernels>().dot(a, b, size);
 }

@@ -128,6 +128,28 @@ CrossProducts sum_slabs(const Dataset& data, const Scaling& scaling, Job& job,
 
 }  // namespace
 
+std::vector<DD> CrossProducts::times(const DD* v, Index count) const {
+  const LevelRange& range = levels.range;
+  const DD* const first_level = v + 1 + range.first;
+  std::vector<DD> of_others(v, first_level);
+  of_others.insert(of_others.end(), first_level + range.count, v + count);
+  std::vector<DD> image(of_others.size());
+  sums.multiply(of_others.data(), length(image), image.data());
+  if (range.is_empty()) return image;
+
+  const std::vector<DD> by_level(first_level, first_level + range.count);
+  image[0] += dot(levels.sums, by_level);
+  add_multiple(DD{1}, levels.transposed_times(by_level).data(), length(image) - 1,
+               image.data() + 1);
+  std::vector<DD> by_place(of_others.begin() + 1, of_others.end());
+  by_place.resize(levels.origin.size());
+  std::vector<DD> of_levels = levels.times(by_place);
+  for (Index level = 0; level < range.count; ++level)
+    of_levels[level] += (levels.sums[level] * v[0]) + (levels.squares[level] * by_level[level]);
+  image.insert(image.begin() + 1 + range.first, of_levels.begin(), of_levels.end());
+  return image;
+}
+
 CrossProducts cross_products(const Dataset& data, const Scaling& scaling, Precision precision,
                              Job& job, const std::function<WeightHook()>& make_hook) {
   if (data.X.is_sparse()) return sparse_products(data, scaling, job, make_hook);

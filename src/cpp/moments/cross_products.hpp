@@ -2,12 +2,17 @@
 #pragma once
 
 #include "data/block_reader.hpp"
+#include "moments/level_products.hpp"
 
 namespace linregc {
 
 struct CrossProducts {
-  SymmetricMatrix sums;
-  Index rows = 0;  // of positive weight
+  // Their matrix times a combination of the first `count` columns, which are the constant and X.
+  [[nodiscard]] std::vector<DD> times(const DD* v, Index count) const;
+
+  SymmetricMatrix sums;  // without the data's levels
+  Index rows = 0;        // of positive weight
+  LevelProducts levels;
 };
 
 // Sparse X is always summed in double-double. Each task calls `make_hook`, if it is given, for a

@@ -173,10 +173,14 @@ std::vector<Index> FoldRows::training(Index fold) const {
 FoldMoments::FoldMoments(const Dataset& data, const FoldRows& rows, Precision precision,
                          double spare_bytes, Job& job) {
   const Index count = rows.count();
-  require_memory(
-      (2 * real(count + 1) * real(data.columns() + 4) * real(data.X.cols() + 4) * sizeof(DD)) +
-          spare_bytes,
-      "the moments of the folds");
+  const double levels = real(data.levels.count);
+  const double others = real(data.X.cols()) - levels;
+  const double of_levels =
+      std::min(levels * (others + real(data.y.cols())), data.X.entries() + levels) + (4 * levels);
+  const double numbers =
+      ((others + real(data.y.cols() + 4)) * (others + 4)) + (levels > 0 ? of_levels : 0);
+  require_memory((2 * real(count + 1) * numbers * sizeof(DD)) + spare_bytes,
+                 "the moments of the folds");
   const bool is_one_pass = !rows.of_row().empty() && suits_fold_products(data, count);
   training.resize(count);
   try {
@@ -205,7 +209,7 @@ FoldMoments::FoldMoments(const Dataset& data, const FoldRows& rows, Precision pr
   }
   if (is_one_pass) all.log_weights = sum_log_weights(data, job);
   require_some_weight(all.rows);
-  for (const Moments& others : training) require_weight_outside(others.rows);
+  for (const Moments& rest : training) require_weight_outside(rest.rows);
   weights.exponent =
       *std::max_element(all.scaling.exponent.begin() + all.features, all.scaling.exponent.end());
   for (const Moments& fold : held_out)
@@ -229,9 +233,10 @@ double FoldMoments::held_out_squares(Index fold, const LinearModel& model, Index
   };
   add(d + target, 1);
   for (Index j = 0; j < d; ++j) add(j, -model.coef[(which * d) + j]);
-  // Each entry below the diagonal counts twice.
   DD squares = m.weight * mean * mean;
-  for (Index j = 0; j <= d; ++j) {
+  if (m.has_levels()) squares += dot(residual, m.times(residual, true, d + target));
+  // Each entry below the diagonal counts twice.
+  for (Index j = 0; j <= d && !m.has_levels(); ++j) {
     const Index row = j < d ? j : d + target;
     if (residual[j].hi == 0) continue;
     squares += residual[j] * (scaled(dot(m.centred[row], residual.data(), j), 2.0) +

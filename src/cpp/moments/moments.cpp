@@ -8,25 +8,92 @@ namespace {
 
 bool is_in_range(double x) { return x > kMinSquare && x < kMaxSquare; }
 
+// Makes the sums of the other columns into those of them all.
+void add_levels(LevelProducts levels, Scaling scaling, CentredSums& sums) {
+  Moments& m = sums.moments;
+  const LevelRange range = levels.range;
+  m.features += range.count;
+  m.scaling = std::move(scaling);
+  m.epsilon.resize(m.scaling.shift.size());
+  m.offset.insert(m.offset.begin() + range.first, range.count, DD{});
+  const DD fraction = DD{1} / m.weight;
+  for (Index level = 0; level < range.count && m.rows > 0; ++level) {
+    m.offset[range.first + level] = levels.sums[level] * fraction;
+    const double squares = levels.squares[level].hi;
+    sums.in_range = sums.in_range && (squares == 0 || is_in_range(squares * fraction.hi));
+  }
+  m.levels = std::move(levels);
+}
+
 CentredSums sum_with_scaling(const Dataset& data, Scaling scaling, Precision precision, Job& job) {
-  const CrossProducts products = cross_products(data, scaling, precision, job);
-  return centre_sums(products.sums, std::move(scaling), data.X.cols(), products.rows, precision,
-                     job);
+  const LevelRange& range = data.levels;
+  std::fill_n(scaling.shift.begin() + range.first, range.count, 0.0);
+  CrossProducts products = cross_products(data, scaling, precision, job);
+  if (range.is_empty())
+    return centre_sums(products.sums, std::move(scaling), data.X.cols(), products.rows, precision,
+                       job);
+  Scaling of_others{range.without_levels(scaling.exponent), range.without_levels(scaling.shift),
+                    scaling.weight_exponent};
+  CentredSums sums = centre_sums(products.sums, std::move(of_others), data.X.cols() - range.count,
+                                 products.rows, precision, job);
+  add_levels(std::move(products.levels), std::move(scaling), sums);
+  return sums;
 }
 
 // A column whose sampled values were all zero has no scale, so its squares may have underflowed.
 bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
   std::vector<bool> silent(m.columns());
   for (Index j = 0; j < m.columns(); ++j)
-    silent[j] = m.centred.diagonal(j).hi == 0 && m.scaling.shift[j] == 0;
+    silent[j] = m.mean(j).hi == 0 && m.centred_squares(j) == 0 && m.scaling.shift[j] == 0;
   if (std::find(silent.begin(), silent.end(), true) == silent.end()) return false;
   return has_nonzero(data, silent, job);
 }
 
 // A column of zeros has no scale of its own.
 int exponent_of(const Moments& m, Index column) {
-  const bool is_zero = m.centred.diagonal(column).hi == 0 && m.mean(column).hi == 0;
+  const bool is_zero = m.centred_squares(column) == 0 && m.mean(column).hi == 0;
   return is_zero ? kMinNormalExponent : m.scaling.exponent[column];
+}
+
+// One side of a merge, and the powers of two that bring it to the units of the result.
+struct MergedSide {
+  const LevelProducts& levels;
+  const std::vector<int>& drop;
+  int weight_drop;
+
+  [[nodiscard]] double origin(Index place) const {
+    return times_two_to(levels.origin[place], drop[levels.range.column_at(place)]);
+  }
+};
+
+LevelProducts merge_levels(const MergedSide& heavier, const MergedSide& lighter) {
+  LevelProducts merged;
+  const LevelRange range = merged.range = heavier.levels.range;
+  std::vector<std::pair<Index, DD>> moved;  // the places whose origins differ, and by how much
+  for (Index place = 0; place < length(heavier.levels.origin); ++place) {
+    merged.origin.push_back(heavier.origin(place));
+    const DD gap = exact_sum(lighter.origin(place), -heavier.origin(place));
+    if (gap.hi != 0) moved.emplace_back(place, gap);
+  }
+  std::vector<DD> by_place(merged.origin.size());
+  for (Index level = 0; level < range.count; ++level) {
+    DD total{};
+    DD squares{};
+    for (const MergedSide* side : {&heavier, &lighter}) {
+      const LevelProducts& from = side->levels;
+      const int drop = side->weight_drop + side->drop[range.first + level];
+      const DD sum = times_two_to(from.sums[level], drop);
+      total += sum;
+      squares += times_two_to(from.squares[level], drop + side->drop[range.first + level]);
+      for (Index at = from.starts[level]; at < from.starts[level + 1]; ++at)
+        by_place[from.places[at]] += times_two_to(
+            DD{from.high[at], from.low[at]}, drop + side->drop[range.column_at(from.places[at])]);
+      if (side == &heavier) continue;
+      for (const auto& [place, gap] : moved) by_place[place] += sum * gap;
+    }
+    merged.append(total, squares, by_place);
+  }
+  return merged;
 }
 
 }  // namespace
@@ -42,13 +109,88 @@ SymmetricMatrix Moments::products_about_zero() const {
   return products;
 }
 
-std::vector<DD> Moments::times(const std::vector<DD>& v, bool about_means, Index target) const {
-  std::vector<DD> products(v.size());
-  centred.multiply(v.data(), features, products.data());
-  if (target >= 0) {
-    add_multiple(v[features], centred[target], features, products.data());
-    products[features] = dot(centred[target], v.data(), features + 1);
+DD Moments::from_origin(Index place, bool is_mean) const {
+  const Index col = levels.range.column_at(place);
+  return is_mean ? exact_sum(scaling.shift[col], -levels.origin[place]) + offset[col]
+                 : DD{-levels.origin[place]};
+}
+
+DD Moments::product_beside_levels(Index i, Index j, bool about_means) const {
+  const LevelRange& range = levels.range;
+  if (range.contains(j)) std::swap(i, j);
+  if (!range.contains(i)) {
+    const DD entry = centred(range.place_of(i), range.place_of(j));
+    return about_means ? entry : entry + (weight * mean(i) * mean(j));
   }
+  const Index level = i - range.first;
+  if (!range.contains(j)) {
+    const Index place = range.place_of(j);
+    return levels.cross(level, place) - (levels.sums[level] * from_origin(place, about_means));
+  }
+  const DD about_zero = i == j ? levels.squares[level] : DD{};
+  return about_means ? about_zero - (levels.sums[level] * mean(j)) : about_zero;
+}
+
+std::vector<DD> Moments::others_times_levels(const std::vector<DD>& by_level,
+                                             bool about_means) const {
+  std::vector<DD> products = levels.transposed_times(by_level);
+  const DD sum = dot(levels.sums, by_level);
+  for (Index place = 0; place < length(products); ++place)
+    products[place] -= sum * from_origin(place, about_means);
+  return products;
+}
+
+std::vector<DD> Moments::levels_times_others(const std::vector<DD>& by_place,
+                                             bool about_means) const {
+  std::vector<DD> products = levels.times(by_place);
+  DD centre{};
+  for (Index place = 0; place < length(by_place); ++place)
+    centre += by_place[place] * from_origin(place, about_means);
+  add_multiple(-centre, levels.sums.data(), length(products), products.data());
+  return products;
+}
+
+// v and the target go by their places in `centred`.
+std::vector<DD> Moments::centred_times(const std::vector<DD>& v, Index target) const {
+  const Index size = centred.leading();
+  std::vector<DD> products(v.size());
+  centred.multiply(v.data(), size, products.data());
+  if (target >= 0) {
+    add_multiple(v[size], centred[target], size, products.data());
+    products[size] = dot(centred[target], v.data(), size + 1);
+  }
+  return products;
+}
+
+std::vector<DD> Moments::centred_times_beside_levels(const std::vector<DD>& v, Index target) const {
+  const LevelRange& range = levels.range;
+  const Index others = features - range.count;
+  const Index target_place = target < 0 ? -1 : range.place_of(target);
+  const auto first_level = v.begin() + range.first;
+  const std::vector<DD> by_level(first_level, first_level + range.count);
+  std::vector<DD> of_others(v.begin(), first_level);
+  of_others.insert(of_others.end(), first_level + range.count, v.end());
+  std::vector<DD> by_place(centred.rows());
+  std::copy_n(of_others.begin(), others, by_place.begin());
+  if (target >= 0) by_place[target_place] = v.back();
+
+  std::vector<DD> products = centred_times(of_others, target_place);
+  const std::vector<DD> from_levels = others_times_levels(by_level, true);
+  add_multiple(DD{1}, from_levels.data(), others, products.data());
+  if (target >= 0) products.back() += from_levels[target_place];
+
+  std::vector<DD> of_levels = levels_times_others(by_place, true);
+  for (Index level = 0; level < range.count; ++level)
+    of_levels[level] += levels.squares[level] * by_level[level];
+  add_multiple(-(dot(levels.sums, by_level) / weight), levels.sums.data(), range.count,
+               of_levels.data());
+  products.insert(products.begin() + range.first, of_levels.begin(), of_levels.end());
+  return products;
+}
+
+std::vector<DD> Moments::times(const std::vector<DD>& v, bool about_means, Index target) const {
+  std::vector<DD> products =
+      has_levels() ? centred_times_beside_levels(v, target) : centred_times(v, target);
   if (about_means) return products;
   const auto mean_of = [&](Index j) { return mean(j < features ? j : target); };
   DD sum{};
@@ -126,7 +268,9 @@ Scaling exact_scaling(const Moments& moments) {
   Scaling scaling = moments.scaling;
   for (Index j = 0; j < moments.columns(); ++j) {
     scaling.shift[j] =
-        choose_shift(moments.mean(j).hi, moments.deviation(j), Precision::double_double);
+        moments.levels.range.contains(j)
+            ? 0
+            : choose_shift(moments.mean(j).hi, moments.deviation(j), Precision::double_double);
   }
   return scaling;
 }
@@ -225,11 +369,20 @@ Moments merge(const Moments& a, const Moments& b) {
     m.scaling.shift[j] = shift + offset.hi;
     m.offset[j] = exact_sum(shift, -m.scaling.shift[j]) + DD{offset.hi} + DD{offset.lo};
   }
+  if (m.has_levels()) {
+    const MergedSide of_a{a.levels, drop_a, weight_drop_a};
+    const MergedSide of_b{b.levels, drop_b, weight_drop_b};
+    m.levels = a_is_heavier ? merge_levels(of_a, of_b) : merge_levels(of_b, of_a);
+    const LevelRange& range = m.levels.range;
+    drop_a = range.without_levels(drop_a);
+    drop_b = range.without_levels(drop_b);
+    gap = range.without_levels(gap);
+  }
   const auto is_zero = [](int drop) { return drop == 0; };
   const bool same_units = weight_drop_a == 0 && weight_drop_b == 0 &&
                           std::all_of(drop_a.begin(), drop_a.end(), is_zero) &&
                           std::all_of(drop_b.begin(), drop_b.end(), is_zero);
-  for (Index i = 0; i < p; ++i) {
+  for (Index i = 0; i < m.centred.rows(); ++i) {
     const Index width = m.centred.width(i);
     DD* sums = m.centred[i];
     const DD* more = b.centred[i];

@@ -49,6 +49,10 @@ inline Switch dummies_as_dense{"dummies_as_dense", 32};
 inline Switch columns_without_repacking{"columns_without_repacking", 63};
 // The cross products of so many sparse columns take 50 MB in double-double. More are iterated on.
 inline Switch sparse_cross_products{"sparse_cross_products", 2500};
+// So many levels of a factor cost little as dense cross products. More are eliminated.
+inline Switch levels_without_elimination{"levels_without_elimination", 128};
+// A table of so many pairs of a level and another sparse column takes 72 MB. More are listed.
+inline Switch level_pairs_in_table{"level_pairs_in_table", 4'000'000};
 // The products of so many columns are cheap however few the rows are. More are swept at each call.
 inline Switch wide_loss_from_moments{"wide_loss_from_moments", 64};
 // Centring fills in the zeros, which more dummies than this could not afford.

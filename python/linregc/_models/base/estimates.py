@@ -180,6 +180,10 @@ class Estimates(Fit):
             )
 
     @property
+    def _has_correlated_rows(self) -> bool:
+        return self.covariance in ("hac", "cluster", "jackknife")
+
+    @property
     def _has_flat_y(self) -> bool:
         return np.ndim(self.log_likelihood) == 0
 

@@ -164,7 +164,7 @@ def _shared_notes(fit: Any) -> list[str]:
 
 def _has_negative_variance(fit: Any) -> bool:
     """Whether a two-way standard error is NaN for no other reason."""
-    if not fit._negative_rows:
+    if len(fit.n_clusters) < 2:
         return False
     explained = [*fit.dependent_columns, *fit.single_cluster_columns]
     explained += [*getattr(fit, "base_columns", ()), *getattr(fit, "separating_columns", ())]

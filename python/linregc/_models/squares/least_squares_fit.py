@@ -82,6 +82,7 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
     iterations: int = saved(Count())
     _centre: Floats = saved(Numbers("features", finite=True))
     _scale: float | Floats = saved(Numbers("targets"))
+    _own: Floats | None = saved(Nullable(Numbers("roots", "features")))
     _constraints: Floats | None = saved(Nullable(Numbers("dependencies", "terms of a constraint")))
 
     _resolution: Floats | None = saved(Nullable(Numbers("rows of resolution", "parameters")))
@@ -242,6 +243,8 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         robust = has_errors and attributes["covariance"] != "classical"
         roots, height = attributes["_root"].shape[:2]
         least = (attributes["rank"] + 1) * has_errors
+        if attributes["_own"] is not None:
+            least = max(height, 1)  # the levels' rows are not in the root
         if (
             attributes["rank"] > features
             or attributes["_negative_rows"] > height

@@ -51,6 +51,11 @@ struct Uncertainty {
   bool shared_root = true;
   // So many last rows of each root subtract their squares, as two-way clusters need.
   Index negative_rows = 0;
+  // Empty unless a large factor was eliminated. Then each root has a number o for each feature, and
+  // o |o| (x[j] - centre[j])^2 is added to its square. NaN stands for a level that no row had.
+  std::vector<double> own;
+  // With correlated rows, the covariance of two features that both have such a number is not known.
+  bool lacks_own_pairs = false;
   // A row [a, r, v] of features + 2 numbers for each dependency among the columns. The data say
   // nothing about a point unless |v . (x - centre)| <= a + r * sum of |v[j] * (x[j] - centre[j])|.
   std::vector<double> constraints;

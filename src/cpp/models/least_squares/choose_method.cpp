@@ -1,5 +1,6 @@
 // Which way to solve: through the products of the columns or of the rows, and in which precision.
 #include "data/checks.hpp"
+#include "data/large_factor.hpp"
 #include "data/levels.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/precision.hpp"
@@ -28,6 +29,26 @@ constexpr int kExponentsNamed = 10;
       describe_columns(data.X, huge) + " to the size of the others");
 }
 
+// Correlated rows give two levels a covariance, which elimination does not keep. So it waits until
+// they are too many for anything else.
+LevelRange levels_to_eliminate(const Dataset& data, const LeastSquaresOptions& options, Job& job) {
+  const bool wants_pairs = has_correlated_rows(options) && options.alpha == 0;
+  if ((wants_pairs || options.keep_state) && !is_past_cross_products(data.X)) return {};
+  return find_large_factor(data.X, job);
+}
+
+LeastSquaresFit fit_by_columns(const Dataset& data, const LeastSquaresOptions& options,
+                               bool tries_float64, Job& job) {
+  require_memory(
+      memory_to_solve(data.X.cols() - data.levels.count, data.y.cols(), options.alpha > 0),
+      "the cross products of the columns");
+  if (tries_float64 && !is_quicker_in_double_double(data, options.fit_intercept, job)) {
+    if (auto fit = solve_normal_equations(data, options, Precision::float64, job))
+      return std::move(*fit);
+  }
+  return solve_normal_equations(data, options, Precision::double_double, job).value();
+}
+
 }  // namespace
 
 // The moments, the factor with its inverse, and the roots or the null space. Ridge factors twice
@@ -48,6 +69,11 @@ bool is_wide(const Dataset& data) {
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
                                   Job& job) {
   const Index d = data.X.cols();
+  if (const LevelRange levels = levels_to_eliminate(data, options, job); !levels.is_empty()) {
+    Dataset with_levels = data;
+    with_levels.levels = levels;
+    return fit_by_columns(with_levels, options, true, job);
+  }
   if (is_past_cross_products(data.X)) {
     LeastSquaresFit fit = fit_by_conjugate_gradients(data, options, job);
     count_repeats(data, fit, job);
@@ -64,13 +90,7 @@ LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions
       return std::move(*fit);
     if (d > kMaxColumnsForFallback) refuse_wide_units(data, job);
   }
-  require_memory(memory_to_solve(d, data.y.cols(), options.alpha > 0),
-                 "the cross products of the columns");
-  if (!wide && !is_quicker_in_double_double(data, options.fit_intercept, job)) {
-    if (auto fit = solve_normal_equations(data, options, Precision::float64, job))
-      return std::move(*fit);
-  }
-  return solve_normal_equations(data, options, Precision::double_double, job).value();
+  return fit_by_columns(data, options, !wide, job);
 }
 
 }  // namespace linregc

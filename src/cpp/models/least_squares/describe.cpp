@@ -113,9 +113,9 @@ LeastSquaresFit with_rank(const NormalEquations& plain, const NullSpace& null_sp
   fit.rank = plain.factor.rank();
   fit.degrees_of_freedom = plain.degrees_of_freedom();
   fit.condition = fit.rank < plain.moments.features ? kInfinity : condition_of(plain);
-  fit.dependent_columns = null_space.columns();
+  fit.dependent_columns = null_space.undetermined_columns();
   fit.has_constant = plain.spans_constant();
-  if (options.keep_state) {
+  if (options.keep_state && !plain.moments.has_levels()) {
     Moments moments = plain.moments;  // float64 ones are here only if they can take more rows
     if (moments.precision == Precision::float64) moments.error = kDoubleDoubleError;
     fit.state = to_state(moments);

@@ -22,7 +22,8 @@ std::optional<LeastSquaresFit> fit_in(Precision precision, const Moments& moment
 
 LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
                             const LeastSquaresOptions& options, Job& job) {
-  if (data != nullptr && switches::factor_in_double_double.is_exceeded_by(moments.features)) {
+  if (data != nullptr && switches::factor_in_double_double.is_exceeded_by(
+                             moments.features - moments.levels.range.count)) {
     if (auto fit = fit_in(Precision::float64, moments, data, options, job)) return std::move(*fit);
   }
   return fit_in(Precision::double_double, moments, data, options, job).value();

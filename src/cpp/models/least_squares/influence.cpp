@@ -1,5 +1,6 @@
 // Each row's leverage, and what leaving it out would do.
 #include "data/checks.hpp"
+#include "data/large_factor.hpp"
 #include "equations/coordinates.hpp"
 #include "linregc/inference.hpp"
 #include "models/least_squares/describe.hpp"
@@ -46,6 +47,10 @@ void add_target(const NormalEquations& equations, const ColumnFit& regression, c
       const double* residual = reader.residuals();
       for (Index i = 0; i < count; ++i) {
         const double repeats = data.repeats(row + i);
+        if (repeats == 1 && reader.has_level_to_itself(i)) {
+          write(row + i, 0, 1, 0, kNaN);
+          continue;
+        }
         const double leverage = of_all_repeats[i] / repeats;
         const double weighted = residual[i] * std::sqrt(reader.remaining_weight(i) / repeats);
         const double rss_without = regression.rss - (square(weighted) / (1 - leverage));
@@ -76,7 +81,9 @@ Influence influence(const MatrixView& X, const MatrixView& y, const RegressionOp
   require_option(options.alpha == 0, "alpha", options.alpha, "0, for influence");
   Dataset data(X, y, options.sample_weight);
   set_weight_kind(weight_kind, data, job);
-  require_memory(memory_to_solve(X.cols, y.cols, false), "the cross products of the columns");
+  data.levels = find_large_factor(data.X, job);
+  require_memory(memory_to_solve(X.cols - data.levels.count, y.cols, false),
+                 "the cross products of the columns");
   const Moments moments = final_moments(data, job);
   require_some_weight(moments.rows);
   const NormalEquations equations(moments, options.fit_intercept, 0, Precision::double_double, job);

@@ -77,7 +77,8 @@ bool is_quicker_in_double_double(const Dataset& data, bool fit_intercept, Job& j
   constexpr Index kSample = 256;     // rows
   constexpr Index kMinRowsToSample = 16 * kSample;  // so that the sample costs little
   // Sparse sums are in double-double anyway, so only the factor is in question.
-  if (data.X.is_sparse()) return !switches::factor_in_double_double.is_exceeded_by(data.columns());
+  if (data.X.is_sparse())
+    return !switches::factor_in_double_double.is_exceeded_by(data.columns() - data.levels.count);
   if (data.has_long_integers()) return true;
   const double products = real(data.rows()) * square(real(data.columns()));
   if (!switches::products_in_double_double.is_exceeded_by(products)) return true;

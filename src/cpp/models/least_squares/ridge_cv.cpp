@@ -1,5 +1,6 @@
 // Cross-validated ridge.
 #include "data/checks.hpp"
+#include "data/large_factor.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/ridge_errors.hpp"
 #include "penalty/search.hpp"
@@ -21,7 +22,7 @@ RidgeCvFit search(const MatrixView& X, const MatrixView& y, const std::vector<do
                   const RidgeCvOptions& options) {
   Job job(options);
   require_features(X);
-  const Dataset data(X, y, options.sample_weight);
+  const Dataset data = with_large_factor({X, y, options.sample_weight}, job);
   for (const double alpha : given) require_non_negative("each of alphas", alpha);
   const FoldRows rows(data, options, job);
   const auto errors = RidgeErrors::of(data, rows, options.fit_intercept, job);

@@ -20,26 +20,46 @@ double cycles_to_solve(Index size, Index targets) {
   return 1e4 + (square(real(size)) * ((real(size) / 50) + (4 * real(targets))));
 }
 
+// solve(y) gives the coefficients of that column, in the moments' units, or nothing.
+template <class Solve>
+std::optional<LinearModel> model_by(const Moments& m, bool fit_intercept, Job& job,
+                                    const Solve& solve) {
+  const auto centre = [&](Index col) { return fit_intercept ? m.mean(col) : DD{}; };
+  LinearModel model;
+  for (Index y = m.features; y < m.columns(); ++y) {
+    const std::optional<std::vector<DD>> coef = solve(y);
+    if (!coef) return {};
+    const auto coef_of = [&](Index j) { return ScaledCoef{coef.value()[j], centre(j)}; };
+    append_in_caller_units(m.scaling, m.features, {m.scaling.exponent[y], centre(y)}, coef_of,
+                           model);
+    job.checkpoint();
+  }
+  return model;
+}
+
 // Only the coefficients of ridge. Empty where they depend on decisions of rank or of range.
 std::optional<LinearModel> ridge_model(const Moments& m, double alpha, bool fit_intercept,
                                        Job& job) {
   const Index d = m.features;
   const Penalty penalty(alpha, m.scaling.exponent, m.scaling.weight_exponent, d);
   if (alpha == 0 || *std::max_element(penalty.excess.begin(), penalty.excess.end()) > 0) return {};
-  const SymmetricMatrix about_zero = fit_intercept ? SymmetricMatrix() : m.products_about_zero();
-  RefinedSolver solver(fit_intercept ? m.centred : about_zero, penalty.size, job);
-  const auto centre = [&](Index col) { return fit_intercept ? m.mean(col) : DD{}; };
-  LinearModel model;
-  std::vector<DD> right_side(d);
-  for (Index y = d; y < m.columns(); ++y) {
-    for (Index j = 0; j < d; ++j) right_side[j] = m.product(y, j, fit_intercept);
-    const std::optional<std::vector<DD>> coef = solver.solve(right_side);
-    if (!coef) return {};
-    const auto coef_of = [&](Index j) { return ScaledCoef{coef.value()[j], centre(j)}; };
-    append_in_caller_units(m.scaling, d, {m.scaling.exponent[y], centre(y)}, coef_of, model);
-    job.checkpoint();
+  if (!m.has_levels()) {
+    const SymmetricMatrix about_zero = fit_intercept ? SymmetricMatrix() : m.products_about_zero();
+    RefinedSolver solver(fit_intercept ? m.centred : about_zero, penalty.size, job);
+    return model_by(m, fit_intercept, job, [&](Index y) {
+      std::vector<DD> right_side(d);
+      for (Index j = 0; j < d; ++j) right_side[j] = m.product(y, j, fit_intercept);
+      return solver.solve(right_side);
+    });
   }
-  return model;
+  const NormalEquations equations(m, fit_intercept, alpha, Precision::double_double, job);
+  if (equations.factor.rank() < d || equations.error > kCoefAccuracy) return {};
+  return model_by(m, fit_intercept, job, [&](Index y) {
+    const ColumnFit regression = equations.regress(y);
+    std::vector<DD> coef(d);
+    for (Index k = 0; k < d; ++k) coef[equations.factor.basis[k]] = regression.coef[k];
+    return std::optional(coef);
+  });
 }
 
 // A fold's moments give its error under any model, and the other folds' moments, merged, give the
@@ -50,7 +70,7 @@ class ByMoments final : public RidgeErrors {
       : RidgeErrors(data, rows, fit_intercept, job),
         folds_(data, rows, Precision::double_double,
                job.threads_for(4 * rows.count(), kInfinity) *
-                   memory_to_solve(data.X.cols(), data.y.cols(), true),
+                   memory_to_solve(data.X.cols() - data.levels.count, data.y.cols(), true),
                job) {}
 
   Matrix<double> squares(const std::vector<double>& alphas) override {
@@ -354,15 +374,17 @@ class ByRows final : public ByRefitting {
 
 std::unique_ptr<RidgeErrors> RidgeErrors::of(const Dataset& data, const FoldRows& rows,
                                              bool fit_intercept, Job& job) {
-  if (is_past_cross_products(data.X) &&
+  const bool has_levels = !data.levels.is_empty();
+  if (!has_levels && is_past_cross_products(data.X) &&
       (!is_wide(data) || switches::ridge_cv_by_rows.is_exceeded_by(data.rows()))) {
     if (rows.leave_one_out())
       throw InputError(
-          "to leave one row out, sparse X may have at most 2,500 rows or features; use a few "
+          "to leave one row out, sparse X may have at most 2,500 rows, or features beside its "
+          "largest factor; use a few "
           "folds");
     return std::make_unique<ByRefitting>(data, rows, fit_intercept, job);
   }
-  if (is_wide(data)) {
+  if (!has_levels && is_wide(data)) {
     require_memory(
         job.threads_for(4 * rows.count(), kInfinity) * memory_to_solve(data.rows(), 1, false),
         "the products of the rows");

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "inference/left_out_clusters.hpp"
+#include "models/least_squares/robust_f.hpp"
 #include "moments/cross_products.hpp"
 
 namespace linregc {
@@ -22,9 +23,10 @@ struct Leverages {
   std::mutex mutex;
 };
 
-// Gives each row its term's weight in the meat, and leaves out those of high leverage.
+// Gives each row its term's weight in the meat, and leaves out those of high leverage. A row that
+// has a level to itself says nothing of its own noise, and takes the fit's variance.
 WeightHook weigh_by_residuals(const RowCoordinates& rows, Covariance covariance, double correction,
-                              Leverages& leverages) {
+                              double variance, Leverages& leverages) {
   const auto reader = std::make_shared<RowCoordinates::Reader>(rows);
   return [=, &leverages, &data = rows.data](Index row, Index count, double* weights) {
     reader->read(row, count);
@@ -34,6 +36,10 @@ WeightHook weigh_by_residuals(const RowCoordinates& rows, Covariance covariance,
     for (Index i = 0; i < count; ++i) {
       const double repeats = data.repeats(row + i);
       const double leverage = of_all_repeats[i] / repeats;
+      if (repeats == 1 && reader->has_level_to_itself(i)) {
+        weights[i] *= variance;
+        continue;
+      }
       leverages.largest = std::max(leverages.largest, leverage);
       if (leverage > kHighLeverage) {
         leverages.high.insert(row + i);
@@ -57,7 +63,24 @@ void add_classical_term(const RowCoordinates& rows, Index row, double variance,
   for (Index k = 0; k < rows.size(); ++k) meat.add_to_row(k, multiplier * q[k], q.data());
 }
 
-Scores scores_of(const RowCoordinates& rows) {
+std::vector<OwnValue> own_scores(const RowCoordinates& rows, Job& job) {
+  std::vector<OwnValue> scores(rows.data.rows());
+  const RowParts parts(rows.data.rows(), 64);
+  job.parallel_for(parts.count(), 10 * rows.data.X.entries(), [&](Index part) {
+    RowCoordinates::Reader reader(rows);
+    parts.for_each_block(part, job, [&](Index row, Index count) {
+      reader.read(row, count);
+      const double* residual = reader.residuals();
+      for (Index i = 0; i < count; ++i) {
+        scores[row + i] = reader.own(i);
+        scores[row + i].value *= residual[i] * reader.remaining_weight(i);
+      }
+    });
+  });
+  return scores;
+}
+
+Scores scores_of(const RowCoordinates& rows, Job& job) {
   const auto make_reader = [&rows]() -> Scores::Read {
     const auto reader = std::make_shared<RowCoordinates::Reader>(rows);
     return [reader, size = rows.size()](Index row, Index count, double* out) {
@@ -72,42 +95,15 @@ Scores scores_of(const RowCoordinates& rows) {
       }
     };
   };
-  return {rows.data.rows(), rows.size(), rows.cycles(), make_reader};
-}
-
-// Wald's statistic that the fitted values are a constant, or zero if the model has none, from the
-// covariance of their coordinates z. NaN if that is singular, as it is with too few clusters.
-double robust_chi_squared(const NormalEquations& equations, Index target,
-                          const SymmetricMatrix& meat, Job& job) {
-  const bool has_constant = equations.spans_constant();
-  const Moments& moments = equations.moments;
-  const Cholesky& factor = equations.factor;
-  const Index rank = factor.rank();
-  SymmetricMatrix of_features(rank);
-  for (Index k = 0; k < rank; ++k) std::copy_n(meat[k + 1] + 1, k + 1, of_features[k]);
-  const Cholesky root(of_features, RankTest::of(of_features, kFloat64RankOnlyTolerance),
-                      Precision::float64, job);
-  if (root.rank() < rank) return kNaN;
-  const auto whitened = [&](const auto& product_with) {
-    std::vector<DD> coordinates(rank);
-    for (Index k = 0; k < rank; ++k) coordinates[k] = product_with(factor.basis[k]);
-    factor.forward(coordinates.data());
-    std::vector<DD> white(rank);
-    for (Index k = 0; k < rank; ++k) white[k] = coordinates[root.basis[k]];
-    root.forward(white.data());
-    return white;
-  };
-  std::vector<DD> z = whitened([&](Index j) { return moments.product(target, j, has_constant); });
-  if (has_constant && !equations.fit_intercept) {
-    const std::vector<DD> constant = whitened([&](Index j) { return moments.mean(j); });
-    add_multiple(-(dot(z, constant) / dot(constant, constant)), constant.data(), rank, z.data());
-  }
-  return dot(z, z).hi;
+  Scores scores{rows.data.rows(), rows.size(), rows.cycles(), make_reader};
+  scores.levels = rows.data.levels.count;
+  if (scores.levels > 0) scores.own = own_scores(rows, job);
+  return scores;
 }
 
 BreadShape shape_of(const NormalEquations& equations) {
   BreadShape shape;
-  shape.rows = equations.factor.rank() + 1;
+  shape.rows = equations.factor.dense.rank() + 1;
   shape.features = equations.moments.features;
   shape.scaling = &equations.moments.scaling;
   return shape;
@@ -117,18 +113,17 @@ BreadShape shape_of(const NormalEquations& equations) {
 
 LeastSquaresSandwich::LeastSquaresSandwich(const NormalEquations& solved,
                                            const std::vector<ColumnFit>& regressions,
-                                           const Dataset* rows, Covariance covariance)
+                                           const Dataset* rows, Covariance covariance, Job& job)
     : Sandwich(shape_of(solved), solved, rows),
       regressions_(regressions),
       covariance_(covariance),
       at_centre_(coordinates_at_centre(solved)),
-      at_origin_(coordinates_at_origin(solved)) {}
+      at_origin_(coordinates_at_origin(solved)),
+      bread_(solved, job) {}
 
 void LeastSquaresSandwich::write_bread_row(Index k, double* out) const {
-  const Cholesky& factor = equations.factor;
-  std::fill_n(out, shape.cols(), 0.0);
   out[0] = at_centre_[k].hi;
-  for (Index i = 0; i < k; ++i) out[1 + factor.basis[i]] = factor.inverse_row(k - 1)[i];
+  bread_.write_row(k, out + 1);
   out[shape.cols() - 1] = at_origin_[k].hi;
 }
 
@@ -138,7 +133,9 @@ const RowCoordinates& LeastSquaresSandwich::rows_of(Index target) {
   return *rows_;
 }
 
-Scores LeastSquaresSandwich::scores(Index target) { return scores_of(rows_of(target)); }
+Scores LeastSquaresSandwich::scores(Index target, Job& job) {
+  return scores_of(rows_of(target), job);
+}
 
 Noise LeastSquaresSandwich::noise(Index target) const {
   return {std::sqrt(variance(target)), shape.scaling->exponent[shape.features + target]};
@@ -148,11 +145,12 @@ std::optional<Meat> LeastSquaresSandwich::meat_of_rows(Index target, double corr
   const RowCoordinates& rows = rows_of(target);
   Leverages leverages;
   const auto make_hook = [&] {
-    return weigh_by_residuals(rows, covariance_, correction, leverages);
+    return weigh_by_residuals(rows, covariance_, correction, variance(target), leverages);
   };
   Meat meat;
   meat.plus = rows.transformed(
-      cross_products(rows.data, rows.scaling, Precision::double_double, job, make_hook).sums, job);
+      cross_products(rows.data, rows.scaling, Precision::double_double, job, make_hook), meat.own,
+      job);
   if (equations.precision == Precision::float64) {
     // An error in the factor is one in the leverages too, and 1 - h must keep 8 digits.
     const double allowed_error = 2 * kMaxFactorError * (1 - leverages.largest);
@@ -189,7 +187,7 @@ std::optional<Meat> LeastSquaresSandwich::meat_of_rows(Index target, double corr
     for (Index k = 0; k < equations.factor.rank(); ++k)
       out[1 + equations.factor.basis[k]] = multiplier * row.influence[k].hi;
     out[shape.cols() - 1] = multiplier * dot(at_origin_, row.q).hi;
-    separate_scores_.push_back({multiplier, row.q});
+    separate_scores_.push_back({multiplier, row.q, row.own});
   }
   return meat;
 }
@@ -201,9 +199,17 @@ void LeastSquaresSandwich::take_meat(Index target, Meat& meat, Job& job) {
   for (const SeparateScore& score : separate_scores_) {
     for (Index k = 0; k < shape.rows; ++k)
       total.add_to_row(k, DD{square(score.multiplier)} * score.q[k], score.q.data());
+    meat.own.add(square(score.multiplier), score.own, high_parts(score.q).data());
   }
   separate_scores_.clear();
-  robust_chi_squared_.push_back(robust_chi_squared(equations, shape.features + target, total, job));
+  const Index column = shape.features + target;
+  double statistic = kNaN;
+  if (meat.own.is_empty()) {
+    statistic = robust_chi_squared(equations, column, total, job);
+  } else if (!meat.lacks_own_pairs) {
+    statistic = robust_chi_squared(equations, column, *rows_, std::move(total), meat.own, job);
+  }
+  robust_chi_squared_.push_back(statistic);
 }
 
 double LeastSquaresSandwich::chi_squared(Index target, bool has_constant) const {

@@ -14,10 +14,11 @@ class LeastSquaresSandwich final : public Sandwich {
  public:
   // The first regressions are those of the targets. A robust covariance needs the rows.
   LeastSquaresSandwich(const NormalEquations& solved, const std::vector<ColumnFit>& regressions,
-                       const Dataset* rows, Covariance covariance);
+                       const Dataset* rows, Covariance covariance, Job& job);
 
   void write_bread_row(Index k, double* out) const override;
-  Scores scores(Index target) override;
+  [[nodiscard]] std::vector<double> own_bread() const override { return bread_.own(); }
+  Scores scores(Index target, Job& job) override;
   [[nodiscard]] Noise noise(Index target) const override;
   // Empty if a row's leverage is too close to 1 for float64 equations.
   std::optional<Meat> meat_of_rows(Index target, double correction, Job& job) override;
@@ -37,6 +38,7 @@ class LeastSquaresSandwich final : public Sandwich {
   struct SeparateScore {
     double multiplier = 0;
     std::vector<DD> q;
+    OwnValue own;
   };
 
   const RowCoordinates& rows_of(Index target);
@@ -45,6 +47,7 @@ class LeastSquaresSandwich final : public Sandwich {
   Covariance covariance_;
   std::vector<DD> at_centre_;  // q
   std::vector<DD> at_origin_;
+  CoordinateMap bread_;
   // These two are for the target at hand.
   std::unique_ptr<RowCoordinates> rows_;
   std::vector<SeparateScore> separate_scores_;

@@ -8,7 +8,8 @@ namespace {
 
 void set_centre(const NormalEquations& equations, Uncertainty& uncertainty) {
   for (Index j = 0; j < equations.moments.features; ++j)
-    uncertainty.centre[j] = equations.moments.scaling.to_caller(equations.centre(j).hi, j);
+    uncertainty.centre[j] =
+        equations.moments.scaling.to_caller(equations.centre_of_errors(j).hi, j);
 }
 
 // Residuals that are only rounding errors are not independent of the features, so they may shift an
@@ -30,12 +31,12 @@ void set_vif(const Moments& moments, bool fit_intercept, const std::vector<doubl
   for (Index j = 0; j < moments.features; ++j) {
     // A column that is the constant, or is that but for rounding, has nothing left once centred.
     const bool centres =
-        fit.has_constant && moments.centred.diagonal(j).hi > 0 &&
+        fit.has_constant && moments.centred_squares(j) > 0 &&
         (fit_intercept ||
          !deviates_only_by_rounding(moments.deviation(j), moments.mean(j).hi, moments.epsilon[j]));
     fit.vif[j] = square(bread_norms[1 + j]) * moments.product(j, j, centres).hi;
   }
-  for (const Index j : null_space.columns()) fit.vif[j] = kInfinity;
+  for (const Index j : null_space.undetermined_columns()) fit.vif[j] = kInfinity;
 }
 
 double log_likelihood(const Moments& moments, const ColumnFit& regression) {
@@ -67,8 +68,8 @@ Uncertainty unit_uncertainty(const NormalEquations& equations, Job& job) {
   uncertainty.scale = {1};
   uncertainty.sigma = {1};
   const std::vector<ColumnFit> no_targets;
-  const LeastSquaresSandwich sandwich(equations, no_targets, nullptr, Covariance::classical);
-  append_bread(sandwich, uncertainty.root, job);
+  const LeastSquaresSandwich sandwich(equations, no_targets, nullptr, Covariance::classical, job);
+  append_bread(sandwich, uncertainty, job);
   return uncertainty;
 }
 
@@ -97,12 +98,12 @@ bool add_standard_errors(const NormalEquations& equations,
   set_centre(equations, fit.uncertainty);
   fit.uncertainty.constraints = null_space.constraints();
 
-  LeastSquaresSandwich sandwich(equations, regressions, data, options.covariance);
+  LeastSquaresSandwich sandwich(equations, regressions, data, options.covariance, job);
   const Counts counts = counts_of(fit, data == nullptr ? nullptr : data->grouping);
   const auto bread_norms = estimate_errors(sandwich, options, counts, fit, job);
   if (!bread_norms) return false;
   const bool knows_intercept = equations.fit_intercept && !null_space.involves_intercept();
-  clear_errors_of(null_space.columns(), !knows_intercept, fit);
+  clear_errors_of(null_space.undetermined_columns(), !knows_intercept, fit);
 
   set_vif(equations.moments, equations.fit_intercept, *bread_norms, null_space, fit);
   const bool features_hold_constant = fit.has_constant && !equations.fit_intercept;

@@ -139,7 +139,9 @@ class LogisticSandwich final : public Sandwich {
   void write_bread_row(Index k, double* out) const override {
     std::copy_n(bread_[k], bread_.cols(), out);
   }
-  Scores scores(Index /*response*/) override { return scores_.emplace(*data, request_).scores(); }
+  Scores scores(Index /*response*/, Job& /*job*/) override {
+    return scores_.emplace(*data, request_).scores();
+  }
   // A pass can give this meat, so the rows may be elsewhere.
   std::optional<Meat> meat_of_rows(Index /*response*/, double correction, Job& /*job*/) override {
     Meat meat;

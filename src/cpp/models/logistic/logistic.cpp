@@ -131,7 +131,7 @@ std::vector<Index> used_columns(const Problem& problem, Index d, bool fit_interc
   std::vector<Index> used;
   if (fit_intercept) used.push_back(0);
   if (problem.rank) {
-    const Cholesky& factor = problem.rank->equations.factor;
+    const Factorisation& factor = problem.rank->equations.factor;
     for (Index k = 0; k < factor.rank(); ++k) used.push_back(1 + factor.basis[k]);
   } else {
     for (Index j = 0; j < d; ++j) used.push_back(1 + j);
@@ -186,7 +186,7 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   counts.grouping = problem.data == nullptr ? nullptr : problem.data->grouping;
   set_counts(options, counts, fit);
   if (problem.rank) {
-    fit.dependent_columns = problem.rank->null_space.columns();
+    fit.dependent_columns = problem.rank->null_space.undetermined_columns();
     add_logistic_errors(objective, result.point.coef, *problem.rank, problem.data, options, counts,
                         fit, job);
   }

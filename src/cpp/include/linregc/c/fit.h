@@ -12,6 +12,8 @@ typedef struct {
   linregc_numbers centre, root, scale, sigma, constraints, resolution;
   int shared_root; /* there is one root for all targets, as by default, and not one for each */
   int64_t negative_rows;
+  linregc_numbers own; /* empty unless a large factor was eliminated */
+  int lacks_own_pairs;
 } linregc_uncertainty;
 LINREGC_C_API void linregc_uncertainty_init(linregc_uncertainty* uncertainty, size_t size);
 
