@@ -44,7 +44,7 @@ CentredSums sum_with_scaling(const Dataset& data, Scaling scaling, Precision pre
 bool lost_a_column(const Dataset& data, const Moments& m, Job& job) {
   std::vector<bool> silent(m.columns());
   for (Index j = 0; j < m.columns(); ++j)
-    silent[j] = m.mean(j).hi == 0 && m.centred_squares(j) == 0 && m.scaling.shift[j] == 0;
+    silent[j] = m.centred_squares(j) == 0 && m.scaling.shift[j] == 0;
   if (std::find(silent.begin(), silent.end(), true) == silent.end()) return false;
   return has_nonzero(data, silent, job);
 }

@@ -219,7 +219,7 @@ def test_a_factor_of_100_000_levels_is_fitted_and_summarised_briefly():
     np.testing.assert_allclose(fit.coef, effects, atol=1e-9)
     summary = fit.summary()
     assert len(summary.splitlines()) < 250
-    assert "iterative solver" in summary
+    assert "rank 100000 of 100000" in summary
 
 
 def test_a_saved_fit_and_accumulator_read_a_raw_frame_in_a_new_process(tmp_path):

@@ -164,7 +164,7 @@ def test_a_small_direction_beside_thousands_of_levels_is_found(rng):
 
 def test_influence_is_that_of_dense_dummies(table):
     frame, y = table
-    found, dense = (linregc.diagnostics(X, y) for X in [frame, dummies(frame)])
+    found, dense = (least_squares(X, y).influence(X, y) for X in [frame, dummies(frame)])
     for name in ["leverage", "studentized", "cooks_distance"]:
         assert_allclose(getattr(found, name), getattr(dense, name), rtol=1e-7)
 
