@@ -168,6 +168,7 @@ class EstimatesResult(ModelResult):
     fit_intercept: bool
     _root: Floats
     _negative_rows: int
+    _own: Floats | None
 
 class LeastSquaresResult(EstimatesResult):
     r2: float
@@ -182,7 +183,6 @@ class LeastSquaresResult(EstimatesResult):
     positive: bool
     _centre: Floats
     _scale: _Numbers
-    _own: Floats | None
     _constraints: Floats | None
     _resolution: Floats | None
     state: NotRequired[Floats]

@@ -10,11 +10,6 @@ double mean(const std::vector<double>& values) {
   return sum;
 }
 
-py::object rows_or_none(const std::vector<double>& values, Index width) {
-  if (values.empty()) return py::none();
-  return frozen_array(values, {static_cast<Index>(values.size()) / width, width});
-}
-
 // The attributes of a Python LeastSquaresFit.
 py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool positive, bool flat) {
   const Index k = fit.targets();
@@ -38,7 +33,6 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool po
   writer.set("sigma", per_target(uncertainty.sigma, flat));
   writer.set("_centre", frozen_array(uncertainty.centre, {d}));
   writer.set("_scale", per_target(uncertainty.scale, flat));
-  writer.set("_own", rows_or_none(uncertainty.own, d));
   writer.set("_constraints", rows_or_none(uncertainty.constraints, d + 2));
   writer.set("_resolution", rows_or_none(uncertainty.resolution, d + 1));
   writer.set("positive", py::bool_(positive));

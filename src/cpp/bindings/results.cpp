@@ -81,7 +81,13 @@ void set_estimates(ResultWriter& out, Estimates& fit, FlatAxes flat, Index roots
   out.set("single_cluster_columns", to_tuple(fit.single_cluster_columns));
   out.set("dependent_columns", to_tuple(fit.dependent_columns));
   out.set("_root", handed_over(fit.uncertainty.root, {roots, height, width}));
+  out.set("_own", rows_or_none(fit.uncertainty.own, fit.features()));
   out.set("_negative_rows", py::int_(fit.uncertainty.negative_rows));
+}
+
+py::object rows_or_none(const std::vector<double>& values, Index width) {
+  if (values.empty()) return py::none();
+  return frozen_array(values, {static_cast<Index>(values.size()) / width, width});
 }
 
 void add_warnings(const py::dict& result, const Warnings& fit) {

@@ -39,6 +39,8 @@ struct FlatAxes {
 // `roots` matrices of `width` columns.
 void set_estimates(ResultWriter& out, Estimates& fit, FlatAxes flat, Index roots, Index width);
 
+py::object rows_or_none(const std::vector<double>& values, Index width);
+
 // Adds "warnings", a list of (kind, message), unless there is nothing to warn of.
 void add_warnings(const py::dict& result, const Warnings& fit);
 

@@ -24,4 +24,10 @@ struct LevelRange {
   Index count = 0;
 };
 
+// A number that belongs to one level, or to none if `level` is -1.
+struct OwnValue {
+  Index level = -1;
+  double value = 0;
+};
+
 }  // namespace linregc

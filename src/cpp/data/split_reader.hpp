@@ -43,6 +43,13 @@ class SplitReader {
   const kernels::Block& read(Index row, Index count);
   // out = the combination `coef` of the columns [1, X, y], for the block that was last read.
   void combine(const DD* coef, kernels::Columns out);
+  // The entry that row i of that block has among the data's levels, as `sparse` holds it.
+  [[nodiscard]] OwnValue level(Index i) const {
+    if (split_.whole.levels.is_empty()) return {};
+    const Index last = sparse.starts[i + 1] - 1;
+    if (last < sparse.starts[i] || sparse.columns[last] < split_.first_level_slot) return {};
+    return {sparse.columns[last] - split_.first_level_slot, sparse.values[last]};
+  }
 
   BlockReader panel;
   // Scaled, and times the same roots of the weights as the panel's rows. Columns count as slots.

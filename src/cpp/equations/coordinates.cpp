@@ -162,13 +162,10 @@ const double* RowCoordinates::Reader::leverages(Index count) {
 }
 
 OwnValue RowCoordinates::Reader::own(Index i) const {
-  if (rows_.data.levels.is_empty()) return {};
-  const kernels::SparseBlock& block = reader_.sparse;
-  const Index last = block.starts[i + 1] - 1;
-  if (last < block.starts[i] || block.columns[last] < rows_.split_.first_level_slot) return {};
-  const Index level = block.columns[last] - rows_.split_.first_level_slot;
+  const auto [level, value] = reader_.level(i);
+  if (level < 0) return {};
   const double reciprocal_root = rows_.equations_.factor.levels->reciprocal_root[level].hi;
-  return reciprocal_root == 0 ? OwnValue() : OwnValue{level, block.values[last] * reciprocal_root};
+  return reciprocal_root == 0 ? OwnValue() : OwnValue{level, value * reciprocal_root};
 }
 
 bool RowCoordinates::Reader::has_level_to_itself(Index i) const {

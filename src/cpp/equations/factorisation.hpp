@@ -23,6 +23,9 @@ class Factorisation {
   void backward(DD* x) const;
   void solve(DD* x) const;
 
+  [[nodiscard]] double smallest_pivot(const std::vector<double>& norm) const {
+    return dense.smallest_pivot(levels ? moments_->levels.range.without_levels(norm) : norm);
+  }
   [[nodiscard]] Cholesky::Spectrum spectrum(const std::vector<double>& norm, Job& job) const;
 
   // B^-1 has a row for each of dense.rank(), one for the constant, and one for each level. These

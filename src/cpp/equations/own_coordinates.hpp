@@ -2,15 +2,10 @@
 // those. The other coordinates are "shared".
 #pragma once
 
+#include "data/level_range.hpp"
 #include "linalg/matrix.hpp"
 
 namespace linregc {
-
-// A number that belongs to one level's coordinate, or to none if `level` is -1.
-struct OwnValue {
-  Index level = -1;
-  double value = 0;
-};
 
 // Each level's products with the shared coordinates, and with itself. Those of two levels are not
 // kept.

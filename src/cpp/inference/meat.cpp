@@ -194,6 +194,19 @@ Matrix<double> sums_by_level(const Scores& scores, const std::vector<const Level
 }
 
 // A row's f repeats add f times the square of a score that is 1 / f of the row's.
+OwnProducts independent_own_meat(const Scores& scores, const Dataset& data, double correction,
+                                 Job& job) {
+  OwnProducts own(scores.levels, scores.size);
+  const Scores::Read read = scores.make_reader();
+  Matrix<double> block(kBlockRows, scores.size);
+  RowParts(scores.rows, 1).for_each_block(0, job, [&](Index row, Index count) {
+    read(row, count, block[0]);
+    for (Index i = 0; i < count; ++i)
+      own.add(correction / data.repeats(row + i), scores.own[row + i], block[i]);
+  });
+  return own;
+}
+
 Meat independent_meat(const Scores& scores, const Dataset& data, double correction, Job& job) {
   if (!data.has_frequencies) return bartlett_meat(scores, 0, correction, job);
   Scores of_repeats = scores;

@@ -42,6 +42,8 @@ Matrix<double> sums_by_level(const Scores& scores, const std::vector<const Level
 
 // Of independent rows. The repeats of a row with a frequency are independent too.
 Meat independent_meat(const Scores& scores, const Dataset& data, double correction, Job& job);
+OwnProducts independent_own_meat(const Scores& scores, const Dataset& data, double correction,
+                                 Job& job);
 
 // Each term is scaled by G / (G - 1) for its own G clusters.
 Meat clustered_meat(const Scores& scores, const Grouping& grouping, double correction, Job& job);

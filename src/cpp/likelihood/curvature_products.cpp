@@ -31,17 +31,17 @@ void copy_rows(const Design& X, const std::vector<Index>& place_of_column, const
 }  // namespace
 
 void add_hessian_products(const Dataset& data, const PassRequest& request,
-                          const Matrix<double>& factors, std::vector<SymmetricMatrix>& products,
-                          Job& job) {
+                          const Matrix<double>& factors, PassSums& sums, Job& job) {
   // The factors hold the weights already.
-  const Dataset unweighted(data.X, data.y, {});
+  Dataset unweighted(data.X, data.y, {});
+  unweighted.levels = data.levels;
   Scaling scaling = request.scaling;
   scaling.weight_exponent = 0;
   const Precision precision =
       request.wanted.curvature == Curvature::full ? Precision::float64 : Precision::double_double;
   // Either the pairs of classes share the threads, or else each pair's rows do.
   constexpr Index kMinSharedPairs = 6;
-  const Index pairs = length(products);
+  const Index pairs = length(sums.products);
   const double cycles = real(pairs) * data.X.entries() * (1 + (real(request.width()) / 20));
   job.parallel_for(pairs, pairs < kMinSharedPairs ? 0 : cycles, [&](Index pair) {
     Index a = 1;
@@ -55,8 +55,9 @@ void add_hessian_products(const Dataset& data, const PassRequest& request,
         for (Index i = 0; i < count; ++i) weights[i] *= second[row + i];
       };
     };
-    add_triangle(cross_products(unweighted, scaling, precision, job, make_hook).sums,
-                 products[pair]);
+    CrossProducts products = cross_products(unweighted, scaling, precision, job, make_hook);
+    add_triangle(products.sums, sums.products[pair]);
+    if (!data.levels.is_empty()) sums.levels = std::move(products.levels);
     job.checkpoint();
   });
 }

@@ -6,10 +6,10 @@
 
 namespace linregc {
 
-// Adds those of PassSums::products, given a row of the family's factors for each predictor.
+// Adds those of PassSums::products, given a row of the family's factors for each predictor. With a
+// large factor, `data` must be all the rows.
 void add_hessian_products(const Dataset& data, const PassRequest& request,
-                          const Matrix<double>& factors, std::vector<SymmetricMatrix>& products,
-                          Job& job);
+                          const Matrix<double>& factors, PassSums& sums, Job& job);
 
 // Rows that are taken in proportion to their curvature. Where a few rows have most of it, as near
 // separation, the sample holds them all.

@@ -34,42 +34,37 @@ Wanted FactoredSolver::full_curvature() const {
 
 Point FactoredSolver::start_at(Parameters coef) {
   Point point = objective_.at(std::move(coef), full_curvature());
-  for (const SymmetricMatrix& products : point.sums.products) {
-    for (Index j = 0; j < products.rows(); ++j) {
-      if (!(products.diagonal(j).hi < kMaxSquare)) point.objective = kNaN;
-    }
+  for (const double squares : point.sums.diagonal()) {
+    if (!(squares < kMaxSquare)) point.objective = kNaN;
   }
   if (std::isfinite(point.objective)) renew(point);
   return point;
 }
 
-Hessian FactoredSolver::factor_hessian(Point& point) {
+void FactoredSolver::factor_hessian(Point& point) {
   if (point.sums.products.empty()) point = objective_.at(std::move(point.coef), full_curvature());
-  Hessian hessian = objective_.hessian(point, job_);
+  hessian_ = objective_.hessian(point, job_);
   const double tolerance =
       precision_ == Precision::float64 ? kFloat64RankOnlyTolerance : kStrictRankTolerance;
-  const Cholesky& factor =
-      factor_.emplace(hessian.matrix, RankTest::of(hessian.matrix, tolerance), precision_, job_,
-                      std::vector<double>(), Cholesky::Inverse::unwanted);
-  has_lost_rank_ = !factor.dependent.empty();
-  return hessian;
+  factor_ = hessian_.factor(tolerance, precision_, job_, Cholesky::Inverse::unwanted);
+  has_lost_rank_ = factor_->rank() < length(hessian_.places);
 }
 
 void FactoredSolver::renew(Point& point) {
-  Hessian hessian = factor_hessian(point);
+  factor_hessian(point);
   if (has_lost_rank_ && precision_ == Precision::float64) {
     precision_ = Precision::double_double;
     objective_.make_exact();
     point.sums.products.clear();
-    hessian = factor_hessian(point);
+    factor_hessian(point);
   }
-  const Cholesky& factor = *factor_;  // NOLINT(bugprone-unchecked-optional-access): just made
+  const Factorisation& factor = *factor_;  // NOLINT(bugprone-unchecked-optional-access): just made
   const bool is_float64 = precision_ == Precision::float64;
   places_.clear();
-  for (const Index k : factor.basis) places_.push_back(hessian.places[k]);
+  for (const Index k : factor.basis) places_.push_back(hessian_.places[k]);
   set_mean_squares(point);
   point.sums.products.clear();
-  const double pivot = factor.smallest_pivot(RankTest::of(hessian.matrix, 0).norm);
+  const double pivot = factor.smallest_pivot(hessian_.test(0).norm);
   solve_error_ = (is_float64 ? kFloat64Error : kDoubleDoubleError) / square(pivot);
   if (pivot < kRoughPivot && objective_.make_exact()) point = objective_.at(std::move(point.coef));
 
@@ -82,10 +77,7 @@ void FactoredSolver::renew(Point& point) {
 }
 
 void FactoredSolver::set_mean_squares(const Point& point) {
-  std::vector<double> squares(objective_.width());
-  for (const SymmetricMatrix& products : point.sums.products) {
-    for (Index j = 0; j < objective_.width(); ++j) squares[j] += products.diagonal(j).hi;
-  }
+  std::vector<double> squares = point.sums.diagonal();
   total_curvature_ = std::max(squares[0], kMinSquare);
   // If no row has any curvature left, the last means must do.
   if (!(squares[0] > 0) && !mean_squares_.empty()) return;
@@ -205,8 +197,8 @@ bool FactoredSolver::has_free_direction(const Point& point) {
   wanted.curvature = Curvature::full_in_double_double;
   wanted.cutoff = kCertain;
   const Hessian hessian = objective_.hessian(objective_.at(point.coef, wanted), job_);
-  const RankTest test = RankTest::of(hessian.matrix, kStrictRankTolerance);
-  return !Cholesky(hessian.matrix, test, Precision::double_double, job_).dependent.empty();
+  return hessian.factor(kStrictRankTolerance, Precision::double_double, job_).rank() <
+         length(hessian.places);
 }
 
 }  // namespace linregc

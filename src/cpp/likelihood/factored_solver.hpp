@@ -10,7 +10,6 @@
 
 #include "likelihood/bfgs.hpp"
 #include "likelihood/newton.hpp"
-#include "linalg/cholesky.hpp"
 
 namespace linregc {
 
@@ -29,7 +28,7 @@ class FactoredSolver final : public StepSolver {
  private:
   [[nodiscard]] Wanted full_curvature() const;
   // Factors the point's Hessian, for which it evaluates the point again if it must.
-  Hessian factor_hessian(Point& point);
+  void factor_hessian(Point& point);
   // The same in the precision that it needs, and starts to measure the drift afresh.
   void renew(Point& point);
   void set_mean_squares(const Point& point);
@@ -44,7 +43,8 @@ class FactoredSolver final : public StepSolver {
   Job& job_;
 
   // The factor, and what was found when it was made.
-  std::optional<Cholesky> factor_;
+  Hessian hessian_;
+  std::optional<Factorisation> factor_;
   std::vector<Index> places_;  // of its basis, among the parameters
   Precision precision_ = Precision::float64;
   bool has_lost_rank_ = false;

@@ -17,7 +17,7 @@ double factor_cost(const Workload& workload) { return workload.hessian() / workl
 
 bool prefers_factor(const Objective& objective, const Dataset* data, const Workload& workload) {
   if (!objective.is_penalised()) return true;  // only a factor can then bound the error
-  if (switches::parameters_to_factor.is_exceeded_by(objective.free_parameters())) return false;
+  if (switches::parameters_to_factor.is_exceeded_by(objective.dense_parameters())) return false;
   // A pass over rows that lie elsewhere also waits for a scheduler.
   constexpr double kMaxCostElsewhere = 100;
   const double cost = factor_cost(workload);
@@ -66,7 +66,7 @@ std::optional<NewtonResult> by_quasi_newton(Objective& objective, const Paramete
                                             Job& job) {
   // Once L-BFGS has cost as much as the factors would, they take over.
   const bool can_factor =
-      !switches::parameters_to_factor.is_exceeded_by(objective.free_parameters());
+      !switches::parameters_to_factor.is_exceeded_by(objective.dense_parameters());
   constexpr double kFactorsInAFit = 6;
   constexpr double kUsualSteps = 100;
   const double budget =
@@ -115,7 +115,7 @@ std::optional<NewtonResult> minimise(Objective& objective, const Parameters& sta
 
   std::optional<NewtonResult> result = by_quasi_newton(objective, start, data, workload, job);
   if (!result || result->outcome == Outcome::converged) return result;
-  if (objective.free_parameters() > kMaxParametersAsLastResort) return result;
+  if (objective.dense_parameters() > kMaxParametersAsLastResort) return result;
   std::optional<NewtonResult> finished = by_factor(objective, result->point.coef, cost, job);
   if (finished) finished->steps += result->steps;
   return finished;

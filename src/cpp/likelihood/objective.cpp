@@ -50,6 +50,8 @@ Objective::Objective(Pass pass, PassRequest request, std::vector<Index> used,
       is_penalised_(!penalty.empty()),
       penalty_(request_.width()) {
   std::copy(penalty.begin(), penalty.end(), penalty_.begin() + 1);
+  std::copy_if(used_.begin(), used_.end(), std::back_inserter(dense_),
+               [&](Index j) { return !request_.levels.contains(j - 1); });
 }
 
 Point Objective::at(Parameters coef, Wanted wanted) {
@@ -106,7 +108,8 @@ double Objective::add_penalty_exactly(Point& point) const {
 // For the a-th and the b-th of the classes that move, where b <= a.
 void Objective::write_block(const SymmetricMatrix& products, Index a, Index b,
                             SymmetricMatrix& hessian) const {
-  const Index count = length(used_);
+  const Index count = length(dense_);
+  const auto place = [&](Index u) { return 1 + request_.levels.place_of(dense_[u] - 1); };
   const bool is_own = a == b;
   const DD part_in_mean = predictors() == 1 ? DD{} : DD{1} / DD{real(predictors())};
   const DD part_in_penalty = DD{is_own ? 1.0 : 0.0} - part_in_mean;
@@ -114,11 +117,42 @@ void Objective::write_block(const SymmetricMatrix& products, Index a, Index b,
     DD* row = hessian[(a * count) + u] + (b * count);
     const Index last = is_own ? u : count - 1;
     for (Index v = 0; v <= last; ++v) {
-      const DD product = products(used_[u], used_[v]);
+      const DD product = products(place(u), place(v));
       row[v] = is_own ? product : -product;
     }
-    row[u] += DD{penalty_[used_[u]]} * part_in_penalty;
+    row[u] += DD{penalty_[dense_[u]]} * part_in_penalty;
   }
+}
+
+// In the Hessian, the constant is a column like the others.
+LevelProducts Objective::used_levels(const LevelProducts& all) const {
+  const LevelRange& range = request_.levels;
+  LevelProducts levels;
+  levels.range = {std::lower_bound(used_.begin(), used_.end(), 1 + range.first) - used_.begin(),
+                  length(used_) - length(dense_)};
+  levels.origin.resize(dense_.size());
+  std::vector<Index> place_in_hessian(all.origin.size(), -1);
+  for (Index u = has_intercept() ? 1 : 0; u < length(dense_); ++u)
+    place_in_hessian[range.place_of(dense_[u] - 1)] = u;
+  std::vector<DD> by_place(dense_.size());
+  for (Index k = 0; k < levels.range.count; ++k) {
+    const Index column = used_[levels.range.first + k];
+    const Index level = column - 1 - range.first;
+    if (has_intercept()) by_place[0] = all.sums[level];
+    for (Index at = all.starts[level]; at < all.starts[level + 1]; ++at) {
+      if (const Index u = place_in_hessian[all.places[at]]; u >= 0)
+        by_place[u] = {all.high[at], all.low[at]};
+    }
+    levels.append({}, all.squares[level] + DD{penalty_[column]}, by_place);
+  }
+  return levels;
+}
+
+RankTest Hessian::test(double tolerance) const {
+  RankTest found{tolerance, std::vector<double>(places.size()), std::vector<double>(places.size())};
+  for (Index k = 0; k < length(places); ++k)
+    found.norm[k] = std::sqrt(std::max(0.0, products.centred_squares(k)));
+  return found;
 }
 
 Hessian Objective::hessian(const Point& point, Job& job) const {
@@ -131,16 +165,24 @@ Hessian Objective::hessian(const Point& point, Job& job) const {
     moving.push_back(c);
     for (const Index j : used_) hessian.places.push_back((classes == 2 ? 0 : c * width()) + j);
   }
-  require_memory(3 * sizeof(DD) * square(real(free_parameters())), "the Hessian");
-  hessian.matrix = SymmetricMatrix(free_parameters());
+  require_memory(3 * sizeof(DD) * square(real(dense_parameters())), "the Hessian");
+  Moments& products = hessian.products;
+  products.features = free_parameters();
+  products.weight = {1};
+  products.centred = SymmetricMatrix(dense_parameters());
+  if (dense_parameters() < free_parameters()) {
+    products.offset.resize(free_parameters());
+    products.scaling.shift.resize(free_parameters());
+    products.levels = used_levels(point.sums.levels);
+  }
 
   for (Index a = 0; a < length(moving); ++a) {
     for (Index b = 0; b < a; ++b) {
       job.checkpoint();
-      write_block(products_of(point.sums, moving[a], moving[b]), a, b, hessian.matrix);
+      write_block(products_of(point.sums, moving[a], moving[b]), a, b, products.centred);
     }
     job.checkpoint();
-    write_block(own_block(point.sums, moving[a], classes), a, a, hessian.matrix);
+    write_block(own_block(point.sums, moving[a], classes), a, a, products.centred);
   }
   return hessian;
 }

@@ -7,6 +7,7 @@
 #include <functional>
 #include <utility>
 
+#include "equations/factorisation.hpp"
 #include "likelihood/request.hpp"
 
 namespace linregc {
@@ -19,8 +20,15 @@ struct Point {
 
 // Of the parameters at these `places`. One class is held fixed, and so are the unused columns.
 struct Hessian {
+  [[nodiscard]] RankTest test(double tolerance) const;
+  // It must outlive the result.
+  [[nodiscard]] Factorisation factor(double tolerance, Precision precision, Job& job,
+                                     Cholesky::Inverse inverse = Cholesky::Inverse::wanted) const {
+    return {products, true, test(tolerance), precision, job, {}, inverse};
+  }
+
   std::vector<Index> places;
-  SymmetricMatrix matrix;
+  Moments products;  // as if of columns whose means are 0
 };
 
 class Objective {
@@ -38,6 +46,8 @@ class Objective {
   [[nodiscard]] const std::vector<Index>& used() const { return used_; }
   [[nodiscard]] bool has_intercept() const { return used_.front() == 0; }
   [[nodiscard]] Index free_parameters() const { return (request_.classes() - 1) * length(used_); }
+  // Those that a factor cannot eliminate as levels.
+  [[nodiscard]] Index dense_parameters() const { return (request_.classes() - 1) * length(dense_); }
   [[nodiscard]] bool is_penalised() const { return is_penalised_; }
   // For a column of [1, X].
   [[nodiscard]] double penalty(Index column) const { return penalty_[column]; }
@@ -56,10 +66,12 @@ class Objective {
   [[nodiscard]] double add_penalty_exactly(Point& point) const;
   void write_block(const SymmetricMatrix& products, Index a, Index b,
                    SymmetricMatrix& hessian) const;
+  [[nodiscard]] LevelProducts used_levels(const LevelProducts& all) const;
 
   Pass pass_;
   PassRequest request_;
   std::vector<Index> used_;
+  std::vector<Index> dense_;  // those of them that are no levels
   bool is_penalised_;
   std::vector<double> penalty_;
 };

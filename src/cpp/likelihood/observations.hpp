@@ -23,6 +23,10 @@ class ExactProducts {
   void multiply(const DD* coef, double* out, double* out_low);
   // The same for each row of a matrix of them.
   void multiply(const Matrix<DD>& coef, const Panel& out, const Panel& out_low);
+  [[nodiscard]] OwnValue level(Index i) const {
+    const auto [level, value] = reader_.level(i);
+    return {level, value * per_root_[i]};
+  }
   // It overwrites both parts of the column.
   void add_transposed(double* in, double* in_low, ResidualSums& sums);
 

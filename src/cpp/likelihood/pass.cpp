@@ -205,6 +205,7 @@ class Pass {
 // A stretch of rows stays in the cache, with its factors, for each pair of classes. It must also be
 // long enough to repay adding its products to the others'.
 Index rows_in_stretch(const Dataset& data, const PassRequest& request) {
+  if (!data.levels.is_empty()) return data.rows();
   constexpr Index kCachedNumbers = 1'500'000;
   constexpr Index kMinRowsForEachColumn = 40;
   const Index cached = kCachedNumbers / (request.width() + request.predictors());
@@ -225,7 +226,7 @@ PassSums sum_rows(const Dataset& data, const PassRequest& request, Job& job) {
     for (Index row = 0; row < data.rows(); row += stretch) {
       const Dataset rows = data.slice(row, std::min(stretch, data.rows() - row));
       Pass(rows, request, &factors).add_to(total, job);
-      add_hessian_products(rows, request, factors, total.products, job);
+      add_hessian_products(rows, request, factors, total, job);
     }
   } else {
     const RowSample sample = Pass(data, request, nullptr).add_to(total, job);

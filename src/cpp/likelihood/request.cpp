@@ -115,9 +115,20 @@ PassSums::PassSums(const PassRequest& request) {
   }
   if (request.wants_full_hessian()) {
     const Index pairs = pair_of(request.classes(), 0);
-    require_memory(real(pairs) * square(real(request.width())) / 2 * sizeof(DD), "the Hessian");
-    products.resize(pairs, SymmetricMatrix(request.width()));
+    const Index size = request.width() - request.levels.count;
+    require_memory(real(pairs) * square(real(size)) / 2 * sizeof(DD), "the Hessian");
+    products.resize(pairs, SymmetricMatrix(size));
   }
+}
+
+std::vector<double> PassSums::diagonal() const {
+  std::vector<double> squares(products[0].rows());
+  for (const SymmetricMatrix& matrix : products) {
+    for (Index j = 0; j < matrix.rows(); ++j) squares[j] += matrix.diagonal(j).hi;
+  }
+  const std::vector<double> of_levels = high_parts(levels.squares);
+  squares.insert(squares.begin() + 1 + levels.range.first, of_levels.begin(), of_levels.end());
+  return squares;
 }
 
 std::vector<double> PassSums::serialised() const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "data/scaling.hpp"
+#include "moments/level_products.hpp"
 
 namespace linregc {
 
@@ -47,7 +48,8 @@ struct PassRequest {
   [[nodiscard]] std::vector<double> serialised() const;
   static PassRequest from(const std::vector<double>& numbers);
 
-  Scaling scaling;  // of X, and then of y
+  Scaling scaling;    // of X, and then of y
+  LevelRange levels;  // as the data's, which needs a single predictor and rows that are here
   std::vector<double> class_weight;
   WeightKind weight_kind = WeightKind::relative;
   Parameters coef;        // empty, to ask only for each class's weight and the count of rows
@@ -95,6 +97,10 @@ struct PassSums {
   // otherwise one for each pair of classes. The leading columns have one, for all the predictors.
   // So have the scores along some directions.
   std::vector<SymmetricMatrix> products;
+  LevelProducts levels;  // a full Hessian keeps those of a large factor apart
+
+  // The diagonal of a full Hessian's products, added up over them.
+  [[nodiscard]] std::vector<double> diagonal() const;
 };
 
 // The place among the products of the classes a > b.

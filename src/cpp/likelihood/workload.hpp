@@ -12,6 +12,7 @@ struct Workload {
 
   double rows = 0;
   Index features = 0;
+  Index levels = 0;  // of a large factor, among the features
   Index predictors = 1;
   double entries_in_row = 0;  // that are read
   bool is_sparse = false;
@@ -28,8 +29,10 @@ struct Workload {
     const double k = real(predictors);
     const double pairs = predictors == 1 ? 1 : k * (k - 1) / 2;
     const double products = square(entries_in_row) / (is_sparse ? 1 : 2 * kMultiplyAddsPerCycle);
-    const double parameters = real(features + 1) * std::max(1.0, k - 1);
-    return (pairs * rows * (products + entries_in_row + 5)) + factor(parameters);
+    const double parameters = real(features + 1 - levels) * std::max(1.0, k - 1);
+    const double met_by_level = std::min(parameters, rows * entries_in_row / real(levels + 1));
+    return (pairs * rows * (products + entries_in_row + 5)) + factor(parameters) +
+           (real(levels) * square(met_by_level));
   }
 
   // For a preconditioner's block: its columns, the rows that it samples, and its cost.

@@ -7,6 +7,7 @@ import linregc.dask
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from contract.switches import NEVER, limits
 from example_counts import examples
 from hypothesis import given
 from hypothesis import strategies as st
@@ -229,8 +230,14 @@ def test_a_repeated_column_in_large_units_among_many(storage):
 
 def test_columns_that_cannot_be_told_apart_are_reported_and_the_rest_is_fitted():
     _, _, time, y, joined = beside_a_factor(9000, 2)
-    with pytest.warns(linregc.ConvergenceWarning, match="nearly repeat each other"):
+    eliminated = logistic(joined([time, time // 1000]), y, alpha=1)
+    assert eliminated.converged
+    with (
+        limits(levels_without_elimination=NEVER),
+        pytest.warns(linregc.ConvergenceWarning, match="nearly repeat each other"),
+    ):
         fit = logistic(joined([time, time // 1000]), y, alpha=1)
+    assert eliminated.log_likelihood >= fit.log_likelihood - 1e-6
     assert not fit.converged
     alone = logistic(joined([time]), y, alpha=1)
     assert fit.log_likelihood == pytest.approx(alone.log_likelihood, abs=2)

@@ -2,16 +2,15 @@
 
 import pickle
 
+import linregc
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from numpy.testing import assert_allclose
-from scipy import sparse
-
-import linregc
 from contract.switches import limits
 from linregc import least_squares, ridge_cv
+from numpy.testing import assert_allclose
+from scipy import sparse
 
 ROWS, LEVELS = 1500, 150
 
@@ -186,3 +185,24 @@ def test_intervals_survive_saving(table, rng, errors, tmp_path):
     fit.save(tmp_path / "fit.json")
     for copy in [linregc.load(tmp_path / "fit.json"), pickle.loads(pickle.dumps(fit))]:
         np.testing.assert_array_equal(copy.predict_interval(frame), fit.predict_interval(frame))
+
+
+@pytest.mark.parametrize("errors", ["classical", "hc1", "cluster", "two-way", "panel", "ridge"])
+@pytest.mark.parametrize("separates", [False, True])
+@pytest.mark.filterwarnings("ignore::linregc.SeparationWarning")
+def test_logistic_regression_is_that_of_dense_dummies(table, rng, errors, separates):
+    frame, _ = table
+    frame["shop"] = pd.Categorical(np.arange(ROWS) % LEVELS)
+    y = rng.random(ROWS) < 1 / (1 + np.exp(-1e4 * frame["size"].to_numpy()))
+    y[:LEVELS], y[LEVELS : 2 * LEVELS] = True, False
+    if separates:
+        y[frame.shop.isin([4, 9])] = False
+    options = {"alpha": 0.5} if errors == "ridge" else error_options(errors, rng)
+    X = dummies(frame)
+    fit, dense = (linregc.logistic(held, y, **options) for held in [sparse.csr_array(X), X])
+    assert fit.separating_columns == dense.separating_columns
+    assert fit.separated == (separates and errors != "ridge")
+    has_limit = np.delete(np.arange(X.shape[1]), fit.separating_columns)
+    assert_allclose(fit.coef[has_limit], dense.coef[has_limit], rtol=1e-8, atol=1e-9)
+    assert_allclose(fit.stderr, dense.stderr, rtol=1e-7)
+    assert_allclose(fit.intercept_stderr, dense.intercept_stderr, rtol=1e-7)

@@ -12,7 +12,17 @@ from ..._choices import WeightKind
 from ..._extras import needs
 from ..._input.containers.frames import quoted
 from ..._input.containers.views import Floats, Indices
-from ..._storage.fields import Count, Counts, Flag, Numbers, Positions, Record, Sizes, Word
+from ..._storage.fields import (
+    Count,
+    Counts,
+    Flag,
+    Nullable,
+    Numbers,
+    Positions,
+    Record,
+    Sizes,
+    Word,
+)
 from ..._storage.old_attributes import lacking_estimates, newer_estimates
 from .declared import saved
 from .fit import Fit
@@ -86,6 +96,7 @@ class Estimates(Fit):
     # The rest are as in the core's Uncertainty.
     _root: Floats = saved(Numbers("roots", "coordinates", "parameters"))
     _negative_rows: int = saved(Count())
+    _own: Floats | None = saved(Nullable(Numbers("roots", "features")))
     _resolution: Floats | None
 
     @property

@@ -64,7 +64,7 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
     _weight: float = saved(Numbers())
     # The core reads these as the uncertainty of one target, whose parameters are every class's.
     _scale = 1.0
-    _constraints = _resolution = _own = None
+    _constraints = _resolution = None
 
     _shown = ("classes", "log_likelihood", "converged")
 

@@ -82,7 +82,6 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
     iterations: int = saved(Count())
     _centre: Floats = saved(Numbers("features", finite=True))
     _scale: float | Floats = saved(Numbers("targets"))
-    _own: Floats | None = saved(Nullable(Numbers("roots", "features")))
     _constraints: Floats | None = saved(Nullable(Numbers("dependencies", "terms of a constraint")))
 
     _resolution: Floats | None = saved(Nullable(Numbers("rows of resolution", "parameters")))

@@ -2,7 +2,7 @@
 
 #include "data/caller_units.hpp"
 #include "likelihood/observations.hpp"
-#include "models/logistic/scores.hpp"
+#include "likelihood/scores.hpp"
 
 namespace linregc {
 namespace {
@@ -64,16 +64,14 @@ void move_to_least_norm(const ColumnRank& rank, Matrix<DD>& targets, Job& job) {
 
 // Standard errors come from the factor itself, and so need it to 8 digits. At the limit of a
 // separated fit, the rows that are all but certain have no curvature.
-Cholesky final_factor(Objective& objective, const Parameters& coef, bool is_separated,
-                      Hessian& hessian, Job& job) {
-  const SymmetricMatrix& matrix = hessian.matrix;
+Factorisation final_factor(Objective& objective, const Parameters& coef, bool is_separated,
+                           Hessian& hessian, Job& job) {
   Wanted wanted;
   if (!is_separated) {
     wanted.curvature = Curvature::full;
     hessian = objective.hessian(objective.at(coef, wanted), job);
-    const RankTest test = RankTest::of(matrix, kFloat64RankTolerance);
-    Cholesky factor(matrix, test, Precision::float64, job);
-    const Cholesky::Spectrum spectrum = factor.spectrum(test.norm, job);
+    Factorisation factor = hessian.factor(kFloat64RankTolerance, Precision::float64, job);
+    const Cholesky::Spectrum spectrum = factor.spectrum(hessian.test(0).norm, job);
     if (factor.dependent.empty() &&
         kFloat64Error * spectrum.largest <= kMaxFactorError * square(spectrum.smallest))
       return factor;
@@ -81,7 +79,7 @@ Cholesky final_factor(Objective& objective, const Parameters& coef, bool is_sepa
   wanted.curvature = Curvature::full_in_double_double;
   wanted.cutoff = is_separated ? kCertain : 0;
   hessian = objective.hessian(objective.at(coef, wanted), job);
-  return {matrix, RankTest::of(matrix, kStrictRankTolerance), Precision::double_double, job};
+  return hessian.factor(kStrictRankTolerance, Precision::double_double, job);
 }
 
 // A direction among the Hessian's parameters, in the form that exact_rows() gives.
@@ -101,9 +99,10 @@ class Direction {
   const std::vector<Index>& places_;
 };
 
-BreadShape shape_of(const Objective& objective, const Cholesky& factor, const LogisticFit& fit) {
+BreadShape shape_of(const Objective& objective, const Factorisation& factor,
+                    const LogisticFit& fit) {
   BreadShape shape;
-  shape.rows = factor.rank();
+  shape.rows = factor.dense.rank();
   shape.features = fit.features();
   shape.targets = fit.targets();
   shape.scaling = &objective.request().scaling;
@@ -114,7 +113,7 @@ BreadShape shape_of(const Objective& objective, const Cholesky& factor, const Lo
 class LogisticSandwich final : public Sandwich {
  public:
   LogisticSandwich(const Objective& objective, const Parameters& coef, const Hessian& hessian,
-                   const Cholesky& factor, const ColumnRank& rank, const Dataset* rows,
+                   const Factorisation& factor, const ColumnRank& rank, const Dataset* rows,
                    bool is_robust, const LogisticFit& fit, Job& job)
       : Sandwich(shape_of(objective, factor, fit), rank.equations, rows),
         objective_(objective),
@@ -122,30 +121,45 @@ class LogisticSandwich final : public Sandwich {
         bread_(shape.rows, shape.cols()) {
     request_.coef = coef;
     request_.wanted = {};
+    const Index first_level = hessian.products.levels.range.first;
+    if (factor.levels) {
+      own_.resize(shape.features);
+      for (const Index level : factor.levels->taken)
+        own_[hessian.places[first_level + level] - 1] = factor.levels->reciprocal_root[level].hi;
+    }
     if (is_robust) request_.wanted.directions.resize(2 * shape.rows * request_.size());
-    job.for_each_row(shape.rows, 20 * square(real(objective.free_parameters())), [&](Index k) {
-      Direction row(objective, hessian);
-      for (Index i = 0; i <= k; ++i) row[factor.basis[i]] = factor.inverse(k, i);
-      const Matrix<DD> targets = as_targets(objective, row.rows);
-      for (Index t = 0; t < shape.targets; ++t) {
-        double* block = bread_[k] + (t * shape.block());
-        for (Index j = 0; j <= shape.features; ++j) block[j] = targets[t][j].hi;
-        block[shape.features + 1] = block[0];  // the centre is the origin
-      }
-      if (is_robust) set_direction(k, row.rows, request_);
-    });
+    job.for_each_row(shape.rows, 20 * real(shape.rows) * real(objective.free_parameters()),
+                     [&](Index k) {
+                       Direction row(objective, hessian);
+                       for (Index i = 0; i <= k; ++i)
+                         row[factor.basis[i]] = factor.dense.inverse(k, i);
+                       const std::vector<DD> at_levels =
+                           factor.levels ? factor.inverse_at_levels(k) : std::vector<DD>();
+                       for (Index level = 0; level < length(at_levels); ++level)
+                         row[first_level + level] = at_levels[level];
+                       const Matrix<DD> targets = as_targets(objective, row.rows);
+                       for (Index t = 0; t < shape.targets; ++t) {
+                         double* block = bread_[k] + (t * shape.block());
+                         for (Index j = 0; j <= shape.features; ++j) block[j] = targets[t][j].hi;
+                         block[shape.features + 1] = block[0];  // the centre is the origin
+                       }
+                       if (is_robust) set_direction(k, row.rows, request_);
+                     });
   }
 
   void write_bread_row(Index k, double* out) const override {
     std::copy_n(bread_[k], bread_.cols(), out);
   }
-  Scores scores(Index /*response*/, Job& /*job*/) override {
-    return scores_.emplace(*data, request_).scores();
+  [[nodiscard]] std::vector<double> own_bread() const override { return own_; }
+  Scores scores(Index /*response*/, Job& job) override {
+    return scores_.emplace(*data, request_).scores(own_, job);
   }
   // A pass can give this meat, so the rows may be elsewhere.
-  std::optional<Meat> meat_of_rows(Index /*response*/, double correction, Job& /*job*/) override {
+  std::optional<Meat> meat_of_rows(Index response, double correction, Job& job) override {
     Meat meat;
     add_multiple(correction, objective_.pass(request_).products.at(0), meat.plus);
+    if (!own_.empty())
+      meat.own = independent_own_meat(scores(response, job), *data, correction, job);
     return meat;
   }
 
@@ -153,20 +167,26 @@ class LogisticSandwich final : public Sandwich {
   const Objective& objective_;
   PassRequest request_;
   Matrix<double> bread_;
+  std::vector<double> own_;
   std::optional<LikelihoodScores> scores_;
 };
 
 // Which of the intercept and the features take part in a direction that the Hessian leaves free.
 std::vector<bool> undetermined(const Objective& objective, const Hessian& hessian,
-                               const Cholesky& factor, Job& job) {
+                               const Factorisation& factor, Job& job) {
   std::vector<bool> found(objective.width());
+  if (factor.levels) {
+    for (const Index level : factor.levels->empty)
+      found[hessian.places[hessian.products.levels.range.first + level]] = true;
+  }
   for (const Index free : factor.dependent) {
     job.checkpoint();
     std::vector<DD> others(factor.rank());
-    for (Index k = 0; k < factor.rank(); ++k) others[k] = hessian.matrix(free, factor.basis[k]);
+    for (Index k = 0; k < factor.rank(); ++k)
+      others[k] = hessian.products.product(free, factor.basis[k], true);
     factor.solve(others.data());
     const auto size_of = [&](Index k) {
-      return std::sqrt(std::abs(hessian.matrix.diagonal(k).hi));
+      return std::sqrt(std::abs(hessian.products.centred_squares(k)));
     };
     Direction direction(objective, hessian);
     direction[free] = {1};
@@ -216,14 +236,16 @@ void add_logistic_errors(Objective& objective, const Parameters& coef, const Col
                          const Dataset* data, const LogisticOptions& options, const Counts& counts,
                          LogisticFit& fit, Job& job) {
   Hessian hessian;
-  const Cholesky factor = final_factor(objective, coef, fit.separated, hessian, job);
+  const Factorisation factor = final_factor(objective, coef, fit.separated, hessian, job);
   const std::vector<bool> is_free = undetermined(objective, hessian, factor, job);
   std::vector<Index> free_columns;
   for (Index j = 0; j < fit.features(); ++j) {
     if (is_free[1 + j]) free_columns.push_back(j);
   }
   if (fit.separated) fit.separating_columns = free_columns;
-  if (factor.rank() == 0) return;
+  if (factor.dense.rank() == 0 && !factor.levels) return;
+  require_memory(8 * sizeof(DD) * real(factor.dense.rank()) * real(objective.request().size()),
+                 "the standard errors");
 
   LogisticSandwich sandwich(objective, coef, hessian, factor, rank, data, is_robust(options), fit,
                             job);

@@ -4,12 +4,13 @@
 #include <numeric>
 
 #include "data/checks.hpp"
+#include "data/large_factor.hpp"
 #include "equations/penalty.hpp"
 #include "inference/sandwich.hpp"
 #include "likelihood/minimise.hpp"
 #include "likelihood/observations.hpp"
+#include "likelihood/scores.hpp"
 #include "models/logistic/describe.hpp"
-#include "models/logistic/scores.hpp"
 #include "moments/squared_loss.hpp"
 #include "moments/state.hpp"
 
@@ -91,6 +92,7 @@ Workload workload_of(const Problem& problem, const Objective& objective, Index r
   Workload workload;
   workload.rows = real(rows);
   workload.features = objective.width() - 1;
+  workload.levels = objective.request().levels.count;
   workload.predictors = objective.predictors();
   workload.entries_in_row = real(workload.features);
   if (problem.data != nullptr && problem.data->X.is_sparse()) {
@@ -148,6 +150,8 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   PassRequest request;
   request.weight_kind = options.weight_kind;
   request.scaling = problem.scaling;
+  if (problem.data != nullptr) request.levels = problem.data->levels;
+  std::fill_n(request.scaling.shift.begin() + request.levels.first, request.levels.count, 0.0);
   if (!options.fit_intercept) request.scaling.shift.assign(d + 1, 0.0);
   request.class_weight.assign(problem.classes, 1.0);
   const PassSums unweighed = problem.pass(request);
@@ -221,7 +225,7 @@ std::unique_ptr<ColumnRank> rank_of(const Dataset& data, Index classes, bool fit
   return rank_for({data.X, MatrixView(is_of_class[0], data.rows(), classes), data.weights});
 }
 
-LogisticFit fit_rows(const Dataset& data, const LogisticOptions& options, Job& job) {
+LogisticFit fit_rows(Dataset data, const LogisticOptions& options, Job& job) {
   const Index d = data.X.cols();
   Problem problem;
   problem.data = &data;
@@ -230,10 +234,14 @@ LogisticFit fit_rows(const Dataset& data, const LogisticOptions& options, Job& j
   problem.classes = last_class(data, data.rows() + 1, job) + 1;
   require_some_weight(problem.classes);
   require_classes(problem.classes);
+  const bool wants_pairs = has_correlated_rows(options) && options.alpha == 0;
+  if (problem.classes == 2 && (!wants_pairs || is_past_cross_products(data.X)))
+    data.levels = find_large_factor(data.X, job);
   if (options.alpha == 0) {
-    if (is_past_cross_products(data.X))
+    if (is_past_cross_products(data.X) && data.levels.is_empty())
       throw InputError("X has too many features to fit without a penalty; pass alpha > 0");
-    require_memory(4 * sizeof(DD) * square(real(d) * real(problem.classes - 1)), "the Hessian");
+    require_memory(4 * sizeof(DD) * square(real(d - data.levels.count) * real(problem.classes - 1)),
+                   "the Hessian");
     problem.rank = rank_of(data, problem.classes, options.fit_intercept, job);
     problem.scaling = exact_scaling(problem.rank->moments).with_targets(d, 0, 1);
   } else {

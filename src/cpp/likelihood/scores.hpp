@@ -16,6 +16,8 @@ class LikelihoodScores {
   LikelihoodScores(const Dataset& data, const PassRequest& request);
 
   [[nodiscard]] Scores scores() const;
+  // The same with those of a large factor's levels, given Sandwich::own_bread().
+  [[nodiscard]] Scores scores(const std::vector<double>& own_bread, Job& job) const;
 
  private:
   class Reader;

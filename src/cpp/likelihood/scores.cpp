@@ -1,4 +1,4 @@
-#include "models/logistic/scores.hpp"
+#include "likelihood/scores.hpp"
 
 #include "likelihood/observations.hpp"
 #include "likelihood/pass.hpp"
@@ -10,7 +10,15 @@ class LikelihoodScores::Reader {
   explicit Reader(const LikelihoodScores& scores)
       : scores_(scores), products_(scores.split_), rows_(scores.request_.predictors(), true) {}
 
-  void read(Index row, Index count, double* out) {
+  void read_own(Index row, Index count, const double* bread_of_levels, OwnValue* out) {
+    evaluate(row, count);
+    for (Index i = 0; i < count; ++i) {
+      const auto [level, value] = products_.level(i);
+      if (level >= 0) out[i] = {level, rows_.residual[0][i] * value * bread_of_levels[level]};
+    }
+  }
+
+  void evaluate(Index row, Index count) {
     const Dataset& data = scores_.split_.whole;
     const Index predictors = scores_.request_.predictors();
     read_outcomes(data, scores_.request_, row, count, rows_);
@@ -18,6 +26,11 @@ class LikelihoodScores::Reader {
     products_.multiply(scores_.coef_, rows_.predictor, rows_.predictor_low);
     add_offset(data, row, rows_);
     Family::of(scores_.request_).evaluate(rows_, predictors);
+  }
+
+  void read(Index row, Index count, double* out) {
+    evaluate(row, count);
+    const Index predictors = scores_.request_.predictors();
     const Index size = length(scores_.directions_);
     std::fill_n(out, count * size, 0.0);
     std::array<double, kernels::kBlockRows> values;
@@ -69,6 +82,22 @@ Scores LikelihoodScores::scores() const {
   const Design& X = split_.whole.X;
   const Index size = length(directions_);
   return {X.rows(), size, X.entries() * real(size + 20), make_reader};
+}
+
+Scores LikelihoodScores::scores(const std::vector<double>& own_bread, Job& job) const {
+  Scores all = scores();
+  if (own_bread.empty()) return all;
+  const Dataset& data = split_.whole;
+  all.levels = data.levels.count;
+  all.own.resize(data.rows());
+  const RowParts parts(data.rows(), 64);
+  job.parallel_for(parts.count(), 20 * data.X.entries(), [&](Index part) {
+    Reader reader(*this);
+    parts.for_each_block(part, job, [&](Index row, Index count) {
+      reader.read_own(row, count, &own_bread[data.levels.first], &all.own[row]);
+    });
+  });
+  return all;
 }
 
 PassSums answer_request(const Dataset& data, const PassRequest& request, Job& job) {
