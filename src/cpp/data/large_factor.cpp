@@ -49,10 +49,17 @@ LevelRange longest_run_in_rows(const Design& X, const IsLongEnough& is_long_enou
   }
 }
 
+template <class IsLongEnough>
+LevelRange long_enough_run(const Design& X, const IsLongEnough& is_long_enough, Job& job) {
+  if (!X.is_sparse()) return {};
+  const LevelRange run =
+      X.has_csr() ? longest_run_in_rows(X, is_long_enough, job) : X.widest_factor();
+  return is_long_enough(run) ? run : LevelRange();
+}
+
 }  // namespace
 
 LevelRange find_large_factor(const Design& X, Job& job) {
-  if (!X.is_sparse()) return {};
   // If the other columns outnumber the rows, the products of the rows are the smaller problem.
   const auto is_long_enough = [&](const LevelRange& run) {
     const Index others = X.cols() - run.count;
@@ -60,9 +67,14 @@ LevelRange find_large_factor(const Design& X, Job& job) {
            (others < X.rows() || others <= switches::wide_by_columns.limit()) &&
            switches::levels_without_elimination.is_exceeded_by(run.count);
   };
-  const LevelRange run =
-      X.has_csr() ? longest_run_in_rows(X, is_long_enough, job) : X.widest_factor();
-  return is_long_enough(run) ? run : LevelRange();
+  return long_enough_run(X, is_long_enough, job);
+}
+
+LevelRange find_levels(const Design& X, Job& job) {
+  const auto is_long_enough = [](const LevelRange& run) {
+    return switches::levels_without_elimination.is_exceeded_by(run.count);
+  };
+  return long_enough_run(X, is_long_enough, job);
 }
 
 }  // namespace linregc

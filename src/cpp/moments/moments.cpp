@@ -109,6 +109,12 @@ SymmetricMatrix Moments::products_about_zero() const {
   return products;
 }
 
+bool Moments::has_zero_product(Index i, Index j) const {
+  // The sums' error, with room for that of centring them and of many merges.
+  constexpr double kTolerance = 256 * kDoubleDoubleError;
+  return std::abs(product(i, j, false).hi) <= kTolerance * uncentred_norm(i) * uncentred_norm(j);
+}
+
 DD Moments::from_origin(Index place, bool is_mean) const {
   const Index col = levels.range.column_at(place);
   return is_mean ? exact_sum(scaling.shift[col], -levels.origin[place]) + offset[col]
@@ -297,30 +303,6 @@ Moments moments_of_rows(const Dataset& data, const RowList& list, Job& job) {
     job.checkpoint();
   }
   return total;
-}
-
-Moments rearranged(const Moments& from, Index features, const std::vector<Index>& columns) {
-  const Index p = length(columns);
-  Moments m(features, p);
-  m.rows = from.rows;
-  m.log_weights = from.log_weights;
-  m.weight = from.weight;
-  m.error = from.error;
-  m.precision = from.precision;
-  m.scaling = {std::vector<int>(p), std::vector<double>(p), from.scaling.weight_exponent};
-  for (Index i = 0; i < p; ++i) {
-    const Index old = columns[i];
-    if (old < 0) continue;
-    m.scaling.exponent[i] = from.scaling.exponent[old];
-    m.scaling.shift[i] = from.scaling.shift[old];
-    m.offset[i] = from.offset[old];
-    m.epsilon[i] = from.epsilon[old];
-    for (Index j = 0; j < m.centred.width(i); ++j) {
-      if (columns[j] >= 0) m.centred[i][j] = from.centred(old, columns[j]);
-    }
-    m.centred.diagonal(i) = from.centred.diagonal(old);
-  }
-  return m;
 }
 
 Moments merge(const Moments& a, const Moments& b) {

@@ -12,7 +12,8 @@ namespace linregc {
 struct Moments {
   Moments() = default;
   // All zero, and with no scaling yet.
-  Moments(Index d, Index cols) : features(d), offset(cols), centred(cols, d), epsilon(cols) {}
+  Moments(Index d, Index cols, Index level_count = 0)
+      : features(d), offset(cols), centred(cols - level_count, d - level_count), epsilon(cols) {}
 
   // For log_weights. It is finite, since a state holds only numbers, and stays so large in a sum.
   static constexpr double kUnknown = 1e200;
@@ -51,6 +52,8 @@ struct Moments {
     const DD entry = centred(i, j);
     return about_means ? entry : entry + (weight * mean(i) * mean(j));
   }
+  // Whether two columns' product about zero is 0, as closely as double-double sums can show.
+  [[nodiscard]] bool has_zero_product(Index i, Index j) const;
   // The features' products with each other, about zero. There must be no levels.
   [[nodiscard]] SymmetricMatrix products_about_zero() const;
   // v is a combination of the features and, unless `target` is -1, of that column after them. Gives
@@ -119,8 +122,9 @@ Moments final_moments(const Dataset& data, Job& job);
 Moments moments_of_rows(const Dataset& data, const RowList& list, Job& job);
 
 // The same rows with other columns, of which the first are features. -1 stands for a column of
-// zeros.
-Moments rearranged(const Moments& from, Index features, const std::vector<Index>& columns);
+// zeros. The new columns in `levels` are kept apart, and must have products of 0 with each other.
+Moments rearranged(const Moments& from, Index features, const std::vector<Index>& columns,
+                   const LevelRange& levels = {});
 
 // The moments of the rows of both, which must have the same levels. Nothing cancels, so the error
 // is the larger of theirs.

@@ -272,7 +272,11 @@ def fit_and_accumulate(
     fit = LeastSquaresFit(fit_attributes(result, features.names, targets.names, schema, 0))
     if state is None:
         return fit, None
-    if schema and any(factor.base is not None for factor in schema.factors.values()):
-        # A later chunk may bring another base, and the fit's moments lack the present one.
+    factors = schema.factors.values() if schema else ()
+    # A later chunk may bring another base, and the fit's moments lack the present one.
+    lacks_base = any(factor.base is not None for factor in factors)
+    # It may make a factor large, and weighted float64 sums leave its levels' products inexact.
+    is_rounded = bool(factors) and sample_weight is not None
+    if lacks_base or is_rounded:
         return fit, Accumulator().update(X, y, sample_weight, threads=threads)
     return fit, Accumulator._holding(Moments.of(state, data))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import count, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -130,9 +133,7 @@ class Moments(NamedTuple):
         """The same rows with other levels. One that it has not seen is a column of zeros."""
         if self.schema is None or schema == self.schema:
             return self
-        position = {key: j for j, key in enumerate(self.schema.feature_keys())}
-        features = [position.get(key, -1) for key in schema.feature_keys()]
-        state = _rearranged(self.state, features, None)
+        state = _rearranged(self.state, _feature_positions(schema, self.schema), None)
         return self._replace(state=state, feature_names=schema.feature_names, schema=schema)
 
     def with_bases(self, is_penalised: bool, fit_intercept: bool) -> Moments:
@@ -166,6 +167,28 @@ class Moments(NamedTuple):
             for term in self.schema.terms
         )
         return Schema(tuple(terms), self.schema.formula), orders
+
+
+def _keys_of_terms(schema: Schema) -> Iterator[tuple[str | None, Sequence[Hashable]]]:
+    """Each term's features. A lone factor, which may be large, gives just its name and levels."""
+    for term in schema.terms:
+        if len(term) == 1 and isinstance(term[0], Categorical):
+            yield term[0].name, term[0].kept
+        else:
+            yield None, Schema((term,)).feature_keys()
+
+
+def _feature_positions(wanted: Schema, present: Schema) -> list[int]:
+    """Where each wanted feature is among the present ones, or -1."""
+    positions: dict[str | None, dict[Hashable, int]] = defaultdict(dict)
+    first = 0
+    for factor, keys in _keys_of_terms(present):
+        positions[factor].update(zip(keys, count(first)))
+        first += len(keys)
+    found: list[int] = []
+    for factor, keys in _keys_of_terms(wanted):
+        found += map(positions[factor].get, keys, repeat(-1))
+    return found
 
 
 def _rearranged(state: Floats, features: list[int] | None, targets: list[int] | None) -> Floats:

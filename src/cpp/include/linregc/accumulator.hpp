@@ -28,7 +28,8 @@ struct ScaledGram {
   int exponent = 0;
 };
 
-// The double-double moments of all the rows seen, in O(features^2) memory. Copies are independent.
+// The double-double moments of all the rows seen, in O(features^2) memory. The levels of the
+// largest factor take memory only in proportion to their number. Copies are independent.
 // A call that throws leaves it as it was.
 class LINREGC_API Accumulator {
  public:

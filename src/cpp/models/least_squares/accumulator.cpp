@@ -3,6 +3,7 @@
 #include "data/checks.hpp"
 #include "models/lasso/path.hpp"
 #include "models/least_squares/least_squares.hpp"
+#include "moments/choose_levels.hpp"
 #include "moments/state.hpp"
 #include "runtime/machine.hpp"
 
@@ -41,6 +42,12 @@ std::shared_ptr<const Moments> with_weight_kind(WeightKind kind,
   return repeated;
 }
 
+// The lasso's active set needs all the cross products.
+std::shared_ptr<const Moments> without_levels(const std::shared_ptr<const Moments>& moments) {
+  if (!moments->has_levels()) return moments;
+  return std::make_shared<const Moments>(with_levels(*moments, {}));
+}
+
 }  // namespace
 
 Index Accumulator::features() const { return moments_ ? moments_->features : 0; }
@@ -52,7 +59,7 @@ void Accumulator::update(const MatrixView& X, const MatrixView& y, const UpdateO
   const Dataset data(X, y, options.sample_weight);
   require_same_shape(*this, "the chunk", X.cols, y.cols);
   Accumulator chunk;
-  Moments moments = final_moments(data, job);
+  Moments moments = moments_of_chunk(data, job);
   if (moments.rows > 0) chunk.moments_ = std::make_shared<const Moments>(std::move(moments));
   chunk.merge(*this);
   job.finish();
@@ -62,8 +69,9 @@ void Accumulator::update(const MatrixView& X, const MatrixView& y, const UpdateO
 void Accumulator::merge(const Accumulator& other) {
   if (!other.moments_) return;
   require_same_shape(*this, "the other accumulator", other.features(), other.targets());
-  moments_ = moments_ ? std::make_shared<const Moments>(linregc::merge(*moments_, *other.moments_))
-                      : other.moments_;
+  moments_ =
+      moments_ ? std::make_shared<const Moments>(merge_with_any_levels(*moments_, *other.moments_))
+               : other.moments_;
 }
 
 Accumulator Accumulator::rearranged(const std::vector<Index>& features,
@@ -81,11 +89,10 @@ Accumulator Accumulator::rearranged(const std::vector<Index>& features,
   };
   add("features", features, 0, moments_->features);
   add("targets", targets, moments_->features, moments_->targets());
-  require_memory(memory_to_solve(length(features), length(targets), false),
-                 "the cross products of the columns");
+  const LevelRange levels = levels_among(*moments_, features);
   Accumulator result;
-  result.moments_ =
-      std::make_shared<const Moments>(linregc::rearranged(*moments_, length(features), columns));
+  result.moments_ = std::make_shared<const Moments>(
+      linregc::rearranged(*moments_, length(features), columns, levels));
   return result;
 }
 
@@ -94,9 +101,13 @@ LeastSquaresFit Accumulator::solve(const SolveOptions& options) const {
   require_non_negative("alpha", options.alpha);
   require_rows(*this);
   require_parameters(features(), options.fit_intercept);
+  require_memory(
+      memory_to_solve(features() - moments_->levels.range.count, targets(), options.alpha > 0),
+      "the cross products of the columns");
   LeastSquaresOptions regression = ridge_options(options.alpha, options.fit_intercept);
   regression.positive = options.positive;
-  const std::shared_ptr<const Moments> moments = with_weight_kind(options.weight_kind, moments_);
+  std::shared_ptr<const Moments> moments = with_weight_kind(options.weight_kind, moments_);
+  if (options.positive) moments = without_levels(moments);
   LeastSquaresFit fit = options.positive ? non_negative_fit(nullptr, moments.get(), options.alpha,
                                                             options.fit_intercept, job)
                                          : fit_moments(*moments, nullptr, regression, job);
@@ -113,8 +124,8 @@ LassoFit Accumulator::lasso(const LassoOptions& options) const {
   require_non_negative("alpha", options.alpha);
   require_rows(*this);
   require_some_feature(features());
-  LassoFit fit =
-      fit_of_exact_moments(*moments_, {options, options.fit_intercept}, options.alpha, job);
+  LassoFit fit = fit_of_exact_moments(*without_levels(moments_), {options, options.fit_intercept},
+                                      options.alpha, job);
   require_representable(fit, {});
   job.finish();
   return fit;
@@ -123,6 +134,7 @@ LassoFit Accumulator::lasso(const LassoOptions& options) const {
 ScaledGram Accumulator::gram_matrix(bool centred) const {
   const Index d = features();
   if (d == 0) return {};
+  require_memory(sizeof(double) * square(real(d)), "the cross products of the columns");
   // Each column is stored in units of its own power of two. All take those of the largest.
   const auto& exponent = moments_->scaling.exponent;
   const int largest = *std::max_element(exponent.begin(), exponent.begin() + d);

@@ -33,7 +33,7 @@ constexpr int kExponentsNamed = 10;
 // they are too many for anything else.
 LevelRange levels_to_eliminate(const Dataset& data, const LeastSquaresOptions& options, Job& job) {
   const bool wants_pairs = has_correlated_rows(options) && options.alpha == 0;
-  if ((wants_pairs || options.keep_state) && !is_past_cross_products(data.X)) return {};
+  if (wants_pairs && !is_past_cross_products(data.X)) return {};
   return find_large_factor(data.X, job);
 }
 

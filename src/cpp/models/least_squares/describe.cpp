@@ -115,7 +115,7 @@ LeastSquaresFit with_rank(const NormalEquations& plain, const NullSpace& null_sp
   fit.condition = fit.rank < plain.moments.features ? kInfinity : condition_of(plain);
   fit.dependent_columns = null_space.undetermined_columns();
   fit.has_constant = plain.spans_constant();
-  if (options.keep_state && !plain.moments.has_levels()) {
+  if (options.keep_state) {
     Moments moments = plain.moments;  // float64 ones are here only if they can take more rows
     if (moments.precision == Precision::float64) moments.error = kDoubleDoubleError;
     fit.state = to_state(moments);
