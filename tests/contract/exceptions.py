@@ -161,6 +161,11 @@ EXCEPTIONS = [
         "Another base level gives other columns, and so another path.",
     ),
     Exemption(
+        "levels_without_elimination",
+        named("stopped descent"),
+        "The steps allow for the correlation of a large factor's levels, and so take another path.",
+    ),
+    Exemption(
         "column_order",
         lambda model: model.setting("refine"),
         "A random direction is drawn one column after another.",

@@ -11,19 +11,24 @@ namespace {
 // moves up whenever the loss has fallen, or the weights have moved, a long way.
 class FromMoments final : public SquaredLoss {
  public:
-  FromMoments(const Dataset& data, Job& job)
-      : moments_(final_moments(data, job)), d_(data.X.cols()), anchors_(data.y.cols()), step_(d_) {
+  FromMoments(Moments sums, Job& job)
+      : moments_(std::move(sums)), d_(moments_.features), anchors_(moments_.targets()), step_(d_) {
     const Moments& moments = moments_;
-    const Index p = moments.columns();
-    describe_rows(moments, p);
-    rounded_ = Matrix<double>(d_, d_);
+    describe_rows(moments, moments.columns());
+    for (Index i = 0; i < moments.columns(); ++i) describe_column(i, moments, i);
+    const LevelRange& range = moments.levels.range;
+    const Index others = d_ - range.count;
+    rounded_ = Matrix<double>(others, others);
+    diagonal_.resize(d_);
     const DD fraction = DD{1} / moments.weight;
-    for (Index i = 0; i < p; ++i) {
-      describe_column(i, moments, i);
-      if (i < d_) {
-        for (Index j = 0; j < d_; ++j) rounded_[i][j] = (moments.centred(i, j) * fraction).hi;
-      }
-      if (p > 256) job.checkpoint();
+    for (Index i = 0; i < others; ++i) {
+      for (Index j = 0; j < others; ++j) rounded_[i][j] = (moments.centred(i, j) * fraction).hi;
+      diagonal_[range.column_at(i)] = rounded_[i][i];
+      if (others > 256) job.checkpoint();
+    }
+    for (Index level = 0; level < range.count; ++level) {
+      diagonal_[range.first + level] = (moments.levels.squares[level] * fraction).hi;
+      level_means_.push_back(centre[range.first + level].hi);
     }
   }
 
@@ -37,7 +42,7 @@ class FromMoments final : public SquaredLoss {
       for (Index j = 0; j < d_; ++j) {
         gradient[j] += anchor.gradient[j];
         loss += step_[j] * (gradient[j] + anchor.gradient[j]);
-        terms += square(step_[j]) * rounded_[j][j];
+        terms += square(step_[j]) * diagonal_[j];
       }
       if (loss >= kMinShareOfAnchor * anchor.loss && loss >= kMinShareOfTerms * terms) return loss;
     }
@@ -47,6 +52,10 @@ class FromMoments final : public SquaredLoss {
   }
 
   void curvature(const double* v, double* out) override {
+    if (moments_.has_levels()) {
+      curvature_beside_levels(v, out);
+      return;
+    }
     for (Index i = 0; i < d_; ++i) {
       out[i] = d_ < 8 ? std::inner_product(v, v + d_, rounded_[i], 0.0) : dot(rounded_[i], v, d_);
     }
@@ -79,17 +88,48 @@ class FromMoments final : public SquaredLoss {
     return anchor;
   }
 
+  // The levels' products are about 0 and the origins, so the means come off afterwards.
+  void curvature_beside_levels(const double* v, double* out) const {
+    const auto& sparse = kernels::active<kernels::SparseKernels>();
+    const LevelRange& range = moments_.levels.range;
+    const Index others = d_ - range.count;
+    const double* const by_level = v + range.first;
+    const double mean_of_levels = dot(level_means_.data(), by_level, range.count);
+    std::vector<double> by_place(moments_.centred.rows());
+    for (Index place = 0; place < others; ++place) by_place[place] = v[range.column_at(place)];
+
+    std::vector<double> from_levels(by_place.size());
+    sparse.add_transposed(moments_.levels.rounded(), by_level, from_levels.data());
+    double mean = mean_of_levels;
+    for (Index place = 0; place < others; ++place) {
+      const double from_origin = moments_.from_origin(place, true).hi;
+      mean += from_origin * by_place[place];
+      out[range.column_at(place)] = dot(rounded_[place], by_place.data(), others) +
+                                    (from_levels[place] / weight) - (from_origin * mean_of_levels);
+    }
+
+    double* const of_levels = out + range.first;
+    std::fill_n(of_levels, range.count, 0.0);
+    sparse.multiply(moments_.levels.rounded(), by_place.data(), of_levels);
+    for (Index level = 0; level < range.count; ++level) {
+      of_levels[level] = (of_levels[level] / weight) - (level_means_[level] * mean) +
+                         (diagonal_[range.first + level] * by_level[level]);
+    }
+  }
+
   Moments moments_;
   Index d_;
-  Matrix<double> rounded_;  // the features' mean products
+  Matrix<double> rounded_;        // the mean products of the features that are not levels
+  std::vector<double> diagonal_;  // each feature's mean square; a level's is about 0
+  std::vector<double> level_means_;
   std::vector<Anchor> anchors_;
   std::vector<double> step_;
 };
 
 }  // namespace
 
-std::unique_ptr<SquaredLoss> SquaredLoss::from_moments(const Dataset& data, Job& job) {
-  return std::make_unique<FromMoments>(data, job);
+std::unique_ptr<SquaredLoss> SquaredLoss::from_moments(Moments moments, Job& job) {
+  return std::make_unique<FromMoments>(std::move(moments), job);
 }
 
 }  // namespace linregc

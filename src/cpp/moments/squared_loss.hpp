@@ -18,7 +18,8 @@ inline bool is_past_cross_products(const Design& X) {
 // centred, so the caller adds what the mean residual contributes. Means are weighted.
 class SquaredLoss {
  public:
-  // Narrow data is read once, into its moments. Wide or large sparse data is swept at each call.
+  // Data that is narrow, apart from one large factor, is read once, into its moments. Other data is
+  // swept at each call.
   static std::unique_ptr<SquaredLoss> of(const Dataset& data, Job& job);
 
   SquaredLoss() = default;
@@ -40,6 +41,7 @@ class SquaredLoss {
   double weight = 0;  // of all the rows
   std::vector<DD> centre;
   std::vector<double> deviation;  // the root mean square about the centre
+  LevelRange levels;              // of a large factor
 
  protected:
   // These fill in the fields above. Column `col` is column `from` of the moments.
@@ -47,7 +49,8 @@ class SquaredLoss {
   void describe_column(Index col, const Moments& moments, Index from);
 
  private:
-  static std::unique_ptr<SquaredLoss> from_moments(const Dataset& data, Job& job);
+  static std::unique_ptr<SquaredLoss> from_moments(Moments moments, Job& job);
+  static std::unique_ptr<SquaredLoss> without_levels(const Dataset& data, Job& job);
   static std::unique_ptr<SquaredLoss> from_sparse_rows(const Dataset& data, Job& job);
   static std::unique_ptr<SquaredLoss> from_rows(const Dataset& data, Job& job);
 };

@@ -13,9 +13,12 @@ double choose_rate(const DescentProblem& p) {
   const std::vector<double>& scale = p.inverse_root_curvature;
   std::vector<double> scaled(p.d);
   const double curvature = largest_eigenvalue(p.d, [&](const double* v, double* out) {
-    for (Index j = 0; j < p.d; ++j) scaled[j] = v[j] * scale[j];
+    std::copy_n(v, p.d, scaled.begin());
+    p.decorrelate_levels(scaled.data());
+    for (Index j = 0; j < p.d; ++j) scaled[j] *= scale[j];
     p.loss->curvature(scaled.data(), out);
     for (Index j = 0; j < p.d; ++j) out[j] = (out[j] + (p.penalty_slope[j] * scaled[j])) * scale[j];
+    p.decorrelate_levels(out);
   });
   return 1 / (std::max(curvature, 1.0) + p.extra_curvature());
 }

@@ -13,6 +13,9 @@ constexpr double kMinCurvature = 1e-60;
 // A constant that is the small difference of large columns would cost the coefficients their
 // digits. Its terms may add up to this, which costs three.
 constexpr double kMaxConstantTerms = 1e3;
+// Levels that leave less of the weight to their base are taken to have none. Dividing by such a
+// share would only enlarge the gradient's rounding error.
+constexpr double kMinBaseShare = 1e-9;
 
 }  // namespace
 
@@ -41,7 +44,56 @@ DescentProblem::DescentProblem(const Dataset& data, const GradientDescentOptions
     }
     if (curvature > 0) inverse_root_curvature[j] = 1 / std::sqrt(curvature);
   }
+  if (!loss->levels.is_empty()) correlate_levels();
   if (!fit_intercept) find_constant();
+}
+
+// Raising all the levels together differs from raising the intercept only in the base level's rows.
+// So little curvature would make the epochs grow as the root of the number of levels.
+void DescentProblem::correlate_levels() {
+  const LevelRange& range = loss->levels;
+  std::vector<double> scale(range.count);  // 1 over the root of the curvature about 0
+  std::vector<double> means(range.count);
+  DD share{1};
+  for (Index level = 0; level < range.count; ++level) {
+    const Index j = range.first + level;
+    if (inverse_root_curvature[j] == 0) continue;
+    scale[level] = 1 / std::hypot(1 / inverse_root_curvature[j], centre(j));
+    means[level] = centre(j) * scale[level];
+    share -= exact_product(means[level], means[level]);
+  }
+  if (share.hi < kMinBaseShare) return;
+  std::copy(scale.begin(), scale.end(), inverse_root_curvature.begin() + range.first);
+  level_means_ = std::move(means);
+  base_share_ = share.hi;
+  stiffness_ += square(1 - base_share_) / base_share_;
+}
+
+void DescentProblem::decorrelate_levels(double* v) const {
+  if (level_means_.empty()) return;
+  double* const by_level = v + loss->levels.first;
+  const double along = dot(level_means_.data(), by_level, length(level_means_));
+  const double root = std::sqrt(base_share_);
+  add_multiple(along / (root * (1 + root)), level_means_.data(), length(level_means_), by_level);
+}
+
+double DescentProblem::along_level_means(const std::vector<double>& gradient) const {
+  double along = 0;
+  for (Index level = 0; level < length(level_means_); ++level) {
+    const Index j = loss->levels.first + level;
+    along += level_means_[level] * inverse_root_curvature[j] * gradient[j];
+  }
+  return along;
+}
+
+// Sherman and Morrison's formula for the levels. Returns what it adds to the squared length.
+double DescentProblem::add_step_of_all_levels(double along, std::vector<double>& step) const {
+  const double multiplier = along / base_share_;
+  for (Index level = 0; level < length(level_means_); ++level) {
+    const Index j = loss->levels.first + level;
+    step[j] += multiplier * level_means_[level] * inverse_root_curvature[j];
+  }
+  return along * multiplier;
 }
 
 void DescentProblem::find_constant() {
@@ -150,7 +202,9 @@ double DescentProblem::standardise(const DescentPoint& point, std::vector<double
   double along_constant = 0;
   double terms = 0;
   double sum = 0;
+  const double along_levels = along_level_means(point.gradient);
   if (!fit_intercept) {
+    left -= along_levels * (1 - base_share_) / base_share_;
     for (Index j = 0; j < d; ++j) {
       left -= point.gradient[j] * square(inverse_root_curvature[j]) * centre(j);
       along_constant +=
@@ -167,6 +221,7 @@ double DescentProblem::standardise(const DescentPoint& point, std::vector<double
     step[j] = (standardised * inverse_root_curvature[j]) + (along_constant * constant_[j]);
     sum += square(standardised);
   }
+  sum += add_step_of_all_levels(along_levels + ((1 - base_share_) * left), step);
   // Float64 coefficients cannot set the mean residual any closer than their own rounding.
   return std::max(0.0,
                   std::sqrt(sum + square(point.mean_residual - left)) - (4 * kEpsilon * terms));

@@ -39,6 +39,10 @@ class DescentProblem {
   // length of the gradient in those standardised units.
   double standardise(const DescentPoint& point, std::vector<double>& step) const;
 
+  // standardise() also undoes the correlation that centring gives a large factor's levels. This
+  // multiplies v, in standardised units, by the square root of that correction.
+  void decorrelate_levels(double* v) const;
+
   // A small gradient proves little where columns are nearly dependent. This compares the objective
   // with its minimum, which one least-squares fit finds.
   [[nodiscard]] bool is_at_minimum(Index target, const DescentPoint& point);
@@ -57,6 +61,10 @@ class DescentProblem {
  private:
   const LeastSquaresFit& best();
   void find_constant();
+  void correlate_levels();
+  // The standardised gradient's product with u, and the step that such a product calls for.
+  [[nodiscard]] double along_level_means(const std::vector<double>& gradient) const;
+  double add_step_of_all_levels(double along, std::vector<double>& step) const;
 
   const Dataset& data_;
   const GradientDescentOptions& options_;
@@ -69,6 +77,10 @@ class DescentProblem {
   bool constant_varies_ = false;
   double constant_curvature_ = 0;
   double stiffness_ = 1;
+  // With a large factor, the centred levels' standardised curvature is I - u u^T. These
+  // are u, which is empty otherwise, and 1 - u^T u.
+  std::vector<double> level_means_;
+  double base_share_ = 1;
   std::optional<LeastSquaresFit> best_;
 };
 
