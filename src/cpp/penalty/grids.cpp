@@ -30,10 +30,14 @@ std::vector<double> ridge_grid(const Dataset& data, bool fit_intercept, Job& job
   constexpr Index kSample = 512;
   constexpr double kGridStep = 1.0 / 3;  // of a power of ten
   constexpr double kMaxAlphas = 60;
+  // On wide data the best alpha is near the columns' total sum of squares, over the rows. The grid
+  // must not count rows, since a weight may stand for several, so it allows for as few as this.
+  constexpr double kFewRows = 100;
   const Index step = divide_up(data.rows(), kSample);
   const Summary sample = summarise(data.slice(0, data.rows() / step, step), job);
   double low = kInfinity;
   double high = -kInfinity;
+  std::vector<double> powers;
   for (Index j = 0; j < data.X.cols(); ++j) {
     const double mean = sample.mean[j].hi;
     const bool is_constant =
@@ -47,12 +51,14 @@ std::vector<double> ridge_grid(const Dataset& data, bool fit_intercept, Job& job
         (std::log10(2.0) * ((2 * sample.scaling.exponent[j]) + sample.scaling.weight_exponent));
     low = std::min(low, power);
     high = std::max(high, power);
+    powers.push_back(power);
   }
+  double total = 0;  // in units of the largest sum of squares
+  for (const double power : powers) total += std::pow(10, power - high);
   if (low <= high && (high < 10 - kMaxAlphaPower || low > kMaxAlphaPower - 10))
     throw InputError("the units of X put alpha beyond float64; rescale it");
   low = std::max(std::floor((low <= high ? low : 0) - 4), -kMaxAlphaPower);
-  high = std::clamp(high + 1 + std::log10(1 + (real(data.X.cols()) / real(data.rows()))), low + 5,
-                    kMaxAlphaPower);
+  high = std::clamp(high + 1 + std::log10(1 + (total / kFewRows)), low + 5, kMaxAlphaPower);
   const double spacing = std::max(kGridStep, (high - low) / kMaxAlphas);
   std::vector<double> alphas;
   for (Index k = 0; real(k - 1) * spacing < high - low; ++k)
