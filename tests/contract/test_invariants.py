@@ -58,6 +58,18 @@ def test_the_answer_does_not_change_with(check, name):
     assert assert_holds(check, name)
 
 
+@pytest.mark.parametrize(
+    ("check", "name", "seed"),
+    [
+        ("repeated_rows", "ridge_cv, own grid", 310902820221229992447469646992680054391),
+        ("rounded_constant", "ridge_cv, own grid", 310902820221229992447469646992680054387),
+    ],
+)
+def test_the_answer_does_not_change_on_rare_data(check, name, seed):
+    may_differ = set().union(*(each.fields for each in exemptions(check, MODELS[name])))
+    assert compare(check, name, seed).keys() <= may_differ
+
+
 @pytest.mark.parametrize("switch", CROSSINGS)
 def test_some_model_crosses_each_switch_and_has_one_answer_on_both_sides(switch):
     crossed = [assert_holds(switch, name) for name in MODELS if not is_exempt(switch, name)]

@@ -4,6 +4,7 @@
 
 #include "data/residuals.hpp"
 #include "equations/needed_columns.hpp"
+#include "equations/rounded_constants.hpp"
 
 namespace linregc {
 namespace {
@@ -41,6 +42,7 @@ Factorisation NormalEquations::factored(double alpha, const RankPolicy& policy, 
   const Index d = moments.features;
   if (alpha > 0)
     penalty = Penalty(alpha, moments.scaling.exponent, moments.scaling.weight_exponent, d);
+  if (alpha > 0 && fit_intercept) penalty.hold_at_zero(rounded_constants_of(moments, job));
 
   const bool allows_rounding = policy.allows_rounding && alpha == 0;
   test.norm.resize(d);
@@ -66,6 +68,13 @@ DD NormalEquations::centre_from(double shift, Index col) const {
                        : DD{-shift};
 }
 
+void NormalEquations::clear_held(std::vector<DD>& coef) const {
+  if (penalty.held.empty()) return;
+  for (Index k = 0; k < factor.rank(); ++k) {
+    if (penalty.holds(factor.basis[k])) coef[k] = {};
+  }
+}
+
 ColumnFit NormalEquations::regress(Index column) const {
   const Index rank = factor.rank();
   ColumnFit regression{column, std::vector<DD>(rank)};
@@ -75,6 +84,7 @@ ColumnFit NormalEquations::regress(Index column) const {
   factor.forward(coef);
   DD rss = moments.product(column, column, fit_intercept) - dot(coef, coef, rank);
   factor.backward(coef);
+  clear_held(regression.coef);
   if (is_ridge()) {
     for (Index k = 0; k < rank; ++k) rss -= DD{penalty.size[factor.basis[k]]} * coef[k] * coef[k];
   }
@@ -234,6 +244,7 @@ bool NormalEquations::refinement_step(ColumnFit& regression, const Scaling& scal
   }
   const std::vector<DD> right_side = step;
   factor.solve(step.data());
+  clear_held(step);
   const DD intercept_step = fit_intercept ? sums[0] / moments.weight : DD{};
   const DD gain = dot(step.data(), right_side.data(), rank) + (intercept_step * sums[0]);
 

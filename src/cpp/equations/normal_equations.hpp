@@ -102,6 +102,8 @@ class NormalEquations {
  private:
   Factorisation factored(double alpha, const RankPolicy& policy, Job& job);
 
+  // Sets to 0 the coefficients that the penalty holds there.
+  void clear_held(std::vector<DD>& coef) const;
   // The error that a solve leaves in the fitted values of a regression, relative to its size.
   [[nodiscard]] double solver_noise() const;
   [[nodiscard]] double scaled_norm(const std::vector<DD>& coef) const;

@@ -4,6 +4,7 @@
 #include "data/checks.hpp"
 #include "equations/coordinates.hpp"
 #include "equations/penalty.hpp"
+#include "equations/rounded_constants.hpp"
 #include "inference/prediction_stderr.hpp"
 #include "linalg/refined_solver.hpp"
 #include "models/least_squares/dual.hpp"
@@ -38,12 +39,13 @@ std::optional<LinearModel> model_by(const Moments& m, bool fit_intercept, Job& j
 }
 
 // Only the coefficients of ridge. Empty where they depend on decisions of rank or of range.
-std::optional<LinearModel> ridge_model(const Moments& m, double alpha, bool fit_intercept,
-                                       Job& job) {
+std::optional<LinearModel> ridge_model(const Moments& m, const std::vector<Index>& constants,
+                                       double alpha, bool fit_intercept, Job& job) {
   const Index d = m.features;
-  const Penalty penalty(alpha, m.scaling.exponent, m.scaling.weight_exponent, d);
+  Penalty penalty(alpha, m.scaling.exponent, m.scaling.weight_exponent, d);
   if (alpha == 0 || *std::max_element(penalty.excess.begin(), penalty.excess.end()) > 0) return {};
   if (!m.has_levels()) {
+    penalty.hold_at_zero(constants);
     const SymmetricMatrix about_zero = fit_intercept ? SymmetricMatrix() : m.products_about_zero();
     RefinedSolver solver(fit_intercept ? m.centred : about_zero, penalty.size, job);
     return model_by(m, fit_intercept, job, [&](Index y) {
@@ -71,24 +73,30 @@ class ByMoments final : public RidgeErrors {
         folds_(data, rows, Precision::double_double,
                job.threads_for(4 * rows.count(), kInfinity) *
                    memory_to_solve(data.X.cols() - data.levels.count, data.y.cols(), true),
-               job) {}
+               job),
+        constants_(rows.count()) {
+    for (Index f = 0; f < rows.count() && fit_intercept; ++f)
+      constants_[f] = rounded_constants_of(folds_.training[f], job);
+  }
 
   Matrix<double> squares(const std::vector<double>& alphas) override {
     const Index tasks = length(alphas) * rows_.count();
     Matrix<double> each(length(alphas), rows_.count());
-    job_.parallel_for(
-        tasks, real(tasks) * cycles_to_solve(data_.X.cols(), data_.y.cols()), [&](Index task) {
-          const Index f = task / length(alphas);
-          const Index a = task % length(alphas);
-          if (folds_.held_out[f].rows == 0) return;
-          const Moments& training = folds_.training[f];
-          std::optional<LinearModel> model = ridge_model(training, alphas[a], fit_intercept_, job_);
-          if (!model) model = fit_moments(training, nullptr, with_alpha(alphas[a]), job_);
-          for (Index t = 0; t < data_.y.cols(); ++t) {
-            each[a][f] += folds_.held_out_squares(f, *model, t, t);
-            job_.checkpoint();
-          }
-        });
+    job_.parallel_for(tasks, real(tasks) * cycles_to_solve(data_.X.cols(), data_.y.cols()),
+                      [&](Index task) {
+                        const Index f = task / length(alphas);
+                        const Index a = task % length(alphas);
+                        if (folds_.held_out[f].rows == 0) return;
+                        const Moments& training = folds_.training[f];
+                        std::optional<LinearModel> model =
+                            ridge_model(training, constants_[f], alphas[a], fit_intercept_, job_);
+                        if (!model)
+                          model = fit_moments(training, nullptr, with_alpha(alphas[a]), job_);
+                        for (Index t = 0; t < data_.y.cols(); ++t) {
+                          each[a][f] += folds_.held_out_squares(f, *model, t, t);
+                          job_.checkpoint();
+                        }
+                      });
     return each;
   }
 
@@ -99,6 +107,7 @@ class ByMoments final : public RidgeErrors {
 
  private:
   FoldMoments folds_;
+  std::vector<std::vector<Index>> constants_;  // but for rounding, in each fold's training rows
 };
 
 // A whole fit for each fold and alpha, unless a subclass has a quicker way.
@@ -252,7 +261,7 @@ class ByRows final : public ByRefitting {
  public:
   ByRows(const Dataset& data, const FoldRows& rows, bool fit_intercept, Job& job)
       : ByRefitting(data, rows, fit_intercept, job),
-        wide_(data, fit_intercept, job),
+        wide_(data, fit_intercept, true, job),
         products_(wide_.products(WideRows::Units::common, Precision::double_double, job)),
         weights_(wide_.weights()) {
     for (Index t = 0; t < data.y.cols(); ++t) targets_.push_back(wide_.target(t));

@@ -301,7 +301,7 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
                                         Job& job) {
   const Index n = data.rows();
   const Index d = data.X.cols();
-  const WideRows rows(data, options.fit_intercept, job);
+  const WideRows rows(data, options.fit_intercept, options.alpha > 0, job);
   const Scaling& scaling = rows.scaling();
   LeastSquaresFit fit;
   const std::vector<DD> weights = rows.weights();

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "data/checks.hpp"
+#include "equations/rounded_constants.hpp"
 #include "linalg/gram.hpp"
 
 namespace linregc {
@@ -63,7 +64,7 @@ class WideRows::Reader {
   kernels::Block block_{};
 };
 
-WideRows::WideRows(const Dataset& data, bool fit_intercept, Job& job)
+WideRows::WideRows(const Dataset& data, bool fit_intercept, bool is_ridge, Job& job)
     : data_(data),
       fit_intercept_(fit_intercept),
       origin_(data.X.cols()),
@@ -86,6 +87,7 @@ WideRows::WideRows(const Dataset& data, bool fit_intercept, Job& job)
     });
   });
   if (!finite) require_usable_values(data, job);
+  if (is_ridge && fit_intercept) flatten_rounded_constants(job);
   scaling_ = {std::vector<int>(data.X.cols(),
                                safe_exponent(*std::max_element(range_.begin(), range_.end()))),
               std::vector<double>(data.X.cols()), safe_exponent(data.weight(heaviest_))};
@@ -138,7 +140,18 @@ bool WideRows::survey(const Panel& values, Index first, Index count) {
   return std::all_of(nonfinite.begin(), nonfinite.end(), [](double sum) { return sum == 0; });
 }
 
+void WideRows::flatten_rounded_constants(Job& job) {
+  const double deviations_in_range = 2 * std::sqrt(real(data_.rows()));  // at most
+  for (Index j = 0; j < data_.X.cols(); ++j) {
+    const double rounding = data_.X.epsilon(j) * largest_[j];
+    if (range_[j] == 0 || range_[j] > deviations_in_range * rounding) continue;
+    const Moments alone = final_moments({data_.column(j), data_.y, data_.weights}, job);
+    if (!rounded_constants_of(alone, job).empty()) range_[j] = 0;
+  }
+}
+
 double WideRows::scale_of(Index feature, Units units) const {
+  if (range_[feature] == 0) return 0;
   return units == Units::common ? scaling_.scale(feature)
                                 : times_two_to(1.0, -safe_exponent(range_[feature]));
 }

@@ -12,8 +12,9 @@ namespace linregc {
 // which leaves the space that the centred rows span. Rows of weight 0 are the zero vector.
 class WideRows {
  public:
-  // One pass, which checks the values.
-  WideRows(const Dataset& data, bool fit_intercept, Job& job);
+  // One pass, which checks the values. For ridge, features that are constant but for rounding are
+  // read as constant.
+  WideRows(const Dataset& data, bool fit_intercept, bool is_ridge, Job& job);
 
   enum class Units : std::uint8_t {
     common,      // those of scaling(), which gives all the features one exponent
@@ -44,6 +45,7 @@ class WideRows {
 
   // Finds the range and shift of a block of features. Returns whether they are finite.
   bool survey(const Panel& values, Index first, Index count);
+  void flatten_rounded_constants(Job& job);
   [[nodiscard]] double scale_of(Index feature, Units units) const;
 
   const Dataset& data_;
