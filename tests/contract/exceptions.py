@@ -63,10 +63,14 @@ def has_least_norm(model):
     return not model.is_penalised and (model.is_wide or model.on.get("dependent", False))
 
 
+def is_robust(model):
+    return bool(model.setting("cluster")) or str(model.setting("covariance")).startswith("h")
+
+
 def is_by_conjugate_gradients(model):
     """Absorbed effects leave X dense, and groups with classical errors are solved in lanes."""
     if model.function is grouped_least_squares:
-        return model.setting("covariance").startswith("hc")
+        return is_robust(model)
     is_plain = not model.setting("absorb") and not model.setting("positive")
     return model.function in (least_squares, ridge_cv) and is_plain
 
@@ -189,14 +193,24 @@ EXCEPTIONS = [
     ),
     Exemption(
         "sparse_cross_products",
-        lambda model: is_by_conjugate_gradients(model) and (model.is_wide or not is_ridge(model)),
-        "Conjugate gradients give no standard errors, and do not find the rank.",
+        lambda model: is_by_conjugate_gradients(model) and is_robust(model),
+        "Conjugate gradients cannot give the standard errors that were asked for.",
+        refusal="too many beside its largest factor",
+    ),
+    Exemption(
+        "sparse_cross_products",
+        lambda model: (
+            is_by_conjugate_gradients(model)
+            and not is_robust(model)
+            and (model.is_wide or not is_ridge(model))
+        ),
+        "Conjugate gradients give no standard errors, and do not count the rank.",
         STANDARD_ERRORS | LIKELIHOOD | FREEDOM | RANK | {"vif"},
     ),
     Exemption(
         "sparse_cross_products",
         named("dependent"),
-        "Conjugate gradients find the least norm in standardised units.",
+        "Conjugate gradients find one of many solutions, and warn that it is not of least norm.",
         {"coef"},
     ),
     Exemption(

@@ -4,6 +4,18 @@
 
 namespace linregc {
 
+// With P for the known diagonal, an error e has min(P) |e|^2 <= e^T A e <= r^T P^-1 r. It is 0 if
+// no diagonal is known.
+double ConjugateGradients::error_bound(const std::vector<double>& residual) const {
+  double squares = 0;
+  double least = 1;
+  for (Index j = 0; j < length(known_diagonal); ++j) {
+    squares += square(residual[j]) / known_diagonal[j];
+    least = std::min(least, known_diagonal[j]);
+  }
+  return std::sqrt(squares / least);
+}
+
 // The error is at most the residual over the smallest eigenvalue. The steps' coefficients make up
 // Lanczos' tridiagonal matrix, whose own eigenvalues estimate that.
 std::vector<double> ConjugateGradients::solve(std::vector<double> b, double tolerance, double size,
@@ -23,8 +35,9 @@ std::vector<double> ConjugateGradients::solve(std::vector<double> b, double tole
     // The steps may not have found the smallest eigenvalue yet, so it is never taken to be above
     // this.
     constexpr double kMaxSmallestEigenvalue = 0.05;
-    return std::sqrt(squared_residual) <=
-           tolerance * std::min(smallest, kMaxSmallestEigenvalue) * (size + std::sqrt(dot(x, x)));
+    const double allowed = tolerance * (size + std::sqrt(dot(x, x)));
+    return std::sqrt(squared_residual) <= allowed * std::min(smallest, kMaxSmallestEigenvalue) &&
+           error_bound(residual) <= allowed;
   };
   const auto update_eigenvalues = [&] {
     if (diagonal.empty()) return;

@@ -21,12 +21,17 @@ class ConjugateGradients {
                             Job& job);
 
   double enough = 0;  // a norm of the residual at which to stop in any case
-  Index steps = 0;    // of all solves
+  // Optional: positive numbers on a diagonal that A is known to exceed, such as a ridge penalty.
+  // They bound the error even along eigenvectors that the steps have not met.
+  std::vector<double> known_diagonal;
+  Index steps = 0;  // of all solves
   // Estimates of the extreme eigenvalues other than 0.
   double smallest = 1;
   double largest = 1;
 
  private:
+  [[nodiscard]] double error_bound(const std::vector<double>& residual) const;
+
   Multiply multiply_;
 };
 

@@ -89,7 +89,7 @@ def _kind_of_errors(fit: Any) -> str:
 
 
 def _facts(fit: Any) -> list[str]:
-    rank = f"at most {fit.rank}" if fit.iterations else fit.rank
+    at_most, at_least = ("at most ", "at least ") if fit.iterations else ("", "")
     measures = [f"{'R²' if fit.has_constant else 'Uncentred R²'} {fit.r2:.6g}"]
     if not np.isnan(fit.adjusted_r2) and not fit.iterations:
         measures.append(f"adjusted {fit.adjusted_r2:.6g}")
@@ -101,8 +101,8 @@ def _facts(fit: Any) -> list[str]:
         measures.append(f"condition number {fit.condition:.3g}")
     heading = "Means over the targets: " if np.size(fit.intercept) > 1 else ""
     facts = [
-        f"{_rows_used(fit)}, rank {rank} of {fit.coef.shape[-1]}, "
-        f"{fit.degrees_of_freedom:,} residual degrees of freedom",
+        f"{_rows_used(fit)}, rank {at_most}{fit.rank} of {fit.coef.shape[-1]}, "
+        f"{at_least}{fit.degrees_of_freedom:,} residual degrees of freedom",
         heading + ", ".join(measures),
     ]
     if absorbed:
@@ -125,7 +125,8 @@ def _notes(fit: Any) -> list[str]:
     if fit.iterations:
         notes.append(
             "There are too many features for their cross products, so an iterative solver found "
-            f"the coefficients, in {fit.iterations:,} steps. It gives no standard errors."
+            f"the coefficients, in {fit.iterations:,} steps. It gives no standard errors, and "
+            "does not count the rank."
         )
     if fit.positive:
         notes.append("The rank counts the coefficients above 0. They have no standard errors.")
@@ -144,9 +145,12 @@ def _shared_notes(fit: Any) -> list[str]:
         involved = _listed(fit, fit.dependent_columns)
         if fit.fit_intercept and fit._root.size and np.isnan(fit.intercept_stderr).all():
             involved += ", the intercept"
+        chosen = "those of least norm that fit y"
+        if getattr(fit, "iterations", 0) and fit.degrees_of_freedom:
+            chosen = "one of many solutions, not that of least norm"
         notes.append(
             f"Linearly dependent: {involved}. The data do not determine their "
-            "coefficients, which are those of least norm that fit y, and have no standard errors."
+            f"coefficients, which are {chosen}, and have no standard errors."
         )
     if fit.single_cluster_columns:
         part = "cluster"

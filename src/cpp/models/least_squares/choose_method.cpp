@@ -29,6 +29,13 @@ constexpr int kExponentsNamed = 10;
       describe_columns(data.X, huge) + " to the size of the others");
 }
 
+[[noreturn]] void refuse_robust_errors(const Design& X) {
+  throw InputError(
+      "X has " + count_of(X.cols(), "feature") +
+      ", too many beside its largest factor for "
+      "standard errors; pass the large factors as absorb=, or leave out cluster and covariance");
+}
+
 // Correlated rows give two levels a covariance, which elimination does not keep. So it waits until
 // they are too many for anything else.
 LevelRange levels_to_eliminate(const Dataset& data, const LeastSquaresOptions& options, Job& job) {
@@ -75,6 +82,7 @@ LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions
     return fit_by_columns(with_levels, options, true, job);
   }
   if (is_past_cross_products(data.X)) {
+    if (is_robust(options) && options.alpha == 0) refuse_robust_errors(data.X);
     LeastSquaresFit fit = fit_by_conjugate_gradients(data, options, job);
     count_repeats(data, fit, job);
     return fit;
