@@ -34,6 +34,9 @@ CROSSINGS = dict.fromkeys(SWITCHES, Crossing()) | {
     "sparse_cross_products": Crossing(AS_SPARSE, storage.sparse, accuracy=1e-10),
     "levels_without_elimination": Crossing(AS_SPARSE, storage.with_factor(range(12), "firm")),
     "level_pairs_in_table": Crossing(AS_SPARSE | {"levels_without_elimination": 0}, storage.sparse),
+    "levels_per_lasso_column": Crossing(
+        AS_SPARSE | {"levels_without_elimination": 0}, storage.sparse
+    ),
     "dummies_to_centre": Crossing(AS_SPARSE, storage.with_factor(range(12), "firm")),
     "factor_in_double_double": Crossing(AS_SPARSE, storage.sparse),
     "ridge_cv_by_rows": Crossing(

@@ -34,6 +34,7 @@ void bind_switches(pybind11::module_& module) {
                        &levels_to_leave_out,
                        &wide_lasso_by_columns,
                        &single_lasso_by_columns,
+                       &levels_per_lasso_column,
                        &parameters_to_factor,
                        &passes_for_hessian,
                        &cycles_for_hessian,

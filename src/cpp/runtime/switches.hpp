@@ -92,6 +92,8 @@ inline Switch levels_to_leave_out{"levels_to_leave_out", 400};
 inline Switch wide_lasso_by_columns{"wide_lasso_by_columns", 500};
 // One alpha on a working set takes a few passes, each as dear as the products of some 100 columns.
 inline Switch single_lasso_by_columns{"single_lasso_by_columns", 500};
+// A path eliminates a factor that has more than so many levels for each other column.
+inline Switch levels_per_lasso_column{"levels_per_lasso_column", 2};
 
 // Likelihoods. The Hessian of so many parameters takes 128 MB. More go to L-BFGS.
 inline Switch parameters_to_factor{"parameters_to_factor", 4000};

@@ -309,3 +309,23 @@ def test_ridge_on_a_few_very_wide_sparse_rows_equals_the_dense_fit():
     for folds in (3, "loo"):
         sparse, dense = (ridge_cv(each, y, [0.1, 9], folds=folds) for each in (X, X.toarray()))
         assert_allclose(sparse.cv_error, dense.cv_error, 1e-12)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("alpha", [1e-22, 1e-25, 1e-28, 1e-31, 1e-300])
+def test_a_faint_elastic_net_is_the_limit_of_small_ones(alpha, standardize):
+    X, y, _ = sample(0, 20, 100)
+    options = {"l1_ratio": 0.5, "standardize": standardize}
+    fit = lasso(X, y, alpha, **options)
+    assert_allclose(fit.predict(X), y, 0, 1e-12)
+    assert_allclose(fit.coef, lasso(X, y, 1e-13, **options).coef, 0, 1e-9)
+
+
+def test_the_extended_grid_of_very_wide_data_goes_on_along_the_same_path():
+    X, _, _ = sample(4, 60, 700)
+    y = X[:, :3] @ [2, -1, 0.5]
+    extended = lasso_cv(X, y, 8)
+    assert len(extended.alphas) > 8
+    listed = lasso_cv(X, y, extended.alphas)
+    assert_allclose(extended.coef_path, listed.coef_path, 0, 1e-10)
+    assert_allclose(np.sqrt(extended.cv_error), np.sqrt(listed.cv_error), 1e-9, 1e-13)

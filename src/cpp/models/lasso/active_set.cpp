@@ -158,7 +158,8 @@ std::vector<T> ActiveSet<T>::products_with_active(Index j) const {
 template <class T>
 bool ActiveSet<T>::add(Index j, double sign) {
   const double tolerance = std::is_same_v<T, DD> ? kRankTolerance : kFloat64RowTolerance;
-  if (!factor_.add(products_with_active(j), gram_[j][j] + T{l2_[j]}, tolerance)) return false;
+  const double least = square(tolerance) * (square(norm_[j]) + l2_[j]);
+  if (!factor_.add(products_with_active(j), gram_[j][j] + T{l2_[j]}, least)) return false;
   active_.push_back(j);
   sign_[j] = sign;
   return true;

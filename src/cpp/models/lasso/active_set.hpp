@@ -19,11 +19,11 @@ template <class T>
 class GrowingFactor {
  public:
   // `products` are the new column's with the others, in their order. Returns false, and adds
-  // nothing, if less than the share `tolerance` of its norm is new.
-  bool add(std::vector<T> products, T squares, double tolerance) {
+  // nothing, if no more than `least` of its squares is new.
+  bool add(std::vector<T> products, T squares, double least) {
     forward(products);
     const T left = squares - dot(products, products);
-    if (!(nearest(left) > square(tolerance) * nearest(squares))) return false;
+    if (!(nearest(left) > least)) return false;
     products.push_back(root_of(left));
     rows_.push_back(std::move(products));
     return true;
@@ -74,7 +74,9 @@ class ActiveSet {
   ActiveSet(Matrix<T> gram, std::vector<T> with_target, double target_norm, double error,
             bool positive, Job& job);
 
-  // Optional, before the first solve.
+  // Both are optional, before the first solve. Norms are for a Gram matrix from which other columns
+  // have been eliminated, since its error is relative to what it was before.
+  void set_norms(std::vector<double> norms) { norm_ = std::move(norms); }
   void start_from(const std::vector<double>& coef);
   // Goes on from the last solution. False if that takes more digits than T has.
   bool solve(std::vector<double> l1, const std::vector<double>& l2);

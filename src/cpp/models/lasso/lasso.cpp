@@ -19,12 +19,16 @@ FallingGrid falling_grid(const LassoPathOptions& options, double zeroing) {
   return {largest, options.smallest, options.n_alphas};
 }
 
+Index count_alphas(const LassoPathOptions& options) {
+  return options.alphas.empty() ? options.n_alphas : length(options.alphas);
+}
+
 ChooseAlphas grid_of(const LassoPathOptions& options, Index features) {
   require_option(options.smallest > 0, "the smallest share of alpha", options.smallest, "above 0");
   std::vector<double> given = options.alphas;
   for (const double alpha : given) require_non_negative("each of alphas", alpha);
   std::sort(given.rbegin(), given.rend());
-  const Index count = given.empty() ? options.n_alphas : length(given);
+  const Index count = count_alphas(options);
   require_option(count >= 1, "the number of alphas", real(count), "at least 1");
   require_memory(2 * real(count) * real(features + 4) * sizeof(double), "the path");
   if (given.empty() && options.l1_ratio == 0)
@@ -35,17 +39,31 @@ ChooseAlphas grid_of(const LassoPathOptions& options, Index features) {
   };
 }
 
-Dataset with_one_target(const MatrixView& X, const MatrixView& y, const LassoPathOptions& options) {
+Dataset with_one_target(const MatrixView& X, const MatrixView& y, const LassoPathOptions& options,
+                        Job& job) {
   require_features(X);
   require_vector("y", y, X);
-  return {X, y, options.sample_weight};
+  return with_levels_for_lasso({X, y, options.sample_weight}, count_alphas(options), job);
+}
+
+// The start for further alphas. A coefficient that the caller's units cannot hold is no start.
+std::vector<double> last_coef(const LassoFit& path) {
+  const auto first = path.coef.end() - path.features();
+  const auto is_finite = [](double coef) { return std::isfinite(coef); };
+  if (!std::all_of(first, path.coef.end(), is_finite)) return {};
+  return {first, path.coef.end()};
 }
 
 // Each fold's path from its moments, which are summed in float64 for as long as that is enough.
 class PathsByMoments {
  public:
-  PathsByMoments(const Dataset& data, const FoldRows& rows, const Net& net, Job& job)
-      : data_(data), rows_(rows), net_(net), job_(job), starts_(rows.count() + 1) {
+  PathsByMoments(const Dataset& data, const FoldRows& rows, const Net& net, Index alphas, Job& job)
+      : data_(data),
+        rows_(rows),
+        net_(net),
+        first_alphas_(alphas),
+        job_(job),
+        starts_(rows.count() + 1) {
     sum_folds(data.has_long_integers() ? Precision::double_double : Precision::float64);
     // Only the folds' double-double moments know which features are exact whole numbers.
     const auto is_in_doubt = [](const Moments& each) { return !rounded_constants(each).empty(); };
@@ -59,6 +77,7 @@ class PathsByMoments {
   }
 
   Matrix<double> squares(const std::vector<double>& alphas) {
+    require_memory(memory_for_paths(length(alphas)), "the paths of the folds");
     Matrix<double> each(length(alphas), rows_.count());
     // Double-double always is enough.
     while (!go_on(alphas, each)) sum_folds(Precision::double_double);
@@ -70,11 +89,19 @@ class PathsByMoments {
   LassoFit whole;  // the path of all the rows, so far
 
  private:
+  // Each thread has a fold's path. The whole's is copied as it grows, and each fold keeps its end.
+  [[nodiscard]] double memory_for_paths(Index alphas) const {
+    const Index d = data_.X.cols();
+    const double kept = 2 * (real(length(whole.alphas)) + real(alphas) + real(rows_.count()));
+    return (job_.threads_for(rows_.count() + 1, kInfinity) *
+            memory_for_path(d, data_.levels.count, alphas)) +
+           (kept * real(d) * sizeof(double));
+  }
+
   void sum_folds(Precision precision) {
-    const double bytes = 3 * sizeof(DD) * square(real(data_.X.cols()));
     folds_.reset();
-    folds_ = std::make_unique<FoldMoments>(
-        data_, rows_, precision, job_.threads_for(rows_.count() + 1, kInfinity) * bytes, job_);
+    folds_ = std::make_unique<FoldMoments>(data_, rows_, precision, memory_for_paths(first_alphas_),
+                                           job_);
   }
 
   // The exponent of the unit of the held-out squares, which may differ between the precisions.
@@ -98,10 +125,7 @@ class PathsByMoments {
         is_enough = false;
         return;
       }
-      // A coefficient that the caller's units cannot hold is no start.
-      const auto is_finite = [](double coef) { return std::isfinite(coef); };
-      if (std::all_of(path->coef.end() - d, path->coef.end(), is_finite))
-        ends[f].assign(path->coef.end() - d, path->coef.end());
+      ends[f] = last_coef(*path);
       if (f == count) {
         more = std::move(*path);
         return;
@@ -120,6 +144,7 @@ class PathsByMoments {
   const Dataset& data_;
   const FoldRows& rows_;
   const Net& net_;
+  Index first_alphas_;
   Job& job_;
   std::unique_ptr<FoldMoments> folds_;
   int first_units_ = 0;
@@ -132,22 +157,23 @@ class PathsByRows {
   // Finding the zeroing penalty is a part of the first path.
   PathsByRows(const Dataset& data, const FoldRows& rows, const Net& net, const ChooseAlphas& first,
               Job& job)
-      : data_(data), net_(net), job_(job), folds_(data, rows, job) {
+      : data_(data), net_(net), job_(job), folds_(data, rows, job), starts_(rows.count()) {
     weights = folds_.weights;
     const auto choose_alphas = [&](double found) {
       zeroing = found;
       return first(found);
     };
-    whole = path_of(data, net, choose_alphas, job);
+    whole = path_of(data, net, choose_alphas, {}, job);
   }
 
   Matrix<double> squares(const std::vector<double>& alphas) {
     const auto these = [&](double /*zeroing*/) { return alphas; };
-    if (alphas != whole.alphas) append(whole, path_of(data_, net_, these, job_));
+    if (alphas != whole.alphas) append(whole, path_of(data_, net_, these, last_coef(whole), job_));
     Matrix<double> each(length(alphas), length(weights.of_fold));
     for (Index f = 0; f < each.cols(); ++f) {
       const ChosenRows training = folds_.training_rows(f);
-      const LassoFit path = path_of(training.data, net_, these, job_);
+      const LassoFit path = path_of(training.data, net_, these, starts_[f], job_);
+      starts_[f] = last_coef(path);
       job_.parallel_for(length(alphas), data_.X.entries(), [&](Index a) {
         each[a][f] = folds_.held_out_squares(f, path, a, 0);
         job_.checkpoint();
@@ -165,6 +191,7 @@ class PathsByRows {
   const Net& net_;
   Job& job_;
   FoldData folds_;
+  std::vector<std::vector<double>> starts_;  // each fold's last coefficients
 };
 
 template <class Paths>
@@ -198,11 +225,11 @@ LassoFit lasso(const MatrixView& X, const MatrixView& y, const LassoOptions& opt
   Job job(options);
   require_features(X);
   require_non_negative("alpha", options.alpha);
-  const Dataset data(X, y, options.sample_weight);
+  const Dataset data = with_levels_for_lasso({X, y, options.sample_weight}, 1, job);
   const Net net(options, options.fit_intercept);
   LassoFit fit = options.alpha * net.l1_ratio > 0 && gains_from_working_set(data)
-                     ? path_by_working_set(data, net, only(options.alpha), job)
-                     : path_of(data, net, only(options.alpha), job);
+                     ? path_by_working_set(data, net, only(options.alpha), {}, job)
+                     : path_of(data, net, only(options.alpha), {}, job);
   require_representable(fit, X);
   job.finish();
   return fit;
@@ -210,8 +237,8 @@ LassoFit lasso(const MatrixView& X, const MatrixView& y, const LassoOptions& opt
 
 LassoFit lasso_path(const MatrixView& X, const MatrixView& y, const LassoPathOptions& options) {
   Job job(options);
-  const Dataset data = with_one_target(X, y, options);
-  LassoFit fit = path_of(data, {options, options.fit_intercept}, grid_of(options, X.cols), job);
+  const Dataset data = with_one_target(X, y, options, job);
+  LassoFit fit = path_of(data, {options, options.fit_intercept}, grid_of(options, X.cols), {}, job);
   require_representable(fit, X);
   job.finish();
   return fit;
@@ -219,13 +246,14 @@ LassoFit lasso_path(const MatrixView& X, const MatrixView& y, const LassoPathOpt
 
 LassoCvFit lasso_cv(const MatrixView& X, const MatrixView& y, const LassoPathOptions& options) {
   Job job(options);
-  const Dataset data = with_one_target(X, y, options);
+  const Dataset data = with_one_target(X, y, options, job);
   const Net net(options, options.fit_intercept);
   const ChooseAlphas grid = grid_of(options, X.cols);
   const FoldRows rows(data, options, job);
   LassoCvFit fit = needs_working_set(data)
                        ? cross_validate(PathsByRows(data, rows, net, grid, job), grid, options)
-                       : cross_validate(PathsByMoments(data, rows, net, job), grid, options);
+                       : cross_validate(PathsByMoments(data, rows, net, count_alphas(options), job),
+                                        grid, options);
   require_representable(fit, X);
   job.finish();
   return fit;
@@ -244,8 +272,9 @@ LassoFit solve_non_negative(const Dataset* data, const Moments* moments, double 
   } else if (alpha > 0) {
     per_weight = times_two_to(alpha / moments->weight.hi, -moments->scaling.weight_exponent);
   }
-  return data != nullptr ? path_of(*data, net, only(per_weight), job)
-                         : fit_of_exact_moments(*moments, net, per_weight, job);
+  return data != nullptr
+             ? path_of(with_levels_for_lasso(*data, 1, job), net, only(per_weight), {}, job)
+             : fit_of_exact_moments(*moments, net, per_weight, job);
 }
 
 }  // namespace linregc

@@ -1,9 +1,12 @@
 #include "models/lasso/path.hpp"
 
 #include "data/caller_units.hpp"
+#include "data/large_factor.hpp"
 #include "data/rounding.hpp"
 #include "models/common/predict.hpp"
 #include "models/lasso/active_set.hpp"
+#include "models/lasso/level_newton.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
@@ -17,8 +20,9 @@ T narrowed(DD x) {
   }
 }
 
-// Empty if no feature is constant but for rounding.
+// Empty if no feature is constant but for rounding, or if constants_beside_levels stands in.
 std::optional<Moments> with_exact_constants(const Moments& moments) {
+  if (moments.has_levels()) return {};
   const std::vector<Index> constants = rounded_constants(moments);
   if (constants.empty()) return {};
   Moments exact = moments;
@@ -26,6 +30,20 @@ std::optional<Moments> with_exact_constants(const Moments& moments) {
     for (Index other = 0; other < exact.columns(); ++other) exact.centred(j, other) = {};
   }
   return exact;
+}
+
+// The products of levels are not centred, so constant features cannot be cleared from them. These
+// are those features, with any level that every row has.
+std::vector<Index> constants_beside_levels(const Moments& m) {
+  std::vector<Index> columns;
+  if (!m.has_levels()) return columns;
+  for (Index j = 0; j < m.features; ++j) {
+    const bool is_level = m.levels.range.contains(j);
+    if (deviates_only_by_rounding(m.deviation(j), m.mean(j).hi, m.epsilon[j]) ||
+        (is_level && m.deviation(j) <= m.resolution() * std::abs(m.mean(j).hi)))
+      columns.push_back(j);
+  }
+  return columns;
 }
 
 // The ridge part is in the square of y's units, and alpha is in y's units like the l1 part. So a
@@ -44,6 +62,7 @@ double ridge_penalty(const Moments& m, Index y, const Net& net, double alpha) {
 std::vector<double> factors_of(const Moments& m, const Net& net) {
   std::vector<double> factors(m.features);
   for (Index j = 0; j < m.features; ++j) factors[j] = net.factor(m.scaling, j, m.deviation(j));
+  for (const Index j : constants_beside_levels(m)) factors[j] = net.factor(m.scaling, j, 0);
   return factors;
 }
 
@@ -64,23 +83,35 @@ ActiveSet<T> solver_for(const Moments& m, Index y, const Net& net, Job& job) {
   return {std::move(gram), std::move(with_target), norm, error, net.positive, job};
 }
 
-template <class T>
-void add_model(const Moments& m, Index y, const Net& net, const ActiveSet<T>& solver, double rss,
+// With an intercept, a constant feature adds nothing.
+std::vector<Index> left_out_beside_levels(const Moments& m, const Net& net) {
+  return net.fit_intercept ? constants_beside_levels(m) : std::vector<Index>();
+}
+
+template <class Solver>
+void add_model(const Moments& m, Index y, const Net& net, const Solver& solver, double rss,
                LassoFit& fit) {
   const auto centre = [&](Index col) { return net.fit_intercept ? m.mean(col) : DD{}; };
   const auto coef_of = [&](Index j) {
     const double coef = nearest(solver.coef()[j]);
-    return ScaledCoef{DD{coef}, centre(j), 0, std::abs(coef) > kCoefAccuracy};
+    return ScaledCoef{DD{coef}, coef == 0 ? DD{} : centre(j), 0, std::abs(coef) > kCoefAccuracy};
   };
   append_in_caller_units(m.scaling, m.features, {m.scaling.exponent[y], centre(y)}, coef_of, fit);
   fit.in_sample_error.push_back(m.scaling.square_to_caller(rss / m.weight.hi, y));
   fit.r2.push_back(r_squared(rss, m.product(y, y, net.fit_intercept).hi));
 }
 
+std::vector<double> norms_of(const Moments& m, const Net& net) {
+  std::vector<double> norms(m.features);
+  for (Index j = 0; j < m.features; ++j)
+    norms[j] = std::sqrt(std::max(0.0, m.product(j, j, net.fit_intercept).hi));
+  return norms;
+}
+
 // Each column's, in the units of the moments.
 struct Penalties {
   Penalties(const Moments& m, Index y, const Net& net, const std::vector<double>& factors,
-            double alpha)
+            const std::vector<double>& norms, double alpha)
       : l1(m.features), l2(m.features) {
     constexpr double kLargest = 0x1p600;  // keeps a coefficient at 0 to every digit that shows
     if (alpha == 0) return;
@@ -89,28 +120,56 @@ struct Penalties {
       l1[j] = std::min(kLargest,
                        m.scaling.from_caller(alpha * net.l1_ratio * factors[j], y) * m.weight.hi);
       l2[j] = std::min(kLargest, ridge * factors[j] * factors[j] * m.weight.hi);
-      const double squares = m.product(j, j, net.fit_intercept).hi;
-      if (squares > 0) slack = std::min(slack, l1[j] / std::sqrt(squares));
+    }
+    if (ridge > 0 && net.l1_ratio > 0)
+      raise_faint_ridge(norms, std::sqrt(std::max(0.0, m.product(y, y, net.fit_intercept).hi)));
+    for (Index j = 0; j < m.features; ++j) {
+      if (norms[j] > 0) slack = std::min(slack, l1[j] / norms[j]);
     }
   }
 
   std::vector<double> l1;
   std::vector<double> l2;
   double slack = kInfinity;  // the least l1 penalty for its column's norm
+
+ private:
+  // Among exact fits the ridge part has a say, however small alpha is, but it may drown in the
+  // rounding of the products. So both parts are raised together, though never above the rounding of
+  // the coefficients. A column whose ridge is still too faint for the rank rule gets a floor.
+  void raise_faint_ridge(const std::vector<double>& norms, double target_norm) {
+    constexpr double kFloor = 100 * kRankTolerance * kRankTolerance;
+    double least = kInfinity;
+    double largest = 0;
+    for (Index j = 0; j < length(norms); ++j) {
+      if (norms[j] == 0 || l2[j] == 0) continue;
+      const double share = l2[j] / square(norms[j]);
+      least = std::min(least, share);
+      largest = std::max({largest, share, l1[j] / (norms[j] * target_norm)});
+    }
+    if (least >= kFaintPenalty) return;
+    const double factor = std::clamp(std::min(kFaintPenalty / least, kEpsilon / largest), 1.0,
+                                     std::numeric_limits<double>::max());
+    for (Index j = 0; j < length(norms); ++j) {
+      if (norms[j] == 0 || l2[j] == 0) continue;
+      l1[j] *= factor;
+      l2[j] = std::max(l2[j] * factor, kFloor * square(norms[j]));
+    }
+  }
 };
 
-template <class T>
-std::optional<LassoFit> path_in(const Moments& m, Index y, const Net& net,
-                                const std::vector<double>& alphas, std::vector<double> start,
-                                Job& job) {
-  ActiveSet<T> solver = solver_for<T>(m, y, net, job);
+// The solver works in T.
+template <class T, class Solver>
+std::optional<LassoFit> path_in(Solver solver, const Moments& m, Index y, const Net& net,
+                                const std::vector<double>& alphas, std::vector<double> start) {
   for (Index j = 0; j < length(start); ++j) start[j] = m.scaling.coef_from_caller(start[j], j, y);
   solver.start_from(start);
   const std::vector<double> factors = factors_of(m, net);
+  const std::vector<double> norms = norms_of(m, net);
   LassoFit fit;
   fit.n_samples = m.rows;
+  fit.coef.reserve(alphas.size() * m.features);
   for (const double alpha : alphas) {
-    const Penalties penalties(m, y, net, factors, alpha);
+    const Penalties penalties(m, y, net, factors, norms, alpha);
     const double slack = penalties.slack;
     // A penalty that drowns in rounding cannot choose among exact fits, so one that shows goes
     // first.
@@ -139,9 +198,12 @@ std::optional<LassoFit> each_target(const Moments& moments, const Net& net,
                                     const std::vector<double>& alphas,
                                     const std::vector<double>& start, Job& job) {
   std::vector<std::optional<LassoFit>> paths(moments.targets());
+  const double coefficients = real(length(paths) * length(alphas)) * real(moments.features);
+  require_memory(2 * coefficients * sizeof(double), "the coefficients");
   job.parallel_for(
       length(paths), real(length(paths)) * 20 * square(real(moments.features)),
       [&](Index t) { paths[t] = path_from_moments(moments, t, net, alphas, start, job); });
+  if (paths.size() == 1) return std::move(paths[0]);
   LassoFit fit;
   for (const std::optional<LassoFit>& path : paths) {
     if (!path) return {};
@@ -185,24 +247,50 @@ std::vector<Index> rounded_constants(const Moments& moments) {
   return columns;
 }
 
+Dataset with_levels_for_lasso(const Dataset& data, Index alphas, Job& job) {
+  // Each alpha factors the other columns a few times, where one active set only updates its factor.
+  // A single alpha takes more steps, but far fewer than a path in all.
+  constexpr double kGainOfOneAlpha = 4;
+  const Dataset apart = with_large_factor(data, job);
+  if (apart.levels.is_empty()) return data;
+  const Index others = std::max<Index>(1, data.X.cols() - apart.levels.count);
+  const double ratio =
+      real(apart.levels.count) / real(others) * (alphas == 1 ? kGainOfOneAlpha : 1);
+  return switches::levels_per_lasso_column.is_exceeded_by(ratio) ? apart : data;
+}
+
+double memory_for_path(Index features, Index levels, Index alphas) {
+  constexpr double kBytesPerLevel = 300;  // its state, penalties, steps and kinks
+  return (3 * sizeof(DD) * square(real(features - levels))) + (kBytesPerLevel * real(levels)) +
+         (sizeof(double) * real(alphas) * real(features));
+}
+
 std::optional<LassoFit> path_from_moments(const Moments& given, Index target, const Net& net,
                                           const std::vector<double>& alphas,
                                           const std::vector<double>& start, Job& job) {
-  require_memory(3 * sizeof(DD) * square(real(given.features)),
+  require_memory(memory_for_path(given.features, given.levels.range.count, length(alphas)),
                  "the cross products of the columns");
   const std::optional<Moments> exact = with_exact_constants(given);
   const Moments& moments = exact ? *exact : given;
   const Index y = moments.features + target;
-  std::optional<LassoFit> fit = path_in<double>(moments, y, net, alphas, start, job);
+  if (moments.has_levels()) {
+    LevelNewton solver(moments, y, net.fit_intercept, net.positive,
+                       left_out_beside_levels(moments, net), job);
+    return required(path_in<DD>(std::move(solver), moments, y, net, alphas, start));
+  }
+  std::optional<LassoFit> fit =
+      path_in<double>(solver_for<double>(moments, y, net, job), moments, y, net, alphas, start);
   if (fit || moments.precision == Precision::float64) return fit;
-  return required(path_in<DD>(moments, y, net, alphas, start, job));
+  return required(
+      path_in<DD>(solver_for<DD>(moments, y, net, job), moments, y, net, alphas, start));
 }
 
 double zeroing_penalty(const Moments& given, Index target, const Net& net) {
   const std::optional<Moments> exact = with_exact_constants(given);
   const Moments& moments = exact ? *exact : given;
   const Index y = moments.features + target;
-  const std::vector<double> factors = factors_of(moments, net);
+  std::vector<double> factors = factors_of(moments, net);
+  for (const Index j : left_out_beside_levels(moments, net)) factors[j] = 0;
   double largest = 0;
   for (Index j = 0; j < moments.features; ++j) {
     const double product = moments.product(y, j, net.fit_intercept).hi / moments.weight.hi;

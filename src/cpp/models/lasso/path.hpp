@@ -37,16 +37,20 @@ double zeroing_penalty(const Moments& given, Index target, const Net& net);
 using ChooseAlphas = std::function<std::vector<double>(double zeroing)>;
 LassoFit path_by_columns(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
                          const std::vector<double>& start, Job& job);
+// The same data, with its large factor kept apart if that is quicker for so many alphas.
+Dataset with_levels_for_lasso(const Dataset& data, Index alphas, Job& job);
+// What one call of path_from_moments needs.
+double memory_for_path(Index features, Index levels, Index alphas);
 // For data that has too many columns for all their products.
 bool needs_working_set(const Dataset& data);
 bool gains_from_working_set(const Dataset& data);
 LassoFit path_by_working_set(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
-                             Job& job);
+                             const std::vector<double>& start, Job& job);
 
 inline LassoFit path_of(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
-                        Job& job) {
-  return needs_working_set(data) ? path_by_working_set(data, net, choose_alphas, job)
-                                 : path_by_columns(data, net, choose_alphas, {}, job);
+                        const std::vector<double>& start, Job& job) {
+  return needs_working_set(data) ? path_by_working_set(data, net, choose_alphas, start, job)
+                                 : path_by_columns(data, net, choose_alphas, start, job);
 }
 
 // For each target of moments whose rows are gone.

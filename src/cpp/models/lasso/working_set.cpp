@@ -52,7 +52,7 @@ class WorkingSet {
           times_two_to(data.weight(row), -summary_.scaling.weight_exponent) / summary_.weight;
   }
 
-  LassoFit path(const ChooseAlphas& choose_alphas) {
+  LassoFit path(const ChooseAlphas& choose_alphas, const std::vector<double>& start) {
     const Index d = data_.X.cols();
     Matrix<double> residuals(1, data_.rows());
     to_weighted_residuals(residuals[0]);
@@ -63,6 +63,7 @@ class WorkingSet {
       zeroing = std::max(zeroing, penalty < kInfinity ? penalty : 0);
     const std::vector<double> alphas = choose_alphas(zeroing);
     coef_.assign(d, 0.0);
+    if (!start.empty()) start_from(start);
     LassoFit fit;
     while (length(fit.alphas) < length(alphas)) {
       job_.set_steps(length(fit.alphas), length(alphas));
@@ -73,6 +74,18 @@ class WorkingSet {
   }
 
  private:
+  void start_from(const std::vector<double>& start) {
+    coef_ = start;
+    for (Index j = 0; j < length(coef_); ++j) {
+      if (coef_[j] != 0) columns_.push_back(j);
+    }
+    Matrix<double> residuals(1, data_.rows());
+    data_.X.multiply(0, data_.rows(), coef_.data(), 0, residuals[0]);
+    to_weighted_residuals(residuals[0]);  // whose centring stands for the intercept
+    const Matrix<double> penalties = entry_penalties(residuals);
+    entry_penalty_.assign(penalties[0], penalties[0] + length(coef_));
+  }
+
   // The columns in use, and the likeliest of the others. If the last set missed a column, all
   // of its own stay.
   void choose_columns(double penalty) {
@@ -207,25 +220,26 @@ class WorkingSet {
 
 bool needs_working_set(const Dataset& data) {
   const Index d = data.X.cols();
+  if (!data.levels.is_empty()) return false;
   return is_past_cross_products(data.X) ||
          (d > 2 * data.rows() && switches::wide_lasso_by_columns.is_exceeded_by(d));
 }
 
 bool gains_from_working_set(const Dataset& data) {
   constexpr Index kTooManyRowsToCopy = 200'000;  // of the columns in use
-  return data.rows() < kTooManyRowsToCopy && data.y.cols() == 1 &&
+  return data.levels.is_empty() && data.rows() < kTooManyRowsToCopy && data.y.cols() == 1 &&
          switches::single_lasso_by_columns.is_exceeded_by(data.X.cols());
 }
 
 LassoFit path_by_working_set(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
-                             Job& job) {
+                             const std::vector<double>& start, Job& job) {
   require_usable_values(data, job);
   LassoFit fit;
   for (Index t = 0; t < data.y.cols(); ++t) {
     // A row of weight 0 may hold anything.
     const Dataset all = data.with_targets(t, 1);
     const UsedRows rows(all, false);
-    append(fit, WorkingSet(rows.data(), net, job).path(choose_alphas));
+    append(fit, WorkingSet(rows.data(), net, job).path(choose_alphas, start));
   }
   return fit;
 }
