@@ -42,12 +42,6 @@ std::shared_ptr<const Moments> with_weight_kind(WeightKind kind,
   return repeated;
 }
 
-// The lasso's active set needs all the cross products.
-std::shared_ptr<const Moments> without_levels(const std::shared_ptr<const Moments>& moments) {
-  if (!moments->has_levels()) return moments;
-  return std::make_shared<const Moments>(with_levels(*moments, {}));
-}
-
 }  // namespace
 
 Index Accumulator::features() const { return moments_ ? moments_->features : 0; }
@@ -106,8 +100,7 @@ LeastSquaresFit Accumulator::solve(const SolveOptions& options) const {
       "the cross products of the columns");
   LeastSquaresOptions regression = ridge_options(options.alpha, options.fit_intercept);
   regression.positive = options.positive;
-  std::shared_ptr<const Moments> moments = with_weight_kind(options.weight_kind, moments_);
-  if (options.positive) moments = without_levels(moments);
+  const std::shared_ptr<const Moments> moments = with_weight_kind(options.weight_kind, moments_);
   LeastSquaresFit fit = options.positive ? non_negative_fit(nullptr, moments.get(), options.alpha,
                                                             options.fit_intercept, job)
                                          : fit_moments(*moments, nullptr, regression, job);
@@ -124,8 +117,8 @@ LassoFit Accumulator::lasso(const LassoOptions& options) const {
   require_non_negative("alpha", options.alpha);
   require_rows(*this);
   require_some_feature(features());
-  LassoFit fit = fit_of_exact_moments(*without_levels(moments_), {options, options.fit_intercept},
-                                      options.alpha, job);
+  LassoFit fit =
+      fit_of_exact_moments(*moments_, {options, options.fit_intercept}, options.alpha, job);
   require_representable(fit, {});
   job.finish();
   return fit;

@@ -178,7 +178,9 @@ void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
                           const LeastSquaresOptions& options) {
   require_representable(fit, X);
   const Index fitted = fit.features() - length(fit.base_columns);
-  if (options.alpha > 0 || options.positive || fit.rank == fitted) return;
+  if (options.alpha > 0 || options.positive || fit.rank == fitted ||
+      fit.has_warning(WarningKind::rank))
+    return;
   if (fit.dependent_columns.empty()) {
     fit.warn(WarningKind::rank,
              "X has too few rows for its columns; returning the solution of least norm");
