@@ -224,9 +224,16 @@ double FoldMoments::held_out_squares(Index fold, const LinearModel& model, Index
   const Index d = m.features;
   const int units = all.scaling.exponent[d + target];
   std::vector<DD> residual(d + 1);  // as a combination of the columns
-  DD mean{times_two_to(-model.intercept[which], -units)};
+  // An intercept makes the mean residual of the training rows 0. That is used in its place, since
+  // its rounding can be far larger than the residuals.
+  const Moments& trained = training[fold];
+  const bool has_intercept = model.intercept[which] != 0;
+  DD mean{};
   const auto add = [&](Index j, double coef) {
-    if (coef == 0 || m.uncentred_norm(j) == 0) return;  // a column of zeros has no scale of its own
+    if (coef == 0) return;
+    if (has_intercept && trained.mean(j).hi != 0)
+      mean -= trained.mean(j) * DD{times_two_to(coef, trained.scaling.exponent[j] - units)};
+    if (m.uncentred_norm(j) == 0) return;  // a column of zeros has no scale of its own
     const DD entry{times_two_to(coef, m.scaling.exponent[j] - units)};
     residual[std::min(j, d)] = entry;
     mean += entry * m.mean(j);
