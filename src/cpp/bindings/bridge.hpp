@@ -138,6 +138,7 @@ void bind_tables(py::module_& module);
 void bind_predict(py::module_& module);
 void bind_inference(py::module_& module);
 void bind_logistic(py::module_& module);
+void bind_glm(py::module_& module);
 void bind_lasso(py::module_& module);
 
 }  // namespace linregc::bindings

@@ -43,14 +43,7 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool po
 
   if (!fit.state.empty()) out["state"] = to_array(fit.state);
   if (!fit.effects.empty()) {
-    py::list effects;
-    Index levels = 0;
-    for (const Effects& each : fit.effects) {
-      effects.append(py::make_tuple(to_array(each.rows), per_coefficient(each.values, k, flat)));
-      levels += static_cast<Index>(each.rows.size());
-    }
-    out["_separate_parts"] = rows_or_none(fit.separate_parts, levels);
-    out["effects"] = effects;
+    add_effects(out, fit.effects, fit.separate_parts, k, flat);
     out["r2_within"] = mean(fit.r2_within);
   }
   add_warnings(out, fit);

@@ -15,10 +15,7 @@ py::dict to_dict(LogisticFit& fit, const LogisticOptions& options) {
   writer.set("fit_intercept", py::bool_(options.fit_intercept));
   writer.set("in_sample_error", py::float_(fit.in_sample_error));
   writer.set("null_log_likelihood", py::float_(fit.null_log_likelihood));
-  writer.set("n_iterations", py::int_(fit.n_iterations));
-  writer.set("converged", py::bool_(fit.converged));
-  writer.set("separated", py::bool_(fit.separated));
-  writer.set("separating_columns", to_tuple(fit.separating_columns));
+  set_likelihood(writer, fit);
   writer.set("_weight", py::float_(fit.weight));
   py::dict out = writer.finish();
   add_warnings(out, fit);

@@ -75,5 +75,6 @@ PYBIND11_MODULE(_linregc, module) {
   linregc::bindings::bind_predict(module);
   linregc::bindings::bind_inference(module);
   linregc::bindings::bind_logistic(module);
+  linregc::bindings::bind_glm(module);
   linregc::bindings::bind_lasso(module);
 }

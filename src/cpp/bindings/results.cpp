@@ -85,6 +85,32 @@ void set_estimates(ResultWriter& out, Estimates& fit, FlatAxes flat, Index roots
   out.set("_negative_rows", py::int_(fit.uncertainty.negative_rows));
 }
 
+void set_likelihood(ResultWriter& out, const LikelihoodFit& fit) {
+  out.set("n_iterations", py::int_(fit.n_iterations));
+  out.set("converged", py::bool_(fit.converged));
+  out.set("separated", py::bool_(fit.separated));
+  out.set("separating_columns", to_tuple(fit.separating_columns));
+}
+
+void add_effects(const py::dict& result, const std::vector<Effects>& effects,
+                 const std::vector<double>& separate_parts, Index targets, bool flat) {
+  py::list pairs;
+  Index levels = 0;
+  for (const Effects& each : effects) {
+    pairs.append(py::make_tuple(to_array(each.rows), per_coefficient(each.values, targets, flat)));
+    levels += static_cast<Index>(each.rows.size());
+  }
+  result["_separate_parts"] = rows_or_none(separate_parts, levels);
+  result["effects"] = pairs;
+}
+
+void add_absorbed(const py::dict& result, const LikelihoodFit& fit) {
+  if (fit.effects.empty()) return;
+  add_effects(result, fit.effects, fit.separate_parts, 1, true);
+  result["base_columns"] = to_tuple(fit.base_columns);
+  result["n_uninformative"] = fit.uninformative_rows;
+}
+
 py::object rows_or_none(const std::vector<double>& values, Index width) {
   if (values.empty()) return py::none();
   return frozen_array(values, {static_cast<Index>(values.size()) / width, width});

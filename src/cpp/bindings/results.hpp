@@ -39,6 +39,15 @@ struct FlatAxes {
 // `roots` matrices of `width` columns.
 void set_estimates(ResultWriter& out, Estimates& fit, FlatAxes flat, Index roots, Index width);
 
+// Those of its convergence and its separation.
+void set_likelihood(ResultWriter& out, const LikelihoodFit& fit);
+
+// Adds "effects", with a pair of (rows, values) for each factor, and "_separate_parts".
+void add_effects(const py::dict& result, const std::vector<Effects>& effects,
+                 const std::vector<double>& separate_parts, Index targets, bool flat);
+// Adds those, "base_columns" and "n_uninformative", if the fit has absorbed any factors.
+void add_absorbed(const py::dict& result, const LikelihoodFit& fit);
+
 py::object rows_or_none(const std::vector<double>& values, Index width);
 
 // Adds "warnings", a list of (kind, message), unless there is nothing to warn of.

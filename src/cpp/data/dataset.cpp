@@ -19,7 +19,10 @@ Dataset Dataset::slice(Index first, Index count, Index step) const {
                weights.row_range(first, count, step));
   rows.has_frequencies = has_frequencies;
   rows.levels = levels;
-  rows.offset = offset.row_range(first, count, step);
+  for (Design Dataset::* column :
+       {&Dataset::frequencies, &Dataset::trials, &Dataset::offset, &Dataset::exposure}) {
+    if ((this->*column).given()) rows.*column = (this->*column).row_range(first, count, step);
+  }
   return rows;
 }
 
@@ -42,7 +45,8 @@ ChosenRows::ChosenRows(const Dataset& from, const RowList& list) : data(from) {
     return;
   }
   std::vector<Index>* room = room_.data();
-  for (Design* view : {&data.X, &data.y, &data.weights, &data.offset})
+  for (Design* view : {&data.X, &data.y, &data.weights, &data.frequencies, &data.trials,
+                       &data.offset, &data.exposure})
     *view = view->choose_rows(rows_, *room++);
 }
 
@@ -83,7 +87,7 @@ Index count_repeated_rows(const Dataset& data, Job& job) {
   Ticker tick(job);
   for (Index first = 0; first < data.rows(); first += kernels::kBlockRows) {
     const Index count = std::min(kernels::kBlockRows, data.rows() - first);
-    data.read_weights(first, count, weights.data());
+    data.counts().read_column(first, count, 0, weights.data());
     for (Index i = 0; i < count; ++i) {
       tick();
       if (!(weights[i] > 0 && weights[i] < kInfinity)) continue;

@@ -24,6 +24,7 @@ struct Dataset {
   [[nodiscard]] Dataset with_targets(Index first, Index count) const {
     Dataset chosen(X, y.column_range(first, count), weights);
     chosen.has_frequencies = has_frequencies;
+    chosen.frequencies = frequencies;
     chosen.levels = levels;
     return chosen;
   }
@@ -39,8 +40,9 @@ struct Dataset {
   void read_weights(Index row, Index count, double* out) const;
   // How many rows of the repeated table a row stands for: its frequency, or else 1.
   [[nodiscard]] double repeats(Index row) const {
-    return has_frequencies ? std::max(1.0, weights(row)) : 1.0;
+    return has_frequencies ? std::max(1.0, counts()(row)) : 1.0;
   }
+  [[nodiscard]] const Design& counts() const { return frequencies.given() ? frequencies : weights; }
   // Calls visit(i, column, value, weight) for the entries of a block's rows of positive weight, as
   // Design::for_each_entry gives them.
   template <class Visit>
@@ -64,9 +66,13 @@ struct Dataset {
   Design X;
   Design y;
   Design weights;
-  bool has_frequencies = false;  // as its weights
-  LevelRange levels;             // if a solver has asked for a large factor to be kept apart
-  Design offset;                 // optional, for a likelihood: it is added to the linear predictor
+  bool has_frequencies = false;
+  Design frequencies;  // only if they are not the weights themselves
+  LevelRange levels;   // if a solver has asked for a large factor to be kept apart
+  // Optional, for a likelihood: as in FamilyOptions.
+  Design trials;
+  Design offset;
+  Design exposure;
   const Grouping* grouping = nullptr;  // of all these rows, so no part of them has it
 };
 
@@ -88,7 +94,7 @@ class ChosenRows {
 
  private:
   std::vector<Index> rows_;
-  std::array<std::vector<Index>, 4> room_;  // for each of the dataset's views
+  std::array<std::vector<Index>, 7> room_;  // for each of the dataset's views
 };
 
 // How many parts to cut a pass into, where each has its own sums for every column, at the price of

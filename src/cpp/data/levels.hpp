@@ -63,6 +63,10 @@ struct Grouping {
   Index times = 0;
   Index units = 0;
 
+  // A row's variance is known to be 1 over its weight, as in a step of a likelihood with no
+  // dispersion.
+  bool has_unit_noise = false;
+
   const AbsorbedFactors* factors = nullptr;
   // The rank of the absorbed dummies, the rows that have one to themselves, and the parameters that
   // count under clusters.

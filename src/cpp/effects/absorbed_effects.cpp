@@ -289,6 +289,7 @@ Dataset AbsorbedEffects::within() const {
   Dataset data(view(0, kept_features_), view(data_.X.cols(), data_.y.cols()), data_.weights);
   data.grouping = data_.grouping;
   data.has_frequencies = data_.has_frequencies;
+  data.frequencies = data_.frequencies;
   return data;
 }
 

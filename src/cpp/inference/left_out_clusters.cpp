@@ -368,6 +368,13 @@ void LostDirections::add_to(Meat& meat, double variance) const {
   for (const Index level : levels) meat.own.squares[level] += variance;
 }
 
+bool is_nearly_singular(const SymmetricMatrix& meat, double variance, Index rank, Job& job) {
+  double largest = variance;
+  for (Index k = 0; k < meat.rows(); ++k) largest = std::max(largest, meat.diagonal(k).hi);
+  const RankTest test = test_of_size(meat.rows(), std::sqrt(largest), kSuspiciousVariance);
+  return largest == 0 || Cholesky(meat, test, Precision::float64, job).rank() < rank;
+}
+
 // A lost direction is orthogonal to every cluster's sum of scores, unless effects cross them.
 bool may_have_lost_directions(const Meat& meat, Index rank, double variance,
                               const Grouping& grouping, Job& job) {
@@ -377,10 +384,7 @@ bool may_have_lost_directions(const Meat& meat, Index rank, double variance,
       return true;
   }
   const auto is_singular = [&](const SymmetricMatrix& part) {
-    double largest = variance;
-    for (Index k = 0; k < part.rows(); ++k) largest = std::max(largest, part.diagonal(k).hi);
-    const RankTest test = test_of_size(part.rows(), std::sqrt(largest), kSuspiciousVariance);
-    return largest == 0 || Cholesky(part, test, Precision::float64, job).rank() < rank;
+    return is_nearly_singular(part, variance, rank, job);
   };
   if (meat.ways.empty()) return is_singular(meat.plus);
   return std::any_of(meat.ways.begin(), meat.ways.end(), is_singular);

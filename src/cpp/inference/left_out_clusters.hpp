@@ -35,8 +35,10 @@ struct LostDirections {
   double smallest_share = 1;  // that the other clusters have of any direction that is not lost
 };
 
-// A quick test, which is false only if there are none. The meat has `rank` coordinates in use, and
-// would be about `variance` times the identity for independent rows.
+// The meat has `rank` coordinates in use, and would be about `variance` times the identity for
+// independent rows.
+bool is_nearly_singular(const SymmetricMatrix& meat, double variance, Index rank, Job& job);
+// A quick test by that, which is false only if there are none.
 bool may_have_lost_directions(const Meat& meat, Index rank, double variance,
                               const Grouping& grouping, Job& job);
 

@@ -1,5 +1,9 @@
 #include "inference/own_meat.hpp"
 
+#include "data/large_factor.hpp"
+#include "inference/error_options.hpp"
+#include "moments/squared_loss.hpp"
+
 namespace linregc {
 namespace {
 
@@ -39,6 +43,12 @@ double variance_of(const std::vector<ClusterScore>& scores, const Closeness& clo
 }
 
 }  // namespace
+
+LevelRange levels_to_eliminate(const Dataset& data, const ErrorOptions& options, double alpha,
+                               Job& job) {
+  if (has_correlated_rows(options) && alpha == 0 && !is_past_cross_products(data.X)) return {};
+  return find_large_factor(data.X, job);
+}
 
 void add_own_meat(const std::vector<OwnValue>& own, const Levels& clusters, const double* shared,
                   double multiplier, OwnProducts& meat, Job& job, const Closeness& closeness) {

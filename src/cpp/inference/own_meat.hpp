@@ -5,8 +5,14 @@
 
 #include "data/levels.hpp"
 #include "equations/own_coordinates.hpp"
+#include "linregc/estimates.hpp"
 
 namespace linregc {
+
+// The large factor, if it is to be eliminated. Correlated rows give two levels a covariance, which
+// elimination does not keep. So it then waits until they are too many for anything else.
+LevelRange levels_to_eliminate(const Dataset& data, const ErrorOptions& options, double alpha,
+                               Job& job);
 
 // How much the scores of two clusters go together, for a first one that is not the later. Once it
 // is 0, it must stay so for all later ones.

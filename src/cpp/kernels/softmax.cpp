@@ -6,7 +6,7 @@ namespace {
 constexpr double kLogTwoHigh = 0x1.62e42feep-1;  // of few enough bits that its multiples are exact
 constexpr double kLogTwoLow = 0x1.a39ef35793c76p-33;
 
-// For x <= 0. It is 0 where the result would be subnormal.
+// For x <= 709. It is 0 where the result would be subnormal.
 LINREGC_INLINE Vec exponential(Vec x) {
   constexpr double kRounder = 0x1.8p52 + 1023;  // which leaves a biased exponent in the lowest bits
   const Mask is_tiny = x < splat(-708);
@@ -94,7 +94,7 @@ ClassSums softmax(double* scores, Index classes, Index count, const double* labe
     loss += weight * ((largest - own_score) + log_of_one_plus((own - 1.0) + others));
     mistakes += select(best == label, Vec{}, weight);
   }
-  return {sum_lanes(loss), sum_lanes(mistakes)};
+  return {sum_lanes(loss), sum_lanes(mistakes), 0};
 }
 
 void residuals(const double* probabilities, double number, Index count, const double* labels,
@@ -125,7 +125,7 @@ ClassSums logistic(double* log_odds, Index count, const double* labels, const do
     loss += weight * (select(is_right, Vec{}, -margin) + log_of_one_plus(odds));
     mistakes += select(select(score > Vec{}, splat(1.0), Vec{}) == label, Vec{}, weight);
   }
-  return {sum_lanes(loss), sum_lanes(mistakes)};
+  return {sum_lanes(loss), sum_lanes(mistakes), 0};
 }
 
 LINREGC_INLINE Vec larger_of(Vec a, Vec b) { return select(b > a, b, a); }
@@ -173,7 +173,14 @@ MarginChanges margin_changes(const double* scores, const double* moved, Index co
   return {largest_lane(rise), largest_lane(fall), largest_lane(change)};
 }
 
-constexpr SoftmaxKernels kTable{softmax, residuals, logistic, margin_changes};
+void exponentials(const double* x, double multiplier, Index count, double* out) {
+  for (Index i = 0; i < count; i += kLanes) {
+    const Vec power = load(x + i) * multiplier;
+    store(out + i, select(power > splat(709), splat(HUGE_VAL), exponential(power)));
+  }
+}
+
+constexpr SoftmaxKernels kTable{softmax, residuals, logistic, margin_changes, exponentials};
 
 }  // namespace
 

@@ -8,6 +8,7 @@ namespace linregc::kernels {
 struct ClassSums {
   double loss;      // of minus the logarithm of each row's own probability
   double mistakes;  // a tie goes to the first class
+  double size;      // of any terms that cancel in the loss
 };
 
 // As in likelihood/request.hpp's Movement.
@@ -34,6 +35,8 @@ struct SoftmaxKernels {
   // For panels of the scores and of what a step added to them. One column is log odds.
   MarginChanges (*margin_changes)(const double* scores, const double* moved, Index columns,
                                   Index count, const double* labels, const double* weights);
+  // out = exp(multiplier * x)
+  void (*exponentials)(const double* x, double multiplier, Index count, double* out);
 };
 
 }  // namespace linregc::kernels

@@ -111,7 +111,11 @@ bool FactoredSolver::has_converged(Point& point) {
   if (has_lost_rank_ && !objective_.is_penalised()) return false;
   const Parameters step = newton_step(point);
   const double size = scaled_norm(step, mean_squares_) / scale_of(point);
-  const double error = (std::expm1(4 * largest_drift_) + solve_error_) * size;
+  // Curvatures that are held above their true values make each step too short by up to about this.
+  constexpr double kShortfall = 10;
+  const std::optional<Distribution>& distribution = objective_.request().distribution;
+  const double shortfall = distribution && !distribution->is_convex() ? kShortfall : 0;
+  const double error = (std::expm1(4 * largest_drift_) + solve_error_ + shortfall) * size;
   const bool is_bounded = error <= tolerance_ && size <= std::max(kMaxLastStep, tolerance_);
   // Steps that stay tiny in double-double are the rounding of the probabilities.
   constexpr Index kMaxStalls = 4;

@@ -145,11 +145,10 @@ Observations::Observations(Index predictors, bool is_exact)
   residual_low = Panel(predictors, kBlockRows, true);
 }
 
-const Family& Family::of(const PassRequest& request) {
-  static const Binomial binomial;
-  static const Multinomial multinomial;
-  if (request.classes() == 2) return binomial;
-  return multinomial;
+std::unique_ptr<const Family> Family::of(const PassRequest& request) {
+  if (request.distribution) return of(*request.distribution);
+  if (request.classes() == 2) return std::make_unique<Binomial>();
+  return std::make_unique<Multinomial>();
 }
 
 }  // namespace linregc

@@ -20,18 +20,22 @@ struct Observations {
   // Both are 0 in a row that does not count, and past the last row.
   std::array<double, kernels::kBlockRows> y{};
   std::array<double, kernels::kBlockRows> weight{};
-  Panel predictor;  // with the offset, until Family::evaluate puts probabilities in its place
+  Panel predictor;  // with the offset, until a family of classes puts probabilities in its place
   Panel residual;   // minus the derivative of the weighted loss
   // In an exact pass, what float64 leaves out of those two.
   Panel predictor_low;
   Panel residual_low;
   // 1 less the probability of the row's own class, with all its digits.
   std::array<double, kernels::kBlockRows> complement{};
+  // For a distribution: the weighted loss's second derivative, and its expected value.
+  std::array<double, kernels::kBlockRows> curvature;
+  std::array<double, kernels::kBlockRows> information;
 };
 
 class Family {
  public:
-  static const Family& of(const PassRequest& request);
+  static std::unique_ptr<const Family> of(const PassRequest& request);
+  static std::unique_ptr<const Family> of(const Distribution& distribution);
 
   Family() = default;
   Family(const Family&) = delete;

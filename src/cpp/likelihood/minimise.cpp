@@ -102,7 +102,9 @@ std::optional<NewtonResult> minimise(Objective& objective, const Parameters& sta
   const double cost = factor_cost(workload);
   if (prefers_factor(objective, data, workload)) {
     const std::optional<Parameters> near =
-        data == nullptr ? std::nullopt : optimum_of_sample(objective, start, *data, cost, job);
+        data == nullptr || objective_at_start == -kInfinity
+            ? std::nullopt
+            : optimum_of_sample(objective, start, *data, cost, job);
     if (near) {
       // A sample can mislead, as when the data has its period.
       FactoredSolver solver(objective, cost, kLikelihoodAccuracy, job);

@@ -32,7 +32,8 @@ NewtonResult newton(Objective& objective, StepSolver& solver, Point point, Index
     // Take the step, and shorten it while the objective rises.
     double length = 1;
     Point next = objective.at(moved(point.coef, step, 1), solver.wanted_after(step));
-    while (!(next.objective <= point.objective * (1 + kLossAccuracy))) {
+    const double rounding = kLossAccuracy * (std::abs(point.objective) + point.sums.loss_size);
+    while (!(next.objective <= point.objective + rounding)) {
       const double rate = dot(step, point.sums.descent);
       length = shorter_length(length, rate, next.objective - point.objective);
       if (length < square(kEpsilon)) return {std::move(point), Outcome::unfinished, steps};

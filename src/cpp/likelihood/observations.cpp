@@ -33,6 +33,24 @@ void for_each_label(const Dataset& data, Index classes, Job& job, const Visit& v
   }
 }
 
+// A row of weight 0 may hold anything.
+void scale_outcomes(const Dataset& data, const PassRequest& request, Index row,
+                    Observations& rows) {
+  const double scale = times_two_to(1.0, -request.scaling.weight_exponent);
+  for (Index i = 0; i < rows.count; ++i) {
+    rows.y[i] = rows.weight[i] > 0 ? rows.y[i] : 0;
+    rows.weight[i] *= scale;
+  }
+  if (!data.trials.given()) return;
+  std::array<double, kBlockRows> trials;
+  data.trials.read_column(row, rows.count, 0, trials.data());
+  for (Index i = 0; i < rows.count; ++i) {
+    if (rows.weight[i] == 0) continue;
+    rows.y[i] /= trials[i];
+    rows.weight[i] *= trials[i];
+  }
+}
+
 }  // namespace
 
 void read_outcomes(const Dataset& data, const PassRequest& request, Index row, Index count,
@@ -42,6 +60,10 @@ void read_outcomes(const Dataset& data, const PassRequest& request, Index row, I
   data.read_weights(row, count, rows.weight.data());
   std::fill(rows.y.begin() + count, rows.y.begin() + rows.padded(), 0.0);
   std::fill(rows.weight.begin() + count, rows.weight.begin() + rows.padded(), 0.0);
+  if (request.distribution) {
+    scale_outcomes(data, request, row, rows);
+    return;
+  }
   // A row of weight 0 may hold anything, and so may one that another thread writes to.
   const double last = real(request.classes() - 1);
   for (Index i = 0; i < count; ++i) {
@@ -58,12 +80,40 @@ void read_outcomes(const Dataset& data, const PassRequest& request, Index row, I
 }
 
 void add_offset(const Dataset& data, Index row, Observations& rows) {
-  if (!data.offset.given()) return;
-  std::array<double, kBlockRows> offset;
-  data.offset.read_column(row, rows.count, 0, offset.data());
-  for (Index i = 0; i < rows.count; ++i) {
-    if (rows.weight[i] > 0) rows.predictor[0][i] += offset[i];
+  std::array<double, kBlockRows> values;
+  for (const Design* column : {&data.offset, &data.exposure}) {
+    if (!column->given()) continue;
+    column->read_column(row, rows.count, 0, values.data());
+    for (Index i = 0; i < rows.count; ++i) {
+      if (rows.weight[i] > 0)
+        rows.predictor[0][i] += column == &data.offset ? values[i] : std::log(values[i]);
+    }
   }
+}
+
+LinearPredictors::LinearPredictors(const Dataset& data, const Scaling& scaling,
+                                   const Parameters& coef)
+    : data_(data), products_(data.X, scaling), coef_(products_.coefficients(coef.data(), 1)) {
+  if (!data.X.has_long_integers()) return;
+  split_ = std::make_unique<Split>(data, scaling);
+  exact_coef_ = exact_rows(coef, length(coef));
+}
+
+std::function<void(Index row, Observations& rows)> LinearPredictors::make_writer() const {
+  if (split_) {
+    return [this, exact = std::make_shared<ExactProducts>(*split_)](Index row, Observations& rows) {
+      std::array<double, kBlockRows> low;
+      exact->read(row, rows.count);
+      exact->multiply(exact_coef_[0], rows.predictor[0], low.data());
+      add_offset(data_, row, rows);
+    };
+  }
+  return [this, reader = std::make_shared<BlockProducts::Reader>(products_)](Index row,
+                                                                             Observations& rows) {
+    reader->read(row, rows.count, data_.weighted() ? rows.weight.data() : nullptr);
+    reader->multiply(coef_, rows.predictor);
+    add_offset(data_, row, rows);
+  };
 }
 
 void ExactProducts::read(Index row, Index count) {

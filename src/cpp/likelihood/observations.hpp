@@ -7,10 +7,11 @@
 
 namespace linregc {
 
-// Fills in the count, y and the weights, with those of the classes.
+// Fills in the count, y and the weights, with those of the classes or with the trials.
 void read_outcomes(const Dataset& data, const PassRequest& request, Index row, Index count,
                    Observations& rows);
-// Adds the dataset's offset, if it has one, to the first predictor.
+// Adds the dataset's offset and the logarithm of its exposure, if it has them, to the first
+// predictor.
 void add_offset(const Dataset& data, Index row, Observations& rows);
 
 // Products with [1, X] in double-double, for a block of rows.
@@ -36,6 +37,23 @@ class ExactProducts {
   const kernels::Block* block_ = nullptr;
   // The reader's rows are times a root of their weights. This is 1 over it, or 0.
   std::array<double, kernels::kBlockRows> per_root_{};
+};
+
+// Writes a single linear predictor, with the offset, for blocks of rows that have their outcomes.
+class LinearPredictors {
+ public:
+  // The data and the scaling must outlive it, and it its writers.
+  LinearPredictors(const Dataset& data, const Scaling& scaling, const Parameters& coef);
+
+  [[nodiscard]] std::function<void(Index row, Observations& rows)> make_writer() const;
+
+ private:
+  const Dataset& data_;
+  BlockProducts products_;
+  BlockProducts::Operand coef_;
+  // These are for integers that are too long for float64.
+  std::unique_ptr<Split> split_;
+  Matrix<DD> exact_coef_;
 };
 
 // As ExactProducts takes them.

@@ -14,6 +14,7 @@ using Operand = BlockProducts::Operand;
 // The sums of one part of the rows.
 struct PartSums {
   DD loss{};
+  double loss_size = 0;
   double mistakes = 0;
   Movement movement;
   Operand descent;
@@ -57,6 +58,7 @@ class Pass {
     RowSample sample;
     for (const PartSums& part : parts) {
       total.loss += part.loss;
+      total.loss_size += part.loss_size;
       total.mistakes += part.mistakes;
       total.movement.add(part.movement);
       sample.append(part.sample);
@@ -139,17 +141,18 @@ class Pass {
 
   void evaluate(Index row, Observations& rows, const Panel& moved, PartSums& sums) const {
     add_offset(data_, row, rows);
-    if (has_step_) sums.movement.add(family_.movement(rows, predictors_, moved));
-    const kernels::ClassSums found = family_.evaluate(rows, predictors_);
+    if (has_step_) sums.movement.add(family_->movement(rows, predictors_, moved));
+    const kernels::ClassSums found = family_->evaluate(rows, predictors_);
     sums.loss += DD{found.loss};
+    sums.loss_size += found.size;
     sums.mistakes += found.mistakes;
     if (has_step_ && request_.wanted.has_doubt)
-      sums.movement.doubt += family_.doubt(rows, predictors_, moved);
+      sums.movement.doubt += family_->doubt(rows, predictors_, moved);
   }
 
   void add_diagonal(const Observations& rows, Index row, BlockProducts::Reader& reader,
                     const Panel& curvature, PartSums& sums) const {
-    for (Index c = 0; c < predictors_; ++c) family_.write_curvature(rows, c, curvature[c]);
+    for (Index c = 0; c < predictors_; ++c) family_->write_curvature(rows, c, curvature[c]);
     reader.add_transposed(curvature, sums.curvature_sums);
     reader.add_transposed_squares(curvature, sums.curvature_squares);
     if (request_.wanted.leading.empty()) return;
@@ -160,8 +163,13 @@ class Pass {
   }
 
   void keep_factors(const Observations& rows, Index row) const {
+    if (request_.wanted.weighing == Weighing::squared_score) {
+      for (Index i = 0; i < rows.count; ++i)
+        (*factors_)[0][row + i] = square(rows.residual[0][i]) / data_.repeats(row + i);
+      return;
+    }
     for (Index c = 0; c < predictors_; ++c)
-      family_.write_hessian_factor(rows, c, request_.wanted, (*factors_)[c] + row);
+      family_->write_hessian_factor(rows, c, request_.wanted, (*factors_)[c] + row);
   }
 
   void add_up(std::vector<PartSums>& parts, Operand PartSums::* which, Parameters& out) const {
@@ -188,7 +196,7 @@ class Pass {
 
   const Dataset& data_;
   const PassRequest& request_;
-  const Family& family_;
+  std::unique_ptr<const Family> family_;
   Index predictors_;
   bool has_step_;
   bool has_diagonal_;

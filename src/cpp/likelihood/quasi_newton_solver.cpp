@@ -74,7 +74,8 @@ QuasiNewtonSolver::Distance QuasiNewtonSolver::distance_from(const Point& point,
   const Parameters& means = preconditioner_.means();
   // A gradient's terms are its column times the residuals, and times the rounding of the
   // predictors.
-  const double terms = point.sums.loss.hi + (preconditioner_.total_curvature() * square(scale));
+  const double terms = std::abs(point.sums.loss.hi) + point.sums.loss_size +
+                       (preconditioner_.total_curvature() * square(scale));
   Distance distance;
   double over_penalty = 0;
   double penalised = 0;

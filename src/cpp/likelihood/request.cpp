@@ -89,7 +89,7 @@ PassRequest PassRequest::from(const std::vector<double>& numbers) {
                        &wanted.directions})
     *values = reader.list();
   reader.require(request.width() > 0 && length(request.scaling.shift) == request.width());
-  reader.require(request.classes() >= 2 && reader.is_at_end());
+  reader.require(length(request.class_weight) >= 2 && reader.is_at_end());
   reader.require(wanted.leading.empty() || wanted.curvature == Curvature::diagonal);
   for (const Parameters* values : {&request.coef, &wanted.step})
     reader.require(values->empty() || length(*values) == request.size());

@@ -2,7 +2,10 @@
 // rows that lie elsewhere.
 #pragma once
 
+#include <optional>
+
 #include "data/scaling.hpp"
+#include "likelihood/distribution.hpp"
 #include "moments/level_products.hpp"
 
 namespace linregc {
@@ -18,9 +21,14 @@ enum class Curvature : std::uint8_t {
   full_in_double_double
 };
 
+// What a full Hessian weighs each row by. Only a single predictor has the last, and only rows that
+// are here have any but the first.
+enum class Weighing : std::uint8_t { observed, expected, squared_score };
+
 // What a pass is asked for beyond the point itself.
 struct Wanted {
   Curvature curvature = Curvature::none;
+  Weighing weighing = Weighing::observed;
   // For a full Hessian. A row's own probability is raised to at least `floor`, and probabilities
   // below `cutoff` count as 0.
   double floor = 0;
@@ -38,7 +46,7 @@ struct Wanted {
 };
 
 struct PassRequest {
-  [[nodiscard]] Index classes() const { return length(class_weight); }
+  [[nodiscard]] Index classes() const { return std::max<Index>(2, length(class_weight)); }
   [[nodiscard]] Index predictors() const { return classes() == 2 ? 1 : classes(); }
   [[nodiscard]] Index width() const { return length(scaling.exponent); }  // of [1, X]
   [[nodiscard]] Index size() const { return predictors() * width(); }
@@ -50,7 +58,9 @@ struct PassRequest {
 
   Scaling scaling;    // of X, and then of y
   LevelRange levels;  // as the data's, which needs a single predictor and rows that are here
+  // It has either weights for its classes, or a distribution. That counts as two classes.
   std::vector<double> class_weight;
+  std::optional<Distribution> distribution;
   WeightKind weight_kind = WeightKind::relative;
   Parameters coef;        // empty, to ask only for each class's weight and the count of rows
   bool is_exact = false;  // the predictors and the gradient are summed in double-double
@@ -85,6 +95,7 @@ struct PassSums {
   std::vector<double> class_totals;
 
   DD loss{};
+  double loss_size = 0;  // of any terms that cancel in it; only a distribution has those
   double mistakes = 0;
   Movement movement;
   Parameters descent;      // minus the gradient

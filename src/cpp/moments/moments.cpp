@@ -261,7 +261,11 @@ Moments compute_moments(const Dataset& data, Precision precision, Job& job) {
   m.log_weights = sum_log_weights(data, job);
   // A level's sum takes its rows one at a time, so its roundings add up like a random walk.
   if (data.X.is_sparse()) m.error *= 1 + (std::sqrt(real(m.rows)) / 400);
-  if (data.has_frequencies) m.take_weights_as_frequencies();
+  if (data.frequencies.given()) {
+    m.rows = count_repeated_rows(data, job);
+  } else if (data.has_frequencies) {
+    m.take_weights_as_frequencies();
+  }
 
   for (Index j = 0; j < m.features; ++j) m.epsilon[j] = data.X.epsilon(j);
   for (Index j = m.features; j < m.columns(); ++j)

@@ -49,6 +49,10 @@ struct OtherFormInC {};
 constexpr std::initializer_list<const char*> kCovariances{"classical", "hc0", "hc1", "hc2",
                                                           "hc3",       "hac", "auto"};
 constexpr std::initializer_list<const char*> kWeightKinds{"relative", "frequency"};
+constexpr std::initializer_list<const char*> kFamilies{"gaussian",          "binomial", "poisson",
+                                                       "negative_binomial", "gamma",    "tweedie"};
+constexpr std::initializer_list<const char*> kLinks{"auto",  "identity", "log",
+                                                    "logit", "probit",   "cloglog"};
 
 template <class Visit>
 void for_each_option(RunOptions& options, const Visit& visit) {
@@ -126,6 +130,28 @@ void for_each_option(ManyFitsOptions& options, const Visit& visit) {
   LINREGC_OPTION_AS(missing, Choices{{"raise", "drop"}});
   LINREGC_OPTION_AS(covariance, Choices{kCovariances});
   LINREGC_OPTION_AS(weight_kind, Choices{kWeightKinds});
+}
+
+// Generalised linear models.
+
+template <class Visit>
+void for_each_option(FamilyOptions& options, const Visit& visit) {
+  LINREGC_OPTION_AS(family, Choices{kFamilies});
+  LINREGC_OPTION_AS(link, Choices{kLinks});
+  LINREGC_OPTION(power);
+  LINREGC_OPTION(theta);
+  LINREGC_OPTION(trials);
+  LINREGC_OPTION(offset);
+  LINREGC_OPTION(exposure);
+}
+
+template <class Visit>
+void for_each_option(GlmOptions& options, const Visit& visit) {
+  for_each_option(static_cast<RegressionOptions&>(options), visit);
+  for_each_option(static_cast<ErrorOptions&>(options), visit);
+  for_each_option(static_cast<FamilyOptions&>(options), visit);
+  LINREGC_OPTION(absorb);
+  LINREGC_OPTION(base_columns);
 }
 
 // The lasso.

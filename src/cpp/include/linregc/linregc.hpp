@@ -6,6 +6,7 @@
 #include "linregc/classifiers.hpp"
 #include "linregc/common.hpp"
 #include "linregc/estimates.hpp"
+#include "linregc/glm.hpp"
 #include "linregc/gradient_descent.hpp"
 #include "linregc/inference.hpp"
 #include "linregc/lasso.hpp"

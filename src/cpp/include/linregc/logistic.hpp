@@ -7,7 +7,7 @@
 #include <functional>
 #include <vector>
 
-#include "linregc/least_squares.hpp"
+#include "linregc/likelihood.hpp"
 
 namespace linregc {
 
@@ -18,16 +18,11 @@ struct LogisticOptions : RegressionOptions, ErrorOptions {
 };
 
 // Its uncertainty is that of each target's intercept and coefficients in turn, as if they were
-// those of a single target. A column that separates has no standard error.
-struct LogisticFit : Estimates {
+// those of a single target.
+struct LogisticFit : LikelihoodFit {
   double null_log_likelihood = 0;  // of the classes' shares alone
   double weight = 0;               // of all the rows
   double in_sample_error = 0;      // the share of it that is misclassified
-  Index n_iterations = 0;
-  bool converged = false;
-  // Whether no finite optimum exists, and the columns whose coefficients then have no limit.
-  bool separated = false;
-  std::vector<Index> separating_columns;
 };
 
 LINREGC_API LogisticFit logistic(const MatrixView& X, const MatrixView& y,

@@ -9,13 +9,11 @@ Absorbed::Absorbed(const UsedRows& rows, const std::vector<const Index*>& keys, 
                    Job& job)
     : data_(rows.data()), factors_(rows, keys, job), effects_(factors_, data_) {
   factors_.count_parameters(grouping, job);
-  Dataset grouped = data_;
-  grouped.grouping = &grouping;
-  effects_.sweep(grouped, job);
 }
 
-// R^2 against the targets' variation before the sweep.
 void Absorbed::set_overall_r2(LeastSquaresFit& fit, Job& job) const {
+  fit.has_constant = true;
+  fit.r2_within = fit.r2;
   // Moments need a feature, so the first target stands in for one.
   const Design first_target = data_.y.column_range(0, 1);
   const Moments totals =
@@ -34,10 +32,6 @@ void Absorbed::set_overall_r2(LeastSquaresFit& fit, Job& job) const {
 }
 
 void Absorbed::add_effects(LeastSquaresFit& fit, Job& job) const {
-  fit.has_constant = true;
-  fit.r2_within = fit.r2;
-  set_overall_r2(fit, job);
-
   const std::vector<Levels>& factors = factors_.in_callers_order();
   fit.effects.resize(factors.size());
   for (Index f = 0; f < length(factors); ++f) {

@@ -1,7 +1,7 @@
 // Which way to solve: through the products of the columns or of the rows, and in which precision.
 #include "data/checks.hpp"
-#include "data/large_factor.hpp"
 #include "data/levels.hpp"
+#include "inference/own_meat.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/precision.hpp"
 #include "models/least_squares/standard_errors.hpp"
@@ -36,14 +36,6 @@ constexpr int kExponentsNamed = 10;
       "standard errors; pass the large factors as absorb=, or leave out cluster and covariance");
 }
 
-// Correlated rows give two levels a covariance, which elimination does not keep. So it waits until
-// they are too many for anything else.
-LevelRange levels_to_eliminate(const Dataset& data, const LeastSquaresOptions& options, Job& job) {
-  const bool wants_pairs = has_correlated_rows(options) && options.alpha == 0;
-  if (wants_pairs && !is_past_cross_products(data.X)) return {};
-  return find_large_factor(data.X, job);
-}
-
 LeastSquaresFit fit_by_columns(const Dataset& data, const LeastSquaresOptions& options,
                                bool tries_float64, Job& job) {
   require_memory(
@@ -76,7 +68,8 @@ bool is_wide(const Dataset& data) {
 LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions& options,
                                   Job& job) {
   const Index d = data.X.cols();
-  if (const LevelRange levels = levels_to_eliminate(data, options, job); !levels.is_empty()) {
+  if (const LevelRange levels = levels_to_eliminate(data, options, options.alpha, job);
+      !levels.is_empty()) {
     Dataset with_levels = data;
     with_levels.levels = levels;
     return fit_by_columns(with_levels, options, true, job);

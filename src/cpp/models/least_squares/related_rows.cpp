@@ -23,8 +23,10 @@ LeastSquaresFit fit_related_rows(const Dataset& all, bool skips_rows, LeastSquar
     // By the theorem of Frisch, Waugh and Lovell, what the factors leave of X and y has the same
     // coefficients and residuals.
     Absorbed absorbed(rows, options.absorb, grouping, job);
+    absorbed.sweep(data, job);
     options.fit_intercept = false;
     fit = fit_with_base_columns(absorbed, options, job);
+    absorbed.set_overall_r2(fit, job);
     absorbed.add_effects(fit, job);
   }
   set_counts(options, counts_of(fit, &grouping), fit);  // also of a fit without errors

@@ -137,6 +137,14 @@ Scores LeastSquaresSandwich::scores(Index target, Job& job) {
   return scores_of(rows_of(target), job);
 }
 
+double LeastSquaresSandwich::variance(Index target) const {
+  const Scaling& scaling = *shape.scaling;
+  if (data != nullptr && data->grouping != nullptr && data->grouping->has_unit_noise)
+    return times_two_to(1.0,
+                        -scaling.weight_exponent - (2 * scaling.exponent[shape.features + target]));
+  return regressions_[target].rss / real(equations.degrees_of_freedom());
+}
+
 Noise LeastSquaresSandwich::noise(Index target) const {
   return {std::sqrt(variance(target)), shape.scaling->exponent[shape.features + target]};
 }
@@ -176,8 +184,7 @@ std::optional<Meat> LeastSquaresSandwich::meat_of_rows(Index target, double corr
     if (row.one_less_leverage == 0) {
       // A row of leverage 1 says nothing of its own noise, and takes the fit's.
       const double weight = times_two_to(data->weight(row.row), -rows.scaling.weight_exponent);
-      multiplier =
-          std::sqrt(weight * regressions_[target].rss / real(equations.degrees_of_freedom()));
+      multiplier = std::sqrt(weight * variance(target));
     } else {
       multiplier = std::sqrt(correction) * row.weighted_residual *
                    inflation(covariance_, row.one_less_leverage);

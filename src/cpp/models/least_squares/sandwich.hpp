@@ -27,9 +27,7 @@ class LeastSquaresSandwich final : public Sandwich {
   }
   void take_meat(Index target, Meat& meat, Job& job) override;
 
-  [[nodiscard]] double variance(Index target) const {
-    return regressions_[target].rss / real(equations.degrees_of_freedom());
-  }
+  [[nodiscard]] double variance(Index target) const;
   // Wald's statistic that the fitted values are a constant, or zero if the model has none.
   [[nodiscard]] double chi_squared(Index target, bool has_constant) const;
 

@@ -4,14 +4,11 @@
 #include <numeric>
 
 #include "data/checks.hpp"
-#include "data/large_factor.hpp"
-#include "equations/penalty.hpp"
 #include "inference/sandwich.hpp"
 #include "likelihood/minimise.hpp"
 #include "likelihood/observations.hpp"
-#include "likelihood/scores.hpp"
-#include "models/logistic/describe.hpp"
-#include "moments/squared_loss.hpp"
+#include "models/likelihood_fit/problem.hpp"
+#include "models/likelihood_fit/scores.hpp"
 #include "moments/state.hpp"
 
 namespace linregc {
@@ -19,15 +16,6 @@ namespace {
 
 // A mean loss below this says that separation is complete. It only chooses the warning's words.
 constexpr double kMaxLossIfAllCertain = 1e-6;
-
-struct Problem {
-  const Dataset* data = nullptr;  // null if the rows are elsewhere
-  Design names;
-  Objective::Pass pass;
-  Scaling scaling;
-  Index classes = 0;
-  std::unique_ptr<ColumnRank> rank;  // without a penalty
-};
 
 // Sets the request's class weights, given each class's own weight. Returns their products.
 std::vector<double> weigh_classes(const Problem& problem, const LogisticOptions& options,
@@ -62,10 +50,7 @@ Index count_rows(const PassSums& sums, const PassRequest& request) {
 // Checks the options, and chooses the covariance if it is automatic.
 LogisticOptions settled(LogisticOptions options, bool has_weights) {
   require_non_negative("alpha", options.alpha);
-  if (options.covariance == Covariance::hc2 || options.covariance == Covariance::hc3)
-    throw InputError(
-        "hc2, hc3 and the jackknife are for least squares; use hc0 or hc1, or cluster alone");
-  require_compatible_errors(options, false);
+  require_likelihood_errors(options, false);
   const bool has_relative_weights = has_weights && options.weight_kind == WeightKind::relative;
   if (options.covariance == Covariance::automatic &&
       (has_relative_weights || options.balanced || !options.class_weight.empty()))
@@ -88,71 +73,10 @@ Parameters start_of(const Objective& objective, const std::vector<double>& total
   return start;
 }
 
-Workload workload_of(const Problem& problem, const Objective& objective, Index rows) {
-  Workload workload;
-  workload.rows = real(rows);
-  workload.features = objective.width() - 1;
-  workload.levels = objective.request().levels.count;
-  workload.predictors = objective.predictors();
-  workload.entries_in_row = real(workload.features);
-  if (problem.data != nullptr && problem.data->X.is_sparse()) {
-    // Design::entries() counts a sparse entry three times, for its index and its scattered sum.
-    workload.entries_in_row = problem.data->X.entries() / real(problem.data->rows()) / 3;
-    workload.is_sparse = true;
-  }
-  return workload;
-}
-
-void add_warnings(const Problem& problem, LogisticFit& fit) {
-  if (!fit.dependent_columns.empty()) {
-    fit.warn(WarningKind::rank,
-             "in X, " + describe_columns(problem.names, fit.dependent_columns) +
-                 (fit.dependent_columns.size() == 1 ? " is constant" : " are linearly dependent") +
-                 "; returning the solution of least norm");
-  }
-  if (fit.separated) {
-    const std::string columns = fit.separating_columns.empty()
-                                    ? "X"
-                                    : describe_columns(problem.names, fit.separating_columns);
-    const bool is_complete =
-        fit.in_sample_error == 0 && fit.log_likelihood[0] > -kMaxLossIfAllCertain * fit.weight;
-    fit.warn(WarningKind::separation,
-             columns + " can tell " + (is_complete ? "the" : "some rows'") +
-                 " classes for certain, so the likelihood has no maximum and those coefficients no "
-                 "limit; pass alpha > 0, or merge rare levels");
-  } else if (!fit.converged) {
-    fit.warn(WarningKind::convergence,
-             "Newton's method did not converge in " + std::to_string(fit.n_iterations) +
-                 " steps; pass a larger alpha, or look for columns in large "
-                 "units that nearly repeat each other, and take their differences");
-  }
-}
-
-// The columns of [1, X] that get a coefficient, ascending.
-std::vector<Index> used_columns(const Problem& problem, Index d, bool fit_intercept) {
-  std::vector<Index> used;
-  if (fit_intercept) used.push_back(0);
-  if (problem.rank) {
-    const Factorisation& factor = problem.rank->equations.factor;
-    for (Index k = 0; k < factor.rank(); ++k) used.push_back(1 + factor.basis[k]);
-  } else {
-    for (Index j = 0; j < d; ++j) used.push_back(1 + j);
-  }
-  if (used.empty()) throw InputError("X is all zero, and there is no intercept to fit");
-  std::sort(used.begin(), used.end());
-  return used;
-}
-
 // Empty if the scaling does not suit the rows, or they hold a value that cannot be used.
 std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& options, Job& job) {
-  const Index d = length(problem.scaling.exponent) - 1;
   LogisticFit fit;
-  PassRequest request;
-  request.weight_kind = options.weight_kind;
-  request.scaling = problem.scaling;
-  if (problem.data != nullptr) request.levels = problem.data->levels;
-  std::fill_n(request.scaling.shift.begin() + request.levels.first, request.levels.count, 0.0);
-  if (!options.fit_intercept) request.scaling.shift.assign(d + 1, 0.0);
+  PassRequest request = problem.request(options.fit_intercept, options.weight_kind);
   request.class_weight.assign(problem.classes, 1.0);
   const PassSums unweighed = problem.pass(request);
   const std::vector<double> totals =
@@ -160,17 +84,15 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   const double weight = std::accumulate(totals.begin(), totals.end(), 0.0);
   const int units = request.scaling.weight_exponent;
 
-  const Penalty penalty =
-      problem.rank ? Penalty() : Penalty(options.alpha, request.scaling.exponent, units, d);
-  Objective objective(problem.pass, request, used_columns(problem, d, options.fit_intercept),
-                      penalty.size);
+  const Penalty penalty = Problem::penalty(options.alpha, request);
+  Objective objective = problem.objective(request, options.fit_intercept, penalty);
   double null_loss = 0;
   for (const double total : totals) null_loss += total * std::log(weight / total);
   const double loss_at_start =
       options.fit_intercept ? null_loss : weight * std::log(real(problem.classes));
   const std::optional<NewtonResult> found =
       minimise(objective, start_of(objective, totals), loss_at_start, problem.data,
-               workload_of(problem, objective, static_cast<Index>(unweighed.rows)), job);
+               problem.workload(objective, static_cast<Index>(unweighed.rows)), job);
   if (!found) return {};
   const NewtonResult& result = *found;
 
@@ -189,12 +111,12 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   counts.total_weight = fit.weight;
   counts.grouping = problem.data == nullptr ? nullptr : problem.data->grouping;
   set_counts(options, counts, fit);
-  if (problem.rank) {
-    fit.dependent_columns = problem.rank->null_space.undetermined_columns();
-    add_logistic_errors(objective, result.point.coef, *problem.rank, problem.data, options, counts,
-                        fit, job);
-  }
-  add_warnings(problem, fit);
+  if (problem.rank)
+    add_likelihood_errors({objective, result.point.coef, *problem.rank, problem.data}, options,
+                          counts, fit, job);
+  const bool is_complete =
+      fit.in_sample_error == 0 && fit.log_likelihood[0] > -kMaxLossIfAllCertain * fit.weight;
+  add_likelihood_warnings(problem.names, is_complete ? "the classes" : "some rows' classes", fit);
   return fit;
 }
 
@@ -203,55 +125,16 @@ void require_classes(Index classes) {
     throw InputError("y has only one class among the rows used; it needs two or more");
 }
 
-// A column that differs from others only by rounding is kept if y needs it. The numbers of several
-// classes mean nothing as a target, so then each class gets a target of its own.
-std::unique_ptr<ColumnRank> rank_of(const Dataset& data, Index classes, bool fit_intercept,
-                                    Job& job) {
-  const auto rank_for = [&](Dataset rows) {
-    rows.has_frequencies = data.has_frequencies;
-    return std::make_unique<ColumnRank>(final_moments(rows, job), &rows, fit_intercept, job);
-  };
-  if (classes == 2) return rank_for(data);
-  // Without a target, nothing speaks for such a column.
-  const double zero = 0;
-  auto rank = rank_for({data.X, Design::constant(&zero, data.rows()), data.weights});
-  if (rank->equations.factor.dependent.empty()) return rank;
-  require_memory(real(data.rows()) * real(classes), "the classes' indicators");
-  Matrix<std::uint8_t> is_of_class(data.rows(), classes);
-  for (Index row = 0; row < data.rows(); ++row) {
-    const double label = data.y(row);
-    if (label >= 0 && label < real(classes)) is_of_class[row][static_cast<Index>(label)] = 1;
-  }
-  return rank_for({data.X, MatrixView(is_of_class[0], data.rows(), classes), data.weights});
-}
-
 LogisticFit fit_rows(Dataset data, const LogisticOptions& options, Job& job) {
-  const Index d = data.X.cols();
-  Problem problem;
-  problem.data = &data;
-  problem.names = data.X;
-  problem.pass = [&](const PassRequest& request) { return answer_request(data, request, job); };
-  problem.classes = last_class(data, data.rows() + 1, job) + 1;
-  require_some_weight(problem.classes);
-  require_classes(problem.classes);
-  const bool wants_pairs = has_correlated_rows(options) && options.alpha == 0;
-  if (problem.classes == 2 && (!wants_pairs || is_past_cross_products(data.X)))
-    data.levels = find_large_factor(data.X, job);
-  if (options.alpha == 0) {
-    if (is_past_cross_products(data.X) && data.levels.is_empty())
-      throw InputError("X has too many features to fit without a penalty; pass alpha > 0");
-    require_memory(4 * sizeof(DD) * square(real(d - data.levels.count) * real(problem.classes - 1)),
-                   "the Hessian");
-    problem.rank = rank_of(data, problem.classes, options.fit_intercept, job);
-    problem.scaling = exact_scaling(problem.rank->moments).with_targets(d, 0, 1);
-  } else {
-    problem.scaling = guess_scaling(data, Precision::double_double, job);
-    if (auto fit = solve(problem, options, job)) return std::move(*fit);
-    require_usable_values(data, job);
-    problem.scaling = survey_scaling(data, Precision::double_double, job);
-  }
-  if (auto fit = solve(problem, options, job)) return std::move(*fit);
-  throw InputError("the values of X or the weights are too far apart for float64; rescale them");
+  const Index classes = last_class(data, data.rows() + 1, job) + 1;
+  require_some_weight(classes);
+  require_classes(classes);
+  if (classes == 2) data.levels = levels_to_eliminate(data, options, options.alpha, job);
+  Problem problem(data, classes, job);
+  std::optional<LogisticFit> fit;
+  problem.solve_in_some_scaling(
+      options, [&] { return (fit = solve(problem, options, job)).has_value(); }, job);
+  return std::move(fit).value();
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include "equations/null_space.hpp"
 #include "inference/sandwich.hpp"
 #include "likelihood/objective.hpp"
-#include "linregc/logistic.hpp"
+#include "linregc/likelihood.hpp"
 
 namespace linregc {
 
@@ -24,11 +24,19 @@ struct ColumnRank {
 
 // `rank` is null with a penalty.
 void add_coefficients(const Objective& objective, const Parameters& coef, const ColumnRank* rank,
-                      const std::vector<int>& excess, LogisticFit& fit, Job& job);
+                      const std::vector<int>& excess, LikelihoodFit& fit, Job& job);
 
-// Also finds the columns that separate. Errors for correlated rows need `data`.
-void add_logistic_errors(Objective& objective, const Parameters& coef, const ColumnRank& rank,
-                         const Dataset* data, const LogisticOptions& options, const Counts& counts,
-                         LogisticFit& fit, Job& job);
+// The end of a fit without a penalty.
+struct FittedLikelihood {
+  Objective& objective;
+  const Parameters& coef;
+  const ColumnRank& rank;
+  const Dataset* data;  // null if the rows are elsewhere; errors for correlated rows need them
+  double noise = 1;     // the root of the dispersion, in the units of the objective's weights
+};
+
+// Also finds the columns that separate.
+void add_likelihood_errors(const FittedLikelihood& fitted, const ErrorOptions& options,
+                           const Counts& counts, LikelihoodFit& fit, Job& job);
 
 }  // namespace linregc

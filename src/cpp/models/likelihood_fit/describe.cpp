@@ -1,8 +1,9 @@
-#include "models/logistic/describe.hpp"
+#include "models/likelihood_fit/describe.hpp"
 
 #include "data/caller_units.hpp"
+#include "inference/left_out_clusters.hpp"
 #include "likelihood/observations.hpp"
-#include "likelihood/scores.hpp"
+#include "models/likelihood_fit/scores.hpp"
 
 namespace linregc {
 namespace {
@@ -65,8 +66,10 @@ void move_to_least_norm(const ColumnRank& rank, Matrix<DD>& targets, Job& job) {
 // Standard errors come from the factor itself, and so need it to 8 digits. At the limit of a
 // separated fit, the rows that are all but certain have no curvature.
 Factorisation final_factor(Objective& objective, const Parameters& coef, bool is_separated,
-                           Hessian& hessian, Job& job) {
+                           Hessian& hessian, Precision& precision, Job& job) {
   Wanted wanted;
+  wanted.weighing = Weighing::expected;
+  precision = Precision::float64;
   if (!is_separated) {
     wanted.curvature = Curvature::full;
     hessian = objective.hessian(objective.at(coef, wanted), job);
@@ -76,6 +79,7 @@ Factorisation final_factor(Objective& objective, const Parameters& coef, bool is
         kFloat64Error * spectrum.largest <= kMaxFactorError * square(spectrum.smallest))
       return factor;
   }
+  precision = Precision::double_double;
   wanted.curvature = Curvature::full_in_double_double;
   wanted.cutoff = is_separated ? kCertain : 0;
   hessian = objective.hessian(objective.at(coef, wanted), job);
@@ -100,7 +104,7 @@ class Direction {
 };
 
 BreadShape shape_of(const Objective& objective, const Factorisation& factor,
-                    const LogisticFit& fit) {
+                    const LikelihoodFit& fit) {
   BreadShape shape;
   shape.rows = factor.dense.rank();
   shape.features = fit.features();
@@ -110,61 +114,93 @@ BreadShape shape_of(const Objective& objective, const Factorisation& factor,
 }
 
 // The bread is the inverse of the Hessian's factor, as coefficients of the targets.
-class LogisticSandwich final : public Sandwich {
+class LikelihoodSandwich final : public Sandwich {
  public:
-  LogisticSandwich(const Objective& objective, const Parameters& coef, const Hessian& hessian,
-                   const Factorisation& factor, const ColumnRank& rank, const Dataset* rows,
-                   bool is_robust, const LogisticFit& fit, Job& job)
-      : Sandwich(shape_of(objective, factor, fit), rank.equations, rows),
-        objective_(objective),
-        request_(objective.request()),
+  // `precision` is that which the factor needed.
+  LikelihoodSandwich(const FittedLikelihood& fitted, const Hessian& hessian,
+                     const Factorisation& factor, Precision precision, bool is_robust,
+                     const LikelihoodFit& fit, Job& job)
+      : Sandwich(shape_of(fitted.objective, factor, fit), fitted.rank.equations, fitted.data),
+        fitted_(fitted),
+        precision_(precision),
+        request_(fitted.objective.request()),
         bread_(shape.rows, shape.cols()) {
-    request_.coef = coef;
+    request_.coef = fitted.coef;
     request_.wanted = {};
-    const Index first_level = hessian.products.levels.range.first;
     if (factor.levels) {
       own_.resize(shape.features);
       for (const Index level : factor.levels->taken)
-        own_[hessian.places[first_level + level] - 1] = factor.levels->reciprocal_root[level].hi;
+        own_[hessian.places[hessian.products.levels.range.first + level] - 1] =
+            factor.levels->reciprocal_root[level].hi;
     }
     if (is_robust) request_.wanted.directions.resize(2 * shape.rows * request_.size());
-    job.for_each_row(shape.rows, 20 * real(shape.rows) * real(objective.free_parameters()),
-                     [&](Index k) {
-                       Direction row(objective, hessian);
-                       for (Index i = 0; i <= k; ++i)
-                         row[factor.basis[i]] = factor.dense.inverse(k, i);
-                       const std::vector<DD> at_levels =
-                           factor.levels ? factor.inverse_at_levels(k) : std::vector<DD>();
-                       for (Index level = 0; level < length(at_levels); ++level)
-                         row[first_level + level] = at_levels[level];
-                       const Matrix<DD> targets = as_targets(objective, row.rows);
-                       for (Index t = 0; t < shape.targets; ++t) {
-                         double* block = bread_[k] + (t * shape.block());
-                         for (Index j = 0; j <= shape.features; ++j) block[j] = targets[t][j].hi;
-                         block[shape.features + 1] = block[0];  // the centre is the origin
-                       }
-                       if (is_robust) set_direction(k, row.rows, request_);
-                     });
+    const double cycles = 20 * real(shape.rows) * real(fitted.objective.free_parameters());
+    job.for_each_row(shape.rows, cycles, [&](Index k) { set_row(k, hessian, factor); });
   }
 
   void write_bread_row(Index k, double* out) const override {
     std::copy_n(bread_[k], bread_.cols(), out);
   }
   [[nodiscard]] std::vector<double> own_bread() const override { return own_; }
+  [[nodiscard]] Noise noise(Index /*response*/) const override { return {fitted_.noise, 0}; }
   Scores scores(Index /*response*/, Job& job) override {
-    return scores_.emplace(*data, request_).scores(own_, job);
+    return scores_.emplace(*data, request_, own_).scores(job);
   }
-  // A pass can give this meat, so the rows may be elsewhere.
-  std::optional<Meat> meat_of_rows(Index response, double correction, Job& job) override {
+
+  std::optional<Meat> meat_of_rows(Index /*response*/, double correction, Job& job) override {
     Meat meat;
-    add_multiple(correction, objective_.pass(request_).products.at(0), meat.plus);
-    if (!own_.empty())
-      meat.own = independent_own_meat(scores(response, job), *data, correction, job);
+    if (data == nullptr) {
+      add_multiple(correction, fitted_.objective.pass(request_).products.at(0), meat.plus);
+      return meat;
+    }
+    if (precision_ == Precision::float64 && shape.targets == 1 && own_.empty()) {
+      add_multiple(correction, products_of_scores(job), meat.plus);
+      if (!is_nearly_singular(meat.plus, square(fitted_.noise), shape.rows, job)) return meat;
+    }
+    const Scores each = scores_.emplace(*data, request_, own_, fitted_.noise).scores(job);
+    meat = independent_meat(each, *data, correction, job);
+    if (!own_.empty()) meat.own = independent_own_meat(each, *data, correction, job);
     return meat;
   }
 
  private:
-  const Objective& objective_;
+  void set_row(Index k, const Hessian& hessian, const Factorisation& factor) {
+    Direction row(fitted_.objective, hessian);
+    for (Index i = 0; i <= k; ++i) row[factor.basis[i]] = factor.dense.inverse(k, i);
+    const std::vector<DD> at_levels =
+        factor.levels ? factor.inverse_at_levels(k) : std::vector<DD>();
+    for (Index level = 0; level < length(at_levels); ++level)
+      row[hessian.products.levels.range.first + level] = at_levels[level];
+    const Matrix<DD> targets = as_targets(fitted_.objective, row.rows);
+    for (Index t = 0; t < shape.targets; ++t) {
+      double* block = bread_[k] + (t * shape.block());
+      for (Index j = 0; j <= shape.features; ++j) block[j] = targets[t][j].hi;
+      block[shape.features + 1] = block[0];  // the centre is the origin
+    }
+    if (!request_.wanted.directions.empty()) set_direction(k, row.rows, request_);
+  }
+
+  // From the products of the columns, which is far quicker than each row's scores.
+  [[nodiscard]] SymmetricMatrix products_of_scores(Job& job) const {
+    PassRequest request = request_;
+    request.wanted = {Curvature::full, Weighing::squared_score};
+    const PassSums sums = fitted_.objective.pass(request);
+    const Index width = request.width();
+    const double* parts = request_.wanted.directions.data();
+    Matrix<DD> directions(shape.rows, width);
+    for (Index k = 0; k < shape.rows * width; ++k)
+      directions[0][k] = {parts[2 * k], parts[(2 * k) + 1]};
+    SymmetricMatrix products(shape.rows);
+    job.for_each_row(shape.rows, 4 * real(shape.rows * width * width), [&](Index k) {
+      std::vector<DD> image(width);
+      sums.products[0].multiply(directions[k], width, image.data());
+      for (Index l = 0; l <= k; ++l) products[k][l] = dot(directions[l], image.data(), width);
+    });
+    return products;
+  }
+
+  const FittedLikelihood& fitted_;
+  Precision precision_;
   PassRequest request_;
   Matrix<double> bread_;
   std::vector<double> own_;
@@ -213,7 +249,7 @@ ColumnRank::ColumnRank(Moments of_columns, const Dataset* data, bool fit_interce
       null_space(equations, dependencies_of(equations, data, job), job) {}
 
 void add_coefficients(const Objective& objective, const Parameters& coef, const ColumnRank* rank,
-                      const std::vector<int>& excess, LogisticFit& fit, Job& job) {
+                      const std::vector<int>& excess, LikelihoodFit& fit, Job& job) {
   Matrix<DD> targets = as_targets(objective, exact_rows(coef, objective.width()));
   if (rank != nullptr) move_to_least_norm(*rank, targets, job);
   const Scaling& scaling = objective.request().scaling;
@@ -227,16 +263,20 @@ void add_coefficients(const Objective& objective, const Parameters& coef, const 
     };
     append_in_caller_units(scaling, targets.cols() - 1, {0, targets[t][0]}, coef_of, fit);
   }
+  if (rank != nullptr) fit.dependent_columns = rank->null_space.undetermined_columns();
   clear_errors(1, fit);
   fit.uncertainty.scale = {1};
   fit.uncertainty.sigma = {1};
 }
 
-void add_logistic_errors(Objective& objective, const Parameters& coef, const ColumnRank& rank,
-                         const Dataset* data, const LogisticOptions& options, const Counts& counts,
-                         LogisticFit& fit, Job& job) {
+void add_likelihood_errors(const FittedLikelihood& fitted, const ErrorOptions& options,
+                           const Counts& counts, LikelihoodFit& fit, Job& job) {
+  Objective& objective = fitted.objective;
+  const ColumnRank& rank = fitted.rank;
   Hessian hessian;
-  const Factorisation factor = final_factor(objective, coef, fit.separated, hessian, job);
+  Precision precision{};
+  const Factorisation factor =
+      final_factor(objective, fitted.coef, fit.separated, hessian, precision, job);
   const std::vector<bool> is_free = undetermined(objective, hessian, factor, job);
   std::vector<Index> free_columns;
   for (Index j = 0; j < fit.features(); ++j) {
@@ -247,10 +287,9 @@ void add_logistic_errors(Objective& objective, const Parameters& coef, const Col
   require_memory(8 * sizeof(DD) * real(factor.dense.rank()) * real(objective.request().size()),
                  "the standard errors");
 
-  LogisticSandwich sandwich(objective, coef, hessian, factor, rank, data, is_robust(options), fit,
-                            job);
+  LikelihoodSandwich sandwich(fitted, hessian, factor, precision, is_robust(options), fit, job);
   estimate_errors(sandwich, options, counts, fit, job);
-  clear_errors_of(free_columns, is_free[0] || !options.fit_intercept, fit);
+  clear_errors_of(free_columns, is_free[0] || !objective.has_intercept(), fit);
   clear_errors_of(fit.dependent_columns, rank.null_space.involves_intercept(), fit);
 }
 

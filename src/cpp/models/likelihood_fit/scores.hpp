@@ -12,12 +12,13 @@ void set_direction(Index k, const Matrix<DD>& direction, PassRequest& request);
 
 class LikelihoodScores {
  public:
-  // Both must outlive it, and it the scores.
-  LikelihoodScores(const Dataset& data, const PassRequest& request);
+  // The first two must outlive it, and it the scores. `own_bread` is as Sandwich gives it. Unless
+  // `noise` is 0, a distribution's row of leverage 1, which says nothing of its own noise, takes
+  // that.
+  LikelihoodScores(const Dataset& data, const PassRequest& request,
+                   std::vector<double> own_bread = {}, double noise = 0);
 
-  [[nodiscard]] Scores scores() const;
-  // The same with those of a large factor's levels, given Sandwich::own_bread().
-  [[nodiscard]] Scores scores(const std::vector<double>& own_bread, Job& job) const;
+  [[nodiscard]] Scores scores(Job& job) const;
 
  private:
   class Reader;
@@ -26,6 +27,8 @@ class LikelihoodScores {
   Split split_;
   Matrix<DD> coef_;
   std::vector<Matrix<DD>> directions_;
+  std::vector<double> own_bread_;
+  double noise_;
 };
 
 // Answers any request: one with directions here, and the others by sum_rows().

@@ -1,0 +1,200 @@
+#include "likelihood/distribution.hpp"
+
+#include "data/checks.hpp"
+#include "linalg/panel.hpp"
+
+namespace linregc {
+namespace {
+
+using kernels::kBlockRows;
+
+Link link_of(const FamilyOptions& options) {
+  const Link link = options.link;
+  if (options.family == GlmFamily::binomial) {
+    if (link == Link::automatic) return Link::logit;
+    if (link == Link::logit || link == Link::probit || link == Link::cloglog) return link;
+    throw InputError("the binomial family's link must be logit, probit or cloglog");
+  }
+  if (link == Link::log) return link;
+  if (options.family == GlmFamily::gaussian) {
+    if (link == Link::automatic || link == Link::identity) return Link::identity;
+    throw InputError("the gaussian family's link must be identity or log");
+  }
+  if (link != Link::automatic) throw InputError("this family's link must be log");
+  return Link::log;
+}
+
+[[noreturn]] void refuse_value(const char* name, double value, Index row,
+                               const std::string& reason) {
+  throw InputError(std::string(name) + " has " + format_number(value) + " at row " +
+                   std::to_string(row) + ", but " + reason);
+}
+
+// One row's values. Those that are not given have their neutral ones.
+struct RowOutcome {
+  double y;
+  double trials;
+  double offset;
+  double exposure;
+};
+
+bool needs_positive_y(const Distribution& distribution) {
+  return !distribution.is_binomial() && distribution.power >= 2;
+}
+
+bool is_in_range(const RowOutcome& row, const Distribution& distribution) {
+  if (distribution.family == GlmFamily::gaussian) return std::isfinite(row.y);
+  if (distribution.is_binomial()) return row.y >= 0 && row.y <= row.trials;
+  return (needs_positive_y(distribution) ? row.y > 0 : row.y >= 0) && row.y < kInfinity;
+}
+
+[[noreturn]] void refuse_y(const Dataset& data, const Distribution& distribution,
+                           const RowOutcome& values, Index row) {
+  require_finite_row("y", data.y, row);
+  const Index source = data.y.source_row(row);
+  if (needs_positive_y(distribution))
+    refuse_value("y", values.y, source,
+                 "this family needs a y above 0; for zeros too, use tweedie with a power below 2");
+  if (values.y < 0) refuse_value("y", values.y, source, "this family has no negative y");
+  if (data.trials.given())
+    refuse_value("y", values.y, source,
+                 "there are only " + format_number(values.trials) + " trials");
+  refuse_value("y", values.y, source,
+               "the binomial family needs a share from 0 to 1; for counts, pass trials");
+}
+
+void require_possible(const Dataset& data, const Distribution& distribution,
+                      const RowOutcome& values, Index row) {
+  if (!(values.trials > 0 && values.trials < kInfinity)) {
+    require_finite_row("trials", data.trials, row);
+    refuse_value("trials", values.trials, data.y.source_row(row),
+                 "must be positive; drop the rows that have none");
+  }
+  if (!(values.exposure > 0 && values.exposure < kInfinity)) {
+    require_finite_row("exposure", data.exposure, row);
+    refuse_value("exposure", values.exposure, data.y.source_row(row),
+                 "must be positive; drop the rows that have none");
+  }
+  if (!std::isfinite(values.offset)) require_finite_row("offset", data.offset, row);
+  if (!is_in_range(values, distribution)) refuse_y(data, distribution, values, row);
+}
+
+using BlockColumn = std::array<double, kBlockRows>;
+
+void read_or_fill(const Design& column, Index row, Index count, double neutral, BlockColumn& out) {
+  if (column.given()) {
+    column.read_column(row, count, 0, out.data());
+  } else if (row == 0) {
+    out.fill(neutral);
+  }
+}
+
+}  // namespace
+
+Distribution::Distribution(const FamilyOptions& options)
+    : family(options.family), link(link_of(options)) {
+  require_option(family <= GlmFamily::tweedie, "family", static_cast<int>(family),
+                 "one of the families");
+  if (family == GlmFamily::poisson || family == GlmFamily::negative_binomial) power = 1;
+  if (family == GlmFamily::gamma) power = 2;
+  if (family == GlmFamily::tweedie) {
+    power = options.power;
+    require_option(power >= 1 && power < kInfinity, "power", power, "at least 1");
+  }
+  if (options.theta != 0) {
+    if (family != GlmFamily::negative_binomial)
+      throw InputError("theta is for the negative binomial family");
+    require_option(options.theta > 0, "theta", options.theta, "positive");
+    theta = options.theta;
+  }
+  if (options.trials.given() && !is_binomial())
+    throw InputError("trials is for the binomial family");
+  if (options.exposure.given() && link != Link::log && link != Link::cloglog)
+    throw InputError(
+        "exposure multiplies a rate, which needs the link log or cloglog; to add a column to the "
+        "predictor, pass offset");
+}
+
+double Distribution::mean_at(double predictor) const {
+  switch (link) {
+    case Link::log:
+      return std::exp(predictor);
+    case Link::logit:
+      return predictor > 0 ? 1 / (1 + std::exp(-predictor))
+                           : std::exp(predictor) / (1 + std::exp(predictor));
+    case Link::probit:
+      return std::erfc(-predictor * std::sqrt(0.5)) / 2;
+    case Link::cloglog:
+      return -std::expm1(-std::exp(predictor));
+    default:
+      return predictor;
+  }
+}
+
+double Distribution::predictor_near(double mean) const {
+  constexpr double kLogitsInProbit = 1.6;  // near the middle
+  if (link == Link::identity) return mean;
+  if (link == Link::log) return std::log(mean);
+  if (link == Link::cloglog) return std::log(-std::log1p(-mean));
+  const double logit = std::log(mean) - std::log1p(-mean);
+  if (link == Link::logit) return logit;
+  return std::copysign(std::min(std::abs(logit) / kLogitsInProbit, std::sqrt(std::abs(logit))),
+                       logit);
+}
+
+void add_family_columns(const FamilyOptions& options, Dataset& data) {
+  data.trials = options.trials;
+  data.offset = options.offset;
+  data.exposure = options.exposure;
+  if (data.trials.given()) require_vector("trials", data.trials, data.X);
+  if (data.offset.given()) require_vector("offset", data.offset, data.X);
+  if (data.exposure.given()) require_vector("exposure", data.exposure, data.X);
+}
+
+OutcomeTotals check_outcomes(const Dataset& data, const Distribution& distribution, Job& job) {
+  OutcomeTotals totals;
+  if (data.weighted())
+    totals.weight_exponent =
+        2 * (typical_exponent(data.rows(), [&](Index row) { return data.weight(row); }) / 2);
+  const double unit = times_two_to(1.0, -totals.weight_exponent);
+  BlockColumn y;
+  BlockColumn weights;
+  BlockColumn trials;
+  BlockColumn offset;
+  BlockColumn exposure;
+  DD observations{};
+  DD weight{};
+  DD sum{};
+  RowParts(data.rows(), 1).for_each_block(0, job, [&](Index row, Index count) {
+    data.y.read_column(row, count, 0, y.data());
+    read_or_fill(data.weights, row, count, 1, weights);
+    read_or_fill(data.trials, row, count, 1, trials);
+    read_or_fill(data.offset, row, count, 0, offset);
+    read_or_fill(data.exposure, row, count, 1, exposure);
+    double observed_in_block = 0;
+    double weight_of_block = 0;
+    double sum_of_block = 0;
+    for (Index i = 0; i < count; ++i) {
+      const bool is_usual = weights[i] > 0 && weights[i] < kInfinity;
+      if (!is_usual && checked_weight(data.weights, row + i) == 0) continue;
+      require_possible(data, distribution, {y[i], trials[i], offset[i], exposure[i]}, row + i);
+      ++totals.rows;
+      const double w = weights[i] * unit;
+      observed_in_block += w;
+      weight_of_block += w * trials[i];
+      sum_of_block += w * y[i];
+      totals.mean_offset +=
+          w * trials[i] * (exposure[i] == 1 ? offset[i] : offset[i] + std::log(exposure[i]));
+    }
+    observations += DD{observed_in_block};
+    weight += DD{weight_of_block};
+    sum += DD{sum_of_block};
+  });
+  if (data.has_frequencies) totals.rows = count_repeated_rows(data, job);
+  totals.observations = times_two_to(observations.hi, totals.weight_exponent);
+  totals.mean = sum.hi / weight.hi;
+  totals.mean_offset /= weight.hi;
+  return totals;
+}
+
+}  // namespace linregc

@@ -1,0 +1,83 @@
+#include "models/glm/statistics.hpp"
+
+#include "likelihood/densities.hpp"
+
+namespace linregc {
+namespace {
+
+double half_deviance_of(const Observations& rows, const Distribution& distribution) {
+  double sum = 0;
+  for (Index i = 0; i < rows.count; ++i) {
+    if (rows.weight[i] > 0)
+      sum += rows.weight[i] * half_deviance(distribution, rows.y[i], rows.predictor[0][i]);
+  }
+  return sum;
+}
+
+double pearson_squares(const Observations& rows) {
+  double sum = 0;
+  for (Index i = 0; i < rows.count; ++i) {
+    const double residual = rows.residual[0][i];
+    if (residual != 0) sum += residual * (residual / rows.information[i]);
+  }
+  return sum;
+}
+
+// In a family with a dispersion, a relative weight is a precision. Any other weight counts its row
+// so many times.
+double saturated_likelihood(const PredictedRows& predicted, const Distribution& distribution,
+                            double dispersion, Job& job) {
+  const Dataset& data = predicted.data;
+  const SaturatedDensity density(distribution);
+  const bool are_precisions = distribution.has_dispersion() && !data.has_frequencies;
+  const PredictedRows::Write unneeded = [](Index /*row*/, Observations& /*rows*/) {};
+  const auto add = [&](Index row, Observations& rows, double* sums) {
+    std::array<double, kernels::kBlockRows> weights;
+    std::array<double, kernels::kBlockRows> trials;
+    data.read_weights(row, rows.count, weights.data());
+    if (data.trials.given()) data.trials.read_column(row, rows.count, 0, trials.data());
+    for (Index i = 0; i < rows.count; ++i) {
+      if (weights[i] == 0) continue;
+      const double precision = (data.trials.given() ? trials[i] : 1) / dispersion;
+      sums[0] += are_precisions ? density.log_at(rows.y[i], weights[i] * precision)
+                                : weights[i] * density.log_at(rows.y[i], precision);
+    }
+  };
+  return sum_over_rows({data, predicted.request, 0, [&] { return unneeded; }}, 1, add, job)[0];
+}
+
+}  // namespace
+
+double deviance_of(const PredictedRows& predicted, Job& job) {
+  const Distribution& distribution = predicted.request.distribution.value();
+  const auto add = [&](Index /*row*/, Observations& rows, double* sums) {
+    sums[0] += half_deviance_of(rows, distribution);
+  };
+  return times_two_to(2 * sum_over_rows(predicted, 1, add, job)[0],
+                      predicted.request.scaling.weight_exponent);
+}
+
+void add_statistics(const PredictedRows& predicted, GlmFit& fit, Job& job) {
+  const Distribution& distribution = predicted.request.distribution.value();
+  const auto family = Family::of(distribution);
+  const auto add = [&](Index /*row*/, Observations& rows, double* sums) {
+    sums[0] += half_deviance_of(rows, distribution);
+    family->evaluate(rows, 1);
+    sums[1] += pearson_squares(rows);
+  };
+  const std::vector<double> sums = sum_over_rows(predicted, 2, add, job);
+  const int units = predicted.request.scaling.weight_exponent;
+  fit.deviance = times_two_to(2 * sums[0], units);
+  fit.dispersion = fit.degrees_of_freedom > 0
+                       ? times_two_to(sums[1], units) / real(fit.degrees_of_freedom)
+                       : kNaN;
+  // Tweedie's power 1 has a density only on multiples of the dispersion, so it takes Poisson's.
+  const double dispersion =
+      distribution.has_dispersion() && distribution.power != 1 ? fit.dispersion : 1;
+  fit.log_likelihood = {dispersion == 0
+                            ? kInfinity
+                            : saturated_likelihood(predicted, distribution, dispersion, job) -
+                                  (fit.deviance / (2 * dispersion))};
+}
+
+}  // namespace linregc
