@@ -6,6 +6,10 @@
 namespace linregc {
 namespace {
 
+// A relative fall in the error that is too small to pursue. A larger one may lead to a column in
+// smaller units, which has yet to come in.
+constexpr double kFlat = 1e-9;
+
 // The alphas tried so far, in order, with their errors in the units of the losses.
 class Trials {
  public:
@@ -82,10 +86,8 @@ class Trials {
 
 // Whether the tenfold fall in alpha that ends at `last` has gained next to nothing.
 bool has_levelled_off(const Trials& trials, const FallingGrid& grid, Index last) {
-  // Near 0 the error moves with alpha or its square, so about a tenth of this is left at most.
-  constexpr double kLeastGain = 1e-3;
   const Index before = std::max<Index>(0, last - grid.steps_in(1));
-  return trials.error(before) <= trials.error(last) * (1 + kLeastGain);
+  return trials.error(before) <= trials.error(last) * (1 + kFlat);
 }
 
 }  // namespace
@@ -119,7 +121,6 @@ ErrorCurve search_both_ways(const FoldLosses& losses, const std::vector<double>&
                             bool keep_fold_errors) {
   constexpr Index kMore = 6;  // alphas a round, each a power of ten from the last
   constexpr int kMaxExtensions = 7;
-  constexpr double kFlat = 1e-9;  // a relative fall in the error that is too small to pursue
   Trials trials(losses, alphas, keep_fold_errors);
   for (int round = 0;; ++round) {
     const Index best = trials.best();

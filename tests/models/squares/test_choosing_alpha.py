@@ -160,7 +160,8 @@ def test_the_grid_ends_where_the_error_levels_off():
     X = rng.normal(size=(20_000, 3))
     y = X @ [1, 2, 3] + rng.normal(size=len(X))
     fit = lasso_cv(X, y)
-    assert len(fit.alphas) < 134  # which is one more power of ten
+    gains = fit.cv_error[:-33] / fit.cv_error[33:] - 1  # 33 alphas make a power of ten
+    assert gains[-1] <= 1e-9 < gains[-2]
     assert fit.cv_error.min() < 1.0001 * lasso_cv(X, y, [0]).cv_error[0]
 
 
@@ -191,3 +192,27 @@ def test_the_elastic_net_and_its_errors_are_glmnets():
     assert_allclose(np.c_[path.intercept, path.coef], expected, 1e-9)
     assert_allclose(fit.cv_error, [441.28927073910, 68.7986303736, 27.128780618909], 1e-9)
     assert_allclose(fit.cv_stderr, [60.93089664017, 14.1882500284, 3.722491131722], 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("units", "of_y", "options"),
+    [
+        ([1e4, 1, 1], 1, {"standardize": False}),
+        (1, 1e6, {"standardize": False, "l1_ratio": 0.5}),
+        (1, 1, {"l1_ratio": 1e-7}),
+    ],
+)
+def test_the_grid_goes_on_across_a_plateau(units, of_y, options):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 3))
+    y = X @ [1, 2, 3] + rng.normal(size=500)
+    assert lasso_cv(X * units, y * of_y, **options).r2 > 0.9
+
+
+@pytest.mark.parametrize("search", [lasso_cv, ridge_cv])
+def test_a_large_offset_changes_no_error(search):
+    rng = np.random.default_rng(0)
+    X = rng.integers(-99, 99, (300, 3)) / 8
+    y = X @ [1, 2, 3] + rng.normal(size=300)
+    near, far = (search(X + offset, y, [3.0, 0.1]).cv_error for offset in [0, 2.0**40])
+    np.testing.assert_allclose(far, near, rtol=1e-9)
