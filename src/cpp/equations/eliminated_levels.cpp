@@ -61,8 +61,8 @@ void EliminatedLevels::leave_out_base(const RankTest& test) {
 // A level's products are a sparse row r, and take r r^T / D away.
 void EliminatedLevels::subtract_products(Index first, Index last, SymmetricMatrix& sums,
                                          Job& job) const {
-  constexpr Index kPlacesForEachEntry =
-      16;  // at which whole vectors cost as much as single entries
+  // At so many, whole vectors cost as much as single entries.
+  constexpr Index kPlacesForEachEntry = 16;
   const Index size = sums.rows();
   std::vector<DD> row(size);
   for (Index level = first; level < last; ++level) {
@@ -87,7 +87,28 @@ void EliminatedLevels::subtract_products(Index first, Index last, SymmetricMatri
   }
 }
 
-SymmetricMatrix EliminatedLevels::remainder(Job& job) const {
+void EliminatedLevels::subtract_rounded_products(Index first, Index last, SymmetricMatrix& sums,
+                                                 Job& job) const {
+  const Index size = sums.rows();
+  const std::int32_t* const places = products_.places.data();
+  const double* const values = products_.high.data();
+  Matrix<double> rounded(size, size);
+  for (Index level = first; level < last; ++level) {
+    if (level % 16 == 0) job.checkpoint();
+    const Index begin = products_.starts[level];
+    for (Index at = begin; at < products_.starts[level + 1] && places[at] < size; ++at) {
+      const double multiplier = values[at] * reciprocal_[level].hi;
+      double* const to = rounded[places[at]];
+      for (Index other = begin; other <= at; ++other)
+        to[places[other]] -= multiplier * values[other];
+    }
+  }
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j <= i; ++j) sums[i][j] = {rounded[i][j]};
+  }
+}
+
+SymmetricMatrix EliminatedLevels::remainder(Precision precision, Job& job) const {
   const Index levels = products_.range.count;
   const Index size = moments_.features - levels;
   const Index entries = length(products_.places);
@@ -99,7 +120,13 @@ SymmetricMatrix EliminatedLevels::remainder(Job& job) const {
   std::vector<SymmetricMatrix> sums(parts);
   job.parallel_for(parts, real(entries) * real(size + 20), [&](Index part) {
     sums[part] = SymmetricMatrix(size);
-    subtract_products(levels * part / parts, levels * (part + 1) / parts, sums[part], job);
+    const Index first = levels * part / parts;
+    const Index last = levels * (part + 1) / parts;
+    if (precision == Precision::float64) {
+      subtract_rounded_products(first, last, sums[part], job);
+    } else {
+      subtract_products(first, last, sums[part], job);
+    }
   });
 
   // With m for with_constant_, T' for the remaining weight and c for the centre, those products

@@ -18,7 +18,8 @@ class EliminatedLevels {
                    const RankTest& test);
 
   // The products of the other features, once the levels are taken out of them.
-  [[nodiscard]] SymmetricMatrix remainder(Job& job) const;
+  // In float64 they are quicker, but good only as the start of a refinement.
+  [[nodiscard]] SymmetricMatrix remainder(Precision precision, Job& job) const;
 
   // For a root B of the levels' block: x = B^-1 x, and x = B^-T x.
   void forward(std::vector<DD>& by_level) const;
@@ -47,6 +48,7 @@ class EliminatedLevels {
   void leave_out_base(const RankTest& test);
   void centre_root(std::vector<DD>& by_level) const;
   void subtract_products(Index first, Index last, SymmetricMatrix& sums, Job& job) const;
+  void subtract_rounded_products(Index first, Index last, SymmetricMatrix& sums, Job& job) const;
 
   const Moments& moments_;
   const LevelProducts& products_;

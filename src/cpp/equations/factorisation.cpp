@@ -7,7 +7,7 @@ namespace {
 // levels among them.
 Cholesky dense_factor(const Moments& moments, bool fit_intercept, const EliminatedLevels* levels,
                       const RankTest& test, Precision precision, const std::vector<double>& penalty,
-                      Cholesky::Inverse inverse, Job& job) {
+                      Cholesky::Inverse inverse, Precision of_levels, Job& job) {
   if (levels == nullptr) {
     if (fit_intercept) return {moments.centred, test, precision, job, penalty, inverse};
     return {moments.products_about_zero(), test, precision, job, penalty, inverse};
@@ -18,20 +18,20 @@ Cholesky dense_factor(const Moments& moments, bool fit_intercept, const Eliminat
   for (const Index col : test.kept) {
     if (!range.contains(col)) of_others.kept.push_back(range.place_of(col));
   }
-  return {levels->remainder(job),        of_others, precision, job,
-          range.without_levels(penalty), inverse};
+  return {levels->remainder(of_levels, job), of_others, precision, job,
+          range.without_levels(penalty),     inverse};
 }
 
 }  // namespace
 
 Factorisation::Factorisation(const Moments& moments, bool fit_intercept, const RankTest& test,
                              Precision precision, Job& job, const std::vector<double>& penalty,
-                             Cholesky::Inverse inverse)
+                             Cholesky::Inverse inverse, Precision of_levels)
     : levels(moments.has_levels()
                  ? std::make_unique<EliminatedLevels>(moments, fit_intercept, penalty, test)
                  : nullptr),
       dense(dense_factor(moments, fit_intercept, levels.get(), test, precision, penalty, inverse,
-                         job)),
+                         of_levels, job)),
       basis(dense.basis),
       dependent(dense.dependent),
       moments_(&moments),

@@ -11,10 +11,12 @@ namespace linregc {
 // Vectors of rank() entries follow the order of `basis`.
 class Factorisation {
  public:
-  // `penalty` is empty, or has a number for each feature.
+  // `penalty` is empty, or has a number for each feature. `of_levels` is as for
+  // EliminatedLevels::remainder.
   Factorisation(const Moments& moments, bool fit_intercept, const RankTest& test,
                 Precision precision, Job& job, const std::vector<double>& penalty = {},
-                Cholesky::Inverse inverse = Cholesky::Inverse::wanted);
+                Cholesky::Inverse inverse = Cholesky::Inverse::wanted,
+                Precision of_levels = Precision::double_double);
 
   [[nodiscard]] Index rank() const { return length(basis); }
 

@@ -38,14 +38,49 @@ std::optional<LinearModel> model_by(const Moments& m, bool fit_intercept, Job& j
   return model;
 }
 
+// Corrects by the factor's solves until little is left to correct. Empty if they do not shrink
+// quickly.
+std::optional<std::vector<DD>> refined_ridge(const Moments& m, bool fit_intercept, Index y,
+                                             const Factorisation& factor,
+                                             const std::vector<double>& norm,
+                                             const std::vector<double>& penalty) {
+  constexpr double kLeastShrinkage = 1e-2;
+  const Index d = m.features;
+  std::vector<DD> coef(d);
+  std::vector<DD> fitted(d);  // the products with the fitted values
+  std::vector<DD> step(d);
+  double first = 0;
+  double last = kInfinity;
+  while (true) {
+    for (Index k = 0; k < d; ++k) {
+      const Index j = factor.basis[k];
+      step[k] = m.product(y, j, fit_intercept) - fitted[j] - (DD{penalty[j]} * coef[j]);
+    }
+    factor.solve(step.data());
+    double squares = 0;
+    for (Index k = 0; k < d; ++k) {
+      coef[factor.basis[k]] += step[k];
+      squares += square(step[k].hi * norm[factor.basis[k]]);
+    }
+    const double size = std::sqrt(squares);
+    if (!(size <= kLeastShrinkage * last)) return {};
+    if (last == kInfinity) first = size;
+    // The next step would be smaller by about the same factor.
+    if (size == 0 || (last < kInfinity && size * (size / last) <= kCoefAccuracy * first))
+      return coef;
+    last = size;
+    fitted = m.times(coef, fit_intercept);
+  }
+}
+
 // Only the coefficients of ridge. Empty where they depend on decisions of rank or of range.
 std::optional<LinearModel> ridge_model(const Moments& m, const std::vector<Index>& constants,
                                        double alpha, bool fit_intercept, Job& job) {
   const Index d = m.features;
   Penalty penalty(alpha, m.scaling.exponent, m.scaling.weight_exponent, d);
   if (alpha == 0 || *std::max_element(penalty.excess.begin(), penalty.excess.end()) > 0) return {};
+  penalty.hold_at_zero(constants);
   if (!m.has_levels()) {
-    penalty.hold_at_zero(constants);
     const SymmetricMatrix about_zero = fit_intercept ? SymmetricMatrix() : m.products_about_zero();
     RefinedSolver solver(fit_intercept ? m.centred : about_zero, penalty.size, job);
     return model_by(m, fit_intercept, job, [&](Index y) {
@@ -54,14 +89,19 @@ std::optional<LinearModel> ridge_model(const Moments& m, const std::vector<Index
       return solver.solve(right_side);
     });
   }
-  const NormalEquations equations(m, fit_intercept, alpha, Precision::double_double, job);
-  if (equations.factor.rank() < d || equations.error > kCoefAccuracy) return {};
-  return model_by(m, fit_intercept, job, [&](Index y) {
-    const ColumnFit regression = equations.regress(y);
-    std::vector<DD> coef(d);
-    for (Index k = 0; k < d; ++k) coef[equations.factor.basis[k]] = regression.coef[k];
-    return std::optional(coef);
-  });
+  RankTest test{kStrictRankTolerance, std::vector<double>(d), std::vector<double>(d)};
+  for (Index j = 0; j < d; ++j)
+    test.norm[j] = std::sqrt(std::abs(m.product(j, j, fit_intercept).hi) + penalty.size[j]);
+  for (const Precision precision : {Precision::float64, Precision::double_double}) {
+    const Factorisation factor(m, fit_intercept, test, precision, job, penalty.size,
+                               Cholesky::Inverse::unwanted, precision);
+    if (factor.rank() < d) continue;
+    const auto solve = [&](Index y) {
+      return refined_ridge(m, fit_intercept, y, factor, test.norm, penalty.size);
+    };
+    if (auto model = model_by(m, fit_intercept, job, solve)) return model;
+  }
+  return {};
 }
 
 // A fold's moments give its error under any model, and the other folds' moments, merged, give the
