@@ -12,6 +12,7 @@ import pandas as pd
 import pyfixest
 import statsmodels.api as sm
 from harness import Case, Row, race
+from r_peer import fixest
 
 TITLE = "Inference"
 ROWS = 1_000_000
@@ -35,16 +36,18 @@ def errors(kind: str, case: str) -> Row:
     design, formula = sm.add_constant(X.to_numpy()), f"y ~ {' + '.join(names)}"
     ours: dict[str, Any] = {"cluster": firm}
     theirs: dict[str, Any] = {"groups": firm}
-    fixest: dict[str, Any] = {"vcov": {"CRV1": "firm"}}
+    vcov: dict[str, Any] = {"vcov": {"CRV1": "firm"}}
     if kind == "HAC":
         ours, theirs = {"covariance": "hac", "lags": 12}, {"maxlags": 12, "use_correction": True}
-        fixest = {"vcov": "NW", "vcov_kwargs": {"lag": 12, "time_id": "time"}}
+        vcov = {"vcov": "NW", "vcov_kwargs": {"lag": 12, "time_id": "time"}}
     peers = {
         "statsmodels": lambda: (
             sm.OLS(y.to_numpy(), design).fit(cov_type=kind, cov_kwds=theirs).bse[1:]
         ),
-        "pyfixest": lambda: pyfixest.feols(formula, table, **fixest, **LEAN).se().to_numpy()[1:],
+        "pyfixest": lambda: pyfixest.feols(formula, table, **vcov, **LEAN).se().to_numpy()[1:],
     }
+    in_r = "NW(12) ~ time" if kind == "HAC" else "~firm"
+    peers["fixest"] = fixest(table, f"se(feols({formula}, table, {in_r}, lean = TRUE))[-1]")
     return race(case, lambda: linregc.least_squares(X, y, **ours).stderr, peers, agree, 10)
 
 
@@ -63,6 +66,8 @@ def absorbing(factors: list[str], target: float, case: str) -> Row:
     peers = {"pyfixest, LSMR": partial(theirs, pyfixest.LsmrDemeaner())}
     if "ring" not in factors:  # where its alternating projections take 20 s or more
         peers["pyfixest, MAP"] = partial(theirs, pyfixest.MapDemeaner())
+    in_r = f"se(feols({formula} | {' + '.join(factors)}, table, ~worker, lean = TRUE))"
+    peers["fixest"] = fixest(table, in_r)
     return race(case, ours, peers, agree, target)
 
 

@@ -31,6 +31,8 @@ SUITES = [
     "inference",
     "logistic",
     "lasso",
+    "large_factors",
+    "glm",
 ]
 PEERS = ["numpy", "scikit-learn", "scikit-learn-intelex", "statsmodels", "mlpack"]
 PEERS += ["dask", "dask-ml", "polars", "polars-ds", "polars-ols", "glum", "tabmat", "pyfixest"]
