@@ -15,6 +15,8 @@ from ._models.iterative.gradient_descent import GradientDescentFit, gradient_des
 from ._models.iterative.history import History
 from ._models.iterative.perceptron import PerceptronFit, perceptron
 from ._models.iterative.pocket import PocketFit, pocket
+from ._models.likelihood.glm import glm
+from ._models.likelihood.glm_fit import AbsorbedGlmFit, GlmFit
 from ._models.likelihood.logistic import LogisticFit, logistic
 from ._models.many.groups import GroupedFits, grouped_least_squares
 from ._models.many.many_fits import ManyFits
@@ -31,6 +33,7 @@ from ._warnings import AccuracyWarning, ConvergenceWarning, RankWarning, Separat
 
 __all__ = [
     "AbsorbedFit",
+    "AbsorbedGlmFit",
     "Accumulator",
     "AccuracyWarning",
     "ClassifierFit",
@@ -38,6 +41,7 @@ __all__ = [
     "DivergenceError",
     "Estimates",
     "Fit",
+    "GlmFit",
     "GradientDescentFit",
     "GroupedFits",
     "History",
@@ -57,6 +61,7 @@ __all__ = [
     "Summary",
     "WaldTest",
     "__version__",
+    "glm",
     "gradient_descent",
     "grouped_least_squares",
     "lasso",

@@ -7,6 +7,9 @@ GroupCovariance = Literal[
     "auto", "classical", "hc0", "hc1", "hc2", "hc3", "HC0", "HC1", "HC2", "HC3"
 ]
 Covariance = Literal[GroupCovariance, "hac", "HAC"]
+Family = Literal["gaussian", "binomial", "poisson", "negative_binomial", "gamma", "tweedie"]
+Link = Literal["identity", "log", "logit", "probit", "cloglog"]
+ResidualKind = Literal["response", "pearson", "deviance"]
 WeightKind = Literal["relative", "frequency"]
 # What to do about a row with a null: when fitting or scoring, and when predicting.
 RaiseOrDrop = Literal["raise", "drop"]

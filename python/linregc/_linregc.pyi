@@ -9,10 +9,20 @@ from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
 from numpy.typing import NDArray
 from typing_extensions import NotRequired
 
-from ._choices import Order, RaiseOrDrop, RaiseOrNan, StopReason, WeightKind
+from ._choices import (
+    Family,
+    Link,
+    Order,
+    RaiseOrDrop,
+    RaiseOrNan,
+    ResidualKind,
+    StopReason,
+    WeightKind,
+)
 from ._input.containers.views import Floats, Indices, Table
 
 _Data: TypeAlias = Table | NDArray[Any]
+_FamilyColumns: TypeAlias = tuple[Table | None, Table | None, Table | None]
 _Numbers: TypeAlias = float | Floats
 _Progress: TypeAlias = Callable[[int, int], object] | None
 _Init: TypeAlias = str | tuple[Floats, Floats]
@@ -52,10 +62,18 @@ class FoldOptions(TypedDict, total=False):
     splits: list[tuple[Indices, Indices]]
     keep_fold_errors: bool
 
-class LeastSquaresOptions(RegressionOptions, ErrorOptions, total=False):
-    positive: bool
+class AbsorbOptions(TypedDict, total=False):
     absorb: list[Indices]
     base_columns: list[int]
+
+class FamilyOptions(TypedDict, total=False):
+    family: Family
+    link: Link
+    power: float
+    theta: float
+
+class LeastSquaresOptions(RegressionOptions, ErrorOptions, AbsorbOptions, total=False):
+    positive: bool
     keep_state: bool
 
 class SolveOptions(RegressionOptions, total=False):
@@ -85,6 +103,11 @@ class LogisticOptions(RegressionOptions, ErrorOptions, total=False):
 
 class LogisticInPartsOptions(LogisticOptions, total=False):
     classes: int
+
+class GlmOptions(RegressionOptions, ErrorOptions, FamilyOptions, AbsorbOptions): ...
+
+class MeansOptions(RunOptions, FamilyOptions, total=False):
+    kind: ResidualKind
 
 class ManyFitsOptions(RegressionOptions, total=False):
     min_rows: int | None
@@ -209,6 +232,25 @@ class LogisticResult(EstimatesResult):
     separating_columns: tuple[int, ...]
     _weight: float
 
+class GlmResult(EstimatesResult):
+    link: Link
+    deviance: float
+    null_deviance: float
+    dispersion: float
+    theta: float
+    n_iterations: int
+    converged: bool
+    separated: bool
+    separating_columns: tuple[int, ...]
+    _centre: Floats
+    _scale: float
+    _constraints: Floats | None
+    _resolution: Floats | None
+    effects: NotRequired[list[tuple[Indices, Floats]]]
+    base_columns: NotRequired[tuple[int, ...]]
+    n_uninformative: NotRequired[int]
+    _separate_parts: NotRequired[Floats | None]
+
 class LassoResult(TypedDict):
     coef: Floats
     intercept: Floats
@@ -311,6 +353,15 @@ def logistic_in_parts(
 def logistic_pass(
     X: _Data, y: _Data, sample_weight: _Data | None, request: Floats, options: RunOptions, /
 ) -> Floats: ...
+def glm(
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    columns: _FamilyColumns,
+    options: GlmOptions,
+    progress: _Progress,
+    /,
+) -> GlmResult: ...
 def grouped_least_squares(
     X: _Data,
     y: _Data,
@@ -367,6 +418,15 @@ def lasso_of_state(state: Floats, options: LassoOptions, /) -> LassoResult: ...
 def predict(coef: Floats, intercept: _Numbers, X: _Data, options: PredictOptions, /) -> Floats: ...
 def probabilities(
     coef: Floats, intercept: _Numbers, X: _Data, options: PredictOptions, /
+) -> Floats: ...
+def glm_means(predictors: _Data, columns: _FamilyColumns, options: MeansOptions, /) -> Floats: ...
+def glm_residuals(
+    predictors: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    columns: _FamilyColumns,
+    options: MeansOptions,
+    /,
 ) -> Floats: ...
 def predict_each(
     coef: Floats, intercept: Floats, X: _Data, fit_of_row: Indices, options: PredictOptions, /

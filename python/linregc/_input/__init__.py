@@ -2,7 +2,7 @@
 
 from .arguments import REQUIRED, require_given, second_argument
 from .containers.tables import array, dense, positions, require_aligned, table, target_positions
-from .fitted import Inputs
+from .fitted import Inputs, weights_in
 from .training import TrainingData, training_data
 
 __all__ = [
@@ -18,4 +18,5 @@ __all__ = [
     "table",
     "target_positions",
     "training_data",
+    "weights_in",
 ]

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _linregc
-from . import arguments
+from . import absorbed_levels, arguments, family_columns
 from .containers import columns, frames, tables
 from .containers.columns import Categories
 from .containers.views import Column, Floats, Indices, Parts, Table
+from .family_columns import FamilyColumns
 from .features import factors
 from .features.schema import Categorical, Schema
 from .formulas.evaluation import Refusal, require_none_refused
@@ -30,6 +31,8 @@ class Inputs(NamedTuple):
     absorbed: tuple[Categorical, ...] = ()  # their dummies follow the features
     absorbed_keys: Any = None  # for the rows that are read, unless X has them by name
     separate_parts: Floats | None = None  # as in the core's fit
+    limits: absorbed_levels.Limits | None = None
+    family_sources: Mapping[str, str | None] = {}
 
     @property
     def formula(self) -> Formula | None:
@@ -37,7 +40,7 @@ class Inputs(NamedTuple):
 
     @property
     def columns(self) -> tuple[str, ...] | None:
-        """The columns of a frame that a prediction reads, the absorbed factors among them."""
+        """The columns of a frame that a prediction reads, with the absorbed factors and offsets."""
         own, formula = self.feature_columns, self.formula
         if own is None:
             return None
@@ -45,7 +48,9 @@ class Inputs(NamedTuple):
             absorbed = formula.absorbed.columns
         else:
             absorbed = tuple(factor.name for factor in self.absorbed)
-        return tuple(dict.fromkeys(own + absorbed))
+        named = [self.family_sources.get(each) for each in ("offset", "exposure")]
+        offsets = (*filter(None, named), *(formula.offsets.columns if formula else ()))
+        return tuple(dict.fromkeys(own + absorbed + offsets))
 
     @property
     def feature_columns(self) -> tuple[str, ...] | None:
@@ -61,10 +66,49 @@ class Inputs(NamedTuple):
             require_none_refused(refusals, missing_rows([features], [], [unknown]))
         return features, unknown
 
-    def _read(self, X: Any, allows_missing: bool) -> tuple[Table, Indices, list[Refusal]]:
+    def with_family_columns(
+        self, X: Any, given: dict[str, Any], allows_missing: bool
+    ) -> tuple[Table, FamilyColumns]:
+        """The features, and those of the arguments in `given` that the fit had.
+
+        If it `allows_missing`, the tables skip the rows with a null or an unseen level.
+        """
+        features, skipped, refusals = self._read(X, allows_missing)
+        family = self._family_columns(X, given, features.rows)
+        if allows_missing:
+            skipped = missing_rows([features, *family], [], [skipped])
+        require_none_refused(refusals, skipped)
+        return tables.skipping(features, skipped), family.skipping(skipped)
+
+    def family_examples(
+        self, X: Any, y: Any, given: dict[str, Any], missing: str
+    ) -> tuple[Table, Table, FamilyColumns]:
+        """As `examples`, with those of the arguments in `given` that the fit had."""
+        features, targets = self.examples(X, y, missing)
+        tables.require_same_rows(features.rows, y=targets.rows)
+        family = self._family_columns(X, given, features.rows)
+        skipped = NO_ROWS if features.skipped is None else features.skipped
+        if missing == "drop":
+            skipped = missing_rows(list(family), [], [skipped])
+        if self.classes is not None:
+            _require_known_labels(targets, self.classes, skipped)
+        return (
+            tables.skipping(features, skipped),
+            tables.skipping(targets, skipped),
+            family.skipping(skipped),
+        )
+
+    def _family_columns(self, X: Any, given: dict[str, Any], rows: int) -> FamilyColumns:
+        X = self._as_rows(X)
+        return family_columns.of_new_rows(self.family_sources, self.formula, X, given, rows)
+
+    def _as_rows(self, X: Any) -> Any:
+        """One row of a pandas frame, as a frame."""
         wanted = self.feature_columns
-        if wanted is not None and frames.is_row(X, wanted):
-            X = X.to_frame().T
+        return X.to_frame().T if wanted is not None and frames.is_row(X, wanted) else X
+
+    def _read(self, X: Any, allows_missing: bool) -> tuple[Table, Indices, list[Refusal]]:
+        X = self._as_rows(X)
         features, unknown, refusals = self._own_features(X, allows_missing)
         if not self.absorbed:
             return features, unknown, refusals
@@ -74,9 +118,13 @@ class Inputs(NamedTuple):
             unseen.append(_rows_without_level(factor, column, rows, allows_missing))
             dummies.append(factor.dummies(column))
         levels = sum(len(factor.levels) for factor in self.absorbed)
-        if self.separate_parts is not None:
+        if self.separate_parts is not None or self.limits is not None:
             of_levels = Table(Parts(list(dummies), (rows, levels)))
-            unseen.append(_rows_across_parts(self.separate_parts, of_levels, allows_missing))
+            unseen.append(
+                absorbed_levels.rows_without_effect(
+                    of_levels, self.separate_parts, self.limits, allows_missing
+                )
+            )
         whole = Parts([*tables.parts_of(features), *dummies], (rows, features.cols + levels))
         return Table(whole), union(*unseen), refusals
 
@@ -197,6 +245,16 @@ def weights_in(X: Any, sample_weight: Any) -> Any:
     return named[0]["sample_weight"]
 
 
+def _require_known_labels(codes: Table, classes: NDArray[Any], skipped: Indices) -> None:
+    is_unknown = tables.dense(codes) < 0
+    is_unknown[skipped] = False
+    if is_unknown.any():
+        raise ValueError(
+            f"y has a label at row {is_unknown.argmax()} that is not among the fit's, "
+            f"{frames.quoted(classes.tolist())}"
+        )
+
+
 def _as_fitted(frame: frames.Frame, wanted: tuple[str, ...], name: str) -> frames.Frame:
     """A series must be the one fitted column, and stands for it if it has no name."""
     if not frame.is_series or frame.names == wanted:
@@ -207,19 +265,6 @@ def _as_fitted(frame: frames.Frame, wanted: tuple[str, ...], name: str) -> frame
             f"but the model was fitted on {frames.quoted(wanted)}"
         )
     return frame._replace(names=wanted) if len(wanted) == 1 else frame
-
-
-def _rows_across_parts(separate_parts: Floats, dummies: Table, are_allowed: bool) -> Indices:
-    """The rows whose absorbed levels no chain of training rows links."""
-    no_intercept = np.zeros(len(separate_parts))
-    sums = _linregc.predict(separate_parts, no_intercept, dummies, {"missing": "nan"})
-    bad = np.flatnonzero((np.abs(sums) > 0.5).any(axis=1))
-    if are_allowed or not len(bad):
-        return bad
-    raise ValueError(
-        f"X has absorbed levels at row {bad[0]} that no chain of training rows links, so the sum "
-        'of their effects is unknown; drop it, or pass missing="nan" to predict'
-    )
 
 
 def _rows_without_level(

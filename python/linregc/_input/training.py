@@ -8,12 +8,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import class_order, raw_features
+from . import class_order, family_columns, raw_features
 from .arguments import is_chosen, key_columns_of, named_columns
 from .containers import columns, frames, tables
 from .containers.arrays import READ_IN_PLACE
 from .containers.columns import Level
 from .containers.views import Indices, Mask, Table
+from .family_columns import FamilyColumns, Sources
 from .features import factors
 from .features.schema import Schema
 from .formulas import reading
@@ -23,7 +24,8 @@ from .grouping import labels, padding
 from .raw_features import RawFeatures
 from .rows import NO_ROWS, counted_rows, missing_rows, union
 
-Target = Literal["numbers", "two classes", "classes"]
+# "numbers or labels": classes if y holds text or categories, and otherwise numbers.
+Target = Literal["numbers", "two classes", "classes", "numbers or labels"]
 # "used": the tables skip the rows to drop. "all": the fit drops them itself, as a window must.
 # "chunk": more rows may follow, so every level has a feature and nothing is learnt.
 Rows = Literal["used", "all", "chunk"]
@@ -44,6 +46,8 @@ class TrainingData(NamedTuple):
     # The levels of each factor that a formula computes to absorb, whose keys are their places.
     absorbed_levels: dict[str, tuple[Level, ...]] | None = None
     label_order: factors.Order = None  # all the levels of y's type, if it holds categorical labels
+    family_columns: FamilyColumns = FamilyColumns()
+    family_sources: Mapping[str, str | None] = {}  # a fit keeps them as `_family_sources`
 
     @property
     def tables(self) -> tuple[Table, Table, Table | None]:
@@ -58,6 +62,9 @@ class TrainingData(NamedTuple):
         return kept if backend == "pandas" else kept | {"_backend": backend}
 
 
+_NO_FAMILY: tuple[FamilyColumns, Sources] = FamilyColumns(), {}
+
+
 def training_data(
     X: Any,
     y: Any,
@@ -69,6 +76,7 @@ def training_data(
     target: Target = "numbers",
     keys: Mapping[str, Any] | None = None,
     rows: Rows = "used",
+    family_columns: Mapping[str, Any] | None = None,
 ) -> TrainingData:
     """Read the arguments of a fit. Those after X may name its columns.
 
@@ -81,11 +89,15 @@ def training_data(
     keys : dict, optional
         The fit's arguments that hold a key for each row, such as the groups, by name, or None for
         one that was not given. A formula may have a bar only if "absorb" is among them.
+    family_columns : dict, optional
+        Likewise for "trials", "offset" and "exposure". A formula may have an offset only if
+        "offset" is among them.
     """
     if (
         type(X) is type(y) is np.ndarray
         and sample_weight is None
         and keys is None
+        and family_columns is None
         and missing == "raise"
         and target == "numbers"
         and X.dtype in READ_IN_PLACE
@@ -100,10 +112,10 @@ def training_data(
         new = tuple.__new__
         pair = new(Table, (X, None, None, None)), new(Table, (y, None, None, None))
         rest: tuple[Any, ...] = None, None, 0, None, {}, None, None, fit_intercept, None, None
-        return new(TrainingData, pair + rest)
+        return new(TrainingData, pair + rest + _NO_FAMILY)
 
     reader = _Reader(is_chosen(missing, "drop"), target, rows, fit_intercept)
-    raw = reader.read_arguments(X, y, sample_weight, keys or {})
+    raw = reader.read_arguments(X, y, sample_weight, keys or {}, family_columns or {})
     skipped = reader.rows_to_drop(raw)
     features, schema, orders = raw.numbers, None, None
     if raw.kinds or reader.formula:
@@ -124,6 +136,8 @@ def training_data(
         fit_intercept=reader.fit_intercept,
         absorbed_levels=reader.absorbed_levels,
         label_order=reader.label_order,
+        family_columns=reader.family.skipping(left_out),
+        family_sources=reader.family_sources,
     )
 
 
@@ -137,6 +151,9 @@ class _Reader:
     labels: Any = None  # for classes: one column
     label_order: factors.Order = None
     keys: dict[str, list[Any]]
+    family = FamilyColumns()
+    family_sources: Sources
+    offsets: frames.Frame | None = None  # of the formula
     absorbed_levels: dict[str, tuple[Level, ...]] | None = None
 
     def __init__(self, drops: bool, target: Target, rows: Rows, fit_intercept: bool) -> None:
@@ -144,7 +161,7 @@ class _Reader:
         self.fit_intercept = fit_intercept
 
     def read_arguments(
-        self, X: Any, y: Any, sample_weight: Any, keys: Mapping[str, Any]
+        self, X: Any, y: Any, sample_weight: Any, keys: Mapping[str, Any], family: Mapping[str, Any]
     ) -> RawFeatures:
         written = X if isinstance(X, str | Formula) else None
         if written is not None:
@@ -152,15 +169,22 @@ class _Reader:
         frame = self.frame = frames.open_frame(X, "X")
         given_keys = {name: value for name, value in keys.items() if value is not None}
         given = {"y": y, "sample_weight": sample_weight, **given_keys}
-        tables.require_aligned(X=X, **given)
+        given_family = {name: value for name, value in family.items() if value is not None}
+        tables.require_aligned(X=X, **given, **given_family)
         given, taken = named_columns(frame, given, self.target != "numbers")
+        self.family_sources = family_columns.sources_of(given_family)
+        if given_family:
+            given_family, named = family_columns.named(frame, given_family)
+            taken |= named
         if sample_weight is not None:
             self.weights = tables.table(given["sample_weight"], "sample_weight", self.drops)
         self.keys = {name: key_columns_of(given[name], name, X) for name in given_keys}
 
         keep_missing = self.drops or sample_weight is not None  # such rows may be left out
         if written is not None:
-            raw, given["y"] = self._read_formula(written, taken, "absorb" in keys)
+            raw, given["y"] = self._read_formula(
+                written, taken, "absorb" in keys, "offset" in family
+            )
         elif frame is None:
             raw = RawFeatures(tables.table(X, "X", keep_missing))
         elif not taken and frame.matrix() is not None:
@@ -170,6 +194,10 @@ class _Reader:
         if written is None and not (raw.sources or raw.numbers.cols):
             raise ValueError('X has no columns; to fit the mean alone, use the formula "y ~ 1"')
 
+        if given_family or self.offsets:
+            self.family = family_columns.read(given_family, raw.numbers.rows, self.offsets)
+        if self.target == "numbers or labels":
+            self.target = "classes" if labels.are_labels(given["y"]) else "numbers"
         if self.target == "numbers":
             self.targets = tables.table(given["y"], "y", keep_missing)
         else:
@@ -178,13 +206,23 @@ class _Reader:
         return raw
 
     def _read_formula(
-        self, written: str | Formula, taken: set[str], may_absorb: bool
+        self, written: str | Formula, taken: set[str], may_absorb: bool, may_offset: bool
     ) -> tuple[RawFeatures, Any]:
         """Its features, and its target as the argument y."""
         formula = reading.read(written, self.frame, taken)
         assert self.frame is not None  # or it could not have been read
+        if formula.offsets.terms and not may_offset:
+            raise ValueError(
+                "this model has no offset; use glm, or take it from the target, as in I(y - z) ~ x"
+            )
         learnt = formula.learn(self.frame, self._counted(self.frame.rows), self.rows == "chunk")
         formula = self.formula = learnt.formula
+        self.offsets = learnt.offsets if formula.offsets.terms else None
+        if self.target == "numbers or labels":
+            is_declared = any(each.is_factor for each in formula.targets.variables.values())
+            self.target = (
+                "classes" if is_declared or labels.are_labels(learnt.targets) else "numbers"
+            )
         if formula.absorbed.terms:
             _require_one_way_to_absorb(may_absorb, "absorb" in self.keys)
             self.keys["absorb"], self.absorbed_levels = _absorbed_keys(
@@ -215,7 +253,7 @@ class _Reader:
         key_columns = self._key_columns()
         if self.labels is not None:
             key_columns.append(self.labels)
-        numbers = [raw.numbers, self.targets, self.weights]
+        numbers = [raw.numbers, self.targets, self.weights, *self.family]
         skipped = missing_rows(numbers, key_columns, raw.rows_with_null_levels())
         if rows and len(skipped) == rows and self.rows == "used":
             raise ValueError("every row has a NaN or a null; drop or fill the emptiest columns")
@@ -264,8 +302,8 @@ class _Reader:
 def _require_one_way_to_absorb(absorbs: bool, has_argument: bool) -> None:
     if not absorbs:
         raise ValueError(
-            "only least_squares, on all its rows at once, absorbs the factors after a |; "
-            "here, join them with + to fit them as features"
+            "only a fit that has the option absorb, such as least_squares, absorbs the factors "
+            "after a |; here, join them with + to fit them as features"
         )
     if has_argument:
         raise ValueError("give the factors to absorb after the | or as absorb=, but not both")

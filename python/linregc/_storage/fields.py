@@ -120,6 +120,22 @@ class Names(Field):
         return tuple(value)
 
 
+class ColumnSources(Field):
+    """For those of some arguments that a fit was given: the column that each named, or null."""
+
+    def __init__(self, *arguments: str) -> None:
+        self.arguments = arguments
+
+    def read(self, value: Any, sizes: Sizes) -> Any:
+        require(
+            isinstance(value, dict)
+            and value.keys() <= set(self.arguments)
+            and all(isinstance(name, str | None) for name in value.values()),
+            f"an object with a string or null for any of {', '.join(self.arguments)}",
+        )
+        return value
+
+
 class Positions(Field):
     """Positions along an axis: some of them, or (unless null) one for each."""
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._input.formulas import limits
-from .._input.formulas.formula import Formula, Side, Variable
+from .._input.formulas.formula import NO_SIDE, Formula, Side, Variable
 from .._input.formulas.functions import FUNCTIONS
 from .._input.formulas.tree import Call, Column, Constant, Node
 from . import pickled_trees
@@ -26,9 +26,9 @@ class Unsaveable(ValueError):
 
 
 def write(formula: Formula, is_pickle: bool = False) -> dict[str, Any]:
-    sides = {
-        key: _write_side(side, is_pickle) for key, side in zip(_SIDES, formula.sides, strict=True)
-    }
+    sides = {key: _write_side(getattr(formula, key), is_pickle) for key in _SIDES}
+    if formula.offsets.terms:
+        sides["offsets"] = _write_side(formula.offsets, is_pickle)
     return {"formula": formula.text, "intercept": formula.has_intercept, **sides}
 
 
@@ -95,7 +95,8 @@ def read(value: dict[str, Any], is_pickle: bool = False) -> Formula:
         raise Damaged('must have the text "formula", and "intercept" as true or false')
     targets, features, absorbed = (_read_side(value.get(key), is_pickle) for key in _SIDES)
     require(bool(targets.terms), "a formula with a target")
-    return Formula(text, targets, features, absorbed, has_intercept)
+    offsets = _read_side(value["offsets"], is_pickle) if "offsets" in value else NO_SIDE
+    return Formula(text, targets, features, absorbed, has_intercept, offsets)
 
 
 def _read_side(value: Any, is_pickle: bool) -> Side:

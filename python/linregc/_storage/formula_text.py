@@ -9,7 +9,7 @@ from typing import Any
 from .._input.formulas import reading, spellings, syntax
 from .._input.formulas.evaluation import option
 from .._input.formulas.expressions import Reader, dotted
-from .._input.formulas.formula import Formula, Side
+from .._input.formulas.formula import NO_SIDE, Formula, Side
 from .._input.formulas.learning import LEARNERS, standardised
 from .._input.formulas.spellings import Spelling
 from .._input.formulas.terms import Expanded, expand
@@ -35,7 +35,7 @@ def from_text(
         columns = tuple(name for name in dot if name not in (*targets.columns, "1"))
         right = expand(written.features, columns, begins_with_one=True)
         features = _side(reading.by_degree(right), reader)
-    return Formula(text, targets, features, reading.NO_SIDE, right.has_intercept)
+    return Formula(text, targets, features, NO_SIDE, right.has_intercept)
 
 
 def _side(expanded: Expanded, reader: Reader) -> Side:

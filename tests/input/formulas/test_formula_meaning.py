@@ -307,7 +307,7 @@ def test_the_factors_after_a_bar_are_absorbed(d, kind, tmp_path):
     with pytest.raises(ValueError, match="never saw"):
         fit.predict(used.assign(year=2))
     assert least_squares("y ~ . | firm", d[["y", "x", "firm"]]).feature_names == ("x",)
-    with pytest.raises(ValueError, match="only least_squares"):
+    with pytest.raises(ValueError, match="only a fit that has the option absorb"):
         linregc.lasso("y ~ x | firm", d, 0.1)
     with pytest.raises(ValueError, match="not both"):
         least_squares("y ~ x | firm", d, absorb="year")

@@ -106,6 +106,9 @@ class Side:
         return _frame(self, evaluation, found), evaluation.refusals
 
 
+NO_SIDE = Side((), {})
+
+
 class Learnt(NamedTuple):
     """A formula with what it has learnt, and the variables of each side in the training rows."""
 
@@ -113,6 +116,7 @@ class Learnt(NamedTuple):
     targets: Frame
     features: Frame
     absorbed: Frame
+    offsets: Frame
 
 
 @dataclass(frozen=True)
@@ -122,10 +126,11 @@ class Formula:
     features: Side
     absorbed: Side
     has_intercept: bool
+    offsets: Side = NO_SIDE  # a term for each offset(...)
 
     @property
-    def sides(self) -> tuple[Side, Side, Side]:
-        return self.targets, self.features, self.absorbed
+    def sides(self) -> tuple[Side, Side, Side, Side]:
+        return self.targets, self.features, self.absorbed, self.offsets
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -165,8 +170,8 @@ class Formula:
                 for lesson in lessons:
                     lesson.fit(lesson.written.learning_names)
         require_none_refused(evaluation.refusals, ~learning.used)
-        targets, features, absorbed = (lesson.side() for lesson in lessons)
-        formula = Formula(self.text, targets, features, absorbed, self.has_intercept)
+        targets, features, absorbed, offsets = (lesson.side() for lesson in lessons)
+        formula = Formula(self.text, targets, features, absorbed, self.has_intercept, offsets)
         frames = [_frame(each.written, evaluation, each.values) for each in lessons]
         return Learnt(formula, *frames)
 

@@ -16,12 +16,11 @@ import numpy as np
 from ..containers.frames import Frame, quoted
 from . import syntax
 from .expressions import Reader, dotted
-from .formula import Formula, Side, Variable
+from .formula import NO_SIDE, Formula, Side, Variable
 from .terms import Expanded, expand
 from .tree import Column, Constant, columns_of
 
 _MOST_SHOWN = 200  # characters of a formula in a message
-NO_SIDE = Side((), {})
 
 
 def read(text: str | Formula, frame: Frame | None, taken: Set[str]) -> Formula:
@@ -86,11 +85,36 @@ def _read(text: str, reader: Reader, free: tuple[str, ...]) -> Formula:
         dot: tuple[str, ...] = ()
         if "." in written.features:
             dot = tuple(name for name in free if name not in used)
-        right = expand(written.features, dot, begins_with_one=True)
+        right, offsets = _less_offsets(expand(written.features, dot, begins_with_one=True), reader)
+        if dot and offsets.terms:
+            dot = tuple(name for name in dot if name not in offsets.columns)
+            right = _less_offsets(expand(written.features, dot, begins_with_one=True), reader)[0]
         features = _checked_side(by_degree(right), reader)
         if not (features.terms or right.has_intercept or absorbed.terms):
             raise ValueError("it has neither features nor an intercept; add some after the ~")
-    return Formula(text, targets, features, absorbed, right.has_intercept)
+    return Formula(text, targets, features, absorbed, right.has_intercept, offsets)
+
+
+def _less_offsets(expanded: Expanded, reader: Reader) -> tuple[Expanded, Side]:
+    """The terms that are no offset(...), and a side of those that are."""
+    offsets, others = {}, {}
+    for name, code in expanded.mentions.items():
+        if not (isinstance(code, ast.Call) and dotted(code.func) == "offset"):
+            others[name] = code
+        elif len(code.args) == 1 and not code.keywords:
+            offsets[name] = code.args[0]
+        else:
+            raise ValueError("offset takes one column, as in offset(log(years))")
+    if not offsets:
+        return expanded, NO_SIDE
+    terms = tuple(term for term in expanded.terms if not offsets.keys().isdisjoint(term))
+    if any(len(term) > 1 for term in terms):
+        raise ValueError("an offset has no coefficient, so it cannot be part of an interaction")
+    side = _checked_side(expanded._replace(terms=terms, mentions=offsets), reader)
+    if any(each.is_factor for each in side.variables.values()):
+        raise ValueError("an offset must be a number, not a factor")
+    rest = tuple(term for term in expanded.terms if term not in terms)
+    return expanded._replace(terms=rest, mentions=others), side
 
 
 @contextmanager

@@ -152,7 +152,7 @@ def unknown_function(name: str) -> ValueError:
     if word in ORDERED or word in ("lag", "lead"):
         return depends_on_order(word)
     if word == "offset":
-        return ValueError("it calls offset; take that from the target instead, as in I(y - z) ~ x")
+        return ValueError("offset(...) must be a term of its own among the features")
     known = [*NUMPY_FUNCTIONS, *TRANSFORMS, *FUNCTIONS, "C"]
     nearest = SYNONYMS.get(word) or difflib.get_close_matches(word.lower(), known, 1, 0)[0]
     if word not in SYNONYMS and callable(vars(np).get(word)):

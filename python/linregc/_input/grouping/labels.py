@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..containers import frames, tables
+from ..containers import columns, frames, tables
 from ..containers.views import Indices, Table
 from . import keys
 
@@ -19,6 +19,20 @@ def column_of(y: Any) -> Any:
     if others:
         raise TypeError(_ONE_LABEL)
     return column
+
+
+def are_labels(y: Any) -> bool:
+    """Whether it holds text or categories, and not numbers or booleans."""
+    frame = frames.open_frame(y, "y")
+    if frame is not None:
+        return len(frame.names) == 1 and columns.kind_of(frame.column_at(0)) in (
+            "text",
+            "categories",
+        )
+    values = y if isinstance(y, np.ndarray) else tables.array(y, "y")
+    if values.dtype.kind == "O":
+        return any(isinstance(value, str) for value in values.flat)
+    return values.dtype.kind in "UT"
 
 
 def read(

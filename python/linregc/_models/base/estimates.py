@@ -306,6 +306,16 @@ class Estimates(Fit):
         return attributes | newer_estimates(attributes)
 
 
+def without_bases(
+    places: list[int], base_columns: tuple[int, ...], has_intercept: bool
+) -> list[int]:
+    """The places among the terms to test. A base is 0 by definition, so it is no restriction."""
+    bases = {j + has_intercept for j in base_columns}
+    if not (tested := [place for place in places if place not in bases]):
+        raise ValueError("there is nothing to test, since a base level is fixed at 0")
+    return tested
+
+
 def p_values(
     estimate: float | Floats, stderr: float | Floats, freedom: float | Floats | Indices
 ) -> Floats:

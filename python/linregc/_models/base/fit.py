@@ -64,6 +64,7 @@ class Predictor(Frozen, DeclaresFields):
             known["_schema"],
             known.get("target_names"),
             known.get("classes"),
+            family_sources=known.get("_family_sources", {}),
         )
 
 

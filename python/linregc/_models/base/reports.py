@@ -1,4 +1,4 @@
-"""What the summaries of least squares and of logistic regression say."""
+"""What the summaries of least squares and of the likelihood models say."""
 
 from __future__ import annotations
 
@@ -48,14 +48,7 @@ def logistic_summary(fit: Any, level: float) -> Summary:
     if many:
         notes.append("Each feature's coefficients sum to zero over the classes.")
     notes += _shared_notes(fit)
-    if fit.separated:
-        notes.append(
-            f"Separated by: {_listed(fit, fit.separating_columns)}. The likelihood has no "
-            "maximum, so these coefficients have no limit and no standard errors. The others are "
-            "at their limits."
-        )
-    elif not fit.converged:
-        notes.append("Newton's method did not converge.")
+    notes += _likelihood_notes(fit)
     headings = list(map(str, fit.classes)) if many else [""]
     return report(
         title,
@@ -63,6 +56,73 @@ def logistic_summary(fit: Any, level: float) -> Summary:
         coefficient_tables(headings, fit._terms, fit._columns(level), level, "z"),
         notes,
     )
+
+
+def glm_summary(fit: Any, level: float) -> Summary:
+    title = f"{fit.family.replace('_', ' ').capitalize()} regression, {fit.link} link"
+    if fit.power is not None:
+        title += f", power = {fit.power:g}"
+    if fit.alpha:
+        title += f", alpha = {fit.alpha:g}"
+    if fit.classes is not None:
+        title += f", for {fit.classes[1]} against {fit.classes[0]}"
+    elif fit.target_names:
+        title += f", for {fit.target_names[0]}"
+    theta = "" if np.isnan(fit.theta) else f", theta {fit.theta:.6g}"
+    facts = [
+        f"{_rows_used(fit)}, {fit.n_parameters:,} parameters, {fit.n_iterations} steps",
+        f"Deviance {fit.deviance:.6g}, null deviance {fit.null_deviance:.6g}, "
+        f"dispersion {fit.dispersion:.6g}{theta}",
+        f"Log likelihood {fit.log_likelihood:.6g}, AIC {fit.aic:.6g}, BIC {fit.bic:.6g}",
+        *_family_columns(fit),
+        *_absorbed_factors(fit),
+    ]
+    if not fit.alpha:
+        facts.append(f"Standard errors: {_kind_of_errors(fit)}")
+    notes = _shared_notes(fit) + _likelihood_notes(fit)
+    if fit.theta == np.inf:
+        notes.append("Theta is infinite, so the fit is Poisson's.")
+    statistic = "z" if fit.test_degrees_of_freedom == np.inf else "t"
+    tables = []
+    if fit._terms:
+        tables = coefficient_tables([""], fit._terms, fit._columns(level), level, statistic)
+    return report(title, facts, tables, notes)
+
+
+def _family_columns(fit: Any) -> list[str]:
+    given = [
+        f"{name} ({column})" if column else name for name, column in fit._family_sources.items()
+    ]
+    if formula := fit._inputs.formula:
+        given += formula.offsets.variables
+    return ["With: " + ", ".join(given)] if given else []
+
+
+def _absorbed_factors(fit: Any) -> list[str]:
+    listed = [f"{f.name} ({len(f.levels):,} levels)" for f in getattr(fit, "_absorbed", ())]
+    return ["Absorbed: " + ", ".join(listed)] if listed else []
+
+
+def _likelihood_notes(fit: Any) -> list[str]:
+    notes = []
+    if rows := getattr(fit, "n_uninformative", 0):
+        notes.append(
+            f"Left out: {rows:,} more {'row' if rows == 1 else 'rows'}, whose y the absorbed "
+            "effects tell for certain. Such rows say nothing about the coefficients."
+        )
+    if bases := getattr(fit, "base_columns", ()):
+        notes.append(f"Fixed at 0 as the base: {_listed(fit, bases)}.")
+    if fit.separated and fit.separating_columns:
+        notes.append(
+            f"Separated by: {_listed(fit, fit.separating_columns)}. The likelihood has no "
+            "maximum, so these coefficients have no limit and no standard errors. The others are "
+            "at their limits."
+        )
+    elif fit.separated:
+        notes.append("The likelihood has no maximum, but the coefficients are at their limits.")
+    elif not fit.converged:
+        notes.append("Newton's method did not converge.")
+    return notes
 
 
 def _rows_used(fit: Any) -> str:
@@ -105,10 +165,7 @@ def _facts(fit: Any) -> list[str]:
         f"{at_least}{fit.degrees_of_freedom:,} residual degrees of freedom",
         heading + ", ".join(measures),
     ]
-    if absorbed:
-        facts.append(
-            "Absorbed: " + ", ".join(f"{f.name} ({len(f.levels):,} levels)" for f in absorbed)
-        )
+    facts += _absorbed_factors(fit)
     if not np.isnan(fit.f_statistic).all():
         tests = zip(np.ravel(fit.f_statistic)[:_MOST_LISTED], np.ravel(fit.f_p_value), strict=False)
         listed = "; ".join(f"{statistic:.4g}, p {p_value(p)}" for statistic, p in tests)

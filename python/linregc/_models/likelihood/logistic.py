@@ -134,9 +134,8 @@ def require_classes(classes: NDArray[Any], rows: int, alpha: float) -> None:
     has_fractions = classes.dtype.kind == "f" and np.any(classes % 1)
     if has_fractions and count > 2 and classes.min() >= 0 and classes.max() <= 1:
         raise ValueError(
-            "y has shares between 0 and 1, not classes. For a binomial glm, give each row once as "
-            "1 and once as 0, with its successes and its failures as sample_weight. "
-            "Otherwise use least_squares, or write the classes as text"
+            'y has shares between 0 and 1, not classes. Use glm with family="binomial", '
+            "or write the classes as text"
         )
     if has_fractions and count > _MOST_FRACTIONAL_CLASSES:
         raise ValueError(f"y has {count:,} different numbers, not classes; use least_squares")

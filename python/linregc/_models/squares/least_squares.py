@@ -11,9 +11,9 @@ from ..._choices import (
     RaiseOrDrop,
     WeightKind,
 )
-from ..._input.grouping import related
+from ..base.absorbing import absorb_options, absorbed_attributes
 from ..base.error_options import error_options
-from .absorbed import AbsorbedFit, absorbed_attributes
+from .absorbed import AbsorbedFit
 from .least_squares_fit import LeastSquaresFit, fit_attributes
 
 
@@ -155,9 +155,7 @@ def least_squares(
     if positive is not False:
         options["positive"] = positive
     if "absorb" in keys:
-        options["absorb"] = related.key_codes(training, "absorb")
-        if training.schema is not None:
-            options["base_columns"] = training.schema.base_columns()
+        options = {**options, **absorb_options(training)}
     result = _progress.run(
         _linregc.least_squares, progress, features, targets, training.weights, options
     )

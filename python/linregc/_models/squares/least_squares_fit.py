@@ -27,7 +27,7 @@ from ..._storage.fields import (
     Sizes,
 )
 from ..base.declared import saved
-from ..base.estimates import Estimates
+from ..base.estimates import Estimates, without_bases
 from ..base.fit import RegressionFit
 
 if TYPE_CHECKING:
@@ -209,12 +209,7 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         return not (self.alpha or self.positive)
 
     def _tested_places(self, terms: list[str]) -> list[int]:
-        """A base is 0 by definition, so it is no restriction."""
-        bases = {j + self._has_intercept for j in self.base_columns}
-        places = [place for place in self._places(terms) if place not in bases]
-        if not places:
-            raise ValueError("there is nothing to test, since a base level is fixed at 0")
-        return places
+        return without_bases(self._places(terms), self.base_columns, self._has_intercept)
 
     @property
     def _tested(self) -> int:
