@@ -78,7 +78,11 @@ std::optional<LinearModel> ridge_model(const Moments& m, const std::vector<Index
                                        double alpha, bool fit_intercept, Job& job) {
   const Index d = m.features;
   Penalty penalty(alpha, m.scaling.exponent, m.scaling.weight_exponent, d);
-  if (alpha == 0 || *std::max_element(penalty.excess.begin(), penalty.excess.end()) > 0) return {};
+  if (alpha == 0) return {};
+  // A level that the fold lacks has no scale, and gets 0 under any penalty.
+  for (Index j = 0; j < d; ++j) {
+    if (penalty.excess[j] > 0 && m.uncentred_norm(j) > 0) return {};
+  }
   penalty.hold_at_zero(constants);
   if (!m.has_levels()) {
     const SymmetricMatrix about_zero = fit_intercept ? SymmetricMatrix() : m.products_about_zero();
