@@ -35,8 +35,6 @@ struct SoftmaxKernels {
   // For panels of the scores and of what a step added to them. One column is log odds.
   MarginChanges (*margin_changes)(const double* scores, const double* moved, Index columns,
                                   Index count, const double* labels, const double* weights);
-  // out = exp(multiplier * x)
-  void (*exponentials)(const double* x, double multiplier, Index count, double* out);
 };
 
 }  // namespace linregc::kernels

@@ -1,5 +1,6 @@
 // The families of generalised linear models, which have one predictor. Each loss is half the
 // deviance, but for a term in y alone.
+#include "kernels/log_link.hpp"
 #include "likelihood/binomial_links.hpp"
 #include "likelihood/family.hpp"
 
@@ -16,27 +17,9 @@ struct RowTerms {
   double complement;  // if y has an open side: how far the row is from certain
 };
 
-// A family gives `formula`, which returns RowTerms for y, the predictor and its exponential.
 class GlmFamilyBase : public Family {
  public:
   explicit GlmFamilyBase(const Distribution& distribution) : distribution_(distribution) {}
-
-  // Changes count in units in which 1 multiplies a curvature by about e.
-  [[nodiscard]] Movement movement(const Observations& rows, Index /*predictors*/,
-                                  const Panel& moved) const final {
-    Movement found;
-    for (Index i = 0; i < rows.count; ++i) {
-      if (rows.weight[i] == 0) continue;
-      const double side = distribution_.open_side(rows.y[i]);
-      const double risen = side == 0 ? -std::abs(moved[0][i]) : side * moved[0][i];
-      found.rise = std::max(found.rise, risen);
-      found.fall = std::max(found.fall, -risen);
-      const double least_margin = (side * rows.predictor[0][i]) - std::max(0.0, risen);
-      if (!has_underflowed(side, least_margin))
-        found.change = std::max(found.change, std::abs(risen) * steepness(rows.predictor[0][i]));
-    }
-    return found;
-  }
 
   [[nodiscard]] double doubt(const Observations& rows, Index /*predictors*/,
                              const Panel& moved) const final {
@@ -84,72 +67,60 @@ class GlmFamilyBase : public Family {
     return sums;
   }
 
-  using Column = std::array<double, kernels::kBlockRows>;
-  static void write_powers(const Observations& rows, double power, Column& out) {
-    kernels::active<kernels::SoftmaxKernels>().exponentials(rows.predictor[0], power, rows.padded(),
-                                                            out.data());
-  }
+  // Changes count in units in which 1 multiplies a curvature by about e.
+  [[nodiscard]] virtual double steepness(double predictor) const = 0;
 
   Distribution distribution_;
+};
 
- private:
-  [[nodiscard]] double steepness(double predictor) const {
-    constexpr double kMaxRate = 700;
-    if (distribution_.link == Link::probit) return 1 + std::abs(predictor);
-    if (distribution_.link == Link::cloglog) return 1 + std::min(std::exp(predictor), kMaxRate);
-    return std::max(1.0, distribution_.power - 1);
+// The mean is exp(predictor).
+class LogLink : public GlmFamilyBase {
+ public:
+  using GlmFamilyBase::GlmFamilyBase;
+
+  [[nodiscard]] Movement movement(const Observations& rows, Index /*predictors*/,
+                                  const Panel& moved) const final {
+    const kernels::MarginChanges found = kernel().margin_changes(block_of(rows), moved[0]);
+    return {found.rise, found.fall, found.change * steepness(0), 0};
   }
-  // Whether a row with this margin on its open side has no loss left in float64.
-  [[nodiscard]] bool has_underflowed(double side, double margin) const {
-    if (distribution_.link == Link::probit) return margin > 37;
-    return margin > (distribution_.link == Link::cloglog && side > 0 ? 6.5 : 700);
+
+ protected:
+  static const kernels::LogLinkKernels& kernel() {
+    return kernels::active<kernels::LogLinkKernels>();
+  }
+  static kernels::LogLinkRows block_of(const Observations& rows) {
+    return {rows.padded(), rows.y.data(), rows.weight.data(), rows.predictor[0]};
+  }
+  [[nodiscard]] double steepness(double /*predictor*/) const final {
+    return std::max(1.0, distribution_.power - 1);
   }
 };
 
-// The mean m = exp(predictor), and a variance of m^p: Gaussian, Poisson, Tweedie and gamma.
-//   residual = (y - m) m^(1 - p),  information = m^(2 - p).
-class PowerVariance final : public GlmFamilyBase {
+// The variance is a power of the mean m: Gaussian, Poisson, Tweedie and gamma.
+class PowerVariance final : public LogLink {
  public:
-  using GlmFamilyBase::GlmFamilyBase;
+  using LogLink::LogLink;
 
   kernels::ClassSums evaluate(Observations& rows, Index /*predictors*/) const override {
     // Outside the powers from 1 to 2, a curvature can be negative. It is held above this share of
     // the information, which slows Newton's method but does not move its end.
     const double least_share = distribution_.is_convex() ? 0 : 0.1;
     const double p = distribution_.power;
-    const double per_typical = std::pow(distribution_.typical_mean, p - 2);
-    const double per_y_term = p == 1 ? 0 : 1 / (1 - p);
-    const double per_mean_term = p == 2 ? 0 : 1 / (2 - p);
-    Column of_y;
-    Column of_mean;
-    if (p != 1) write_powers(rows, 1 - p, of_y);
-    if (p != 2) write_powers(rows, 2 - p, of_mean);
-    const double* predictor = rows.predictor[0];
-    return evaluate_by(rows, [&](Index i) {
-      const double y = rows.y[i];
-      const double with_y = p == 1 || y == 0 ? y : y * of_y[i];
-      const double information = p == 2 ? 1 : of_mean[i];
-      const double gain = with_y * (p == 1 ? predictor[i] : per_y_term);
-      const double cost = p == 2 ? predictor[i] : information * per_mean_term;
-      const double curvature = ((p - 1) * with_y) + ((2 - p) * information);
-      const double size = (std::abs(gain) + std::abs(cost)) +
-                          (std::abs(with_y - information) * std::abs(predictor[i]));
-      return RowTerms{cost - gain,          size,
-                      with_y - information, std::max(curvature, least_share * information),
-                      information,          (information - with_y) * per_typical};
-    });
+    return kernel().power_terms(
+        block_of(rows), {p, least_share, std::pow(distribution_.typical_mean, 2 - p)},
+        {rows.residual[0], rows.curvature.data(), rows.information.data(), rows.complement.data()});
   }
 };
 
-// The same mean, and a variance of m + m^2 / theta.
-class NegativeBinomial final : public GlmFamilyBase {
+// The variance is m + m^2 / theta.
+class NegativeBinomial final : public LogLink {
  public:
-  using GlmFamilyBase::GlmFamilyBase;
+  using LogLink::LogLink;
 
   kernels::ClassSums evaluate(Observations& rows, Index /*predictors*/) const override {
     const double theta = distribution_.theta;
-    Column means;
-    write_powers(rows, 1, means);
+    std::array<double, kernels::kBlockRows> means;
+    kernel().means(block_of(rows), means.data());
     return evaluate_by(rows, [&](Index i) {
       const double y = rows.y[i];
       const double mean = means[i];
@@ -186,6 +157,34 @@ class BinomialShares final : public GlmFamilyBase {
                       success.slope * failure.slope,
                       loss};
     });
+  }
+
+  [[nodiscard]] Movement movement(const Observations& rows, Index /*predictors*/,
+                                  const Panel& moved) const override {
+    Movement found;
+    for (Index i = 0; i < rows.count; ++i) {
+      if (rows.weight[i] == 0) continue;
+      const double side = distribution_.open_side(rows.y[i]);
+      const double risen = side == 0 ? -std::abs(moved[0][i]) : side * moved[0][i];
+      found.rise = std::max(found.rise, risen);
+      found.fall = std::max(found.fall, -risen);
+      const double least_margin = (side * rows.predictor[0][i]) - std::max(0.0, risen);
+      if (!has_underflowed(side, least_margin))
+        found.change = std::max(found.change, std::abs(risen) * steepness(rows.predictor[0][i]));
+    }
+    return found;
+  }
+
+ private:
+  [[nodiscard]] double steepness(double predictor) const override {
+    constexpr double kMaxRate = 700;
+    if (distribution_.link == Link::probit) return 1 + std::abs(predictor);
+    return distribution_.link == Link::cloglog ? 1 + std::min(std::exp(predictor), kMaxRate) : 1;
+  }
+  // Whether a row with this margin on its open side has no loss left in float64.
+  [[nodiscard]] bool has_underflowed(double side, double margin) const {
+    if (distribution_.link == Link::probit) return margin > 37;
+    return margin > (distribution_.link == Link::cloglog && side > 0 ? 6.5 : 700);
   }
 };
 
