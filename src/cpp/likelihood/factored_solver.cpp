@@ -192,17 +192,8 @@ bool FactoredSolver::has_separated(const Point& point) {
   const bool is_frozen = has_lost_rank_ && !is_damped_ && size_ <= kMaxLastStep;
   const bool are_others_settled =
       movement_.rise > 0 ? movement_.doubt < kCertain / 100 : size_ == 0;
-  return (lowers_none || is_frozen) && are_others_settled && has_free_direction(point);
-}
-
-// Whether the rows that are not all but certain leave some direction free.
-bool FactoredSolver::has_free_direction(const Point& point) {
-  Wanted wanted;
-  wanted.curvature = Curvature::full_in_double_double;
-  wanted.cutoff = kCertain;
-  const Hessian hessian = objective_.hessian(objective_.at(point.coef, wanted), job_);
-  return hessian.factor(kStrictRankTolerance, Precision::double_double, job_).rank() <
-         length(hessian.places);
+  return (lowers_none || is_frozen) && are_others_settled &&
+         objective_.free_directions(point.coef, job_) > 0;
 }
 
 }  // namespace linregc

@@ -35,7 +35,6 @@ class FactoredSolver final : public StepSolver {
   void solve(Parameters& values, const Parameters& low) const;
   [[nodiscard]] Parameters newton_step(const Point& point) const;
   [[nodiscard]] double scale_of(const Point& point) const;
-  bool has_free_direction(const Point& point);
 
   Objective& objective_;
   double factor_cost_;

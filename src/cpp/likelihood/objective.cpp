@@ -187,4 +187,13 @@ Hessian Objective::hessian(const Point& point, Job& job) const {
   return hessian;
 }
 
+Index Objective::free_directions(const Parameters& coef, Job& job) {
+  Wanted wanted;
+  wanted.curvature = Curvature::full_in_double_double;
+  wanted.cutoff = kCertain;
+  const Hessian found = hessian(at(coef, wanted), job);
+  return free_parameters() -
+         found.factor(kStrictRankTolerance, Precision::double_double, job).rank();
+}
+
 }  // namespace linregc

@@ -60,6 +60,8 @@ class Objective {
   Point at(Parameters coef, Wanted wanted = {});
   // From the products of a point that asked for the full curvature.
   [[nodiscard]] Hessian hessian(const Point& point, Job& job) const;
+  // How many the rows that are not all but certain leave free.
+  Index free_directions(const Parameters& coef, Job& job);
 
  private:
   [[nodiscard]] double add_penalty(Point& point) const;

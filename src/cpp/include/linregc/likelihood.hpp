@@ -46,8 +46,8 @@ struct LikelihoodFit : Estimates {
   std::vector<Effects> effects;
   std::vector<double> separate_parts;
   std::vector<Index> base_columns;
-  // The rows that the effects fit for certain. They say nothing of the coefficients, and are not
-  // among n_samples.
+  // The rows that the effects fit for certain, or that separate in a family with a dispersion. They
+  // say nothing of the coefficients, and are not among n_samples.
   Index uninformative_rows = 0;
 };
 

@@ -49,6 +49,8 @@ class DirectSolver final : public GlmSolver {
     fit.n_iterations = steps_;
     add_coefficients(*objective_, coef_, problem_.rank.get(), penalty_.excess, fit, job_);
     require_representable(fit, problem_.names);
+    if (fit.separated && !counts().total_weight) count_separated();
+    fit.uninformative_rows = certain_rows_;
     set_counts(error_options(), counts(), fit);
   }
 
@@ -65,10 +67,23 @@ class DirectSolver final : public GlmSolver {
   }
 
  private:
+  // Rows that are fitted for certain have no residuals, and would make the dispersion too small.
+  void count_separated() {
+    const auto family = Family::of(objective_->request());
+    const auto add = [&](Index row, Observations& rows, double* sums) {
+      family->evaluate(rows, 1);
+      for (Index i = 0; i < rows.count; ++i) {
+        if (rows.weight[i] > 0 && rows.complement[i] < kCertain) sums[0] += data_.repeats(row + i);
+      }
+    };
+    certain_rows_ = std::llround(sum_over_rows(predicted(), 1, add, job_)[0]);
+    free_directions_ = objective_->free_directions(coef_, job_);
+  }
+
   [[nodiscard]] Counts counts() const {
     Counts counts;
-    counts.rows = totals_.rows;
-    counts.parameters = objective_->free_parameters();
+    counts.rows = totals_.rows - certain_rows_;
+    counts.parameters = objective_->free_parameters() - free_directions_;
     counts.grouping = data_.grouping;
     if (!objective_->request().distribution.value().has_dispersion())
       counts.total_weight = totals_.observations;
@@ -93,6 +108,8 @@ class DirectSolver final : public GlmSolver {
   Parameters coef_;
   Outcome outcome_ = Outcome::unfinished;
   Index steps_ = 0;
+  Index certain_rows_ = 0;
+  Index free_directions_ = 0;
 };
 
 }  // namespace

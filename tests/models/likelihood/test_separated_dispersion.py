@@ -1,0 +1,23 @@
+"""Rows that are fitted for certain say nothing of the dispersion."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from linregc import SeparationWarning, glm
+from numpy.testing import assert_allclose
+
+
+@pytest.mark.parametrize("levels", [20, 300])
+def test_levels_without_claims_do_not_shrink_the_errors(levels):
+    rng = np.random.default_rng(0)
+    level = np.repeat(np.arange(levels), 6)
+    x = rng.normal(size=len(level))
+    has_claims = level < levels // 3
+    y = rng.gamma(2, np.exp(0.3 * x)) * has_claims
+    with pytest.warns(SeparationWarning):
+        fit = glm(pd.DataFrame({"x": x, "level": pd.Categorical(level)}), y, family="tweedie")
+    rest = np.c_[x, np.eye(levels // 3)[level % (levels // 3)]][has_claims]
+    peer = sm.GLM(y[has_claims], rest, sm.families.Tweedie(var_power=1.5)).fit(tol=1e-13)
+    assert_allclose([fit.dispersion, fit.stderr[0]], [peer.scale, peer.bse[0]], rtol=1e-7)
+    assert fit.n_samples == has_claims.sum()
