@@ -17,7 +17,7 @@ from ._models.iterative.perceptron import PerceptronFit, perceptron
 from ._models.iterative.pocket import PocketFit, pocket
 from ._models.likelihood.glm import glm
 from ._models.likelihood.glm_fit import AbsorbedGlmFit, GlmFit
-from ._models.likelihood.logistic import LogisticFit, logistic
+from ._models.likelihood.logistic import AbsorbedLogisticFit, LogisticFit, logistic
 from ._models.many.groups import GroupedFits, grouped_least_squares
 from ._models.many.many_fits import ManyFits
 from ._models.many.windows import RollingFits, rolling_least_squares
@@ -34,6 +34,7 @@ from ._warnings import AccuracyWarning, ConvergenceWarning, RankWarning, Separat
 __all__ = [
     "AbsorbedFit",
     "AbsorbedGlmFit",
+    "AbsorbedLogisticFit",
     "Accumulator",
     "AccuracyWarning",
     "ClassifierFit",

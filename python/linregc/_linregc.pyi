@@ -97,9 +97,10 @@ class LassoPathOptions(LassoOptions, FoldOptions, total=False):
     smallest: float
     extend_grid: bool
 
-class LogisticOptions(RegressionOptions, ErrorOptions, total=False):
+class LogisticOptions(RegressionOptions, ErrorOptions, AbsorbOptions, total=False):
     class_weight: Floats
     balanced: bool
+    firth: bool
 
 class LogisticInPartsOptions(LogisticOptions, total=False):
     classes: int
@@ -231,6 +232,8 @@ class LogisticResult(EstimatesResult):
     separated: bool
     separating_columns: tuple[int, ...]
     _weight: float
+    _profile_statistics: Floats | None
+    _profile: Floats | None
 
 class GlmResult(EstimatesResult):
     link: Link
@@ -350,6 +353,7 @@ def logistic_in_parts(
     options: LogisticInPartsOptions,
     /,
 ) -> LogisticResult: ...
+def profile_intervals(fit: object, level: float, /) -> Floats: ...
 def logistic_pass(
     X: _Data, y: _Data, sample_weight: _Data | None, request: Floats, options: RunOptions, /
 ) -> Floats: ...

@@ -6,6 +6,8 @@
 #include "likelihood/factored_solver.hpp"
 #include "likelihood/pass.hpp"
 #include "likelihood/quasi_newton_solver.hpp"
+#include "linregc/glm.hpp"
+#include "linregc/logistic.hpp"
 
 namespace {
 
@@ -76,11 +78,42 @@ void each_solver_adds_the_offset(bool is_exact) {
   check_optimum(objective, quasi_newton, job);
 }
 
+void a_binomial_model_finds_the_same_optimum() {
+  const Rows rows;
+  linregc::GlmOptions options;
+  options.family = linregc::GlmFamily::binomial;
+  options.sample_weight = view_of(rows.weights);
+  options.offset = view_of(rows.offset);
+  const linregc::GlmFit fit = glm(view_of(rows.x), view_of(rows.y), options);
+  CHECK(std::abs(fit.intercept[0] - kIntercept) < kTolerance);
+  CHECK(std::abs(fit.coef[0] - kSlope) < kTolerance);
+  std::vector<double> means(rows.x.size());
+  predict_means(fit, view_of(rows.x), options.offset, {}, means.data());
+  CHECK(std::abs(means[3] - rows.weights[3]) < kTolerance);
+}
+
+// With an intercept alone, the penalty adds half a row to each class.
+void a_profile_interval_ends_where_the_likelihood_ratio_is_its_quantile() {
+  constexpr double kChiSquared = 3.841458820694124;  // at 95%
+  const std::vector<double> y{0, 0, 0, 0, 1};
+  linregc::LogisticOptions options;
+  options.firth = true;
+  const linregc::LogisticFit fit = logistic({y.data(), 5, 0}, view_of(y), options);
+  const auto likelihood = [](double odds) {
+    return (1.5 * odds) - (6 * std::log1p(std::exp(odds)));
+  };
+  CHECK(std::abs(fit.intercept[0] + std::log(3)) < kTolerance);
+  for (const double limit : profile_intervals(fit))
+    CHECK(std::abs((2 * (likelihood(fit.intercept[0]) - likelihood(limit))) - kChiSquared) < 4e-6);
+}
+
 }  // namespace
 
 int main() try {
   each_solver_adds_the_offset(false);
   each_solver_adds_the_offset(true);
+  a_binomial_model_finds_the_same_optimum();
+  a_profile_interval_ends_where_the_likelihood_ratio_is_its_quantile();
   return report_checks();
 } catch (const std::exception& error) {
   printf("uncaught: %s\n", error.what());

@@ -111,7 +111,7 @@ assert_type(linregc.LassoFit.load("fit.json"), linregc.LassoFit)
 # Each of these must be an error, since mypy reports an "ignore" that is not needed.
 linregc.least_squares(x, x, covariance="hc4")  # type: ignore[call-overload]
 linregc.least_squares(x, x).effects  # type: ignore[attr-defined]
-linregc.logistic(x, x, covariance="hc3")  # type: ignore[arg-type]
+linregc.logistic(x, x, covariance="hc3")  # type: ignore[call-overload]
 linregc.pocket(x, x, order="shuffled")  # type: ignore[arg-type]
 linregc.lasso(x, x, 0.1).predict(x, missing="drop")  # type: ignore[arg-type]
 """

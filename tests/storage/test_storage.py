@@ -47,6 +47,10 @@ def models():
             "logistic": linregc.logistic(
                 raw, np.digitize(np.sin(40 * y), [-0.5, 0.5]), missing="drop"
             ),
+            "firth": linregc.logistic(frame, np.sin(40 * y) > 0, firth=True),
+            "absorbed_logistic": linregc.logistic(
+                raw, np.sin(40 * y) > 0, absorb=["shop", "size"], missing="drop"
+            ),
             "lasso": linregc.lasso(frame, Y, 0.1),
             "lasso_path": linregc.lasso_path(raw, y, 3, missing="drop"),
             "lasso_cv": linregc.lasso_cv(
@@ -72,6 +76,7 @@ def models():
 
 MODELS = models()
 IN_VERSION_1 = [name for name in MODELS if (FIXTURES / "v1" / f"{name}.json").exists()]
+IN_VERSION_2 = [name for name in MODELS if (FIXTURES / "v2" / f"{name}.json").exists()]
 
 
 def contents(value):
@@ -105,7 +110,8 @@ def test_a_loaded_fit_gives_the_same_intervals(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("version", "name"), [*(("v1", n) for n in IN_VERSION_1), *product(["v2", "v3"], MODELS)]
+    ("version", "name"),
+    [*product(["v1"], IN_VERSION_1), *product(["v2"], IN_VERSION_2), *product(["v3"], MODELS)],
 )
 def test_files_of_every_version_open_whole(version, name, tmp_path):
     loaded = linregc.load(FIXTURES / version / f"{name}.json")

@@ -121,7 +121,8 @@ class LogisticRegression(Classifier):
 def _logistic_of_any_labels(X: Any, y: Any, class_weight: Any, **options: Any) -> LogisticFit:
     """`logistic` refuses labels such as "a" with "A", which are two classes to scikit-learn."""
     if not (len(y) and isinstance(y[0], str)):
-        return logistic(X, y, class_weight=class_weight, **options)
+        fit: LogisticFit = logistic(X, y, class_weight=class_weight, **options)
+        return fit
     codes, labels, _ = keys.factorise(y, "y")
     if isinstance(class_weight, dict):
         class_weight = dict(enumerate(class_weight_options(class_weight, labels)["class_weight"]))

@@ -1,5 +1,6 @@
 // Logistic regression: in one call, and over partitions.
 #include "bindings/results.hpp"
+#include "models/logistic/profile.hpp"
 
 namespace linregc::bindings {
 namespace {
@@ -12,12 +13,17 @@ py::dict to_dict(LogisticFit& fit, const LogisticOptions& options) {
   ResultWriter writer(keys);
   set_estimates(writer, fit, {fit.targets() == 1, /*columns_of_y=*/true}, /*roots=*/1, width);
   writer.set("alpha", py::float_(options.alpha));
-  writer.set("fit_intercept", py::bool_(options.fit_intercept));
+  writer.set("fit_intercept", py::bool_(options.fit_intercept && options.absorb.empty()));
   writer.set("in_sample_error", py::float_(fit.in_sample_error));
   writer.set("null_log_likelihood", py::float_(fit.null_log_likelihood));
   set_likelihood(writer, fit);
   writer.set("_weight", py::float_(fit.weight));
+  writer.set("_profile_statistics", options.firth
+                                        ? py::object(frozen_array(fit.profile_statistics, {width}))
+                                        : py::none());
+  writer.set("_profile", rows_or_none(fit.profile, kProfileWidth));
   py::dict out = writer.finish();
+  add_absorbed(out, fit);
   add_warnings(out, fit);
   return out;
 }
@@ -28,6 +34,18 @@ py::dict fit_logistic(py::handle X, py::handle y, py::handle sample_weight, cons
   const auto options = data.options<LogisticOptions>(given, progress);
   LogisticFit fit = without_gil([&] { return logistic(data.X.view, data.y.view, options); });
   return to_dict(fit, options);
+}
+
+// The intercept's limits, and then each coefficient's.
+py::array intervals_of(py::handle fitted, double level) {
+  LogisticFit fit;
+  fit.coef = to_vector(fitted.attr("coef"));
+  fit.coef_stderr = to_vector(fitted.attr("stderr"));
+  fit.intercept = {fitted.attr("intercept").cast<double>()};
+  fit.intercept_stderr = {fitted.attr("intercept_stderr").cast<double>()};
+  fit.profile_statistics = to_vector(fitted.attr("_profile_statistics"));
+  if (!fitted.attr("_profile").is_none()) fit.profile = to_vector(fitted.attr("_profile"));
+  return to_array(profile_intervals(fit, level));
 }
 
 struct LogisticInPartsOptions : LogisticOptions {
@@ -68,6 +86,7 @@ py::array pass_over(py::handle X, py::handle y, py::handle sample_weight, py::ha
 void bind_logistic(py::module_& module) {
   define<LogisticOptions>(module, "logistic", &fit_logistic);
   define<LogisticInPartsOptions>(module, "logistic_in_parts", &fit_in_parts);
+  module.def("profile_intervals", &intervals_of);
   define<RunOptions>(module, "logistic_pass", &pass_over);
 }
 

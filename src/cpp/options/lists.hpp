@@ -182,6 +182,9 @@ void for_each_option(LogisticOptions& options, const Visit& visit) {
   for_each_option(static_cast<ErrorOptions&>(options), visit);
   LINREGC_OPTION(class_weight);
   LINREGC_OPTION(balanced);
+  LINREGC_OPTION(absorb);
+  LINREGC_OPTION(base_columns);
+  LINREGC_OPTION(firth);
 }
 
 // Gradient descent, the perceptron and pocket.

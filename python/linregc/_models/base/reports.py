@@ -34,6 +34,8 @@ def logistic_summary(fit: Any, level: float) -> Summary:
     title = "Multinomial logistic regression" if many else "Logistic regression"
     if fit.alpha:
         title += f", alpha = {fit.alpha:g}"
+    if fit.firth:
+        title += " with Firth's penalty"
     if not many:
         title += f", for the log odds of {fit.classes[1]} against {fit.classes[0]}"
     facts = [
@@ -41,21 +43,22 @@ def logistic_summary(fit: Any, level: float) -> Summary:
         f"{fit.in_sample_error:.2%} misclassified",
         f"Log likelihood {fit.log_likelihood:.6g}, pseudo R² {fit.pseudo_r2:.6g}, "
         f"AIC {fit.aic:.6g}, BIC {fit.bic:.6g}",
+        *_absorbed_factors(fit),
     ]
     if not fit.alpha:
         facts.append(f"Standard errors: {_kind_of_errors(fit)}")
     notes = []
     if many:
         notes.append("Each feature's coefficients sum to zero over the classes.")
+    if fit.firth:
+        notes.append("z, p and the intervals come from the profile of the penalised likelihood.")
     notes += _shared_notes(fit)
     notes += _likelihood_notes(fit)
     headings = list(map(str, fit.classes)) if many else [""]
-    return report(
-        title,
-        facts,
-        coefficient_tables(headings, fit._terms, fit._columns(level), level, "z"),
-        notes,
-    )
+    tables = []
+    if fit._terms:
+        tables = coefficient_tables(headings, fit._terms, fit._columns(level), level, "z")
+    return report(title, facts, tables, notes)
 
 
 def glm_summary(fit: Any, level: float) -> Summary:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sized
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,10 @@ from ..._choices import (
     WeightKind,
 )
 from ..._input.arguments import is_chosen
-from ..._input.containers.views import Floats
-from ..._storage.fields import Count, Damaged, Flag, Numbers, Positions, Sizes, Word
+from ..._input.containers.views import Floats, Table
+from ..._input.family_columns import FamilyColumns
+from ..._storage.fields import Count, Damaged, Flag, Nullable, Numbers, Positions, Sizes, Word
+from ..base.absorbing import AbsorbingLikelihood, absorb_options, absorbed_attributes
 from ..base.classifier import ClassifierFit
 from ..base.declared import saved
 from ..base.error_options import error_options
@@ -32,6 +34,7 @@ _MOST_FRACTIONAL_CLASSES = 20
 # With more labels than this, and nearly one for each row, y is taken for an identifier.
 _MOST_CLASSES_OF_ONE_ROW = 20
 _SHARE_OF_DISTINCT_LABELS = 0.9
+_NO_COLUMNS = FamilyColumns(None, None, None)
 
 
 class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
@@ -49,6 +52,8 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
     converged, separated : bool
         Whether it is at the optimum, and whether there is none.
     separating_columns : tuple of int
+    firth : bool
+        If so, its intervals and p-values come from the profile of the penalised likelihood.
     """
 
     # y has one column.
@@ -62,6 +67,9 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
     separated: bool = saved(Flag())
     separating_columns: tuple[int, ...] = saved(Positions("features"))
     _weight: float = saved(Numbers())
+    # These two are as in the core's LogisticFit.
+    _profile_statistics: Floats | None = saved(Nullable(Numbers("parameters")))
+    _profile: Floats | None = saved(Nullable(Numbers("profile points", "profile columns")))
     # The core reads these as the uncertainty of one target, whose parameters are every class's.
     _scale = 1.0
     _constraints = _resolution = None
@@ -72,6 +80,34 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
     def pseudo_r2(self) -> float:
         """McFadden's."""
         return 1 - self.log_likelihood / self.null_log_likelihood
+
+    @property
+    def firth(self) -> bool:
+        return self._profile_statistics is not None
+
+    @property
+    def p_values(self) -> Floats:
+        """Two-sided, for each coefficient being zero."""
+        if self._profile_statistics is None:
+            return super().p_values
+        return self._p_values(self._profile_statistics[1:], 1.0)
+
+    @property
+    def intercept_p_value(self) -> float | Floats:
+        """The same for the intercept."""
+        if self._profile_statistics is None:
+            return super().intercept_p_value
+        return self._p_values(self._profile_statistics[0], 1.0)
+
+    def conf_int(self, level: float = 0.95) -> Floats:
+        """Return the coefficients' confidence intervals, of shape (d, 2)."""
+        return self._profile_intervals(level)[1:] if self.firth else super().conf_int(level)
+
+    def intercept_conf_int(self, level: float = 0.95) -> Floats:
+        """Return the intercept's confidence interval, of shape (2,)."""
+        if self.firth:
+            return self._profile_intervals(level)[0, :]
+        return super().intercept_conf_int(level)
 
     def predict_proba(
         self, X: Any, *, missing: RaiseOrNan = "raise", threads: int | None = None
@@ -93,6 +129,18 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
 
         return logistic_summary(self, level)
 
+    def _profile_intervals(self, level: float) -> Floats:
+        return _linregc.profile_intervals(self, level).reshape(-1, 2)
+
+    def _columns(self, level: float) -> dict[str, Floats]:
+        columns = super()._columns(level)
+        if self._profile_statistics is None:
+            return columns
+        statistic = self._profile_statistics[None, self._places_in_root]
+        low, high = self._profile_intervals(level)[self._places_in_root].T[:, None]
+        p_value = self._p_values(statistic, 1.0)
+        return columns | {"statistic": statistic, "p_value": p_value, "low": low, "high": high}
+
     @property
     def _centre(self) -> Floats:
         return np.zeros(self._root.shape[2] - 1)
@@ -111,11 +159,23 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
     def _by_target(self, rows: int) -> dict[str, list[Any]]:
         return {} if self.coef.ndim == 1 else {"class": np.repeat(self.classes, rows).tolist()}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_profile" not in vars(self):  # before version 3
+            vars(self).update(_profile=None, _profile_statistics=None)
+
+    @classmethod
+    def _read_fields(cls, document: dict[str, Any], sizes: Sizes) -> dict[str, Any]:
+        if document["version"] < 3:
+            document = document | {"profile": None, "profile_statistics": None}
+        return super()._read_fields(document, sizes)
+
     @classmethod
     def _known_sizes(cls, document: dict[str, Any]) -> Sizes:
         sizes = super()._known_sizes(document)
         targets = 1 if "targets" in sizes else len(document["intercept"])
         parameters = targets * (document["n_features"] + 1)
+        sizes["profile columns"] = 4
         return sizes | {"columns of y": None, "roots": 1, "parameters": parameters}
 
     @classmethod
@@ -126,6 +186,87 @@ class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
             or attributes["_negative_rows"] > attributes["_root"].shape[1]
         ):
             raise Damaged('"coef" or "root" does not agree with the classes')
+        if sizes["targets"] and attributes["_profile_statistics"] is not None:
+            raise Damaged('"profile_statistics" must be null with more than two classes')
+
+
+class AbsorbedLogisticFit(AbsorbingLikelihood, LogisticFit, kind="absorbed_logistic"):
+    """The result of `logistic` with `absorb`. It has no intercept: the effects hold it.
+
+    Methods that read rows add the effects. They find the factors in X by name, or take their
+    columns as `absorb`.
+
+    A level whose rows are all of one class has the effect -inf or inf, and probabilities of 0 and
+    1. `n_uninformative` counts its rows, and `n_samples` does not.
+    """
+
+    def decision_function(
+        self,
+        X: Any,
+        *,
+        absorb: Any = None,
+        missing: RaiseOrNan = "raise",
+        threads: int | None = None,
+    ) -> Floats:
+        """Return ``X @ coef`` plus each row's effects: the log odds of the second class."""
+        fit = self if absorb is None else self._given(absorb)
+        features, unknown = fit._inputs.features(X, is_chosen(missing, "nan"))
+        scores = self._predictors(features, {"threads": threads, "missing": missing})
+        scores[unknown] = np.nan
+        return scores
+
+    def predict_proba(
+        self,
+        X: Any,
+        *,
+        absorb: Any = None,
+        missing: RaiseOrNan = "raise",
+        threads: int | None = None,
+    ) -> Floats:
+        """As `LogisticFit.predict_proba`."""
+        scores = self.decision_function(X, absorb=absorb, missing=missing, threads=threads)
+        options: _linregc.MeansOptions = {"family": "binomial", "threads": threads}
+        return np.column_stack(
+            [_linregc.glm_means(Table(odds), _NO_COLUMNS, options) for odds in (-scores, scores)]
+        )
+
+    def predict(self, X: Any, *, absorb: Any = None, **options: Any) -> NDArray[Any]:
+        """As `LogisticFit.predict`."""
+        return LogisticFit.predict(self._given(absorb), X, **options)
+
+    def error(
+        self, X: Any, y: Any = None, *, absorb: Any = None, missing: RaiseOrDrop = "raise"
+    ) -> float:
+        """As `LogisticFit.error`."""
+        scores, codes = self._given(absorb)._scores_and_codes(X, y, missing)
+        return float(np.mean((scores > 0) != codes))
+
+    def score(
+        self, X: Any, y: Any = None, *, absorb: Any = None, missing: RaiseOrDrop = "raise"
+    ) -> float:
+        """As `LogisticFit.score`."""
+        return 1 - self.error(X, y, absorb=absorb, missing=missing)
+
+    def log_loss(
+        self, X: Any, y: Any = None, *, absorb: Any = None, missing: RaiseOrDrop = "raise"
+    ) -> float:
+        """As `LogisticFit.log_loss`. It is infinite if a row's label has the probability 0."""
+        scores, codes = self._given(absorb)._scores_and_codes(X, y, missing)
+        options: _linregc.MeansOptions = {"family": "binomial", "kind": "deviance"}
+        residuals = _linregc.glm_residuals(Table(scores), Table(codes), None, _NO_COLUMNS, options)
+        return float(np.mean(residuals**2) / 2)
+
+    def _scores_and_codes(self, X: Any, y: Any, missing: RaiseOrDrop) -> tuple[Floats, Floats]:
+        """Of the rows that are not dropped."""
+        features, targets, _ = self._inputs.family_examples(X, y, {}, missing)
+        codes = _input.dense(targets).ravel()[targets.kept_rows]
+        if not len(codes):
+            raise ValueError("there are no rows to compare with their prediction")
+        return self._predictors(features, {}), codes
+
+    @classmethod
+    def _known_sizes(cls, document: dict[str, Any]) -> Sizes:
+        return super()._known_sizes(document) | {"targets": None}
 
 
 def require_classes(classes: NDArray[Any], rows: int, alpha: float) -> None:
@@ -161,12 +302,58 @@ def class_weight_options(class_weight: Any, classes: NDArray[Any]) -> _linregc.L
     return {"class_weight": np.array([class_weight.get(c, 1) for c in labels], float)}
 
 
+@overload
+def logistic(
+    X: Any,
+    y: Any = ...,
+    *,
+    data: Any = ...,
+    alpha: float = ...,
+    firth: bool = ...,
+    absorb: None = ...,
+    sample_weight: Any = ...,
+    class_weight: Any = ...,
+    fit_intercept: bool = ...,
+    covariance: LogisticCovariance = ...,
+    weight_kind: WeightKind = ...,
+    lags: int | None = ...,
+    cluster: Any = ...,
+    time: Any = ...,
+    panel: Any = ...,
+    missing: RaiseOrDrop = ...,
+    threads: int | None = ...,
+    progress: _progress.Progress = ...,
+) -> LogisticFit: ...
+@overload
+def logistic(
+    X: Any,
+    y: Any = ...,
+    *,
+    data: Any = ...,
+    alpha: float = ...,
+    firth: bool = ...,
+    absorb: Sized,
+    sample_weight: Any = ...,
+    class_weight: Any = ...,
+    fit_intercept: bool = ...,
+    covariance: LogisticCovariance = ...,
+    weight_kind: WeightKind = ...,
+    lags: int | None = ...,
+    cluster: Any = ...,
+    time: Any = ...,
+    panel: Any = ...,
+    missing: RaiseOrDrop = ...,
+    threads: int | None = ...,
+    progress: _progress.Progress = ...,
+) -> AbsorbedLogisticFit: ...
 def logistic(
     X: Any,
     y: Any = None,
     *,
     data: Any = None,
     alpha: float = 0.0,
+    firth: bool = False,
+    absorb: Any = None,
     sample_weight: Any = None,
     class_weight: Any = None,
     fit_intercept: bool = True,
@@ -188,6 +375,11 @@ def logistic(
         Labels: bool, integer, float or string. More than two give the multinomial model.
     alpha : float
         scikit-learn's 1 / C. The intercept is not penalised.
+    firth : bool
+        For two classes: Firth's estimates, which are finite even if the classes are separated.
+        Intervals and p-values then come from the profile of the penalised likelihood.
+    absorb : columns of keys, or their names in X, optional
+        For two classes: as for `least_squares`. The result is an `AbsorbedLogisticFit`.
     sample_weight : array of shape (n,), or the name of a column of X, optional
         For counts of identical rows, pass ``weight_kind="frequency"`` too.
     class_weight : "balanced" or dict, optional
@@ -220,19 +412,25 @@ def logistic(
         sample_weight,
         missing,
         alpha,
-        fit_intercept,
+        absorb is not None or fit_intercept,
         target="classes",
-        keys={"cluster": cluster, "time": time, "panel": panel},
+        keys={"cluster": cluster, "time": time, "panel": panel, "absorb": absorb},
     )
     classes = np.asarray(training.classes)
     require_classes(classes, training.targets.rows - training.n_dropped, alpha)
     options: _linregc.LogisticOptions = {
         "alpha": alpha,
+        "firth": firth,
         "fit_intercept": training.fit_intercept,
         "threads": threads,
         **error_options(training, covariance, weight_kind, lags),
         **class_weight_options(class_weight, classes),
     }
+    absorbs = "absorb" in training.keys
+    if absorbs:
+        options = {**options, **absorb_options(training)}
     result = _progress.run(_linregc.logistic, progress, *training.tables, options)
     _warnings.emit(result)
+    if absorbs:
+        return AbsorbedLogisticFit(absorbed_attributes({**result, "classes": classes}, training))
     return LogisticFit({**result, **training.attributes(), "classes": classes})

@@ -15,6 +15,13 @@ namespace linregc {
 struct LogisticOptions : RegressionOptions, ErrorOptions {
   std::vector<double> class_weight;  // optional, one for each class
   bool balanced = false;             // in its place, give every class the same total weight
+  // As in LeastSquaresOptions, for two classes.
+  std::vector<const Index*> absorb;
+  std::vector<Index> base_columns;
+  // For two classes: adds half the logarithm of the information's determinant to the likelihood,
+  // which makes the estimates finite. It goes with no alpha, absorbed factor or robust covariance,
+  // and with no weights but frequencies.
+  bool firth = false;
 };
 
 // Its uncertainty is that of each target's intercept and coefficients in turn, as if they were
@@ -23,12 +30,24 @@ struct LogisticFit : LikelihoodFit {
   double null_log_likelihood = 0;  // of the classes' shares alone
   double weight = 0;               // of all the rows
   double in_sample_error = 0;      // the share of it that is misclassified
+
+  // These two are for `firth`, and number the intercept 0 and the coefficients from 1. A signed
+  // root is that of twice the fall in the penalised likelihood when a parameter is held.
+  // Each one's signed root at 0, with its estimate's sign. It is standard normal under that null.
+  std::vector<double> profile_statistics;
+  // Rows of a parameter, its distance from its estimate in standard errors, the signed root there,
+  // and that root's slope.
+  std::vector<double> profile;
 };
 
 LINREGC_API LogisticFit logistic(const MatrixView& X, const MatrixView& y,
                                  const LogisticOptions& options = {});
 
-// Writes X.rows x classes probabilities to `out`.
+// For a fit with `firth`: the low and the high limit of the intercept, and then of each
+// coefficient. `level` is at most 0.999999.
+LINREGC_API std::vector<double> profile_intervals(const LogisticFit& fit, double level = 0.95);
+
+// Writes X.rows x classes probabilities to `out`. It adds no absorbed effects.
 LINREGC_API void predict_probabilities(const LinearModel& model, const MatrixView& X, double* out,
                                        const RunOptions& options = {},
                                        Missing missing = Missing::raise);

@@ -150,7 +150,7 @@ class SweepingSolver final : public GlmSolver {
                  MatrixView(weights_.data(), data_.rows()));
     rows.grouping = &grouping_;
     rows.has_frequencies = data_.has_frequencies;
-    if (data_.has_frequencies) rows.frequencies = data_.weights;
+    if (data_.has_frequencies) rows.frequencies = data_.counts();
     return rows;
   }
 

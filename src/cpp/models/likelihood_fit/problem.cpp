@@ -119,7 +119,8 @@ void require_likelihood_errors(const ErrorOptions& options, bool absorbs) {
   require_compatible_errors(options, absorbs);
 }
 
-void add_likelihood_warnings(const Design& names, const std::string& certain, LikelihoodFit& fit) {
+void add_likelihood_warnings(const Design& names, const std::string& certain, LikelihoodFit& fit,
+                             bool suits_firth) {
   const bool absorbs = !fit.effects.empty();
   if (!fit.dependent_columns.empty()) {
     const char* const alone = absorbs ? " is explained by the absorbed factors" : " is constant";
@@ -136,7 +137,8 @@ void add_likelihood_warnings(const Design& names, const std::string& certain, Li
     fit.warn(WarningKind::separation,
              columns + " can tell " + certain +
                  " for certain, so the likelihood has no maximum and those coefficients no limit; "
-                 "pass alpha > 0, or merge rare levels");
+                 "pass " +
+                 (suits_firth ? "firth=True or " : "") + "alpha > 0, or merge rare levels");
   } else if (!fit.converged) {
     fit.warn(WarningKind::convergence,
              "Newton's method did not converge in " + std::to_string(fit.n_iterations) +

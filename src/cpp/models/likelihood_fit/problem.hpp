@@ -38,7 +38,8 @@ struct Problem {
 void require_likelihood_errors(const ErrorOptions& options, bool absorbs);
 
 // Of its rank, its separation and its convergence. `certain` says what the separating columns can
-// tell.
-void add_likelihood_warnings(const Design& names, const std::string& certain, LikelihoodFit& fit);
+// tell. `suits_firth` offers that as a fix.
+void add_likelihood_warnings(const Design& names, const std::string& certain, LikelihoodFit& fit,
+                             bool suits_firth = false);
 
 }  // namespace linregc

@@ -9,6 +9,8 @@
 #include "likelihood/observations.hpp"
 #include "models/likelihood_fit/problem.hpp"
 #include "models/likelihood_fit/scores.hpp"
+#include "models/logistic/absorbed.hpp"
+#include "models/logistic/firth.hpp"
 #include "moments/state.hpp"
 
 namespace linregc {
@@ -50,7 +52,7 @@ Index count_rows(const PassSums& sums, const PassRequest& request) {
 // Checks the options, and chooses the covariance if it is automatic.
 LogisticOptions settled(LogisticOptions options, bool has_weights) {
   require_non_negative("alpha", options.alpha);
-  require_likelihood_errors(options, false);
+  require_likelihood_errors(options, !options.absorb.empty());
   const bool has_relative_weights = has_weights && options.weight_kind == WeightKind::relative;
   if (options.covariance == Covariance::automatic &&
       (has_relative_weights || options.balanced || !options.class_weight.empty()))
@@ -73,6 +75,30 @@ Parameters start_of(const Objective& objective, const std::vector<double>& total
   return start;
 }
 
+// The loss of the classes' shares alone.
+double null_loss_of(const std::vector<double>& totals) {
+  const double weight = std::accumulate(totals.begin(), totals.end(), 0.0);
+  double loss = 0;
+  for (const double total : totals) loss += total * std::log(weight / total);
+  return loss;
+}
+
+// For each column of [1, X], whether it has a coefficient that no dependency involves.
+std::vector<bool> determined_parameters(const Objective& objective, const ColumnRank& rank) {
+  std::vector<bool> is_determined(objective.width());
+  for (const Index place : objective.used()) is_determined[place] = true;
+  for (const Index col : rank.null_space.undetermined_columns()) is_determined[1 + col] = false;
+  if (rank.null_space.involves_intercept()) is_determined[0] = false;
+  return is_determined;
+}
+
+void add_logistic_warnings(const Design& names, bool suits_firth, LogisticFit& fit) {
+  const bool is_complete =
+      fit.in_sample_error == 0 && fit.log_likelihood[0] > -kMaxLossIfAllCertain * fit.weight;
+  add_likelihood_warnings(names, is_complete ? "the classes" : "some rows' classes", fit,
+                          suits_firth);
+}
+
 // Empty if the scaling does not suit the rows, or they hold a value that cannot be used.
 std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& options, Job& job) {
   LogisticFit fit;
@@ -86,24 +112,29 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
 
   const Penalty penalty = Problem::penalty(options.alpha, request);
   Objective objective = problem.objective(request, options.fit_intercept, penalty);
-  double null_loss = 0;
-  for (const double total : totals) null_loss += total * std::log(weight / total);
+  const double null_loss = null_loss_of(totals);
   const double loss_at_start =
       options.fit_intercept ? null_loss : weight * std::log(real(problem.classes));
-  const std::optional<NewtonResult> found =
-      minimise(objective, start_of(objective, totals), loss_at_start, problem.data,
-               problem.workload(objective, static_cast<Index>(unweighed.rows)), job);
-  if (!found) return {};
-  const NewtonResult& result = *found;
-
-  fit.converged = result.outcome == Outcome::converged;
-  fit.separated = result.outcome == Outcome::separated;
-  fit.n_iterations = result.steps;
   fit.weight = times_two_to(weight, units);
-  fit.log_likelihood = {-times_two_to(result.point.sums.loss.hi, units)};
+  Point optimum;
+  if (options.firth) {
+    optimum = maximise_firth(*problem.data, objective,
+                             determined_parameters(objective, *problem.rank), fit, job);
+  } else {
+    std::optional<NewtonResult> found =
+        minimise(objective, start_of(objective, totals), loss_at_start, problem.data,
+                 problem.workload(objective, static_cast<Index>(unweighed.rows)), job);
+    if (!found) return {};
+    fit.converged = found->outcome == Outcome::converged;
+    fit.separated = found->outcome == Outcome::separated;
+    fit.n_iterations = found->steps;
+    optimum = std::move(found->point);
+  }
+
+  fit.log_likelihood = {-times_two_to(optimum.sums.loss.hi, units)};
   fit.null_log_likelihood = -times_two_to(null_loss, units);
-  fit.in_sample_error = result.point.sums.mistakes / weight;
-  add_coefficients(objective, result.point.coef, problem.rank.get(), penalty.excess, fit, job);
+  fit.in_sample_error = optimum.sums.mistakes / weight;
+  add_coefficients(objective, optimum.coef, problem.rank.get(), penalty.excess, fit, job);
   require_representable(fit, problem.names);
   Counts counts;
   counts.rows = count_rows(unweighed, request);
@@ -112,11 +143,11 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   counts.grouping = problem.data == nullptr ? nullptr : problem.data->grouping;
   set_counts(options, counts, fit);
   if (problem.rank)
-    add_likelihood_errors({objective, result.point.coef, *problem.rank, problem.data}, options,
-                          counts, fit, job);
-  const bool is_complete =
-      fit.in_sample_error == 0 && fit.log_likelihood[0] > -kMaxLossIfAllCertain * fit.weight;
-  add_likelihood_warnings(problem.names, is_complete ? "the classes" : "some rows' classes", fit);
+    add_likelihood_errors({objective, optimum.coef, *problem.rank, problem.data}, options, counts,
+                          fit, job);
+  const bool suits_firth = fit.separated && problem.data != nullptr &&
+                           !obstacle_to_firth(*problem.data, problem.classes, options);
+  add_logistic_warnings(problem.names, suits_firth, fit);
   return fit;
 }
 
@@ -125,11 +156,43 @@ void require_classes(Index classes) {
     throw InputError("y has only one class among the rows used; it needs two or more");
 }
 
-LogisticFit fit_rows(Dataset data, const LogisticOptions& options, Job& job) {
+Index checked_classes(const Dataset& data, const LogisticOptions& options, Job& job) {
   const Index classes = last_class(data, data.rows() + 1, job) + 1;
   require_some_weight(classes);
   require_classes(classes);
-  if (classes == 2) data.levels = levels_to_eliminate(data, options, options.alpha, job);
+  if (!options.firth) return classes;
+  if (const auto obstacle = obstacle_to_firth(data, classes, options)) throw InputError(*obstacle);
+  return classes;
+}
+
+LogisticFit fit_absorbing(const Dataset& data, bool skips_rows, const LogisticOptions& options,
+                          Job& job) {
+  for (const Index col : options.base_columns)
+    require_option(col >= 0 && col < data.X.cols(), "each of base_columns", real(col),
+                   "a column of X");
+  const Index classes = checked_classes(data, options, job);
+  if (classes > 2)
+    throw InputError("absorb needs two classes, but y has " + std::to_string(classes) +
+                     "; give the factors as features instead");
+  require_usable_values(data, job);
+  Problem problem(data, classes, job);
+  problem.scaling = guess_scaling(data, Precision::double_double, job);
+  PassRequest request = problem.request(true, options.weight_kind);
+  request.class_weight.assign(classes, 1.0);
+  const std::vector<double> totals =
+      weigh_classes(problem, options, problem.pass(request).class_totals, request);
+  LogisticFit fit = logistic_with_effects(data, skips_rows, request.class_weight, options, job);
+  const int units = request.scaling.weight_exponent;
+  fit.weight = times_two_to(totals[0] + totals[1], units);
+  fit.null_log_likelihood = -times_two_to(null_loss_of(totals), units);
+  add_logistic_warnings(data.X, false, fit);
+  return fit;
+}
+
+LogisticFit fit_rows(Dataset data, const LogisticOptions& options, Job& job) {
+  const Index classes = checked_classes(data, options, job);
+  if (classes == 2 && !options.firth)
+    data.levels = levels_to_eliminate(data, options, options.alpha, job);
   Problem problem(data, classes, job);
   std::optional<LogisticFit> fit;
   problem.solve_in_some_scaling(
@@ -143,12 +206,14 @@ LogisticFit logistic(const MatrixView& X, const MatrixView& y, const LogisticOpt
   Job job(options);
   const LogisticOptions chosen = settled(options, options.sample_weight.given());
   require_some_rows(X);
-  require_parameters(X.cols, options.fit_intercept);
+  require_parameters(X.cols, options.fit_intercept || !options.absorb.empty());
   require_vector("y", y, X);
   Dataset all(X, y, options.sample_weight);
   set_weight_kind(options.weight_kind, all, job);
   LogisticFit fit;
-  if (!has_correlated_rows(options)) {
+  if (!options.absorb.empty()) {
+    fit = fit_absorbing(all, X.skipped_count > 0, chosen, job);
+  } else if (!has_correlated_rows(options)) {
     fit = fit_rows(all, chosen, job);
   } else {
     const UsedRows rows(all, X.skipped_count > 0);
@@ -167,6 +232,8 @@ LogisticFit logistic_in_parts(const std::vector<double>& state, Index classes,
   Job job(options);
   if (has_correlated_rows(options))
     throw InputError("rows in several places have only classical, hc0 and hc1 standard errors");
+  if (options.firth || !options.absorb.empty())
+    throw InputError("absorb and firth need all the rows in one place");
   Moments moments = from_state(state.data(), length(state));
   require_some_weight(moments.rows);
   const double total_weight = times_two_to(moments.weight.hi, moments.scaling.weight_exponent);
