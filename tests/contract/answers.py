@@ -130,7 +130,7 @@ def restore_classes(found, data):
             found[name] = value[:, place]
         elif len(place) > 2 and name in FOR_EACH_CLASS:
             found[name] = value[place]
-        elif place == [1, 0] and name in LOG_ODDS:
+        elif place == [1, 0] and name in LOG_ODDS | {"effects"}:
             found[name] = -value
 
 

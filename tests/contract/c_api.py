@@ -102,6 +102,8 @@ class Call:
             options.alphas = None if np.ndim(value) == 0 else self.address(value)
         elif name == "weight_kind":
             options.weight_kind = CONSTANTS[f"{value.upper()}_WEIGHTS"]
+        elif name == "link":
+            options.link = CONSTANTS[f"{(value or 'default').upper()}_LINK"]
         elif name == "folds":
             options.folds.labels = self.keys(value)
         elif name == "class_weight" and isinstance(value, str):
@@ -181,6 +183,9 @@ def one_fit(function, given, data, expected):
     for name in ("log_likelihood", "aic", "bic", "sigma", "vif", "alphas", "cv_error", "cv_stderr"):
         if name in expected:
             found[name] = read(getattr(details.contents, name)).reshape(expected[name].shape)
+    for name in ("deviance", "null_deviance", "dispersion", "theta"):
+        if name in expected and function == "glm":
+            found[name] = np.array(getattr(details.contents, name))
     library().linregc_details_free(details)
     return found
 

@@ -95,6 +95,12 @@ EXCEPTIONS = [
         LIKELIHOOD,
     ),
     Exemption(
+        "scale_of_weights rows_of_no_weight",
+        named("Firth"),
+        "Firth's penalty is worth a fixed number of rows, so weights must count rows.",
+        refusal="firth needs weights that count rows",
+    ),
+    Exemption(
         "scale_of_weights",
         named("classical logit"),
         "Classical errors with no dispersion count a weight of k as k rows.",

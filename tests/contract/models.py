@@ -148,6 +148,12 @@ MODELS = {
     "classical logit": Model(logistic, TWO, covariance="classical"),
     "logit, frequencies": Model(logistic, TWO, **FREQUENCIES),
     "clustered logit": Model(logistic, TWO, cluster=FIRM, fit_intercept=False),
+    "Firth": Model(logistic, TWO, firth=True),
+    "Firth, frequencies": Model(logistic, TWO, firth=True, fit_intercept=False, **FREQUENCIES),
+    "absorbed logit": Model(logistic, TWO, absorb=SHOP),
+    "absorbed logit, balanced": Model(
+        logistic, TWO, absorb=column("year", "shop"), class_weight="balanced", cluster=FIRM
+    ),
     "wide logistic": Model(logistic, TWO | WIDE, alpha=1),
     "gradient_descent": Model(gradient_descent),
     "ridge descent": Model(gradient_descent, TARGETS, alpha=3, sample_weight=WEIGHT),

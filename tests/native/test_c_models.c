@@ -279,6 +279,79 @@ static void an_accumulator_goes_on_from_a_fit(void) {
   linregc_accumulator_free(sums);
 }
 
+static void firth_adds_a_half_to_each_cell(void) {
+  const double log_7 = 1.9459101490553132;
+  double limits[4] = {0};
+  linregc_logistic_options options;
+  linregc_logistic_init(&options, sizeof options);
+  options.firth = 1;
+  OK(linregc_logistic(column(side), column(side), &options, next_fit(), NULL));
+  CHECK(is_near(coef[0], 2 * log_7) && is_near(intercept[0], -log_7) && fit.converged);
+  /* Up to a constant, the penalised likelihood is that of the cells 3.5, 0.5, 0.5 and 3.5. */
+  const double ratio = 2 * ((7 * log_7) - (16 * log_2));
+  const double root = details->profile_statistics.data[1];
+  CHECK(root > 0 && is_near(root * root, ratio));
+  OK(linregc_profile_intervals(details, 0.95, limits, NULL));
+  CHECK(limits[0] < intercept[0] && limits[2] > 0 && limits[3] - coef[0] > coef[0] - limits[2]);
+  CHECK(linregc_profile_intervals(details, 1, limits, NULL) == LINREGC_INVALID_INPUT);
+  OK(linregc_logistic(column(side), column(classes), NULL, next_fit(), NULL));
+  CHECK(linregc_profile_intervals(details, 0.95, limits, NULL) == LINREGC_INVALID_INPUT);
+}
+
+static void logistic_regression_absorbs_a_level_of_one_class(void) {
+  const double sides[] = {0, 0, 0, 1, 1, 1, 0, 1};
+  const double labels[] = {0, 0, 1, 0, 1, 1, 1, 1};
+  const int64_t shop[] = {0, 0, 0, 0, 0, 0, 1, 1};
+  const int64_t* const keys[] = {shop};
+  linregc_logistic_options options;
+  linregc_logistic_init(&options, sizeof options);
+  options.absorb = (linregc_keys){keys, 1};
+  OK(linregc_logistic(linregc_doubles(sides, 8, 1), linregc_doubles(labels, 8, 1), &options,
+                      next_fit(), NULL));
+  const double* effects = details->effects[0].values.data;
+  CHECK(is_near(coef[0], 2 * log_2) && is_near(intercept[0] + effects[0], -log_2));
+  CHECK(isinf(effects[1]) && effects[1] > 0 && details->uninformative_rows == 2);
+  CHECK(fit.n_samples == 6 && is_near(fit.in_sample_error, 0.25) && is_near(error * error, 3));
+}
+
+static void poisson_regression_gives_rates_means_and_residuals(void) {
+  const double counts[] = {1, 2, 3, 8, 12, 16};
+  const double years[] = {1, 1, 1, 2, 2, 2};
+  double predictors[6] = {0};
+  double out[6] = {0};
+  linregc_message message;
+  linregc_glm_options options;
+  linregc_glm_init(&options, sizeof options);
+  options.family = LINREGC_POISSON;
+  options.exposure = column(years);
+  OK(linregc_glm(column(side), column(counts), &options, next_fit(), NULL));
+  CHECK(is_near(coef[0], log_3) && is_near(intercept[0], log_2) && fit.converged);
+  CHECK(details->link == LINREGC_LOG_LINK && details->covariance == LINREGC_HC1);
+  CHECK(is_near(details->dispersion, (1 + (32.0 / 12)) / 4));
+  CHECK(is_near(details->deviance, 2 * ((36 * log_2) - (21 * log_3))));
+
+  OK(linregc_glm_means(details, column(side), none, column(years), NULL, out, NULL));
+  CHECK(is_near(out[0], 2) && is_near(out[5], 12));
+  CHECK(linregc_glm_means(details, column(side), none, none, NULL, out, &message) ==
+        LINREGC_INVALID_INPUT);
+  CHECK(strstr(message.text, "exposure"));
+  OK(linregc_scores(details->model, column(side), NULL, predictors, NULL));
+  OK(linregc_means_of_predictors(column(predictors), &options, out, NULL));
+  CHECK(is_near(out[0], 2) && is_near(out[5], 12));
+  OK(linregc_glm_residuals(column(predictors), column(counts), LINREGC_PEARSON_RESIDUALS, &options,
+                           out, NULL));
+  CHECK(out[0] < 0 && is_near(out[0] * out[0], 0.5) && is_near(out[5] * out[5], 16.0 / 12));
+  CHECK(linregc_glm_residuals(column(predictors), column(counts), 3, &options, out, NULL) ==
+        LINREGC_INVALID_INPUT);
+
+  options.family = LINREGC_TWEEDIE + 1;
+  CHECK(linregc_glm(column(side), column(counts), &options, next_fit(), NULL) ==
+        LINREGC_INVALID_INPUT);
+  OK(linregc_least_squares(column(x), column(y), NULL, next_fit(), NULL));
+  CHECK(linregc_glm_means(details, column(x), none, none, NULL, out, NULL) ==
+        LINREGC_INVALID_INPUT);
+}
+
 static void logistic_regression_gives_odds_and_their_errors(void) {
   const double class_weight[] = {1, 2};
   const double log_loss = log_3 - (2 * log_2 / 3);
@@ -432,6 +505,9 @@ int main(void) {
   an_accumulator_goes_on_from_a_fit();
   logistic_regression_gives_odds_and_their_errors();
   logistic_regression_gathers_its_parts();
+  firth_adds_a_half_to_each_cell();
+  logistic_regression_absorbs_a_level_of_one_class();
+  poisson_regression_gives_rates_means_and_residuals();
   histories_have_every_step();
   groups_and_durations_fit_and_predict();
   linregc_details_free(details);

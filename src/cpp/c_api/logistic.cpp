@@ -37,6 +37,13 @@ linregc_status linregc_logistic(linregc_matrix X, linregc_matrix y,
   });
 }
 
+linregc_status linregc_profile_intervals(const linregc_details* details, double level, double* out,
+                                         linregc_message* message) {
+  return guarded(message, [&] {
+    copy_to(required("out", out), profile_intervals(logistic_fit_of(details), level));
+  });
+}
+
 linregc_status linregc_probabilities(linregc_model model, linregc_matrix X,
                                      const linregc_run_options* options, double* out,
                                      linregc_message* message) {

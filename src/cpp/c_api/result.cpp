@@ -10,6 +10,8 @@ namespace {
 // With all that they point to.
 struct Details : linregc_details {
   std::shared_ptr<const LinearModel> fit;
+  const LogisticFit* logistic;  // the same fit, if it is of that kind
+  const GlmFit* glm;
   linregc_uncertainty own_uncertainty;
   std::vector<linregc_effects> own_effects;
   std::vector<double> own_aic;
@@ -72,6 +74,15 @@ void describe_estimates(Details& to, const Estimates& fit) {
   to.bic = lent(to.own_bic);
 }
 
+template <class Fit>
+void describe_effects(Details& to, const Fit& fit) {
+  to.base_columns = lent(fit.base_columns);
+  for (const Effects& effects : fit.effects)
+    to.own_effects.push_back({lent(effects.rows), lent(effects.values)});
+  to.separate_parts = lent(fit.separate_parts);
+  to.effects = to.own_effects.data();
+}
+
 void describe(Details& to, const LeastSquaresFit& fit) {
   describe_estimates(to, fit);
   to.in_sample_error = lent(fit.in_sample_error);
@@ -80,11 +91,7 @@ void describe(Details& to, const LeastSquaresFit& fit) {
   to.r2_within = lent(fit.r2_within);
   to.vif = lent(fit.vif);
   to.state = lent(fit.state);
-  to.base_columns = lent(fit.base_columns);
-  for (const Effects& effects : fit.effects)
-    to.own_effects.push_back({lent(effects.rows), lent(effects.values)});
-  to.separate_parts = lent(fit.separate_parts);
-  to.effects = to.own_effects.data();
+  describe_effects(to, fit);
   to.has_constant = fit.has_constant ? 1 : 0;
 }
 
@@ -110,10 +117,28 @@ void describe(Details& to, const LassoCvFit& fit) {
   to.within_one_stderr = fit.within_one_stderr;
 }
 
-void describe(Details& to, const LogisticFit& fit) {
+void describe_likelihood(Details& to, const LikelihoodFit& fit) {
   describe_estimates(to, fit);
+  describe_effects(to, fit);
+  to.uninformative_rows = fit.uninformative_rows;
   to.separated = fit.separated ? 1 : 0;
   to.separating_columns = lent(fit.separating_columns);
+}
+
+void describe(Details& to, const GlmFit& fit) {
+  describe_likelihood(to, fit);
+  to.glm = &fit;
+  to.link = static_cast<int>(fit.link);
+  to.deviance = fit.deviance;
+  to.null_deviance = fit.null_deviance;
+  to.dispersion = fit.dispersion;
+  to.theta = fit.theta;
+}
+
+void describe(Details& to, const LogisticFit& fit) {
+  describe_likelihood(to, fit);
+  to.logistic = &fit;
+  to.profile_statistics = lent(fit.profile_statistics);
   to.null_log_likelihood = fit.null_log_likelihood;
   to.weight = fit.weight;
 }
@@ -151,11 +176,18 @@ void summarise(linregc_fit& to, const LeastSquaresFit& fit) {
   to.n_steps = fit.iterations;
 }
 
-void summarise(linregc_fit& to, const LogisticFit& fit) {
+template <class Fit>
+void summarise_likelihood(linregc_fit& to, const Fit& fit) {
   summarise_estimates(to, fit);
   to.in_sample_error = fit.in_sample_error;
   to.n_steps = fit.n_iterations;
   to.converged = fit.converged ? 1 : 0;
+}
+
+void summarise(linregc_fit& to, const GlmFit& fit) { summarise_likelihood(to, fit); }
+
+void summarise(linregc_fit& to, const LogisticFit& fit) {
+  summarise_likelihood(to, fit);
   to.classes[1] = 1;
 }
 
@@ -176,6 +208,18 @@ void summarise(linregc_fit& to, const ClassifierFit& fit) {
 }
 
 }  // namespace
+
+const LogisticFit& logistic_fit_of(const linregc_details* details) {
+  const LogisticFit* fit = static_cast<const Details*>(required("details", details))->logistic;
+  if (fit == nullptr) throw InputError("details must come from linregc_logistic");
+  return *fit;
+}
+
+const GlmFit& glm_fit_of(const linregc_details* details) {
+  const GlmFit* fit = static_cast<const Details*>(required("details", details))->glm;
+  if (fit == nullptr) throw InputError("details must come from linregc_glm");
+  return *fit;
+}
 
 Result::Result(linregc_fit* fit) : given_(required("fit", fit)) {
   const linregc_fit given = complete("fit", fit, linregc_fit_init);
@@ -214,6 +258,7 @@ template std::string Result::store(RidgeCvFit);
 template std::string Result::store(LassoFit);
 template std::string Result::store(LassoCvFit);
 template std::string Result::store(LogisticFit);
+template std::string Result::store(GlmFit);
 template std::string Result::store(GradientDescentFit);
 template std::string Result::store(ClassifierFit);
 

@@ -19,6 +19,10 @@ class Result {
   linregc_fit whole_;
 };
 
+// The fit behind some details. Each throws InputError if they are another model's.
+const LogisticFit& logistic_fit_of(const linregc_details* details);
+const GlmFit& glm_fit_of(const linregc_details* details);
+
 // The recipe of every fit: stores what solve(the caller's options, completed) returns.
 template <class Options, class Solve>
 linregc_status run_fit(const Options* options, void (*init)(Options*, std::size_t),

@@ -65,6 +65,7 @@ LINREGC_FIRST_ENDED_WITH(linregc_diagnostics, cooks_distance)
 LINREGC_FIRST_ENDED_WITH(linregc_ridge_cv_options, folds)
 LINREGC_FIRST_ENDED_WITH(linregc_lasso_options, folds)
 LINREGC_FIRST_ENDED_WITH(linregc_logistic_options, cluster)
+LINREGC_FIRST_ENDED_WITH(linregc_glm_options, panel)
 LINREGC_FIRST_ENDED_WITH(linregc_epoch_options, columns)
 #undef LINREGC_FIRST_ENDED_WITH
 

@@ -10,6 +10,7 @@
 #include "linregc/c/common.h"
 #include "linregc/c/cross_validation.h"
 #include "linregc/c/fit.h"
+#include "linregc/c/glm.h"
 #include "linregc/c/inference.h"
 #include "linregc/c/iterative.h"
 #include "linregc/c/lasso.h"

@@ -83,6 +83,16 @@ typedef struct {
    * joins separate parts of the data, and means nothing, unless its levels' sum rounds to 0 in
    * each. */
   linregc_numbers separate_parts;
+  int64_t uninformative_rows; /* that a likelihood's effects fit for certain; not in n_samples */
+
+  /* Firth's: for the intercept and each coefficient, the signed root of the likelihood ratio at 0
+   */
+  linregc_numbers profile_statistics;
+
+  /* Generalised linear models. They also have what logistic regression has, but for
+   * null_log_likelihood and weight. Both have effects and base_columns. */
+  int link; /* as it was chosen, so never LINREGC_DEFAULT_LINK */
+  double deviance, null_deviance, dispersion, theta;
 } linregc_details;
 LINREGC_C_API void linregc_details_free(const linregc_details* details);
 

@@ -17,6 +17,10 @@ typedef struct {
   linregc_keys cluster;
   const int64_t *time, *panel;
   int weight_kind;
+  /* These are for two classes, and for linregc_logistic alone. */
+  linregc_keys absorb;
+  linregc_indices base_columns;
+  int firth; /* Firth's penalty, which makes the estimates finite */
 } linregc_logistic_options;
 LINREGC_C_API void linregc_logistic_init(linregc_logistic_options* options, size_t size);
 
@@ -24,7 +28,12 @@ LINREGC_C_API linregc_status linregc_logistic(linregc_matrix X, linregc_matrix y
                                               const linregc_logistic_options* options,
                                               linregc_fit* fit, linregc_message* message);
 
-/* Writes X.rows x c probabilities. */
+/* `details` are those of a fit with `firth`. It writes the low and the high limit of the intercept,
+ * and then of each coefficient. `level` is at most 0.999999. */
+LINREGC_C_API linregc_status linregc_profile_intervals(const linregc_details* details, double level,
+                                                       double* out, linregc_message* message);
+
+/* Writes X.rows x c probabilities. With absorbed effects, use linregc_means_of_predictors. */
 LINREGC_C_API linregc_status linregc_probabilities(linregc_model model, linregc_matrix X,
                                                    const linregc_run_options* options, double* out,
                                                    linregc_message* message);
