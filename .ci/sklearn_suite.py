@@ -50,10 +50,14 @@ class Tally:
 
 
 def main():
+    # A fixture asks these for their loss, from which it computes the expected coefficients.
+    for name in ("GammaRegressor", "PoissonRegressor", "TweedieRegressor"):
+        getattr(linregc.sklearn, name)._get_loss = getattr(linear_model, name)._get_loss
     for name in NAMES:
         setattr(linear_model, name, getattr(linregc.sklearn, name))
     folder = Path(linear_model.__file__).parent / "tests"
     files = [str(folder / f"test_{name}.py") for name in FILES.split()]
+    files.append(str(folder.parent / "_glm" / "tests" / "test_glm.py"))
     tally = Tally()
     # Its fixtures are in its own conftest.py, which pytest would find only from some checkouts.
     options = [f"--confcutdir={folder.parents[1]}", "-p", "no:cacheprovider"]

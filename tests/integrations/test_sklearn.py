@@ -85,6 +85,7 @@ def test_a_subclass_may_have_a_parameter_of_its_own_and_sparse_input_works(estim
             self.note = note
 
     X, y = datasets.make_blobs(60, centers=2, random_state=1)
+    y += 1  # gamma needs a positive y
     model = sklearn.clone(Noted("mine")).fit(scipy.sparse.csc_array(X), y)
     assert model.note == "mine"
     plain = pickle.loads(pickle.dumps(estimator().fit(X, y)))
@@ -92,6 +93,7 @@ def test_a_subclass_may_have_a_parameter_of_its_own_and_sparse_input_works(estim
 
 
 EXACT = {"tol": 1e-14, "max_iter": 100_000}
+NEWTON = {"solver": "newton-cholesky", "tol": 1e-12}
 PROBLEMS = [
     ("LinearRegression", {"positive": True}, 2),
     ("LinearRegression", {}, 1),
@@ -107,6 +109,15 @@ PROBLEMS = [
     ("ElasticNet", {"alpha": 0.1, "positive": True, **EXACT}, 2),
     ("LassoCV", {"eps": 0.01, **EXACT}, 1),
     ("ElasticNetCV", {"l1_ratio": [0.2, 0.9], "cv": ShuffleSplit(3, random_state=0), **EXACT}, 1),
+    ("PoissonRegressor", NEWTON, "counts"),
+    ("PoissonRegressor", {"alpha": 0, "fit_intercept": False, **NEWTON}, "counts"),
+    ("GammaRegressor", {"alpha": 0.1, **NEWTON}, "amounts"),
+    ("TweedieRegressor", NEWTON, 1),
+    ("TweedieRegressor", {"link": "log", **NEWTON}, "amounts"),
+    ("TweedieRegressor", {"power": 1, **NEWTON}, "counts"),
+    ("TweedieRegressor", {"power": 1.5, "alpha": 0.01, **NEWTON}, "counts"),
+    ("TweedieRegressor", {"power": 2, **NEWTON}, "amounts"),
+    ("TweedieRegressor", {"power": 3, **NEWTON}, "amounts"),
     ("RidgeClassifier", {"class_weight": {0: 2}}, "two"),
     ("RidgeClassifier", {}, "three"),
     ("LogisticRegression", {"C": 0.3, "solver": "newton-cholesky", "tol": 1e-12}, "two"),
@@ -122,7 +133,15 @@ def test_each_solves_its_namesakes_problem_and_has_its_attributes(name, options,
     rng = np.random.default_rng(0)
     X, w = rng.standard_normal((80, 6)) + 1, rng.uniform(0.5, 2, 80) if weighted else None
     y = X @ rng.standard_normal((6, 3)) * [1, 0.3, 0.05] + rng.standard_normal((80, 3))
-    y = {1: y[:, 0], 2: y[:, :2], 3: y, "two": y[:, :2].argmax(1), "three": y.argmax(1)}[targets]
+    y = {
+        1: y[:, 0],
+        2: y[:, :2],
+        3: y,
+        "two": y[:, :2].argmax(1),
+        "three": y.argmax(1),
+        "amounts": np.exp(y[:, 1] / 5),
+        "counts": rng.poisson(np.exp(y[:, 1] / 2)),
+    }[targets]
     ours, theirs = (
         getattr(module, name)(**options).fit(X, y, sample_weight=w)
         for module in (linregc.sklearn, linear_model)
@@ -138,6 +157,7 @@ def test_each_solves_its_namesakes_problem_and_has_its_attributes(name, options,
             found, expected = getattr(ours, method)(X), getattr(theirs, method)(X)
             assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
             np.testing.assert_allclose(found, expected, 1e-7, 1e-7)
+    assert ours.score(X, y, sample_weight=w) == pytest.approx(theirs.score(X, y, sample_weight=w))
 
 
 @pytest.mark.parametrize(
@@ -145,6 +165,8 @@ def test_each_solves_its_namesakes_problem_and_has_its_attributes(name, options,
     [
         ("LogisticRegression", {"penalty": "l1"}),
         ("LogisticRegression", {"l1_ratio": 0.5}),
+        ("TweedieRegressor", {"power": -1}),
+        ("TweedieRegressor", {"link": "identity", "power": 1}),
         ("Perceptron", {"penalty": "l2"}),
         ("Perceptron", {"early_stopping": True}),
     ],
@@ -384,6 +406,7 @@ def test_a_splitter_that_asks_for_the_weights_gets_them(name):
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_every_method_refuses_an_unknown_keyword(estimator, routes):
     X, y = datasets.make_blobs(30, centers=2, random_state=1)
+    y += 1  # gamma needs a positive y
     model = estimator().fit(X, y)
     for method in ("fit", "partial_fit", "score", "path"):
         if hasattr(model, method):

@@ -9,6 +9,7 @@ from .._extras import needs
 
 with needs("scikit-learn", "sklearn"):
     from ._classifiers import LogisticRegression, Perceptron, Pocket
+    from ._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
     from ._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV
     from ._least_squares import GradientDescentRegressor, LinearRegression, Ridge, RidgeClassifier
     from ._ridge_cv import RidgeCV
@@ -16,6 +17,7 @@ with needs("scikit-learn", "sklearn"):
 __all__ = [
     "ElasticNet",
     "ElasticNetCV",
+    "GammaRegressor",
     "GradientDescentRegressor",
     "Lasso",
     "LassoCV",
@@ -23,9 +25,11 @@ __all__ = [
     "LogisticRegression",
     "Perceptron",
     "Pocket",
+    "PoissonRegressor",
     "Ridge",
     "RidgeCV",
     "RidgeClassifier",
+    "TweedieRegressor",
 ]
 
 for _name in __all__:

@@ -137,6 +137,15 @@ def weights_of(sample_weight: Any, rows: int) -> Any:
     return np.full(rows, weights) if weights.ndim == 0 else weights
 
 
+def total_weight(weights: Any, rows: int) -> float:
+    """The sum of the weights, or `rows` if there are none or the fit is going to refuse them."""
+    if weights is None:
+        return rows
+    values = _input.dense(_input.table(weights, "sample_weight", True))
+    are_valid = np.isfinite(values).all() and (values >= 0).all() and values.any()
+    return float(values.sum(dtype=float)) if are_valid else rows
+
+
 def times_class_weights(weights: Any, class_weight: Any, y: Any) -> Any:
     return compute_sample_weight(class_weight, y) * (1 if weights is None else weights)
 
