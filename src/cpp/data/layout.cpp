@@ -204,6 +204,14 @@ Index CsrPart::read_starts(Index row, Index count, Index* out) const {
   return first;
 }
 
+// `room` is for as many numbers. An index that is out of range becomes -1.
+void CsrPart::read_columns(const RowSpan& entries, double* room, std::int32_t* out) const {
+  indices_.read(entries, room);
+  std::transform(room, room + entries.count, out, [end = real(width)](double index) {
+    return static_cast<std::int32_t>(index >= 0 && index < end ? index : -1);
+  });
+}
+
 kernels::SparseBlock CsrPart::block(Index row, Index count, SparseBuffer& buffer) const {
   buffer.starts.resize(count + 1);
   const Index first = read_starts(row, count, buffer.starts.data());
@@ -213,11 +221,7 @@ kernels::SparseBlock CsrPart::block(Index row, Index count, SparseBuffer& buffer
                              values_.in_place(entries), static_cast<std::uint32_t>(width - 1)};
   if (block.columns == nullptr || block.values == nullptr) buffer.make_room(entries.count);
   if (block.columns == nullptr) {
-    indices_.read(entries, buffer.values.data());
-    std::transform(buffer.values.begin(), buffer.values.begin() + entries.count,
-                   buffer.columns.begin(), [end = real(width)](double index) {
-                     return static_cast<std::int32_t>(index >= 0 && index < end ? index : -1);
-                   });
+    read_columns(entries, buffer.values.data(), buffer.columns.data());
     block.columns = buffer.columns.data();
   }
   if (block.values == nullptr) {
@@ -227,57 +231,82 @@ kernels::SparseBlock CsrPart::block(Index row, Index count, SparseBuffer& buffer
   return block;
 }
 
-template <class Visit>
-void CsrPart::for_each_block(const RowSpan& rows, const Visit& visit) const {
-  SparseBuffer buffer;
-  for (Index i = 0, count = 0; i < rows.count; i += count) {
-    count = rows.list == nullptr ? rows.count : 1;
-    while (i + count < rows.count && rows[i + count] == rows[i] + count) ++count;
-    visit(i, block(rows[i], count, buffer));
+// Writes where each row's entries begin, and how many they are. Both are held among the entries.
+void CsrPart::read_extents(const RowSpan& rows, Index* firsts, Index* counts) const {
+  std::array<double, kBlockRows> begins;
+  std::array<double, kBlockRows> ends;
+  for (Index i = 0; i < rows.count; ++i) firsts[i] = rows[i] + 1;
+  starts_.read(rows, begins.data());
+  starts_.read({0, rows.count, firsts}, ends.data());
+  const auto held = [&](double at) {
+    return at >= 0 && at < real(entries_) ? static_cast<Index>(at) : entries_;
+  };
+  for (Index i = 0; i < rows.count; ++i) {
+    firsts[i] = held(begins[i]);
+    counts[i] = std::max<Index>(0, held(ends[i]) - firsts[i]);
   }
+}
+
+kernels::SparseBlock CsrPart::block(const RowSpan& rows, SparseBuffer& buffer) const {
+  if (rows.list == nullptr) return block(rows.first, rows.count, buffer);
+  std::array<Index, kBlockRows> firsts;
+  buffer.starts.assign(rows.count + 1, 0);
+  read_extents(rows, firsts.data(), buffer.starts.data() + 1);
+  std::partial_sum(buffer.starts.begin(), buffer.starts.end(), buffer.starts.begin());
+  const Index total = buffer.starts.back();
+  buffer.make_room(total);
+  buffer.places.resize(total);
+  for (Index i = 0; i < rows.count; ++i)
+    std::iota(buffer.places.begin() + buffer.starts[i],
+              buffer.places.begin() + buffer.starts[i + 1], firsts[i]);
+  for (Index at = 0; at < total; at += kBlockRows) {
+    const RowSpan entries{0, std::min(kBlockRows, total - at), &buffer.places[at]};
+    read_columns(entries, &buffer.values[at], &buffer.columns[at]);
+    values_.read(entries, &buffer.values[at]);
+  }
+  return {rows.count, buffer.starts.data(), buffer.columns.data(), buffer.values.data(),
+          static_cast<std::uint32_t>(width - 1)};
 }
 
 void CsrPart::read(const RowSpan& rows, Index col, Index cols, double* out, bool low) const {
   const Index height = rows.count;
   std::fill_n(out, cols * height, 0.0);
   if (low) return;
-  for_each_block(rows, [=](Index first, const kernels::SparseBlock block) {
-    for (Index i = 0; i < block.rows; ++i) {
-      const std::int32_t* end = block.columns + block.starts[i + 1];
-      const std::int32_t* at = block.columns + block.starts[i];
-      // In a row that has every column so far, there is no need to search.
-      at = col < end - at && at[col] == col ? at + col : std::lower_bound(at, end, col);
-      for (; at < end; ++at) {
-        const auto place = static_cast<std::size_t>(*at - col);
-        if (place >= static_cast<std::size_t>(cols)) break;
-        out[(place * height) + first + i] = block.values[at - block.columns];
-      }
+  SparseBuffer buffer;
+  const kernels::SparseBlock found = block(rows, buffer);
+  for (Index i = 0; i < found.rows; ++i) {
+    const std::int32_t* end = found.columns + found.starts[i + 1];
+    const std::int32_t* at = found.columns + found.starts[i];
+    // In a row that has every column so far, there is no need to search.
+    at = col < end - at && at[col] == col ? at + col : std::lower_bound(at, end, col);
+    for (; at < end; ++at) {
+      const auto place = static_cast<std::size_t>(*at - col);
+      if (place >= static_cast<std::size_t>(cols)) break;
+      out[(place * height) + i] = found.values[at - found.columns];
     }
-  });
+  }
 }
 
 void CsrPart::multiply(const RowSpan& rows, const double* coef, double* out) const {
-  for_each_block(rows, [&](Index first, const kernels::SparseBlock& block) {
-    kernels::active<kernels::SparseKernels>().multiply(block, coef, out + first);
-  });
+  SparseBuffer buffer;
+  kernels::active<kernels::SparseKernels>().multiply(block(rows, buffer), coef, out);
 }
 
 void CsrPart::count_entries(const RowSpan& rows, Index* room) const {
-  std::array<Index, 2> starts{};
-  for (Index i = 0; i < rows.count; ++i) {
-    read_starts(rows[i], 1, starts.data());
-    room[i] += starts[1];
-  }
+  std::array<Index, kBlockRows> firsts;
+  std::array<Index, kBlockRows> counts;
+  read_extents(rows, firsts.data(), counts.data());
+  for (Index i = 0; i < rows.count; ++i) room[i] += counts[i];
 }
 
 template <class Visit>
 void CsrPart::for_each_entry(const RowSpan& rows, bool /*low*/, const Visit& visit) const {
-  for_each_block(rows, [&](Index first, const kernels::SparseBlock& block) {
-    for (Index i = 0; i < block.rows; ++i) {
-      for (Index at = block.starts[i]; at < block.starts[i + 1]; ++at)
-        visit(first + i, std::clamp<Index>(block.columns[at], 0, width - 1), block.values[at]);
-    }
-  });
+  SparseBuffer buffer;
+  const kernels::SparseBlock found = block(rows, buffer);
+  for (Index i = 0; i < found.rows; ++i) {
+    for (Index at = found.starts[i]; at < found.starts[i + 1]; ++at)
+      visit(i, std::clamp<Index>(found.columns[at], 0, width - 1), found.values[at]);
+  }
 }
 
 void Layout::add(Part part) {
@@ -358,9 +387,8 @@ void Layout::multiply(const RowSpan& span, const double* coef, double* out) cons
 }
 
 kernels::SparseBlock Layout::read_sparse(const RowSpan& span, SparseBuffer& buffer) const {
-  if (const auto* csr = std::get_if<CsrPart>(parts_.data());
-      csr != nullptr && parts_.size() == 1 && span.list == nullptr)
-    return csr->block(span.first, span.count, buffer);
+  if (const auto* csr = std::get_if<CsrPart>(parts_.data()); csr != nullptr && parts_.size() == 1)
+    return csr->block(span, buffer);
   const auto for_each_sparse = [&](const auto& visit) {
     for (Index p = 0; p < length(parts_); ++p) {
       if (const auto* factor = std::get_if<FactorPart>(&parts_[p])) visit(*factor, firsts_[p]);

@@ -20,6 +20,7 @@ struct SparseBuffer {
   std::vector<Index> starts;
   std::vector<std::int32_t> columns;
   std::vector<double> values;
+  std::vector<Index> places;  // of the entries of rows that are not adjacent
 };
 
 // Each kind of part has `width` features. For those from `col` on, `read` writes one column after
@@ -65,6 +66,7 @@ class CsrPart {
   void for_each_entry(const RowSpan& rows, bool low, const Visit& visit) const;
   // Indices other than int32, and values other than float64, are converted in the buffer.
   kernels::SparseBlock block(Index row, Index count, SparseBuffer& buffer) const;
+  kernels::SparseBlock block(const RowSpan& rows, SparseBuffer& buffer) const;
 
   Index width;
   double epsilon;
@@ -74,9 +76,8 @@ class CsrPart {
   // Returns the first, and writes the others' distances from it.
   Index read_starts(Index row, Index count, Index* out) const;
   [[nodiscard]] SparseBuffer in_order(Index rows) const;
-  // Calls visit(i, block) for blocks that start at rows[i] and make up the rows.
-  template <class Visit>
-  void for_each_block(const RowSpan& rows, const Visit& visit) const;
+  void read_extents(const RowSpan& rows, Index* firsts, Index* counts) const;
+  void read_columns(const RowSpan& entries, double* room, std::int32_t* out) const;
 
   ColumnReader starts_;
   ColumnReader indices_;
