@@ -60,7 +60,7 @@ bool Design::is_readable() const {
   return view_.layout != nullptr || view_.data != nullptr || rows() == 0 || cols() == 0;
 }
 
-Index Design::source_row(Index row) const {
+Index Design::row_in_view(Index row) const {
   const Index kept = first_row_ + (row_step_ * (list_ == nullptr ? row : list_[row * list_step_]));
   // Before the k-th skipped row come skipped[k] - k that are kept.
   Index low = 0;
@@ -77,9 +77,9 @@ Index Design::source_row(Index row) const {
 
 RowSpan Design::span_of(Index row, Index count, RowNumbers& numbers) const {
   if (count == 0) return {0, 0};
-  const Index first = source_row(row);
+  const Index first = row_in_view(row);
   if (list_ != nullptr || row_step_ != 1) {
-    for (Index i = 0; i < count; ++i) numbers[i] = source_row(row + i);
+    for (Index i = 0; i < count; ++i) numbers[i] = row_in_view(row + i);
     return {first, count, numbers.data()};
   }
   Index passed = first - first_row_ - row;  // of the skipped rows
@@ -139,6 +139,8 @@ Design Design::row_range(Index first, Index count, Index step) const {
     part.view_.data = advanced(view_.data, view_.dtype, first * view_.row_stride);
     part.view_.rows = count;
     part.view_.row_stride *= step;
+    part.view_first_ += first * view_step_;
+    part.view_step_ *= step;
   } else if (list_ != nullptr) {
     part.list_ += first * list_step_;
     part.list_step_ *= step;
@@ -261,7 +263,7 @@ void Design::gather(const Index* rows, Index count, double* out, Index row_step,
   Index gaps = count == 0 ? 1 : 0;
   for (Index i = 0; i < count; ++i) gaps |= rows[i] - rows[0] - i;
   if (gaps != 0) {
-    for (Index i = 0; i < count; ++i) numbers[i] = source_row(rows[i]);
+    for (Index i = 0; i < count; ++i) numbers[i] = row_in_view(rows[i]);
   }
   const RowSpan span =
       gaps == 0 ? span_of(rows[0], count, numbers) : RowSpan{0, count, numbers.data()};
@@ -377,7 +379,7 @@ bool Design::multiply(Index row, Index count, const double* coef, double interce
 
 Run Design::memory_of_rows(Index row, Index count) const {
   if (is_plain_) return memory_of(view_, row, count);
-  return row < rows() && list_ == nullptr ? memory_of(view_, source_row(row), count) : Run{};
+  return row < rows() && list_ == nullptr ? memory_of(view_, row_in_view(row), count) : Run{};
 }
 
 Run Design::memory_of_columns(Index col, Index count) const {
@@ -389,7 +391,7 @@ void Design::prefetch(Index row, Index count) const {
   for_each_line(run, [&](Index offset) { kernels::prefetch(run.first + offset); });
   // A table's columns lie apart, so only a run of rows repays finding them.
   if (view_.layout == nullptr || count < 16 || row >= rows() || list_ != nullptr) return;
-  const Index source = source_row(row);
+  const Index source = row_in_view(row);
   view_.layout->for_each_number([&](Index /*col*/, const ColumnReader& reader) {
     const auto [first, step] = reader.address_of(source);
     for (Index at = 0; at < count * step && step <= 8; at += 64)
@@ -409,7 +411,7 @@ kernels::Addresses Design::lines_of_slab(Index row, std::vector<std::uintptr_t>&
   lines.resize(view_.layout->cols() * kernels::kSlabRows / 8);
   std::uintptr_t* next = lines.data();
   if (row < rows() && list_ == nullptr) {
-    const Index source = source_row(row);
+    const Index source = row_in_view(row);
     view_.layout->for_each_number([&](Index /*col*/, const ColumnReader& reader) {
       const auto [first, step] = reader.address_of(source);
       if (step <= 0 || step > 8) return;

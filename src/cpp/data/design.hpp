@@ -33,7 +33,9 @@ class Design {
     return view_.names == nullptr ? nullptr : view_.names[stored_column(col)];
   }
   // A row's number in the caller's data.
-  [[nodiscard]] Index source_row(Index row) const;
+  [[nodiscard]] Index source_row(Index row) const {
+    return view_first_ + (view_step_ * row_in_view(row));
+  }
   // The machine epsilon of the type that a column was stored in: 0 for whole numbers.
   [[nodiscard]] double epsilon(Index col) const;
   // Whether it is quicker to read along the rows than down the columns.
@@ -128,6 +130,8 @@ class Design {
   // Rows are converted to float64 in runs of columns that stay in the L1 cache.
   using Scratch = std::array<double, 2048>;
 
+  [[nodiscard]] Index row_in_view(Index row) const;
+
   template <class Visit>
   static void with_plain_row(const MatrixView& view, Index row, const Visit& visit) {
     const auto typed = [&](const auto* data) {
@@ -158,7 +162,11 @@ class Design {
 
   MatrixView view_;
   bool is_plain_ = true;  // all of view_, which is a matrix of floats
-  // Otherwise, row i is number first_row_ + row_step_ * list_[i * list_step_] of those not skipped.
+  // Where the view's rows lie among the caller's, since a range of plain rows moves the view.
+  Index view_first_ = 0;
+  Index view_step_ = 1;
+  // Unless it is plain, row i is number first_row_ + row_step_ * list_[i * list_step_] of those not
+  // skipped.
   Index rows_ = 0;
   Index first_row_ = 0;
   Index row_step_ = 1;

@@ -215,3 +215,14 @@ def test_a_long_thin_panel_with_uneven_weights_gives_the_exact_answer(shape, yea
     assert weights @ errors**2 < 1e-20 * (weights @ noise**2)
     alone = least_squares(*data, absorb=keys, sample_weight=weights, threads=1)
     assert np.array_equal(alone.coef, fit.coef)
+
+
+@pytest.mark.parametrize("option", ["absorb", "cluster"])
+def test_keys_stay_with_their_rows_when_the_first_rows_have_no_weight(option):
+    rng = np.random.default_rng(0)
+    keys = rng.integers(8, size=200)
+    x, y = rng.normal(size=(2, 200)) + keys
+    weights = 1.0 * (np.arange(200) >= 30)
+    fit = linregc.least_squares(x, y, sample_weight=weights, **{option: keys})
+    expected = linregc.least_squares(x[30:], y[30:], **{option: keys[30:]})
+    np.testing.assert_allclose([fit.coef, fit.stderr], [expected.coef, expected.stderr], 1e-12)
