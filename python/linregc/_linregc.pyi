@@ -252,6 +252,7 @@ class GlmResult(EstimatesResult):
     effects: NotRequired[list[tuple[Indices, Floats]]]
     base_columns: NotRequired[tuple[int, ...]]
     n_uninformative: NotRequired[int]
+    _precedence: NotRequired[Floats | None]
     _separate_parts: NotRequired[Floats | None]
 
 class LassoResult(TypedDict):

@@ -15,14 +15,16 @@ class Limits(NamedTuple):
     """The levels whose effects are not finite."""
 
     # A row for each factor, and a column for each level of them all: the sign of an infinite
-    # effect. A last row marks the effects that are NaN.
+    # effect, times its precedence. A last row marks the effects that are NaN.
     marks: Floats
 
     @staticmethod
-    def of(factors: tuple[Categorical, ...], effects: Floats) -> Limits:
+    def of(factors: tuple[Categorical, ...], effects: Floats, precedence: Floats | None) -> Limits:
         owner = np.repeat(range(len(factors)), [len(each.levels) for each in factors])
         marks = np.zeros((len(factors) + 1, len(effects)))
         marks[owner, range(len(effects))] = np.where(np.isinf(effects), np.sign(effects), 0)
+        if precedence is not None:
+            marks *= precedence
         marks[-1] = np.isnan(effects)
         return Limits(marks)
 

@@ -108,6 +108,9 @@ void add_absorbed(const py::dict& result, const LikelihoodFit& fit) {
   if (fit.effects.empty()) return;
   add_effects(result, fit.effects, fit.separate_parts, 1, true);
   result["base_columns"] = to_tuple(fit.base_columns);
+  const auto levels = static_cast<Index>(fit.precedence.size());
+  result["_precedence"] =
+      levels == 0 ? py::object(py::none()) : frozen_array(fit.precedence, {levels});
   result["n_uninformative"] = fit.uninformative_rows;
 }
 

@@ -45,7 +45,8 @@ void set_likelihood(ResultWriter& out, const LikelihoodFit& fit);
 // Adds "effects", with a pair of (rows, values) for each factor, and "_separate_parts".
 void add_effects(const py::dict& result, const std::vector<Effects>& effects,
                  const std::vector<double>& separate_parts, Index targets, bool flat);
-// Adds those, "base_columns" and "n_uninformative", if the fit has absorbed any factors.
+// Adds those, "base_columns", "_precedence" and "n_uninformative", if the fit has absorbed any
+// factors.
 void add_absorbed(const py::dict& result, const LikelihoodFit& fit);
 
 py::object rows_or_none(const std::vector<double>& values, Index width);

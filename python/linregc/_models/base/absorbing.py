@@ -76,6 +76,7 @@ class AbsorbingLikelihood(Absorbing):
 
     n_uninformative: int = saved(Count())
     base_columns: tuple[int, ...] = saved(Positions("features"))
+    _precedence: Floats | None = saved(Nullable(Numbers("levels", finite=True)))  # as in the core
 
     @property
     def _inputs(self) -> _input.Inputs:
@@ -85,7 +86,7 @@ class AbsorbingLikelihood(Absorbing):
     def _limits(self) -> absorbed_levels.Limits | None:
         if np.isfinite(self._effects).all():
             return None
-        return absorbed_levels.Limits.of(self._absorbed, self._effects)
+        return absorbed_levels.Limits.of(self._absorbed, self._effects, self._precedence)
 
     def _predictors(self, features: Table, options: _linregc.PredictOptions) -> Floats:
         """The linear predictor, which may be infinite, of each row that is not skipped.

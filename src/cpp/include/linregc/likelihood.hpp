@@ -46,6 +46,9 @@ struct LikelihoodFit : Estimates {
   std::vector<Effects> effects;
   std::vector<double> separate_parts;
   std::vector<Index> base_columns;
+  // Empty, or for the levels of one factor after another, a number that is positive where the
+  // effect is infinite. Of a row's infinite effects, the one with the largest number prevails.
+  std::vector<double> precedence;
   // The rows that the effects fit for certain, or that separate in a family with a dispersion. They
   // say nothing of the coefficients, and are not among n_samples.
   Index uninformative_rows = 0;

@@ -17,14 +17,18 @@ CertainLevels::CertainLevels(const UsedRows& rows, const std::vector<const Index
   for (const Index* column : keys) {
     factors_.push_back(rows.levels(column, job));
     effects_.emplace_back(factors_.back().count(), kNaN);
+    precedence_.emplace_back(factors_.back().count());
   }
   is_certain.resize(data_.rows());
   // With two open sides, losing some rows can leave another level with only one kind.
   bool has_changed = true;
+  Index searches = 0;
   while (has_changed) {
     has_changed = false;
-    for (Index factor = 0; factor < length(factors_); ++factor)
+    for (Index factor = 0; factor < length(factors_); ++factor) {
       has_changed = mark_levels(factor, side, job) || has_changed;
+      rank_new_levels(factor, ++searches);
+    }
     has_changed = has_changed && distribution.is_binomial() && factors_.size() > 1;
   }
   if (std::find(is_certain.begin(), is_certain.end(), true) == is_certain.end()) is_certain.clear();
@@ -59,6 +63,14 @@ bool CertainLevels::mark_levels(Index factor, const std::vector<double>& side, J
   return found;
 }
 
+// A level that is found later is certain only in the rows that the earlier ones have left.
+void CertainLevels::rank_new_levels(Index factor, Index searches) {
+  for (Index level = 0; level < factors_[factor].count(); ++level) {
+    if (std::isinf(effects_[factor][level]) && precedence_[factor][level] == 0)
+      precedence_[factor][level] = 1 / real(searches);
+  }
+}
+
 void CertainLevels::add_effects(LikelihoodFit& fit) const {
   if (is_certain.empty()) return;
   std::vector<Index> places;  // of the fitted levels, among all those of one factor after another
@@ -76,6 +88,8 @@ void CertainLevels::add_effects(LikelihoodFit& fit) const {
       places.push_back(width + level);
     }
     width += levels.count();
+    fit.precedence.insert(fit.precedence.end(), precedence_[factor].begin(),
+                          precedence_[factor].end());
     fit.effects[factor] = std::move(all);
   }
   const Index fitted_width = length(places);

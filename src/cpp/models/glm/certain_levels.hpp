@@ -20,11 +20,13 @@ class CertainLevels {
 
  private:
   bool mark_levels(Index factor, const std::vector<double>& side, Job& job);
+  void rank_new_levels(Index factor, Index searches);
 
   const Dataset& data_;
   const std::vector<const Index*>& keys_;
   std::vector<Levels> factors_;
   std::vector<std::vector<double>> effects_;  // infinite, or else NaN
+  std::vector<std::vector<double>> precedence_;
 };
 
 }  // namespace linregc
