@@ -18,6 +18,8 @@ L1_PENALTIES = {"alpha", "alphas", "alpha_1se"}
 LIKELIHOODS = {"log_likelihood": 1, "aic": -2, "bic": -2}  # as multiples of the first
 LOG_ODDS = {"coef", "intercept", "decision_function", "history.coef", "history.intercept"}
 FOR_EACH_CLASS = {"coef", "stderr", "p_values"} | INTERCEPTS
+OFFSETS = ("offset", "exposure")
+DEVIANCES = {"deviance", "null_deviance", "dispersion"}
 # These tell how a fit was reached, or what it was given. Only the tests of equal bits hold them.
 NOT_ANSWERS = {
     "condition",
@@ -51,12 +53,13 @@ def report(fit, new_X, model, data):
         return found  # it predicts only its own rows
     new = type(data)(data.new_X, None, data.new_columns)
     keys = {name: model.options[name](new) for name in ("absorb", "groups") if model.setting(name)}
+    offsets = {name: model.options[name](new) for name in OFFSETS if model.setting(name)}
     for method in ("predict", "decision_function", "predict_proba"):
         if hasattr(fit, method):
-            found[method] = getattr(fit, method)(new_X, **keys)
+            found[method] = getattr(fit, method)(new_X, **keys, **offsets)
     if isinstance(fit, linregc.Estimates) and np.isfinite(fit.stderr).all():
         if hasattr(fit, "predict_interval") and not keys:
-            found["mean_interval"] = fit.predict_interval(new_X, kind="mean")
+            found["mean_interval"] = fit.predict_interval(new_X, kind="mean", **offsets)
         found |= wald_test(fit, data)
     return found
 
@@ -95,6 +98,8 @@ def answer(model, data, storage):
     restore_features(found, data)
     if data.labels:
         restore_classes(found, data)
+    elif data.y_unit != 1 and found.get("link") == "log":
+        restore_y_unit_of_log_link(found, data)
     elif data.y_unit != 1:
         restore_y_unit(found, data)
     return found
@@ -115,10 +120,25 @@ def restore_y_unit(found, data):
     for name in found:
         if name in in_y_units:
             found[name] = found[name] / data.y_unit
-        elif name in IN_SQUARED_Y_UNITS:
+        elif name in IN_SQUARED_Y_UNITS | DEVIANCES:
             found[name] = found[name] / data.y_unit**2
         elif name in LIKELIHOODS:
             found[name] = found[name] + LIKELIHOODS[name] * found["n_samples"] * np.log(data.y_unit)
+
+
+def restore_y_unit_of_log_link(found, data):
+    """The unit moves the intercept, or else the effects of the one absorbed factor."""
+    power = found.get("power", {"gaussian": 0, "gamma": 2}.get(str(found["family"])))
+    constant = "effects" if "effects" in found else "intercept"
+    found[constant] = found[constant] - np.log(data.y_unit)
+    for name in found:
+        if name in PREDICTIONS:
+            found[name] = found[name] / data.y_unit
+        elif name in DEVIANCES | {"in_sample_error"}:
+            found[name] = found[name] / data.y_unit ** (2 - power)
+        elif name in LIKELIHOODS:  # a y of 0 has a probability, and not a density
+            shift = np.count_nonzero(data.y) * np.log(data.y_unit)
+            found[name] = found[name] + LIKELIHOODS[name] * shift
 
 
 def restore_classes(found, data):

@@ -75,7 +75,25 @@ def classes(count, noise):
     return draw_classes
 
 
+def amounts(rng, signal):
+    return GRID + on_grid(rng.gamma(4, np.exp(0.3 * signal) / 4))
+
+
+def counts(rng, signal):
+    """They vary more than Poisson's do."""
+    return 1.0 * rng.poisson(2 * np.exp(0.3 * signal) * rng.gamma(2, 0.5, len(signal)))
+
+
+def successes(rng, signal):
+    """Out of 3, which is the least of the column "trials"."""
+    return 1.0 * rng.binomial(3, 1 / (1 + np.exp(-0.5 * signal)))
+
+
 TARGETS = {
+    "amounts": amounts,
+    "counts": counts,
+    "successes": successes,
+    "shares": lambda rng, signal: successes(rng, signal) / 4,
     "numbers": numbers,
     "two targets": lambda rng, signal: np.c_[numbers(rng, signal), numbers(rng, -signal)],
     "two classes": classes(2, noise=1),
@@ -105,6 +123,8 @@ def draw(rng, target="numbers", rows=150, features=4, dependent=False, twins=Fal
         "fold": rng.permutation(rows) % 4,
         "day": np.datetime64("2020-01-01", "s") + place.astype("m8[D]"),
         "week": place // 3,  # in which each shop has one row
+        "trials": 3.0 + place % 4,
+        "years": 0.5 + place % 7 / 4,
         "weight": on_grid(rng.uniform(0.5, 2, rows)),
         "count": rng.integers(1, 4, rows).astype(float),
     }

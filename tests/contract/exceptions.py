@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from linregc import (
+    glm,
     gradient_descent,
     grouped_least_squares,
     lasso_cv,
@@ -72,7 +73,14 @@ def is_by_conjugate_gradients(model):
     if model.function is grouped_least_squares:
         return is_robust(model)
     is_plain = not model.setting("absorb") and not model.setting("positive")
-    return model.function in (least_squares, ridge_cv) and is_plain
+    is_linear = model.function in (least_squares, ridge_cv) or model.setting("link") == "identity"
+    return is_linear and is_plain
+
+
+def is_by_newton(model):
+    """On the rows as they lie, and so without absorbed effects."""
+    is_direct = not model.setting("absorb") and model.setting("link") != "identity"
+    return model.function in (logistic, glm) and is_direct
 
 
 STANDARD_ERRORS = {"stderr", "intercept_stderr", "p_values", "intercept_p_value"}
@@ -90,7 +98,7 @@ EXCEPTIONS = [
     ),
     Exemption(
         "scale_of_weights",
-        lambda model: model.function is logistic and not model.is_penalised,
+        lambda model: model.fixes_dispersion and not model.is_penalised,
         "With no dispersion to take up their scale, the weights multiply the log-likelihood.",
         LIKELIHOOD,
     ),
@@ -110,6 +118,16 @@ EXCEPTIONS = [
         "column_units",
         lambda model: "l1_ratio" in model.parameters and not model.setting("standardize"),
         "standardize=False asks for a penalty in X's units.",
+    ),
+    Exemption(
+        "y_units",
+        lambda model: (
+            model.function is glm
+            and not (model.fixes_dispersion or model.setting("absorb"))
+            and model.setting("link") != "identity"
+        ),
+        "Under the log link, y's unit moves the intercept, and so changes the test that it is 0.",
+        {"intercept_p_value"},
     ),
     Exemption(
         "y_units",
@@ -227,7 +245,7 @@ EXCEPTIONS = [
     ),
     Exemption(
         "sparse_cross_products",
-        lambda model: model.function is logistic and not model.is_penalised,
+        lambda model: is_by_newton(model) and not model.is_penalised,
         "Without a penalty, only the Hessian bounds the error, and it is too large to form.",
         refusal="too many features to fit without a penalty",
     ),

@@ -12,7 +12,7 @@ import linregc
 import numpy as np
 
 from . import storage
-from .answers import INTERCEPTS, PREDICTIONS, answer, differences
+from .answers import DEVIANCES, INTERCEPTS, PREDICTIONS, answer, differences
 from .c_api import answer_in_c
 from .data import column
 
@@ -73,7 +73,7 @@ def column_offsets(model, data, rng):
     return without(rough | fine, INTERCEPTS)
 
 
-@invariant(lambda model: not model.is_classifier)
+@invariant(lambda model: not model.is_classifier and not model.fixes_dispersion)
 def y_units(model, data, rng):
     unit = some_units(rng)
     return between(model, data, replace(data, y=data.y * unit, y_unit=unit))
@@ -179,13 +179,18 @@ def rows_of_no_weight(model, data, rng):
 
 @invariant(lambda model: "sample_weight" in model.parameters and not model.has_frequencies)
 def scale_of_weights(model, data, rng):
-    """`sigma` is the noise of a row of weight 1, so it goes with the root of the scale."""
+    """`sigma` is the noise of a row of weight 1, so it goes with the root of the scale.
+
+    Deviances go with the scale itself.
+    """
     scale = some_units(rng)
     data = data.with_options(sample_weight=column("weight"))
     expected = answer(model, data, storage.array)
     found = answer(model, data.with_columns(weight=data.columns["weight"] * scale), storage.array)
     if "sigma" in found:
         found["sigma"] = found["sigma"] / np.sqrt(scale)
+    for name in found.keys() & DEVIANCES:
+        found[name] = found[name] / scale
     return differences(found, expected, model.accuracy)
 
 

@@ -4,6 +4,7 @@ import inspect
 
 import numpy as np
 from linregc import (
+    glm,
     gradient_descent,
     grouped_least_squares,
     lasso,
@@ -20,7 +21,7 @@ from linregc import (
 from .data import column, draw, times_y_unit
 
 # Of the coefficients, as the docs promise it. Any other function's is that of least squares.
-ACCURACY = {lasso: 1e-10, lasso_path: 1e-10, lasso_cv: 1e-10, logistic: 1e-10}
+ACCURACY = {lasso: 1e-10, lasso_path: 1e-10, lasso_cv: 1e-10, logistic: 1e-10, glm: 1e-10}
 ACCURACY[gradient_descent] = 1e-9  # a gradient of 1e-10, over a least curvature of about 0.1
 
 
@@ -53,6 +54,11 @@ class Model:
         return "classes" in self.on.get("target", "")
 
     @property
+    def fixes_dispersion(self):
+        families = ("binomial", "poisson", "negative_binomial")
+        return self.function is logistic or self.setting("family") in families
+
+    @property
     def has_frequencies(self):
         return self.setting("weight_kind") == "frequency"
 
@@ -71,9 +77,12 @@ DEPENDENT = {"dependent": True}
 TARGETS = {"target": "two targets"}
 TWO = {"target": "two classes"}
 THREE = {"target": "three classes"}
+COUNTS, AMOUNTS = {"target": "counts"}, {"target": "amounts"}
+SUCCESSES, SHARES = {"target": "successes"}, {"target": "shares"}
 SEPARABLE = {"target": "separable classes"}
 
 SHOP, FIRM, FOLD, WEIGHT = map(column, ["shop", "firm", "fold", "weight"])
+YEARS, TRIALS = column("years"), column("trials")
 DAY, WEEK = column("day"), column("week")
 FREQUENCIES = {"sample_weight": column("count"), "weight_kind": "frequency"}
 ALPHA, ALPHAS = times_y_unit(0.01), times_y_unit([0.1, 0.01])
@@ -155,6 +164,35 @@ MODELS = {
         logistic, TWO, absorb=column("year", "shop"), class_weight="balanced", cluster=FIRM
     ),
     "wide logistic": Model(logistic, TWO | WIDE, alpha=1),
+    "glm": Model(glm, COUNTS, family="poisson", alpha=1),
+    "Poisson": Model(glm, COUNTS, family="poisson"),
+    "rates": Model(glm, COUNTS, family="poisson", exposure=YEARS, sample_weight=WEIGHT),
+    "Poisson, frequencies": Model(glm, COUNTS, family="poisson", **FREQUENCIES),
+    "Poisson ridge": Model(glm, COUNTS, family="poisson", alpha=3, offset=YEARS),
+    "wide Poisson": Model(glm, COUNTS | WIDE, family="poisson", alpha=3),
+    "dependent Poisson": Model(glm, COUNTS | DEPENDENT, family="poisson"),
+    "absorbed Poisson": Model(
+        glm, COUNTS, family="poisson", exposure=YEARS, absorb=column("year", "shop"), cluster=FIRM
+    ),
+    "negative binomial": Model(glm, COUNTS, family="negative_binomial", covariance="hc0"),
+    "given theta": Model(glm, COUNTS, family="negative_binomial", theta=2, fit_intercept=False),
+    "binomial": Model(glm, SUCCESSES, family="binomial", link="logit", trials=TRIALS),
+    "probit": Model(glm, SHARES, family="binomial", link="probit", covariance="hc1"),
+    "cloglog": Model(
+        glm,
+        SHARES,
+        family="binomial",
+        link="cloglog",
+        covariance="hac",
+        time=WEEK,
+        panel=SHOP,
+        lags=2,
+    ),
+    "Gaussian": Model(glm, family="gaussian", link="identity", sample_weight=WEIGHT),
+    "Gaussian, log link": Model(glm, AMOUNTS, family="gaussian", link="log", cluster=FIRM),
+    "gamma": Model(glm, AMOUNTS, family="gamma", covariance="classical", sample_weight=WEIGHT),
+    "absorbed gamma": Model(glm, AMOUNTS, family="gamma", absorb=SHOP),
+    "Tweedie": Model(glm, COUNTS, family="tweedie", power=1.25, exposure=YEARS),
     "gradient_descent": Model(gradient_descent),
     "ridge descent": Model(gradient_descent, TARGETS, alpha=3, sample_weight=WEIGHT),
     "descent through 0": Model(gradient_descent, fit_intercept=False, tol=1e-11),

@@ -55,6 +55,10 @@ RESULTS = {
     "lasso_cv": lambda: [_linregc.lasso_cv(X, Y, None, {"keep_fold_errors": True}, None)],
     "lasso_of_state": lambda: [_linregc.lasso_of_state(state(), {"alpha": 0.1})],
     "logistic": lambda: [_linregc.logistic(X, LABELS, None, {}, None)],
+    "glm": lambda: [
+        _linregc.glm(X, LABELS, None, (None,) * 3, {"family": "poisson"} | absorb, None)
+        for absorb in ({}, {"absorb": [KEYS]})
+    ],
     "gradient_descent": lambda: [_linregc.gradient_descent(X, Y, None, {}, None)],
     "perceptron": lambda: [_linregc.perceptron(X, LABELS, {"max_updates": 5}, None)],
     "pocket": lambda: [_linregc.pocket(X, LABELS, {}, None)],
@@ -106,6 +110,8 @@ x = [1.0, 2.0, 3.0]
 assert_type(linregc.least_squares(x, x, covariance="HC1"), linregc.LeastSquaresFit)
 assert_type(linregc.least_squares(x, x, absorb=["a", "a", "b"]), linregc.AbsorbedFit)
 assert_type(linregc.logistic(x, x).aic, float)
+assert_type(linregc.glm(x, x, family="gamma"), linregc.GlmFit)
+assert_type(linregc.glm(x, x, family="gamma", absorb=x), linregc.AbsorbedGlmFit)
 assert_type(linregc.LassoFit.load("fit.json"), linregc.LassoFit)
 
 # Each of these must be an error, since mypy reports an "ignore" that is not needed.

@@ -51,6 +51,21 @@ def models():
             "absorbed_logistic": linregc.logistic(
                 raw, np.sin(40 * y) > 0, absorb=["shop", "size"], missing="drop"
             ),
+            "glm": linregc.glm(
+                "I(y**2) ~ größe + shop + offset(x / 10)",
+                raw.assign(x=X[:, 1], y=y, years=2.0),
+                family="tweedie",
+                exposure="years",
+                missing="drop",
+            ),
+            "absorbed_glm": linregc.glm(
+                raw,
+                np.where((np.sin(40 * y) > 0) & (raw["shop"] == "north"), "ja", "nä"),
+                family="binomial",
+                link="probit",
+                absorb=["shop", "size"],
+                missing="drop",
+            ),
             "lasso": linregc.lasso(frame, Y, 0.1),
             "lasso_path": linregc.lasso_path(raw, y, 3, missing="drop"),
             "lasso_cv": linregc.lasso_cv(

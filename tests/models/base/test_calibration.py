@@ -7,7 +7,7 @@ import linregc
 import numpy as np
 import pytest
 from example_counts import USUAL, WANTED
-from linregc import least_squares, logistic
+from linregc import glm, least_squares, logistic
 from scipy.signal import lfilter
 
 # A true rate of 7% then falls outside the band in about one run of 3,000.
@@ -101,6 +101,30 @@ def labels(rng, shares, rows=1000, **options):
     return logistic(rng.normal(size=(rows, 2)), rng.choice(len(shares), rows, p=shares), **options)
 
 
+def overdispersed(rng, family, rows=ROWS, **options):
+    """Counts with three times Poisson's variance, at exposures that vary."""
+    exposure = rng.uniform(0.5, 1.5, rows)
+    y = rng.poisson(4 * exposure * rng.gamma(2, 0.5, rows))
+    return glm(rng.normal(size=(rows, 2)), y, family=family, exposure=exposure, **options)
+
+
+def clustered_counts(rng, absorbs):
+    X, y, group = clustered(rng)
+    counts = rng.poisson(np.exp(1 + y / 3))
+    return glm(X, counts, family="poisson", cluster=group, absorb=group if absorbs else None)
+
+
+def amounts(rng, family, claims):
+    y = rng.gamma(2 * claims, 500)
+    return glm(rng.normal(size=(ROWS, 2)), y, family=family)
+
+
+def successes(rng, link):
+    trials = rng.integers(1, 9, ROWS)
+    y = rng.binomial(trials, 0.2)
+    return glm(rng.normal(size=(ROWS, 2)), y, family="binomial", link=link, trials=trials)
+
+
 CASES = {
     "least squares": lambda rng: least_squares(*ordinary(rng, 12)),
     "least squares, weights": precision_weights,
@@ -138,6 +162,21 @@ CASES = {
     "logistic, clusters": lambda rng: in_clusters(rng, logistic),
     "logistic, two ways": lambda rng: two_ways(rng, logistic),
     "logistic, Newey-West": lambda rng: in_time(rng, logistic),
+    "Poisson, overdispersed": lambda rng: overdispersed(rng, "poisson"),
+    "Poisson, weights": lambda rng: overdispersed(
+        rng, "poisson", sample_weight=survey_weights(rng)
+    ),
+    "Poisson, absorbed": lambda rng: overdispersed(rng, "poisson", absorb=np.arange(ROWS) % 40),
+    "Poisson, clusters": lambda rng: clustered_counts(rng, absorbs=False),
+    "Poisson, absorbed clusters": lambda rng: clustered_counts(rng, absorbs=True),
+    "negative binomial": lambda rng: overdispersed(rng, "negative_binomial", 200),
+    "Gaussian, log link": lambda rng: glm(
+        rng.normal(size=(50, 2)), rng.normal(5, 1, 50), family="gaussian", link="log"
+    ),
+    "gamma": lambda rng: amounts(rng, "gamma", np.ones(ROWS)),
+    "Tweedie": lambda rng: amounts(rng, "tweedie", rng.poisson(0.5, ROWS)),
+    "probit": lambda rng: successes(rng, "probit"),
+    "cloglog": lambda rng: successes(rng, "cloglog"),
     "multinomial": lambda rng: labels(rng, [0.6, 0.3, 0.1], ROWS),
     "multinomial, balanced": lambda rng: labels(rng, [0.8, 0.15, 0.05], class_weight="balanced"),
 }

@@ -156,11 +156,14 @@ def glm(
         "fit_intercept": training.fit_intercept,
         "threads": threads,
     }
-    options.update(_family_options(family, link, power, theta))
-    options.update(error_options(training, covariance, weight_kind, lags))
+    options = {
+        **options,
+        **_family_options(family, link, power, theta),
+        **error_options(training, covariance, weight_kind, lags),
+    }
     absorbs = "absorb" in training.keys
     if absorbs:
-        options.update(absorb_options(training))
+        options = {**options, **absorb_options(training)}
     result = _progress.run(
         _linregc.glm, progress, *training.tables, training.family_columns, options
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -125,6 +125,7 @@ class GlmFit(Estimates, kind="glm"):
         self,
         X: Any,
         level: float = 0.95,
+        kind: Literal["mean"] = "mean",
         *,
         offset: Any = None,
         exposure: Any = None,
@@ -134,6 +135,8 @@ class GlmFit(Estimates, kind="glm"):
 
         It is NaN for a row that breaks a dependency among the training columns.
         """
+        if kind != "mean":
+            raise ValueError(f"a glm has intervals only of the kind 'mean', not {kind!r}")
         given = {"offset": offset, "exposure": exposure}
         features, columns = self._inputs.with_family_columns(X, given, is_chosen(missing, "nan"))
         predictors = self._predictors(features, {})
@@ -211,9 +214,11 @@ class GlmFit(Estimates, kind="glm"):
         given = {"trials": trials, "offset": offset, "exposure": exposure}
         examples = self._examples(X, y, given, missing)
         deviance, targets = self._deviance(examples), examples.targets
+        if self._is_at_one_end(examples):
+            return np.nan
         no_features = Table(np.empty((targets.rows, 0)), skipped=targets.skipped)
         options: _linregc.GlmOptions = {"covariance": "classical"}
-        options.update(self._family_options)
+        options = {**options, **self._family_options}
         null = _linregc.glm(no_features, targets, None, examples.columns, options, None)
         return 1 - deviance / null["deviance"] if null["deviance"] else np.nan
 
@@ -240,7 +245,7 @@ class GlmFit(Estimates, kind="glm"):
         self, predictors: Table, columns: FamilyColumns, threads: int | None = None
     ) -> Floats:
         options: _linregc.MeansOptions = {"threads": threads}
-        options.update(self._family_options)
+        options = {**options, **self._family_options}
         means = _linregc.glm_means(predictors, columns, options)
         return _input.dense(_in_all_rows(means, predictors))
 
@@ -253,7 +258,7 @@ class GlmFit(Estimates, kind="glm"):
     ) -> Floats:
         predictors, targets, columns = examples
         options: _linregc.MeansOptions = {"kind": kind}
-        options.update(self._family_options)
+        options = {**options, **self._family_options}
         return _linregc.glm_residuals(predictors, targets, weights, columns, options)
 
     def _deviance(self, examples: _Examples) -> float:
@@ -261,6 +266,17 @@ class GlmFit(Estimates, kind="glm"):
         if not len(residuals):
             raise ValueError("there are no rows to compare with their prediction")
         return float(np.sum(residuals**2))
+
+    def _is_at_one_end(self, examples: _Examples) -> bool:
+        """Whether y is at the same end of its range in every row, so nothing is to explain."""
+        if self.link == "identity":
+            return False
+        ends = (-np.inf, np.inf) if self.family == "binomial" else (-np.inf,)
+        for end in ends:
+            predictors = examples.predictors._replace(values=np.full(examples.targets.rows, end))
+            if not self._residuals(examples._replace(predictors=predictors), "response").any():
+                return True
+        return False
 
     def _require_testable(self, R: Floats) -> None:
         super()._require_testable(R)
@@ -304,21 +320,95 @@ class AbsorbedGlmFit(AbsorbingLikelihood, GlmFit, kind="absorbed_glm"):
     predicted at that end. `n_uninformative` counts them, and `n_samples` does not.
     """
 
-    def predict(self, X: Any, *, absorb: Any = None, **options: Any) -> Floats:
+    def predict(
+        self,
+        X: Any,
+        *,
+        absorb: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
+        missing: RaiseOrNan = "raise",
+        threads: int | None = None,
+    ) -> Floats:
         """As `GlmFit.predict`."""
-        return GlmFit.predict(self._given(absorb), X, **options)
+        return GlmFit.predict(
+            self._given(absorb),
+            X,
+            offset=offset,
+            exposure=exposure,
+            missing=missing,
+            threads=threads,
+        )
 
-    def residuals(self, X: Any, y: Any = None, *, absorb: Any = None, **options: Any) -> Floats:
+    def residuals(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        absorb: Any = None,
+        kind: ResidualKind = "response",
+        sample_weight: Any = None,
+        trials: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
+        missing: RaiseOrNan = "raise",
+    ) -> Floats:
         """As `GlmFit.residuals`."""
-        return GlmFit.residuals(self._given(absorb), X, y, **options)
+        return GlmFit.residuals(
+            self._given(absorb),
+            X,
+            y,
+            kind=kind,
+            sample_weight=sample_weight,
+            trials=trials,
+            offset=offset,
+            exposure=exposure,
+            missing=missing,
+        )
 
-    def error(self, X: Any, y: Any = None, *, absorb: Any = None, **options: Any) -> float:
+    def error(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        absorb: Any = None,
+        trials: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
+        missing: RaiseOrDrop = "raise",
+    ) -> float:
         """As `GlmFit.error`."""
-        return GlmFit.error(self._given(absorb), X, y, **options)
+        return GlmFit.error(
+            self._given(absorb),
+            X,
+            y,
+            trials=trials,
+            offset=offset,
+            exposure=exposure,
+            missing=missing,
+        )
 
-    def score(self, X: Any, y: Any = None, *, absorb: Any = None, **options: Any) -> float:
+    def score(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        absorb: Any = None,
+        trials: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
+        missing: RaiseOrDrop = "raise",
+    ) -> float:
         """As `GlmFit.score`."""
-        return GlmFit.score(self._given(absorb), X, y, **options)
+        return GlmFit.score(
+            self._given(absorb),
+            X,
+            y,
+            trials=trials,
+            offset=offset,
+            exposure=exposure,
+            missing=missing,
+        )
 
 
 def _in_all_rows(values: Floats, like: Table) -> Table:
