@@ -23,6 +23,16 @@ def test_the_course_draws_all_its_pictures(tmp_path):
     assert sorted(path.suffix for path in tmp_path.iterdir()) == [".gif"] * 2 + [".png"] * 3
 
 
+def test_the_insurance_prices_are_near_the_true_ones_and_cover_the_claims():
+    result = python(EXAMPLES / "price_insurance.py")
+    assert (result.returncode, result.stderr) == (0, "")
+    prices = re.findall(r"^(?:city|country|town) +(\S+) +(\S+)$", result.stdout, re.M)
+    assert len(prices) == 3
+    for price, true_price in prices:  # some 2,000 claims in a region give an error of about 2.5%
+        assert float(price) == pytest.approx(float(true_price), rel=0.08)
+    assert float(result.stdout.split()[-1]) == pytest.approx(1, abs=0.01)
+
+
 def test_a_stream_that_was_stopped_resumes_to_the_same_answer():
     result = python(EXAMPLES / "stream_parquet.py")
     assert "stopped after 500,000 rows\nresumed to 1,000,000 rows" in result.stdout, result.stderr
