@@ -311,6 +311,7 @@ static void logistic_regression_absorbs_a_level_of_one_class(void) {
   const double* effects = details->effects[0].values.data;
   CHECK(is_near(coef[0], 2 * log_2) && is_near(intercept[0] + effects[0], -log_2));
   CHECK(isinf(effects[1]) && effects[1] > 0 && details->uninformative_rows == 2);
+  CHECK(details->precedence.data[0] == 0 && details->precedence.data[1] > 0);
   CHECK(fit.n_samples == 6 && is_near(fit.in_sample_error, 0.25) && is_near(error * error, 3));
 }
 

@@ -120,6 +120,7 @@ void describe(Details& to, const LassoCvFit& fit) {
 void describe_likelihood(Details& to, const LikelihoodFit& fit) {
   describe_estimates(to, fit);
   describe_effects(to, fit);
+  to.precedence = lent(fit.precedence);
   to.uninformative_rows = fit.uninformative_rows;
   to.separated = fit.separated ? 1 : 0;
   to.separating_columns = lent(fit.separating_columns);

@@ -84,6 +84,9 @@ typedef struct {
    * each. */
   linregc_numbers separate_parts;
   int64_t uninformative_rows; /* that a likelihood's effects fit for certain; not in n_samples */
+  /* Empty, or a number for each of those levels. Of a row's infinite effects, the one with the
+   * largest number prevails. */
+  linregc_numbers precedence;
 
   /* Firth's: for the intercept and each coefficient, the signed root of the likelihood ratio at 0
    */
