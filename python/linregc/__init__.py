@@ -21,6 +21,15 @@ from ._models.likelihood.logistic import AbsorbedLogisticFit, LogisticFit, logis
 from ._models.many.groups import GroupedFits, grouped_least_squares
 from ._models.many.many_fits import ManyFits
 from ._models.many.windows import RollingFits, rolling_least_squares
+from ._models.penalised.fits import (
+    LassoCVClassifier,
+    LassoCVGlm,
+    PenalisedClassifier,
+    PenalisedGlm,
+    PenalisedPath,
+    RidgeCVClassifier,
+    RidgeCVGlm,
+)
 from ._models.squares.absorbed import AbsorbedFit
 from ._models.squares.accumulator import Accumulator
 from ._models.squares.lasso import LassoCVFit, LassoFit, LassoPath, lasso, lasso_cv, lasso_path
@@ -46,17 +55,24 @@ __all__ = [
     "GradientDescentFit",
     "GroupedFits",
     "History",
+    "LassoCVClassifier",
     "LassoCVFit",
+    "LassoCVGlm",
     "LassoFit",
     "LassoPath",
     "LeastSquaresFit",
     "LogisticFit",
     "ManyFits",
+    "PenalisedClassifier",
+    "PenalisedGlm",
+    "PenalisedPath",
     "PerceptronFit",
     "PocketFit",
     "RankWarning",
     "RegressionFit",
+    "RidgeCVClassifier",
     "RidgeCVFit",
+    "RidgeCVGlm",
     "RollingFits",
     "SeparationWarning",
     "Summary",

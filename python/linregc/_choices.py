@@ -8,6 +8,7 @@ GroupCovariance = Literal[
 ]
 Covariance = Literal[GroupCovariance, "hac", "HAC"]
 Family = Literal["gaussian", "binomial", "poisson", "negative_binomial", "gamma", "tweedie"]
+PenalisedFamily = Literal[Family, "multinomial"]
 Link = Literal["identity", "log", "logit", "probit", "cloglog"]
 ResidualKind = Literal["response", "pearson", "deviance"]
 WeightKind = Literal["relative", "frequency"]

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from typing_extensions import NotRequired
 
 from ._choices import (
-    Family,
     Link,
     Order,
+    PenalisedFamily,
     RaiseOrDrop,
     RaiseOrNan,
     ResidualKind,
@@ -67,7 +67,7 @@ class AbsorbOptions(TypedDict, total=False):
     base_columns: list[int]
 
 class FamilyOptions(TypedDict, total=False):
-    family: Family
+    family: PenalisedFamily
     link: Link
     power: float
     theta: float
@@ -81,12 +81,13 @@ class SolveOptions(RegressionOptions, total=False):
     weight_kind: WeightKind
     flat: bool
 
-class RidgeCvOptions(RunOptions, FoldOptions, total=False):
+class RidgeCvOptions(RunOptions, FoldOptions, FamilyOptions, total=False):
     fit_intercept: bool
     alphas: Floats | None
     keep_residuals: bool
 
-class LassoOptions(RegressionOptions, total=False):
+class LassoOptions(RegressionOptions, FamilyOptions, total=False):
+    penalty_factor: Floats
     l1_ratio: float
     standardize: bool
     positive: bool
@@ -255,13 +256,22 @@ class GlmResult(EstimatesResult):
     _precedence: NotRequired[Floats | None]
     _separate_parts: NotRequired[Floats | None]
 
-class LassoResult(TypedDict):
+class LassoResult(Result):
     coef: Floats
     intercept: Floats
     alphas: Floats
     in_sample_error: Floats
     r2: Floats
     n_samples: int
+    # With a family or an offset:
+    link: NotRequired[Link]
+    deviance: NotRequired[Floats]
+    null_deviance: NotRequired[float]
+
+class FamilyRidgeResult(LassoResult):
+    tried: Floats
+    cv_error: Floats
+    fold_errors: NotRequired[Floats]
 
 class LassoCvResult(LassoResult):
     cv_error: Floats
@@ -320,13 +330,29 @@ def least_squares(
 def ridge_cv(
     X: _Data, y: _Data, sample_weight: _Data | None, options: RidgeCvOptions, progress: _Progress, /
 ) -> RidgeCvResult: ...
+def family_ridge_cv(
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    offset_and_exposure: tuple[_Data | None, _Data | None],
+    options: RidgeCvOptions,
+    progress: _Progress,
+    /,
+) -> FamilyRidgeResult: ...
 def lasso(
-    X: _Data, y: _Data, sample_weight: _Data | None, options: LassoOptions, progress: _Progress, /
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    offset_and_exposure: tuple[_Data | None, _Data | None],
+    options: LassoOptions,
+    progress: _Progress,
+    /,
 ) -> LassoResult: ...
 def lasso_path(
     X: _Data,
     y: _Data,
     sample_weight: _Data | None,
+    offset_and_exposure: tuple[_Data | None, _Data | None],
     options: LassoPathOptions,
     progress: _Progress,
     /,
@@ -335,6 +361,7 @@ def lasso_cv(
     X: _Data,
     y: _Data,
     sample_weight: _Data | None,
+    offset_and_exposure: tuple[_Data | None, _Data | None],
     options: LassoPathOptions,
     progress: _Progress,
     /,

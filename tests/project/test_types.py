@@ -43,6 +43,7 @@ def state():
     return _linregc.accumulate(X, Y, None, {}, None)
 
 
+NO_OFFSETS = (None, None)
 RESULTS = {
     "least_squares": lambda: [
         _linregc.least_squares(X[:, [0, 0]], Y, None, {"keep_state": True}, None),
@@ -50,9 +51,14 @@ RESULTS = {
     ],
     "solve_state": lambda: [_linregc.solve_state(state(), X[:0], {}, None)],
     "ridge_cv": lambda: [_linregc.ridge_cv(X, Y, None, {"keep_fold_errors": True}, None)],
-    "lasso": lambda: [_linregc.lasso(X, Y, None, {"alpha": 0.1}, None)],
-    "lasso_path": lambda: [_linregc.lasso_path(X, Y, None, {}, None)],
-    "lasso_cv": lambda: [_linregc.lasso_cv(X, Y, None, {"keep_fold_errors": True}, None)],
+    "family_ridge_cv": lambda: [
+        _linregc.family_ridge_cv(X, np.exp(Y), None, NO_OFFSETS, {"family": "poisson"}, None)
+    ],
+    "lasso": lambda: [_linregc.lasso(X, Y, None, NO_OFFSETS, {"alpha": 0.1}, None)],
+    "lasso_path": lambda: [_linregc.lasso_path(X, Y, None, NO_OFFSETS, {}, None)],
+    "lasso_cv": lambda: [
+        _linregc.lasso_cv(X, Y, None, NO_OFFSETS, {"keep_fold_errors": True}, None)
+    ],
     "lasso_of_state": lambda: [_linregc.lasso_of_state(state(), {"alpha": 0.1})],
     "logistic": lambda: [_linregc.logistic(X, LABELS, None, {}, None)],
     "glm": lambda: [

@@ -8,6 +8,8 @@
 using namespace linregc;
 using namespace linregc::c_api;
 
+static_assert(static_cast<int>(GlmFamily::multinomial) == LINREGC_MULTINOMIAL);
+
 namespace {
 
 LassoPathOptions path_options(const linregc_lasso_options& from) {
@@ -31,7 +33,7 @@ void shorten(LassoCvFit& fit, Index room) {
     kept[0] = simplest;
   }
   for (auto* values : {&fit.coef, &fit.intercept, &fit.alphas, &fit.in_sample_error, &fit.r2,
-                       &fit.cv_error, &fit.cv_stderr, &fit.fold_errors}) {
+                       &fit.deviance, &fit.cv_error, &fit.cv_stderr, &fit.fold_errors}) {
     const Index width = length(*values) / count;
     std::vector<double> fewer;
     for (const Index a : kept)

@@ -95,7 +95,15 @@ void describe(Details& to, const LeastSquaresFit& fit) {
   to.has_constant = fit.has_constant ? 1 : 0;
 }
 
+void describe_deviances(Details& to, const Deviances& fit) {
+  if (fit.deviance.empty()) return;
+  to.link = static_cast<int>(fit.link);
+  to.deviances = lent(fit.deviance);
+  to.null_deviance = fit.null_deviance;
+}
+
 void describe(Details& to, const RidgeCvFit& fit) {
+  describe_deviances(to, fit);
   describe(to, static_cast<const LeastSquaresFit&>(fit));
   to.alphas = lent(fit.alphas);
   to.cv_error = lent(fit.cv_error);
@@ -104,6 +112,7 @@ void describe(Details& to, const RidgeCvFit& fit) {
 }
 
 void describe(Details& to, const LassoFit& fit) {
+  describe_deviances(to, fit);
   to.in_sample_error = lent(fit.in_sample_error);
   to.alphas = lent(fit.alphas);
 }
@@ -158,8 +167,11 @@ void describe(Details& to, const ClassifierFit& fit) { describe(to, fit.history)
 template <class Fit>
 void summarise_regression(linregc_fit& to, const Fit& fit) {
   copy_to(to.r2, fit.r2);
-  for (const double error : fit.in_sample_error) to.in_sample_error += error / real(fit.targets());
-  to.converged = 1;
+  for (const double error : fit.in_sample_error)
+    to.in_sample_error += error / real(length(fit.in_sample_error));
+  const bool has_failed =
+      fit.has_warning(WarningKind::convergence) || fit.has_warning(WarningKind::separation);
+  to.converged = has_failed ? 0 : 1;
 }
 
 void summarise_estimates(const linregc_fit& to, const Estimates& fit) {

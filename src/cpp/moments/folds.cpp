@@ -100,7 +100,8 @@ std::vector<Moments> moments_of_mixed_folds(const Dataset& data, const FoldRows&
 
 }  // namespace
 
-FoldRows::FoldRows(const Dataset& data, const FoldOptions& folds, Job& job)
+FoldRows::FoldRows(const Dataset& data, const FoldOptions& folds, Job& job,
+                   const std::vector<std::int32_t>& classes)
     : rows_(data.rows()), count_(folds.folds), splits_(folds.splits) {
   for (const TrainAndTest& split : splits_) {
     if (split.train.empty()) throw InputError("a fold has no rows to train on");
@@ -123,7 +124,8 @@ FoldRows::FoldRows(const Dataset& data, const FoldOptions& folds, Job& job)
   require_option(count_ <= std::numeric_limits<std::int32_t>::max(), "folds", real(count_),
                  "below 2**31");
   require_memory(3 * real(rows_) * sizeof(std::int32_t), "the folds of the rows");
-  const std::vector<std::int32_t> marks = mark_weightless_rows(data, job);
+  const std::vector<std::int32_t> marks =
+      classes.empty() ? mark_weightless_rows(data, job) : classes;
   if (has_labels) {
     for (Index row = 0; row < length(marks); ++row) {
       if (marks[row] == kNoFold) of_row_[row] = kNoFold;

@@ -11,7 +11,9 @@ namespace linregc {
 // Which rows each fold holds. Rows that X skips have a label too.
 class FoldRows {
  public:
-  FoldRows(const Dataset& data, const FoldOptions& folds, Job& job);
+  // `classes` is optional, and as for deal_folds_by_class().
+  FoldRows(const Dataset& data, const FoldOptions& folds, Job& job,
+           const std::vector<std::int32_t>& classes = {});
 
   [[nodiscard]] Index count() const { return count_; }
   [[nodiscard]] bool are_contiguous() const { return of_row_.empty() && splits_.empty(); }

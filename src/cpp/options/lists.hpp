@@ -87,6 +87,19 @@ void for_each_option(FoldOptions& options, const Visit& visit) {
   LINREGC_OPTION(keep_fold_errors);
 }
 
+// The families of the lasso and of ridge_cv.
+template <class Visit>
+void for_each_loss_option(FamilyOptions& options, const Visit& visit) {
+  const std::initializer_list<const char*> families{
+      "gaussian", "binomial", "poisson", "negative_binomial", "gamma", "tweedie", "multinomial"};
+  LINREGC_OPTION_AS(family, Choices{families});
+  LINREGC_OPTION_AS(link, Choices{kLinks});
+  LINREGC_OPTION(power);
+  LINREGC_OPTION(theta);
+  LINREGC_OPTION(offset);
+  LINREGC_OPTION(exposure);
+}
+
 // Least squares.
 
 template <class Visit>
@@ -106,6 +119,7 @@ void for_each_option(RidgeCvOptions& options, const Visit& visit) {
   LINREGC_OPTION(sample_weight);
   LINREGC_OPTION(fit_intercept);
   LINREGC_OPTION(keep_residuals);
+  for_each_loss_option(options, visit);
 }
 
 template <class Visit>
@@ -162,6 +176,8 @@ void for_each_option(LassoOptions& options, const Visit& visit) {
   LINREGC_OPTION(l1_ratio);
   LINREGC_OPTION(standardize);
   LINREGC_OPTION(positive);
+  LINREGC_OPTION(penalty_factor);
+  for_each_loss_option(options, visit);
 }
 
 template <class Visit>

@@ -10,7 +10,7 @@ import numpy as np
 from ... import _linregc
 from ..containers import tables
 from ..containers.views import Floats, Indices, Table
-from ..training import TrainingData, training_data
+from ..training import Target, TrainingData, training_data
 from . import keys
 
 
@@ -23,7 +23,15 @@ def alphas_in(alphas: Any) -> Floats:
 
 
 def folded_data(
-    X: Any, y: Any, folds: Any, sample_weight: Any, missing: str, alpha: Any, fit_intercept: bool
+    X: Any,
+    y: Any,
+    folds: Any,
+    sample_weight: Any,
+    missing: str,
+    alpha: Any,
+    fit_intercept: bool,
+    target: Target = "numbers",
+    family_columns: dict[str, Any] | None = None,
 ) -> tuple[TrainingData, _linregc.FoldOptions]:
     """As `training_data`, with the options that say which rows are in each fold."""
     if isinstance(folds, str):
@@ -32,7 +40,17 @@ def folded_data(
         is_listed = isinstance(folds, Sized) and getattr(folds, "ndim", 1) > 0
         are_labels = is_listed and not _are_splits(folds)
     keyed = {"folds": folds if are_labels else None}
-    data = training_data(X, y, sample_weight, missing, alpha, fit_intercept, keys=keyed)
+    data = training_data(
+        X,
+        y,
+        sample_weight,
+        missing,
+        alpha,
+        fit_intercept,
+        target=target,
+        keys=keyed,
+        family_columns=family_columns,
+    )
     return data, _fold_options(folds, data)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sized
 from typing import Any, overload
 
 from ... import _input, _linregc, _progress, _warnings
-from ..._choices import Family, Link, LogisticCovariance, RaiseOrDrop, WeightKind
+from ..._choices import Family, Link, LogisticCovariance, PenalisedFamily, RaiseOrDrop, WeightKind
 from ..base.absorbing import absorb_options, absorbed_attributes
 from ..base.error_options import error_options
 from .glm_fit import AbsorbedGlmFit, GlmFit
@@ -158,7 +158,7 @@ def glm(
     }
     options = {
         **options,
-        **_family_options(family, link, power, theta),
+        **family_options(family, link, power, theta),
         **error_options(training, covariance, weight_kind, lags),
     }
     absorbs = "absorb" in training.keys
@@ -181,8 +181,8 @@ def glm(
     return GlmFit(attributes | training.attributes())
 
 
-def _family_options(
-    family: Family, link: Link | None, power: float, theta: float | None
+def family_options(
+    family: PenalisedFamily, link: Link | None, power: float, theta: float | None
 ) -> _linregc.FamilyOptions:
     options: _linregc.FamilyOptions = {"family": family, "power": power}
     if power != _DEFAULT_POWER and family != "tweedie":

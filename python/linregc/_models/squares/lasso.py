@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
 from ... import _input, _linregc, _progress
 from ..._choices import (
+    Link,
+    PenalisedFamily,
     RaiseOrDrop,
     RaiseOrNan,
 )
 from ..._input.containers.views import Floats
-from ..._input.grouping.folds import alphas_in, folded_data
+from ..._input.grouping.folds import alphas_in
 from ..._storage.fields import Damaged, Flag, Names, Numbers, Sizes
 from ..base.declared import saved
 from ..base.fit import Fit, RegressionFit, linear_scores
+from ..penalised.arguments import SQUARED_LOSS, Loss, offsets_of, penalty_factors
+from ..penalised.fits import LassoCVClassifier, LassoCVGlm, PenalisedPath, model_at
 
 
 class LassoFit(RegressionFit, kind="lasso"):
@@ -139,6 +143,34 @@ def _attributes(
     return {**result, **known, "target_names": data.targets.names}
 
 
+def _run(
+    algorithm: Any,
+    data: _input.TrainingData,
+    loss: Loss,
+    penalty_factor: Any,
+    options: _linregc.LassoOptions,
+    progress: _progress.Progress,
+) -> Any:
+    chosen: dict[str, Any] = {**options, **loss.options}
+    if penalty_factor is not None:
+        chosen["penalty_factor"] = penalty_factors(penalty_factor, data)
+    return _progress.run(algorithm, progress, *data.tables, offsets_of(data), chosen)
+
+
+def _path(
+    result: _linregc.LassoResult,
+    data: _input.TrainingData,
+    loss: Loss,
+    options: _linregc.LassoOptions,
+) -> Any:
+    if not loss.is_plain(data):
+        return PenalisedPath(loss.path_attributes(result, data) | net_attributes(options))
+    attributes = _attributes(result, data, options)
+    for name in ("cv_error", "cv_stderr", "fold_errors", "best", "within_one_stderr"):
+        attributes.pop(name, None)  # these are of the folds, and no part of the path
+    return LassoPath(attributes)
+
+
 def _grid(alphas: Any) -> tuple[_linregc.LassoPathOptions, Any]:
     """The option, and a penalty that says whether factors keep every level."""
     if np.ndim(alphas) == 0:
@@ -153,12 +185,60 @@ def _grid(alphas: Any) -> tuple[_linregc.LassoPathOptions, Any]:
     return {"alphas": listed}, listed
 
 
+@overload
+def lasso(
+    X: Any,
+    y: Any = ...,
+    alpha: float = ...,
+    *,
+    data: Any = ...,
+    family: Literal["gaussian"] = ...,
+    penalty_factor: Any = ...,
+    l1_ratio: float = ...,
+    standardize: bool = ...,
+    positive: bool = ...,
+    sample_weight: Any = ...,
+    fit_intercept: bool = ...,
+    missing: RaiseOrDrop = ...,
+    threads: int | None = ...,
+    progress: _progress.Progress = ...,
+) -> LassoFit: ...
+@overload
+def lasso(
+    X: Any,
+    y: Any = ...,
+    alpha: float = ...,
+    *,
+    data: Any = ...,
+    family: PenalisedFamily = ...,
+    link: Link | None = ...,
+    power: float = ...,
+    theta: float | None = ...,
+    offset: Any = ...,
+    exposure: Any = ...,
+    penalty_factor: Any = ...,
+    l1_ratio: float = ...,
+    standardize: bool = ...,
+    positive: bool = ...,
+    sample_weight: Any = ...,
+    fit_intercept: bool = ...,
+    missing: RaiseOrDrop = ...,
+    threads: int | None = ...,
+    progress: _progress.Progress = ...,
+) -> Any: ...
 def lasso(
     X: Any,
     y: Any = None,
     alpha: float = _input.REQUIRED,
     *,
     data: Any = None,
+    family: PenalisedFamily = "gaussian",
+    link: Link | None = None,
+    power: float = 1.5,
+    theta: float | None = None,
+    offset: Any = None,
+    exposure: Any = None,
+    penalty_factor: Any = None,
     l1_ratio: float = 1.0,
     standardize: bool = True,
     positive: bool = False,
@@ -167,18 +247,29 @@ def lasso(
     missing: RaiseOrDrop = "raise",
     threads: int | None = None,
     progress: _progress.Progress = False,
-) -> LassoFit:
+) -> Any:
     """Minimise half the mean squared error, plus the lasso's or the elastic net's penalty.
 
     That is ``alpha * (l1_ratio * sum(abs(b)) + (1 - l1_ratio) * sum(b**2) / 2)``. Zeros are exact,
     and the optimality conditions hold to 1e-10 of alpha.
 
+    With a family, its mean deviance takes the place of the mean squared error.
+
     Parameters
     ----------
+    family : str
+        One of `glm`'s, or "multinomial". With "binomial" or "multinomial", y holds labels and the
+        result is a `PenalisedClassifier`. With any other but "gaussian", or with a link or an
+        offset, it is a `PenalisedGlm`. Otherwise it is a `LassoFit`.
+    link, power, theta, offset, exposure
+        As for `glm`, but the negative binomial needs its `theta`.
+    penalty_factor : sequence of float, or dict, optional
+        Multiplies each feature's penalty, and 0 keeps the feature in. A dict names features,
+        factors or terms, and the others get 1.
     standardize : bool
         Whether b is each coefficient times its column's standard deviation, so that units change
-        nothing, or the coefficient itself. `coef` is in the units of X either way. If true, the
-        ridge part is also divided by y's standard deviation, as in glmnet.
+        nothing, or the coefficient itself. `coef` is in the units of X either way. If true, a
+        squared loss's ridge part is also divided by y's standard deviation, as in glmnet.
     positive : bool
         Whether no coefficient may be negative.
     X, y, data, sample_weight, fit_intercept, missing, threads, progress
@@ -192,7 +283,8 @@ def lasso(
     """
     _input.require_given(alpha=alpha)
     y = _input.second_argument(X, y, data)
-    training = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
+    loss = Loss(family, link, power, theta, offset, exposure)
+    training = loss.read(X, y, sample_weight, missing, alpha, fit_intercept)
     options: _linregc.LassoOptions = {
         "alpha": alpha,
         "fit_intercept": training.fit_intercept,
@@ -201,16 +293,66 @@ def lasso(
         "positive": positive,
         "threads": threads,
     }
-    result = _progress.run(_linregc.lasso, progress, *training.tables, options)
+    result = _run(_linregc.lasso, training, loss, penalty_factor, options, progress)
+    if not loss.is_plain(training):
+        return _path(result, training, loss, options)[0]
     return lasso_fit(_attributes(result, training, options), training.targets.is_flat)
 
 
+@overload
+def lasso_path(
+    X: Any,
+    y: Any = ...,
+    alphas: Any = ...,
+    *,
+    data: Any = ...,
+    family: Literal["gaussian"] = ...,
+    penalty_factor: Any = ...,
+    l1_ratio: float = ...,
+    standardize: bool = ...,
+    positive: bool = ...,
+    sample_weight: Any = ...,
+    fit_intercept: bool = ...,
+    missing: RaiseOrDrop = ...,
+    threads: int | None = ...,
+    progress: _progress.Progress = ...,
+) -> LassoPath: ...
+@overload
+def lasso_path(
+    X: Any,
+    y: Any = ...,
+    alphas: Any = ...,
+    *,
+    data: Any = ...,
+    family: PenalisedFamily = ...,
+    link: Link | None = ...,
+    power: float = ...,
+    theta: float | None = ...,
+    offset: Any = ...,
+    exposure: Any = ...,
+    penalty_factor: Any = ...,
+    l1_ratio: float = ...,
+    standardize: bool = ...,
+    positive: bool = ...,
+    sample_weight: Any = ...,
+    fit_intercept: bool = ...,
+    missing: RaiseOrDrop = ...,
+    threads: int | None = ...,
+    progress: _progress.Progress = ...,
+) -> Any: ...
 def lasso_path(
     X: Any,
     y: Any = None,
     alphas: Any = 100,
     *,
     data: Any = None,
+    family: PenalisedFamily = "gaussian",
+    link: Link | None = None,
+    power: float = 1.5,
+    theta: float | None = None,
+    offset: Any = None,
+    exposure: Any = None,
+    penalty_factor: Any = None,
     l1_ratio: float = 1.0,
     standardize: bool = True,
     positive: bool = False,
@@ -219,8 +361,10 @@ def lasso_path(
     missing: RaiseOrDrop = "raise",
     threads: int | None = None,
     progress: _progress.Progress = False,
-) -> LassoPath:
-    """Fit `lasso` at many alphas, for about the cost of one. y has one column.
+) -> Any:
+    """Fit `lasso` at many alphas, each from the last. y has one column.
+
+    The result is a `LassoPath`, or with a family or an offset a `PenalisedPath`.
 
     Parameters
     ----------
@@ -235,7 +379,8 @@ def lasso_path(
     """
     y = _input.second_argument(X, y, data)
     grid, penalty = _grid(alphas)
-    training = _input.training_data(X, y, sample_weight, missing, penalty, fit_intercept)
+    loss = Loss(family, link, power, theta, offset, exposure)
+    training = loss.read(X, y, sample_weight, missing, penalty, fit_intercept)
     options: _linregc.LassoPathOptions = {
         **grid,
         "fit_intercept": training.fit_intercept,
@@ -244,10 +389,55 @@ def lasso_path(
         "positive": positive,
         "threads": threads,
     }
-    result = _progress.run(_linregc.lasso_path, progress, *training.tables, options)
-    return LassoPath(_attributes(result, training, options))
+    result = _run(_linregc.lasso_path, training, loss, penalty_factor, options, progress)
+    return _path(result, training, loss, options)
 
 
+@overload
+def lasso_cv(
+    X: Any,
+    y: Any = ...,
+    alphas: Any = ...,
+    *,
+    data: Any = ...,
+    folds: Any = ...,
+    seed: int = ...,
+    family: Literal["gaussian"] = ...,
+    penalty_factor: Any = ...,
+    l1_ratio: float = ...,
+    standardize: bool = ...,
+    positive: bool = ...,
+    sample_weight: Any = ...,
+    fit_intercept: bool = ...,
+    missing: RaiseOrDrop = ...,
+    threads: int | None = ...,
+    progress: _progress.Progress = ...,
+) -> LassoCVFit: ...
+@overload
+def lasso_cv(
+    X: Any,
+    y: Any = ...,
+    alphas: Any = ...,
+    *,
+    data: Any = ...,
+    folds: Any = ...,
+    seed: int = ...,
+    family: PenalisedFamily = ...,
+    link: Link | None = ...,
+    power: float = ...,
+    theta: float | None = ...,
+    offset: Any = ...,
+    exposure: Any = ...,
+    penalty_factor: Any = ...,
+    l1_ratio: float = ...,
+    standardize: bool = ...,
+    positive: bool = ...,
+    sample_weight: Any = ...,
+    fit_intercept: bool = ...,
+    missing: RaiseOrDrop = ...,
+    threads: int | None = ...,
+    progress: _progress.Progress = ...,
+) -> Any: ...
 def lasso_cv(
     X: Any,
     y: Any = None,
@@ -256,6 +446,13 @@ def lasso_cv(
     data: Any = None,
     folds: Any = 5,
     seed: int = 0,
+    family: PenalisedFamily = "gaussian",
+    link: Link | None = None,
+    power: float = 1.5,
+    theta: float | None = None,
+    offset: Any = None,
+    exposure: Any = None,
+    penalty_factor: Any = None,
     l1_ratio: float = 1.0,
     standardize: bool = True,
     positive: bool = False,
@@ -264,8 +461,11 @@ def lasso_cv(
     missing: RaiseOrDrop = "raise",
     threads: int | None = None,
     progress: _progress.Progress = False,
-) -> LassoCVFit:
+) -> Any:
     """Cross-validate `lasso_path`, and return the fit at the best alpha.
+
+    Folds are scored by their mean deviance. The result is a `LassoCVFit`, or with a family or an
+    offset a `LassoCVGlm` or a `LassoCVClassifier`.
 
     Parameters
     ----------
@@ -290,7 +490,10 @@ def lasso_cv(
         "seed": seed,
         "threads": threads,
     }
-    path, found = cross_validated(X, y, alphas, folds, sample_weight, missing, progress, options)
+    loss = Loss(family, link, power, theta, offset, exposure)
+    path, found = cross_validated(
+        X, y, alphas, folds, sample_weight, missing, progress, options, loss, penalty_factor
+    )
     curve = {
         "alphas": path.alphas,
         "coef_path": path.coef,
@@ -298,7 +501,10 @@ def lasso_cv(
         "cv_stderr": found["cv_stderr"],
         "alpha_1se": float(path.alphas[found["within_one_stderr"]]),
     }
-    return LassoCVFit(_model_at(vars(path), found["best"]) | curve)
+    if isinstance(path, LassoPath):
+        return LassoCVFit(_model_at(vars(path), found["best"]) | curve)
+    kind = LassoCVGlm if path.classes is None else LassoCVClassifier
+    return kind(model_at(vars(path), found["best"]) | curve)
 
 
 def cross_validated(
@@ -310,15 +516,14 @@ def cross_validated(
     missing: RaiseOrDrop,
     progress: _progress.Progress,
     options: _linregc.LassoPathOptions,
-) -> tuple[LassoPath, _linregc.LassoCvResult]:
+    loss: Loss = SQUARED_LOSS,
+    penalty_factor: Any = None,
+) -> tuple[Any, _linregc.LassoCvResult]:
     """The path of all the rows, and what the folds showed."""
     grid, penalty = _grid(alphas)
-    data, split = folded_data(
+    data, split = loss.read_folds(
         X, y, folds, sample_weight, missing, penalty, options["fit_intercept"]
     )
     options = {**options, **grid, **split, "fit_intercept": data.fit_intercept}
-    result = _progress.run(_linregc.lasso_cv, progress, *data.tables, options)
-    attributes = _attributes(result, data, options)
-    for name in ("cv_error", "cv_stderr", "fold_errors", "best", "within_one_stderr"):
-        attributes.pop(name, None)  # these are of the folds, and no part of the path
-    return LassoPath(attributes), result
+    result = _run(_linregc.lasso_cv, data, loss, penalty_factor, options, progress)
+    return _path(result, data, loss, options), result

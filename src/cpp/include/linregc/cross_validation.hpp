@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "linregc/least_squares.hpp"
+#include "linregc/likelihood.hpp"
 
 namespace linregc {
 
@@ -28,13 +28,28 @@ struct FoldOptions {
   bool keep_fold_errors = false;
 };
 
-struct RidgeCvOptions : RunOptions, FoldOptions {
+// What a fit with a penalty says of its family. With the squared loss and no offset, it has no
+// deviances.
+struct Deviances {
+  Link link = Link::identity;  // as it was chosen
+  bool has_offset = false;
+  bool has_exposure = false;
+  std::vector<double> deviance;  // for each alpha that was fitted to all the rows
+  double null_deviance = 0;      // of an intercept and the offset
+};
+
+// With a family, it minimises the deviance + alpha * |coef|^2, and folds are scored by their mean
+// deviance. Rows of classes are dealt evenly by class. There are no `trials`, and the negative
+// binomial needs its `theta`.
+struct RidgeCvOptions : RunOptions, FoldOptions, FamilyOptions {
   MatrixView sample_weight;
   bool fit_intercept = true;
   bool keep_residuals = false;  // only with a fold for each row, and with given alphas
 };
 
-struct RidgeCvFit : LeastSquaresFit {
+// Under any loss but the squared one, it has only the model, the warnings, n_samples, and
+// in_sample_error and r2 as in LassoFit.
+struct RidgeCvFit : LeastSquaresFit, Deviances {
   double alpha = 0;  // the first with the least error
   std::vector<double> alphas;
   // One for each alpha: the weighted mean squared error of the rows that were held out.

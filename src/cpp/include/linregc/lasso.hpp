@@ -1,5 +1,6 @@
 // The lasso and the elastic net, which minimise
 //   sum of w r^2 / (2 sum of w) + alpha l1_ratio |b|_1 + alpha (1 - l1_ratio) |b|^2 / 2.
+// With a family, its deviance takes the place of the sum of w r^2.
 // Zeros are exact, and the optimality conditions hold to 1e-10 of alpha.
 #pragma once
 
@@ -12,18 +13,24 @@ namespace linregc {
 struct NetOptions {
   double l1_ratio = 1;
   // b is each coefficient times its column's standard deviation, and otherwise the coefficient
-  // itself. If true, the ridge part is also divided by y's standard deviation, as in glmnet.
+  // itself. If true, a squared loss's ridge part is also divided by y's standard deviation, as in
+  // glmnet.
   bool standardize = true;
   bool positive = false;  // no coefficient may be negative
+  // Optional: multiplies each feature's penalty. 0 keeps the feature in.
+  std::vector<double> penalty_factor;
 };
 
-struct LassoOptions : RegressionOptions, NetOptions {};
+// There are no `trials`, and the negative binomial needs its `theta`.
+struct LassoOptions : RegressionOptions, NetOptions, FamilyOptions {};
 
-// Its models are those of y's targets, or for a path those of each alpha.
-struct LassoFit : LinearModel, Warnings {
+// Its models are those of y's targets, or for a path those of each alpha. With more than two
+// classes, each alpha has a model for each class, but only one of each number below.
+struct LassoFit : LinearModel, Warnings, Deviances {
   std::vector<double> alphas;
-  std::vector<double> in_sample_error;  // for each model: the weighted mean squared residual
-  std::vector<double> r2;
+  // The weighted mean deviance; for the binomial and the multinomial, the share misclassified.
+  std::vector<double> in_sample_error;
+  std::vector<double> r2;  // the share of the null deviance that is explained
   Index n_samples = 0;
 };
 
@@ -45,7 +52,7 @@ LINREGC_API LassoFit lasso_path(const MatrixView& X, const MatrixView& y,
                                 const LassoPathOptions& options = {});
 
 struct LassoCvFit : LassoFit {  // the path of all the rows
-  // For each alpha: the weighted mean squared error of the rows that were held out, and its
+  // For each alpha: the weighted mean deviance of the rows that were held out, and its
   // standard error over the folds.
   std::vector<double> cv_error;
   std::vector<double> cv_stderr;

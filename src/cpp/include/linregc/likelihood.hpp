@@ -13,7 +13,8 @@ enum class GlmFamily : std::uint8_t {
   poisson,
   negative_binomial,
   gamma,
-  tweedie
+  tweedie,
+  multinomial  // for the lasso and ridge_cv alone: y numbers the classes from 0
 };
 
 // `automatic` is the identity for the Gaussian family, the logit for the binomial, and else the

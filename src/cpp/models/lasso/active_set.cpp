@@ -18,7 +18,8 @@ ActiveSet<T>::ActiveSet(Matrix<T> gram, std::vector<T> with_target, double targe
       with_target_(std::move(with_target)),
       target_norm_(target_norm),
       error_(error),
-      positive_(positive),
+      rank_tolerance_(std::is_same_v<T, DD> ? kRankTolerance : kFloat64RowTolerance),
+      is_positive_(with_target_.size(), positive),
       job_(job),
       coef_(with_target_.size()),
       gradient_(with_target_),
@@ -86,7 +87,7 @@ std::vector<Index> ActiveSet<T>::violators(const std::vector<bool>& passed_over)
   const double noise = error_ * size() / 4;
   std::vector<std::pair<double, Index>> found;
   for (Index j = 0; j < length(coef_); ++j) {
-    const double gradient = positive_ ? nearest(gradient_[j]) : std::abs(nearest(gradient_[j]));
+    const double gradient = downhill(j);
     const double excess = gradient - (l1_[j] * (1 + (kOptimality / 100))) - (noise * norm_[j]);
     if (sign_[j] == 0 && excess > 0 && norm_[j] > 0 && !passed_over[j])
       found.emplace_back(-excess / norm_[j], j);
@@ -124,7 +125,7 @@ bool ActiveSet<T>::let_in(const std::vector<Index>& columns, std::vector<bool>& 
 // reaches 0.
 template <class T>
 bool ActiveSet<T>::exchange_for(Index j, double sign) {
-  if (l1_[j] == 0) return false;
+  if (largest_of(l1_.data(), length(l1_)) == 0) return false;
   std::vector<T> combination = products_with_active(j);
   factor_.solve(combination);
   T amount{kInfinity};
@@ -157,8 +158,7 @@ std::vector<T> ActiveSet<T>::products_with_active(Index j) const {
 
 template <class T>
 bool ActiveSet<T>::add(Index j, double sign) {
-  const double tolerance = std::is_same_v<T, DD> ? kRankTolerance : kFloat64RowTolerance;
-  const double least = square(tolerance) * (square(norm_[j]) + l2_[j]);
+  const double least = square(rank_tolerance_) * (square(norm_[j]) + l2_[j]);
   if (!factor_.add(products_with_active(j), gram_[j][j] + T{l2_[j]}, least)) return false;
   active_.push_back(j);
   sign_[j] = sign;
@@ -195,6 +195,16 @@ void ActiveSet<T>::start_from(const std::vector<double>& coef) {
 }
 
 template <class T>
+void ActiveSet<T>::set_descent_at(const std::vector<double>& coef,
+                                  const std::vector<double>& descent) {
+  with_target_.assign(coef.size(), T{});
+  for (Index j = 0; j < length(coef); ++j) {
+    if (coef[j] != 0) add_multiple(T{coef[j]}, gram_[j], gram_.cols(), with_target_.data());
+  }
+  for (Index j = 0; j < length(coef); ++j) with_target_[j] += T{descent[j]};
+}
+
+template <class T>
 double ActiveSet<T>::size() const {
   double squares = 0;
   for (const Index j : active_) squares += square(nearest(coef_[j]) * norm_[j]);
@@ -206,10 +216,10 @@ bool ActiveSet<T>::is_accurate() const {
   const double noise = 100 * error_ * size();
   double largest = 1;  // bounds the greatest eigenvalue, with columns of unit norm
   for (Index j = 0; j < length(coef_); ++j) {
-    const double gradient = positive_ ? nearest(gradient_[j]) : std::abs(nearest(gradient_[j]));
+    const double gradient = downhill(j);
     if (sign_[j] == 0 && norm_[j] > 0 && gradient > -noise * norm_[j]) return false;
     if (sign_[j] == 0) continue;
-    if (positive_ && nearest(coef_[j]) * norm_[j] < noise) return false;
+    if (is_positive_[j] && nearest(coef_[j]) * norm_[j] < noise) return false;
     double sum = 0;
     for (const Index k : active_) sum += std::abs(nearest(gram_[j][k])) / (norm_[j] * norm_[k]);
     largest = std::max(largest, sum);

@@ -74,10 +74,17 @@ class ActiveSet {
   ActiveSet(Matrix<T> gram, std::vector<T> with_target, double target_norm, double error,
             bool positive, Job& job);
 
-  // Both are optional, before the first solve. Norms are for a Gram matrix from which other columns
-  // have been eliminated, since its error is relative to what it was before.
+  // These are optional, before the first solve. Norms are for a Gram matrix from which other
+  // columns have been eliminated, since its error is relative to what it was before.
   void set_norms(std::vector<double> norms) { norm_ = std::move(norms); }
   void start_from(const std::vector<double>& coef);
+  // A column comes in only if more than this share of its norm is new.
+  void set_rank_tolerance(double tolerance) { rank_tolerance_ = tolerance; }
+  // Exempts a column from `positive`.
+  void allow_either_sign(Index j) { is_positive_[j] = false; }
+
+  // Changes c, so that c - G coef is `descent` at these coefficients.
+  void set_descent_at(const std::vector<double>& coef, const std::vector<double>& descent);
   // Goes on from the last solution. False if that takes more digits than T has.
   bool solve(std::vector<double> l1, const std::vector<double>& l2);
 
@@ -90,7 +97,11 @@ class ActiveSet {
   [[nodiscard]] bool is_accurate() const;
 
  private:
-  [[nodiscard]] bool is_constrained(Index j) const { return positive_ || l1_[j] > 0; }
+  [[nodiscard]] bool is_constrained(Index j) const { return is_positive_[j] || l1_[j] > 0; }
+  // How steeply the loss falls as a coefficient leaves 0.
+  [[nodiscard]] double downhill(Index j) const {
+    return is_positive_[j] ? nearest(gradient_[j]) : std::abs(nearest(gradient_[j]));
+  }
   [[nodiscard]] std::vector<T> products_with_active(Index j) const;
   bool add(Index j, double sign);
   void remove(Index place);
@@ -104,7 +115,8 @@ class ActiveSet {
   std::vector<T> with_target_;
   double target_norm_;
   double error_;
-  bool positive_;
+  double rank_tolerance_;
+  std::vector<bool> is_positive_;
   Job& job_;
   std::vector<double> norm_;
   std::vector<double> l1_;

@@ -117,15 +117,18 @@ struct Penalties {
     if (alpha == 0) return;
     const double ridge = ridge_penalty(m, y, net, alpha);
     for (Index j = 0; j < m.features; ++j) {
-      l1[j] = std::min(kLargest,
-                       m.scaling.from_caller(alpha * net.l1_ratio * factors[j], y) * m.weight.hi);
-      l2[j] = std::min(kLargest, ridge * factors[j] * factors[j] * m.weight.hi);
+      const double weight = net.multiplier(j) * m.weight.hi;
+      if (weight == 0) continue;
+      l1[j] =
+          std::min(kLargest, m.scaling.from_caller(alpha * net.l1_ratio * factors[j], y) * weight);
+      l2[j] = std::min(kLargest, ridge * factors[j] * factors[j] * weight);
     }
     if (ridge > 0 && net.l1_ratio > 0)
       raise_faint_ridge(norms, std::sqrt(std::max(0.0, m.product(y, y, net.fit_intercept).hi)));
     for (Index j = 0; j < m.features; ++j) {
-      if (norms[j] > 0) slack = std::min(slack, l1[j] / norms[j]);
+      if (norms[j] > 0 && net.multiplier(j) > 0) slack = std::min(slack, l1[j] / norms[j]);
     }
+    if (slack == kInfinity && net.keeps_some_feature()) slack = 0;
   }
 
   std::vector<double> l1;
@@ -212,6 +215,33 @@ std::optional<LassoFit> each_target(const Moments& moments, const Net& net,
   return fit;
 }
 
+// Each feature's product with the residual of the features that have no penalty.
+std::vector<DD> products_with_residual(const Moments& m, Index y, const Net& net, Job& job) {
+  std::vector<DD> products(m.features);
+  std::vector<Index> kept;
+  for (Index j = 0; j < m.features; ++j) {
+    products[j] = m.product(y, j, net.fit_intercept);
+    if (net.multiplier(j) == 0) kept.push_back(j);
+  }
+  if (kept.empty()) return products;
+  const Index count = length(kept);
+  require_memory(2 * sizeof(DD) * square(real(count)), "the features without a penalty");
+  Matrix<DD> gram(count, count);
+  std::vector<DD> with_target(count);
+  for (Index a = 0; a < count; ++a) {
+    with_target[a] = products[kept[a]];
+    for (Index b = 0; b < count; ++b) gram[a][b] = m.product(kept[a], kept[b], net.fit_intercept);
+  }
+  const double norm = std::sqrt(std::max(0.0, m.product(y, y, net.fit_intercept).hi));
+  ActiveSet<DD> solver(std::move(gram), std::move(with_target), norm, m.error, net.positive, job);
+  solver.solve(std::vector<double>(count), std::vector<double>(count));
+  job.for_each_row(m.features, 20 * real(m.features) * real(count), [&](Index j) {
+    for (Index a = 0; a < count; ++a)
+      products[j] -= solver.coef()[a] * m.product(j, kept[a], net.fit_intercept);
+  });
+  return products;
+}
+
 LassoFit required(std::optional<LassoFit> fit) {
   if (!fit)
     throw InputError(
@@ -221,9 +251,13 @@ LassoFit required(std::optional<LassoFit> fit) {
 
 }  // namespace
 
-Net::Net(const NetOptions& options, bool with_intercept)
+Net::Net(const NetOptions& options, bool with_intercept, Index features)
     : NetOptions(options), fit_intercept(with_intercept) {
   require_option(l1_ratio >= 0 && l1_ratio <= 1, "l1_ratio", l1_ratio, "from 0 to 1");
+  if (!penalty_factor.empty() && length(penalty_factor) != features)
+    throw InputError("penalty_factor has " + std::to_string(penalty_factor.size()) +
+                     " numbers, but there are " + std::to_string(features) + " features");
+  for (const double each : penalty_factor) require_non_negative("each penalty_factor", each);
 }
 
 void append(LassoFit& fit, const LassoFit& more) {
@@ -285,15 +319,17 @@ std::optional<LassoFit> path_from_moments(const Moments& given, Index target, co
       path_in<DD>(solver_for<DD>(moments, y, net, job), moments, y, net, alphas, start));
 }
 
-double zeroing_penalty(const Moments& given, Index target, const Net& net) {
+double zeroing_penalty(const Moments& given, Index target, const Net& net, Job& job) {
   const std::optional<Moments> exact = with_exact_constants(given);
   const Moments& moments = exact ? *exact : given;
   const Index y = moments.features + target;
   std::vector<double> factors = factors_of(moments, net);
   for (const Index j : left_out_beside_levels(moments, net)) factors[j] = 0;
+  const std::vector<DD> products = products_with_residual(moments, y, net, job);
   double largest = 0;
   for (Index j = 0; j < moments.features; ++j) {
-    const double product = moments.product(y, j, net.fit_intercept).hi / moments.weight.hi;
+    const double product = products[j].hi / moments.weight.hi;
+    factors[j] *= net.multiplier(j);
     if (factors[j] > 0)
       largest = std::max(largest, (net.positive ? product : std::abs(product)) / factors[j]);
   }
@@ -306,7 +342,8 @@ LassoFit path_by_columns(const Dataset& data, const Net& net, const ChooseAlphas
     Moments moments = compute_moments(data, precision, job);
     require_some_weight(moments.rows);
     if (!rounded_constants(moments).empty()) find_exact_features(data, moments, job);
-    return each_target(moments, net, choose_alphas(zeroing_penalty(moments, 0, net)), start, job);
+    return each_target(moments, net, choose_alphas(zeroing_penalty(moments, 0, net, job)), start,
+                       job);
   };
   if (!data.has_long_integers()) {
     if (auto fit = in(Precision::float64)) return std::move(*fit);

@@ -9,15 +9,25 @@
 namespace linregc {
 
 struct Net : NetOptions {
-  Net(const NetOptions& options, bool with_intercept);  // which it checks
+  Net(const NetOptions& options, bool with_intercept, Index features);  // which it checks
 
   // A feature's b over its coefficient, in the units of a scaling.
   [[nodiscard]] double factor(const Scaling& scaling, Index j, double deviation) const {
     return standardize ? deviation : scaling.scale(j);
   }
 
+  [[nodiscard]] double multiplier(Index j) const {
+    return penalty_factor.empty() ? 1 : penalty_factor[j];
+  }
+  [[nodiscard]] bool keeps_some_feature() const {
+    return std::count(penalty_factor.begin(), penalty_factor.end(), 0.0) > 0;
+  }
+
   bool fit_intercept;
 };
+
+// A feature that is constant but for rounding gets a deviation of 0.
+Summary summarise_features(const Dataset& data, Job& job);
 
 void append(LassoFit& fit, const LassoFit& more);
 
@@ -30,8 +40,8 @@ std::vector<Index> rounded_constants(const Moments& moments);
 std::optional<LassoFit> path_from_moments(const Moments& given, Index target, const Net& net,
                                           const std::vector<double>& alphas,
                                           const std::vector<double>& start, Job& job);
-// The least l1 penalty at which every coefficient is 0.
-double zeroing_penalty(const Moments& given, Index target, const Net& net);
+// The least l1 penalty at which every penalised coefficient is 0.
+double zeroing_penalty(const Moments& given, Index target, const Net& net, Job& job);
 
 // In float64 if that is enough. `choose_alphas` is given the zeroing penalty of the first target.
 using ChooseAlphas = std::function<std::vector<double>(double zeroing)>;

@@ -7,6 +7,7 @@
 #include "data/transposed_product.hpp"
 #include "models/lasso/path.hpp"
 #include "moments/squared_loss.hpp"
+#include "penalty/grids.hpp"
 #include "runtime/switches.hpp"
 
 namespace linregc {
@@ -19,19 +20,6 @@ constexpr double kCandidateRatio = 0.8;
 // The set may grow by half at a time, or by this many columns: more if X is very wide.
 constexpr Index kMinGrowth = 64;
 constexpr Index kMinGrowthIfWide = 200;
-
-// A feature that is constant but for rounding gets a deviation of 0.
-Summary summarise_features(const Dataset& data, Job& job) {
-  Summary summary = summarise(data, job);
-  std::vector<double> epsilon;  // it takes a pass over X, which is seldom needed
-  for (Index j = 0; j < data.X.cols(); ++j) {
-    double& deviation = summary.deviation[j];
-    if (!deviates_only_by_rounding(deviation, summary.mean[j].hi, data.X.epsilon(j))) continue;
-    if (epsilon.empty()) epsilon = column_rounding(data, job);
-    if (epsilon[j] > 0) deviation = 0;
-  }
-  return summary;
-}
 
 class WorkingSet {
  public:
@@ -58,11 +46,12 @@ class WorkingSet {
     to_weighted_residuals(residuals[0]);
     const Matrix<double> first = entry_penalties(residuals);
     entry_penalty_.assign(first[0], first[0] + d);
+    coef_.assign(d, 0.0);
+    if (net_.keeps_some_feature() && net_.l1_ratio > 0) fit_kept_features();
     double zeroing = 0;
     for (const double penalty : entry_penalty_)
       zeroing = std::max(zeroing, penalty < kInfinity ? penalty : 0);
     const std::vector<double> alphas = choose_alphas(zeroing);
-    coef_.assign(d, 0.0);
     if (!start.empty()) start_from(start);
     LassoFit fit;
     while (length(fit.alphas) < length(alphas)) {
@@ -74,8 +63,23 @@ class WorkingSet {
   }
 
  private:
+  // The others' entry penalties are then those beside the features that have no penalty.
+  void fit_kept_features() {
+    LassoFit fit;
+    while (fit.alphas.empty()) advance({std::pow(10, kMaxAlphaPower)}, fit);
+  }
+
+  [[nodiscard]] Net net_of_columns() const {
+    Net part = net_;
+    if (part.penalty_factor.empty()) return part;
+    part.penalty_factor.clear();
+    for (const Index j : columns_) part.penalty_factor.push_back(net_.penalty_factor[j]);
+    return part;
+  }
+
   void start_from(const std::vector<double>& start) {
     coef_ = start;
+    columns_.clear();
     for (Index j = 0; j < length(coef_); ++j) {
       if (coef_[j] != 0) columns_.push_back(j);
     }
@@ -123,8 +127,8 @@ class WorkingSet {
     const Dataset part(chosen ? chosen->design() : data_.X, data_.y, data_.weights);
     std::vector<double> start(width);
     for (Index k = 0; k < width; ++k) start[k] = coef_[columns_[k]];
-    const LassoFit found =
-        path_by_columns(part, net_, [&](double /*zeroing*/) { return alphas; }, start, job_);
+    const LassoFit found = path_by_columns(
+        part, net_of_columns(), [&](double /*zeroing*/) { return alphas; }, start, job_);
     require_representable(found, part.X);
     Matrix<double> residuals(length(alphas), data_.rows());
     for (Index a = 0; a < length(alphas); ++a) {
@@ -193,7 +197,7 @@ class WorkingSet {
     Matrix<double> out = transposed_product(data_.X, shift_, residuals, job_);
     const Scaling& scaling = summary_.scaling;
     for (Index j = 0; j < d; ++j) {
-      const double factor = net_.factor(scaling, j, summary_.deviation[j]);
+      const double factor = net_.multiplier(j) * net_.factor(scaling, j, summary_.deviation[j]);
       const bool is_constant = net_.fit_intercept && summary_.deviation[j] == 0;
       for (Index a = 0; a < out.rows(); ++a) {
         const double product =
@@ -217,6 +221,18 @@ class WorkingSet {
 };
 
 }  // namespace
+
+Summary summarise_features(const Dataset& data, Job& job) {
+  Summary summary = summarise(data, job);
+  std::vector<double> epsilon;  // it takes a pass over X, which is seldom needed
+  for (Index j = 0; j < data.X.cols(); ++j) {
+    double& deviation = summary.deviation[j];
+    if (!deviates_only_by_rounding(deviation, summary.mean[j].hi, data.X.epsilon(j))) continue;
+    if (epsilon.empty()) epsilon = column_rounding(data, job);
+    if (epsilon[j] > 0) deviation = 0;
+  }
+  return summary;
+}
 
 bool needs_working_set(const Dataset& data) {
   const Index d = data.X.cols();

@@ -1,6 +1,7 @@
 #include "linregc/accumulator.hpp"
 
 #include "data/checks.hpp"
+#include "likelihood/distribution.hpp"
 #include "models/lasso/path.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "moments/choose_levels.hpp"
@@ -117,8 +118,11 @@ LassoFit Accumulator::lasso(const LassoOptions& options) const {
   require_non_negative("alpha", options.alpha);
   require_rows(*this);
   require_some_feature(features());
-  LassoFit fit =
-      fit_of_exact_moments(*moments_, {options, options.fit_intercept}, options.alpha, job);
+  if (options.family != GlmFamily::gaussian || Distribution(options).link != Link::identity ||
+      options.offset.given())
+    throw InputError("an accumulator has only the squared loss, and no offset");
+  LassoFit fit = fit_of_exact_moments(*moments_, {options, options.fit_intercept, features()},
+                                      options.alpha, job);
   require_representable(fit, {});
   job.finish();
   return fit;

@@ -1,4 +1,5 @@
-// Cross-validated ridge.
+#include "models/least_squares/ridge_cv.hpp"
+
 #include "data/checks.hpp"
 #include "data/large_factor.hpp"
 #include "models/least_squares/least_squares.hpp"
@@ -18,12 +19,12 @@ FoldLosses squared_losses(RidgeErrors& errors, Index targets) {
   return losses;
 }
 
-RidgeCvFit search(const MatrixView& X, const MatrixView& y, const std::vector<double>& given,
-                  const RidgeCvOptions& options) {
-  Job job(options);
-  require_features(X);
+}  // namespace
+
+RidgeCvFit ridge_cv_by_squares(const MatrixView& X, const MatrixView& y,
+                               const std::vector<double>& given, const RidgeCvOptions& options,
+                               Job& job) {
   const Dataset data = with_large_factor({X, y, options.sample_weight}, job);
-  for (const double alpha : given) require_non_negative("each of alphas", alpha);
   const FoldRows rows(data, options, job);
   const auto errors = RidgeErrors::of(data, rows, options.fit_intercept, job);
 
@@ -49,21 +50,7 @@ RidgeCvFit search(const MatrixView& X, const MatrixView& y, const std::vector<do
   static_cast<LeastSquaresFit&>(fit) = errors->fit(fit.alpha);
 
   check_range_and_warn(fit, X, ridge_options(fit.alpha, options.fit_intercept));
-  job.finish();
   return fit;
-}
-
-}  // namespace
-
-RidgeCvFit ridge_cv(const MatrixView& X, const MatrixView& y, const std::vector<double>& alphas,
-                    const RidgeCvOptions& options) {
-  if (alphas.empty()) throw InputError("alphas is empty");
-  return search(X, y, alphas, options);
-}
-
-RidgeCvFit ridge_cv_on_grid(const MatrixView& X, const MatrixView& y,
-                            const RidgeCvOptions& options) {
-  return search(X, y, {}, options);
 }
 
 }  // namespace linregc

@@ -1,7 +1,7 @@
 /* How cross-validation divides the rows, and ridge's. */
 #pragma once
 
-#include "linregc/c/fit.h"
+#include "linregc/c/glm.h"
 
 /* NOLINTBEGIN(modernize-*, performance-enum-size): this is C */
 LINREGC_BEGIN_C
@@ -26,6 +26,11 @@ typedef struct {
   linregc_folds folds;
   uint64_t seed;   /* from which the rows are dealt to a count of folds */
   int64_t shuffle; /* if 0, those folds are contiguous */
+  /* As for linregc_glm, but the negative binomial needs its theta. With LINREGC_MULTINOMIAL, y
+   * numbers the classes from 0, and more than two have a target each. */
+  int family, link;
+  double power, theta;
+  linregc_matrix offset, exposure;
 } linregc_ridge_cv_options;
 LINREGC_C_API void linregc_ridge_cv_init(linregc_ridge_cv_options* options, size_t size);
 

@@ -96,6 +96,9 @@ typedef struct {
    * null_log_likelihood and weight. Both have effects and base_columns. */
   int link; /* as it was chosen, so never LINREGC_DEFAULT_LINK */
   double deviance, null_deviance, dispersion, theta;
+
+  /* The lasso and ridge with a family or an offset. They also have link and null_deviance. */
+  linregc_numbers deviances; /* for each alpha that was fitted to all the rows */
 } linregc_details;
 LINREGC_C_API void linregc_details_free(const linregc_details* details);
 

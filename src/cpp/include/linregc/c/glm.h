@@ -12,7 +12,8 @@ enum {
   LINREGC_POISSON,
   LINREGC_NEGATIVE_BINOMIAL,
   LINREGC_GAMMA,
-  LINREGC_TWEEDIE
+  LINREGC_TWEEDIE,
+  LINREGC_MULTINOMIAL /* for the lasso and linregc_ridge_cv alone */
 };
 enum {
   LINREGC_DEFAULT_LINK,

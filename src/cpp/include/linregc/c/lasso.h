@@ -19,6 +19,12 @@ typedef struct {
   int64_t shuffle;     /* if 0, those folds are contiguous */
   int64_t extend_grid; /* if not 0, a grid goes on while its last alpha is the best */
   int64_t max_alphas;  /* the models that the fit's arrays have room for, if more than n_alphas */
+  /* As for linregc_glm, but the negative binomial needs its theta. With LINREGC_MULTINOMIAL, y
+   * numbers the classes from 0, and more than two have a target each. */
+  int family, link;
+  double power, theta;
+  linregc_matrix offset, exposure;
+  linregc_numbers penalty_factor; /* optional: multiplies each feature's penalty */
 } linregc_lasso_options;
 LINREGC_C_API void linregc_lasso_init(linregc_lasso_options* options, size_t size);
 
@@ -26,7 +32,8 @@ LINREGC_C_API linregc_status linregc_lasso(linregc_matrix X, linregc_matrix y,
                                            const linregc_lasso_options* options, linregc_fit* fit,
                                            linregc_message* message);
 
-/* y has one column, and the fit has n_alphas targets: the model of each alpha, largest first. */
+/* y has one column, and the fit has n_alphas targets: the model of each alpha, largest first.
+ * With k > 2 classes each alpha has k targets, but one r2 and one in_sample_error. */
 LINREGC_C_API linregc_status linregc_lasso_path(linregc_matrix X, linregc_matrix y,
                                                 const linregc_lasso_options* options,
                                                 linregc_fit* path, linregc_message* message);

@@ -1,9 +1,7 @@
-// The lasso's public calls, and non-negative least squares.
+#include "models/lasso/squares.hpp"
 
 #include "data/checks.hpp"
-#include "models/lasso/path.hpp"
 #include "moments/folds.hpp"
-#include "penalty/search.hpp"
 
 namespace linregc {
 namespace {
@@ -23,25 +21,8 @@ Index count_alphas(const LassoPathOptions& options) {
   return options.alphas.empty() ? options.n_alphas : length(options.alphas);
 }
 
-ChooseAlphas grid_of(const LassoPathOptions& options, Index features) {
-  require_option(options.smallest > 0, "the smallest share of alpha", options.smallest, "above 0");
-  std::vector<double> given = options.alphas;
-  for (const double alpha : given) require_non_negative("each of alphas", alpha);
-  std::sort(given.rbegin(), given.rend());
-  const Index count = count_alphas(options);
-  require_option(count >= 1, "the number of alphas", real(count), "at least 1");
-  require_memory(2 * real(count) * real(features + 4) * sizeof(double), "the path");
-  if (given.empty() && options.l1_ratio == 0)
-    throw InputError(
-        "with l1_ratio = 0 no alpha zeroes the coefficients; list the alphas, or use ridge_cv");
-  return [given, &options](double zeroing) {
-    return given.empty() ? falling_grid(options, zeroing).alphas(0, options.n_alphas) : given;
-  };
-}
-
 Dataset with_one_target(const MatrixView& X, const MatrixView& y, const LassoPathOptions& options,
                         Job& job) {
-  require_features(X);
   require_vector("y", y, X);
   return with_levels_for_lasso({X, y, options.sample_weight}, count_alphas(options), job);
 }
@@ -71,7 +52,7 @@ class PathsByMoments {
         (is_in_doubt(folds_->all) ||
          std::any_of(folds_->training.begin(), folds_->training.end(), is_in_doubt)))
       sum_folds(Precision::double_double);
-    zeroing = zeroing_penalty(folds_->all, 0, net);
+    zeroing = zeroing_penalty(folds_->all, 0, net, job);
     weights = folds_->weights;
     first_units_ = units();
   }
@@ -200,17 +181,43 @@ LassoCvFit cross_validate(Paths paths, const ChooseAlphas& first, const LassoPat
   losses.at = [&paths](const std::vector<double>& alphas) { return paths.squares(alphas); };
   losses.weights = paths.weights.of_fold;
   losses.exponent = 2 * paths.weights.exponent;
-  ErrorCurve curve =
-      options.alphas.empty() && options.extend_grid
-          ? search_downwards(losses, falling_grid(options, paths.zeroing), options.keep_fold_errors)
-          : search_alphas(losses, first(paths.zeroing), options.keep_fold_errors);
-
-  LassoCvFit fit;
-  static_cast<LassoFit&>(fit) = std::move(paths.whole);
+  ErrorCurve curve = search_grid(losses, paths.zeroing, first, options);
+  LassoFit& whole = paths.whole;
   const Index count = length(curve.alphas);  // the search may have looked further
-  fit.coef.resize(count * fit.features());
-  for (auto* values : {&fit.intercept, &fit.alphas, &fit.in_sample_error, &fit.r2})
+  whole.coef.resize(count * whole.features());
+  for (auto* values : {&whole.intercept, &whole.alphas, &whole.in_sample_error, &whole.r2})
     values->resize(count);
+  return with_curve(std::move(whole), std::move(curve));
+}
+
+}  // namespace
+
+ChooseAlphas grid_of(const LassoPathOptions& options, Index features) {
+  require_option(options.smallest > 0, "the smallest share of alpha", options.smallest, "above 0");
+  std::vector<double> given = options.alphas;
+  for (const double alpha : given) require_non_negative("each of alphas", alpha);
+  std::sort(given.rbegin(), given.rend());
+  const Index count = count_alphas(options);
+  require_option(count >= 1, "the number of alphas", real(count), "at least 1");
+  require_memory(2 * real(count) * real(features + 4) * sizeof(double), "the path");
+  if (given.empty() && options.l1_ratio == 0)
+    throw InputError(
+        "with l1_ratio = 0 no alpha zeroes the coefficients; list the alphas, or use ridge_cv");
+  return [given, &options](double zeroing) {
+    return given.empty() ? falling_grid(options, zeroing).alphas(0, options.n_alphas) : given;
+  };
+}
+
+ErrorCurve search_grid(const FoldLosses& losses, double zeroing, const ChooseAlphas& first,
+                       const LassoPathOptions& options) {
+  return options.alphas.empty() && options.extend_grid
+             ? search_downwards(losses, falling_grid(options, zeroing), options.keep_fold_errors)
+             : search_alphas(losses, first(zeroing), options.keep_fold_errors);
+}
+
+LassoCvFit with_curve(LassoFit path, ErrorCurve curve) {
+  LassoCvFit fit;
+  static_cast<LassoFit&>(fit) = std::move(path);
   fit.cv_error = std::move(curve.cv_error);
   fit.cv_stderr = std::move(curve.cv_stderr);
   fit.fold_errors = std::move(curve.fold_errors);
@@ -219,50 +226,33 @@ LassoCvFit cross_validate(Paths paths, const ChooseAlphas& first, const LassoPat
   return fit;
 }
 
-}  // namespace
-
-LassoFit lasso(const MatrixView& X, const MatrixView& y, const LassoOptions& options) {
-  Job job(options);
-  require_features(X);
-  require_non_negative("alpha", options.alpha);
+LassoFit lasso_by_squares(const MatrixView& X, const MatrixView& y, const Net& net,
+                          const LassoOptions& options, Job& job) {
   const Dataset data = with_levels_for_lasso({X, y, options.sample_weight}, 1, job);
-  const Net net(options, options.fit_intercept);
-  LassoFit fit = options.alpha * net.l1_ratio > 0 && gains_from_working_set(data)
-                     ? path_by_working_set(data, net, only(options.alpha), {}, job)
-                     : path_of(data, net, only(options.alpha), {}, job);
-  require_representable(fit, X);
-  job.finish();
-  return fit;
+  return options.alpha * net.l1_ratio > 0 && gains_from_working_set(data)
+             ? path_by_working_set(data, net, only(options.alpha), {}, job)
+             : path_of(data, net, only(options.alpha), {}, job);
 }
 
-LassoFit lasso_path(const MatrixView& X, const MatrixView& y, const LassoPathOptions& options) {
-  Job job(options);
-  const Dataset data = with_one_target(X, y, options, job);
-  LassoFit fit = path_of(data, {options, options.fit_intercept}, grid_of(options, X.cols), {}, job);
-  require_representable(fit, X);
-  job.finish();
-  return fit;
+LassoFit path_by_squares(const MatrixView& X, const MatrixView& y, const Net& net,
+                         const LassoPathOptions& options, Job& job) {
+  return path_of(with_one_target(X, y, options, job), net, grid_of(options, X.cols), {}, job);
 }
 
-LassoCvFit lasso_cv(const MatrixView& X, const MatrixView& y, const LassoPathOptions& options) {
-  Job job(options);
+LassoCvFit cross_validate_squares(const MatrixView& X, const MatrixView& y, const Net& net,
+                                  const LassoPathOptions& options, Job& job) {
   const Dataset data = with_one_target(X, y, options, job);
-  const Net net(options, options.fit_intercept);
-  const ChooseAlphas grid = grid_of(options, X.cols);
+  const ChooseAlphas grid = grid_of(options, data.X.cols());
   const FoldRows rows(data, options, job);
-  LassoCvFit fit = needs_working_set(data)
-                       ? cross_validate(PathsByRows(data, rows, net, grid, job), grid, options)
-                       : cross_validate(PathsByMoments(data, rows, net, count_alphas(options), job),
-                                        grid, options);
-  require_representable(fit, X);
-  job.finish();
-  return fit;
+  if (needs_working_set(data))
+    return cross_validate(PathsByRows(data, rows, net, grid, job), grid, options);
+  return cross_validate(PathsByMoments(data, rows, net, count_alphas(options), job), grid, options);
 }
 
 LassoFit solve_non_negative(const Dataset* data, const Moments* moments, double alpha,
                             bool fit_intercept, Job& job) {
   require_some_feature(data != nullptr ? data->X.cols() : moments->features);
-  const Net net({0, false, true}, fit_intercept);
+  const Net net({0, false, true, {}}, fit_intercept, 0);
   double per_weight = 0;  // the net's alpha is over the total weight
   if (alpha > 0 && data != nullptr) {
     require_usable_values(*data, job);

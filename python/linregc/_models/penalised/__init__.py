@@ -1,0 +1,1 @@
+"""The lasso and ridge under the deviance of a family."""

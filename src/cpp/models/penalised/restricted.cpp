@@ -1,0 +1,322 @@
+#include "models/penalised/restricted.hpp"
+
+#include <utility>
+
+#include "likelihood/pass.hpp"
+
+namespace linregc {
+namespace {
+
+// The Hessian's diagonal grows by this share, which is well above its rounding. Dependent columns
+// then have a step too. It does not move the optimum.
+constexpr double kDamping = 1e-12;
+constexpr double kDampingInDoubleDouble = 1e-22;
+
+double penalty_at(const NetPenalty& penalty, const std::vector<double>& coef) {
+  double sum = 0;
+  for (Index k = 0; k < length(coef); ++k)
+    sum += (penalty.l1[k] * std::abs(coef[k])) + (penalty.l2[k] * square(coef[k]) / 2);
+  return sum;
+}
+
+bool is_finite(const PassSums& sums) {
+  return std::isfinite(sums.loss.hi) && std::all_of(sums.descent.begin(), sums.descent.end(),
+                                                    [](double x) { return std::isfinite(x); });
+}
+
+template <class T>
+T in_precision(DD x) {
+  if constexpr (std::is_same_v<T, DD>) {
+    return x;
+  } else {
+    return x.hi;
+  }
+}
+
+}  // namespace
+
+RestrictedLoss::RestrictedLoss(const Loss& loss, std::vector<Index> places, const Parameters& coef,
+                               bool positive, Job& job)
+    : loss_(loss),
+      places_(std::move(places)),
+      positive_(positive),
+      job_(job),
+      data_(loss.data),
+      request_(loss.request) {
+  require_memory(3 * sizeof(DD) * square(real(length(places_))), "the Hessian");
+  choose_columns();
+  for (const Index place : places_) at_.coef.push_back(coef[place]);
+  renew_model();
+}
+
+void RestrictedLoss::choose_columns() {
+  constexpr double kMaxCopiedNumbers = 8e6;  // more are read where they lie
+  const Index width = loss_.request.width();
+  const Design& X = loss_.data.X;
+  std::vector<bool> is_read(width);
+  for (const Index place : places_) is_read[place % width] = true;
+  is_read[1] = true;  // so that there is a column
+  if (2 * std::count(is_read.begin() + 1, is_read.end(), true) > X.cols()) {
+    own_places_ = places_;
+    return;
+  }
+  std::vector<Index> own_column(width);
+  for (Index j = 0; j < X.cols(); ++j) {
+    if (!is_read[1 + j]) continue;
+    columns_.push_back(j);
+    own_column[1 + j] = length(columns_);
+  }
+  const Index count = length(columns_);
+  const bool is_small = real(X.rows()) * real(count) <= kMaxCopiedNumbers;
+  if (X.is_sparse() || (is_small && !X.has_long_integers())) copy_.emplace(X, columns_, job_);
+  data_.X = copy_ ? copy_->design() : X.choose_columns(columns_);
+  Scaling& scaling = request_.scaling;
+  for (Index k = 0; k < count; ++k) {
+    scaling.exponent[k] = scaling.exponent[columns_[k]];
+    scaling.shift[k] = scaling.shift[columns_[k]];
+  }
+  scaling.exponent.erase(scaling.exponent.begin() + count, scaling.exponent.end() - 1);
+  scaling.shift.erase(scaling.shift.begin() + count, scaling.shift.end() - 1);
+  for (const Index place : places_)
+    own_places_.push_back((place / width * (count + 1)) + own_column[place % width]);
+}
+
+const Parameters* RestrictedLoss::whole_descent() const {
+  return columns_.empty() ? &at_.sums.descent : nullptr;
+}
+
+Misfit RestrictedLoss::misfit() const {
+  if (!request_.distribution) return {2 * at_.sums.loss.hi, at_.sums.mistakes};
+  return misfit_of(data_, request_, spread(at_.coef), job_);
+}
+
+Parameters RestrictedLoss::spread(const std::vector<double>& values) const {
+  Parameters all(request_.size());
+  for (Index k = 0; k < length(values); ++k) all[own_places_[k]] = values[k];
+  return all;
+}
+
+RestrictedLoss::Iterate RestrictedLoss::evaluate(std::vector<double> coef, Wanted wanted) const {
+  job_.checkpoint();
+  PassRequest request = request_;
+  request.coef = spread(coef);
+  request.wanted = std::move(wanted);
+  return {std::move(coef), sum_rows(data_, request, job_)};
+}
+
+// A class's own block is the sum of those that it has with each other class.
+DD RestrictedLoss::hessian_entry(const PassSums& sums, Index first, Index second) const {
+  const Index width = request_.width();
+  if (request_.predictors() == 1) return sums.products[0](first, second);
+  const Index a = first / width;
+  const auto with_class = [&](Index b) {
+    return sums.products[pair_of(std::max(a, b), std::min(a, b))](first % width, second % width);
+  };
+  if (second / width != a) return -with_class(second / width);
+  DD sum{};
+  for (Index b = 0; b < request_.classes(); ++b) {
+    if (b != a) sum += with_class(b);
+  }
+  return sum;
+}
+
+template <class T>
+void RestrictedLoss::set_model(const PassSums& sums, double damping) {
+  constexpr double kLeastCurvature = 1e-30;  // of a typical one, where the rows' have underflowed
+  const Index count = length(places_);
+  const Index width = loss_.request.width();
+  model_ = std::monostate();
+  Matrix<T> hessian(count, count);
+  norms_.resize(count);
+  job_.for_each_row(count, 10 * square(real(count)), [&](Index k) {
+    for (Index other = 0; other < count; ++other)
+      hessian[k][other] = in_precision<T>(hessian_entry(sums, own_places_[k], own_places_[other]));
+    const double typical = loss_.curvature * square(loss_.root_mean_square(places_[k] % width));
+    hessian[k][k] += T{(damping * nearest(hessian[k][k])) + (kLeastCurvature * typical)};
+    norms_[k] = std::sqrt(nearest(hessian[k][k]));
+  });
+  auto& model = model_.emplace<ActiveSet<T>>(std::move(hessian), std::vector<T>(count), 0.0,
+                                             kEpsilon, positive_, job_);
+  model.set_rank_tolerance(std::sqrt(damping) / 4);
+  for (Index k = 0; k < count; ++k) {
+    if (places_[k] % width == 0) model.allow_either_sign(k);
+  }
+  model.start_from(at_.coef);
+}
+
+void RestrictedLoss::renew_model() {
+  Wanted wanted;
+  wanted.curvature = request_.is_exact ? Curvature::full_in_double_double : Curvature::full;
+  const Movement movement = at_.sums.movement;
+  at_ = evaluate(at_.coef, wanted);
+  at_.sums.movement = movement;
+  if (!is_finite(at_.sums))
+    throw InputError(
+        "the values of y, the offset or the weights are too far apart for float64; rescale them");
+  if (request_.is_exact) {
+    set_model<DD>(at_.sums, kDampingInDoubleDouble);
+  } else {
+    set_model<double>(at_.sums, kDamping);
+  }
+  at_.sums.products.clear();
+  is_fresh_ = true;
+}
+
+// The worst of the optimality conditions, in units of its tolerance.
+double RestrictedLoss::violation(const NetPenalty& penalty) const {
+  // However large the penalty is, the predictors are right to about this.
+  constexpr double kLoosest = 1e-11;
+  double squares = loss_.curvature;
+  for (Index k = 0; k < length(norms_); ++k) squares += square(at_.coef[k] * norms_[k]);
+  // What the rounding of the coefficients does to a gradient.
+  const double rounding = 4 * kEpsilon * std::sqrt(squares);
+  const double loosest = kLoosest * std::sqrt(loss_.curvature);
+  double worst = 0;
+  for (Index k = 0; k < length(norms_); ++k) {
+    const double coef = at_.coef[k];
+    const double descent = at_.sums.descent[own_places_[k]] - (penalty.l2[k] * coef);
+    const bool is_positive = positive_ && places_[k] % loss_.request.width() != 0;
+    const double excess = coef != 0 ? std::abs(descent - std::copysign(penalty.l1[k], coef))
+                                    : (is_positive ? descent : std::abs(descent)) - penalty.l1[k];
+    const double tolerance =
+        std::max(rounding * norms_[k], std::min(penalty.tolerance[k], loosest * norms_[k]));
+    worst = std::max(worst, excess / tolerance);
+  }
+  return worst;
+}
+
+std::vector<double> RestrictedLoss::minimum_of_model(const NetPenalty& penalty) {
+  std::vector<double> descent;
+  descent.reserve(own_places_.size());
+  for (const Index place : own_places_) descent.push_back(at_.sums.descent[place]);
+  // A solution that rounding has cut short is still a step, which the line search judges.
+  const auto solve = [&](auto& model) {
+    model.set_descent_at(at_.coef, descent);
+    model.solve(penalty.l1, penalty.l2);
+    return model.coef();
+  };
+  if (request_.is_exact) return high_parts(solve(std::get<ActiveSet<DD>>(model_)));
+  return solve(std::get<ActiveSet<double>>(model_));
+}
+
+// Of the objective, from the present point.
+double RestrictedLoss::fall_to(const Iterate& next, const NetPenalty& penalty) const {
+  if (!is_finite(next.sums)) return -kInfinity;
+  return (at_.sums.loss - next.sums.loss).hi +
+         (penalty_at(penalty, at_.coef) - penalty_at(penalty, next.coef));
+}
+
+// Goes towards the model's minimum, as far as lowers the objective. Only a fresh model is worth
+// shortening its step.
+RestrictedLoss::Progress RestrictedLoss::step(const NetPenalty& penalty, bool watches_margins) {
+  constexpr int kMaxShortenings = 100;
+  constexpr double kShortening = 0.25;
+  constexpr double kLossRounding = 1e-13;  // relative to the terms that are summed
+  const std::vector<double> goal = minimum_of_model(penalty);
+  const double penalty_before = penalty_at(penalty, at_.coef);
+  const double rounding =
+      kLossRounding * (std::abs(at_.sums.loss.hi) + at_.sums.loss_size + penalty_before);
+  std::vector<double> coef = goal;
+  std::vector<double> move = goal;
+  add_multiple(-1.0, at_.coef.data(), length(move), move.data());
+  for (int tries = 0; tries < (is_fresh_ ? kMaxShortenings : 1) && coef != at_.coef; ++tries) {
+    Wanted wanted;
+    if (watches_margins) wanted.step = spread(move);
+    Iterate next = evaluate(coef, std::move(wanted));
+    const double fall = fall_to(next, penalty);
+    if (fall >= -rounding) {
+      at_ = std::move(next);
+      is_fresh_ = false;
+      if (tries == 0 && !is_convex()) lengthen(penalty, move, rounding);
+      return fall > rounding ? Progress::clear : Progress::within_rounding;
+    }
+    for (Index k = 0; k < length(move); ++k) {
+      move[k] *= kShortening;
+      coef[k] = at_.coef[k] + move[k];
+    }
+  }
+  return Progress::none;
+}
+
+// Where the loss is not convex, the model has more curvature than the rows, and its step falls
+// short. So it goes on, twice as far each time, while that is downhill and changes no sign.
+void RestrictedLoss::lengthen(const NetPenalty& penalty, std::vector<double> move,
+                              double rounding) {
+  constexpr int kMaxDoublings = 40;
+  for (int doublings = 0; doublings < kMaxDoublings; ++doublings) {
+    std::vector<double> coef = at_.coef;
+    for (Index k = 0; k < length(coef); ++k) {
+      coef[k] += move[k];
+      if (move[k] != 0 && !(coef[k] * at_.coef[k] > 0)) return;
+    }
+    Iterate next = evaluate(coef, {});
+    double downhill = 0;
+    for (Index k = 0; k < length(coef); ++k) {
+      downhill += move[k] * (next.sums.descent[own_places_[k]] - (penalty.l2[k] * coef[k]) -
+                             std::copysign(penalty.l1[k], coef[k]));
+      move[k] *= 2;
+    }
+    if (!(downhill > 0 && fall_to(next, penalty) >= -rounding)) return;
+    next.sums.movement = at_.sums.movement;
+    at_ = std::move(next);
+  }
+}
+
+// Whether the steps that are left, at the rate of the last, cost more than a new Hessian and its
+// steps.
+bool RestrictedLoss::is_worth_renewing(double before, double after) const {
+  constexpr double kStepsAfterRenewal = 2;
+  constexpr double kMaxStepsSaved = 30;
+  if (after <= 1) return false;
+  if (!(after < before)) return true;
+  const Workload workload = loss_.workload(data_.X);
+  const double cost = std::min(kMaxStepsSaved, workload.hessian() / workload.pass());
+  return std::log(after) / std::log(before / after) > cost + kStepsAfterRenewal;
+}
+
+// With no penalty, nearly dependent columns can have a tiny gradient far from the optimum. So it
+// steps on for as long as the steps shrink, and then again in double-double.
+void RestrictedLoss::polish(const NetPenalty& penalty) {
+  double last_change = kInfinity;
+  while (true) {
+    if (step(penalty, true) != Progress::none) {
+      const double change = at_.sums.movement.change;
+      if (change <= kLikelihoodAccuracy / 100) return;
+      if (change <= std::exchange(last_change, change) / 2) continue;
+    }
+    if (std::exchange(request_.is_exact, true)) return;
+    last_change = kInfinity;
+    renew_model();
+  }
+}
+
+bool RestrictedLoss::minimise(const NetPenalty& penalty, bool watches_margins) {
+  constexpr int kMaxSteps = 1000;
+  // Where the loss is not convex its curvature is raised, and steps may be slow for that reason.
+  const int max_stalls = is_convex() ? 3 : 100;
+  constexpr double kStalledRate = 0.95;
+  // The rounding of a gradient is an estimate, which may be low by this factor.
+  constexpr double kRoundingMargin = 100;
+  int stalls = 0;
+  for (int steps = 0; steps < kMaxSteps; ++steps) {
+    const double before = violation(penalty);
+    if (before <= 1) {
+      if (watches_margins) polish(penalty);
+      return true;
+    }
+    const bool was_fresh = is_fresh_;
+    const Progress progress = step(penalty, watches_margins);
+    const double after = violation(penalty);
+    if (was_fresh && progress != Progress::clear && after > kStalledRate * before) ++stalls;
+    if (stalls == max_stalls) {
+      if (std::exchange(request_.is_exact, true)) return after <= kRoundingMargin;
+      stalls = 0;
+      renew_model();
+    } else if (!is_fresh_ && (watches_margins || is_worth_renewing(before, after))) {
+      renew_model();
+    }
+  }
+  return false;
+}
+
+}  // namespace linregc
