@@ -4,7 +4,7 @@
 
 namespace {
 
-void bind_switches(pybind11::module_& module) {
+void bind_switches(const pybind11::module_& module) {
   using linregc::Switch;
   using namespace linregc::switches;
   pybind11::class_<Switch>(module, "Switch", pybind11::module_local())

@@ -115,7 +115,7 @@ void add_absorbed(const py::dict& result, const LikelihoodFit& fit) {
 }
 
 py::object rows_or_none(const std::vector<double>& values, Index width) {
-  if (values.empty()) return py::none();
+  if (values.empty() || width == 0) return py::none();
   return frozen_array(values, {static_cast<Index>(values.size()) / width, width});
 }
 

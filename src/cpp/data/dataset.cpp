@@ -19,7 +19,7 @@ Dataset Dataset::slice(Index first, Index count, Index step) const {
                weights.row_range(first, count, step));
   rows.has_frequencies = has_frequencies;
   rows.levels = levels;
-  for (Design Dataset::* column :
+  for (Design Dataset::* const column :
        {&Dataset::frequencies, &Dataset::trials, &Dataset::offset, &Dataset::exposure}) {
     if ((this->*column).given()) rows.*column = (this->*column).row_range(first, count, step);
   }
@@ -90,7 +90,7 @@ Index count_repeated_rows(const Dataset& data, Job& job) {
     data.counts().read_column(first, count, 0, weights.data());
     for (Index i = 0; i < count; ++i) {
       tick();
-      if (!(weights[i] > 0 && weights[i] < kInfinity)) continue;
+      if (!std::isfinite(weights[i]) || weights[i] <= 0) continue;
       total += weights[i];
       require_countable(total);
       if (is_exact_whole(weights[i], 0)) continue;

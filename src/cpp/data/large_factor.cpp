@@ -14,7 +14,7 @@ void add_neighbours(const kernels::SparseBlock& block, Neighbours& before) {
     for (Index at = block.starts[i]; at < block.starts[i + 1]; ++at) {
       const auto col = static_cast<std::int32_t>(
           std::min(static_cast<std::uint32_t>(block.columns[at]), block.last_column));
-      if (last > before[col]) before[col] = last;
+      before[col] = std::max(before[col], last);
       last = col;
     }
   }

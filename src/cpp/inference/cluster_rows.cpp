@@ -74,7 +74,8 @@ RowsByCluster::RowsByCluster(const Dataset& all, const Levels& clusters,
     Index& place = next[clusters.of_row[row]];
     if (place >= 0) numbers[place++] = row;
   }
-  rows_.emplace(all, RowList{length(numbers), [&](Index i) { return numbers[i]; }});
+  rows_ = std::make_unique<ChosenRows>(
+      all, RowList{length(numbers), [&](Index i) { return numbers[i]; }});
 }
 
 ClusterRows::ClusterRows(const RowCoordinates& coordinates, const RowsByCluster& sorted)

@@ -25,7 +25,7 @@ class RowsByCluster {
   std::vector<Index> numbers;   // of the rows, in `all`
 
  private:
-  std::optional<ChosenRows> rows_;
+  std::unique_ptr<ChosenRows> rows_;
 };
 
 // Holds a stretch of one cluster's rows, each times the root of its weight. Q is their coordinates.

@@ -111,6 +111,7 @@ bool write_prediction_errors_by_rows(const Uncertainty& uncertainty, const Desig
   const Index targets = length(uncertainty.scale);
   const Index height = root_height(uncertainty);
   std::vector<RootByColumns> roots;
+  roots.reserve(targets);
   for (Index t = 0; t < (uncertainty.shared_root ? 1 : targets); ++t)
     roots.emplace_back(uncertainty, t, height);
   const PointReader reader(points, uncertainty.centre);

@@ -126,6 +126,20 @@ bool has_negative_variance(const SymmetricMatrix& covariance, Job& job) {
   return !Cholesky(covariance, test, Precision::double_double, job, slack).dependent.empty();
 }
 
+// In an exact fit, no restriction is known better than y's rounding allows.
+void add_resolution(const Uncertainty& uncertainty, Index target, const Design& rows,
+                    Covariances& found) {
+  const Index width = rows.cols();
+  if (length(uncertainty.resolution) < (target + 1) * width) return;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    double least = 0;
+    for (Index j = 0; j < width; ++j)
+      least += std::abs(rows(i, j)) * uncertainty.resolution[(target * width) + j];
+    if (found.products.diagonal(i).hi == 0) found.exponent[i] = safe_exponent(least);
+    found.products.diagonal(i) += DD{square(times_two_to(least, -found.exponent[i]))};
+  }
+}
+
 }  // namespace
 
 std::vector<double> parameter_covariance(const Uncertainty& uncertainty, Index target,
@@ -194,24 +208,14 @@ double wald_statistic(const Uncertainty& uncertainty, const MatrixView& R,
   };
   Covariances found =
       covariances_of(uncertainty, target, count, image_of, own, Precision::double_double, job);
-  // In an exact fit, no restriction is known better than y's rounding allows.
-  if (length(uncertainty.resolution) >= (target + 1) * width) {
-    for (Index i = 0; i < count; ++i) {
-      double least = 0;
-      for (Index j = 0; j < width; ++j)
-        least += std::abs(rows(i, j)) * uncertainty.resolution[(target * width) + j];
-      if (found.products.diagonal(i).hi == 0) found.exponent[i] = safe_exponent(least);
-      found.products.diagonal(i) += DD{square(times_two_to(least, -found.exponent[i]))};
-    }
-  }
+  add_resolution(uncertainty, target, rows, found);
   const Cholesky factor(found.products, RankTest::of(found.products, kRankTolerance),
                         Precision::double_double, job);
   if (factor.rank() < count) {
     if (has_negative_variance(found.products, job)) {
       throw InputError(
           "the two-way covariance gives some combination of these restrictions a negative "
-          "variance, "
-          "as it can with few clusters; test fewer, or cluster one way");
+          "variance, as it can with few clusters; test fewer, or cluster one way");
     }
     throw InputError(
         "the covariance of the " + std::to_string(count) + " restrictions has rank " +

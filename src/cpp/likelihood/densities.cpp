@@ -100,7 +100,7 @@ double half_deviance(const Distribution& distribution, double y, double predicto
 
 SaturatedDensity::SaturatedDensity(const Distribution& distribution) : distribution_(distribution) {
   const double p = distribution.power;
-  if (!(p > 1 && p < 2)) return;
+  if (p <= 1 || p >= 2) return;
   shape_ = (2 - p) / (p - 1);
   for (Index count = 0; count < kSmallCounts; ++count) {
     logs_.push_back(std::log(real(count)));

@@ -65,12 +65,12 @@ bool is_in_range(const RowOutcome& row, const Distribution& distribution) {
 
 void require_possible(const Dataset& data, const Distribution& distribution,
                       const RowOutcome& values, Index row) {
-  if (!(values.trials > 0 && values.trials < kInfinity)) {
+  if (!std::isfinite(values.trials) || values.trials <= 0) {
     require_finite_row("trials", data.trials, row);
     refuse_value("trials", values.trials, data.y.source_row(row),
                  "must be positive; drop the rows that have none");
   }
-  if (!(values.exposure > 0 && values.exposure < kInfinity)) {
+  if (!std::isfinite(values.exposure) || values.exposure <= 0) {
     require_finite_row("exposure", data.exposure, row);
     refuse_value("exposure", values.exposure, data.y.source_row(row),
                  "must be positive; drop the rows that have none");

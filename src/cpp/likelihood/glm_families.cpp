@@ -175,12 +175,14 @@ class BinomialShares final : public GlmFamilyBase {
     return found;
   }
 
- private:
+ protected:
   [[nodiscard]] double steepness(double predictor) const override {
     constexpr double kMaxRate = 700;
     if (distribution_.link == Link::probit) return 1 + std::abs(predictor);
     return distribution_.link == Link::cloglog ? 1 + std::min(std::exp(predictor), kMaxRate) : 1;
   }
+
+ private:
   // Whether a row with this margin on its open side has no loss left in float64.
   [[nodiscard]] bool has_underflowed(double side, double margin) const {
     if (distribution_.link == Link::probit) return margin > 37;

@@ -12,7 +12,7 @@ namespace {
 PredictedRows given_predictors(const Dataset& data, const Distribution& distribution) {
   PassRequest request;
   request.distribution = distribution;
-  const PredictedRows::Write write = [&data](Index row, Observations& rows) {
+  const auto write = [&data](Index row, Observations& rows) {
     data.X.read_column(row, rows.count, 0, rows.predictor[0]);
     add_offset(data, row, rows);
   };

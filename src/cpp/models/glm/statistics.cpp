@@ -30,7 +30,7 @@ double saturated_likelihood(const PredictedRows& predicted, const Distribution& 
   const Dataset& data = predicted.data;
   const SaturatedDensity density(distribution);
   const bool are_precisions = distribution.has_dispersion() && !data.has_frequencies;
-  const PredictedRows::Write unneeded = [](Index /*row*/, Observations& /*rows*/) {};
+  const auto unneeded = [](Index /*row*/, Observations& /*rows*/) {};
   const auto add = [&](Index row, Observations& rows, double* sums) {
     std::array<double, kernels::kBlockRows> weights;
     std::array<double, kernels::kBlockRows> trials;

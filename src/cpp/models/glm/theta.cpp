@@ -84,12 +84,13 @@ double solve_for_theta(GlmSolver& solver, Distribution distribution, Job& job) {
   // One large count can make Poisson's a local maximum, so a search begins even so.
   const double guess = first_guess(solver.predicted(), job);
   Profile profile(solver, distribution, job);
-  Profile::Slope last = profile.at(std::log(guess > 0 ? std::min(guess, largest) : 1));
-  double stride = last.value > 0 ? 0.25 : -0.25;
-  for (int step = 0; step < kMaxThetaSteps && last.log_theta <= std::log(largest); ++step) {
-    const Profile::Slope next = profile.at(last.log_theta + stride);
-    if ((next.value > 0) != (last.value > 0)) return std::exp(root_between(profile, last, next));
-    last = next;
+  Profile::Slope before = profile.at(std::log(guess > 0 ? std::min(guess, largest) : 1));
+  double stride = before.value > 0 ? 0.25 : -0.25;
+  for (int step = 0; step < kMaxThetaSteps && before.log_theta <= std::log(largest); ++step) {
+    const Profile::Slope after = profile.at(before.log_theta + stride);
+    if ((after.value > 0) != (before.value > 0))
+      return std::exp(root_between(profile, before, after));
+    before = after;
     stride = std::clamp(2 * stride, -2.0, 2.0);
   }
   profile.solve_at(kInfinity);

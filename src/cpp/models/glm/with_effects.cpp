@@ -68,7 +68,7 @@ class SweepingSolver final : public GlmSolver {
   }
 
   [[nodiscard]] PredictedRows predicted() const override {
-    const PredictedRows::Write write = [this](Index row, Observations& rows) {
+    const auto write = [this](Index row, Observations& rows) {
       std::copy_n(&predictors_[row], rows.count, rows.predictor[0]);
       add_offset(data_, row, rows);
     };
