@@ -35,7 +35,9 @@ ignore_limits = pytest.mark.filterwarnings("ignore::sklearn.exceptions.Convergen
 @ignore_limits
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_scikit_learns_own_checks_pass(estimator):
-    results = check_estimator(estimator(), on_skip=None, on_fail=None)
+    # One check has three rows of each class, so scikit-learn gives its own three folds too.
+    options = {"cv": 3} if estimator is linregc.sklearn.LogisticRegressionCV else {}
+    results = check_estimator(estimator(**options), on_skip=None, on_fail=None)
     failed = {
         r["check_name"]: r["exception"] for r in results if r["status"] not in ("passed", "skipped")
     }
@@ -163,8 +165,7 @@ def test_each_solves_its_namesakes_problem_and_has_its_attributes(name, options,
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("LogisticRegression", {"penalty": "l1"}),
-        ("LogisticRegression", {"l1_ratio": 0.5}),
+        ("LogisticRegression", {"intercept_scaling": 2, "solver": "liblinear"}),
         ("TweedieRegressor", {"power": -1}),
         ("TweedieRegressor", {"link": "identity", "power": 1}),
         ("Perceptron", {"penalty": "l2"}),
@@ -457,6 +458,126 @@ def test_label_columns_that_do_not_say_which_value_is_absent_are_refused(values)
     X, scores, _ = weighted_rows(2)
     with pytest.raises(ValueError, match="use 0 and 1, or -1 and 1"):
         linregc.sklearn.RidgeClassifier().fit(X, np.where(scores > 0, *values))
+
+
+def labelled_rows(classes):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((90, 5))
+    y = (X[:, :classes] + rng.gumbel(size=(90, classes))).argmax(1)
+    return X, np.array(["a", "A", "b", "c"])[y], rng.uniform(0.3, 1, 90)  # SAGA stalls above 1
+
+
+SAGA = {"solver": "saga", "tol": 1e-12, "max_iter": 100_000, "random_state": 0}
+# The keywords that work in every version have been deprecated since.
+ignore_deprecations = pytest.mark.filterwarnings(
+    "ignore::FutureWarning", "ignore:Inconsistent values"
+)
+
+
+@ignore_deprecations
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"penalty": "l1", "C": 0.2},
+        {"penalty": "l1", "C": 0.4, "fit_intercept": False, "class_weight": {"a": 0.5}},
+        {"penalty": "elasticnet", "l1_ratio": 0.6, "C": 0.2},
+    ],
+)
+def test_an_l1_penalty_gives_scikit_learns_model_and_zeros(options, weighted, classes):
+    X, y, w = labelled_rows(classes)
+    ours, theirs = (
+        module.LogisticRegression(**options, **SAGA).fit(X, y, w if weighted else None)
+        for module in (linregc.sklearn, linear_model)
+    )
+    ours = pickle.loads(pickle.dumps(ours))
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-8)
+    np.testing.assert_array_equal(ours.coef_ == 0, theirs.coef_ == 0)
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-8)
+    np.testing.assert_array_equal(ours.fit_.predict(X), theirs.predict(X))
+
+
+@pytest.mark.parametrize("name", ["LogisticRegression", "LogisticRegressionCV"])
+def test_scikit_learns_own_checks_pass_with_an_l1_penalty(name):
+    options = {"l1_ratios": [0.5], "Cs": 3, "cv": 3} if name.endswith("CV") else {"l1_ratio": 0.5}
+    check_estimator(getattr(linregc.sklearn, name)(**options), on_skip=None)
+
+
+@pytest.mark.parametrize("l1_ratio", [0.5, 1])
+@pytest.mark.parametrize("classes", [2, 3, 4])
+@pytest.mark.parametrize("without", [None, "A"])
+def test_an_l1_fit_is_optimal_with_balanced_or_absent_classes(l1_ratio, classes, without):
+    X, y, w = labelled_rows(classes)
+    w *= y != without
+    model = linregc.sklearn.LogisticRegression(C=0.3, l1_ratio=l1_ratio, class_weight="balanced")
+    model.fit(X, y, w)
+    present = np.unique(y[w > 0])
+    balanced = sum((y == c) * w / w[y == c].sum() for c in present) * w.sum() / len(present)
+    residuals = balanced[:, None] * ((y[:, None] == model.classes_) - model.predict_proba(X))
+    coef = model.coef_
+    slope = 0.3 * (residuals.T @ X)[-len(coef) :] - (1 - l1_ratio) * coef
+    expected = np.where(coef == 0, slope.clip(-l1_ratio, l1_ratio), l1_ratio * np.sign(coef))
+    np.testing.assert_allclose(slope, expected, atol=1e-8)
+    np.testing.assert_allclose(residuals.sum(0), 0, atol=1e-8)
+
+
+@ignore_deprecations
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"Cs": 4, "solver": "newton-cg", "tol": 1e-12},
+        {"Cs": [1, 0.1], "refit": False, "cv": 3, "solver": "newton-cg", "tol": 1e-12},
+        {"Cs": [0.1, 1], "class_weight": "balanced", "solver": "newton-cg", "tol": 1e-12},
+        {"Cs": [1, 0.2], "penalty": "l1", "cv": 3, "fit_intercept": False, **SAGA},
+        {"Cs": [0.6, 2], "penalty": "elasticnet", "l1_ratios": [0, 0.5, 0.9], "cv": 2, **SAGA},
+    ],
+)
+@pytest.mark.parametrize("is_legacy", [True, False])
+def test_logistic_cv_has_scikit_learns_folds_scores_and_attributes(is_legacy, options, classes):
+    X, y, w = labelled_rows(classes)
+    if sklearn_version >= Version("1.9"):
+        options = options | {"use_legacy_attributes": is_legacy}
+    else:
+        w = None  # which its scorers did not get
+    ours, theirs = (
+        module.LogisticRegressionCV(scoring="neg_log_loss", **options).fit(X, y, w)
+        for module in (linregc.sklearn, linear_model)
+    )
+    ours = pickle.loads(pickle.dumps(ours))
+    assert ours.n_iter_.shape == theirs.n_iter_.shape
+    for name in ("Cs_", "C_", "l1_ratios_", "l1_ratio_", "scores_", "coefs_paths_", "coef_"):
+        found, expected = getattr(ours, name), getattr(theirs, name)
+        if isinstance(expected, dict):
+            assert list(found) == list(expected)
+            found, expected = list(found.values()), list(expected.values())
+        if name == "l1_ratio_" and not ours.refit:
+            expected = np.nan_to_num(np.array(expected, float))  # None in older versions
+        found, expected = np.array(found, float), np.array(expected, float)
+        assert found.shape == expected.shape, name
+        np.testing.assert_allclose(found, expected, atol=1e-6, err_msg=name)
+    assert ours.score(X, y) == pytest.approx(theirs.score(X, y))
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+def test_logistic_cv_takes_folds_that_lack_a_level_or_a_class(l1_ratio):
+    X, y, _ = labelled_rows(3)
+    frame = pd.DataFrame({"x": X[:, 0], "kind": np.where(X[:, 1] > 0, "high", "low")})
+    frame.loc[0, "kind"], y[1] = "rare", "z"
+    coded = pd.get_dummies(frame, dtype=float)
+    with_factor, with_dummies = (
+        linregc.sklearn.LogisticRegressionCV(
+            Cs=[0.3, 3], l1_ratios=[l1_ratio], cv=KFold(3), scoring="neg_log_loss"
+        ).fit(table, y)
+        for table in (frame, coded)
+    )
+    np.testing.assert_allclose(with_factor.scores_["z"], with_dummies.scores_["z"], 1e-8)
+    np.testing.assert_allclose(with_factor.coef_, with_dummies.coef_, atol=1e-8)
+    alone = linregc.sklearn.LogisticRegression(C=3, l1_ratio=l1_ratio).fit(coded[30:], y[30:])
+    np.testing.assert_allclose(
+        with_factor.coefs_paths_["a"][0, 1, 0, :-1], alone.coef_[1], atol=1e-8
+    )
 
 
 @pytest.mark.parametrize("count", [2, 3, 4])

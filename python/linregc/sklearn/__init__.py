@@ -8,10 +8,12 @@ from .. import _runtime
 from .._extras import needs
 
 with needs("scikit-learn", "sklearn"):
-    from ._classifiers import LogisticRegression, Perceptron, Pocket
+    from ._classifiers import Perceptron, Pocket
     from ._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
     from ._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV
     from ._least_squares import GradientDescentRegressor, LinearRegression, Ridge, RidgeClassifier
+    from ._logistic import LogisticRegression
+    from ._logistic_cv import LogisticRegressionCV
     from ._ridge_cv import RidgeCV
 
 __all__ = [
@@ -23,6 +25,7 @@ __all__ = [
     "LassoCV",
     "LinearRegression",
     "LogisticRegression",
+    "LogisticRegressionCV",
     "Perceptron",
     "Pocket",
     "PoissonRegressor",

@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _input, _linregc, _warnings
-from .._input.containers import frames
+from .._input.containers import frames, tables
 from .._input.containers.views import Floats, Indices
 from .._input.features.schema import Schema
 from .._input.grouping import keys
@@ -137,13 +137,23 @@ def weights_of(sample_weight: Any, rows: int) -> Any:
     return np.full(rows, weights) if weights.ndim == 0 else weights
 
 
+def checked_weights(weights: Any, rows: int) -> Floats:
+    """For weights that are used before the core has seen them."""
+    values = _input.dense(_input.table(weights, "sample_weight", True)).astype(float, copy=False)
+    tables.require_same_rows(rows, sample_weight=len(values))
+    are_valid = np.isfinite(values) & (values >= 0)
+    if not are_valid.all():
+        row = are_valid.argmin()
+        raise ValueError(
+            f"sample_weight has {values[row]} at row {row}, but must be finite and not negative"
+        )
+    if not values.any():
+        raise ValueError("every sample_weight is zero")
+    return values
+
+
 def total_weight(weights: Any, rows: int) -> float:
-    """The sum of the weights, or `rows` if there are none or the fit is going to refuse them."""
-    if weights is None:
-        return rows
-    values = _input.dense(_input.table(weights, "sample_weight", True))
-    are_valid = np.isfinite(values).all() and (values >= 0).all() and values.any()
-    return float(values.sum(dtype=float)) if are_valid else rows
+    return rows if weights is None else float(checked_weights(weights, rows).sum())
 
 
 def times_class_weights(weights: Any, class_weight: Any, y: Any) -> Any:
@@ -207,7 +217,7 @@ class Regressor(RegressorMixin, Linear):  # type: ignore[misc]
         return self
 
 
-class CrossValidated(Regressor):
+class CrossValidated(Linear):
     cv: Any
 
     def get_metadata_routing(self) -> Any:
@@ -218,18 +228,19 @@ class CrossValidated(Regressor):
             method_mapping=MethodMapping().add(caller="fit", callee="split"),
         )
 
-    def _check_metadata(self, metadata: dict[str, Any]) -> None:
+    def _check_metadata(self, metadata: dict[str, Any], method: str = "fit") -> None:
         if metadata and not is_routing():
             raise ValueError(
-                f"Passing extra keyword arguments to {type(self).__name__}.fit is only supported "
-                f"if enable_metadata_routing=True; it was given {', '.join(metadata)}"
+                f"Passing extra keyword arguments to {type(self).__name__}.{method} is only "
+                f"supported if enable_metadata_routing=True; it was given {', '.join(metadata)}"
             )
 
     def _splits(self, X: Any, y: Any, weights: Any, metadata: dict[str, Any]) -> list[Any]:
         routed = {}
         if is_routing():
             routed = process_routing(self, "fit", **with_weights(metadata, weights)).splitter.split
-        return list(check_cv(self.cv).split(X, y, **routed))
+        splitter = check_cv(self.cv, y, classifier=isinstance(self, Classifier))
+        return list(splitter.split(X, y, **routed))
 
 
 class Classifier(ClassifierMixin, Linear):  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""Logistic regression, the perceptron and pocket."""
+"""The perceptron and pocket."""
 
 from __future__ import annotations
 
@@ -6,128 +6,18 @@ import sys
 from typing import Any
 
 import numpy as np
-import scipy.special
 from sklearn import linear_model
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 
 from .. import _input, _linregc, _warnings
 from .._choices import Order
-from .._input.containers.views import Floats, Indices
-from .._input.grouping import keys
+from .._input.containers.views import Indices
 from .._models.iterative.history import starting_weights
 from .._models.iterative.perceptron import PerceptronFit
 from .._models.iterative.pocket import PocketFit
-from .._models.likelihood.logistic import LogisticFit, class_weight_options, logistic
 from .._storage import pickles
-from .._storage.fields import frozen
-from ._base import WARNINGS, Classifier, constraints_of, times_class_weights, weights_of
-
-_IMPOSSIBLE = -1e30  # a score whose probability is 0
-
-
-class LogisticRegression(Classifier):
-    """`linregc.logistic` with alpha = 1 / C. ``fit_`` is its whole result."""
-
-    _parameter_constraints = constraints_of(linear_model.LogisticRegression, "penalty")
-    _has_scalar_zero = False
-
-    def __init__(
-        self,
-        penalty: str | None = "deprecated",
-        *,
-        C: float = 1.0,
-        l1_ratio: float | None = 0.0,
-        dual: bool = False,
-        tol: float = 1e-4,
-        fit_intercept: bool = True,
-        intercept_scaling: float = 1,
-        class_weight: Any = None,
-        random_state: Any = None,
-        solver: str = "lbfgs",
-        max_iter: int = 100,
-        verbose: int = 0,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        threads: int | None = None,
-    ) -> None:
-        self._store(locals())
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LogisticRegression:
-        """Fit the multinomial model if there are more than two classes."""
-        X, y = self._checked(X, reset=True), self._labels(y)
-        alpha = 0 if self.penalty is None else 1 / self.C
-        is_ridge = self.penalty == "l2" or (self.penalty == "elasticnet" and self.l1_ratio == 0)
-        if self.penalty not in ("deprecated", None) and not is_ridge:
-            self._refuse("penalty")
-        if self.penalty == "deprecated" and self.l1_ratio and alpha > 0:
-            self._refuse("l1_ratio")
-        if self.solver == "liblinear" and self.intercept_scaling != 1:
-            self._refuse("intercept_scaling", ", since it never penalises the intercept")
-        weights, by_class = weights_of(sample_weight, len(y)), self.class_weight
-        if isinstance(by_class, dict) and not all(by_class.values()):
-            weights = times_class_weights(weights, by_class, y)
-            by_class = None
-        used = None
-        if weights is not None and not weights.all() and weights.any() and len(weights) == len(y):
-            used = np.bincount(self._encoded(y), weights != 0) > 0
-        if used is None or used.all():
-            return self._fit(X, y, alpha, weights, by_class)
-        return self._fit_some_classes(X, y, alpha, weights, by_class, used)
-
-    def _fit(self, X: Any, y: Any, alpha: float, weights: Any, by_class: Any) -> LogisticRegression:
-        with _warnings.substituted(WARNINGS):
-            fit = _logistic_of_any_labels(
-                X, y, alpha=alpha, sample_weight=weights, class_weight=by_class, **self._options()
-            )
-        self._keep(fit)
-        self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
-        self.classes_, self.n_iter_ = fit.classes.astype(y.dtype), np.array([fit.n_iterations])
-        return self
-
-    def _fit_some_classes(
-        self, X: Any, y: Any, alpha: float, weights: Any, by_class: Any, used: Any
-    ) -> LogisticRegression:
-        """A class with no weight, as in a bootstrap, has the probability 0 at the optimum."""
-        classes, count = self.classes_, used.sum()
-        data = _input.training_data(X, weights, weights, "raise", alpha, self.fit_intercept)
-        coef, intercept = np.zeros((len(used), data.features.cols)), np.where(used, 0, _IMPOSSIBLE)
-        self.fit_, self._schema, self.n_iter_ = None, data.schema, np.array([0])
-        if count > 1:  # two classes among more share their slopes, and so halve the penalty
-            share: Any = np.array([-0.5, 0.5]) if count == 2 else np.ones(1)
-            self._fit(X, y, alpha / 2 if count == 2 else alpha, weights, by_class)
-            coef[used], intercept[used] = share[:, None] * self.coef_, share * self.intercept_
-        self.classes_ = classes
-        if len(used) == 2:  # one row, for the log odds of the second class
-            coef, intercept = coef[1:], np.diff(intercept)
-        self.coef_, self.intercept_ = coef, intercept
-        return self
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return each row's probability of each of ``classes_``."""
-        coef, intercept, inputs, X = self._model_and_rows(X)
-        options: _linregc.PredictOptions = {"threads": self.threads}
-        return _linregc.probabilities(coef, intercept, inputs.features(X)[0], options)
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithms of `predict_proba`, also where that underflows."""
-        scores = self.decision_function(X)
-        if scores.ndim == 1:
-            scores = np.column_stack([np.zeros(len(scores)), scores])
-        logarithms: Floats = scipy.special.log_softmax(scores, axis=1)
-        return logarithms
-
-
-def _logistic_of_any_labels(X: Any, y: Any, class_weight: Any, **options: Any) -> LogisticFit:
-    """`logistic` refuses labels such as "a" with "A", which are two classes to scikit-learn."""
-    if not (len(y) and isinstance(y[0], str)):
-        fit: LogisticFit = logistic(X, y, class_weight=class_weight, **options)
-        return fit
-    codes, labels, _ = keys.factorise(y, "y")
-    if isinstance(class_weight, dict):
-        class_weight = dict(enumerate(class_weight_options(class_weight, labels)["class_weight"]))
-    fit = logistic(X, codes, class_weight=class_weight, **options)
-    return LogisticFit(vars(fit) | {"classes": frozen(np.array(labels[fit.classes].tolist()))})
+from ._base import WARNINGS, Classifier, constraints_of, weights_of
 
 
 class _OneVsRest(Classifier):

@@ -126,7 +126,7 @@ class Lasso(ElasticNet):
         self._store(locals())
 
 
-class _NetCV(CrossValidated):
+class _NetCV(CrossValidated, Regressor):
     _has_many_targets = False
     l1_ratio: Any = 1.0
 

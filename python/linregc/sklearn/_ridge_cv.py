@@ -16,7 +16,7 @@ from .. import _input, _linregc, _warnings
 from .._input.containers.views import Floats
 from .._input.grouping.folds import alphas_in
 from .._models.squares.ridge_cv import RidgeCVFit, cross_validated
-from ._base import WARNINGS, CrossValidated, constraints_of, is_routing, with_weights
+from ._base import WARNINGS, CrossValidated, Regressor, constraints_of, is_routing, with_weights
 from ._least_squares import Penalised, Ridge
 
 
@@ -33,7 +33,7 @@ def _variance(values: Floats, weights: Any) -> float:
     return float(np.var(values) if weights is None else np.cov(values, aweights=weights, ddof=0))
 
 
-class RidgeCV(Penalised, CrossValidated):
+class RidgeCV(Penalised, CrossValidated, Regressor):
     """`linregc.ridge_cv`: it leaves one row out exactly, or takes the best mean R² over `cv`."""
 
     _parameter_constraints = constraints_of(linear_model.RidgeCV)
