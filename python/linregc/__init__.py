@@ -22,6 +22,7 @@ from ._models.many.groups import GroupedFits, grouped_least_squares
 from ._models.many.many_fits import ManyFits
 from ._models.many.windows import RollingFits, rolling_least_squares
 from ._models.penalised.fits import (
+    ClassifierPath,
     LassoCVClassifier,
     LassoCVGlm,
     PenalisedClassifier,
@@ -47,6 +48,7 @@ __all__ = [
     "Accumulator",
     "AccuracyWarning",
     "ClassifierFit",
+    "ClassifierPath",
     "ConvergenceWarning",
     "DivergenceError",
     "Estimates",

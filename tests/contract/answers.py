@@ -134,7 +134,7 @@ def restore_y_unit_of_log_link(found, data):
     for name in found:
         if name in PREDICTIONS:
             found[name] = found[name] / data.y_unit
-        elif name in DEVIANCES | {"in_sample_error"}:
+        elif name in DEVIANCES | IN_SQUARED_Y_UNITS | L1_PENALTIES:
             found[name] = found[name] / data.y_unit ** (2 - power)
         elif name in LIKELIHOODS:  # a y of 0 has a probability, and not a density
             shift = np.count_nonzero(data.y) * np.log(data.y_unit)
@@ -144,13 +144,13 @@ def restore_y_unit_of_log_link(found, data):
 def restore_classes(found, data):
     listed = found.pop("classes").tolist()
     place = [listed.index(label) for label in data.labels]
-    found["predict"] = np.array([data.labels.index(label) for label in found["predict"].tolist()])
+    found["predict"] = np.vectorize(data.labels.index)(found["predict"])
     for name, value in found.items():
         if name == "predict_proba" or (name == "decision_function" and len(place) > 2):
-            found[name] = value[:, place]
-        elif len(place) > 2 and name in FOR_EACH_CLASS:
-            found[name] = value[place]
-        elif place == [1, 0] and name in LOG_ODDS | {"effects"}:
+            found[name] = value[..., place]
+        elif len(place) > 2 and name in FOR_EACH_CLASS | {"coef_path"}:
+            found[name] = value.take(place, axis=-2 if name in FOR_EACH_FEATURE else -1)
+        elif place == [1, 0] and name in LOG_ODDS | {"effects", "coef_path"}:
             found[name] = -value
 
 

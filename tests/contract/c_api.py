@@ -108,8 +108,8 @@ class Call:
             options.folds.labels = self.keys(value)
         elif name == "class_weight" and isinstance(value, str):
             options.balanced = value == "balanced"
-        elif name == "class_weight":
-            options.class_weight = c_type("linregc_numbers")(self.address(value), len(value))
+        elif name in ("class_weight", "penalty_factor"):
+            setattr(options, name, c_type("linregc_numbers")(self.address(value), len(value)))
         elif name == "init" and isinstance(value, str):
             options.start = CONSTANTS[f"FROM_{value.upper()}"]
         elif name == "init":

@@ -178,6 +178,12 @@ EXCEPTIONS = [
         named("ridge_cv, loo"),
         "A row is left out with all its weight, but a repeated row leaves its copies in.",
     ),
+    Exemption(
+        "column_offsets",
+        named("lasso, multinomial", "lasso_cv, multinomial"),
+        "The classes' intercepts sum to 0 where X is 0, so an offset adds the same to every score.",
+        {"decision_function"},
+    ),
     # Fits that end on a path, and not at a unique optimum
     Exemption("row_order", is_pla, "PLA's path depends on the order in which it meets the rows."),
     Exemption(

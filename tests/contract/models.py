@@ -55,7 +55,7 @@ class Model:
 
     @property
     def fixes_dispersion(self):
-        families = ("binomial", "poisson", "negative_binomial")
+        families = ("binomial", "multinomial", "poisson", "negative_binomial")
         return self.function is logistic or self.setting("family") in families
 
     @property
@@ -98,6 +98,40 @@ def a_start(data):
     coef = np.zeros(data.X.shape[1])
     coef[data.feature_at[0]] = data.y_unit / np.ravel(data.x_units)[0]
     return coef, data.y_unit
+
+
+def first_feature_kept(data):
+    factors = np.full(data.X.shape[1], 2.0)
+    factors[data.feature_at[0]] = 0
+    return factors
+
+
+def with_each_family(function):
+    """The lasso or ridge_cv, with each family and link. Alpha is in the deviance's units."""
+    alphas = {lasso: 0.02, ridge_cv: [30, 3]}.get(function, [0.05, 0.02])
+    cases = {
+        "identity": ({}, 1, {"link": "identity"}),
+        "log link": (AMOUNTS, 2, {"link": "log"}),
+        "logit": (TWO, 0, {"family": "binomial", "link": "logit", "sample_weight": WEIGHT}),
+        "probit": (TWO, 0, {"family": "binomial", "link": "probit"}),
+        "cloglog": (SHARES, 0, {"family": "binomial", "link": "cloglog"}),
+        "multinomial": (THREE, 0, {"family": "multinomial"}),
+        "Poisson": (COUNTS, 0, {"family": "poisson", "exposure": YEARS}),
+        "theta": (COUNTS, 0, {"family": "negative_binomial", "theta": 2, "offset": YEARS}),
+        "gamma": (AMOUNTS, 0, {"family": "gamma"}),
+        "Tweedie": (COUNTS, 0.75, {"family": "tweedie", "power": 1.25}),
+    }
+    models = {}
+    for name, (on, power, options) in cases.items():
+        if function is ridge_cv and name == "identity":
+            power = 0
+        options["alpha" if function is lasso else "alphas"] = times_y_unit(alphas, power=power)
+        if function in (lasso_cv, ridge_cv):
+            options["folds"] = FOLD
+        if function is not ridge_cv and name in ("identity", "Poisson"):
+            options["penalty_factor"] = first_feature_kept
+        models[f"{function.__name__}, {name}"] = Model(function, on, **options)
+    return models
 
 
 # A model that has its function's own name must suit any table whose y is 0 or 1, for
@@ -145,6 +179,11 @@ MODELS = {
     "net by labels": Model(lasso_cv, alphas=8, folds=FOLD, l1_ratio=0.5, sample_weight=WEIGHT),
     "raw lasso_cv": Model(lasso_cv, folds=FOLD, standardize=False, positive=True),
     "wide lasso_cv": Model(lasso_cv, WIDE, alphas=ALPHAS, folds=FOLD, fit_intercept=False),
+    **with_each_family(lasso),
+    **with_each_family(lasso_path),
+    **with_each_family(lasso_cv),
+    **with_each_family(ridge_cv),
+    "wide logistic lasso": Model(lasso, TWO | WIDE, alpha=0.1, family="binomial"),
     "logistic": Model(logistic, TWO, alpha=1),
     "logit": Model(logistic, TWO),
     "weighted logit": Model(logistic, TWO, sample_weight=WEIGHT, fit_intercept=False),

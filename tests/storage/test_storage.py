@@ -27,6 +27,7 @@ def models():
         shop=np.resize(["north", "<b>$x$", None], len(y)),
         size=pd.Categorical(np.resize([8, 4], len(y)), [8, 6, 4]),
     )
+    thirds = np.digitize(np.sin(40 * y), [-0.5, 0.5])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return {
@@ -72,6 +73,16 @@ def models():
                 X, y, linregc.lasso_path(X, y, 3, l1_ratio=0.5).alphas, l1_ratio=0.5
             ),
             "ridge_cv": linregc.ridge_cv(X, y, [0.1, 9]),
+            "penalised_glm": linregc.lasso(
+                frame, np.exp(y / 10), 0.001, family="gamma", exposure=2
+            ),
+            "penalised_classifier": linregc.lasso(X, np.sin(40 * y) > 0, 0.01, family="binomial"),
+            "penalised_path": linregc.lasso_path(X, thirds, [0.1, 0.01], family="poisson"),
+            "classifier_path": linregc.lasso_path(X, thirds, [0.1, 0.01], family="multinomial"),
+            "lasso_cv_glm": linregc.lasso_cv(X, thirds, [0.1, 0.01], family="poisson"),
+            "lasso_cv_classifier": linregc.lasso_cv(X, thirds, [0.1, 0.01], family="multinomial"),
+            "ridge_cv_glm": linregc.ridge_cv(X, thirds, [0.1, 9], family="tweedie"),
+            "ridge_cv_classifier": linregc.ridge_cv(X, thirds > 0, [0.1, 9], family="binomial"),
             "gradient_descent": linregc.gradient_descent(frame, Y, max_epochs=3, history=True),
             "perceptron": linregc.perceptron(
                 X, (y > 0).astype(np.uint64) * np.uint64(2**63 + 1), max_updates=4

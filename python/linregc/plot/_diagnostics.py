@@ -188,6 +188,9 @@ def path(fit: Fit, *, ax: Axes | None = None) -> Axes:
 
 def _draw_coefficient_paths(ax: Axes, fit: Fit, alphas: Floats, coef: Floats) -> list[Entry]:
     names = fit._terms[fit._has_intercept :]
+    if coef.ndim == 3:  # a line for each class and feature
+        names = [f"{name} ({label})" for label in vars(fit)["classes"] for name in names]
+        coef = coef.reshape(len(coef), -1)
     used = np.flatnonzero(coef.any(axis=0))
     first_nonzero = (coef[:, used] != 0).argmax(axis=0)
     used = used[np.argsort(first_nonzero, kind="stable")]
@@ -207,5 +210,6 @@ def _draw_cv_error(ax: Axes, attributes: dict[str, Any]) -> list[Entry]:
     (curve,) = ax.plot(alphas, error, color="black", linewidth=2)
     ax.fill_between(alphas, error - stderr, error + stderr, color="black", alpha=0.12, linewidth=0)
     best = ax.axvline(attributes["alpha"], color="black", linestyle="--")
-    label_axes(ax, "alpha", "cross-validated mean squared error")
+    loss = "deviance" if "family" in attributes else "squared error"
+    label_axes(ax, "alpha", f"cross-validated mean {loss}")
     return [(curve, "error"), (best, "best alpha")]

@@ -180,13 +180,33 @@ def test_without_a_penalty_it_is_glm(name):
     assert_allclose([fit.deviance, fit.null_deviance], [expected.deviance, expected.null_deviance])
 
 
-def test_the_logistic_lasso_is_that_of_scikit_learn():
-    from sklearn.svm._base import _fit_liblinear
+# From glmnet 5.0 with thresh = 1e-22. Each row has an intercept and then the coefficients.
+GLMNET = {
+    "binomial": [[0.523721104, 1.073824056, -1.364960194, 0, 0]],
+    "poisson": [[-0.064977943, 1.093345176, -0.832790824, 0.077613334, 0.039519275]],
+    "multinomial": [
+        [-0.694758368, -0.967858606, 1.417216449, 0, 0],
+        [0.539313415, 0, -0.443821791, -0.126884410, -0.206805662],
+        [0.155444953, 1.479802629, -0.973394658, 0, 0],
+    ],
+}
 
-    X, y = draw("logit")
-    coef = _fit_liblinear(X, y, 0.2, False, 1, None, "l1", False, 0, 10_000, 1e-10, 0)[0]
-    fit = linregc.lasso(X, y, 5 / 200, family="binomial", standardize=False, fit_intercept=False)
-    assert_allclose(fit.coef, coef[0], rtol=1e-6)
+
+@pytest.mark.parametrize("family", GLMNET)
+def test_the_elastic_net_is_that_of_glmnet(family):
+    i, j = np.arange(1, 61), np.arange(1, 5)
+    X = np.sin(np.outer(i, j * j) + j)
+    signal = X[:, 0] - X[:, 1] / 2 + np.cos(i * i)
+    y, offset = {
+        "binomial": (signal > 0, None),
+        "poisson": (np.floor(np.exp(signal)), np.cos(i) / 4),
+        "multinomial": (np.digitize(signal, [-0.5, 0.5]), None),
+    }[family]
+    fit = linregc.lasso(
+        X, y, 0.05, family=family, offset=offset, l1_ratio=0.8, penalty_factor=[1, 0, 2, 1]
+    )
+    found = np.column_stack([fit.intercept, np.atleast_2d(fit.coef)])
+    assert_allclose(found, GLMNET[family], atol=1e-8)
 
 
 def test_shares_with_weights_are_their_rows_of_successes_and_failures():
@@ -283,6 +303,23 @@ def test_predictions_use_the_offset_and_are_refused_without_it():
     for fit in fits:
         with pytest.raises(ValueError, match="years"):
             fit.predict(table[["a", "b"]])
+
+
+@pytest.mark.parametrize(
+    "options", [{"family": "multinomial"}, {"family": "binomial", "offset": "b"}]
+)
+def test_a_row_with_a_null_gets_no_label_and_leaves_the_others_alone(options):
+    X, y = draw("multinomial")
+    table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1]})
+    fit = linregc.lasso(table, y if len(options) == 1 else y > 1, 0.01, **options)
+    holed = table.assign(b=table["b"].mask(table.index == 1))
+    assert fit.predict(holed, missing="nan")[1] is None
+    for method in (fit.predict, fit.predict_proba, fit.decision_function):
+        found = method(holed, missing="nan")
+        assert pd.isna(found[1:2]).all()
+        assert_array_equal(found[2:], method(table)[2:])
+        with pytest.raises(ValueError, match="row 1"):
+            method(holed)
 
 
 def test_fits_predict_the_same_after_saving_and_pickling(tmp_path):

@@ -69,6 +69,8 @@ class _Penalised(Fit):
             raise Damaged('"theta" must be positive for the negative binomial, and otherwise null')
         if (family in ("binomial", "multinomial")) != (attributes["classes"] is not None):
             raise Damaged('"classes" does not agree with the family')
+        if hasattr(cls, "predict_proba") == (attributes["classes"] is None):
+            raise Damaged('"family" does not agree with its kind')
         targets = sizes["targets"]
         if targets is not None and (family != "multinomial" or targets < 3):
             raise Damaged('"coef" does not agree with the family')
@@ -85,12 +87,6 @@ class _AtOneAlpha(_Penalised):
         """The same predictor, family and link, which is all that its methods for rows read."""
         family = "binomial" if self.family == "multinomial" else self.family
         return GlmFit(vars(self) | {"family": family})
-
-    @classmethod
-    def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
-        super()._check_saved(attributes, sizes)
-        if issubclass(cls, ClassifierFit) == (attributes["classes"] is None):
-            raise Damaged('"family" does not agree with its kind')
 
 
 class PenalisedGlm(_AtOneAlpha, kind="penalised_glm"):
@@ -187,7 +183,7 @@ class PenalisedClassifier(_AtOneAlpha, ClassifierFit, kind="penalised_classifier
         features, columns = self._rows(X, offset, exposure, missing)
         likeliest = self._probabilities(features, columns, threads).argmax(axis=1)
         if missing == "raise":
-            return np.asarray(self.classes).take(likeliest)
+            return np.asarray(self.classes.take(likeliest))
         labels = np.full(features.rows, None)
         labels[features.kept_rows] = np.array(self.classes.tolist(), object).take(likeliest)
         return labels
@@ -324,12 +320,6 @@ class PenalisedPath(_Penalised, kind="penalised_path"):
         """Return a column of means, or of labels, for each alpha. See one fit's `predict`."""
         return np.stack([self[a].predict(X, **options) for a in range(len(self))], axis=1)
 
-    def predict_proba(self, X: Any, **options: Any) -> Floats:
-        """Return a classifier's probabilities, of shape (n, alphas, classes)."""
-        if self.classes is None:
-            raise ValueError(f"the family {self.family!r} has no classes; use predict")
-        return np.stack([self[a].predict_proba(X, **options) for a in range(len(self))], axis=1)
-
     def _columns(self, level: float) -> dict[str, Floats]:
         rows = self.coef.reshape(-1, self.coef.shape[-1])
         return {"coef": self._parameters(self.intercept, rows)}
@@ -348,6 +338,14 @@ class PenalisedPath(_Penalised, kind="penalised_path"):
         if not isinstance(intercept, list) or not intercept:
             raise Damaged('"intercept" must be a list over the alphas')
         return super()._known_sizes(document | {"intercept": intercept[0]})
+
+
+class ClassifierPath(PenalisedPath, kind="classifier_path"):
+    """A `PenalisedPath` of the binomial or the multinomial family."""
+
+    def predict_proba(self, X: Any, **options: Any) -> Floats:
+        """Return the probabilities, of shape (n, alphas, classes)."""
+        return np.stack([self[a].predict_proba(X, **options) for a in range(len(self))], axis=1)
 
 
 def model_at(path: Mapping[str, Any], position: int) -> dict[str, Any]:

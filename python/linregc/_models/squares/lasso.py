@@ -21,7 +21,7 @@ from ..._storage.fields import Damaged, Flag, Names, Numbers, Sizes
 from ..base.declared import saved
 from ..base.fit import Fit, RegressionFit, linear_scores
 from ..penalised.arguments import SQUARED_LOSS, Loss, offsets_of, penalty_factors
-from ..penalised.fits import LassoCVClassifier, LassoCVGlm, PenalisedPath, model_at
+from ..penalised.fits import ClassifierPath, LassoCVClassifier, LassoCVGlm, PenalisedPath, model_at
 
 
 class LassoFit(RegressionFit, kind="lasso"):
@@ -164,7 +164,8 @@ def _path(
     options: _linregc.LassoOptions,
 ) -> Any:
     if not loss.is_plain(data):
-        return PenalisedPath(loss.path_attributes(result, data) | net_attributes(options))
+        kind = PenalisedPath if data.classes is None else ClassifierPath
+        return kind(loss.path_attributes(result, data) | net_attributes(options))
     attributes = _attributes(result, data, options)
     for name in ("cv_error", "cv_stderr", "fold_errors", "best", "within_one_stderr"):
         attributes.pop(name, None)  # these are of the folds, and no part of the path
