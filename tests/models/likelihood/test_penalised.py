@@ -161,6 +161,16 @@ def test_the_units_and_origins_of_the_columns_change_nothing(name):
     assert_allclose(fit.coef * units, plain.coef, rtol=1e-8)
 
 
+@pytest.mark.parametrize("name", ["logit", "poisson", "multinomial"])
+@pytest.mark.parametrize("spread", [3, 1000])
+def test_integers_too_long_for_float64_keep_their_digits(name, spread):
+    X, y = draw(name)
+    X = (X * spread).astype(np.int64)
+    X[:, 5] = 7
+    plain, moved = (linregc.lasso(each, y, 0.01, **FAMILIES[name]) for each in (X, X + 2**60))
+    assert_allclose(moved.coef, plain.coef, rtol=1e-8)
+
+
 @pytest.mark.parametrize(("name", "power"), [("poisson", 1), ("gamma", 0), ("tweedie", 0.7)])
 @pytest.mark.parametrize("unit", [1e-12, 1e12])
 def test_the_unit_of_y_only_scales_the_grid(name, power, unit):

@@ -20,6 +20,34 @@ bool has_only_zeros_and_ones(const Dataset& data, Job& job) {
   return true;
 }
 
+// A summary reads float64, which rounds a long integer. This takes a column's mean and deviation
+// again, about that rough mean and with the digits that were left out.
+void summarise_exactly(const Dataset& data, Index col, Summary& summary, Job& job) {
+  const Scaling& scaling = summary.scaling;
+  const double origin = summary.mean[col].hi;
+  std::array<double, kernels::kBlockRows> high;
+  std::array<double, kernels::kBlockRows> low;
+  DD sum{};
+  DD squares{};
+  RowParts(data.rows(), 1).for_each_block(0, job, [&](Index row, Index count) {
+    data.X.read_column(row, count, col, high.data());
+    data.X.read_column(row, count, col, low.data(), true);
+    for (Index i = 0; i < count; ++i) {
+      const double weight = times_two_to(data.weight(row + i), -scaling.weight_exponent);
+      if (weight == 0) continue;
+      const double x =
+          (scaling.from_caller(high[i], col) - origin) + scaling.from_caller(low[i], col);
+      sum += DD{weight} * DD{x};
+      squares += DD{weight} * DD{x} * DD{x};
+    }
+  });
+  const DD mean = sum / DD{summary.weight};
+  const double variance = ((squares / DD{summary.weight}) - (mean * mean)).hi;
+  summary.mean[col] = DD{origin} + mean;
+  // A constant column's is only the rounding of the total weight.
+  summary.deviation[col] = variance > kCoefAccuracy * square(mean.hi) ? std::sqrt(variance) : 0;
+}
+
 // The expected curvature of a row of weight 1 at the typical mean. For the binomial it is the
 // logit's.
 double typical_curvature(const Distribution& distribution) {
@@ -84,7 +112,10 @@ Loss::Loss(const Dataset& rows, const Response& response, bool with_intercept, c
     : data(rows), fit_intercept(with_intercept), summary(summarise_features(rows, job)) {
   require_some_weight(summary.rows);
   request.scaling = summary.scaling;
+  const bool has_long_integers = data.X.has_long_integers();
   for (Index j = 0; j < data.X.cols(); ++j) {
+    if (has_long_integers && data.X.epsilon(j) == 0 && !data.X.is_stored_sparse(j))
+      summarise_exactly(data, j, summary, job);
     if (fit_intercept && summary.deviation[j] > 0)
       request.scaling.shift[j] =
           choose_shift(summary.mean[j].hi, summary.deviation[j], Precision::double_double);
@@ -142,7 +173,7 @@ void Loss::set_classes(Index classes, const char* which, Job& job) {
 double Loss::root_mean_square(Index column) const {
   if (column == 0) return 1;
   const Index j = column - 1;
-  return std::hypot(summary.deviation[j], summary.mean[j].hi - request.scaling.shift[j]);
+  return std::hypot(summary.deviation[j], (summary.mean[j] - DD{request.scaling.shift[j]}).hi);
 }
 
 bool Loss::is_used(Index column) const {

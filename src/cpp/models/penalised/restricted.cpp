@@ -45,6 +45,7 @@ RestrictedLoss::RestrictedLoss(const Loss& loss, std::vector<Index> places, cons
       request_(loss.request) {
   require_memory(3 * sizeof(DD) * square(real(length(places_))), "the Hessian");
   choose_columns();
+  request_.is_exact = data_.X.has_long_integers();  // a float64 Hessian would round them
   for (const Index place : places_) at_.coef.push_back(coef[place]);
   renew_model();
 }
