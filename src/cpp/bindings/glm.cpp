@@ -33,6 +33,7 @@ py::dict glm_attributes(GlmFit& fit, const GlmOptions& options) {
   writer.set("deviance", py::float_(fit.deviance));
   writer.set("null_deviance", py::float_(fit.null_deviance));
   writer.set("dispersion", py::float_(fit.dispersion));
+  writer.set("n_uninformative", py::int_(fit.uninformative_rows));
   writer.set("theta", py::float_(fit.theta));
   writer.set("_centre", frozen_array(uncertainty.centre, {d}));
   writer.set("_scale", py::float_(uncertainty.scale[0]));

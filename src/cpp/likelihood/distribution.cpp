@@ -162,6 +162,9 @@ OutcomeTotals check_outcomes(const Dataset& data, const Distribution& distributi
   BlockColumn trials;
   BlockColumn offset;
   BlockColumn exposure;
+  bool has_fraction = false;
+  double largest_y = 0;
+  double most_trials = 0;
   DD observations{};
   DD weight{};
   DD sum{};
@@ -179,6 +182,11 @@ OutcomeTotals check_outcomes(const Dataset& data, const Distribution& distributi
       if (!is_usual && checked_weight(data.weights, row + i) == 0) continue;
       require_possible(data, distribution, {y[i], trials[i], offset[i], exposure[i]}, row + i);
       ++totals.rows;
+      if (data.trials.given()) {
+        has_fraction = has_fraction || (y[i] > 0 && y[i] < 1);
+        largest_y = std::max(largest_y, y[i]);
+        most_trials = std::max(most_trials, trials[i]);
+      }
       const double w = weights[i] * unit;
       observed_in_block += w;
       weight_of_block += w * trials[i];
@@ -190,6 +198,9 @@ OutcomeTotals check_outcomes(const Dataset& data, const Distribution& distributi
     weight += DD{weight_of_block};
     sum += DD{sum_of_block};
   });
+  if (has_fraction && largest_y <= 1 && most_trials > 1)
+    throw InputError(
+        "with trials, y counts the successes, but it holds shares; multiply it by the trials");
   if (data.has_frequencies) totals.rows = count_repeated_rows(data, job);
   totals.observations = times_two_to(observations.hi, totals.weight_exponent);
   totals.mean = sum.hi / weight.hi;

@@ -162,6 +162,7 @@ CASES = {
     "logistic, clusters": lambda rng: in_clusters(rng, logistic),
     "logistic, two ways": lambda rng: two_ways(rng, logistic),
     "logistic, Newey-West": lambda rng: in_time(rng, logistic),
+    "logistic, absorbed": lambda rng: labels(rng, [0.5, 0.5], ROWS, absorb=np.arange(ROWS) % 5),
     "Poisson, overdispersed": lambda rng: overdispersed(rng, "poisson"),
     "Poisson, weights": lambda rng: overdispersed(
         rng, "poisson", sample_weight=survey_weights(rng)

@@ -110,8 +110,8 @@ def _likelihood_notes(fit: Any) -> list[str]:
     notes = []
     if rows := getattr(fit, "n_uninformative", 0):
         notes.append(
-            f"Left out: {rows:,} more {'row' if rows == 1 else 'rows'}, whose y the absorbed "
-            "effects tell for certain. Such rows say nothing about the coefficients."
+            f"Left out: {rows:,} more {'row' if rows == 1 else 'rows'}, whose y the model "
+            "tells for certain. Such rows say nothing about the coefficients."
         )
     if bases := getattr(fit, "base_columns", ()):
         notes.append(f"Fixed at 0 as the base: {_listed(fit, bases)}.")

@@ -73,6 +73,8 @@ class GlmFit(Estimates, kind="glm"):
     converged, separated : bool
         Whether it is at the optimum, and whether there is none.
     separating_columns : tuple of int
+    n_uninformative : int
+        The rows that are fitted for certain. They are not among `n_samples`.
     """
 
     # y has one column.
@@ -94,6 +96,7 @@ class GlmFit(Estimates, kind="glm"):
     converged: bool = saved(Flag())
     separated: bool = saved(Flag())
     separating_columns: tuple[int, ...] = saved(Positions("features"))
+    n_uninformative: int = saved(Count())
     _family_sources: Sources = saved(ColumnSources(*FamilyColumns._fields))
     # The rest are as in the core's Uncertainty.
     _centre: Floats = saved(Numbers("features", finite=True))

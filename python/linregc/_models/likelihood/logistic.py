@@ -230,9 +230,16 @@ class AbsorbedLogisticFit(AbsorbingLikelihood, LogisticFit, kind="absorbed_logis
             [_linregc.glm_means(Table(odds), _NO_COLUMNS, options) for odds in (-scores, scores)]
         )
 
-    def predict(self, X: Any, *, absorb: Any = None, **options: Any) -> NDArray[Any]:
+    def predict(
+        self,
+        X: Any,
+        *,
+        absorb: Any = None,
+        missing: RaiseOrNan = "raise",
+        threads: int | None = None,
+    ) -> NDArray[Any]:
         """As `LogisticFit.predict`."""
-        return LogisticFit.predict(self._given(absorb), X, **options)
+        return LogisticFit.predict(self._given(absorb), X, missing=missing, threads=threads)
 
     def error(
         self, X: Any, y: Any = None, *, absorb: Any = None, missing: RaiseOrDrop = "raise"

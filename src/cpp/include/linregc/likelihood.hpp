@@ -50,8 +50,8 @@ struct LikelihoodFit : Estimates {
   // Empty, or for the levels of one factor after another, a number that is positive where the
   // effect is infinite. Of a row's infinite effects, the one with the largest number prevails.
   std::vector<double> precedence;
-  // The rows that the effects fit for certain, or that separate in a family with a dispersion. They
-  // say nothing of the coefficients, and are not among n_samples.
+  // The rows that the effects fit for certain, and those that separate in a generalised linear
+  // model. They say nothing of the coefficients, and are not among n_samples.
   Index uninformative_rows = 0;
 };
 

@@ -49,7 +49,7 @@ class DirectSolver final : public GlmSolver {
     fit.n_iterations = steps_;
     add_coefficients(*objective_, coef_, problem_.rank.get(), penalty_.excess, fit, job_);
     require_representable(fit, problem_.names);
-    if (fit.separated && !counts().total_weight) count_separated();
+    if (fit.separated) count_separated();
     fit.uninformative_rows = certain_rows_;
     set_counts(error_options(), counts(), fit);
   }
@@ -67,17 +67,29 @@ class DirectSolver final : public GlmSolver {
   }
 
  private:
-  // Rows that are fitted for certain have no residuals, and would make the dispersion too small.
+  // Rows that are fitted for certain have no residuals, and would make the dispersion and
+  // the small-sample factors too small.
   void count_separated() {
     const auto family = Family::of(objective_->request());
+    std::vector<char> is_certain(data_.grouping == nullptr ? 0 : data_.rows());
     const auto add = [&](Index row, Observations& rows, double* sums) {
       family->evaluate(rows, 1);
       for (Index i = 0; i < rows.count; ++i) {
-        if (rows.weight[i] > 0 && rows.complement[i] < kCertain) sums[0] += data_.repeats(row + i);
+        if (rows.weight[i] == 0 || rows.complement[i] >= kCertain) continue;
+        sums[0] += data_.repeats(row + i);
+        if (!is_certain.empty()) is_certain[row + i] = 1;
       }
     };
     certain_rows_ = std::llround(sum_over_rows(predicted(), 1, add, job_)[0]);
     free_directions_ = objective_->free_directions(coef_, job_);
+    if (data_.grouping == nullptr) return;
+    std::vector<Index> others;
+    for (Index row = 0; row < data_.rows(); ++row) {
+      if (is_certain[row] == 0) others.push_back(row);
+    }
+    grouping_ = std::make_unique<Grouping>(*data_.grouping);
+    grouping_->count_clusters_among(others, job_);
+    data_.grouping = grouping_.get();
   }
 
   [[nodiscard]] Counts counts() const {
@@ -93,13 +105,14 @@ class DirectSolver final : public GlmSolver {
   // A saturated model has no residuals to make robust errors of.
   [[nodiscard]] ErrorOptions error_options() const {
     ErrorOptions chosen = options_;
-    if (!has_correlated_rows(chosen) && totals_.rows <= objective_->free_parameters())
+    if (!has_correlated_rows(chosen) && counts().rows <= counts().parameters)
       chosen.covariance = Covariance::classical;
     return chosen;
   }
 
   const Problem& problem_;
-  const Dataset& data_;
+  Dataset data_;
+  std::unique_ptr<Grouping> grouping_;  // in place of the caller's, if rows separate
   const OutcomeTotals& totals_;
   const GlmOptions& options_;
   Job& job_;

@@ -30,11 +30,12 @@ std::vector<double> sum_over_rows(const PredictedRows& rows, Index size, const A
 
 PassRequest with_distribution(PassRequest request, const Distribution& distribution,
                               const OutcomeTotals& totals) {
-  constexpr double kMaxExponent = 400;  // so that the weights stay in range
+  constexpr double kMaxExponent = 700;  // so that the weights stay in range
   request.distribution = distribution;
   request.scaling.weight_exponent = totals.weight_exponent;
-  if (!distribution.has_dispersion()) return request;
-  const double exponent = (2 - distribution.power) * std::log2(distribution.typical_mean);
+  if (distribution.is_binomial()) return request;
+  const double exponent =
+      (2 - distribution.power) * std::log2(std::min(distribution.typical_mean, distribution.theta));
   request.scaling.weight_exponent +=
       2 * static_cast<int>(std::clamp(exponent, -kMaxExponent, kMaxExponent) / 2);
   return request;

@@ -269,6 +269,14 @@ GlmFit with_separation(GlmFit drifting, GlmFit limit) {
   return limit;
 }
 
+void mark_all_as_separating(GlmFit& fit) {
+  fit.separated = true;
+  fit.converged = false;
+  fit.separating_columns.resize(fit.features());
+  std::iota(fit.separating_columns.begin(), fit.separating_columns.end(), 0);
+  clear_errors_of(fit.separating_columns, true, fit);
+}
+
 }  // namespace
 
 GlmFit fit_glm_with_effects(const Dataset& data, bool skips_rows, const Distribution& distribution,
@@ -278,18 +286,16 @@ GlmFit fit_glm_with_effects(const Dataset& data, bool skips_rows, const Distribu
   const RemainingRows informative(rows.data(), certain.is_certain);
   std::vector<bool> separated;
   GlmFit fit = informative.fit(distribution, totals, options, separated, job);
-  if (std::find(separated.begin(), separated.end(), false) == separated.end()) {
-    fit.separated = true;
-    fit.converged = false;
-    fit.separating_columns.resize(fit.features());
-    std::iota(fit.separating_columns.begin(), fit.separating_columns.end(), 0);
-    clear_errors_of(fit.separating_columns, true, fit);
-  } else if (std::find(separated.begin(), separated.end(), true) != separated.end()) {
+  if (std::find(separated.begin(), separated.end(), true) != separated.end()) {
     GlmOptions same_bases = options;
     same_bases.base_columns = fit.base_columns;
-    const RemainingRows rest(informative.data(), separated);
-    fit =
-        with_separation(std::move(fit), rest.fit(distribution, totals, same_bases, separated, job));
+    try {
+      const RemainingRows rest(informative.data(), separated);
+      GlmFit limit = rest.fit(distribution, totals, same_bases, separated, job);
+      fit = with_separation(std::move(fit), std::move(limit));
+    } catch (const InputError&) {
+      mark_all_as_separating(fit);  // too few rows remain to estimate anything
+    }
   }
   certain.add_effects(fit);
   fit.uninformative_rows = totals.rows - fit.n_samples;

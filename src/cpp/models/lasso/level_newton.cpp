@@ -23,16 +23,16 @@ constexpr double kLeastError = 1e-3;
 
 int sign_of(DD x) { return static_cast<int>(x.hi > 0) - static_cast<int>(x.hi < 0); }
 
-// Where a level comes in or leaves along a line, and the change in the curvature there.
-struct Kink {
-  DD at;
-  DD curvature;
-};
-
 }  // namespace
 
 // The objective along a step: convex and piecewise quadratic, with these derivatives at 0.
 struct LevelNewton::Line {
+  // Where a level comes in or leaves, and the change in the curvature there.
+  struct Kink {
+    DD at;
+    DD curvature;
+  };
+
   DD slope{};
   DD curvature{};
   std::vector<Kink> kinks;  // in order
@@ -309,7 +309,7 @@ LevelNewton::Line LevelNewton::line_along(const Point& step,
     if (level.sign != 0) kinks.push_back({crossing(level.sign), taken});
     if (last_sign != 0) kinks.push_back({crossing(last_sign), -taken});
   }
-  std::stable_sort(kinks.begin(), kinks.end(), [](const Kink& a, const Kink& b) {
+  std::stable_sort(kinks.begin(), kinks.end(), [](const Line::Kink& a, const Line::Kink& b) {
     return a.at.hi != b.at.hi ? a.at.hi < b.at.hi : a.at.lo < b.at.lo;
   });
   return {slope, curvature, std::move(kinks)};

@@ -71,9 +71,12 @@ void Problem::solve_in_some_scaling(const RegressionOptions& options,
     require_usable_values(*data, job);
     scaling = survey_scaling(*data, Precision::double_double, job);
   }
-  if (!solve())
+  if (solve()) return;
+  if (data->offset.given())
     throw InputError(
-        "the values of X, y or the weights are too far apart for float64; rescale them");
+        "the offset, or X, y or the weights, span too much for float64; an offset is added to the "
+        "linear predictor as it is, and exposure takes the logarithm first");
+  throw InputError("the values of X, y or the weights are too far apart for float64; rescale them");
 }
 
 PassRequest Problem::request(bool fit_intercept, WeightKind weight_kind) const {
