@@ -295,7 +295,7 @@ LevelNewton::Line LevelNewton::line_along(const Point& step,
     slope += DD{(sign - sign_of(from)) * l1_[place]} * from;
     curvature += l2 * change * change;
   }
-  std::vector<Kink> kinks;
+  std::vector<Line::Kink> kinks;
   for (Index l = 0; l < range_.count; ++l) {
     const Level& level = levels_[l];
     const int last_sign = sign_at(level, level.partial - with_levels[l]);
