@@ -102,21 +102,27 @@ class PenalisedGlm(_AtOneAlpha, kind="penalised_glm"):
         The options of the fit.
     """
 
-    def predict(self, X: Any, **options: Any) -> Floats:
+    def predict(self, X: Any, *, missing: RaiseOrNan = "raise", **options: Any) -> Floats:
         """Return each row's mean, as `GlmFit.predict` does."""
-        return self._glm.predict(X, **options)
+        return self._glm.predict(X, missing=missing, **options)
 
-    def residuals(self, X: Any, y: Any = None, **options: Any) -> Floats:
+    def residuals(
+        self, X: Any, y: Any = None, *, missing: RaiseOrNan = "raise", **options: Any
+    ) -> Floats:
         """Return a residual for each row, as `GlmFit.residuals` does."""
-        return self._glm.residuals(X, y, **options)
+        return self._glm.residuals(X, y, missing=missing, **options)
 
-    def error(self, X: Any, y: Any = None, **options: Any) -> float:
+    def error(
+        self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise", **options: Any
+    ) -> float:
         """Return the mean deviance, as `GlmFit.error` does."""
-        return self._glm.error(X, y, **options)
+        return self._glm.error(X, y, missing=missing, **options)
 
-    def score(self, X: Any, y: Any = None, **options: Any) -> float:
+    def score(
+        self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise", **options: Any
+    ) -> float:
         """Return D², as `GlmFit.score` does."""
-        return self._glm.score(X, y, **options)
+        return self._glm.score(X, y, missing=missing, **options)
 
 
 class PenalisedClassifier(_AtOneAlpha, ClassifierFit, kind="penalised_classifier"):
@@ -316,9 +322,11 @@ class PenalisedPath(_Penalised, kind="penalised_path"):
         attributes = model_at(vars(self), range(len(self))[operator.index(position)])
         return (PenalisedGlm if self.classes is None else PenalisedClassifier)(attributes)
 
-    def predict(self, X: Any, **options: Any) -> NDArray[Any]:
+    def predict(self, X: Any, *, missing: RaiseOrNan = "raise", **options: Any) -> NDArray[Any]:
         """Return a column of means, or of labels, for each alpha. See one fit's `predict`."""
-        return np.stack([self[a].predict(X, **options) for a in range(len(self))], axis=1)
+        return np.stack(
+            [self[a].predict(X, missing=missing, **options) for a in range(len(self))], axis=1
+        )
 
     def _columns(self, level: float) -> dict[str, Floats]:
         rows = self.coef.reshape(-1, self.coef.shape[-1])
@@ -343,9 +351,11 @@ class PenalisedPath(_Penalised, kind="penalised_path"):
 class ClassifierPath(PenalisedPath, kind="classifier_path"):
     """A `PenalisedPath` of the binomial or the multinomial family."""
 
-    def predict_proba(self, X: Any, **options: Any) -> Floats:
+    def predict_proba(self, X: Any, *, missing: RaiseOrNan = "raise", **options: Any) -> Floats:
         """Return the probabilities, of shape (n, alphas, classes)."""
-        return np.stack([self[a].predict_proba(X, **options) for a in range(len(self))], axis=1)
+        return np.stack(
+            [self[a].predict_proba(X, missing=missing, **options) for a in range(len(self))], axis=1
+        )
 
 
 def model_at(path: Mapping[str, Any], position: int) -> dict[str, Any]:
