@@ -94,10 +94,10 @@ void FactorPart::for_each_entry(const RowSpan& rows, bool low, const Visit& visi
       if (found[i] >= real(levels)) refuse_code(found[i], rows[i], levels);
       const Index dummy = found[i] >= 0 ? dummies[static_cast<Index>(found[i])] : Factor::kUnknown;
       const double value = multiplier[i];
-      if (dummy >= 0) {
-        visit(i, (dummy * each) + k, value);
-      } else if (dummy == Factor::kUnknown || value * 0 != 0) {
+      if (dummy == Factor::kUnknown || (value * 0 != 0 && dummy < 0)) {
         visit(i, k, dummy == Factor::kUnknown ? kNaN : value);
+      } else {
+        visit(i, (dummy * each) + k, value);
       }
     }
   }
@@ -112,7 +112,7 @@ void FactorPart::read(const RowSpan& rows, Index col, Index cols, double* out, b
 
 void FactorPart::multiply(const RowSpan& rows, const double* coef, double* out) const {
   for_each_entry(rows, false, [&](Index i, Index feature, double value) {
-    out[i] += feature < width ? value * coef[feature] : value;
+    if (feature >= 0) out[i] += feature < width ? value * coef[feature] : value;
   });
 }
 
@@ -395,32 +395,37 @@ kernels::SparseBlock Layout::read_sparse(const RowSpan& span, SparseBuffer& buff
       if (const auto* csr = std::get_if<CsrPart>(&parts_[p])) visit(*csr, firsts_[p]);
     }
   };
-  // Each row gets room for as many entries as it may have, and the gaps are then closed.
+  // Each row gets room for as many entries as it may have, and the gaps, which have the column -1,
+  // are then closed. Neither step branches on a base level, which the CPU could not foresee.
   std::array<Index, kBlockRows + 1> room{};
   for_each_sparse([&](const auto& part, Index /*first*/) { part.count_entries(span, &room[1]); });
   std::partial_sum(room.begin(), room.begin() + span.count + 1, room.begin());
   buffer.make_room(room[span.count]);
   std::int32_t* columns = buffer.columns.data();
   double* values = buffer.values.data();
+  std::fill_n(columns, room[span.count], -1);
   std::array<Index, kBlockRows + 1> next = room;
   for_each_sparse([&](const auto& part, Index first) {
     if (part.width == 0) return;
-    part.for_each_entry(span, false,
-                        [&, first, columns, values](Index i, Index feature, double value) {
-                          const Index at = next[i];
-                          if (at == room[i + 1]) return;  // the caller is writing to the row starts
-                          columns[at] = static_cast<std::int32_t>(first + feature);
-                          values[at] = value;
-                          next[i] = at + 1;
-                        });
+    part.for_each_entry(
+        span, false, [&, first, columns, values](Index i, Index feature, double value) {
+          const Index at = next[i];
+          if (at == room[i + 1]) return;  // the caller is writing to the row starts
+          columns[at] =
+              static_cast<std::int32_t>(first + feature) | -static_cast<std::int32_t>(feature < 0);
+          values[at] = value;
+          next[i] = at + 1;
+        });
   });
   buffer.starts.resize(span.count + 1);
   Index end = 0;
   for (Index i = 0; i < span.count; ++i) {
     buffer.starts[i] = end;
-    for (Index at = room[i]; at < next[i]; ++at, ++end) {
-      columns[end] = columns[at];
+    for (Index at = room[i]; at < room[i + 1]; ++at) {
+      const std::int32_t column = columns[at];
+      columns[end] = column;
       values[end] = values[at];
+      end += column >= 0 ? 1 : 0;
     }
   }
   buffer.starts[span.count] = end;

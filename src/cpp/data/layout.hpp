@@ -44,7 +44,7 @@ struct FactorPart {
   void multiply(const RowSpan& rows, const double* coef, double* out) const;
   [[nodiscard]] Index entries_in_row() const { return std::max<Index>(1, length(multipliers)); }
   void count_entries(const RowSpan& rows, Index* room) const;
-  // A null is a NaN in feature 0.
+  // A null is a NaN in feature 0. The base level has a negative feature.
   template <class Visit>
   void for_each_entry(const RowSpan& rows, bool low, const Visit& visit) const;
 
