@@ -5,7 +5,7 @@
 namespace linregc::bindings {
 namespace {
 
-void add_deviances(py::dict& out, const Deviances& fit) {
+void add_deviances(const py::dict& out, const Deviances& fit) {
   out["link"] = py::str(lists::kLinks.begin()[static_cast<int>(fit.link)]);
   out["deviance"] = per_target(fit.deviance, false);
   out["null_deviance"] = fit.null_deviance;

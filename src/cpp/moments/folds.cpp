@@ -98,20 +98,24 @@ std::vector<Moments> moments_of_mixed_folds(const Dataset& data, const FoldRows&
   return folds;
 }
 
+void check_split(const TrainAndTest& split, Index row_count) {
+  if (split.train.empty()) throw InputError("a fold has no rows to train on");
+  for (const std::vector<Index>* rows : {&split.train, &split.test}) {
+    for (const Index row : *rows)
+      require_option(row >= 0 && row < row_count, "a fold's row", real(row), "one of X's");
+  }
+}
+
 }  // namespace
 
 FoldRows::FoldRows(const Dataset& data, const FoldOptions& folds, Job& job,
                    const std::vector<std::int32_t>& classes)
     : rows_(data.rows()), count_(folds.folds), splits_(folds.splits) {
-  for (const TrainAndTest& split : splits_) {
-    if (split.train.empty()) throw InputError("a fold has no rows to train on");
-    for (const std::vector<Index>* rows : {&split.train, &split.test}) {
-      for (const Index row : *rows)
-        require_option(row >= 0 && row < rows_, "a fold's row", real(row), "one of X's");
-    }
+  if (!splits_.empty()) {
+    for (const TrainAndTest& split : splits_) check_split(split, rows_);
     count_ = length(splits_);
+    return;
   }
-  if (!splits_.empty()) return;
   const bool has_labels = folds.fold_labels != nullptr;
   if (has_labels) {
     Levels levels = levels_of_labels(data.X, folds.fold_labels, job);
