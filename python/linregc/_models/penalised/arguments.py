@@ -143,7 +143,11 @@ def penalty_factors(given: Any, data: _input.TrainingData) -> Floats:
         hasattr(given, "items") and all(isinstance(name, str) for name, _ in given.items())
     )
     if not is_named:
-        factors = tables.dense(tables.table(given, "penalty_factor")).astype(np.float64)
+        table = tables.table(given, "penalty_factor")
+        try:
+            factors = tables.dense(table).astype(np.float64)
+        except ValueError:  # it refuses an infinity, in words that are meant for X
+            raise ValueError("each penalty_factor must be finite and at least 0") from None
         if factors.shape != (count,):
             raise ValueError(
                 f"penalty_factor must have a number for each of the {count:,} features, "
