@@ -161,6 +161,8 @@ void RestrictedLoss::renew_model() {
   }
   at_.sums.products.clear();
   is_fresh_ = true;
+  stiffness_ = 1;
+  slow_steps_ = 0;
 }
 
 // The worst of the optimality conditions, in units of its tolerance.
@@ -187,13 +189,19 @@ double RestrictedLoss::violation(const NetPenalty& penalty) const {
 }
 
 std::vector<double> RestrictedLoss::minimum_of_model(const NetPenalty& penalty) {
-  std::vector<double> descent;
-  descent.reserve(own_places_.size());
-  for (const Index place : own_places_) descent.push_back(at_.sums.descent[place]);
+  // Dividing the slopes by the stiffness leaves the model's Cholesky factor as it is.
+  std::vector<double> descent(places_.size());
+  std::vector<double> l1(places_.size());
+  for (Index k = 0; k < length(places_); ++k) {
+    const double of_loss = at_.sums.descent[own_places_[k]];
+    const double with_ridge = of_loss - (penalty.l2[k] * at_.coef[k]);
+    descent[k] = of_loss + (with_ridge * ((1 / stiffness_) - 1));
+    l1[k] = penalty.l1[k] / stiffness_;
+  }
   // A solution that rounding has cut short is still a step, which the line search judges.
   const auto solve = [&](auto& model) {
     model.set_descent_at(at_.coef, descent);
-    model.solve(penalty.l1, penalty.l2);
+    model.solve(l1, penalty.l2);
     return model.coef();
   };
   if (request_.is_exact) return high_parts(solve(std::get<ActiveSet<DD>>(model_)));
@@ -205,6 +213,26 @@ double RestrictedLoss::fall_to(const Iterate& next, const NetPenalty& penalty) c
   if (!is_finite(next.sums)) return -kInfinity;
   return (at_.sums.loss - next.sums.loss).hi +
          (penalty_at(penalty, at_.coef) - penalty_at(penalty, next.coef));
+}
+
+// The model's slope along a whole step falls to 0. What is left of the true slope shows how far the
+// curvature has drifted, as in the method of Barzilai and Borwein.
+void RestrictedLoss::rescale_model(const Iterate& next, const NetPenalty& penalty) {
+  constexpr double kMaxShareLeft = 0.5;  // more is no drift, but rounding or a step too long
+  double before = 0;
+  double after = 0;
+  for (Index k = 0; k < length(places_); ++k) {
+    const double move = next.coef[k] - at_.coef[k];
+    if (move == 0) continue;
+    if (next.coef[k] == 0) return;  // it was stopped at 0, with some slope left
+    const auto slope = [&](const Iterate& point) {
+      return point.sums.descent[own_places_[k]] - (penalty.l2[k] * point.coef[k]) -
+             std::copysign(penalty.l1[k], next.coef[k]);
+    };
+    before += move * slope(at_);
+    after += move * slope(next);
+  }
+  if (std::abs(after) < kMaxShareLeft * before) stiffness_ *= 1 - (after / before);
 }
 
 // Goes towards the model's minimum, as far as lowers the objective. Only a fresh model is worth
@@ -226,6 +254,7 @@ RestrictedLoss::Progress RestrictedLoss::step(const NetPenalty& penalty, bool wa
     Iterate next = evaluate(coef, std::move(wanted));
     const double fall = fall_to(next, penalty);
     if (fall >= -rounding) {
+      if (tries == 0 && is_convex() && !watches_margins) rescale_model(next, penalty);
       at_ = std::move(next);
       is_fresh_ = false;
       if (tries == 0 && !is_convex()) lengthen(penalty, move, rounding);
@@ -257,22 +286,27 @@ void RestrictedLoss::lengthen(const NetPenalty& penalty, std::vector<double> mov
                              std::copysign(penalty.l1[k], coef[k]));
       move[k] *= 2;
     }
-    if (!(downhill > 0 && fall_to(next, penalty) >= -rounding)) return;
+    const bool is_better = downhill > 0 && fall_to(next, penalty) >= -rounding;
+    if (!is_better) return;
     next.sums.movement = at_.sums.movement;
     at_ = std::move(next);
   }
+}
+
+// Of a new Hessian, in steps.
+double RestrictedLoss::renewal_cost() const {
+  constexpr double kMaxStepsSaved = 30;
+  const Workload workload = loss_.workload(data_.X);
+  return std::min(kMaxStepsSaved, workload.hessian() / workload.pass());
 }
 
 // Whether the steps that are left, at the rate of the last, cost more than a new Hessian and its
 // steps.
 bool RestrictedLoss::is_worth_renewing(double before, double after) const {
   constexpr double kStepsAfterRenewal = 2;
-  constexpr double kMaxStepsSaved = 30;
   if (after <= 1) return false;
   if (!(after < before)) return true;
-  const Workload workload = loss_.workload(data_.X);
-  const double cost = std::min(kMaxStepsSaved, workload.hessian() / workload.pass());
-  return std::log(after) / std::log(before / after) > cost + kStepsAfterRenewal;
+  return std::log(after) / std::log(before / after) > renewal_cost() + kStepsAfterRenewal;
 }
 
 // With no penalty, nearly dependent columns can have a tiny gradient far from the optimum. So it
@@ -298,6 +332,7 @@ bool RestrictedLoss::minimise(const NetPenalty& penalty, bool watches_margins) {
   constexpr double kStalledRate = 0.95;
   // The rounding of a gradient is an estimate, which may be low by this factor.
   constexpr double kRoundingMargin = 100;
+  constexpr int kUsualSteps = 4;  // for one alpha, with a recent Hessian
   int stalls = 0;
   for (int steps = 0; steps < kMaxSteps; ++steps) {
     const double before = violation(penalty);
@@ -305,6 +340,9 @@ bool RestrictedLoss::minimise(const NetPenalty& penalty, bool watches_margins) {
       if (watches_margins) polish(penalty);
       return true;
     }
+    if (steps >= kUsualSteps) ++slow_steps_;
+    // Later alphas gain too. It waits for the first step, which goes most of the way.
+    if (steps == 1 && !is_fresh_ && slow_steps_ > renewal_cost()) renew_model();
     const bool was_fresh = is_fresh_;
     const Progress progress = step(penalty, watches_margins);
     const double after = violation(penalty);

@@ -59,9 +59,11 @@ class RestrictedLoss {
   [[nodiscard]] double violation(const NetPenalty& penalty) const;
   [[nodiscard]] std::vector<double> minimum_of_model(const NetPenalty& penalty);
   [[nodiscard]] double fall_to(const Iterate& next, const NetPenalty& penalty) const;
+  void rescale_model(const Iterate& next, const NetPenalty& penalty);
   Progress step(const NetPenalty& penalty, bool watches_margins);
   void lengthen(const NetPenalty& penalty, std::vector<double> move, double rounding);
   void polish(const NetPenalty& penalty);
+  [[nodiscard]] double renewal_cost() const;
   [[nodiscard]] bool is_worth_renewing(double before, double after) const;
 
   const Loss& loss_;
@@ -79,6 +81,8 @@ class RestrictedLoss {
   std::variant<std::monostate, ActiveSet<double>, ActiveSet<DD>> model_;
   std::vector<double> norms_;  // the roots of the Hessian's diagonal
   bool is_fresh_ = false;      // whether the Hessian is that of the present point
+  double stiffness_ = 1;       // a factor on the model's curvature, for its drift since then
+  int slow_steps_ = 0;         // since then, that a newer Hessian would have saved
 };
 
 }  // namespace linregc
