@@ -115,6 +115,18 @@ def test_wide_data_is_optimal_in_every_column(name, storage):
         assert_optimal(name, path[position], X, y, penalty_factor=factors)
 
 
+@pytest.mark.parametrize("name", ["logit", "poisson", "multinomial"])
+@pytest.mark.parametrize(("l1_ratio", "fit_intercept"), [(1, True), (0.5, False)])
+def test_tall_data_is_optimal_in_every_column_on_any_threads(name, l1_ratio, fit_intercept):
+    X, y = draw(name, 40_000, 30)
+    alphas = [10, 0.3, 0.1, 0.03, 0.01, 0.001]
+    options = {"l1_ratio": l1_ratio, "fit_intercept": fit_intercept, **FAMILIES[name]}
+    path = linregc.lasso_path(X, y, alphas, threads=1, **options)
+    for fit in path:
+        assert_optimal(name, fit, X, y)
+    assert_array_equal(linregc.lasso_path(X, y, alphas, threads=3, **options).coef, path.coef)
+
+
 @pytest.mark.parametrize("name", FAMILIES)
 @pytest.mark.parametrize("factors", [None, [1, 0, 2, 1, 1, 1]])
 def test_a_path_starts_at_the_least_alpha_that_zeroes_every_penalised_feature(name, factors):
@@ -360,6 +372,9 @@ def test_fits_predict_the_same_after_saving_and_pickling(tmp_path):
         ([0, 1, 2, 1], {"exposure": 2}, "link log"),
         ([0, 1, 2, 1], {"penalty_factor": [1, 1]}, "each of the 1 features"),
         ([0, 1, 2, 1], {"penalty_factor": [-1]}, "penalty_factor"),
+        ([0, 1, 2, 1], {"penalty_factor": [np.inf]}, "each penalty_factor must be finite"),
+        ([0, 1, 2, 1], {"penalty_factor": [-np.inf]}, "each penalty_factor must be finite"),
+        ([0, 1, 2, 1], {"penalty_factor": [np.nan]}, "each penalty_factor must be finite"),
         ([0, 1, 2, 1], {"penalty_factor": {"age": 0}}, "'age'"),
     ],
 )

@@ -10,6 +10,8 @@ namespace {
 
 // A penalty this large keeps a coefficient at 0 to every digit that shows.
 constexpr double kLargestPenalty = 0x1p600;
+// A working set may grow by half at a time, or by this many.
+constexpr Index kMinGrowth = 128;
 
 }  // namespace
 
@@ -19,8 +21,10 @@ NetSolver::NetSolver(const Loss& loss, const Net& net, const Parameters& start, 
       job_(job),
       l1_unit_(width()),
       l2_unit_(width()),
+      root_mean_square_(width()),
       is_started_(!start.empty()),
       coef_(start.empty() ? loss.start : start) {
+  for (Index j = 0; j < width(); ++j) root_mean_square_[j] = loss.root_mean_square(j);
   for (Index j = 0; j + 1 < width(); ++j) {
     const double factor = net.factor(loss.request.scaling, j, loss.summary.deviation[j]);
     l1_unit_[1 + j] = loss.weight * net.multiplier(j) * factor;
@@ -45,11 +49,11 @@ NetPenalty NetSolver::penalty_of_columns(double alpha) const {
     if (!is_penalised(j) || !loss_.is_used(j)) continue;
     if (l1 > 0) penalty.l1[j] = std::min(kLargestPenalty, l1 * l1_unit_[j]);
     if (l2 > 0) penalty.l2[j] = std::min(kLargestPenalty, l2 * l2_unit_[j]);
-    slack = std::min(slack, (l1 > 0 ? l1 : l2) * l1_unit_[j] / loss_.root_mean_square(j));
+    slack = std::min(slack, (l1 > 0 ? l1 : l2) * l1_unit_[j] / root_mean_square_[j]);
   }
   // A share of the promise, since the intercept's gradient adds to those of uncentred columns.
   for (Index j = 0; j < width(); ++j)
-    penalty.tolerance[j] = kOptimality / 4 * slack * loss_.root_mean_square(j);
+    penalty.tolerance[j] = kOptimality / 4 * slack * root_mean_square_[j];
   return penalty;
 }
 
@@ -68,12 +72,25 @@ double NetSolver::downhill(Index place) const {
   return net_.positive ? descent_[place] : std::abs(descent_[place]);
 }
 
+// Few parameters need no working set, unless X is large and the set spares most of its columns.
+bool NetSolver::is_worth_a_set(Index members) const {
+  constexpr double kCachedEntries = 1e6;
+  if (length(coef_) > kMinGrowth) return true;
+  return loss_.data.X.entries() > kCachedEntries && 2 * members < width();
+}
+
+std::vector<Index> NetSolver::used_places() const {
+  std::vector<Index> places;
+  for (Index place = 0; place < length(coef_); ++place) {
+    if (loss_.is_used(place % width())) places.push_back(place);
+  }
+  return places;
+}
+
 // Returns false, and changes nothing, if no parameter outside the set would come in.
 bool NetSolver::widen_working_set(const NetPenalty& of_columns, bool keeps_all) {
   // A parameter is a candidate once its gradient is this near its penalty.
   constexpr double kCandidateRatio = 0.7;
-  // The set may grow by half at a time, or by this many. So many in all need no set.
-  constexpr Index kMinGrowth = 128;
   const Index size = length(coef_);
   std::vector<bool> is_inside(size);
   if (restricted_) {
@@ -83,11 +100,12 @@ bool NetSolver::widen_working_set(const NetPenalty& of_columns, bool keeps_all) 
   std::vector<Index> places;
   std::vector<std::pair<double, Index>> candidates;
   for (Index place = 0; place < size; ++place) {
-    if (!loss_.is_used(place % width())) continue;
-    const double l1 = of_columns.l1[place % width()];
+    const Index column = place % width();
+    if (!loss_.is_used(column)) continue;
+    const double l1 = of_columns.l1[column];
     const double ratio = l1 == 0 ? kInfinity : downhill(place) / l1;
     if (!is_inside[place] && ratio > 1 + (kOptimality / 4)) is_needed = true;
-    if (size <= kMinGrowth || l1 == 0 || coef_[place] != 0 || (keeps_all && is_inside[place])) {
+    if (l1 == 0 || coef_[place] != 0 || (keeps_all && is_inside[place])) {
       places.push_back(place);
     } else if (ratio > kCandidateRatio) {
       candidates.emplace_back(-ratio, place);
@@ -97,6 +115,7 @@ bool NetSolver::widen_working_set(const NetPenalty& of_columns, bool keeps_all) 
   const Index additions = std::min(length(candidates), std::max(kMinGrowth, length(places) / 2));
   std::partial_sort(candidates.begin(), candidates.begin() + additions, candidates.end());
   for (Index k = 0; k < additions; ++k) places.push_back(candidates[k].second);
+  if (!is_worth_a_set(length(places))) places = used_places();
   std::sort(places.begin(), places.end());
   restricted_.emplace(loss_, std::move(places), coef_, net_.positive, job_);
   return true;

@@ -35,6 +35,8 @@ class NetSolver {
   [[nodiscard]] NetPenalty penalty_of_columns(double alpha) const;
   void find_descent();
   [[nodiscard]] double downhill(Index place) const;
+  [[nodiscard]] bool is_worth_a_set(Index members) const;
+  [[nodiscard]] std::vector<Index> used_places() const;
   bool widen_working_set(const NetPenalty& of_columns, bool keeps_all);
   void solve_on_working_sets(double alpha);
   void solve_ridge(double alpha);
@@ -46,6 +48,7 @@ class NetSolver {
   // For each column of [1, X]: its penalties where their alphas are 1.
   std::vector<double> l1_unit_;
   std::vector<double> l2_unit_;
+  std::vector<double> root_mean_square_;  // of each column
   bool has_free_features_ = false;
   bool is_started_;
   double alpha_ = 0;
