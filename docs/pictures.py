@@ -21,7 +21,8 @@ def races() -> dict[str, list[tuple[float, str, str]]]:
     """Each section's ratios, with their cases and peers, from the worst up."""
     found = {}
     for section in (DOCS / "benchmarks.md").read_text(encoding="utf-8").split("\n## "):
-        rows = [line[2:].split(" | ") for line in section.splitlines() if line.count(" | ") > 4]
+        first_table = "".join(section.split("\n\n")[1:2])
+        rows = [line[2:].split(" | ") for line in first_table.splitlines() if line.count(" | ") > 4]
         if rows and rows[0][3] == "Ratio" and not section.startswith("On AVX2"):
             found[section.splitlines()[0]] = sorted(
                 (float(ratio), case, peer.rsplit(" ", 2)[0])
@@ -33,7 +34,7 @@ def races() -> dict[str, list[tuple[float, str, str]]]:
 
 def speed() -> Figure:
     sections = races()
-    figure, ax = pyplot.subplots(figsize=(10, 5.2), layout="constrained")
+    figure, ax = pyplot.subplots(figsize=(11, 6.2), layout="constrained")
     for i, rows in enumerate(sections.values()):
         median, (worst, case, peer) = np.median([row[0] for row in rows]), rows[0]
         bars = [
@@ -44,7 +45,7 @@ def speed() -> Figure:
             ax.barh(height, ratio - 1, 0.38, left=1, color=colour)
             ax.text(1.04 * max(ratio, 1), height, f"{ratio:.3g} ×  {text}", va="center", fontsize=8)
     ax.axvline(1, color="black", linewidth=1)
-    ax.set(xscale="log", xlim=(0.15, 120), xlabel="linregc's speed ÷ the fastest peer's")
+    ax.set(xscale="log", xlim=(0.15, 400), xlabel="linregc's speed ÷ the fastest peer's")
     ax.set_yticks(range(len(sections)), list(sections))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.invert_yaxis()
