@@ -73,7 +73,9 @@ def is_by_conjugate_gradients(model):
     if model.function is grouped_least_squares:
         return is_robust(model)
     is_plain = not model.setting("absorb") and not model.setting("positive")
-    is_linear = model.function in (least_squares, ridge_cv) or model.setting("link") == "identity"
+    is_linear = model.function in (least_squares, ridge_cv) or (
+        model.function is glm and model.setting("link") == "identity"
+    )
     return is_linear and is_plain
 
 
@@ -263,7 +265,7 @@ EXCEPTIONS = [
     ),
     Exemption(
         "repeated_rows",
-        lambda model: model.function is ridge_cv,
+        lambda model: model.function is ridge_cv and not model.is_ridge_glm,
         "It has no `weight_kind`, so its degrees of freedom count rows.",
         FREEDOM,
     ),

@@ -34,7 +34,7 @@ class Model:
     def __init__(self, function, on=None, **options):
         self.function, self.on, self.options = function, on or {}, options
         self.parameters = inspect.signature(function).parameters
-        self.accuracy = ACCURACY.get(function, 1e-13)
+        self.accuracy = ACCURACY.get(glm if self.is_ridge_glm else function, 1e-13)
 
     def setting(self, name):
         """The option as given, or its default, or None if the function has no such option."""
@@ -48,6 +48,14 @@ class Model:
     def draw(self, rng, **shape):
         """Data for this model. Wide data keeps its own shape."""
         return draw(rng, **(self.on if self.is_wide else self.on | shape))
+
+    @property
+    def is_ridge_glm(self):
+        """ridge_cv under any loss but the squared one, which fits as `glm` does."""
+        has_family = (
+            self.setting("family") not in (None, "gaussian") or self.setting("link") == "log"
+        )
+        return self.function is ridge_cv and has_family
 
     @property
     def is_classifier(self):
