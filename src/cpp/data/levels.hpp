@@ -67,6 +67,10 @@ struct Grouping {
   // dispersion.
   bool has_unit_noise = false;
 
+  // Empty, unless the model must refit for its jackknife. Then it has a row for each cluster: how
+  // leaving that out moves the fit, in the coordinates of equations/coordinates.hpp.
+  Matrix<double> jackknife_moves;
+
   const AbsorbedFactors* factors = nullptr;
   // The rank of the absorbed dummies, the rows that have one to themselves, and the parameters that
   // count under clusters.

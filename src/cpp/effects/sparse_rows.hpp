@@ -7,13 +7,6 @@
 
 namespace linregc {
 
-// Makes room in an empty vector, in huge pages if it is long.
-template <class T>
-void reserve_large(std::vector<T>& values, Index size) {
-  values.reserve(size);
-  prefer_huge_pages(values.data(), size * sizeof(T));
-}
-
 // Where the entries are. A row's columns are in no order.
 struct SparsePattern {
   [[nodiscard]] Index rows() const { return length(starts) - 1; }

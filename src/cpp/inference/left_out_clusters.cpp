@@ -411,7 +411,9 @@ Meat jackknife_meat(const NormalEquations& equations, const ColumnFit& regressio
   std::vector<Index> all(clusters.count());
   std::iota(all.begin(), all.end(), 0);
   Moves moves;
-  lost = LeftOutFits(equations, regression, data, clusters).leave_out(all, moves, job);
+  moves.shared = data.grouping->jackknife_moves;
+  LeftOutFits fits(equations, regression, data, clusters);
+  lost = moves.shared.rows() > 0 ? fits.search(job) : fits.leave_out(all, moves, job);
   const Matrix<double>& shared = moves.shared;
   const double count = real(data.grouping->cluster_counts[0]);
   const double multiplier = (count - 1) / count;

@@ -16,25 +16,6 @@ Index lags_of(const ErrorOptions& options, const Counts& counts) {
   return lags_of(options, options.time == nullptr ? counts.rows : counts.grouping->times);
 }
 
-// What the meat is multiplied by, since residuals are smaller than the noise.
-double small_sample_factor(const ErrorOptions& options, const Counts& counts) {
-  const double freedom = real(counts.rows - counts.parameters);
-  const Grouping* grouping = counts.grouping;
-  // A singleton has an absorbed effect to itself, and says nothing of the rest.
-  const double n = real(counts.rows - (grouping == nullptr ? 0 : grouping->singletons));
-  if (!options.cluster.empty()) {
-    // Effects that are nested in the clusters cost no degrees of freedom.
-    const Index uncounted = grouping->absorbed - grouping->absorbed_outside_clusters;
-    return (n - 1) / (n - real(counts.parameters - uncounted));
-  }
-  // As if each time were a cluster.
-  if (sums_each_time(counts))
-    return real(grouping->times) / real(grouping->times - 1) * (n - 1) / freedom;
-  if (options.covariance == Covariance::hc1 || options.covariance == Covariance::hac)
-    return n / freedom;
-  return 1;
-}
-
 // The meats of a fit's responses, and what they cannot show.
 class Meats {
  public:
@@ -80,13 +61,11 @@ class Meats {
   Meat summed(Index response, double factor, Job& job) {
     const Scores scores = model_.scores(response, job);
     const Dataset& data = *model_.data;
-    Meat meat = options_.cluster.empty()
-                    ? newey_west_meat(scores, data, lags_of(options_, counts_), factor, job)
-                    : clustered_meat(scores, *data.grouping, factor, job);
+    Meat meat = meat_of_scores(scores, data, options_, counts_, factor, job);
     const Index rank = counts_.parameters - data.grouping->absorbed;
     const double variance = square(model_.noise(response).sigma);
     // The answer depends on X alone, so the first response settles it.
-    if (response == 0 && may_have_lost_directions(meat, rank, variance, *data.grouping, job))
+    if (response == 0 && (!model_.scores_add_to_zero() || may_have_lost_directions(meat, rank, variance, *data.grouping, job)))
       lost_ = find_lost_directions(model_.equations, model_.regression(response), data, job);
     return meat;
   }
@@ -245,6 +224,32 @@ void blank_empty_levels(const NormalEquations& equations, Uncertainty& uncertain
 }
 
 }  // namespace
+
+double small_sample_factor(const ErrorOptions& options, const Counts& counts) {
+  const double freedom = real(counts.rows - counts.parameters);
+  const Grouping* grouping = counts.grouping;
+  // A singleton has an absorbed effect to itself, and says nothing of the rest.
+  const double n = real(counts.rows - (grouping == nullptr ? 0 : grouping->singletons));
+  if (!options.cluster.empty()) {
+    // Effects that are nested in the clusters cost no degrees of freedom.
+    const Index uncounted = grouping->absorbed - grouping->absorbed_outside_clusters;
+    return (n - 1) / (n - real(counts.parameters - uncounted));
+  }
+  // As if each time were a cluster.
+  if (sums_each_time(counts))
+    return real(grouping->times) / real(grouping->times - 1) * (n - 1) / freedom;
+  if (options.covariance == Covariance::hc1 || options.covariance == Covariance::hac)
+    return n / freedom;
+  return 1;
+}
+
+Meat meat_of_scores(const Scores& scores, const Dataset& data, const ErrorOptions& options,
+                    const Counts& counts, double correction, Job& job) {
+  if (!options.cluster.empty()) return clustered_meat(scores, *data.grouping, correction, job);
+  if (options.covariance == Covariance::hac)
+    return newey_west_meat(scores, data, lags_of(options, counts), correction, job);
+  return independent_meat(scores, data, correction, job);
+}
 
 std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorOptions& options,
                                                    const Counts& counts, Estimates& fit, Job& job) {

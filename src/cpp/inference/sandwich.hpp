@@ -73,6 +73,8 @@ class Sandwich {
   // This gives those entries, with a 0 for each other feature.
   [[nodiscard]] virtual std::vector<double> own_bread() const { return {}; }
   [[nodiscard]] virtual Noise noise(Index /*response*/) const { return {}; }
+  // A quantile's do so only roughly, and then its meat does not show what rests on one cluster.
+  [[nodiscard]] virtual bool scores_add_to_zero() const { return true; }
   // For a linear model, whose bread is that of `equations`: a response's own regression.
   [[nodiscard]] virtual const ColumnFit* regression(Index /*response*/) const { return nullptr; }
   // Gets each meat once it has been used, for the model's own tests.
@@ -88,6 +90,12 @@ class Sandwich {
 // bread's columns, or nothing if float64 equations prove not to be enough.
 std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorOptions& options,
                                                    const Counts& counts, Estimates& fit, Job& job);
+
+// What a meat is multiplied by, since residuals are smaller than the noise.
+double small_sample_factor(const ErrorOptions& options, const Counts& counts);
+// That of independent rows, of clusters or of times, as the options ask, times `correction`.
+Meat meat_of_scores(const Scores& scores, const Dataset& data, const ErrorOptions& options,
+                    const Counts& counts, double correction, Job& job);
 
 // Only the counts, for a fit without errors: its rows, parameters, both degrees of freedom,
 // clusters, times and lags, and the options that it keeps.

@@ -122,6 +122,13 @@ Index length(const std::vector<T>& values) {
   return static_cast<Index>(values.size());
 }
 
+// Makes room in an empty vector, in huge pages if it is long.
+template <class T>
+void reserve_large(std::vector<T>& values, Index size) {
+  values.reserve(size);
+  prefer_huge_pages(values.data(), size * sizeof(T));
+}
+
 inline double square(double x) { return x * x; }
 inline double real(Index count) { return static_cast<double>(count); }
 inline Index divide_up(Index a, Index b) { return (a + b - 1) / b; }

@@ -40,7 +40,8 @@ std::vector<Index> features_to_keep(const Dataset& data, const std::vector<Index
   return kept;
 }
 
-// Makes a fit of the `kept` features into one of them all.
+}  // namespace
+
 void restore_bases(const std::vector<Index>& kept, Index features, LeastSquaresFit& fit) {
   // Each row has `lead` numbers, and then one for each feature.
   const auto widen = [&](std::vector<double>& values, Index rows, Index lead, double of_base) {
@@ -70,7 +71,14 @@ void restore_bases(const std::vector<Index>& kept, Index features, LeastSquaresF
   }
 }
 
-}  // namespace
+std::vector<Index> features_without_bases(const Dataset& data, std::vector<Index> bases, Job& job) {
+  if (!bases.empty()) {
+    const std::vector<Index> dependent = fit_least_squares(data, ridge_options(0, false), job).dependent_columns;
+    const auto is_needed = [&](Index col) { return !contains(dependent, col); };
+    bases.erase(std::remove_if(bases.begin(), bases.end(), is_needed), bases.end());
+  }
+  return features_to_keep(data, bases, job);
+}
 
 LeastSquaresFit fit_with_base_columns(Absorbed& absorbed, const LeastSquaresOptions& options,
                                       Job& job) {

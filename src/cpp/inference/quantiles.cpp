@@ -1,9 +1,10 @@
-// The quantiles of Student's t, by bisection on its tail.
+// The quantiles of Student's t and of F, by bisection on their tails.
+#include "inference/quantiles.hpp"
+
 #include <cmath>
 #include <limits>
 
 #include "linalg/matrix.hpp"
-#include "linregc/inference.hpp"
 
 namespace linregc {
 namespace {
@@ -60,7 +61,22 @@ double student_tail(double t, double freedom) {
   return (1 - (front * beta_fraction(0.5, a, square(sine)))) / 2;
 }
 
-// The positive point at which a tail falls to `probability`, which is below 1/2.
+// P(F > f) = I(x; freedom / 2, restrictions / 2), at x = freedom / (freedom + restrictions f).
+double f_tail(double f, Index restrictions, double freedom) {
+  const double a = freedom / 2;
+  const double b = real(restrictions) / 2;
+  // 1 / B(a, c + 1) is (a + c) / c times 1 / B(a, c).
+  double log_front = std::log(restrictions % 2 == 1 ? inverse_beta(a) : a);
+  for (Index twice_c = 2 - (restrictions % 2); twice_c < restrictions; twice_c += 2)
+    log_front += std::log1p(freedom / real(twice_c));
+  const double odds = f * b / a;
+  const double x = 1 / (1 + odds);
+  const double front = std::exp(log_front + (b * std::log(odds)) - ((a + b) * std::log1p(odds)));
+  if (x < (a + 1) / (a + b + 2)) return front * beta_fraction(a, b, x);
+  return 1 - (front * beta_fraction(b, a, odds * x));
+}
+
+// The positive point at which a tail falls to `probability`, which is below its value at 0.
 template <class Tail>
 double point_with_tail(double probability, const Tail& tail) {
   double low = 0;
@@ -90,6 +106,10 @@ double fisher_expansion(double z, double freedom) {
 }
 
 }  // namespace
+
+double f_quantile(double probability, Index restrictions, double freedom) {
+  return point_with_tail(1 - probability, [&](double f) { return f_tail(f, restrictions, freedom); });
+}
 
 double t_quantile(double probability, double freedom) {
   const bool is_valid = probability > 0 && probability < 1 && freedom >= 1;
