@@ -99,7 +99,7 @@ double Design::epsilon(Index col) const {
 }
 
 bool Design::may_have_long_integers() const {
-  return view_.layout != nullptr ? view_.layout->has_64_bit_integers
+  return view_.layout != nullptr ? view_.layout->has_low_parts
                                  : is_64_bit_integer(view_.dtype);
 }
 

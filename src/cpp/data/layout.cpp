@@ -56,7 +56,11 @@ bool is_in_order(const kernels::SparseBlock& block, Index width) {
 
 void NumberPart::read(const RowSpan& rows, Index /*col*/, Index /*cols*/, double* out,
                       bool low) const {
-  values.read(rows, out, low);
+  if (low && low_values) {
+    low_values->read(rows, out);
+  } else {
+    values.read(rows, out, low);
+  }
 }
 
 void NumberPart::multiply(const RowSpan& rows, const double* coef, double* out) const {
@@ -313,7 +317,7 @@ void Layout::add(Part part) {
   const Index width = std::visit([](const auto& kind) { return kind.width; }, part);
   if (cols() + width > kMaxFeatures) throw InputError("the table has more than 2**31 - 1 features");
   if (const auto* number = std::get_if<NumberPart>(&part)) {
-    has_64_bit_integers = has_64_bit_integers || is_64_bit_integer(number->values.dtype());
+    has_low_parts = has_low_parts || number->low_values || is_64_bit_integer(number->values.dtype());
   } else {
     sparse_columns += width;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <variant>
 
 #include "data/column_reader.hpp"
@@ -29,6 +30,7 @@ struct SparseBuffer {
 struct NumberPart {
   ColumnReader values;
   Index width = 1;
+  std::optional<ColumnReader> low_values;  // for a column that a model has made in double-double
 
   void read(const RowSpan& rows, Index col, Index cols, double* out, bool low) const;
   void multiply(const RowSpan& rows, const double* coef, double* out) const;
@@ -94,6 +96,7 @@ class Layout {
   explicit Layout(Index row_count) : rows(row_count) {}
   void add(Part part);
 
+  [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] Index cols() const { return firsts_.back(); }
   [[nodiscard]] double epsilon(Index col) const;
   [[nodiscard]] bool is_stored_sparse(Index col) const {
@@ -119,7 +122,7 @@ class Layout {
   Index rows;
   Index sparse_columns = 0;
   bool has_csr = false;
-  bool has_64_bit_integers = false;
+  bool has_low_parts = false;  // 64-bit integers, or a column in double-double
   LevelRange widest_factor;      // of those with at most one entry in a row
   bool has_every_level = false;  // of some factor, whose dummies then add up to 1
 
