@@ -14,7 +14,8 @@ enum class WarningKind : std::uint8_t {
   rank,         // columns depend on each other, so the solution of least norm was chosen
   accuracy,     // the fit may have fewer correct digits than usual
   convergence,  // an iterative algorithm reached its limit
-  separation    // the likelihood has no maximum
+  separation,   // the likelihood has no maximum
+  weak_instruments  // they predict too little of an endogenous feature
 };
 
 struct Warning {
