@@ -147,6 +147,7 @@ Observations::Observations(Index predictors, bool is_exact)
 
 std::unique_ptr<const Family> Family::of(const PassRequest& request) {
   if (request.distribution) return of(*request.distribution);
+  if (request.robust) return of(*request.robust);
   if (request.classes() == 2) return std::make_unique<Binomial>();
   return std::make_unique<Multinomial>();
 }

@@ -36,6 +36,7 @@ class Family {
  public:
   static std::unique_ptr<const Family> of(const PassRequest& request);
   static std::unique_ptr<const Family> of(const Distribution& distribution);
+  static std::unique_ptr<const Family> of(const RobustLoss& loss);
 
   Family() = default;
   Family(const Family&) = delete;

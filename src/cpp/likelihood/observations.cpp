@@ -60,7 +60,7 @@ void read_outcomes(const Dataset& data, const PassRequest& request, Index row, I
   data.read_weights(row, count, rows.weight.data());
   std::fill(rows.y.begin() + count, rows.y.begin() + rows.padded(), 0.0);
   std::fill(rows.weight.begin() + count, rows.weight.begin() + rows.padded(), 0.0);
-  if (request.distribution) {
+  if (request.distribution || request.robust) {
     scale_outcomes(data, request, row, rows);
     return;
   }

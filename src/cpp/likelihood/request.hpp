@@ -6,6 +6,7 @@
 
 #include "data/scaling.hpp"
 #include "likelihood/distribution.hpp"
+#include "likelihood/robust_loss.hpp"
 #include "moments/level_products.hpp"
 
 namespace linregc {
@@ -58,9 +59,11 @@ struct PassRequest {
 
   Scaling scaling;    // of X, and then of y
   LevelRange levels;  // as the data's, which needs a single predictor and rows that are here
-  // It has either weights for its classes, or a distribution. That counts as two classes.
+  // It has weights for its classes, a distribution or a robust loss. The last two count as two
+  // classes.
   std::vector<double> class_weight;
   std::optional<Distribution> distribution;
+  std::optional<RobustLoss> robust;
   WeightKind weight_kind = WeightKind::relative;
   Parameters coef;        // empty, to ask only for each class's weight and the count of rows
   bool is_exact = false;  // the predictors and the gradient are summed in double-double

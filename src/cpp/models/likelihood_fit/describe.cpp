@@ -142,7 +142,10 @@ class LikelihoodSandwich final : public Sandwich {
     std::copy_n(bread_[k], bread_.cols(), out);
   }
   [[nodiscard]] std::vector<double> own_bread() const override { return own_; }
-  [[nodiscard]] Noise noise(Index /*response*/) const override { return {fitted_.noise, 0}; }
+  [[nodiscard]] Noise noise(Index /*response*/) const override { return {fitted_.noise, fitted_.exponent}; }
+  [[nodiscard]] bool scores_add_to_zero() const override {
+    return !request_.robust || request_.robust->is_huber();
+  }
   Scores scores(Index /*response*/, Job& job) override {
     return scores_.emplace(*data, request_, own_).scores(job);
   }
@@ -250,7 +253,13 @@ ColumnRank::ColumnRank(Moments of_columns, const Dataset* data, bool fit_interce
 
 void add_coefficients(const Objective& objective, const Parameters& coef, const ColumnRank* rank,
                       const std::vector<int>& excess, LikelihoodFit& fit, Job& job) {
-  Matrix<DD> targets = as_targets(objective, exact_rows(coef, objective.width()));
+  add_exact_coefficients(objective, exact_rows(coef, objective.width()), 0, rank, excess, fit, job);
+}
+
+void add_exact_coefficients(const Objective& objective, const Matrix<DD>& coef, int exponent,
+                            const ColumnRank* rank, const std::vector<int>& excess,
+                            LikelihoodFit& fit, Job& job) {
+  Matrix<DD> targets = as_targets(objective, coef);
   if (rank != nullptr) move_to_least_norm(*rank, targets, job);
   const Scaling& scaling = objective.request().scaling;
   for (Index t = 0; t < targets.rows(); ++t) {
@@ -261,7 +270,7 @@ void add_coefficients(const Objective& objective, const Parameters& coef, const 
       scaled.matters = scaled.excess == 0 && std::abs(scaled.value.hi) > kLikelihoodAccuracy;
       return scaled;
     };
-    append_in_caller_units(scaling, targets.cols() - 1, {0, targets[t][0]}, coef_of, fit);
+    append_in_caller_units(scaling, targets.cols() - 1, {exponent, targets[t][0]}, coef_of, fit);
   }
   if (rank != nullptr) fit.dependent_columns = rank->null_space.undetermined_columns();
   clear_errors(1, fit);

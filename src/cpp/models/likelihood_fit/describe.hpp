@@ -25,6 +25,10 @@ struct ColumnRank {
 // `rank` is null with a penalty.
 void add_coefficients(const Objective& objective, const Parameters& coef, const ColumnRank* rank,
                       const std::vector<int>& excess, LikelihoodFit& fit, Job& job);
+// The same for coefficients as exact_rows() gives them, whose predictor is in units of 2^exponent.
+void add_exact_coefficients(const Objective& objective, const Matrix<DD>& coef, int exponent,
+                            const ColumnRank* rank, const std::vector<int>& excess,
+                            LikelihoodFit& fit, Job& job);
 
 // The end of a fit without a penalty.
 struct FittedLikelihood {
@@ -33,6 +37,7 @@ struct FittedLikelihood {
   const ColumnRank& rank;
   const Dataset* data;  // null if the rows are elsewhere; errors for correlated rows need them
   double noise = 1;     // the root of the dispersion, in the units of the objective's weights
+  int exponent = 0;     // of the predictor's unit
 };
 
 // Also finds the columns that separate.

@@ -86,7 +86,7 @@ LikelihoodScores::LikelihoodScores(const Dataset& data, const PassRequest& reque
       split_(data, request.scaling),
       coef_(exact_rows(request.coef, request.width())),
       own_bread_(std::move(own_bread)),
-      noise_(request.distribution ? noise : 0) {
+      noise_(request.distribution || (request.robust && request.robust->is_huber()) ? noise : 0) {
   const double* parts = request.wanted.directions.data();
   for (Index k = 0; k < request.direction_count(); ++k) {
     Matrix<DD>& direction = directions_.emplace_back(coef_.rows(), coef_.cols());
