@@ -110,6 +110,11 @@ inline Switch partial_block{"partial_block", 320};
 // A block that costs so many passes is made without waiting to see if L-BFGS is slow.
 inline Switch passes_for_block{"passes_for_block", 6};
 
+// Quantiles. With so few rows for each coefficient, a band of them would be most of them.
+inline Switch quantile_rows_per_column{"quantile_rows_per_column", 100};
+// So few coefficients take too few pivots to repay an interior-point start.
+inline Switch quantile_columns_by_pivots{"quantile_columns_by_pivots", 24};
+
 // Many fits. A longer or wider group is fitted more quickly by itself, with blocked products.
 inline Switch group_rows_in_lanes{"group_rows_in_lanes", 512};
 inline Switch group_features_in_lanes{"group_features_in_lanes", 32};
