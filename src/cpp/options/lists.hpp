@@ -168,6 +168,35 @@ void for_each_option(GlmOptions& options, const Visit& visit) {
   LINREGC_OPTION(base_columns);
 }
 
+// Instruments, quantiles and outliers.
+
+template <class Visit>
+void for_each_option(IvOptions& options, const Visit& visit) {
+  for_each_option(static_cast<RunOptions&>(options), visit);
+  for_each_option(static_cast<ErrorOptions&>(options), visit);
+  LINREGC_OPTION(sample_weight);
+  LINREGC_OPTION(fit_intercept);
+  LINREGC_OPTION(absorb);
+  LINREGC_OPTION(base_columns);
+}
+
+template <class Visit>
+void for_each_option(QuantileOptions& options, const Visit& visit) {
+  for_each_option(static_cast<RunOptions&>(options), visit);
+  for_each_option(static_cast<ErrorOptions&>(options), visit);
+  LINREGC_OPTION(sample_weight);
+  LINREGC_OPTION(fit_intercept);
+  LINREGC_OPTION(q);
+  LINREGC_OPTION(l1);
+}
+
+template <class Visit>
+void for_each_option(HuberOptions& options, const Visit& visit) {
+  for_each_option(static_cast<RegressionOptions&>(options), visit);
+  for_each_option(static_cast<ErrorOptions&>(options), visit);
+  LINREGC_OPTION(epsilon);
+}
+
 // The lasso.
 
 template <class Visit>

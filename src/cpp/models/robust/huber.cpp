@@ -1,0 +1,168 @@
+// Huber's regression. Its loss has a kink where the scale is 0, so the scale has a floor, which is
+// lowered for as long as the best scale rests on it.
+#include "linregc/robust.hpp"
+#include "models/robust/huber_solver.hpp"
+#include "models/robust/robust_problem.hpp"
+#include "models/robust/weighted_quantile.hpp"
+#include "runtime/messages.hpp"
+#include "runtime/switches.hpp"
+
+namespace linregc {
+namespace {
+
+// The floors are relative to the spread of y. The last is so many times the residuals' rounding,
+// since a line search could see no further.
+constexpr double kFirstLeastScale = 0x1p-7;
+constexpr double kFloorFactor = 16;
+constexpr double kLastFloorInRoundings = 1e5;
+constexpr Index kMaxHuberSteps = 2000;
+
+// y less its median, in units of a typical distance from that.
+class ScaledY {
+ public:
+  ScaledY(const Dataset& data, bool fit_intercept, Job& job) {
+    constexpr Index kSample = 1000;
+    std::vector<double> sample;
+    for (Index row = 0; row < data.rows(); row += divide_up(data.rows(), kSample))
+      sample.push_back(data.y(row));
+    const double median = fit_intercept ? weighted_quantile(sample, {}, 0.5) : 0;
+    std::vector<double> distances;
+    const auto add_distance = [&](double y) {
+      if (y != median) distances.push_back(std::abs((y / 2) - (median / 2)));
+    };
+    for (const double y : sample) add_distance(y);
+    for (Index row = 0; row < data.rows() && distances.empty(); ++row) add_distance(data.y(row));
+    if (!distances.empty()) exponent = safe_exponent(weighted_quantile(distances, {}, 0.5)) + 1;
+
+    const double scale = times_two_to(1.0, -exponent);
+    centre = median * scale;
+    reserve_large(values, data.rows());
+    values.resize(data.rows());
+    std::array<double, kernels::kBlockRows> low{};
+    RowParts(data.rows(), 1).for_each_block(0, job, [&](Index row, Index count) {
+      double* y = &values[row];
+      data.y.read_column(row, count, 0, y);
+      if (data.y.may_have_long_integers()) data.y.read_column(row, count, 0, low.data(), true);
+      for (Index i = 0; i < count; ++i) {
+        // An outlier beyond this range pulls no harder than one at its end.
+        y[i] = std::clamp(((y[i] * scale) - centre) + (low[i] * scale), -kMaxSquare, kMaxSquare);
+      }
+    });
+  }
+
+  int exponent = 0;
+  double centre = 0;
+  std::vector<double> values;
+};
+
+// The loss on some rows, and its solver.
+struct HuberSearch {
+  HuberSearch(const RobustProblem& problem, const Dataset& rows, double epsilon,
+              const std::vector<double>& penalty, double tolerance, Job& job)
+      : profile(rows, epsilon, job),
+        objective([this](const PassRequest& request) { return profile.pass(request); },
+                  problem.request({RobustLoss::Kind::huber, epsilon, 1}), problem.used_columns(),
+                  penalty),
+        solver(objective, profile, tolerance, job) {
+    profile.least_scale = kFirstLeastScale;
+  }
+
+  // Leaves the profile at these coefficients.
+  void move_to(const Parameters& coef) {
+    PassRequest request = objective.request();
+    request.coef = coef;
+    profile.move_to(request);
+  }
+
+  HuberProfile profile;
+  Objective objective;
+  HuberSolver solver;
+};
+
+// With many rows, the optimum of a few of them is a start that costs next to nothing.
+Parameters start_of(const RobustProblem& problem, const Dataset& rows, double epsilon,
+                    std::vector<double> penalty, Job& job) {
+  constexpr Index kEvery = 31;
+  constexpr Index kMinRowsForEachColumn = 20;
+  constexpr Index kMaxSteps = 12;
+  Parameters zeros(rows.X.cols() + 1);
+  const Index count = rows.rows() / kEvery;
+  if (count < kMinRowsForEachColumn * length(zeros) ||
+      !switches::sample_too_small.is_exceeded_by(count))
+    return zeros;
+  for (double& each : penalty) each /= kEvery;
+  const Dataset sample = rows.slice(0, count, kEvery);
+  HuberSearch search(problem, sample, epsilon, penalty, 1e-2, job);
+  return newton(search.objective, search.solver, search.solver.start_at(zeros), kMaxSteps, job)
+      .point.coef;
+}
+
+// Returns the coefficients, and leaves the profile at them. Its scale is then on the floor only if
+// it is within the rounding of the residuals.
+Parameters minimise_huber(HuberSearch& search, Parameters coef, RobustSolution& solution,
+                          Job& job) {
+  HuberProfile& profile = search.profile;
+  HuberSolver& solver = search.solver;
+  while (true) {
+    NewtonResult result =
+        newton(search.objective, solver, solver.start_at(coef), kMaxHuberSteps, job);
+    coef = std::move(result.point.coef);
+    solution.steps += result.steps;
+    solution.has_converged = result.outcome == Outcome::converged;
+    if (profile.scale > profile.least_scale) break;
+    if (profile.least_scale > kLastFloorInRoundings * solver.rounding_at(coef)) {
+      profile.least_scale /= kFloorFactor;
+      continue;
+    }
+    const Point last = solver.start_at(coef);
+    const Parameters step = solver.closed_form_step(last, 0, profile.least_scale);
+    add_multiple(1.0, step.data(), length(step), coef.data());
+    profile.least_scale = solver.rounding_at(coef);
+    break;
+  }
+  search.move_to(coef);
+  return coef;
+}
+
+}  // namespace
+
+HuberFit huber(const MatrixView& X, const MatrixView& y, const HuberOptions& options) {
+  Job job(options);
+  const double epsilon = options.epsilon;
+  require_option(epsilon >= 1 && epsilon < kInfinity, "epsilon", epsilon, "finite and at least 1");
+  require_non_negative("alpha", options.alpha);
+  const RobustProblem problem(X, y, options.sample_weight, options.fit_intercept, options.alpha > 0,
+                              options, job);
+  const ScaledY scaled(problem.data(), options.fit_intercept, job);
+  Dataset rows = problem.data();
+  rows.y = MatrixView(scaled.values.data(), rows.rows());
+  // The loss is in the units of y, and not of their square.
+  const Moments& moments = problem.columns().moments;
+  Penalty penalty;
+  if (options.alpha > 0) {
+    penalty = {options.alpha, moments.scaling.exponent,
+               moments.scaling.weight_exponent - scaled.exponent, X.cols};
+  }
+
+  RobustSolution solution;
+  HuberSearch search(problem, rows, epsilon, penalty.size, kLikelihoodAccuracy, job);
+  const Parameters start = start_of(problem, rows, epsilon, penalty.size, job);
+  for (const double coef : minimise_huber(search, start, solution, job))
+    solution.coef.push_back({coef});
+  solution.coef[0] += DD{scaled.centre};
+  solution.exponent = scaled.exponent;
+  solution.excess = penalty.excess;
+  solution.residuals = std::move(search.profile.residuals);
+  const HuberProfile& profile = search.profile;
+  const double scale = profile.scale > profile.least_scale ? profile.scale : 0;
+
+  HuberFit fit;
+  problem.describe(solution, {RobustLoss::Kind::huber, epsilon, scale}, fit);
+  fit.scale = times_two_to(scale, scaled.exponent);
+  const auto squared = [&](Index row) { return square(solution.residuals[row]); };
+  fit.in_sample_error = times_two_to(problem.mean_over_rows(squared), 2 * scaled.exponent);
+  job.finish();
+  return fit;
+}
+
+}  // namespace linregc
