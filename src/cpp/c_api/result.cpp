@@ -12,6 +12,7 @@ struct Details : linregc_details {
   std::shared_ptr<const LinearModel> fit;
   const LogisticFit* logistic;  // the same fit, if it is of that kind
   const GlmFit* glm;
+  const IvFit* iv;
   linregc_uncertainty own_uncertainty;
   std::vector<linregc_effects> own_effects;
   std::vector<double> own_aic;
@@ -45,6 +46,7 @@ static_assert(static_cast<int>(WarningKind::rank) == LINREGC_RANK_WARNING);
 static_assert(static_cast<int>(WarningKind::accuracy) == LINREGC_ACCURACY_WARNING);
 static_assert(static_cast<int>(WarningKind::convergence) == LINREGC_CONVERGENCE_WARNING);
 static_assert(static_cast<int>(WarningKind::separation) == LINREGC_SEPARATION_WARNING);
+static_assert(static_cast<int>(WarningKind::weak_instruments) == LINREGC_WEAK_INSTRUMENTS_WARNING);
 
 void describe_warnings(Details& to, const Warnings& fit) {
   for (const Warning& each : fit.warnings)
@@ -93,6 +95,25 @@ void describe(Details& to, const LeastSquaresFit& fit) {
   to.state = lent(fit.state);
   describe_effects(to, fit);
   to.has_constant = fit.has_constant ? 1 : 0;
+}
+
+void describe(Details& to, const IvFit& fit) {
+  describe(to, static_cast<const LeastSquaresFit&>(fit));
+  to.iv = &fit;
+  to.first_stage_f = lent(fit.first_stage_f);
+  to.conditional_f = lent(fit.conditional_f);
+  to.overidentification = fit.overidentification;
+  to.instruments = fit.instruments;
+}
+
+void describe(Details& to, const QuantileFit& fit) {
+  describe_estimates(to, fit);
+  to.bandwidth = fit.bandwidth;
+}
+
+void describe(Details& to, const HuberFit& fit) {
+  describe_estimates(to, fit);
+  to.scale = fit.scale;
 }
 
 void describe_deviances(Details& to, const Deviances& fit) {
@@ -198,6 +219,8 @@ void summarise_likelihood(linregc_fit& to, const Fit& fit) {
 }
 
 void summarise(linregc_fit& to, const GlmFit& fit) { summarise_likelihood(to, fit); }
+void summarise(linregc_fit& to, const QuantileFit& fit) { summarise_likelihood(to, fit); }
+void summarise(linregc_fit& to, const HuberFit& fit) { summarise_likelihood(to, fit); }
 
 void summarise(linregc_fit& to, const LogisticFit& fit) {
   summarise_likelihood(to, fit);
@@ -231,6 +254,12 @@ const LogisticFit& logistic_fit_of(const linregc_details* details) {
 const GlmFit& glm_fit_of(const linregc_details* details) {
   const GlmFit* fit = static_cast<const Details*>(required("details", details))->glm;
   if (fit == nullptr) throw InputError("details must come from linregc_glm");
+  return *fit;
+}
+
+const IvFit& iv_fit_of(const linregc_details* details) {
+  const IvFit* fit = static_cast<const Details*>(required("details", details))->iv;
+  if (fit == nullptr) throw InputError("details must come from linregc_iv");
   return *fit;
 }
 
@@ -272,6 +301,9 @@ template std::string Result::store(LassoFit);
 template std::string Result::store(LassoCvFit);
 template std::string Result::store(LogisticFit);
 template std::string Result::store(GlmFit);
+template std::string Result::store(IvFit);
+template std::string Result::store(QuantileFit);
+template std::string Result::store(HuberFit);
 template std::string Result::store(GradientDescentFit);
 template std::string Result::store(ClassifierFit);
 

@@ -22,6 +22,7 @@ class Result {
 // The fit behind some details. Each throws InputError if they are another model's.
 const LogisticFit& logistic_fit_of(const linregc_details* details);
 const GlmFit& glm_fit_of(const linregc_details* details);
+const IvFit& iv_fit_of(const linregc_details* details);
 
 // The recipe of every fit: stores what solve(the caller's options, completed) returns.
 template <class Options, class Solve>

@@ -66,6 +66,9 @@ LINREGC_FIRST_ENDED_WITH(linregc_ridge_cv_options, folds)
 LINREGC_FIRST_ENDED_WITH(linregc_lasso_options, folds)
 LINREGC_FIRST_ENDED_WITH(linregc_logistic_options, cluster)
 LINREGC_FIRST_ENDED_WITH(linregc_glm_options, panel)
+LINREGC_FIRST_ENDED_WITH(linregc_iv_options, panel)
+LINREGC_FIRST_ENDED_WITH(linregc_quantile_options, panel)
+LINREGC_FIRST_ENDED_WITH(linregc_huber_options, panel)
 LINREGC_FIRST_ENDED_WITH(linregc_epoch_options, columns)
 #undef LINREGC_FIRST_ENDED_WITH
 

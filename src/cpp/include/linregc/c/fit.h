@@ -27,7 +27,8 @@ enum {
   LINREGC_RANK_WARNING,
   LINREGC_ACCURACY_WARNING,
   LINREGC_CONVERGENCE_WARNING,
-  LINREGC_SEPARATION_WARNING
+  LINREGC_SEPARATION_WARNING,
+  LINREGC_WEAK_INSTRUMENTS_WARNING
 };
 
 /* The rest of a fit, in the library's memory. What does not apply is empty, null or 0. */
@@ -99,6 +100,14 @@ typedef struct {
 
   /* The lasso and ridge with a family or an offset. They also have link and null_deviance. */
   linregc_numbers deviances; /* for each alpha that was fitted to all the rows */
+
+  /* Instrumental variables. They also have what least squares has, with a likelihood of NaN. */
+  linregc_numbers first_stage_f, conditional_f; /* for each endogenous feature */
+  double overidentification;
+  int64_t instruments; /* that are independent of each other */
+
+  /* Huber's regression, and quantile regression. Both have an uncertainty and its counts. */
+  double scale, bandwidth;
 } linregc_details;
 LINREGC_C_API void linregc_details_free(const linregc_details* details);
 
