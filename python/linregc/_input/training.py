@@ -114,37 +114,16 @@ def training_data(
         rest: tuple[Any, ...] = None, None, 0, None, {}, None, None, fit_intercept, None, None
         return new(TrainingData, pair + rest + _NO_FAMILY)
 
-    reader = _Reader(is_chosen(missing, "drop"), target, rows, fit_intercept)
-    raw = reader.read_arguments(X, y, sample_weight, keys or {}, family_columns or {})
-    skipped = reader.rows_to_drop(raw)
-    features, schema, orders = raw.numbers, None, None
-    if raw.kinds or reader.formula:
-        schema, orders = reader.schema(raw, skipped, alpha), raw.orders()
-        features = schema.table(raw.sources, raw.numbers.rows)
-    classes, targets = reader.classes_and_targets(skipped)
-    left_out = NO_ROWS if rows == "all" else skipped
-    return TrainingData(
-        features=tables.skipping(features, left_out),
-        targets=tables.skipping(targets, left_out),
-        weights=reader.weights and tables.skipping(reader.weights, left_out),
-        schema=schema,
-        n_dropped=len(skipped),
-        classes=classes,
-        keys=reader.keys,
-        frame=reader.frame,
-        orders=orders,
-        fit_intercept=reader.fit_intercept,
-        absorbed_levels=reader.absorbed_levels,
-        label_order=reader.label_order,
-        family_columns=reader.family.skipping(left_out),
-        family_sources=reader.family_sources,
-    )
+    reader = Reader(is_chosen(missing, "drop"), target, rows, fit_intercept)
+    return reader.read(X, y, sample_weight, alpha, keys or {}, family_columns or {})
 
 
-class _Reader:
+class Reader:
     """The steps of `training_data`, and what they have read so far."""
 
+    takes_instruments = False
     frame: frames.Frame | None = None
+    sources: Mapping[str, Any]  # of the features
     formula: Formula | None = None
     weights: Table | None = None
     targets: Table | None = None  # for numbers
@@ -159,6 +138,41 @@ class _Reader:
     def __init__(self, drops: bool, target: Target, rows: Rows, fit_intercept: bool) -> None:
         self.drops, self.target, self.rows = drops, target, rows
         self.fit_intercept = fit_intercept
+
+    def read(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        alpha: Any,
+        keys: Mapping[str, Any],
+        family: Mapping[str, Any],
+    ) -> TrainingData:
+        raw = self.read_arguments(X, y, sample_weight, keys, family)
+        self.sources = raw.sources
+        skipped = self.rows_to_drop(raw)
+        features, schema, orders = raw.numbers, None, None
+        if raw.kinds or self.formula:
+            schema, orders = self.schema(raw, skipped, alpha), raw.orders()
+            features = schema.table(raw.sources, raw.numbers.rows)
+        classes, targets = self.classes_and_targets(skipped)
+        left_out = NO_ROWS if self.rows == "all" else skipped
+        return TrainingData(
+            features=tables.skipping(features, left_out),
+            targets=tables.skipping(targets, left_out),
+            weights=self.weights and tables.skipping(self.weights, left_out),
+            schema=schema,
+            n_dropped=len(skipped),
+            classes=classes,
+            keys=self.keys,
+            frame=self.frame,
+            orders=orders,
+            fit_intercept=self.fit_intercept,
+            absorbed_levels=self.absorbed_levels,
+            label_order=self.label_order,
+            family_columns=self.family.skipping(left_out),
+            family_sources=self.family_sources,
+        )
 
     def read_arguments(
         self, X: Any, y: Any, sample_weight: Any, keys: Mapping[str, Any], family: Mapping[str, Any]
@@ -185,12 +199,8 @@ class _Reader:
             raw, given["y"] = self._read_formula(
                 written, taken, "absorb" in keys, "offset" in family
             )
-        elif frame is None:
-            raw = RawFeatures(tables.table(X, "X", keep_missing))
-        elif not taken and frame.matrix() is not None:
-            raw = RawFeatures(tables.frame_table(frame, frame.names, "X"))
         else:
-            raw = raw_features.of_frame(frame, taken)
+            raw = self.read_features(X, taken, keep_missing)
         if written is None and not (raw.sources or raw.numbers.cols):
             raise ValueError('X has no columns; to fit the mean alone, use the formula "y ~ 1"')
 
@@ -205,12 +215,26 @@ class _Reader:
             self.label_order = class_order.order_of_type(self.labels)
         return raw
 
+    def read_features(self, X: Any, taken: set[str], keep_missing: bool) -> RawFeatures:
+        """The columns of X that no other argument has `taken`."""
+        if self.frame is None:
+            return RawFeatures(tables.table(X, "X", keep_missing))
+        if not taken and self.frame.matrix() is not None:
+            return RawFeatures(tables.frame_table(self.frame, self.frame.names, "X"))
+        return raw_features.of_frame(self.frame, taken)
+
     def _read_formula(
         self, written: str | Formula, taken: set[str], may_absorb: bool, may_offset: bool
     ) -> tuple[RawFeatures, Any]:
         """Its features, and its target as the argument y."""
         formula = reading.read(written, self.frame, taken)
         assert self.frame is not None  # or it could not have been read
+        if any(formula.instrumented) and not self.takes_instruments:
+            raise ValueError("the formula has instruments, so fit it with linregc.iv")
+        if self.takes_instruments and not any(formula.instrumented):
+            raise ValueError(
+                'the formula has no instruments; write it as "y ~ x + [endogenous ~ instruments]"'
+            )
         if formula.offsets.terms and not may_offset:
             raise ValueError(
                 "this model has no offset; use glm, or take it from the target, as in I(y - z) ~ x"

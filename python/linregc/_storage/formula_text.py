@@ -30,6 +30,8 @@ def from_text(
         written = syntax.sides(text)
         if written.absorbed is not None:
             raise ValueError("it has a |")
+        if written.instrumented is not None:
+            raise ValueError("it has more than one ~")
         targets = _side(expand(written.targets), reader)
         # A column named 1 was taken for the intercept.
         columns = tuple(name for name in dot if name not in (*targets.columns, "1"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -127,6 +127,9 @@ class Formula:
     absorbed: Side
     has_intercept: bool
     offsets: Side = NO_SIDE  # a term for each offset(...)
+    # Until a fit splits them off, so many terms of the features are endogenous, and so many after
+    # those are instruments.
+    instrumented: tuple[int, int] = (0, 0)
 
     @property
     def sides(self) -> tuple[Side, Side, Side, Side]:
@@ -171,7 +174,9 @@ class Formula:
                     lesson.fit(lesson.written.learning_names)
         require_none_refused(evaluation.refusals, ~learning.used)
         targets, features, absorbed, offsets = (lesson.side() for lesson in lessons)
-        formula = Formula(self.text, targets, features, absorbed, self.has_intercept, offsets)
+        formula = replace(
+            self, targets=targets, features=features, absorbed=absorbed, offsets=offsets
+        )
         frames = [_frame(each.written, evaluation, each.values) for each in lessons]
         return Learnt(formula, *frames)
 

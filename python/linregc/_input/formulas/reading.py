@@ -81,7 +81,10 @@ def _read(text: str, reader: Reader, free: tuple[str, ...]) -> Formula:
         absorbed = NO_SIDE
         if written.absorbed is not None:
             absorbed = _checked_side(expand(written.absorbed), reader)
-        used = {*targets.columns, *absorbed.columns}
+        instrumented = [
+            _checked_side(by_degree(expand(part)), reader) for part in written.instrumented or ()
+        ]
+        used = {name for side in (targets, absorbed, *instrumented) for name in side.columns}
         dot: tuple[str, ...] = ()
         if "." in written.features:
             dot = tuple(name for name in free if name not in used)
@@ -90,9 +93,32 @@ def _read(text: str, reader: Reader, free: tuple[str, ...]) -> Formula:
             dot = tuple(name for name in dot if name not in offsets.columns)
             right = _less_offsets(expand(written.features, dot, begins_with_one=True), reader)[0]
         features = _checked_side(by_degree(right), reader)
+        counts = (0, 0)
+        if instrumented:
+            features = _with_instruments(features, *instrumented)
+            counts = len(instrumented[0].terms), len(instrumented[1].terms)
         if not (features.terms or right.has_intercept or absorbed.terms):
             raise ValueError("it has neither features nor an intercept; add some after the ~")
-    return Formula(text, targets, features, absorbed, right.has_intercept, offsets)
+    return Formula(text, targets, features, absorbed, right.has_intercept, offsets, counts)
+
+
+def _with_instruments(exogenous: Side, endogenous: Side, instruments: Side) -> Side:
+    if not (endogenous.terms and instruments.terms):
+        raise ValueError("name the endogenous features and their instruments, as [x ~ z]")
+    roles = {"exogenous": exogenous, "endogenous": endogenous, "an instrument": instruments}
+    role_of: dict[frozenset[str], str] = {}
+    for role, side in roles.items():
+        for term in side.terms:
+            first = role_of.setdefault(frozenset(term), role)
+            if first != role:
+                raise ValueError(
+                    f"{':'.join(term)} is both {first} and {role}; write it once, since the "
+                    "exogenous features are their own instruments"
+                )
+    return Side(
+        exogenous.terms + endogenous.terms + instruments.terms,
+        exogenous.variables | endogenous.variables | instruments.variables,
+    )
 
 
 def _less_offsets(expanded: Expanded, reader: Reader) -> tuple[Expanded, Side]:

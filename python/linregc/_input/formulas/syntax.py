@@ -21,6 +21,7 @@ class Sides(NamedTuple):
     targets: str
     features: str
     absorbed: str | None
+    instrumented: tuple[str, str] | None = None  # the endogenous features, and the instruments
 
 
 class Mention(NamedTuple):
@@ -42,17 +43,8 @@ def masked(text: str) -> str:
 def sides(text: str) -> Sides:
     if len(text) > limits.LENGTH:
         raise ValueError(f"it has {len(text):,} characters, and the limit is {limits.LENGTH:,}")
-    depth = 0
-    places: dict[str, list[int]] = {"~": [], "|": []}
-    for match in _BRACKETS_AND_DIVIDERS.finditer(masked(text)):
-        if match[0] in "([{":
-            depth += 1
-            if depth > limits.BRACKETS:
-                raise ValueError(f"its brackets are nested more than {limits.BRACKETS} deep")
-        elif match[0] in ")]}":
-            depth -= 1
-        elif depth == 0:
-            places[match[0]].append(match.start())
+    rest, instrumented = _less_instruments(text)
+    places = _dividers(rest)
     tildes, bars = places["~"], places["|"]
     if not tildes:
         raise ValueError('it has no target; write it as "y ~ x"')
@@ -60,9 +52,47 @@ def sides(text: str) -> Sides:
         raise ValueError("it has more than one ~")
     if len(bars) > 1 or (bars and bars[0] < tildes[0]):
         raise ValueError('one | may come after the features, as in "y ~ x | firm + year"')
-    if not bars:
-        return Sides(text[: tildes[0]], text[tildes[0] + 1 :], None)
-    return Sides(text[: tildes[0]], text[tildes[0] + 1 : bars[0]], text[bars[0] + 1 :])
+    targets, features = rest[: tildes[0]], rest[tildes[0] + 1 : bars[0] if bars else None]
+    if instrumented and not features.strip():
+        features = "1"
+    return Sides(targets, features, rest[bars[0] + 1 :] if bars else None, instrumented)
+
+
+def _less_instruments(text: str) -> tuple[str, tuple[str, str] | None]:
+    """Takes out ``+ [endogenous ~ instruments]``, or fixest's ``| endogenous ~ instruments``."""
+    places = _dividers(text)
+    tildes, bars = places["~"], places["|"]
+    if len(tildes) == 2 and bars and tildes[0] < bars[-1] < tildes[1]:
+        return text[: bars[-1]], (text[bars[-1] + 1 : tildes[1]], text[tildes[1] + 1 :])
+    found = [
+        (start, end)
+        for start, end in zip(places["["], places["]"], strict=False)
+        if text[:start].rstrip().endswith(("~", "+")) and _dividers(text[start + 1 : end])["~"]
+    ]
+    if not found:
+        return text, None
+    if len(found) > 1:
+        raise ValueError("put all the instruments in one pair of brackets, as [a + b ~ z + w]")
+    [(start, end)] = found
+    if text[end + 1 :].lstrip()[:1] not in ("", "+", "-", "|"):
+        raise ValueError("the instruments' brackets are added to the other terms, with a +")
+    tilde = start + 1 + _dividers(text[start + 1 : end])["~"][0]
+    rest = text[:start].rstrip().removesuffix("+") + text[end + 1 :]
+    return rest, (text[start + 1 : tilde], text[tilde + 1 : end])
+
+
+def _dividers(text: str) -> dict[str, list[int]]:
+    """The places of the tildes, bars and square brackets that are within no other brackets."""
+    depth = 0
+    places: dict[str, list[int]] = {"~": [], "|": [], "[": [], "]": []}
+    for match in _BRACKETS_AND_DIVIDERS.finditer(masked(text)):
+        depth -= match[0] in ")]}"
+        if depth == 0 and match[0] in places:
+            places[match[0]].append(match.start())
+        depth += match[0] in "([{"
+        if depth > limits.BRACKETS:
+            raise ValueError(f"its brackets are nested more than {limits.BRACKETS} deep")
+    return places
 
 
 def require_depth(depth: int) -> None:
