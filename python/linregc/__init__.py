@@ -31,19 +31,29 @@ from ._models.penalised.fits import (
     RidgeCVClassifier,
     RidgeCVGlm,
 )
+from ._models.robust.huber import HuberFit, huber
+from ._models.robust.quantile import QuantileFit, quantile
 from ._models.squares.absorbed import AbsorbedFit
 from ._models.squares.accumulator import Accumulator
+from ._models.squares.iv import AbsorbedIvFit, IvFit, iv
 from ._models.squares.lasso import LassoCVFit, LassoFit, LassoPath, lasso, lasso_cv, lasso_path
 from ._models.squares.least_squares import least_squares
 from ._models.squares.least_squares_fit import LeastSquaresFit
 from ._models.squares.ridge_cv import RidgeCVFit, ridge_cv
 from ._runtime import runtime_info
 from ._storage.saved import load
-from ._warnings import AccuracyWarning, ConvergenceWarning, RankWarning, SeparationWarning
+from ._warnings import (
+    AccuracyWarning,
+    ConvergenceWarning,
+    RankWarning,
+    SeparationWarning,
+    WeakInstrumentWarning,
+)
 
 __all__ = [
     "AbsorbedFit",
     "AbsorbedGlmFit",
+    "AbsorbedIvFit",
     "AbsorbedLogisticFit",
     "Accumulator",
     "AccuracyWarning",
@@ -57,6 +67,8 @@ __all__ = [
     "GradientDescentFit",
     "GroupedFits",
     "History",
+    "HuberFit",
+    "IvFit",
     "LassoCVClassifier",
     "LassoCVFit",
     "LassoCVGlm",
@@ -70,6 +82,7 @@ __all__ = [
     "PenalisedPath",
     "PerceptronFit",
     "PocketFit",
+    "QuantileFit",
     "RankWarning",
     "RegressionFit",
     "RidgeCVClassifier",
@@ -79,10 +92,13 @@ __all__ = [
     "SeparationWarning",
     "Summary",
     "WaldTest",
+    "WeakInstrumentWarning",
     "__version__",
     "glm",
     "gradient_descent",
     "grouped_least_squares",
+    "huber",
+    "iv",
     "lasso",
     "lasso_cv",
     "lasso_path",
@@ -91,6 +107,7 @@ __all__ = [
     "logistic",
     "perceptron",
     "pocket",
+    "quantile",
     "ridge_cv",
     "rolling_least_squares",
     "runtime_info",

@@ -3,6 +3,7 @@
 from typing import Literal
 
 LogisticCovariance = Literal["auto", "classical", "hc0", "hc1", "hac", "HC0", "HC1", "HAC"]
+RobustCovariance = Literal["auto", "hc0", "hc1", "hac", "HC0", "HC1", "HAC"]
 GroupCovariance = Literal[
     "auto", "classical", "hc0", "hc1", "hc2", "hc3", "HC0", "HC1", "HC2", "HC3"
 ]

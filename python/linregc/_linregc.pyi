@@ -26,7 +26,9 @@ _FamilyColumns: TypeAlias = tuple[Table | None, Table | None, Table | None]
 _Numbers: TypeAlias = float | Floats
 _Progress: TypeAlias = Callable[[int, int], object] | None
 _Init: TypeAlias = str | tuple[Floats, Floats]
-WarningKind: TypeAlias = Literal["rank", "accuracy", "convergence", "separation"]
+WarningKind: TypeAlias = Literal[
+    "rank", "accuracy", "convergence", "separation", "weak_instruments"
+]
 
 __version__: str
 OPTION_NAMES: dict[str, list[str]]  # for each function that takes options
@@ -107,6 +109,17 @@ class LogisticInPartsOptions(LogisticOptions, total=False):
     classes: int
 
 class GlmOptions(RegressionOptions, ErrorOptions, FamilyOptions, AbsorbOptions): ...
+
+class IvOptions(RunOptions, ErrorOptions, AbsorbOptions, total=False):
+    fit_intercept: bool
+
+class QuantileOptions(RunOptions, ErrorOptions, total=False):
+    fit_intercept: bool
+    q: float
+    l1: float
+
+class HuberOptions(RegressionOptions, ErrorOptions, total=False):
+    epsilon: float
 
 class MeansOptions(RunOptions, FamilyOptions, total=False):
     kind: ResidualKind
@@ -256,6 +269,30 @@ class GlmResult(EstimatesResult):
     _precedence: NotRequired[Floats | None]
     _separate_parts: NotRequired[Floats | None]
 
+class IvResult(LeastSquaresResult):
+    n_instruments: int
+    first_stage_f: Floats
+    conditional_f: Floats
+    _overidentification: float
+    _reduced_coef: Floats
+    _reduced_covariance: Floats
+    _reduced_freedom: float
+    _reduced_unit: float
+
+class RobustResult(EstimatesResult):
+    n_iterations: int
+    converged: bool
+    _scale: float
+
+class QuantileResult(RobustResult):
+    q: float
+    l1: float
+    bandwidth: float
+
+class HuberResult(RobustResult):
+    epsilon: float
+    scale: float
+
 class LassoResult(Result):
     coef: Floats
     intercept: Floats
@@ -394,6 +431,28 @@ def glm(
     progress: _Progress,
     /,
 ) -> GlmResult: ...
+def iv(
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    endogenous: _Data,
+    instruments: _Data,
+    options: IvOptions,
+    progress: _Progress,
+    /,
+) -> IvResult: ...
+def anderson_rubin(fit: object, level: float, /) -> list[tuple[float, float]]: ...
+def quantile(
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    options: QuantileOptions,
+    progress: _Progress,
+    /,
+) -> QuantileResult: ...
+def huber(
+    X: _Data, y: _Data, sample_weight: _Data | None, options: HuberOptions, progress: _Progress, /
+) -> HuberResult: ...
 def grouped_least_squares(
     X: _Data,
     y: _Data,

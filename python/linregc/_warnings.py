@@ -29,11 +29,16 @@ class AccuracyWarning(UserWarning):
     """A one-pass fit is of data so ill-conditioned that it may have fewer than 6 correct digits."""
 
 
+class WeakInstrumentWarning(UserWarning):
+    """The instruments predict so little of a feature that its estimate and errors may mislead."""
+
+
 _CATEGORY_OF_KIND: dict[WarningKind, type[Warning]] = {
     "rank": RankWarning,
     "accuracy": AccuracyWarning,
     "convergence": ConvergenceWarning,
     "separation": SeparationWarning,
+    "weak_instruments": WeakInstrumentWarning,
 }
 _Categories = dict[type[Warning], type[Warning] | None]
 _substitutes: ContextVar[_Categories | None] = ContextVar("substitutes", default=None)

@@ -139,6 +139,8 @@ void bind_predict(py::module_& module);
 void bind_inference(py::module_& module);
 void bind_logistic(py::module_& module);
 void bind_glm(py::module_& module);
+void bind_iv(py::module_& module);
+void bind_robust(py::module_& module);
 void bind_lasso(py::module_& module);
 
 }  // namespace linregc::bindings

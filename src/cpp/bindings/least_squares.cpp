@@ -10,8 +10,66 @@ double mean(const std::vector<double>& values) {
   return sum;
 }
 
-// The attributes of a Python LeastSquaresFit.
-py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool positive, bool flat) {
+py::dict fit_least_squares(py::handle X, py::handle y, py::handle sample_weight,
+                           const py::dict& given, py::handle progress) {
+  const TrainingData data{X, y, sample_weight};
+  const auto options = data.options<LeastSquaresOptions>(given, progress);
+  LeastSquaresFit fit =
+      without_gil([&] { return least_squares(data.X.view, data.y.view, options); });
+  const bool has_intercept = options.fit_intercept && options.absorb.empty();
+  return least_squares_attributes(fit, options.alpha, has_intercept, options.positive, data.y.flat);
+}
+
+struct SolveStateOptions : SolveOptions {
+  bool flat = false;  // y had one dimension
+};
+
+template <class Visit>
+void for_each_option(SolveStateOptions& options, const Visit& visit) {
+  lists::for_each_option(options, visit);
+  LINREGC_OPTION(flat);
+}
+
+// `columns` is a table of no rows, for its names.
+py::dict solve_state(py::handle state, py::handle columns, const py::dict& given,
+                     py::handle progress) {
+  const Accumulator accumulator = to_accumulator(state);
+  const Borrowed named(columns);
+  auto options = interruptible_options<SolveStateOptions>(given, progress);
+  if (named.view.cols == accumulator.features()) options.names = named.view.names;
+  LeastSquaresFit fit = without_gil([&] { return accumulator.solve(options); });
+  return least_squares_attributes(fit, options.alpha, options.fit_intercept, options.positive, options.flat);
+}
+
+struct RidgeGridOptions : RidgeCvOptions {
+  std::optional<std::vector<double>> alphas;  // without them, the core chooses a grid
+};
+
+template <class Visit>
+void for_each_option(RidgeGridOptions& options, const Visit& visit) {
+  lists::for_each_option(options, visit);
+  LINREGC_OPTION(alphas);
+}
+
+py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, const py::dict& given,
+                      py::handle progress) {
+  const TrainingData data{X, y, sample_weight};
+  const auto options = data.options<RidgeGridOptions>(given, progress);
+  RidgeCvFit fit = without_gil([&] {
+    return options.alphas ? ridge_cv(data.X.view, data.y.view, *options.alphas, options)
+                          : ridge_cv_on_grid(data.X.view, data.y.view, options);
+  });
+  py::dict out = least_squares_attributes(fit, fit.alpha, options.fit_intercept, /*positive=*/false, data.y.flat);
+  out["alphas"] = per_target(fit.alphas, false);
+  if (options.keep_residuals) out["left_out_residuals"] = per_target(fit.left_out_residuals, false);
+  if (options.keep_fold_errors) out["fold_errors"] = per_target(fit.fold_errors, false);
+  out["cv_error"] = per_target(fit.cv_error, false);
+  return out;
+}
+
+}  // namespace
+
+py::dict least_squares_attributes(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool positive, bool flat) {
   const Index k = fit.targets();
   const Index d = fit.features();
   const Uncertainty& uncertainty = fit.uncertainty;
@@ -49,65 +107,6 @@ py::dict to_dict(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool po
   add_warnings(out, fit);
   return out;
 }
-
-py::dict fit_least_squares(py::handle X, py::handle y, py::handle sample_weight,
-                           const py::dict& given, py::handle progress) {
-  const TrainingData data{X, y, sample_weight};
-  const auto options = data.options<LeastSquaresOptions>(given, progress);
-  LeastSquaresFit fit =
-      without_gil([&] { return least_squares(data.X.view, data.y.view, options); });
-  const bool has_intercept = options.fit_intercept && options.absorb.empty();
-  return to_dict(fit, options.alpha, has_intercept, options.positive, data.y.flat);
-}
-
-struct SolveStateOptions : SolveOptions {
-  bool flat = false;  // y had one dimension
-};
-
-template <class Visit>
-void for_each_option(SolveStateOptions& options, const Visit& visit) {
-  lists::for_each_option(options, visit);
-  LINREGC_OPTION(flat);
-}
-
-// `columns` is a table of no rows, for its names.
-py::dict solve_state(py::handle state, py::handle columns, const py::dict& given,
-                     py::handle progress) {
-  const Accumulator accumulator = to_accumulator(state);
-  const Borrowed named(columns);
-  auto options = interruptible_options<SolveStateOptions>(given, progress);
-  if (named.view.cols == accumulator.features()) options.names = named.view.names;
-  LeastSquaresFit fit = without_gil([&] { return accumulator.solve(options); });
-  return to_dict(fit, options.alpha, options.fit_intercept, options.positive, options.flat);
-}
-
-struct RidgeGridOptions : RidgeCvOptions {
-  std::optional<std::vector<double>> alphas;  // without them, the core chooses a grid
-};
-
-template <class Visit>
-void for_each_option(RidgeGridOptions& options, const Visit& visit) {
-  lists::for_each_option(options, visit);
-  LINREGC_OPTION(alphas);
-}
-
-py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, const py::dict& given,
-                      py::handle progress) {
-  const TrainingData data{X, y, sample_weight};
-  const auto options = data.options<RidgeGridOptions>(given, progress);
-  RidgeCvFit fit = without_gil([&] {
-    return options.alphas ? ridge_cv(data.X.view, data.y.view, *options.alphas, options)
-                          : ridge_cv_on_grid(data.X.view, data.y.view, options);
-  });
-  py::dict out = to_dict(fit, fit.alpha, options.fit_intercept, /*positive=*/false, data.y.flat);
-  out["alphas"] = per_target(fit.alphas, false);
-  if (options.keep_residuals) out["left_out_residuals"] = per_target(fit.left_out_residuals, false);
-  if (options.keep_fold_errors) out["fold_errors"] = per_target(fit.fold_errors, false);
-  out["cv_error"] = per_target(fit.cv_error, false);
-  return out;
-}
-
-}  // namespace
 
 void bind_least_squares(py::module_& module) {
   define<LeastSquaresOptions>(module, "least_squares", &fit_least_squares);

@@ -42,6 +42,8 @@ void bind_switches(const pybind11::module_& module) {
                        &whole_block,
                        &partial_block,
                        &passes_for_block,
+                       &quantile_rows_per_column,
+                       &quantile_columns_by_pivots,
                        &group_rows_in_lanes,
                        &group_features_in_lanes,
                        &window_features_in_lanes,
@@ -76,5 +78,7 @@ PYBIND11_MODULE(_linregc, module) {
   linregc::bindings::bind_inference(module);
   linregc::bindings::bind_logistic(module);
   linregc::bindings::bind_glm(module);
+  linregc::bindings::bind_iv(module);
+  linregc::bindings::bind_robust(module);
   linregc::bindings::bind_lasso(module);
 }

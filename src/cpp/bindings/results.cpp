@@ -20,6 +20,8 @@ const char* name_of(WarningKind kind) {
       return "convergence";
     case WarningKind::separation:
       return "separation";
+    case WarningKind::weak_instruments:
+      return "weak_instruments";
   }
   return "";
 }

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .summary import MOST_TERMS, Summary, coefficient_tables, p_value, report
 
+_LEAST_STRONG_F = 10  # as in the core's warning
 _MOST_LISTED = 20  # names or tests in one sentence
 
 
@@ -27,6 +29,66 @@ def least_squares_summary(fit: Any, level: float) -> Summary:
     # Absorbed effects alone leave nothing to list.
     tables = coefficient_tables(headings, fit._terms, columns, level, "t") if fit._terms else []
     return report(title, _facts(fit), tables, _notes(fit))
+
+
+def iv_summary(fit: Any, level: float) -> Summary:
+    title = "Two-stage least squares" + _for_target(fit)
+    endogenous = fit._terms[-len(fit.first_stage_f) :]
+    facts = [*_facts(fit), f"Instruments: {_first_few(fit.instrument_names)}"]
+    for name, alone, given_others in zip(
+        endogenous, fit.first_stage_f, fit.conditional_f, strict=True
+    ):
+        conditional = f", conditional F {given_others:.4g}" if len(endogenous) > 1 else ""
+        facts.append(f"Endogenous: {name}, with first-stage F {alone:.4g}{conditional}")
+    if not np.isnan((test := fit.overidentification).statistic):
+        author = "Sargan" if fit.covariance == "classical" else "Hansen"
+        facts.append(
+            f"Overidentification ({author}): chi²({test.df[0]}) {test.statistic:.4g}, "
+            f"p {p_value(test.p_value)}"
+        )
+    is_weak = not (fit.conditional_f >= _LEAST_STRONG_F).all()
+    lead = ["The instruments are weak, so the table below may mislead."] if is_weak else []
+    if len(endogenous) == 1:
+        parts = [f"{low:.6g} to {high:.6g}" for low, high in fit.anderson_rubin(level)]
+        found = ", and ".join(parts) or "empty, since the instruments contradict each other"
+        line = f"Anderson-Rubin {100 * level:g}% set for {endogenous[0]}: {found}"
+        if is_weak:
+            lead.insert(0, line)
+        else:
+            facts.append(line)
+    tables = coefficient_tables([""], fit._terms, fit._columns(level), level, "t")
+    return report(title, lead + facts, tables, _notes(fit))
+
+
+def robust_summary(fit: Any, level: float) -> Summary:
+    notes = _shared_notes(fit)
+    if hasattr(fit, "q"):
+        title = f"Quantile regression, q = {fit.q:g}" + (f", l1 = {fit.l1:g}" if fit.l1 else "")
+        measure, spread = f"Mean check loss {fit.in_sample_error:.6g}", fit.bandwidth
+        if fit.l1:
+            notes.append("The penalty biases the coefficients, so they have no standard errors.")
+    else:
+        title = f"Huber regression, epsilon = {fit.epsilon:g}"
+        title += f", alpha = {fit.alpha:g}" if fit.alpha else ""
+        measure, spread = f"Scale {fit.scale:.6g}", fit.scale
+    facts = [f"{_rows_used(fit)}, {fit.n_parameters:,} parameters", measure]
+    if fit._has_errors:
+        facts.append(f"Standard errors: {_kind_of_errors(fit)}")
+        if spread == 0:
+            notes.append(
+                "So many residuals are tied that they have no spread, and the standard errors "
+                "cannot be estimated."
+            )
+        elif not fit.dependent_columns + fit.single_cluster_columns and np.isnan(fit.stderr).any():
+            notes.append("A coefficient that only outliers determine has no standard error.")
+    if not fit.converged:
+        notes.append("Newton's method did not converge.")
+    tables = coefficient_tables([""], fit._terms, fit._columns(level), level, "t")
+    return report(title + _for_target(fit), facts, tables, notes)
+
+
+def _for_target(fit: Any) -> str:
+    return f", for {fit.target_names[0]}" if fit.target_names else ""
 
 
 def logistic_summary(fit: Any, level: float) -> Summary:
@@ -69,8 +131,8 @@ def glm_summary(fit: Any, level: float) -> Summary:
         title += f", alpha = {fit.alpha:g}"
     if fit.classes is not None:
         title += f", for {fit.classes[1]} against {fit.classes[0]}"
-    elif fit.target_names:
-        title += f", for {fit.target_names[0]}"
+    else:
+        title += _for_target(fit)
     theta = "" if np.isnan(fit.theta) else f", theta {fit.theta:.6g}"
     facts = [
         f"{_rows_used(fit)}, {fit.n_parameters:,} parameters, {fit.n_iterations} steps",
@@ -240,7 +302,8 @@ def _has_negative_variance(fit: Any) -> bool:
 
 def _listed(fit: Any, columns: tuple[int, ...]) -> str:
     names = fit._terms[1:] if fit._has_intercept else fit._terms
-    listed = [names[j] for j in columns[:_MOST_LISTED]]
-    if len(columns) > _MOST_LISTED:
-        listed.append("...")
-    return ", ".join(listed)
+    return _first_few([names[j] for j in columns[: _MOST_LISTED + 1]])
+
+
+def _first_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")

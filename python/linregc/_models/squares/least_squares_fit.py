@@ -12,8 +12,7 @@ from ..._choices import (
     RaiseOrDrop,
     RaiseOrNan,
 )
-from ..._input import arguments
-from ..._input.containers import frames, tables
+from ..._input.containers import frames
 from ..._input.containers.views import Floats
 from ..._input.features.schema import Schema
 from ..._input.fitted import weights_in
@@ -29,6 +28,7 @@ from ..._storage.fields import (
 from ..base.declared import saved
 from ..base.estimates import Estimates, without_bases
 from ..base.fit import RegressionFit
+from ..base.intervals import linear_interval
 
 if TYPE_CHECKING:
     from ..base.summary import Summary
@@ -175,28 +175,13 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
         if kind not in ("observation", "mean"):
             raise ValueError(f"kind must be 'observation' or 'mean', not {kind!r}")
         _input.require_aligned(X=X, sample_weight=sample_weight)
-        features, unknown = self._inputs.features(X, arguments.is_chosen(missing, "nan"))
         sample_weight = weights_in(X, sample_weight)
         weight = None
         if kind == "observation":
             is_one_number = np.isscalar(sample_weight) or getattr(sample_weight, "ndim", 1) == 0
             listed = [sample_weight] if is_one_number else sample_weight
             weight = _input.table(listed, "sample_weight")
-        options: _linregc.PredictOptions = {"missing": missing}
-        centre = _linregc.predict(self.coef, self.intercept, features, options)
-        centre[unknown] = np.nan
-        absent = np.isnan(centre[:, 0])
-        if absent.any():
-            features = tables.skipping(features, np.flatnonzero(absent))
-            if weight is not None and weight.rows == features.rows:
-                weight = weight._replace(skipped=features.skipped)
-            spread = np.full_like(centre, np.nan)
-            if not absent.all():
-                spread[~absent] = _linregc.prediction_stderr(self, features, weight)
-        else:
-            spread = _linregc.prediction_stderr(self, features, weight)
-        interval = self._interval(centre, spread, level)
-        return interval[:, 0] if self.coef.ndim == 1 else interval
+        return linear_interval(self, X, level, weight, missing)
 
     def summary(self, level: float = 0.95) -> Summary:
         """Return a report: a string, which a notebook shows as a table."""
