@@ -15,12 +15,14 @@ with needs("scikit-learn", "sklearn"):
     from ._logistic import LogisticRegression
     from ._logistic_cv import LogisticRegressionCV
     from ._ridge_cv import RidgeCV
+    from ._robust import HuberRegressor, QuantileRegressor
 
 __all__ = [
     "ElasticNet",
     "ElasticNetCV",
     "GammaRegressor",
     "GradientDescentRegressor",
+    "HuberRegressor",
     "Lasso",
     "LassoCV",
     "LinearRegression",
@@ -29,6 +31,7 @@ __all__ = [
     "Perceptron",
     "Pocket",
     "PoissonRegressor",
+    "QuantileRegressor",
     "Ridge",
     "RidgeCV",
     "RidgeClassifier",
