@@ -7,7 +7,7 @@ import linregc
 import numpy as np
 import pytest
 from example_counts import USUAL, WANTED
-from linregc import glm, least_squares, logistic
+from linregc import glm, huber, iv, least_squares, logistic, quantile
 from scipy.signal import lfilter
 
 # A true rate of 7% then falls outside the band in about one run of 3,000.
@@ -125,7 +125,36 @@ def successes(rng, link):
     return glm(rng.normal(size=(ROWS, 2)), y, family="binomial", link=link, trials=trials)
 
 
+def instrumented(rng, X, noise, instruments=2, **options):
+    """X's first column is an instrument. The feature that it moves shares the noise."""
+    Z = np.c_[X[:, 0], rng.normal(size=(len(X), instruments - 1))]
+    endogenous = Z.sum(axis=1) + (noise + rng.normal(size=len(X))) / 2
+    return iv(None, noise, endogenous, Z, **options)
+
+
+def instrumented_clusters(rng, absorbs):
+    X, y, group = clustered(rng)
+    return instrumented(rng, X, y, cluster=group, absorb=np.arange(ROWS) % 7 if absorbs else None)
+
+
+def with_outliers(rng, model, **options):
+    X, y = unequal_spread(rng)
+    return model(X, y / np.sqrt(rng.chisquare(3, ROWS) / 3), **options)
+
+
 CASES = {
+    "iv": lambda rng: instrumented(rng, *ordinary(rng)),
+    "iv, hc1": lambda rng: instrumented(rng, *unequal_spread(rng), covariance="hc1"),
+    "iv, clusters": lambda rng: instrumented_clusters(rng, absorbs=False),
+    "iv, absorbed": lambda rng: instrumented_clusters(rng, absorbs=True),
+    "median": lambda rng: with_outliers(rng, quantile),
+    "median, weights": lambda rng: quantile(*ordinary(rng), sample_weight=survey_weights(rng)),
+    "ninth decile": lambda rng: quantile(*ordinary(rng), q=0.9),
+    "median, clusters": lambda rng: in_clusters(rng, quantile),
+    "median, Newey-West": lambda rng: in_time(rng, quantile),
+    "Huber": lambda rng: with_outliers(rng, huber),
+    "Huber, weights": lambda rng: with_outliers(rng, huber, sample_weight=survey_weights(rng)),
+    "Huber, clusters": lambda rng: in_clusters(rng, huber),
     "least squares": lambda rng: least_squares(*ordinary(rng, 12)),
     "least squares, weights": precision_weights,
     "least squares, frequencies": lambda rng: tallied(rng, least_squares),
