@@ -4,7 +4,9 @@ import warnings
 from contextlib import contextmanager
 
 import linregc
+import narwhals as nw
 import numpy as np
+import scipy.sparse
 
 # An attribute that is not named here must simply stay as it is.
 FOR_EACH_FEATURE = {"coef", "stderr", "p_values", "vif", "coef_path", "history.coef"}
@@ -13,6 +15,7 @@ FEATURE_NUMBERS = {"dependent_columns", "separating_columns", "base_columns"}
 INTERCEPTS = {"intercept", "intercept_stderr", "intercept_p_value", "history.intercept", "effects"}
 PREDICTIONS = {"predict", "decision_function", "predict_proba", "interval", "mean_interval"}
 IN_Y_UNITS = OVER_X_UNITS | INTERCEPTS - {"intercept_p_value"} | PREDICTIONS | {"sigma"}
+IN_Y_UNITS |= {"scale", "bandwidth", "endogenous_coef", "endogenous_stderr", "anderson_rubin"}
 IN_SQUARED_Y_UNITS = {"in_sample_error", "history.in_sample_error", "cv_error", "cv_stderr"}
 L1_PENALTIES = {"alpha", "alphas", "alpha_1se"}
 LIKELIHOODS = {"log_likelihood": 1, "aic": -2, "bic": -2}  # as multiples of the first
@@ -29,6 +32,7 @@ NOT_ANSWERS = {
     "learning_rate",
     "feature_names",
     "target_names",
+    "instrument_names",
     "n_dropped",
     "weight_kind",
 }
@@ -54,6 +58,9 @@ def report(fit, new_X, model, data):
     new = type(data)(data.new_X, None, data.new_columns)
     keys = {name: model.options[name](new) for name in ("absorb", "groups") if model.setting(name)}
     offsets = {name: model.options[name](new) for name in OFFSETS if model.setting(name)}
+    if isinstance(fit, linregc.IvFit):
+        found |= of_endogenous(fit)
+        new_X = with_last_column(new_X, fit._terms[-1], model.options["endogenous"](new))
     for method in ("predict", "decision_function", "predict_proba"):
         if hasattr(fit, method):
             found[method] = getattr(fit, method)(new_X, **keys, **offsets)
@@ -62,6 +69,24 @@ def report(fit, new_X, model, data):
             found["mean_interval"] = fit.predict_interval(new_X, kind="mean", **offsets)
         found |= wald_test(fit, data)
     return found
+
+
+def of_endogenous(fit):
+    return {
+        "endogenous_coef": fit.coef[-1],
+        "endogenous_stderr": fit.stderr[-1],
+        "anderson_rubin": fit.anderson_rubin(),
+        "overidentification": fit.overidentification[:2],
+    }
+
+
+def with_last_column(X, name, values):
+    if isinstance(X, np.ndarray):
+        return np.c_[X, values]
+    if scipy.sparse.issparse(X):
+        return scipy.sparse.hstack([X, values[:, None]], "csr")
+    frame = nw.from_native(X)
+    return frame.with_columns(nw.new_series(name, values, backend=frame.implementation)).to_native()
 
 
 def wald_test(fit, data):
@@ -117,6 +142,10 @@ def restore_features(found, data):
 
 def restore_y_unit(found, data):
     in_y_units = IN_Y_UNITS | L1_PENALTIES if "l1_ratio" in found else IN_Y_UNITS
+    if "q" in found:  # its error is not squared
+        in_y_units = in_y_units | {"in_sample_error"}
+    if "epsilon" in found:
+        found["alpha"] = found["alpha"] * data.y_unit
     for name in found:
         if name in in_y_units:
             found[name] = found[name] / data.y_unit

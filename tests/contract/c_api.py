@@ -159,12 +159,30 @@ def many_fits(function, given, data, expected):
     return found
 
 
+def of_instruments(found, details):
+    """The one endogenous feature is reported apart from the others."""
+    ends, count = np.zeros((3, 2)), ctypes.c_int64()
+    out, room = ctypes.c_void_p(ends.ctypes.data), ctypes.c_int64(len(ends))
+    call("linregc_anderson_rubin", details, ctypes.c_double(0.95), out, room, ctypes.byref(count))
+    return {
+        "coef": found["coef"][:-1],
+        "stderr": found["stderr"][:-1],
+        "endogenous_coef": found["coef"][-1],
+        "endogenous_stderr": found["stderr"][-1],
+        "first_stage_f": read(details.contents.first_stage_f),
+        "anderson_rubin": ends[: count.value] if count.value else np.empty(0),
+    }
+
+
 def one_fit(function, given, data, expected):
+    more = [given.pop(name) for name in ("endogenous", "instruments") if name in given]
     arguments = Call(function, given)
     fit = initialised("linregc_fit", "linregc_fit_init")
     details = ctypes.POINTER(c_type("linregc_details"))()
     fit.details = ctypes.addressof(details)
     shape = expected.get("coef_path", expected["coef"]).shape
+    if more:
+        shape = (shape[0] + 1,)
     sizes = {
         "coef": shape,
         "stderr": shape,
@@ -174,7 +192,9 @@ def one_fit(function, given, data, expected):
     found = outputs(fit, expected, sizes)
     if "coef_path" in expected:
         arguments.set("max_alphas", len(expected["coef_path"]))
-    arguments.run(arguments.name, data, result=fit)
+    arguments.run(arguments.name, data, *map(arguments.matrix, more), result=fit)
+    if more:
+        found |= of_instruments(found, details)
     if "coef_path" in expected:
         best = details.contents.best
         found |= {name: found[name][best] for name in ("coef", "intercept")}
@@ -182,7 +202,12 @@ def one_fit(function, given, data, expected):
     found |= {name: np.array(value) for name, value in scalars.items() if name in expected}
     for name in ("log_likelihood", "aic", "bic", "sigma", "vif", "alphas", "cv_error", "cv_stderr"):
         if name in expected:
-            found[name] = read(getattr(details.contents, name)).reshape(expected[name].shape)
+            values = read(getattr(details.contents, name))
+            found[name] = values[: len(values) - bool(more and name == "vif")].reshape(
+                expected[name].shape
+            )
+    for name in expected.keys() & {"scale", "bandwidth"}:
+        found[name] = np.array(getattr(details.contents, name))
     for name in ("deviance", "null_deviance", "dispersion", "theta"):
         if name in expected and function == "glm":
             found[name] = np.array(getattr(details.contents, name))

@@ -134,6 +134,12 @@ def draw(rng, target="numbers", rows=150, features=4, dependent=False, twins=Fal
     y = TARGETS[target](rng, signal)
     if target == "separable classes":
         X[:rows, 0] += y  # a margin, so that PLA soon ends
+    # Two instruments, and a feature that they move and that shares the noise of y.
+    own = np.random.default_rng([rows, features, int(abs(X[0, 0]) / GRID)])
+    offer, distance, noise = on_grid(own.normal(size=(3, rows)))
+    shared = np.clip(y.reshape(rows, -1)[:, 0] - signal, -8, 8)
+    treatment = on_grid(offer - distance + noise / 2 + shared / 4 + X[:rows, 0] / 2)
+    columns |= {"offer": offer, "distance": distance, "treatment": treatment}
     return Data(
         X[:rows],
         y,

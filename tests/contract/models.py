@@ -7,6 +7,8 @@ from linregc import (
     glm,
     gradient_descent,
     grouped_least_squares,
+    huber,
+    iv,
     lasso,
     lasso_cv,
     lasso_path,
@@ -14,6 +16,7 @@ from linregc import (
     logistic,
     perceptron,
     pocket,
+    quantile,
     ridge_cv,
     rolling_least_squares,
 )
@@ -22,6 +25,7 @@ from .data import column, draw, times_y_unit
 
 # Of the coefficients, as the docs promise it. Any other function's is that of least squares.
 ACCURACY = {lasso: 1e-10, lasso_path: 1e-10, lasso_cv: 1e-10, logistic: 1e-10, glm: 1e-10}
+ACCURACY[huber] = 1e-10
 ACCURACY[gradient_descent] = 1e-9  # a gradient of 1e-10, over a least curvature of about 0.1
 
 
@@ -77,7 +81,7 @@ class Model:
     @property
     def is_penalised(self):
         alphas = self.setting("alphas") if "alphas" in self.parameters else [0]
-        return bool(self.setting("alpha")) or not np.array_equal(alphas, [0])
+        return bool(self.setting("alpha") or self.setting("l1")) or not np.array_equal(alphas, [0])
 
 
 WIDE = {"rows": 24, "features": 130}
@@ -93,6 +97,9 @@ SHOP, FIRM, FOLD, WEIGHT = map(column, ["shop", "firm", "fold", "weight"])
 YEARS, TRIALS = column("years"), column("trials")
 DAY, WEEK = column("day"), column("week")
 FREQUENCIES = {"sample_weight": column("count"), "weight_kind": "frequency"}
+ONE_INSTRUMENT = {"endogenous": column("treatment"), "instruments": column("offer")}
+TWO_INSTRUMENTS = ONE_INSTRUMENT | {"instruments": column("offer", "distance")}
+IN_PANELS = {"covariance": "hac", "time": WEEK, "panel": SHOP, "lags": 2}
 ALPHA, ALPHAS = times_y_unit(0.01), times_y_unit([0.1, 0.01])
 RIDGES = [0.1, 10, 1000]
 
@@ -240,6 +247,28 @@ MODELS = {
     "gamma": Model(glm, AMOUNTS, family="gamma", covariance="classical", sample_weight=WEIGHT),
     "absorbed gamma": Model(glm, AMOUNTS, family="gamma", absorb=SHOP),
     "Tweedie": Model(glm, COUNTS, family="tweedie", power=1.25, exposure=YEARS),
+    "iv": Model(iv, **ONE_INSTRUMENT),
+    "iv, weights": Model(iv, covariance="classical", sample_weight=WEIGHT, **TWO_INSTRUMENTS),
+    "iv through 0": Model(iv, covariance="hc0", fit_intercept=False, **TWO_INSTRUMENTS),
+    "dependent iv": Model(iv, DEPENDENT, covariance="hc1", **ONE_INSTRUMENT),
+    "iv, frequencies": Model(iv, covariance="hc2", **FREQUENCIES, **TWO_INSTRUMENTS),
+    "iv, jackknife": Model(iv, covariance="hc3", cluster=FIRM, **ONE_INSTRUMENT),
+    "iv in panels": Model(iv, **IN_PANELS, **TWO_INSTRUMENTS),
+    "absorbed iv": Model(iv, absorb=column("year", "shop"), cluster=FIRM, **TWO_INSTRUMENTS),
+    "quantile": Model(quantile),
+    "low quantile": Model(quantile, q=0.2, sample_weight=WEIGHT, covariance="hc0"),
+    "dependent quantile": Model(quantile, DEPENDENT, covariance="hc1"),
+    "quantile, frequencies": Model(quantile, q=0.7, fit_intercept=False, **FREQUENCIES),
+    "clustered quantile": Model(quantile, cluster=FIRM),
+    "quantile in panels": Model(quantile, **IN_PANELS),
+    "penalised quantile": Model(quantile, l1=0.02),
+    "huber": Model(huber),
+    "weighted Huber": Model(huber, epsilon=2, sample_weight=WEIGHT, covariance="hc0"),
+    "dependent Huber": Model(huber, DEPENDENT, covariance="hc1"),
+    "Huber, frequencies": Model(huber, fit_intercept=False, **FREQUENCIES),
+    "clustered Huber": Model(huber, cluster=FIRM),
+    "Huber in panels": Model(huber, **IN_PANELS),
+    "Huber ridge": Model(huber, alpha=times_y_unit(3, power=-1)),
     "gradient_descent": Model(gradient_descent),
     "ridge descent": Model(gradient_descent, TARGETS, alpha=3, sample_weight=WEIGHT),
     "descent through 0": Model(gradient_descent, fit_intercept=False, tol=1e-11),

@@ -58,6 +58,10 @@ def formula(model, data):
     text = f"{' + '.join(targets)} ~ {' + '.join(features)}"
     if not options.pop("fit_intercept", True):
         text += " - 1"
+    if "instruments" in options:
+        instruments = named("z", options.pop("instruments"))
+        text += f" + [treatment ~ {' + '.join(instruments)}]"
+        features |= instruments | {"treatment": options.pop("endogenous")}
     fit = model.function(text, data=pd.DataFrame(features | targets), **options)
     return fit, pd.DataFrame(named("x", data.new_X))
 
