@@ -61,6 +61,9 @@ def test_rows_that_are_fitted_exactly_give_their_line_and_no_scale(seed):
     y[:60] += rng.standard_cauchy(60)
     fit = huber(X, y * unit)
     assert_allclose(np.r_[fit.intercept, fit.coef] / unit, np.r_[offset, coef], 1e-12, 1e-12)
+    if offset and coef.any():  # y was rounded as the offset was added, and that is its noise
+        assert fit.scale <= 2 * np.spacing(offset * unit)
+        return
     assert fit.scale == 0
     assert np.isnan(fit.stderr).all()
     assert "no spread" in fit.summary()

@@ -97,6 +97,25 @@ Parameters start_of(const RobustProblem& problem, const Dataset& rows, double ep
       .point.coef;
 }
 
+// A line search is blind here, so these steps go without one. The first takes the scale to 0 if the
+// inliers are fitted exactly. Otherwise the others settle which rows are outliers.
+void step_below_last_floor(HuberSearch& search, Parameters& coef) {
+  constexpr int kMaxSteps = 30;
+  HuberProfile& profile = search.profile;
+  HuberSolver& solver = search.solver;
+  const double last_floor = profile.least_scale;
+  Point point = solver.start_at(coef);
+  for (int count = 0; count < kMaxSteps; ++count) {
+    const Parameters step = solver.closed_form_step(point, 0, last_floor);
+    if (count > 0 && !(solver.size_of(step) <= last_floor)) return;
+    add_multiple(1.0, step.data(), length(step), coef.data());
+    profile.least_scale = solver.rounding_at(coef);
+    if (solver.size_of(step) <= profile.least_scale) return;
+    point = solver.start_at(coef);
+    if (profile.scale <= profile.least_scale) return;
+  }
+}
+
 // Returns the coefficients, and leaves the profile at them. Its scale is then on the floor only if
 // it is within the rounding of the residuals.
 Parameters minimise_huber(HuberSearch& search, Parameters coef, RobustSolution& solution,
@@ -114,10 +133,7 @@ Parameters minimise_huber(HuberSearch& search, Parameters coef, RobustSolution& 
       profile.least_scale /= kFloorFactor;
       continue;
     }
-    const Point last = solver.start_at(coef);
-    const Parameters step = solver.closed_form_step(last, 0, profile.least_scale);
-    add_multiple(1.0, step.data(), length(step), coef.data());
-    profile.least_scale = solver.rounding_at(coef);
+    step_below_last_floor(search, coef);
     break;
   }
   search.move_to(coef);

@@ -65,7 +65,7 @@ Parameters HuberSolver::solved(const Parameters& values, const Parameters& low) 
 
 double HuberSolver::rounding_at(const Parameters& coef) const {
   constexpr double kRoundings = 8;
-  return kRoundings * kEpsilon * (1 + scaled_norm(coef, mean_squares_));
+  return kRoundings * kEpsilon * (1 + size_of(coef));
 }
 
 bool HuberSolver::has_converged(Point& point) {

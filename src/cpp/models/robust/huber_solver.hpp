@@ -24,6 +24,10 @@ class HuberSolver final : public StepSolver {
 
   // The step to the best point for the present outliers, among scales from `least` to `most`.
   [[nodiscard]] Parameters closed_form_step(const Point& point, double least, double most) const;
+  // How far these coefficients, or a step in them, move a typical inlier's prediction.
+  [[nodiscard]] double size_of(const Parameters& coef) const {
+    return scaled_norm(coef, mean_squares_);
+  }
   // How far rounding can move a residual.
   [[nodiscard]] double rounding_at(const Parameters& coef) const;
 
