@@ -14,7 +14,10 @@ import linregc.sklearn
 import pytest
 from sklearn import linear_model
 
-FILES = "base common ridge coordinate_descent sparse_coordinate_descent logistic perceptron"
+FILES = (
+    "base common ridge coordinate_descent sparse_coordinate_descent logistic perceptron "
+    "huber quantile"
+)
 NAMES = [name for name in linregc.sklearn.__all__ if hasattr(linear_model, name)]
 
 
