@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import public_data
 import pytest
+import scipy.optimize
 import scipy.sparse
 import sklearn
 from hard_inputs import LSQ, baseline
@@ -120,6 +121,9 @@ PROBLEMS = [
     ("TweedieRegressor", {"power": 1.5, "alpha": 0.01, **NEWTON}, "counts"),
     ("TweedieRegressor", {"power": 2, **NEWTON}, "amounts"),
     ("TweedieRegressor", {"power": 3, **NEWTON}, "amounts"),
+    ("QuantileRegressor", {"quantile": 0.51}, 1),
+    ("QuantileRegressor", {"quantile": 0.8, "alpha": 0.05}, 1),
+    ("QuantileRegressor", {"quantile": 0.3, "alpha": 0, "fit_intercept": False}, 1),
     ("RidgeClassifier", {"class_weight": {0: 2}}, "two"),
     ("RidgeClassifier", {}, "three"),
     ("LogisticRegression", {"C": 0.3, "solver": "newton-cholesky", "tol": 1e-12}, "two"),
@@ -160,6 +164,49 @@ def test_each_solves_its_namesakes_problem_and_has_its_attributes(name, options,
             assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
             np.testing.assert_allclose(found, expected, 1e-7, 1e-7)
     assert ours.score(X, y, sample_weight=w) == pytest.approx(theirs.score(X, y, sample_weight=w))
+
+
+@pytest.mark.parametrize("hold", [np.asarray, scipy.sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("options", [{}, {"epsilon": 2, "alpha": 5}, {"fit_intercept": False}])
+def test_huber_has_the_attributes_of_scikit_learns_optimum(options, weighted, hold, monkeypatch):
+    def to_the_end(*arguments, options, **keywords):  # its own `tol` does not reach ftol
+        return minimize(*arguments, options=options | {"ftol": 0, "gtol": 1e-6}, **keywords)
+
+    minimize = scipy.optimize.minimize
+    monkeypatch.setattr(scipy.optimize, "minimize", to_the_end)
+    rng = np.random.default_rng(0)
+    X, w = rng.standard_normal((80, 4)), rng.integers(4, size=80) if weighted else None
+    y = X @ [1, -2, 0.5, 3] + 1 + rng.standard_t(2, 80)
+    ours, theirs = (
+        module.HuberRegressor(**options).fit(hold(X), y, w)
+        for module in (linregc.sklearn, linear_model)
+    )
+    assert {name for name in vars(theirs) if name.endswith("_")} <= vars(ours).keys()
+    for name in ("coef_", "intercept_", "scale_"):
+        assert np.shape(getattr(ours, name)) == np.shape(getattr(theirs, name))
+        np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), 1e-6, err_msg=name)
+    np.testing.assert_array_equal(ours.outliers_, theirs.outliers_, strict=True)
+
+
+def test_where_many_medians_are_optimal_the_loss_is_scikit_learns():
+    X, y = datasets.load_diabetes(return_X_y=True)
+    y = y + np.linspace(0, 0.5, len(y))  # an even number of rows, and no ties
+    ours, theirs = (
+        mean_absolute_error(y, module.QuantileRegressor().fit(X, y).predict(X))
+        for module in (linregc.sklearn, linear_model)
+    )
+    assert ours == pytest.approx(theirs, rel=1e-12)
+
+
+@pytest.mark.parametrize("unit", [1e-100, 0.1, 1e100])
+@pytest.mark.parametrize("origin", [0, 1e9])
+def test_the_rows_that_huber_fits_exactly_are_not_outliers(unit, origin):
+    steps = np.arange(20.0)
+    is_spoilt = np.isin(steps, [3, 11])
+    y = (0.7 * steps + 0.1 + 50 * is_spoilt) * unit
+    model = linregc.sklearn.HuberRegressor(alpha=0).fit(origin + steps[:, None], y)
+    np.testing.assert_array_equal(model.outliers_, is_spoilt)
 
 
 @pytest.mark.parametrize(

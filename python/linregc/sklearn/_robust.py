@@ -12,7 +12,7 @@ from .._models.robust.huber import huber
 from .._models.robust.quantile import quantile
 from ._base import WARNINGS, Regressor, constraints_of
 
-# Where the scale is 0, a residual below this share of the largest prediction is only rounding.
+# Where the scale is 0, a residual below this share of a prediction's terms is only rounding.
 _ROUNDING = 1e-13
 
 
@@ -43,7 +43,8 @@ class HuberRegressor(Regressor):
             self._keep(huber(X, y, sample_weight=weights, **self._options("epsilon", "alpha")))
         self.scale_, self.n_iter_ = self.fit_.scale, self.fit_.n_iterations
         predicted = self.fit_.predict(X, missing="nan", threads=self.threads)
-        limit = self.epsilon * self.scale_ or _ROUNDING * np.nanmax(np.abs(predicted))
+        largest_terms = np.nanmax(np.abs(predicted)) + abs(self.intercept_)
+        limit = self.epsilon * self.scale_ or _ROUNDING * largest_terms
         self.outliers_ = np.abs(_input.dense(_input.table(y, "y")) - predicted) > limit
         return self
 
