@@ -65,6 +65,9 @@ void the_cpp_calls_survive() {
     rolling_least_squares(p.X(), p.y(), Windows({keys[0].data(), p.n}, keys[2].data(), {{}, 2}),
                           {});
   });
+  throws_at_every_failure([&] { anderson_rubin(iv({}, p.y(), p.w(), p.X()).reduced_form); });
+  throws_at_every_failure([&] { quantile(p.X(), p.y()); });
+  throws_at_every_failure([&] { huber(p.X(), p.y()); });
 }
 
 }  // namespace

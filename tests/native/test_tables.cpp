@@ -1,22 +1,12 @@
 // Tables give what the matrix that they stand for gives, and bad ones are refused.
 #include <algorithm>
 #include <cstdint>
-#include <string>
 
 #include "check.h"
 #include "problem.hpp"
+#include "refusal.hpp"
 
 namespace {
-
-template <class Call>
-bool is_refused(const std::string& cause, const Call& call) {
-  try {
-    call();
-  } catch (const linregc::InputError& error) {
-    return std::string(error.what()).find(cause) != std::string::npos;
-  }
-  return false;
-}
 
 // Pairs of rows, one above a plane and one as far below. Indices are unsorted, and some repeat.
 struct SparseProblem {
