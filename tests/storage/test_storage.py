@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import stat
 import sys
 import tempfile
@@ -28,6 +29,8 @@ def models():
         size=pd.Categorical(np.resize([8, 4], len(y)), [8, 6, 4]),
     )
     thirds = np.digitize(np.sin(40 * y), [-0.5, 0.5])
+    z, v = np.random.default_rng(0).standard_normal((2, len(y)))
+    study = raw.assign(y=y, z=z, v=v, dose=z + v + np.sin(40 * y))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return {
@@ -67,6 +70,12 @@ def models():
                 absorb=["shop", "size"],
                 missing="drop",
             ),
+            "iv": linregc.iv("y ~ größe + shop + [dose ~ z + v]", study, missing="drop"),
+            "absorbed_iv": linregc.iv(
+                "y ~ größe + [dose ~ z] | shop + size", study, covariance="hc1", missing="drop"
+            ),
+            "quantile": linregc.quantile("y ~ größe + shop", study, q=0.3, missing="drop"),
+            "huber": linregc.huber("y ~ center(größe) + shop", study, epsilon=1.5, missing="drop"),
             "lasso": linregc.lasso(frame, Y, 0.1),
             "lasso_path": linregc.lasso_path(raw, y, 3, missing="drop"),
             "lasso_cv": linregc.lasso_cv(
@@ -133,6 +142,17 @@ def test_a_loaded_fit_gives_the_same_intervals(name, tmp_path):
     np.testing.assert_array_equal(
         linregc.load(tmp_path / "model.json").predict_interval(X), MODELS[name].predict_interval(X)
     )
+
+
+@pytest.mark.parametrize("name", ["iv", "absorbed_iv"])
+def test_a_saved_iv_fit_gives_the_same_anderson_rubin_set_at_any_level(name):
+    loaded = linregc.load(FIXTURES / "v3" / f"{name}.json")
+    np.testing.assert_allclose(loaded.anderson_rubin(0.8), MODELS[name].anderson_rubin(0.8), 1e-9)
+
+
+@pytest.mark.parametrize("name", ["iv", "absorbed_iv", "quantile", "huber"])
+def test_a_pickled_fit_comes_back_whole(name):
+    assert contents(pickle.loads(pickle.dumps(MODELS[name]))) == contents(MODELS[name])
 
 
 @pytest.mark.parametrize(
