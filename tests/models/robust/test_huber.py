@@ -35,6 +35,7 @@ def test_it_agrees_with_scikit_learn_at_a_tight_tolerance(epsilon, alpha, fit_in
     assert objective(X, y, w, *ours, epsilon, alpha) <= objective(X, y, w, *theirs, epsilon, alpha)
 
 
+@pytest.mark.every_isa
 @pytest.mark.parametrize("seed", range(60))
 def test_the_gradient_is_zero_in_the_coefficients_and_the_scale(seed):
     rng = np.random.default_rng(seed)

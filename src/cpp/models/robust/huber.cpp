@@ -79,22 +79,44 @@ struct HuberSearch {
   HuberSolver solver;
 };
 
+// Least squares, in the search's units. It comes from the moments, which gave the rank.
+Parameters least_squares_of(const RobustProblem& problem, const ScaledY& y) {
+  const NormalEquations& equations = problem.columns();
+  const Index target = equations.moments.features;
+  const int exponent = y.exponent - equations.moments.scaling.exponent[target];
+  Scaling scaling = problem.request({}).scaling;
+  scaling.shift[target] = times_two_to(y.centre, exponent);
+  std::vector<DD> residual(target + 2);
+  equations.write_residual(equations.regress(target), scaling, 0, residual.data());
+  Parameters coef(target + 1);
+  for (Index k = 0; k <= target; ++k) coef[k] = -times_two_to(residual[k].hi, -exponent);
+  return coef;
+}
+
+// Least squares is close to the optimum, unless gross outliers make it worse than no fit.
+Parameters better_start(HuberSearch& search, const Parameters& least_squares) {
+  Parameters zeros(least_squares.size());
+  if (!(largest_of(least_squares.data(), length(zeros)) < kMaxSquare)) return zeros;
+  const double of_zeros = search.objective.at(zeros).objective;
+  return search.objective.at(least_squares).objective < of_zeros ? least_squares : zeros;
+}
+
 // With many rows, the optimum of a few of them is a start that costs next to nothing.
-Parameters start_of(const RobustProblem& problem, const Dataset& rows, double epsilon,
-                    std::vector<double> penalty, Job& job) {
+std::optional<Parameters> optimum_of_sample(const RobustProblem& problem, const Dataset& rows,
+                                            double epsilon, std::vector<double> penalty,
+                                            const Parameters& least_squares, Job& job) {
   constexpr Index kEvery = 31;
   constexpr Index kMinRowsForEachColumn = 20;
   constexpr Index kMaxSteps = 12;
-  Parameters zeros(rows.X.cols() + 1);
   const Index count = rows.rows() / kEvery;
-  if (count < kMinRowsForEachColumn * length(zeros) ||
+  if (count < kMinRowsForEachColumn * length(least_squares) ||
       !switches::sample_too_small.is_exceeded_by(count))
-    return zeros;
+    return std::nullopt;
   for (double& each : penalty) each /= kEvery;
   const Dataset sample = rows.slice(0, count, kEvery);
   HuberSearch search(problem, sample, epsilon, penalty, 1e-2, job);
-  return newton(search.objective, search.solver, search.solver.start_at(zeros), kMaxSteps, job)
-      .point.coef;
+  Point start = search.solver.start_at(better_start(search, least_squares));
+  return newton(search.objective, search.solver, std::move(start), kMaxSteps, job).point.coef;
 }
 
 // A line search is blind here, so these steps go without one. The first takes the scale to 0 if the
@@ -162,7 +184,10 @@ HuberFit huber(const MatrixView& X, const MatrixView& y, const HuberOptions& opt
 
   RobustSolution solution;
   HuberSearch search(problem, rows, epsilon, penalty.size, kLikelihoodAccuracy, job);
-  const Parameters start = start_of(problem, rows, epsilon, penalty.size, job);
+  const Parameters least_squares = least_squares_of(problem, scaled);
+  const std::optional<Parameters> of_sample =
+      optimum_of_sample(problem, rows, epsilon, penalty.size, least_squares, job);
+  const Parameters start = of_sample ? *of_sample : better_start(search, least_squares);
   for (const double coef : minimise_huber(search, start, solution, job))
     solution.coef.push_back({coef});
   solution.coef[0] += DD{scaled.centre};

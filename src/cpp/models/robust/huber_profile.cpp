@@ -1,5 +1,6 @@
 #include "models/robust/huber_profile.hpp"
 
+#include "kernels/huber.hpp"
 #include "likelihood/observations.hpp"
 #include "likelihood/pass.hpp"
 
@@ -53,22 +54,16 @@ void HuberProfile::split_rows(int weight_exponent) {
   const double limit = epsilon_ * scale;
   const double outlier_share = 1 - square(epsilon_);
   const double weight_scale = times_two_to(1.0, -weight_exponent);
+  const auto split = kernels::active<kernels::HuberKernels>().split;
   Matrix<DD> sums(parts_.count(), 2);
-  job_.parallel_for(parts_.count(), 2 * real(data_.rows()), [&](Index part) {
+  job_.parallel_for(parts_.count(), real(data_.rows()), [&](Index part) {
     std::array<double, kBlockRows> weights;
-    std::array<double, kBlockRows> squares;
-    std::array<double, kBlockRows> shares;
     parts_.for_each_block(part, job_, [&](Index row, Index count) {
       data_.read_weights(row, count, weights.data());
-      const double* residual = &residuals[row];
-      for (Index i = 0; i < count; ++i) {
-        const bool is_inlier = std::abs(residual[i]) <= limit;
-        weights[i] *= weight_scale;
-        squares[i] = square(is_inlier ? residual[i] : 0);
-        shares[i] = is_inlier ? 1 : outlier_share;
-      }
-      sums[part][0] += DD{dot(weights.data(), squares.data(), count)};
-      sums[part][1] += DD{dot(weights.data(), shares.data(), count)};
+      const kernels::InlierSums found =
+          split(&residuals[row], weights.data(), count, limit, weight_scale);
+      sums[part][0] += DD{found.inlier_squares};
+      sums[part][1] += DD{found.inlier_weight + (outlier_share * found.outlier_weight)};
     });
   });
   for (Index part = 1; part < parts_.count(); ++part) add_multiple(DD{1}, sums[part], 2, sums[0]);
