@@ -233,7 +233,7 @@ class Labels(Field):
 
 
 class Record(Field):
-    """An object's attributes, under their names less any leading underscore; or null."""
+    """An object's attributes, by name; or null."""
 
     def __init__(self, fields: Fields) -> None:
         self.fields = fields
@@ -242,9 +242,14 @@ class Record(Field):
         if value is None:
             return None
         return {
-            name.lstrip("_"): field.write(getattr(value, name))
+            self._key(name): field.write(getattr(value, name))
             for name, field in self.fields.items()
         }
+
+    def _key(self, name: str) -> str:
+        """The name less any leading underscore, unless that is another field's."""
+        bare = name.lstrip("_")
+        return name if bare in self.fields else bare
 
     def read(self, value: Any, sizes: Sizes) -> Any:
         if value is None:
@@ -252,7 +257,7 @@ class Record(Field):
         require(isinstance(value, dict), "null or an object")
         attributes = {}
         for name, field in self.fields.items():
-            key = name.lstrip("_")
+            key = self._key(name)
             if key not in value:
                 raise Damaged(f'"{key}" is missing')
             try:
