@@ -1,7 +1,7 @@
 // The exact minimum of the check loss, which is linear quantile regression.
 #pragma once
 
-#include "models/robust/solution.hpp"
+#include "models/common/robust_solution.hpp"
 
 namespace linregc {
 

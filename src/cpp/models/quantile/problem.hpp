@@ -1,7 +1,7 @@
 // A quantile regression in the solver's units, and the exact passes over all its rows.
 #pragma once
 
-#include "models/robust/solution.hpp"
+#include "models/common/robust_solution.hpp"
 
 namespace linregc {
 

@@ -3,7 +3,7 @@
 
 #include "linalg/panel.hpp"
 #include "models/likelihood_fit/problem.hpp"
-#include "models/robust/solution.hpp"
+#include "models/common/robust_solution.hpp"
 
 namespace linregc {
 
