@@ -31,11 +31,17 @@ def one_group(X):
     return np.zeros(X.shape[0], int)
 
 
+def treated(X, places=None):
+    """An endogenous feature for `iv`, from the rows' places in the table that they came from."""
+    return np.sin(np.arange(X.shape[0]) if places is None else places)
+
+
 def on_any_table(model):
     """As f(X, y, **options), with all the rows in one group."""
 
-    def fit(X, y, **options):
-        data = Data(X, y, {"shop": one_group(X)})
+    def fit(X, y, places=None, **options):
+        treatment = treated(X, places)
+        data = Data(X, y, {"shop": one_group(X), "treatment": treatment, "offer": treatment + 1})
         return model.function(X, y, **model.options_for(data), **options)
 
     return fit
@@ -46,7 +52,9 @@ def on_any_table(model):
 NAMES = [name for name, model in MODELS.items() if name == model.function.__name__]
 NAMES += ["robust", "positive", "absorbed"]
 FITS = {name: on_any_table(MODELS[name]) for name in NAMES}
-FITS["Accumulator"] = lambda X, y, **options: linregc.Accumulator().update(X, y, **options).solve()
+FITS["Accumulator"] = lambda X, y, places=None, **options: (
+    linregc.Accumulator().update(X, y, **options).solve()
+)
 PENALISED = {name for name in NAMES if MODELS[name].is_penalised}  # these keep every level
 
 
@@ -57,9 +65,9 @@ def last_coefficients(fit):
     return np.r_[np.atleast_2d(fit.coef)[-1], np.ravel(fit.intercept)[-1], levels]
 
 
-def assert_same_fit(name, X, y, dense_X, dense_y, **options):
+def assert_same_fit(name, X, y, dense_X, dense_y, places=None, **options):
     """Return the fit to X and y, whose last coefficients must be those of the arrays."""
-    fit, expected = FITS[name](X, y, **options), FITS[name](dense_X, dense_y)
+    fit, expected = FITS[name](X, y, **options), FITS[name](dense_X, dense_y, places)
     found, wanted = last_coefficients(fit), last_coefficients(expected)
     # Gradient descent stops at a gradient of 1e-10.
     np.testing.assert_allclose(found, wanted, atol=1e-8 if name == "gradient_descent" else 1e-12)

@@ -31,7 +31,7 @@ def named(*names):
 
 
 def is_ridge(model):
-    return model.is_penalised and "l1_ratio" not in model.parameters
+    return model.is_penalised and not {"l1_ratio", "l1"} & set(model.parameters)
 
 
 def is_pla(model):
@@ -121,6 +121,7 @@ EXCEPTIONS = [
         lambda model: "l1_ratio" in model.parameters and not model.setting("standardize"),
         "standardize=False asks for a penalty in X's units.",
     ),
+    Exemption("column_units", named("penalised quantile"), "`l1` is a penalty in X's units."),
     Exemption(
         "y_units",
         lambda model: (

@@ -40,8 +40,9 @@ def test_every_type_chunking_and_mask_gives_the_arrays_answer(name, kind, has_nu
     columns = {t: chunked(X[:, j].astype(t), masks[j], 5 + 13 * j) for j, t in enumerate(TYPES)}
     frame = KINDS[kind](columns | {"y": chunked(y.astype("i2"), masks[-1], 70)})
     kept = ~masks.any(axis=0)
-    fit = assert_same_fit(name, frame, "y", X[kept], y[kept], missing="drop")
-    assert (fit.n_dropped, fit.feature_names) == ((~kept).sum(), tuple(TYPES))
+    fit = assert_same_fit(name, frame, "y", X[kept], y[kept], np.flatnonzero(kept), missing="drop")
+    names = (*TYPES, "endogenous0") if name == "iv" else tuple(TYPES)
+    assert (fit.n_dropped, fit.feature_names) == ((~kept).sum(), names)
 
 
 @pytest.mark.parametrize("dtype", TYPES)

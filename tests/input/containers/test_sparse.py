@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import sklearn.linear_model
-from frame_kinds import FITS, assert_same_fit, one_group
+from frame_kinds import FITS, assert_same_fit, one_group, treated
 from hypothesis import given
 from hypothesis import strategies as st
 from linregc import least_squares
@@ -59,10 +59,12 @@ def test_every_fitting_function_takes_unsorted_and_repeated_indices(name):
     dense = X.toarray()
     y = (dense[:, 0] > dense[:, 1]) * 1.0
     fit = assert_same_fit(name, X, y, dense, y)
+    assert not X.has_canonical_format
+    if name == "iv":
+        X, dense = sp.hstack([X, treated(X)[:, None]]), np.c_[dense, treated(X)]
     if isinstance(fit, linregc.Fit):
         keys = {"absorb": one_group(X)} if name == "absorbed" else {}
         np.testing.assert_allclose(fit.predict(X, **keys), fit.predict(dense, **keys), atol=1e-13)
-    assert not X.has_canonical_format
 
 
 @pytest.mark.parametrize("value", [-1, 10**6])

@@ -88,6 +88,8 @@ def test_every_fitting_function_takes_a_factor(name, kind):
     fit = assert_same_fit(name, frame, "y", dummies, table.y.to_numpy())
     if name in PENALISED:
         assert fit.feature_names == ("shop[east]", "shop[north]", "shop[south]", "x")
+    elif name == "iv":
+        assert fit.feature_names == ("shop[T.north]", "shop[T.south]", "x", "endogenous0")
     else:
         assert fit.feature_names == ("shop[T.north]", "shop[T.south]", "x")
 

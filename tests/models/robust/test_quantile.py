@@ -5,6 +5,7 @@ from itertools import combinations, product
 
 import linregc
 import numpy as np
+import pandas as pd
 import pytest
 from contract.switches import NEVER, limits
 from numpy.testing import assert_allclose, assert_array_equal
@@ -131,7 +132,7 @@ def test_ill_conditioned_columns_get_all_their_digits():
 @pytest.mark.parametrize("q", [1e-6, 0.1, 0.5, 0.75, 1 - 1e-6])
 def test_an_intercept_alone_is_the_sample_quantile(n, q):
     y = np.random.default_rng(n).normal(size=n)
-    fit = linregc.quantile(np.empty((n, 0)), y, q)
+    fit = linregc.quantile("y ~ 1", pd.DataFrame({"y": y}), q)
     assert fit.intercept == np.quantile(y, q, method="inverted_cdf")
 
 

@@ -18,7 +18,7 @@ class HuberFit(RobustFit, kind="huber"):
     Attributes
     ----------
     scale : float
-        The spread of the residuals, which is about 0.64 standard deviations of normal noise. It is
+        The spread of the residuals, which is about 0.68 standard deviations of normal noise. It is
         0 if enough rows are fitted exactly, and the standard errors are then NaN.
     epsilon : float
         The option of the fit.

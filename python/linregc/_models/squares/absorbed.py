@@ -32,7 +32,7 @@ class AbsorbedFit(Absorbing, LeastSquaresFit, kind="absorbed"):
 
     r2_within: float = saved(Numbers())
 
-    _shown = ("r2", "r2_within")
+    _shown: tuple[str, ...] = ("r2", "r2_within")
 
     def predict(
         self,
