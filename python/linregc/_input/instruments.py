@@ -68,6 +68,8 @@ def instrumented_data(
     for table, role in ((endogenous, "endogenous feature"), (instruments, "instrument")):
         if not table.cols:
             raise ValueError(f"there is no {role}; a factor needs two levels to give one")
+    if twice := set(whole.targets.names or ()).intersection(instruments.names or ()):
+        raise ValueError(f'"{twice.pop()}" is the target, so it cannot be an instrument')
     names = (*(exogenous.names or ()), *(endogenous.names or ()))
     features = _joined([exogenous, endogenous])._replace(
         names=names if reader.has_names or schema else None, skipped=skipped

@@ -274,3 +274,26 @@ def test_a_base_level_is_fixed_at_zero_beside_absorbed_effects():
     assert_allclose(fit.coef, np.r_[0, other.coef], 1e-11)
     assert_allclose(fit.stderr[1:], other.stderr, 1e-9)
     assert_allclose(fit.predict(table), other.predict(by_hand), atol=1e-10)
+
+
+@pytest.mark.filterwarnings("ignore::linregc.WeakInstrumentWarning")
+def test_an_instrument_of_one_row_is_no_stronger_with_robust_errors():
+    x, noise, y = np.random.default_rng(0).normal(size=(3, 2000))
+    lone = np.arange(2000) == 0
+    classical, robust = (iv(x, y, noise, lone, covariance=each) for each in ("classical", "hc1"))
+    assert robust.first_stage_f == pytest.approx(classical.first_stage_f, 0.01)
+
+
+def test_no_more_clusters_than_instruments_test_nothing():
+    z1, z2, noise = np.random.default_rng(0).normal(size=(3, 200))
+    with pytest.warns(linregc.WeakInstrumentWarning, match="too few rows or clusters"):
+        fit = iv(None, noise, z1 + z2 + noise, np.c_[z1, z2], cluster=np.arange(200) % 2)
+    assert fit.anderson_rubin() == [(-np.inf, np.inf)]
+    assert np.isnan(fit.overidentification.statistic)
+    assert "too few rows or clusters" in fit.summary()
+
+
+def test_the_target_is_no_instrument():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)), columns=["y", "e"])
+    with pytest.raises(ValueError, match='"y" is the target'):
+        iv("y ~ [e ~ y]", frame)

@@ -87,7 +87,7 @@ std::vector<Index> range_of(Index first, Index count) {
 }
 
 [[noreturn]] void refuse_too_few(const Design& names, const IvColumns& columns, Index independent) {
-  std::string message =
+  const std::string message =
       "there are too few instruments: the endogenous " +
       describe_columns(names, range_of(columns.exogenous, columns.endogenous)) + " need " +
       std::to_string(columns.endogenous) + " or more, but " +

@@ -1,5 +1,8 @@
 #include "models/iv/reduced_form.hpp"
 
+#include <map>
+#include <mutex>
+
 #include "data/split_reader.hpp"
 #include "inference/sandwich.hpp"
 
@@ -15,6 +18,7 @@ class InstrumentScores {
     for (const Combination& each : stages.instruments) columns_.push_back(stages.for_rows(each));
     instruments_ = length(columns_);
     for (const Combination& each : residuals) columns_.push_back(stages.for_rows(each));
+    first_rss_ = stages.product(residuals[0], residuals[0]).hi;
   }
 
   [[nodiscard]] Scores scores() const {
@@ -24,13 +28,33 @@ class InstrumentScores {
       return [this, reader, values](Index row, Index count, double* out) {
         reader->read(row, count);
         write(*reader, *values, count, out);
+        note_lone_rows(*reader, *values, row, count);
       };
     };
     const Dataset& data = split_.whole;
     return {data.rows(), size(), data.X.entries() * real(2 + length(columns_)), make_reader};
   }
 
+  // Once the scores have been read: the instruments of the rows that one of them has to itself.
+  // Their residuals are 0 whatever the noise.
+  [[nodiscard]] const std::map<Index, std::vector<double>>& lone_rows() const { return lone_rows_; }
+
  private:
+  void note_lone_rows(const SplitReader& reader, const Panel& values, Index row, Index count) const {
+    constexpr double kZeroResidual = 1e-20;  // its square, as a share of all the rows'
+    const double* rest_of_weight = reader.panel.weight_rest();
+    for (Index i = 0; i < count; ++i) {
+      if (square(values[instruments_][i]) > kZeroResidual * first_rss_) continue;
+      const double root = rest_of_weight == nullptr ? 1 : std::sqrt(rest_of_weight[i]);
+      std::vector<double> instruments(instruments_);
+      for (Index k = 0; k < instruments_; ++k) instruments[k] = root * values[k][i];
+      const double leverage = dot(instruments, instruments) / split_.whole.repeats(row + i);
+      if (leverage <= 0.5) continue;
+      const std::scoped_lock lock(mutex_);
+      lone_rows_[row + i] = std::move(instruments);
+    }
+  }
+
   [[nodiscard]] Index size() const { return instruments_ * (length(columns_) - instruments_); }
 
   void write(SplitReader& reader, const Panel& values, Index count, double* out) const {
@@ -51,7 +75,24 @@ class InstrumentScores {
   Split split_;
   std::vector<std::vector<DD>> columns_;  // the instruments, and then the residuals
   Index instruments_;
+  double first_rss_;
+  mutable std::mutex mutex_;
+  mutable std::map<Index, std::vector<double>> lone_rows_;
 };
+
+// A lone row says nothing of its own noise, and takes the classical covariance of the residuals.
+void add_lone_row(const std::vector<double>& instruments, const std::vector<double>& classical,
+                  std::vector<double>& covariance) {
+  const Index block = length(instruments);
+  const auto regressions = static_cast<Index>(std::sqrt(real(length(classical))));
+  const Index size = regressions * block;
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j < size; ++j) {
+      const double of_residuals = classical[((i / block) * regressions) + (j / block)];
+      covariance[(i * size) + j] += of_residuals * instruments[i % block] * instruments[j % block];
+    }
+  }
+}
 
 // The rows and columns from `first` on, as a whole matrix.
 std::vector<double> square_part(const Meat& meat, Index first, Index size, double multiplier) {
@@ -122,11 +163,13 @@ std::vector<double> set_covariance(const TwoStages& stages, const Dataset& data,
                                    ReducedForm& form, Job& job) {
   std::vector<Combination> residuals = stages.first_residuals;
   residuals.push_back(stages.less_instruments(stages.residual));
+  std::vector<double> classical;
+  for (const Combination& a : residuals) {
+    for (const Combination& b : residuals)
+      classical.push_back(stages.product(a, b).hi / real(counts.rows - counts.parameters));
+  }
   if (!is_robust(options)) {
-    for (const Combination& a : residuals) {
-      for (const Combination& b : residuals)
-        form.covariance.push_back(stages.product(a, b).hi / real(counts.rows - counts.parameters));
-    }
+    form.covariance = classical;
     const double rss = stages.product(stages.residual, stages.residual).hi;
     return {rss / real(counts.rows - counts.grouping->absorbed)};
   }
@@ -135,9 +178,10 @@ std::vector<double> set_covariance(const TwoStages& stages, const Dataset& data,
   const bool has_spare = instruments > stages.columns.endogenous;
   if (has_spare) residuals.push_back(stages.residual);
   require_memory(8 * sizeof(DD) * square(real(size + instruments)), "the tests of the instruments");
-  const Meat meat =
-      meat_of_scores(InstrumentScores(stages, residuals, data).scores(), data, options, counts, 1, job);
+  const InstrumentScores rows(stages, residuals, data);
+  const Meat meat = meat_of_scores(rows.scores(), data, options, counts, 1, job);
   form.covariance = square_part(meat, 0, size, small_sample_factor(options, counts));
+  for (const auto& [row, of_row] : rows.lone_rows()) add_lone_row(of_row, classical, form.covariance);
   return square_part(meat, size, has_spare ? instruments : 0, factor_for_hansen(options, counts));
 }
 
@@ -213,7 +257,9 @@ void add_instrument_tests(const TwoStages& stages, const Dataset& data, const Er
   set_counts(chosen, counts, first_stage);
   form.freedom = first_stage.test_degrees_of_freedom;
   const std::vector<Index>& lost = fit.single_cluster_columns;
-  if (first_stage.degrees_of_freedom == 0 || (!lost.empty() && lost.back() >= first)) {
+  const bool rests_on_one_cluster = !lost.empty() && lost.back() >= first;
+  const bool has_too_few_clusters = !options.cluster.empty() && form.freedom < real(fit.instruments);
+  if (first_stage.degrees_of_freedom == 0 || rests_on_one_cluster || has_too_few_clusters) {
     form.covariance.assign(coef.size() * coef.size(), kNaN);
     return;
   }

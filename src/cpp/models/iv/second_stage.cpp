@@ -79,7 +79,7 @@ class SecondStageRows {
       : height_(rows.exogenous.rows),
         count_(length(added)),
         is_rounded_(is_rounded),
-        values_(real(height_ * count_) * (is_rounded ? sizeof(double) : sizeof(DD)),
+        values_(real(height_ * count_) * real(is_rounded ? sizeof(double) : sizeof(DD)),
                 "the first stage's fitted values"),
         features_(rows.exogenous),
         target_(rows.exogenous) {
