@@ -69,21 +69,20 @@ class HuberFamily final : public RobustFamily {
   }
 };
 
-// The kernel is Epanechnikov's.
 class QuantileFamily final : public RobustFamily {
  public:
   using RobustFamily::RobustFamily;
 
   kernels::ClassSums evaluate(Observations& rows, Index /*predictors*/) const override {
     const double q = loss_.shape;
-    const double per_bandwidth = 1 / loss_.scale;
     const double deviation = std::sqrt(q * (1 - q));
     const bool are_independent = loss_.kind == RobustLoss::Kind::quantile_of_independent_rows;
     for (Index i = 0; i < rows.padded(); ++i) {
-      const double z = (rows.y[i] - rows.predictor[0][i]) * per_bandwidth;
-      const double score = (z > 0 ? q : 0) + (z < 0 ? q - 1 : 0);
+      const double residual = rows.y[i] - rows.predictor[0][i];
+      const double score = (residual > 0 ? q : 0) + (residual < 0 ? q - 1 : 0);
+      const double density = residual == 0 ? loss_.usual_density : loss_.density_at(residual);
       rows.residual[0][i] = rows.weight[i] * (are_independent ? deviation : score);
-      rows.curvature[i] = rows.weight[i] * 0.75 * std::max(0.0, 1 - (z * z)) * per_bandwidth;
+      rows.curvature[i] = rows.weight[i] * density;
     }
     rows.information = rows.curvature;
     return {};

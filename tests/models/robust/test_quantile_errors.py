@@ -28,6 +28,7 @@ def test_they_are_powells_with_hall_and_sheathers_bandwidth(rows, q, clusters):
     assert fit.bandwidth == pytest.approx(bandwidth, 1e-10)
 
     density = 0.75 * np.maximum(0, 1 - (residuals / bandwidth) ** 2) / bandwidth
+    density[residuals == 0] = density.mean()
     bread = np.linalg.inv(design.T * density @ design)
     meat = q * (1 - q) * design.T @ design * rows / (rows - 3)
     if clusters:
@@ -58,3 +59,16 @@ def test_a_list_of_quantiles_gives_a_list_of_fits():
     assert [fit.q for fit in fits] == [0.1, 0.9]
     assert_allclose(fits[1].coef, quantile(X, y, 0.9).coef, 0)
     assert fits[0].error(X, y) == pytest.approx(fits[0].in_sample_error, 1e-12)
+
+
+@pytest.mark.parametrize("q", [1e-9, 0.01, 0.995])
+def test_a_quantile_with_too_few_rows_beyond_it_has_none(q):
+    fit = quantile(*sample(400), q)
+    assert np.isnan(fit.stderr).all()
+    assert "Too few rows" in fit.summary()
+
+
+def test_a_level_of_one_row_has_the_error_of_one_row():
+    rng = np.random.default_rng(0)
+    fit = quantile(np.arange(20_000) == 0, rng.normal(size=20_000))
+    assert fit.stderr[0] == pytest.approx(0.5 / norm.pdf(0), 0.05)

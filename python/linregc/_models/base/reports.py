@@ -48,6 +48,8 @@ def iv_summary(fit: Any, level: float) -> Summary:
         )
     is_weak = not (fit.conditional_f >= _LEAST_STRONG_F).all()
     lead = ["The instruments are weak, so the table below may mislead."] if is_weak else []
+    if np.isnan(fit.conditional_f).any():
+        lead = ["There are too few rows or clusters to tell how strong the instruments are."]
     if len(endogenous) == 1:
         parts = [f"{low:.6g} to {high:.6g}" for low, high in fit.anderson_rubin(level)]
         found = ", and ".join(parts) or "empty, since the instruments contradict each other"
@@ -74,7 +76,9 @@ def robust_summary(fit: Any, level: float) -> Summary:
     facts = [f"{_rows_used(fit)}, {fit.n_parameters:,} parameters", measure]
     if fit._has_errors:
         facts.append(f"Standard errors: {_kind_of_errors(fit)}")
-        if spread == 0:
+        if np.isnan(spread):
+            notes.append("Too few rows lie beyond this quantile to estimate standard errors.")
+        elif spread == 0:
             notes.append(
                 "So many residuals are tied that they have no spread, and the standard errors "
                 "cannot be estimated."

@@ -25,7 +25,8 @@ class QuantileFit(RobustFit, kind="quantile"):
         The options of the fit.
     bandwidth : float
         Of the kernel that gives the residuals' density, for the standard errors. It is 0 if the
-        middle half of the residuals are equal, and the standard errors are then NaN.
+        middle half of the residuals are equal, and NaN if too few rows lie beyond the quantile.
+        The standard errors are then NaN.
     """
 
     q: float = saved(Numbers(finite=True))

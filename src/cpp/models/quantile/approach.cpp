@@ -54,7 +54,7 @@ struct BandProducts {
 
 BandProducts products_of_band(const QuantileProblem& problem, const Band& band,
                               const std::vector<bool>& held, Job& job) {
-  ChosenRows rows(problem.data, {length(band.rows), [&](Index i) { return band.rows[i]; }});
+  const ChosenRows rows(problem.data, {length(band.rows), [&](Index i) { return band.rows[i]; }});
   const double zero = 0;
   const Dataset features(rows.data.X, Design::constant(&zero, rows.data.rows()), rows.data.weights);
   const SymmetricMatrix all =

@@ -11,6 +11,13 @@ namespace {
 
 double normal_quantile(double probability) { return t_quantile(probability, kInfinity); }
 
+// With fewer rows beyond it, the fit rests on the extremes of y, and is far from normal.
+bool has_rows_in_tail(const RobustProblem& problem, double q) {
+  constexpr Index kLeastRowsInTail = 5;
+  const double in_tail = real(problem.columns().moments.rows) * std::min(q, 1 - q);
+  return std::round(in_tail) >= real(std::max(kLeastRowsInTail, length(problem.used_columns())));
+}
+
 // Hall and Sheather's, for intervals of 95%. It is a range of probabilities, which a normal
 // distribution with the residuals' spread turns into their units.
 double bandwidth_of(const RobustProblem& problem, const std::vector<double>& residuals, double q) {
@@ -46,11 +53,17 @@ QuantileFit quantile(const MatrixView& X, const MatrixView& y, const QuantileOpt
       minimise_check_loss(problem.data(), problem.columns(), q, options.l1, job);
   const std::vector<double>& residuals = solution.residuals;
 
-  const double bandwidth = bandwidth_of(problem, residuals, q);
+  const double bandwidth =
+      has_rows_in_tail(problem, q) ? bandwidth_of(problem, residuals, q) : kNaN;
   const auto kind = has_correlated_rows(options) ? RobustLoss::Kind::quantile
                                                  : RobustLoss::Kind::quantile_of_independent_rows;
+  RobustLoss loss{kind, q, bandwidth};
+  if (bandwidth > 0) {
+    loss.usual_density =
+        problem.mean_over_rows([&](Index row) { return loss.density_at(residuals[row]); });
+  }
   QuantileFit fit;
-  problem.describe(solution, {kind, q, bandwidth}, fit);
+  problem.describe(solution, loss, fit);
   fit.bandwidth = times_two_to(bandwidth, solution.exponent);
   const auto check_loss = [&](Index row) {
     return std::max(q * residuals[row], (q - 1) * residuals[row]);

@@ -93,7 +93,7 @@ void RobustProblem::describe(const RobustSolution& solution, const RobustLoss& l
   counts.grouping = &grouping_;
   set_counts(options_, counts, fit);
   add_likelihood_warnings(data_.X, "", fit);
-  if (is_penalised_ || loss.scale == 0 || fit.degrees_of_freedom == 0) return;
+  if (is_penalised_ || !(loss.scale > 0) || fit.degrees_of_freedom == 0) return;
 
   const Parameters zeros(objective.width());
   // A score is of the size 1, and a curvature 1 over the scale.
