@@ -169,7 +169,7 @@ std::vector<double> set_covariance(const TwoStages& stages, const Dataset& data,
       classical.push_back(stages.product(a, b).hi / real(counts.rows - counts.parameters));
   }
   if (!is_robust(options)) {
-    form.covariance = classical;
+    form.covariance = std::move(classical);
     const double rss = stages.product(stages.residual, stages.residual).hi;
     return {rss / real(counts.rows - counts.grouping->absorbed)};
   }
