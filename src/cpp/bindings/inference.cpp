@@ -24,16 +24,30 @@ Uncertainty to_uncertainty(py::handle fit) {
   return uncertainty;
 }
 
-py::array standard_errors(py::handle fit, py::handle X, py::handle weight) {
+// `write` gives a standard error for each row of X and each target.
+template <class Write>
+py::array standard_errors(py::handle fit, py::handle X, const Write& write) {
   const Uncertainty uncertainty = to_uncertainty(fit);
   const Borrowed features(X);
-  const Borrowed weights(weight);
   const RunOptions options = interruptible();
   const Index rows = features.view.rows - features.view.skipped_count;
   py::array_t<double> values({rows, static_cast<Index>(uncertainty.scale.size())});
   double* out = values.mutable_data();
-  without_gil([&] { prediction_stderr(uncertainty, features.view, weights.view, out, options); });
+  without_gil([&] { write(uncertainty, features.view, out, options); });
   return std::move(values);
+}
+
+py::array errors_of_predictions(py::handle fit, py::handle X, py::handle weight) {
+  const Borrowed weights(weight);
+  const auto write = [&](const Uncertainty& uncertainty, const MatrixView& rows, double* out,
+                         const RunOptions& options) {
+    prediction_stderr(uncertainty, rows, weights.view, out, options);
+  };
+  return standard_errors(fit, X, write);
+}
+
+py::array errors_of_contrasts(py::handle fit, py::handle X) {
+  return standard_errors(fit, X, contrast_stderr);
 }
 
 // Binds a function of the uncertainty and a target as one that gives a list over the targets.
@@ -88,7 +102,8 @@ py::dict row_influence(py::handle X, py::handle y, py::handle sample_weight,
 }  // namespace
 
 void bind_inference(py::module_& module) {
-  module.def("prediction_stderr", &standard_errors);
+  module.def("prediction_stderr", &errors_of_predictions);
+  module.def("contrast_stderr", &errors_of_contrasts);
   module.def("parameter_covariances", &covariances);
   module.def("wald_statistics", &wald_statistics);
   define<InfluenceOptions>(module, "influence", &row_influence);

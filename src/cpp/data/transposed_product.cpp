@@ -1,5 +1,8 @@
 #include "data/transposed_product.hpp"
 
+#include "data/dataset.hpp"
+#include "linalg/panel.hpp"
+
 namespace linregc {
 namespace {
 
@@ -48,6 +51,31 @@ Matrix<double> transposed_product(const Design& X, const std::vector<double>& sh
     add_by_tiles(X, shift, residuals, out, job);
   }
   return out;
+}
+
+std::vector<double> sum_of_rows(const Design& X, const Design& multipliers, Job& job) {
+  constexpr double kEntriesPerSum = 400;
+  const RowParts parts(X.rows(), parts_for_column_sums(X.entries(), X.cols() + 1, kEntriesPerSum));
+  const std::vector<double> no_shift(X.cols());
+  Matrix<double> sums(parts.count(), X.cols());
+  job.parallel_for(parts.count(), X.entries(), [&](Index part) {
+    std::array<double, kBlockRows> block;
+    SparseBuffer buffer;
+    double* sum = sums[part];
+    parts.for_each_block(part, job, [&](Index row, Index count) {
+      multipliers.read_column(row, count, 0, block.data());
+      if (X.is_sparse()) {
+        const auto add = [&](Index i, Index j, double x) { sum[j] += x * block[i]; };
+        X.for_each_entry(row, count, buffer, add);
+      } else {
+        X.add_transposed(row, count, no_shift.data(), block.data(), sum);
+      }
+    });
+  });
+  std::vector<double> total(X.cols());
+  for (Index part = 0; part < parts.count(); ++part)
+    add_multiple(1.0, sums[part], X.cols(), total.data());
+  return total;
 }
 
 }  // namespace linregc

@@ -12,4 +12,7 @@ namespace linregc {
 Matrix<double> transposed_product(const Design& X, const std::vector<double>& shift,
                                   const Matrix<double>& residuals, Job& job);
 
+// The sum of the rows of X, each times its multiplier. It suits a tall X, whose rows it shares out.
+std::vector<double> sum_of_rows(const Design& X, const Design& multipliers, Job& job);
+
 }  // namespace linregc

@@ -6,7 +6,7 @@
 #include "inference/uncertainty.hpp"
 #include "kernels/predict.hpp"
 #include "linalg/panel.hpp"
-#include "linregc/least_squares.hpp"
+#include "linregc/inference.hpp"
 
 namespace linregc {
 namespace {
@@ -183,6 +183,18 @@ void prediction_stderr(const Uncertainty& uncertainty, const MatrixView& X,
   if (!write_prediction_errors(uncertainty, points, weights, out, job))
     require_finite("X", points, job);
   job.finish();
+}
+
+void contrast_stderr(const Uncertainty& uncertainty, const MatrixView& X, double* out,
+                     const RunOptions& options) {
+  root_height(uncertainty);  // for its checks
+  const Index features = length(uncertainty.centre);
+  Uncertainty of_coef = uncertainty;
+  of_coef.centre.assign(features, 0);
+  for (Index at = 0; at < length(of_coef.root); at += features + 1) of_coef.root[at] = 0;
+  for (Index at = 0; at < length(of_coef.constraints); at += features + 2)
+    of_coef.constraints[at] = 0;
+  prediction_stderr(of_coef, X, {}, out, options);
 }
 
 }  // namespace linregc

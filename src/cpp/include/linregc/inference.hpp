@@ -19,6 +19,11 @@ LINREGC_API double wald_statistic(const Uncertainty& uncertainty, const MatrixVi
                                   const std::vector<double>& difference, Index target = 0,
                                   const RunOptions& options = {});
 
+// Writes the standard error of x . coef for each row x of X, as prediction_stderr does for a mean.
+// Such a sum has no intercept, like the difference of two predictions.
+LINREGC_API void contrast_stderr(const Uncertainty& uncertainty, const MatrixView& X, double* out,
+                                 const RunOptions& options = {});
+
 // The quantile of Student's t, or of the normal distribution if `freedom` is infinite. It is NaN
 // unless 0 < probability < 1 and freedom >= 1.
 LINREGC_API double t_quantile(double probability, double freedom);
