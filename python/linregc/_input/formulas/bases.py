@@ -1,6 +1,6 @@
 """Polynomials and splines. Each gives an array of shape (columns, rows) for one column x.
 
-Their options may come from a file, so each checks the sizes that it is given.
+With `slopes`, each gives the columns' derivatives by x. Their options may come from a file, so each checks the sizes that it is given.
 """
 
 from __future__ import annotations
@@ -43,13 +43,17 @@ def _by_blocks(x: Any, count: int, first_field: int, basis: Callable[[Floats], A
     return Value(columns, fields=tuple(map(str, range(first_field, first_field + count))))
 
 
-def powers(x: Any, degree: int) -> Value:
+def powers(x: Any, degree: int, slopes: bool = False) -> Value:
     """x, x², and so on."""
     require_columns(degree, "poly")
-    return _by_blocks(x, degree, 0, lambda block: [block**k for k in range(1, degree + 1)])
+
+    def basis(block: Floats) -> Any:
+        return [k * block ** (k - 1) if slopes else block**k for k in range(1, degree + 1)]
+
+    return _by_blocks(x, degree, 0, basis)
 
 
-def polynomials(x: Any, centres: tuple[float, ...], squares: tuple[float, ...]) -> Value:
+def polynomials(x: Any, centres: tuple[float, ...], squares: tuple[float, ...], slopes: bool = False) -> Value:
     """Orthonormal polynomials, by the three-term recurrence.
 
     The monic polynomial of degree k has the squared norm ``squares[k]``, and ``centres[k]`` is
@@ -62,10 +66,13 @@ def polynomials(x: Any, centres: tuple[float, ...], squares: tuple[float, ...]) 
 
     def basis(block: Floats) -> Any:
         monic = [np.ones_like(block), block - centres[0]]
+        derived = [np.zeros_like(block), np.ones_like(block)] if slopes else []
         for k in range(1, len(centres)):
-            ratio = squares[k] / squares[k - 1]
-            monic.append((block - centres[k]) * monic[k] - ratio * monic[k - 1])
-        return np.array(monic[1:]) / norms[1:, None]
+            ratio, centred = squares[k] / squares[k - 1], block - centres[k]
+            monic.append(centred * monic[k] - ratio * monic[k - 1])
+            if slopes:
+                derived.append(monic[k] + centred * derived[k] - ratio * derived[k - 1])
+        return np.array((derived if slopes else monic)[1:]) / norms[1:, None]
 
     return _by_blocks(x, len(centres), 1, basis)
 
@@ -77,7 +84,7 @@ def outside(x: Any, knots: tuple[float, ...]) -> Mask:
 
 
 def _extrapolated(
-    basis: Callable[[Floats], Floats], knots: tuple[float, ...], how: str
+    basis: Callable[[Floats], Floats], knots: tuple[float, ...], how: str, slopes: bool
 ) -> Callable[[Floats], Floats]:
     """With "raise" the values are those of "clip", and the evaluation notes the rows."""
     if how not in EXTRAPOLATIONS:
@@ -85,7 +92,7 @@ def _extrapolated(
 
     def bounded(x: Floats) -> Floats:
         columns = basis(np.minimum(np.maximum(x, knots[0]), knots[-1]))
-        if how in ("na", "zero"):
+        if slopes or how in ("na", "zero"):
             columns[:, outside(x, knots)] = np.nan if how == "na" else 0.0
         return columns
 
@@ -93,7 +100,7 @@ def _extrapolated(
 
 
 def b_splines(
-    x: Any, knots: tuple[float, ...], extrapolation: str, degree: int, is_whole: bool
+    x: Any, knots: tuple[float, ...], extrapolation: str, degree: int, is_whole: bool, slopes: bool = False
 ) -> Value:
     """By the recurrence of Cox and de Boor. Each bound stands degree + 1 times among the knots.
 
@@ -110,22 +117,29 @@ def b_splines(
 
     def basis(block: Floats) -> Floats:
         splines: Floats = ((block >= edges[:-1]) & (block < edges[1:])).astype(np.float64)
+        if slopes and degree == 0:
+            return np.zeros_like(splines[first:])
         for d in range(1, degree + 1):
             # Each spline of degree d - 1 is shared between two of degree d.
             starts = t[degree - d + 1 : len(t) - degree - 1]
             widths = t[degree + 1 : len(t) - degree - 1 + d] - starts
-            share = (block - starts) / np.where(widths == 0, np.inf, widths)
+            widths[widths == 0] = np.inf
+            if slopes and d == degree:
+                to_next, to_own = degree / widths, -degree / widths
+            else:
+                to_next = (block - starts) / widths
+                to_own = 1 - to_next
             raised = np.zeros((len(splines) + 1, len(block)))
-            np.multiply(share, splines, out=raised[1:])
-            raised[:-1] += (1 - share) * splines
+            np.multiply(to_next, splines, out=raised[1:])
+            raised[:-1] += to_own * splines
             splines = raised
         return splines[first:]
 
-    return _by_blocks(x, count, first, _extrapolated(basis, knots, extrapolation))
+    return _by_blocks(x, count, first, _extrapolated(basis, knots, extrapolation, slopes))
 
 
 def natural_splines(
-    x: Any, knots: tuple[float, ...], extrapolation: str, means: tuple[float, ...] | None
+    x: Any, knots: tuple[float, ...], extrapolation: str, means: tuple[float, ...] | None, slopes: bool = False
 ) -> Value:
     """Cubic splines, each 1 at one knot and 0 at the others, which are straight beyond the bounds.
 
@@ -141,14 +155,19 @@ def natural_splines(
         after, before = (block - t[piece]) / width, (t[piece + 1] - block) / width
         # Beyond a bound, the cube that belongs to the inner knot is left out.
         factor = (width / span) ** 2 / 6
-        bend_before = (np.maximum(before, 0) ** 3 - before) * factor
-        bend_after = (np.maximum(after, 0) ** 3 - after) * factor
+        if slopes:
+            bend_before = (1 - 3 * np.maximum(before, 0) ** 2) * factor / width
+            bend_after = (3 * np.maximum(after, 0) ** 2 - 1) * factor / width
+            before, after = -1 / width, 1 / width
+        else:
+            bend_before = (np.maximum(before, 0) ** 3 - before) * factor
+            bend_after = (np.maximum(after, 0) ** 3 - after) * factor
         straight = before * heights[:, piece] + after * heights[:, piece + 1]
         bent = bend_before * curvatures[:, piece] + bend_after * curvatures[:, piece + 1]
         columns: Floats = straight + bent
         return columns
 
-    return _by_blocks(x, len(heights), 1, _extrapolated(basis, knots, extrapolation))
+    return _by_blocks(x, len(heights), 1, _extrapolated(basis, knots, extrapolation, slopes))
 
 
 @lru_cache(maxsize=16)
