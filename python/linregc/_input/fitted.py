@@ -103,8 +103,21 @@ class Inputs(NamedTuple):
         return family_columns.of_new_rows(self.family_sources, self.formula, X, given, rows)
 
     def _as_rows(self, X: Any) -> Any:
-        """One row of a pandas frame, as a frame."""
+        """A dict, a row of a pandas frame or the value of a lone feature, as a table."""
+        if type(X) is np.ndarray and X.ndim > 0:
+            return X
         wanted = self.feature_columns
+        if np.isscalar(X) or getattr(X, "ndim", None) == 0:
+            if wanted is not None and len(wanted) != 1:
+                raise TypeError(
+                    f"X is one value, but the model was fitted on {frames.quoted(wanted)}; "
+                    "pass a dict or a dataframe"
+                )
+            X = [X] if wanted is None else {wanted[0]: X}
+        if isinstance(X, Mapping) and not hasattr(X, "coords"):  # xarray's datasets are mappings
+            if wanted is None:
+                raise TypeError("X is a dict, but the model was fitted on columns without names")
+            return frames.of_dict(X, {*(self.columns or ()), *filter(None, self.family_sources.values())}, "X")
         return X.to_frame().T if wanted is not None and frames.is_row(X, wanted) else X
 
     def _read(self, X: Any, allows_missing: bool) -> tuple[Table, Indices, list[Refusal]]:
@@ -164,21 +177,27 @@ class Inputs(NamedTuple):
             names = frame.names if frame.is_series else wanted
             return tables.frame_table(frame, names, "X", may_round=True), NO_ROWS, []
 
+        sources, bad_rows, refusals = self.sources(frame, allows_missing)
+        return self.schema.table(sources, frame.rows), bad_rows, refusals
+
+    def sources(
+        self, frame: frames.Frame, allows_missing: bool
+    ) -> tuple[dict[str, Column | Categories], Indices, list[Refusal]]:
+        """What the schema's terms multiply, and the rows with a null or an unseen level."""
+        assert self.schema is not None
         refusals: list[Refusal] = []
-        if formula:
-            frame, refusals = formula.features.apply(frame)
-            wanted = self.schema.columns
+        if self.formula:
+            frame, refusals = self.formula.features.apply(frame)
         sources: dict[str, Column | Categories] = {}
         unknown = []
-        for name, column in frame.columns(wanted, "X", tables.FITTED_ON).items():
+        for name, column in frame.columns(self.schema.columns, "X", tables.FITTED_ON).items():
             if name not in self.schema.factors:
                 sources[name] = columns.numbers(column, f'X column "{name}"', may_round=True)
                 continue
             sources[name] = found = columns.categories(column)
             rows = _rows_without_level(self.schema.factors[name], found, frame.rows, allows_missing)
             unknown += [rows] if len(rows) else []
-        bad_rows = union(*unknown) if unknown else NO_ROWS
-        return self.schema.table(sources, frame.rows), bad_rows, refusals
+        return sources, union(*unknown) if unknown else NO_ROWS, refusals
 
     def targets(self, y: Any, keep_missing: bool = False) -> Table:
         """A regression's y, by name too. A lone target may have any name."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +50,9 @@ class Frame(NamedTuple):
     def select(self, wanted: str | list[str], name: str, purpose: str) -> Any:
         """One column as a series, or several as a frame."""
         labels = [wanted] if isinstance(wanted, str) else wanted
-        self.columns(labels, name, purpose)
+        found = self.columns(labels, name, purpose)
+        if self.native is None:
+            return of_columns(found, self.rows)._replace(is_series=isinstance(wanted, str))
         if self.backend != "pandas":
             selected = self.native.select(labels)
             if self.backend == "pyarrow":  # a column that is asked for no longer counts as an index
@@ -108,6 +110,40 @@ def open_frame(data: Any, name: str) -> Frame | None:
             return frame._replace(names=(other.name,))
         return frame
     return None if other is None else open_frame(other.to_pandas(), name)
+
+
+def of_columns(columns: Mapping[str, Any], rows: int) -> Frame:
+    """Columns of any libraries, side by side."""
+    return Frame(None, "columns", rows, tuple(columns), list(columns.values()).__getitem__)
+
+
+def of_dict(data: Mapping[Any, Any], wanted: Container[str], name: str) -> Frame:
+    """Each value is a column, or one value for all the rows. Only the wanted ones must be."""
+    found, constants = {}, {}
+    for key, value in data.items():
+        label = str(key)
+        if label not in wanted:
+            continue
+        if np.ndim(value) == 0:
+            constants[label] = _as_array([value])
+        elif np.ndim(value) > 1:
+            raise ValueError(f'{name}["{label}"] must be one value or one column')
+        elif (series := open_frame(value, name)) is not None:
+            found[label] = series.column_at(0)
+        else:
+            found[label] = value if isinstance(value, np.ndarray) else _as_array(list(value))
+    lengths = {label: len(column) for label, column in found.items()}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(f"the columns of {name} differ in length: {lengths}")
+    rows = next(iter(lengths.values()), 1)
+    return of_columns(found | {label: it.repeat(rows) for label, it in constants.items()}, rows)
+
+
+def _as_array(values: list[Any]) -> NDArray[Any]:
+    """NumPy would turn a NaN among text into the text "nan"."""
+    array = np.array(values)
+    is_mixed = array.dtype.kind == "U" and not all(isinstance(value, str) for value in values)
+    return np.array(values, object) if is_mixed else array
 
 
 def _series(data: Any, backend: str, values: Any) -> Frame:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..containers import columns, tables
 from ..containers.columns import Categories, Level
-from ..containers.frames import Frame, quoted
+from ..containers.frames import Frame, of_columns, quoted
 from ..containers.views import Mask
 from ..features import factors
 from . import syntax, values
@@ -256,7 +256,7 @@ def _frame(side: Side, evaluation: Evaluation, computed: dict[str, Value]) -> Fr
         matrix = value.data if value.nulls is None else np.where(value.nulls, np.nan, value.data)
         for field, column in zip(value.fields or range(len(matrix)), matrix, strict=True):
             found[f"{name}[{field}]"] = column
-    return Frame(None, "formula", evaluation.rows, tuple(found), list(found.values()).__getitem__)
+    return of_columns(found, evaluation.rows)
 
 
 def _listed(levels: Sequence[Level]) -> str:
