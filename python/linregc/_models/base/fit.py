@@ -21,6 +21,7 @@ from ..._storage import old_attributes, pickles
 from ..._storage.fields import Count, Damaged, Names, Numbers, Record, Sizes
 from ..._storage.saved import Saved
 from ..._storage.schema import Terms, require_named_by
+from ..explain.explained import Explained
 from .declared import DeclaresFields, saved
 
 
@@ -209,7 +210,7 @@ class Fit(Predictor, Saved):
         require_named_by(attributes["_schema"], attributes["feature_names"])
 
 
-class RegressionFit(Fit):
+class RegressionFit(Fit, Explained):
     """A fit that predicts numbers.
 
     Attributes

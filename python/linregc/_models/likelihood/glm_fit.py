@@ -29,6 +29,7 @@ from ..._storage.fields import (
 from ..base.absorbing import AbsorbingLikelihood
 from ..base.declared import saved
 from ..base.estimates import Estimates
+from ..explain.explained import Explained
 
 if TYPE_CHECKING:
     from ..base.summary import Summary
@@ -44,7 +45,7 @@ class _Examples(NamedTuple):
     columns: FamilyColumns
 
 
-class GlmFit(Estimates, kind="glm"):
+class GlmFit(Estimates, Explained, kind="glm"):
     """The result of `glm`. Its coefficients are those of the linear predictor.
 
     `Estimates` has its standard errors, likelihood and tests, which use Student's t where the

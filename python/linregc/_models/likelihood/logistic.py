@@ -24,6 +24,7 @@ from ..base.classifier import ClassifierFit
 from ..base.declared import saved
 from ..base.error_options import error_options
 from ..base.estimates import Estimates
+from ..explain.explained import Explained
 
 if TYPE_CHECKING:
     from ..base.summary import Summary
@@ -37,7 +38,7 @@ _SHARE_OF_DISTINCT_LABELS = 0.9
 _NO_COLUMNS = FamilyColumns(None, None, None)
 
 
-class LogisticFit(Estimates, ClassifierFit, kind="logistic"):
+class LogisticFit(Estimates, ClassifierFit, Explained, kind="logistic"):
     """The result of `logistic`. With k > 2 classes, each array has a first axis of length k.
 
     `Estimates` has its standard errors, likelihood and tests. BIC counts as many rows as the

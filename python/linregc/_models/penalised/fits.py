@@ -28,6 +28,7 @@ from ..._storage.fields import (
 from ..base.classifier import ClassifierFit
 from ..base.declared import DeclaresFields, saved
 from ..base.fit import Fit
+from ..explain.explained import Explained
 from ..likelihood.glm_fit import GlmFit
 
 _LINKS = {
@@ -76,7 +77,7 @@ class _Penalised(Fit):
             raise Damaged('"coef" does not agree with the family')
 
 
-class _AtOneAlpha(_Penalised):
+class _AtOneAlpha(_Penalised, Explained):
     alpha: float = saved(Numbers(finite=True))
     deviance: float = saved(Numbers())
 
