@@ -34,6 +34,7 @@ SUITES = [
     "large_factors",
     "glm",
     "robust",
+    "explaining",
 ]
 PEERS = ["numpy", "scikit-learn", "scikit-learn-intelex", "statsmodels", "mlpack"]
 PEERS += ["dask", "dask-ml", "polars", "polars-ds", "polars-ols", "glum", "tabmat", "pyfixest"]
