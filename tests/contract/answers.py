@@ -48,6 +48,9 @@ def attributes(record):
 def report(fit, new_X, model, data):
     """Every public attribute, and what the methods give for new rows."""
     found = attributes(fit)
+    if (params := found.pop("params", None)) is not None:
+        for j, name in enumerate(fit._terms[fit._has_intercept :]):
+            np.testing.assert_array_equal(params[name], fit.coef[..., j])
     if (history := found.pop("history", None)) is not None:
         for name in ("coef", "intercept", "in_sample_error", "best"):
             found[f"history.{name}"] = getattr(history, name)
@@ -65,7 +68,7 @@ def report(fit, new_X, model, data):
         if hasattr(fit, method):
             found[method] = getattr(fit, method)(new_X, **keys, **offsets)
     if isinstance(fit, linregc.Estimates) and np.isfinite(fit.stderr).all():
-        if hasattr(fit, "predict_interval") and not keys:
+        if type(fit).predict_interval is not linregc.Fit.predict_interval and not keys:
             found["mean_interval"] = fit.predict_interval(new_X, kind="mean", **offsets)
         found |= wald_test(fit, data)
     return found

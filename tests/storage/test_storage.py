@@ -139,6 +139,10 @@ def test_a_saved_model_is_strict_json_and_comes_back_whole(name, tmp_path):
 def test_a_loaded_fit_gives_the_same_intervals(name, tmp_path):
     MODELS[name].save(tmp_path / "model.json")
     X = baseline()[0]
+    if MODELS[name].alpha:
+        with pytest.raises(ValueError, match="a penalty biases"):
+            linregc.load(tmp_path / "model.json").predict_interval(X)
+        return
     np.testing.assert_array_equal(
         linregc.load(tmp_path / "model.json").predict_interval(X), MODELS[name].predict_interval(X)
     )

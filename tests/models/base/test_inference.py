@@ -191,7 +191,8 @@ def test_the_summary_shows_the_numbers_and_says_why_some_are_missing():
     np.testing.assert_allclose(np.array(row[1:], float), expected, rtol=5e-3)
     ridge = least_squares(X, y, alpha=1)
     assert "Ridge biases" in ridge.summary()
-    assert np.isnan(ridge.predict_interval(X)).all()
+    with pytest.raises(ValueError, match="a penalty biases"):
+        ridge.predict_interval(X)
     assert "no residual degrees of freedom" in least_squares(X[:3], y[:3]).summary()
     assert "target 1" in least_squares(X, np.column_stack([y, -y])).summary()
     with pytest.warns(RankWarning):

@@ -25,7 +25,8 @@ from ..._storage.fields import (
 )
 from ..._storage.old_attributes import lacking_estimates, newer_estimates
 from .declared import saved
-from .fit import Fit
+from .equations import restrictions
+from .fit import PENALTY_BIASES, Fit
 
 
 class WaldTest(NamedTuple):
@@ -139,14 +140,16 @@ class Estimates(Fit):
         Parameters
         ----------
         terms : str, list of str, dict, or array of shape (restrictions, parameters)
-            Names of features, or of factors or a formula's terms for all their features. Or a dict
-            of such names and their values. Or the
-            matrix R of ``R @ parameters = q``, with columns in the order of `to_frame`. In a
-            multinomial model, a name stands for every class.
+            Linear equations in the coefficients' names, such as ``"a = b, 2 * c + d = 1"``. Or
+            names of features, or of factors or a formula's terms for all their features. Or a dict
+            of such names and their values. Or the matrix R of ``R @ parameters = q``, with columns
+            in the order of `to_frame`. In a multinomial model, a name stands for every class.
         q : float, or one for each restriction
         """
         if isinstance(terms, Mapping):
             terms, q = self._names_and_values(terms, q)
+        elif self._are_equations(terms):
+            terms, q = self._equations(terms, q)
         targets_per_column = np.size(self.intercept) // np.size(self.log_likelihood)
         R = self._restrictions(terms, self._terms * targets_per_column)
         self._require_testable(R)
@@ -161,6 +164,24 @@ class Estimates(Fit):
         padded[:, self._places_in_root] = R
         chi_squared = np.ravel(_linregc.wald_statistics(self, padded, differences))
         return self._joint_test(float(chi_squared[0]) if self._has_flat_y else chi_squared, len(R))
+
+    def _are_equations(self, terms: Any) -> bool:
+        """A name may hold an = too, as ``bs(x, df=4)`` does."""
+        texts = terms if isinstance(terms, list | tuple) else [terms]
+        if not all(isinstance(text, str) for text in texts):
+            return False
+        groups = {} if self._schema is None else self._schema.features_of_terms()
+        return any("=" in text for text in set(texts).difference(self._terms, groups))
+
+    def _equations(self, texts: Any, q: Any) -> tuple[Floats, Floats]:
+        if np.any(q):
+            raise TypeError("the equations hold the values to test, so leave out q")
+        if np.size(self.intercept) > np.size(self.log_likelihood):
+            raise ValueError(
+                "a name stands for its coefficients in every class, so it cannot be in an "
+                "equation; test names against 0, or pass a matrix R"
+            )
+        return restrictions(texts if isinstance(texts, str) else ", ".join(texts), self._terms)
 
     def _names_and_values(self, hypothesis: Mapping[str, Any], q: Any) -> tuple[list[str], Floats]:
         """The names in a dict, and a value for each restriction that they stand for."""
@@ -264,6 +285,10 @@ class Estimates(Fit):
     def _has_errors(self) -> bool:
         """Whether they apply to this kind of fit at all."""
         return not self.alpha
+
+    @property
+    def _why_no_errors(self) -> str | None:
+        return None if self._has_errors else PENALTY_BIASES
 
     def _test_errors(self) -> tuple[float | Floats, Floats]:
         """The standard errors of intercept and coef, but no less than y's rounding could cause."""

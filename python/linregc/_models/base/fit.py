@@ -23,6 +23,12 @@ from ..._storage.saved import Saved
 from ..._storage.schema import Terms, require_named_by
 from ..explain.explained import Explained
 from .declared import DeclaresFields, saved
+from .paper_tables import PaperTable
+from .plain_reports import plain_summary
+from .summary import Summary
+
+PENALTY_BIASES = "a penalty biases the coefficients"
+_MOST_SHOWN = 8  # values of one attribute in a repr
 
 
 class Frozen:
@@ -86,7 +92,16 @@ def linear_scores(
     return scores
 
 
-class Fit(Predictor, Saved):
+def unweighted_rows(data: _input.TrainingData) -> dict[str, int]:
+    """The attribute that counts the rows of zero weight, if there are any."""
+    if data.weights is None:
+        return {}
+    weights = _input.dense(data.weights._replace(skipped=None)).ravel()
+    count = int(np.count_nonzero(weights[data.weights.kept_rows] == 0))
+    return {"_n_unweighted": count} if count else {}
+
+
+class Fit(Predictor, Saved, PaperTable):
     """A fitted linear model. It holds no training data.
 
     Attributes
@@ -113,31 +128,83 @@ class Fit(Predictor, Saved):
     _schema: Schema | None = saved(Terms())
 
     _shown: tuple[str, ...] = ()  # what a subclass adds to the repr
+    _n_unweighted = 0  # the rows of zero weight, which no saved file keeps
 
     def __repr__(self) -> str:
         def show(value: object) -> str:
             if isinstance(value, np.ndarray):
-                text = np.array2string(value, separator=", ", precision=6, threshold=8)
+                text = np.array2string(value, separator=", ", precision=6, threshold=_MOST_SHOWN)
                 return " ".join(text.split())
+            if isinstance(value, tuple) and len(value) > _MOST_SHOWN:
+                first, last = (", ".join(map(repr, part)) for part in (value[:3], value[-3:]))
+                return f"({first}, ..., {last})"
             return f"{value:.6g}" if isinstance(value, float) else repr(value)
 
-        names = ("coef", "intercept", "in_sample_error", "n_samples", *self._shown)
-        fields = ", ".join(f"{name}={show(getattr(self, name))}" for name in names)
-        return f"{type(self).__name__}({fields})"
+        named = ["feature_names"] if self.feature_names else []
+        names = ("coef", *named, "intercept", "in_sample_error", "n_samples", *self._shown)
+        fields = [f"{name}={show(getattr(self, name))}" for name in names]
+        formula = [repr(self._formula_text)] if self._formula_text else []
+        return f"{type(self).__name__}({', '.join(formula + fields)})"
 
-    def to_frame(self, level: float = 0.95) -> Any:
+    @property
+    def params(self) -> dict[str, Any]:
+        """Each term's estimate by name, with "(intercept)" first if the fit has one.
+
+        An estimate is shaped like `intercept`: a float, or an array over the targets, the classes
+        or a path's alphas.
+        """
+        columns, shape = self._parameters(self.intercept, self.coef).T, np.shape(self.intercept)
+        values = columns.reshape(-1, *shape) if shape else columns.ravel().tolist()
+        return dict(zip(self._terms, values, strict=True))
+
+    def to_frame(self, level: float = 0.95, *, exponentiate: bool = False) -> Any:
         """Return a row for each coefficient, the intercept first, in X's kind of frame or pandas.
 
         The columns are ``term`` and ``coef`` and, where the fit has standard errors, ``stderr``,
         ``statistic``, ``p_value`` and the interval's ``low`` and ``high``. With several targets,
         ``target`` comes first.
+
+        With `exponentiate`, ``coef``, ``low`` and ``high`` are odds or rate ratios, and the test is
+        of a ratio of 1. There is no ``stderr``, since a ratio's interval is not symmetric.
         """
         columns = self._columns(level)
+        if exponentiate:
+            if getattr(self, "link", None) == "probit":
+                raise ValueError("a probit's coefficients are not logarithms of ratios")
+            columns.pop("stderr", None)
+            with np.errstate(over="ignore"):
+                for name in columns.keys() & {"coef", "low", "high"}:
+                    columns[name] = np.exp(columns[name])
         terms = self._terms * len(columns["coef"])
         numbers = {name: values.ravel() for name, values in columns.items()}
         return frames.new_frame(
             self._by_target(len(self._terms)) | {"term": terms} | numbers, self._backend
         )
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """Return a report: a string, which a notebook shows as a table."""
+        return plain_summary(self, level)
+
+    def predict_interval(self, *arguments: Any, **options: Any) -> Floats:
+        """Raise ValueError, with the reason why this fit has no intervals."""
+        self._require_errors()
+        raise ValueError(f"a {type(self).__name__} has no intervals for its predictions")
+
+    def _require_errors(self) -> None:
+        """Raise ValueError if standard errors do not apply to this fit."""
+        if reason := self._why_no_errors:
+            raise ValueError(f"this fit has no standard errors: {reason}")
+
+    @property
+    def _why_no_errors(self) -> str | None:
+        if hasattr(self, "l1_ratio"):
+            return PENALTY_BIASES
+        return "its algorithm finds only coefficients; least_squares and logistic give errors too"
+
+    @property
+    def _formula_text(self) -> str | None:
+        formula = self._inputs.formula
+        return formula.text if formula else None
 
     @property
     def _has_intercept(self) -> bool:
@@ -165,7 +232,7 @@ class Fit(Predictor, Saved):
 
     def _parameters(self, intercept: Any, coef: Floats) -> Floats:
         """A row for each target, and a column for each of `_terms`."""
-        rows = np.atleast_2d(coef)
+        rows = coef.reshape(np.size(intercept), coef.shape[-1])
         return np.column_stack([np.ravel(intercept), rows]) if self._has_intercept else rows
 
     def _columns(self, level: float) -> dict[str, Floats]:

@@ -18,6 +18,7 @@ def linear_interval(
     fit: Estimates, X: Any, level: float, weight: Table | None, missing: RaiseOrNan
 ) -> Floats:
     """For each row's mean or, with a weight, for a new observation of that weight."""
+    fit._require_errors()
     features, unknown = fit._inputs.features(X, is_chosen(missing, "nan"))
     centre = _linregc.predict(fit.coef, fit.intercept, features, {"missing": missing})
     centre[unknown] = np.nan

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .summary import MOST_TERMS, Summary, coefficient_tables, p_value, report
+from .plain_reports import search_facts
+from .report_lines import family_columns, for_target, kind_of_errors, rows_used, truncation_notes
+from .summary import Summary, coefficient_tables, p_value, report
 
 _LEAST_STRONG_F = 10  # as in the core's warning
 _MOST_LISTED = 20  # names or tests in one sentence
@@ -32,7 +34,7 @@ def least_squares_summary(fit: Any, level: float) -> Summary:
 
 
 def iv_summary(fit: Any, level: float) -> Summary:
-    title = "Two-stage least squares" + _for_target(fit)
+    title = "Two-stage least squares" + for_target(fit)
     endogenous = fit._terms[-len(fit.first_stage_f) :]
     facts = [*_facts(fit), f"Instruments: {_first_few(fit.instrument_names)}"]
     for name, alone, given_others in zip(
@@ -73,9 +75,9 @@ def robust_summary(fit: Any, level: float) -> Summary:
         title = f"Huber regression, epsilon = {fit.epsilon:g}"
         title += f", alpha = {fit.alpha:g}" if fit.alpha else ""
         measure, spread = f"Scale {fit.scale:.6g}", fit.scale
-    facts = [f"{_rows_used(fit)}, {fit.n_parameters:,} parameters", measure]
+    facts = [f"{rows_used(fit)}, {fit.n_parameters:,} parameters", measure]
     if fit._has_errors:
-        facts.append(f"Standard errors: {_kind_of_errors(fit)}")
+        facts.append(f"Standard errors: {kind_of_errors(fit)}")
         if np.isnan(spread):
             notes.append("Too few rows lie beyond this quantile to estimate standard errors.")
         elif spread == 0:
@@ -88,11 +90,7 @@ def robust_summary(fit: Any, level: float) -> Summary:
     if not fit.converged:
         notes.append("Newton's method did not converge.")
     tables = coefficient_tables([""], fit._terms, fit._columns(level), level, "t")
-    return report(title + _for_target(fit), facts, tables, notes)
-
-
-def _for_target(fit: Any) -> str:
-    return f", for {fit.target_names[0]}" if fit.target_names else ""
+    return report(title + for_target(fit), facts, tables, notes)
 
 
 def logistic_summary(fit: Any, level: float) -> Summary:
@@ -105,14 +103,14 @@ def logistic_summary(fit: Any, level: float) -> Summary:
     if not many:
         title += f", for the log odds of {fit.classes[1]} against {fit.classes[0]}"
     facts = [
-        f"{_rows_used(fit)}, {fit.n_parameters:,} parameters, {fit.n_iterations} steps, "
+        f"{rows_used(fit)}, {fit.n_parameters:,} parameters, {fit.n_iterations} steps, "
         f"{fit.in_sample_error:.2%} misclassified",
         f"Log likelihood {fit.log_likelihood:.6g}, pseudo R² {fit.pseudo_r2:.6g}, "
         f"AIC {fit.aic:.6g}, BIC {fit.bic:.6g}",
         *_absorbed_factors(fit),
     ]
     if not fit.alpha:
-        facts.append(f"Standard errors: {_kind_of_errors(fit)}")
+        facts.append(f"Standard errors: {kind_of_errors(fit)}")
     notes = []
     if many:
         notes.append("Each feature's coefficients sum to zero over the classes.")
@@ -136,18 +134,18 @@ def glm_summary(fit: Any, level: float) -> Summary:
     if fit.classes is not None:
         title += f", for {fit.classes[1]} against {fit.classes[0]}"
     else:
-        title += _for_target(fit)
+        title += for_target(fit)
     theta = "" if np.isnan(fit.theta) else f", theta {fit.theta:.6g}"
     facts = [
-        f"{_rows_used(fit)}, {fit.n_parameters:,} parameters, {fit.n_iterations} steps",
+        f"{rows_used(fit)}, {fit.n_parameters:,} parameters, {fit.n_iterations} steps",
         f"Deviance {fit.deviance:.6g}, null deviance {fit.null_deviance:.6g}, "
         f"dispersion {fit.dispersion:.6g}{theta}",
         f"Log likelihood {fit.log_likelihood:.6g}, AIC {fit.aic:.6g}, BIC {fit.bic:.6g}",
-        *_family_columns(fit),
+        *family_columns(fit),
         *_absorbed_factors(fit),
     ]
     if not fit.alpha:
-        facts.append(f"Standard errors: {_kind_of_errors(fit)}")
+        facts.append(f"Standard errors: {kind_of_errors(fit)}")
     notes = _shared_notes(fit) + _likelihood_notes(fit)
     if fit.theta == np.inf:
         notes.append("Theta is infinite, so the fit is Poisson's.")
@@ -156,15 +154,6 @@ def glm_summary(fit: Any, level: float) -> Summary:
     if fit._terms:
         tables = coefficient_tables([""], fit._terms, fit._columns(level), level, statistic)
     return report(title, facts, tables, notes)
-
-
-def _family_columns(fit: Any) -> list[str]:
-    given = [
-        f"{name} ({column})" if column else name for name, column in fit._family_sources.items()
-    ]
-    if formula := fit._inputs.formula:
-        given += formula.offsets.variables
-    return ["With: " + ", ".join(given)] if given else []
 
 
 def _absorbed_factors(fit: Any) -> list[str]:
@@ -194,29 +183,6 @@ def _likelihood_notes(fit: Any) -> list[str]:
     return notes
 
 
-def _rows_used(fit: Any) -> str:
-    repeated = " by their frequencies" if fit.weight_kind == "frequency" else ""
-    dropped = f" ({fit.n_dropped:,} more dropped for missing values)" if fit.n_dropped else ""
-    return f"{fit.n_samples:,} rows{repeated}{dropped}"
-
-
-def _kind_of_errors(fit: Any) -> str:
-    if fit.covariance == "jackknife":
-        return f"jackknife, over {fit.n_clusters[0]:,} clusters"
-    if fit.covariance == "cluster":
-        counts = " and ".join(f"{count:,}" for count in fit.n_clusters)
-        clustered = "clustered two ways" if len(fit.n_clusters) > 1 else "clustered"
-        return f"{clustered}, in {counts} clusters"
-    if fit.covariance == "hac":
-        lags = "1 lag" if fit.lags == 1 else f"{fit.lags} lags"
-        if fit.n_units:
-            return f"Newey-West within {fit.n_units:,} units, with {lags} in {fit.n_times:,} times"
-        if fit.n_times:
-            return f"Driscoll-Kraay, with {lags} in {fit.n_times:,} times"
-        return f"Newey-West, with {lags}"
-    return "classical" if fit.covariance == "classical" else f"robust ({fit.covariance.upper()})"
-
-
 def _facts(fit: Any) -> list[str]:
     at_most, at_least = ("at most ", "at least ") if fit.iterations else ("", "")
     measures = [f"{'R²' if fit.has_constant else 'Uncentred R²'} {fit.r2:.6g}"]
@@ -230,17 +196,17 @@ def _facts(fit: Any) -> list[str]:
         measures.append(f"condition number {fit.condition:.3g}")
     heading = "Means over the targets: " if np.size(fit.intercept) > 1 else ""
     facts = [
-        f"{_rows_used(fit)}, rank {at_most}{fit.rank} of {fit.coef.shape[-1]}, "
+        f"{rows_used(fit)}, rank {at_most}{fit.rank} of {fit.coef.shape[-1]}, "
         f"{at_least}{fit.degrees_of_freedom:,} residual degrees of freedom",
         heading + ", ".join(measures),
     ]
-    facts += _absorbed_factors(fit)
+    facts += _absorbed_factors(fit) + search_facts(fit)
     if not np.isnan(fit.f_statistic).all():
         tests = zip(np.ravel(fit.f_statistic)[:_MOST_LISTED], np.ravel(fit.f_p_value), strict=False)
         listed = "; ".join(f"{statistic:.4g}, p {p_value(p)}" for statistic, p in tests)
         facts.append(f"F({fit._tested}, {fit._test_freedom:.0f}) {listed}")
     if fit._has_errors and not fit.iterations:
-        facts.append(f"Standard errors: {_kind_of_errors(fit)}")
+        facts.append(f"Standard errors: {kind_of_errors(fit)}")
     return facts
 
 
@@ -262,9 +228,7 @@ def _notes(fit: Any) -> list[str]:
 
 
 def _shared_notes(fit: Any) -> list[str]:
-    notes = []
-    if len(fit._terms) > MOST_TERMS:
-        notes.append(f"These are the first {MOST_TERMS} of {len(fit._terms):,} coefficients.")
+    notes = truncation_notes(fit)
     if fit.alpha:
         notes.append("Ridge biases the coefficients, so they have no standard errors or p-values.")
     elif fit.dependent_columns:

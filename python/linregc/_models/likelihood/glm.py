@@ -9,6 +9,7 @@ from ... import _input, _linregc, _progress, _warnings
 from ..._choices import Family, Link, LogisticCovariance, PenalisedFamily, RaiseOrDrop, WeightKind
 from ..base.absorbing import absorb_options, absorbed_attributes
 from ..base.error_options import error_options
+from ..base.fit import unweighted_rows
 from .glm_fit import AbsorbedGlmFit, GlmFit
 
 _DEFAULT_POWER = 1.5
@@ -170,6 +171,7 @@ def glm(
     _warnings.emit(result)
     attributes = {
         **result,
+        **unweighted_rows(training),
         "family": family,
         "power": float(power) if family == "tweedie" else None,
         "classes": training.classes,

@@ -16,7 +16,6 @@ from ..._input.family_columns import FamilyColumns, Sources
 from ..._storage.fields import (
     ColumnSources,
     Count,
-    Damaged,
     Flag,
     Labels,
     Names,
@@ -30,11 +29,10 @@ from ..base.absorbing import AbsorbingLikelihood
 from ..base.declared import saved
 from ..base.estimates import Estimates
 from ..explain.explained import Explained
+from ..base.saved_checks import check_family, check_negative_rows
 
 if TYPE_CHECKING:
     from ..base.summary import Summary
-
-_LINKS = {"gaussian": ("identity", "log"), "binomial": ("logit", "probit", "cloglog")}
 
 
 class _Examples(NamedTuple):
@@ -139,6 +137,7 @@ class GlmFit(Estimates, Explained, kind="glm"):
 
         It is NaN for a row that breaks a dependency among the training columns.
         """
+        self._require_errors()
         if kind != "mean":
             raise ValueError(f"a glm has intervals only of the kind 'mean', not {kind!r}")
         given = {"offset": offset, "exposure": exposure}
@@ -303,15 +302,8 @@ class GlmFit(Estimates, Explained, kind="glm"):
     @classmethod
     def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
         super()._check_saved(attributes, sizes)
-        family, power = attributes["family"], attributes["power"]
-        if attributes["link"] not in _LINKS.get(family, ("log",)):
-            raise Damaged('"link" does not belong to the family')
-        if (family == "tweedie") != (power is not None and power >= 1):
-            raise Damaged('"power" must be at least 1 for Tweedie, and otherwise null')
-        if (family == "negative_binomial") != (attributes["theta"] > 0):
-            raise Damaged('"theta" must be positive for the negative binomial, and otherwise null')
-        if attributes["_negative_rows"] > attributes["_root"].shape[1]:
-            raise Damaged('"root" does not agree with "negative_rows"')
+        check_family(attributes)
+        check_negative_rows(attributes)
 
 
 class AbsorbedGlmFit(AbsorbingLikelihood, GlmFit, kind="absorbed_glm"):

@@ -29,13 +29,8 @@ from ..base.classifier import ClassifierFit
 from ..base.declared import DeclaresFields, saved
 from ..base.fit import Fit
 from ..explain.explained import Explained
+from ..base.saved_checks import check_family
 from ..likelihood.glm_fit import GlmFit
-
-_LINKS = {
-    "gaussian": ("identity", "log"),
-    "binomial": ("logit", "probit", "cloglog"),
-    "multinomial": ("logit",),
-}
 
 
 class _Penalised(Fit):
@@ -61,13 +56,8 @@ class _Penalised(Fit):
     @classmethod
     def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
         super()._check_saved(attributes, sizes)
-        family, power = attributes["family"], attributes["power"]
-        if attributes["link"] not in _LINKS.get(family, ("log",)):
-            raise Damaged('"link" does not belong to the family')
-        if (family == "tweedie") != (power is not None and power >= 1):
-            raise Damaged('"power" must be at least 1 for Tweedie, and otherwise null')
-        if (family == "negative_binomial") != (attributes["theta"] > 0):
-            raise Damaged('"theta" must be positive for the negative binomial, and otherwise null')
+        check_family(attributes)
+        family = attributes["family"]
         if (family in ("binomial", "multinomial")) != (attributes["classes"] is not None):
             raise Damaged('"classes" does not agree with the family')
         if hasattr(cls, "predict_proba") == (attributes["classes"] is None):
@@ -328,10 +318,6 @@ class PenalisedPath(_Penalised, kind="penalised_path"):
         return np.stack(
             [self[a].predict(X, missing=missing, **options) for a in range(len(self))], axis=1
         )
-
-    def _columns(self, level: float) -> dict[str, Floats]:
-        rows = self.coef.reshape(-1, self.coef.shape[-1])
-        return {"coef": self._parameters(self.intercept, rows)}
 
     def _by_target(self, rows: int) -> dict[str, list[Any]]:
         if self.coef.ndim == 2:

@@ -10,11 +10,12 @@ import numpy as np
 from ... import _input
 from ..._choices import RaiseOrNan
 from ..._input.containers.views import Floats
-from ..._storage.fields import Count, Damaged, Flag, Numbers, Sizes
+from ..._storage.fields import Count, Flag, Numbers, Sizes
 from ..base.declared import saved
 from ..base.estimates import Estimates
-from ..base.fit import RegressionFit
+from ..base.fit import RegressionFit, unweighted_rows
 from ..base.intervals import linear_interval
+from ..base.saved_checks import check_negative_rows
 
 if TYPE_CHECKING:
     from ..base.summary import Summary
@@ -70,9 +71,8 @@ class RobustFit(Estimates, RegressionFit):
     @classmethod
     def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
         super()._check_saved(attributes, sizes)
-        if attributes["_negative_rows"] > attributes["_root"].shape[1]:
-            raise Damaged('"root" does not agree with "negative_rows"')
+        check_negative_rows(attributes)
 
 
 def robust_attributes(result: Mapping[str, Any], data: _input.TrainingData) -> dict[str, Any]:
-    return {**result, **data.attributes(), "target_names": data.targets.names}
+    return {**result, **data.attributes(), **unweighted_rows(data), "target_names": data.targets.names}

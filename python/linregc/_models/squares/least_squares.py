@@ -13,6 +13,7 @@ from ..._choices import (
 )
 from ..base.absorbing import absorb_options, absorbed_attributes
 from ..base.error_options import error_options
+from ..base.fit import unweighted_rows
 from .absorbed import AbsorbedFit
 from .least_squares_fit import LeastSquaresFit, fit_attributes
 
@@ -161,7 +162,7 @@ def least_squares(
     )
     fit_attributes(result, features.names, targets.names, training.schema, training.n_dropped)
     if "absorb" in keys:
-        return AbsorbedFit(absorbed_attributes(result, training))
-    if training.frame is not None:
-        return LeastSquaresFit({**result, **training.attributes()})
+        return AbsorbedFit(absorbed_attributes(result, training) | unweighted_rows(training))
+    if training.frame is not None or training.weights is not None:
+        return LeastSquaresFit({**result, **training.attributes(), **unweighted_rows(training)})
     return LeastSquaresFit(result)

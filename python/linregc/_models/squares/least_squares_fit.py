@@ -193,6 +193,14 @@ class LeastSquaresFit(Estimates, RegressionFit, kind="least_squares"):
     def _has_errors(self) -> bool:
         return not (self.alpha or self.positive)
 
+    @property
+    def _why_no_errors(self) -> str | None:
+        if self.positive:
+            return "positive=True holds the coefficients to a bound"
+        if self.iterations and not self.alpha:
+            return "it has so many features that an iterative solver found the coefficients"
+        return super()._why_no_errors
+
     def _tested_places(self, terms: list[str]) -> list[int]:
         return without_bases(self._places(terms), self.base_columns, self._has_intercept)
 
