@@ -1,4 +1,26 @@
-"""Linear models with a C++ core: fast on a CPU, and right whatever the data's units."""
+"""Linear models with a C++ core: fast on a CPU, and right whatever the data's units.
+
+Each model is a function of ``(X, y)``, or of a formula and a frame, and returns a fit:
+
+    fit = linregc.least_squares("log(wage) ~ educ + bs(exper, df=4) + region", frame)
+
+Fit
+    Numbers             least_squares, ridge_cv, lasso, lasso_cv, lasso_path
+    Classes and counts  logistic, glm
+    With outliers       quantile, huber
+    With instruments    iv
+    Many at once        grouped_least_squares, rolling_least_squares
+    In chunks           Accumulator, linregc.dask
+    For teaching        gradient_descent, perceptron, pocket
+Read
+    fit.summary(), fit.params, fit.to_frame(), fit.test("a = b")
+Explain
+    fit.margins(frame), fit.effect(frame, "exper"), linregc.plot
+Compare
+    anova(small, large), maketables.ETable([small, large])
+Use
+    fit.predict(frame), fit.predict_interval(frame), fit.save(path), load(path), linregc.sklearn
+"""
 
 from __future__ import annotations
 
@@ -7,6 +29,7 @@ from typing import Any
 
 from . import _old_pickles, _runtime
 from ._linregc import DivergenceError, __version__
+from ._models.anova import anova
 from ._models.base.classifier import ClassifierFit
 from ._models.base.estimates import Estimates, WaldTest
 from ._models.base.fit import Fit, RegressionFit
@@ -94,6 +117,7 @@ __all__ = [
     "WaldTest",
     "WeakInstrumentWarning",
     "__version__",
+    "anova",
     "glm",
     "gradient_descent",
     "grouped_least_squares",

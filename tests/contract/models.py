@@ -316,4 +316,4 @@ MODELS = {
 KEYWORDS_OF_INVARIANTS = {"X", "y", "data", "missing", "threads"}
 # This only watches a fit.
 KEYWORDS_WITHOUT_EFFECT = {"progress"}
-NOT_FITTING = {"load", "runtime_info"}
+NOT_FITTING = {"anova", "load", "runtime_info"}
