@@ -55,3 +55,12 @@ def test_streaming_ten_times_the_rows_takes_no_more_memory(tmp_path):
         return kilobytes / 1000
 
     assert peak_megabytes(100) < peak_megabytes(10) + 8  # the extra rows are 144 MB
+
+
+def test_the_event_study_finds_the_true_effect_and_writes_a_picture_and_a_table(tmp_path):
+    result = python(EXAMPLES / "event_study.py", tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert float(result.stdout.split()[-1]) == pytest.approx(0.2, abs=0.04)  # 3 standard errors
+    assert (tmp_path / "event_study.png").stat().st_size
+    table = (tmp_path / "event_study.tex").read_text(encoding="utf-8")
+    assert all(text in table for text in (r"after\_grant", r"R\&D\_share", "(3)"))
