@@ -14,14 +14,18 @@ Examples
 from .._extras import needs
 
 with needs("matplotlib", "plot"):
-    from ._diagnostics import coefficients, path, residuals
+    from ._coefficients import coefficients
+    from ._effect import effect
     from ._fits import boundary, regression
     from ._learning import animate, history, loss_surface
+    from ._path import path
+    from ._residuals import residuals
 
 __all__ = [
     "animate",
     "boundary",
     "coefficients",
+    "effect",
     "history",
     "loss_surface",
     "path",

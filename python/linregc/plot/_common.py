@@ -24,6 +24,7 @@ _ALGORITHMS = {
     "LassoCVFit": "lasso",
 }
 _CROWDED = 2000  # more dots than this hide one another, and make vector files slow
+_SPREAD = 0.6  # the part of a step over which series stand side by side
 
 Entry = tuple[Any, str]  # of a legend: an artist and its label
 _plain_labels: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
@@ -97,6 +98,11 @@ def below(ax: Axes, otherwise: str = "upper left") -> dict[str, Any]:
     if not figure.get_constrained_layout():
         return {"loc": otherwise}
     return {"loc": "upper center", "bbox_to_anchor": (0.5, -0.15), "ncols": 3, "frameon": False}
+
+
+def side_by_side(place: int, count: int) -> float:
+    """The shift that keeps one of several series clear of the others, where a step is 1."""
+    return _SPREAD * ((place + 0.5) / count - 0.5)
 
 
 def fit_name(fit: Fit, label: Any, ax: Axes) -> str:
