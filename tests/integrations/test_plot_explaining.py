@@ -128,3 +128,11 @@ def test_the_effect_of_a_factor_is_points_with_bars(panel):
     assert ax.lines[0].get_linestyle() == "None"
     np.testing.assert_allclose(ax.lines[0].get_ydata(), panel.groupby("since").y.mean())
     assert len(ax.collections[0].get_segments()) == 7
+
+
+def test_residuals_take_absorbed_factors_by_keyword(panel):
+    X, units = panel[["x"]], panel.unit.to_numpy()
+    fit = linregc.least_squares(X, panel.y, absorb=units)
+    within = panel[["x", "y"]] - panel.groupby("unit")[["x", "y"]].transform("mean")
+    points = plot.residuals(fit, X, panel.y, absorb=units).collections[0].get_offsets()
+    np.testing.assert_allclose(points[:, 1], within.y - fit.coef[0] * within.x, atol=1e-9)

@@ -24,7 +24,6 @@ from .._models.squares.least_squares_fit import LeastSquaresFit
 from ._common import (
     axes_or_new,
     dot_style,
-    examples,
     kept,
     label_axes,
     require,
@@ -115,7 +114,8 @@ def _of_regression(
     fit: RegressionFit, X: Any, y: Any, sample_weight: Any, missing: RaiseOrDrop
 ) -> tuple[Floats, Floats]:
     """The predictions and the residuals, with a column for each target."""
-    features, targets = examples(fit, X, y, missing)
+    fit._error_and_r2(X, y, missing)  # refuses what does not match the fit
+    features, targets = fit._inputs.examples(X, y, missing)
     fitted = _linregc.predict(
         *fit._coef_and_intercept, features, {"threads": None, "missing": "raise"}
     )
