@@ -86,7 +86,7 @@ class Predictions:
 
 def has_errors(fit: Any, of_slopes: bool) -> bool:
     """Absorbed effects have none, and drop out only of a linear model's slopes and contrasts."""
-    if not hasattr(fit, "_root") or not fit._has_errors or vars(fit).get("iterations"):
+    if fit._why_no_errors:
         return False
     return not fit._inputs.absorbed or (of_slopes and fit._link == "identity")
 
