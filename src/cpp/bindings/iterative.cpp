@@ -1,6 +1,7 @@
 // Gradient descent, PLA and pocket.
 #include <array>
 
+#include "bindings/history.hpp"
 #include "bindings/results.hpp"
 
 namespace linregc::bindings {
@@ -13,22 +14,8 @@ py::dict common_attributes(Fit& fit, bool flat) {
   out["intercept"] = per_target(fit.intercept, flat);
   out["in_sample_error"] = fit.in_sample_error;
   out["n_samples"] = fit.n_samples;
-  out["history"] = py::none();
+  out["history"] = history_or_none(fit.history, fit.targets(), flat);
   add_warnings(out, fit);
-
-  History& history = fit.history;
-  const auto steps = static_cast<py::ssize_t>(history.in_sample_error.size());
-  if (steps == 0) return out;
-  std::vector<Py_intptr_t> shape{steps};
-  if (!flat) shape.push_back(fit.targets());
-  py::dict record;
-  record["intercept"] = handed_over(history.steps.intercept, shape);
-  shape.push_back(fit.features());
-  record["coef"] = handed_over(history.steps.coef, shape);
-  record["in_sample_error"] = handed_over(history.in_sample_error, {steps});
-  record["best"] =
-      history.best.empty() ? py::object(py::none()) : frozen_array(history.best, {steps});
-  out["history"] = record;
   return out;
 }
 
@@ -36,8 +23,17 @@ py::dict fit_gradient_descent(py::handle X, py::handle y, py::handle sample_weig
                               const py::dict& given, py::handle progress) {
   const TrainingData data{X, y, sample_weight};
   const auto options = data.options<GradientDescentOptions>(given, progress);
-  GradientDescentFit fit =
-      without_gil([&] { return gradient_descent(data.X.view, data.y.view, options); });
+  GradientDescentFit fit;
+  try {
+    fit = without_gil([&] { return gradient_descent(data.X.view, data.y.view, options); });
+  } catch (const DivergedDescent& diverged) {
+    const py::object kind = py::module_::import("linregc._linregc").attr("DivergenceError");
+    const py::object error = kind(diverged.what());
+    History history = diverged.history();
+    error.attr("history") = history_or_none(history, data.y.view.cols, data.y.flat);
+    py::set_error(kind, error);
+    throw py::error_already_set();
+  }
   constexpr std::array<const char*, 3> kReasons{"converged", "loss_threshold", "max_epochs"};
   py::dict out = common_attributes(fit, data.y.flat);
   out["n_epochs"] = fit.n_epochs;

@@ -1,4 +1,5 @@
 // Logistic regression: in one call, and over partitions.
+#include "bindings/history.hpp"
 #include "bindings/results.hpp"
 #include "models/logistic/profile.hpp"
 
@@ -22,6 +23,10 @@ py::dict to_dict(LogisticFit& fit, const LogisticOptions& options) {
                                         ? py::object(frozen_array(fit.profile_statistics, {width}))
                                         : py::none());
   writer.set("_profile", rows_or_none(fit.profile, kProfileWidth));
+  const py::object history = history_or_none(fit.history, fit.targets(), fit.targets() == 1);
+  if (!history.is_none())
+    history["log_loss"] = handed_over(fit.step_log_loss, {length(fit.step_log_loss)});
+  writer.set("history", history);
   py::dict out = writer.finish();
   add_absorbed(out, fit);
   add_warnings(out, fit);

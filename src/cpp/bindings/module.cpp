@@ -62,7 +62,10 @@ PYBIND11_MODULE(_linregc, module) {
   const auto& divergence = pybind11::register_local_exception<linregc::DivergenceError>(
       module, "DivergenceError", PyExc_ValueError);
   divergence.attr("__module__") = "linregc";
-  divergence.attr("__doc__") = "The learning rate is too large for gradient descent to converge.";
+  divergence.attr("__doc__") =
+      "The learning rate is too large for gradient descent to converge.\n\n"
+      "Its `history` has the first epochs, which `plot.history` and `plot.loss_surface` draw.";
+  divergence.attr("history") = pybind11::none();
   module.attr("__version__") = linregc::version();
   module.def("instruction_set", &linregc::instruction_set);
   module.def("default_threads", &linregc::default_threads);

@@ -166,18 +166,19 @@ void describe(Details& to, const GlmFit& fit) {
   to.theta = fit.theta;
 }
 
-void describe(Details& to, const LogisticFit& fit) {
-  describe_likelihood(to, fit);
-  to.logistic = &fit;
-  to.profile_statistics = lent(fit.profile_statistics);
-  to.null_log_likelihood = fit.null_log_likelihood;
-  to.weight = fit.weight;
-}
-
 void describe(Details& to, const History& history) {
   to.steps = lent(history.steps);
   to.step_error = lent(history.in_sample_error);
   to.step_in_pocket = lent(history.best);
+}
+
+void describe(Details& to, const LogisticFit& fit) {
+  describe_likelihood(to, fit);
+  describe(to, fit.history);
+  to.logistic = &fit;
+  to.profile_statistics = lent(fit.profile_statistics);
+  to.null_log_likelihood = fit.null_log_likelihood;
+  to.weight = fit.weight;
 }
 
 void describe(Details& to, const GradientDescentFit& fit) { describe(to, fit.history); }

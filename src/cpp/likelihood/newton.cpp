@@ -25,6 +25,7 @@ NewtonResult newton(Objective& objective, StepSolver& solver, Point point, Index
   for (Index steps = 1; steps <= max_steps; ++steps) {
     job.set_steps(steps, std::max(steps + 1, kUsualSteps));
     job.checkpoint();
+    if (objective.watch) objective.watch(point);
     if (solver.has_converged(point)) return {std::move(point), Outcome::converged, steps};
     if (solver.gives_up()) return {std::move(point), Outcome::unfinished, steps};
     const Parameters step = solver.step_from(point);

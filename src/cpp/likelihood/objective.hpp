@@ -52,6 +52,9 @@ class Objective {
   // For a column of [1, X].
   [[nodiscard]] double penalty(Index column) const { return penalty_[column]; }
 
+  // If set, newton() shows it the point from which each step starts.
+  std::function<void(const Point&)> watch;
+
   // From now on, the predictors and the gradient are summed in double-double. Returns whether they
   // were not.
   bool make_exact() { return !std::exchange(request_.is_exact, true); }

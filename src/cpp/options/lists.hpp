@@ -230,6 +230,7 @@ void for_each_option(LogisticOptions& options, const Visit& visit) {
   LINREGC_OPTION(absorb);
   LINREGC_OPTION(base_columns);
   LINREGC_OPTION(firth);
+  LINREGC_OPTION(history);
 }
 
 // Gradient descent, the perceptron and pocket.

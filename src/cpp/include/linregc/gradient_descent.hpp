@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "linregc/least_squares.hpp"
 
@@ -36,7 +38,18 @@ struct GradientDescentFit : LinearModel, Warnings {
   History history;
 };
 
-// Throws DivergenceError, which names the largest stable rate, for a rate above it.
+// A DivergenceError with the start and the first ten epochs, or as many of them as are finite.
+class LINREGC_API DivergedDescent : public DivergenceError {
+ public:
+  DivergedDescent(const DivergenceError& error, History first_epochs)
+      : DivergenceError(error), history_(std::make_shared<History>(std::move(first_epochs))) {}
+  [[nodiscard]] const History& history() const { return *history_; }
+
+ private:
+  std::shared_ptr<const History> history_;  // so that copying the error cannot throw
+};
+
+// Throws DivergedDescent, which names the largest stable rate, for a rate above it.
 LINREGC_API GradientDescentFit gradient_descent(const MatrixView& X, const MatrixView& y,
                                                 const GradientDescentOptions& options = {});
 

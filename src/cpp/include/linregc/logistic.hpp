@@ -22,6 +22,7 @@ struct LogisticOptions : RegressionOptions, ErrorOptions {
   // which makes the estimates finite. It goes with no alpha, absorbed factor or robust covariance,
   // and with no weights but frequencies.
   bool firth = false;
+  bool history = false;  // not with `absorb` or `firth`
 };
 
 // Its uncertainty is that of each target's intercept and coefficients in turn, as if they were
@@ -38,6 +39,10 @@ struct LogisticFit : LikelihoodFit {
   // Rows of a parameter, its distance from its estimate in standard errors, the signed root there,
   // and that root's slope.
   std::vector<double> profile;
+
+  // With many rows, it starts from the optimum of a sample of them.
+  History history;
+  std::vector<double> step_log_loss;  // the weighted mean at each of its rows, without the penalty
 };
 
 LINREGC_API LogisticFit logistic(const MatrixView& X, const MatrixView& y,

@@ -10,19 +10,37 @@ namespace linregc {
 namespace {
 
 GradientDescentFit descend(const DescentProblem& problem, LinearModel weights, double rate,
-                           Epochs& epochs) {
+                           Epochs& epochs, bool may_diverge) {
   LinearModel gradient = weights;
   while (true) {
     // With r = X * coef + intercept - y: mean(r * x) for each coef, and mean(r) for the intercept.
     for (Index t = 0; t < problem.targets; ++t)
       problem.evaluate(weights, t, epochs.points[t], gradient);
     if (epochs.record_and_should_stop([&] { return weights; })) return epochs.finish(weights, rate);
-    if (epochs.count() == 1) problem.require_stable(rate);
+    if (epochs.count() == 1 && !may_diverge) problem.require_stable(rate);
 
     for (Index j = 0; j < length(weights.coef); ++j) weights.coef[j] -= rate * gradient.coef[j];
     for (Index t = 0; t < problem.targets; ++t)
       weights.intercept[t] -= rate * gradient.intercept[t];
   }
+}
+
+// Takes the first steps of a descent that diverges, until its error overflows.
+History first_epochs(DescentProblem& problem, const LinearModel& start, double rate, Job& job) {
+  constexpr Index kEpochs = 10;
+  GradientDescentOptions options;
+  options.max_epochs = kEpochs;
+  options.tol = 0;
+  options.history = true;
+  Epochs epochs(problem, options, job);
+  History history = descend(problem, start, rate, epochs, /*may_diverge=*/true).history;
+  const std::vector<double>& errors = history.in_sample_error;
+  Index rows = 1;
+  while (rows < length(errors) && std::isfinite(errors[rows])) ++rows;
+  history.in_sample_error.resize(rows);
+  history.steps.coef.resize(rows * length(start.coef));
+  history.steps.intercept.resize(rows * length(start.intercept));
+  return history;
 }
 
 }  // namespace
@@ -47,8 +65,14 @@ GradientDescentFit gradient_descent(const MatrixView& X, const MatrixView& y,
   start.coef.resize(X.cols * y.cols);
   start.intercept.resize(y.cols);
   Epochs epochs(problem, options, job);
-  GradientDescentFit fit =
-      rate ? descend(problem, start, *rate, epochs) : descend_with_momentum(problem, start, epochs);
+  GradientDescentFit fit;
+  try {
+    fit = rate ? descend(problem, start, *rate, epochs, /*may_diverge=*/false)
+               : descend_with_momentum(problem, start, epochs);
+  } catch (const DivergenceError& error) {
+    if (!rate) throw;
+    throw DivergedDescent(error, first_epochs(problem, start, *rate, job));
+  }
   require_representable(fit, X);
   fit.n_samples = problem.loss->rows;
   if (fit.stop_reason == StopReason::max_epochs) {

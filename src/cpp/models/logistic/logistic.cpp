@@ -7,6 +7,7 @@
 #include "inference/sandwich.hpp"
 #include "likelihood/minimise.hpp"
 #include "likelihood/observations.hpp"
+#include "models/common/iteration.hpp"
 #include "models/likelihood_fit/problem.hpp"
 #include "models/likelihood_fit/scores.hpp"
 #include "models/logistic/absorbed.hpp"
@@ -53,6 +54,8 @@ Index count_rows(const PassSums& sums, const PassRequest& request) {
 LogisticOptions settled(LogisticOptions options, bool has_weights) {
   require_non_negative("alpha", options.alpha);
   require_likelihood_errors(options, !options.absorb.empty());
+  if (options.history && (options.firth || !options.absorb.empty()))
+    throw InputError("a fit with absorb or firth keeps no history");
   const bool has_relative_weights = has_weights && options.weight_kind == WeightKind::relative;
   if (options.covariance == Covariance::automatic &&
       (has_relative_weights || options.balanced || !options.class_weight.empty()))
@@ -116,6 +119,17 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   const double loss_at_start =
       options.fit_intercept ? null_loss : weight * std::log(real(problem.classes));
   fit.weight = times_two_to(weight, units);
+  Parameters last_kept;
+  const auto keep_step = [&](const Point& point) {
+    if (point.coef == last_kept) return;  // one solver has taken over from another
+    last_kept = point.coef;
+    LikelihoodFit step;
+    add_coefficients(objective, point.coef, problem.rank.get(), penalty.excess, step, job);
+    append_step(fit.history.steps, step);
+    fit.history.in_sample_error.push_back(point.sums.mistakes / weight);
+    fit.step_log_loss.push_back(point.sums.loss.hi / weight);
+  };
+  if (options.history) objective.watch = keep_step;
   Point optimum;
   if (options.firth) {
     optimum = maximise_firth(*problem.data, objective,
@@ -129,6 +143,7 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
     fit.separated = found->outcome == Outcome::separated;
     fit.n_iterations = found->steps;
     optimum = std::move(found->point);
+    if (options.history) keep_step(optimum);
   }
 
   fit.log_likelihood = {-times_two_to(optimum.sums.loss.hi, units)};

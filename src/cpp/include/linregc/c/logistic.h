@@ -20,7 +20,8 @@ typedef struct {
   /* These are for two classes, and for linregc_logistic alone. */
   linregc_keys absorb;
   linregc_indices base_columns;
-  int firth; /* Firth's penalty, which makes the estimates finite */
+  int firth;       /* Firth's penalty, which makes the estimates finite */
+  int64_t history; /* if not 0, the details have every step; not with `absorb` or `firth` */
 } linregc_logistic_options;
 LINREGC_C_API void linregc_logistic_init(linregc_logistic_options* options, size_t size);
 
