@@ -104,6 +104,7 @@ class LogisticOptions(RegressionOptions, ErrorOptions, AbsorbOptions, total=Fals
     class_weight: Floats
     balanced: bool
     firth: bool
+    history: bool
 
 class LogisticInPartsOptions(LogisticOptions, total=False):
     classes: int
@@ -239,7 +240,11 @@ class RidgeCvResult(LeastSquaresResult):
     fold_errors: NotRequired[Floats]
     left_out_residuals: NotRequired[Floats]
 
+class LogisticHistoryResult(HistoryResult):
+    log_loss: Floats
+
 class LogisticResult(EstimatesResult):
+    history: LogisticHistoryResult | None
     null_log_likelihood: float
     n_iterations: int
     converged: bool
@@ -540,7 +545,9 @@ def influence(
 
 # Tables, errors and the runtime
 
-class DivergenceError(ValueError): ...
+class DivergenceError(ValueError):
+    history: Any  # a HistoryResult, of which gradient_descent makes a History
+
 
 class ArrowColumn:
     def __init__(self, capsule: object, /) -> None: ...

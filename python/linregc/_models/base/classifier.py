@@ -15,7 +15,7 @@ from ..._choices import (
 )
 from ..._input.containers.views import Floats, Table
 from ..._storage.fields import Count, Labels, Sizes
-from ..iterative.history import IterativeFit, starting_weights
+from ..iterative.history import IterativeFit, require_known_labels, starting_weights
 from .declared import saved
 from .fit import Fit, linear_scores
 
@@ -68,11 +68,7 @@ class ClassifierFit(Fit):
         return float(_linregc.misclassification_curve(self.coef, self.intercept, *examples)[0])
 
     def _log_loss_and_error(self, features: Table, codes: Table) -> tuple[float, float]:
-        if len(unseen := np.flatnonzero(_input.dense(codes) < 0)):
-            raise ValueError(
-                f"y has a label at row {unseen[0]} that is not one of the classes "
-                f"{self.classes.tolist()}"
-            )
+        require_known_labels(codes, self.classes)
         return _linregc.log_loss_and_error(self.coef, self.intercept, features, codes)
 
     def score(self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise") -> float:

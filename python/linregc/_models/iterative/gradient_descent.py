@@ -12,7 +12,7 @@ from ..._choices import (
 from ..._storage.fields import Count, Numbers, Word
 from ..base.declared import saved
 from ..base.fit import RegressionFit
-from .history import IterativeFit, starting_weights
+from .history import IterativeFit, history_of, starting_weights
 
 
 class GradientDescentFit(RegressionFit, IterativeFit, kind="gradient_descent"):
@@ -78,7 +78,8 @@ def gradient_descent(
     Raises
     ------
     DivergenceError
-        If the learning rate is too large. The message gives the largest stable one.
+        If the learning rate is too large. The message gives the largest stable one, and its
+        `history` has the first ten epochs.
 
     Warns
     -----
@@ -94,7 +95,7 @@ def gradient_descent(
     """
     y = _input.second_argument(X, y, data)
     training = _input.training_data(X, y, sample_weight, missing, alpha, fit_intercept)
-    features, targets, weights = training.tables
+    features, targets, _ = training.tables
     options: _linregc.GradientDescentOptions = {
         "learning_rate": learning_rate,
         "max_epochs": max_epochs,
@@ -106,6 +107,12 @@ def gradient_descent(
         "history": history,
         "threads": threads,
     }
-    result = _progress.run(_linregc.gradient_descent, progress, features, targets, weights, options)
+    known = {**training.attributes(), "target_names": targets.names}
+    try:
+        result = _progress.run(_linregc.gradient_descent, progress, *training.tables, options)
+    except _linregc.DivergenceError as error:
+        if error.history is not None:
+            error.history = history_of({**known, "history": error.history})
+        raise
     _warnings.emit(result)
-    return GradientDescentFit({**result, **training.attributes(), "target_names": targets.names})
+    return GradientDescentFit({**result, **known})

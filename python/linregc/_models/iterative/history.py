@@ -13,7 +13,7 @@ from ..._choices import (
     RaiseOrDrop,
 )
 from ..._input.containers import frames
-from ..._input.containers.views import Floats
+from ..._input.containers.views import Floats, Table
 from ..._input.features.schema import Schema
 from ..._storage.fields import Damaged, Flag, Numbers, Positions, Record, Sizes
 from ..base.declared import saved
@@ -30,12 +30,15 @@ class History(Predictor):
     in_sample_error : ndarray of shape (steps,)
     best : ndarray of shape (steps,), or None
         For pocket: the row that is in the pocket at each step.
+    log_loss : ndarray of shape (steps,), or None
+        For logistic regression: the weighted mean, without the penalty.
     """
 
     coef: Floats
     intercept: Floats
     in_sample_error: Floats
     best: NDArray[np.int64] | None
+    log_loss: Floats | None = None
     feature_names: tuple[str, ...] | None
     target_names: tuple[str, ...] | None
     classes: NDArray[Any] | None
@@ -49,13 +52,35 @@ class History(Predictor):
         return f"History({len(self)} rows, in_sample_error from {first:.6g} to {last:.6g})"
 
     def error(self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise") -> Floats:
-        """Return every step's error on these rows, from one pass over them: the E_out curve."""
+        """Return every step's error on these rows: the E_out curve."""
         features, targets = self._inputs.examples(X, y, missing)
+        if self.classes is not None and len(self.classes) > 2:
+            return self._log_losses_and_errors(features, targets)[1]
         if self.classes is not None:
             return _linregc.misclassification_curve(self.coef, self.intercept, features, targets)
         if targets.rows and targets.cols != self.intercept[:1].size:
             raise ValueError(f"y must have {self.intercept[:1].size} columns, as it did in the fit")
         return _linregc.squared_error_curve(self.coef, self.intercept, features, targets)
+
+    def _log_losses_and_errors(self, features: Table, codes: Table) -> tuple[Floats, Floats]:
+        require_known_labels(codes, np.asarray(self.classes))
+        steps = zip(self.coef, self.intercept, strict=True)
+        scores = [_linregc.log_loss_and_error(*step, features, codes) for step in steps]
+        log_losses, errors = np.transpose(scores)
+        return log_losses, errors
+
+
+def require_known_labels(codes: Table, classes: NDArray[Any]) -> None:
+    if len(unseen := np.flatnonzero(_input.dense(codes) < 0)):
+        raise ValueError(
+            f"y has a label at row {unseen[0]} that is not one of the classes {classes.tolist()}"
+        )
+
+
+def history_of(attributes: Mapping[str, Any]) -> History:
+    """From a fit's attributes, among which "history" is a dict."""
+    names = ("feature_names", "_schema", "target_names", "classes")
+    return History(attributes["history"] | {name: attributes.get(name) for name in names})
 
 
 _HISTORY = Record(
@@ -66,6 +91,7 @@ _HISTORY = Record(
         "best": Positions("steps", one_each=True),
     }
 )
+HISTORY_WITH_LOG_LOSS = Record({**_HISTORY.fields, "log_loss": Numbers("steps")})
 
 
 class IterativeFit(Fit):
@@ -76,9 +102,7 @@ class IterativeFit(Fit):
 
     def __init__(self, attributes: Mapping[str, Any]) -> None:
         if isinstance(attributes["history"], dict):
-            names = ("feature_names", "_schema", "target_names", "classes")
-            shared = {name: attributes.get(name) for name in names}
-            attributes = {**attributes, "history": History(attributes["history"] | shared)}
+            attributes = {**attributes, "history": history_of(attributes)}
         super().__init__(attributes)
 
     @classmethod

@@ -25,6 +25,8 @@ from ..base.declared import saved
 from ..base.error_options import error_options
 from ..base.estimates import Estimates
 from ..explain.explained import Explained
+from ..base.intervals import linear_interval
+from ..iterative.history import HISTORY_WITH_LOG_LOSS, History, IterativeFit
 
 if TYPE_CHECKING:
     from ..base.summary import Summary
@@ -38,7 +40,7 @@ _SHARE_OF_DISTINCT_LABELS = 0.9
 _NO_COLUMNS = FamilyColumns(None, None, None)
 
 
-class LogisticFit(Estimates, ClassifierFit, Explained, kind="logistic"):
+class LogisticFit(Estimates, ClassifierFit, IterativeFit, Explained, kind="logistic"):
     """The result of `logistic`. With k > 2 classes, each array has a first axis of length k.
 
     `Estimates` has its standard errors, likelihood and tests. BIC counts as many rows as the
@@ -55,6 +57,7 @@ class LogisticFit(Estimates, ClassifierFit, Explained, kind="logistic"):
     separating_columns : tuple of int
     firth : bool
         If so, its intervals and p-values come from the profile of the penalised likelihood.
+    history : History or None
     """
 
     # y has one column.
@@ -71,6 +74,7 @@ class LogisticFit(Estimates, ClassifierFit, Explained, kind="logistic"):
     # These two are as in the core's LogisticFit.
     _profile_statistics: Floats | None = saved(Nullable(Numbers("parameters")))
     _profile: Floats | None = saved(Nullable(Numbers("profile points", "profile columns")))
+    history: History | None = saved(HISTORY_WITH_LOG_LOSS)
     # The core reads these as the uncertainty of one target, whose parameters are every class's.
     _scale = 1.0
     _constraints = _resolution = None
@@ -120,6 +124,36 @@ class LogisticFit(Estimates, ClassifierFit, Explained, kind="logistic"):
         probabilities[unknown] = np.nan
         return probabilities
 
+    def predict_interval(
+        self, X: Any, level: float = 0.95, *, missing: RaiseOrNan = "raise"
+    ) -> Floats:
+        """Return an interval for each row's probability of the second class, of shape (n, 2).
+
+        It comes from the Wald interval of the log odds. It is NaN for a row that involves a
+        coefficient without a standard error.
+        """
+        if len(self.classes) > 2:
+            raise ValueError(f"an interval needs two classes, not {len(self.classes)}")
+        if self.alpha > 0:
+            raise ValueError("a fit with alpha > 0 has no standard errors, and so no intervals")
+        log_odds = linear_interval(self, X, level, None, missing)
+        is_known = ~np.isnan(log_odds).any(axis=1) & ~self._lacks_error(X, missing)
+        interval = np.full_like(log_odds, np.nan)
+        if is_known.any():
+            ends = Table(log_odds[is_known].ravel())
+            means = _linregc.glm_means(ends, _NO_COLUMNS, {"family": "binomial"})
+            interval[is_known] = means.reshape(-1, 2)
+        return interval
+
+    def _lacks_error(self, X: Any, missing: RaiseOrNan) -> NDArray[np.bool_]:
+        """For each row, whether it involves a coefficient without a standard error."""
+        features, _ = self._inputs.features(X, is_chosen(missing, "nan"))
+        lacks = np.full(features.rows, self.fit_intercept and np.isnan(self.intercept_stderr))
+        for column in np.flatnonzero(np.isnan(self.stderr)):
+            selector = np.eye(1, len(self.coef), int(column))[0]
+            lacks |= _linregc.predict(selector, 0.0, features, {"missing": missing})[:, 0] != 0
+        return lacks
+
     def log_loss(self, X: Any, y: Any = None, *, missing: RaiseOrDrop = "raise") -> float:
         """Return the mean of minus the logarithm of each label's probability. See `error`."""
         return self._log_loss_and_error(*self._inputs.examples(X, y, missing))[0]
@@ -163,12 +197,12 @@ class LogisticFit(Estimates, ClassifierFit, Explained, kind="logistic"):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_profile" not in vars(self):  # before version 3
-            vars(self).update(_profile=None, _profile_statistics=None)
+            vars(self).update(_profile=None, _profile_statistics=None, history=None)
 
     @classmethod
     def _read_fields(cls, document: dict[str, Any], sizes: Sizes) -> dict[str, Any]:
         if document["version"] < 3:
-            document = document | {"profile": None, "profile_statistics": None}
+            document = document | {"profile": None, "profile_statistics": None, "history": None}
         return super()._read_fields(document, sizes)
 
     @classmethod
@@ -322,6 +356,7 @@ def logistic(
     sample_weight: Any = ...,
     class_weight: Any = ...,
     fit_intercept: bool = ...,
+    history: bool = ...,
     covariance: LogisticCovariance = ...,
     weight_kind: WeightKind = ...,
     lags: int | None = ...,
@@ -344,6 +379,7 @@ def logistic(
     sample_weight: Any = ...,
     class_weight: Any = ...,
     fit_intercept: bool = ...,
+    history: bool = ...,
     covariance: LogisticCovariance = ...,
     weight_kind: WeightKind = ...,
     lags: int | None = ...,
@@ -365,6 +401,7 @@ def logistic(
     sample_weight: Any = None,
     class_weight: Any = None,
     fit_intercept: bool = True,
+    history: bool = False,
     covariance: LogisticCovariance = "auto",
     weight_kind: WeightKind = "relative",
     lags: int | None = None,
@@ -395,6 +432,8 @@ def logistic(
     covariance : {"auto", "classical", "hc0", "hc1", "hac"}
         "auto" is "hc1" with relative weights or `class_weight`, and otherwise "classical", under
         which a weight of k counts as k rows.
+    history : bool
+        Keep every step's weights, error and log loss. Not with `absorb` or `firth`.
     X, fit_intercept, weight_kind, lags, cluster, time, panel, missing, threads, progress
         As for `least_squares`.
 
@@ -429,6 +468,7 @@ def logistic(
     options: _linregc.LogisticOptions = {
         "alpha": alpha,
         "firth": firth,
+        "history": history,
         "fit_intercept": training.fit_intercept,
         "threads": threads,
         **error_options(training, covariance, weight_kind, lags),
