@@ -53,9 +53,10 @@ def pla_beside_pocket(folder: Path) -> None:
         pla = linregc.perceptron(X, y, max_updates=200, order="random")
 
     figure, (plane, errors) = pyplot.subplots(1, 2, figsize=(11, 5.2), layout="constrained")
-    plot.boundary(pocket, X, y, ax=plane)
-    plot.boundary(pla, X, y, ax=plane).set_title("After 200 updates")
-    plot.history(pocket, X_out, y_out, ax=errors).set_title("On 100 rows, and on 2,000 others")
+    plot.boundary(pocket, X, y, color="C0", ax=plane)
+    plot.boundary(pla, X, y, color="C1", ax=plane).set_title("After 200 updates")
+    plot.history(pocket, X_out, y_out, color="C0", pla_color="C1", ax=errors)
+    errors.set_title("On 100 rows, and on 2,000 others")
     figure.savefig(folder / "pocket.png")
 
     ax = pyplot.subplots(figsize=(5.5, 5), layout="constrained")[1]

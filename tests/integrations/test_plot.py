@@ -90,7 +90,7 @@ def test_a_picture_that_cannot_be_drawn_says_why():
     with pytest.raises(ValueError, match="history=True"):
         plot.history(fit)
     with pytest.raises(TypeError, match="ClassifierFit"):
-        plot.boundary(fit, X, y)
+        plot.boundary(linregc.gradient_descent(X, y), X, y)
 
 
 def test_residuals_match_targets_by_name(ax):
@@ -216,3 +216,57 @@ def test_nulls_are_dropped_before_a_transform_and_dependent_features_keep_their_
     np.testing.assert_array_equal(ax.collections[0].get_offsets(), table[:20])
     assert len(ax.collections[1].get_paths()[0].vertices) > 400
     assert ax.get_legend_handles_labels()[1].count("data") == 1
+
+
+def three_classes():
+    rng = np.random.default_rng(0)
+    y = np.arange(150) % 3
+    return rng.normal(size=(150, 2)) + np.array([[0, 0], [3, 0], [1, 3]])[y], y
+
+
+@pytest.mark.parametrize("is_one_hot", [False, True])
+def test_boundary_shades_the_region_of_each_class(ax, is_one_hot):
+    X, y = three_classes()
+    targets = np.eye(3)[y] if is_one_hot else y
+    fit = (linregc.least_squares if is_one_hot else linregc.logistic)(X, targets)
+    plot.boundary(fit, X, targets, ax=ax)
+    grid = np.meshgrid(np.linspace(*ax.get_xlim(), 200), np.linspace(*ax.get_ylim(), 200))
+    expected = (np.stack(grid, axis=-1) @ fit.coef.T + fit.intercept).argmax(axis=-1)
+    assert np.array_equal(ax.images[0].get_array(), expected)
+    is_mistake = (X @ fit.coef.T + fit.intercept).argmax(axis=1) != y
+    assert np.array_equal(ax.collections[-1].get_offsets(), X[is_mistake])
+
+
+@pytest.mark.parametrize(("low", "middle"), [(0, 0.5), (-1, 0)])
+def test_the_boundary_of_least_squares_is_halfway_between_the_labels(ax, low, middle):
+    X, y = three_classes()
+    labels = np.where(y == 1, 1, low)
+    fit = linregc.least_squares(X, labels)
+    plot.boundary(fit, X, labels, ax=ax)
+    assert fit.predict(ax.lines[0].get_xydata()) == pytest.approx(middle)
+    with pytest.raises(ValueError, match="one-hot"):
+        plot.boundary(fit, X, y)
+
+
+def test_regression_points_to_effect_for_more_variables():
+    X, y = three_classes()
+    with pytest.raises(ValueError, match=r"plot\.effect"):
+        plot.regression(linregc.least_squares(X, y), X, y)
+
+
+def test_the_history_of_logistic_is_its_log_loss(ax):
+    X, y = three_classes()
+    fit = linregc.logistic(X[:90], y[:90], history=True)
+    plot.history(fit, X[90:], y[90:], ax=ax)
+    expected = [fit.log_loss(X[:90], y[:90]), fit.log_loss(X[90:], y[90:])]
+    assert [line.get_ydata()[-1] for line in ax.lines] == pytest.approx(expected)
+
+
+def test_a_divergence_is_drawn(ax):
+    X, y = three_classes()
+    with pytest.raises(linregc.DivergenceError) as caught:
+        linregc.gradient_descent(X[:, 0], y, learning_rate=0.5)
+    steps = caught.value.history
+    plot.loss_surface(caught.value, X[:, 0], y, ax=ax)
+    assert np.array_equal(ax.lines[0].get_xdata(), steps.coef[:, 0])
+    assert np.array_equal(plot.history(caught.value).lines[0].get_ydata(), steps.in_sample_error)

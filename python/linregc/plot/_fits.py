@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 from contourpy import contour_generator
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.lines import Line2D
 
+from .. import _linregc
 from .._choices import RaiseOrDrop
-from .._input.containers.views import Floats
+from .._input.containers.views import Floats, Indices, Table
 from .._models.base.classifier import ClassifierFit
 from .._models.base.fit import RegressionFit
 from .._models.likelihood.logistic import LogisticFit
@@ -29,6 +31,8 @@ from ._common import (
 from ._scene import Scene, Transform
 
 _CLASS_COLOURS = ("#762a83", "#5aae61")  # apart from the first of matplotlib's cycle
+_MORE_CLASS_COLOURS = ("#e6ab02", "#e7298a", "#17becf", "#8c564b", "#666666")
+_MARKERS = "o^sDvPX"
 _RESOLUTION = 200  # points along an axis: a few pixels apart at the default size
 
 
@@ -67,23 +71,24 @@ class Boundary:
     def __init__(
         self, fit: Any, X: Any, y: Any, missing: RaiseOrDrop, transform: Transform, ax: Axes | None
     ) -> None:
-        require(fit, ClassifierFit, "a boundary")
-        if len(fit.classes) > 2:
-            raise ValueError(f"a boundary needs two classes, not {len(fit.classes)}")
+        if not isinstance(fit, LeastSquaresFit):
+            require(fit, ClassifierFit, "a boundary")
         self.scene = scene = Scene(fit, X, y, missing, transform, max_dimensions=2)
+        self.classes, self.codes, self.threshold = _classes_of(fit, scene.observed)
+        self.colours = _class_colours(len(self.classes))
         self.ax = ax = axes_or_new(ax)
-        self.positive = scene.observed == 1
         width = scene.points.shape[1]
         # With one feature, the classes are drawn one above the other.
-        self.points = np.column_stack([scene.points, self.positive])[:, :2]
+        self.points = np.column_stack([scene.points, self.codes])[:, :2]
         self.entries = []
         self.legend_place = below(ax)
-        for k, marker in enumerate("o^"):
-            own = self.points[self.positive == k]
+        for k, name in enumerate(self.classes):
+            marker = _MARKERS[k % len(_MARKERS)]
+            own = self.points[self.codes == k]
             dots = ax.scatter(
-                *own.T, color=_CLASS_COLOURS[k], marker=marker, **dot_style(len(self.points))
+                *own.T, color=self.colours[k], marker=marker, **dot_style(len(self.points))
             )
-            self.entries.append((dots, str(fit.classes[k])))
+            self.entries.append((dots, name))
         ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())  # so that no line moves the limits
         self.box = np.array([ax.get_xlim(), ax.get_ylim()])
         if scene.is_straight:
@@ -100,12 +105,19 @@ class Boundary:
         names = scene.names or ("x0", "x1")
         label_axes(ax, names[0], names[1] if width == 2 else target_name(fit, y, "class"))
         if width == 1:
-            ax.set_yticks([0, 1], [str(label) for label in fit.classes], parse_math=False)
+            ax.set_yticks(range(len(self.classes)), self.classes, parse_math=False)
 
     def trace(self, coef: Floats, intercept: Any) -> tuple[Floats, Floats]:
-        if self.scene.is_straight:
-            return self._straight_line(coef, intercept)
-        return self._zero_contour(coef, intercept)
+        if self.scene.is_straight and np.size(intercept) == 1:
+            return self._straight_line(coef, np.ravel(intercept)[0] - self.threshold)
+        return self._borders(self.scores(coef, intercept, self.features))
+
+    def scores(self, coef: Floats, intercept: Any, features: Floats) -> Floats:
+        """A column for each class. The highest is predicted."""
+        scores = _linregc.predict(coef, intercept, Table(features), {"missing": "nan"})
+        if scores.shape[1] > 1:
+            return scores
+        return np.column_stack([np.full(len(scores), self.threshold), scores])
 
     def _straight_line(self, coef: Floats, intercept: Any) -> tuple[Floats, Floats]:
         slopes = np.append(coef, 0.0)[:2]
@@ -119,11 +131,12 @@ class Boundary:
             ends[solved] = np.nan
         return ends[0], ends[1]
 
-    def _zero_contour(self, coef: Floats, intercept: Any) -> tuple[Floats, Floats]:
-        model = self.scene.model(coef=coef, intercept=intercept)
-        scores = model.decision_function(self.features, missing="nan")
+    def _borders(self, scores: Floats) -> tuple[Floats, Floats]:
         across, up = self.grid
-        pieces: Any = contour_generator(across, up, scores.reshape(up.shape)).lines(0)
+        pieces: list[Any] = []
+        for k in range(1, scores.shape[1]):  # the first class borders only on these
+            lead = scores[:, k] - np.delete(scores, k, axis=1).max(axis=1)
+            pieces += contour_generator(across, up, lead.reshape(up.shape)).lines(0)
         gap = np.full((1, 2), np.nan)  # matplotlib breaks a line at NaN
         points = [gap]
         for piece in pieces:
@@ -133,9 +146,32 @@ class Boundary:
 
     def show(self, line: Line2D, coef: Floats, intercept: Any) -> None:
         line.set_data(*self.trace(coef, intercept))
-        model = self.scene.model(coef=coef, intercept=intercept)
-        is_mistake = (model.decision_function(self.scene.features) > 0) != self.positive
+        is_mistake = self.scores(coef, intercept, self.scene.features).argmax(axis=1) != self.codes
         self.rings.set(offsets=self.points[is_mistake], edgecolor=line.get_color())
+
+
+def _classes_of(fit: Any, observed: Floats) -> tuple[list[str], Indices, float]:
+    """Their names, each row's place among them, and the score that divides two classes."""
+    if isinstance(fit, ClassifierFit):
+        return [str(label) for label in fit.classes], observed.astype(np.int64), 0.0
+    for low in (0, -1):
+        if not np.isin(observed, (low, 1)).all():
+            continue
+        if observed.ndim == 1:
+            return [str(low), "1"], (observed == 1).astype(np.int64), (low + 1) / 2
+        if ((observed == 1).sum(axis=1) == 1).all():
+            names = fit.target_names or range(observed.shape[1])
+            return [str(name) for name in names], observed.argmax(axis=1), 0.0
+    raise ValueError(
+        "the boundary of least squares needs a y of -1 and 1, of 0 and 1, or one-hot columns"
+    )
+
+
+def _class_colours(count: int) -> list[Any]:
+    listed = [*_CLASS_COLOURS, *_MORE_CLASS_COLOURS]
+    if count <= len(listed):
+        return listed[:count]
+    return list(colormaps["turbo"](np.linspace(0, 1, count)))
 
 
 def add_line(picture: Curve | Boundary, fit: Any, label: Any, color: Any) -> Line2D:
@@ -187,7 +223,7 @@ def regression(
 
 
 def boundary(
-    fit: ClassifierFit,
+    fit: ClassifierFit | LeastSquaresFit,
     X: Any,
     y: Any = None,
     *,
@@ -199,14 +235,35 @@ def boundary(
 ) -> Axes:
     """Draw one or two variables, the decision boundary, and a ring round each mistake.
 
-    A logistic fit also has the probability of its second class shaded. `transform` is as for
-    `regression`.
+    With more than two classes, each one's region is shaded. With two, a logistic fit has the
+    probability of the second shaded. A least-squares fit needs a y of -1 and 1, of 0 and 1, or
+    one-hot columns. `transform` is as for `regression`.
     """
     picture = Boundary(fit, X, y, missing, transform, ax)
     add_line(picture, fit, label, color)
     ax = picture.ax
     across, up = picture.grid
-    if isinstance(fit, LogisticFit) and not ax.images:
+    if ax.images:  # an earlier fit is shaded
+        return ax
+    place: dict[str, Any] = {
+        "origin": "lower",
+        "aspect": "auto",
+        "extent": (across[0, 0], across[0, -1], up[0, 0], up[-1, 0]),
+        "zorder": 0,
+    }
+    if len(picture.classes) > 2:
+        scores = picture.scores(fit.coef, fit.intercept, picture.features)
+        regions = np.where(np.isnan(scores[:, 0]), np.nan, scores.argmax(axis=1))
+        ax.imshow(
+            regions.reshape(across.shape),
+            ListedColormap(picture.colours),
+            vmin=-0.5,
+            vmax=len(picture.classes) - 0.5,
+            alpha=0.18,
+            interpolation="nearest",
+            **place,
+        )
+    elif isinstance(fit, LogisticFit):
         probability = picture.scene.model().predict_proba(picture.features, missing="nan")[:, 1]
         first, second = _CLASS_COLOURS
         shade = ax.imshow(
@@ -215,10 +272,7 @@ def boundary(
             vmin=0,
             vmax=1,
             alpha=0.35,
-            origin="lower",
-            aspect="auto",
-            extent=(across[0, 0], across[0, -1], up[0, 0], up[-1, 0]),
-            zorder=0,
+            **place,
         )
         bar = ax.figure.colorbar(shade, ax=ax)
         bar.set_label(f"probability of {fit.classes[1]}", parse_math=False, usetex=False)

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from .. import _linregc
 from .._choices import RaiseOrDrop
 from .._input.containers.views import Floats, Indices
+from .._linregc import DivergenceError
 from .._models.base.classifier import ClassifierFit
 from .._models.base.fit import Fit, RegressionFit
 from .._models.iterative.history import History
@@ -43,25 +44,32 @@ _CONTOURS = np.geomspace(1e-4, 1, 13)[:-1]  # as parts of the loss's range: thre
 
 
 def history(
-    fit: Fit,
+    fit: Fit | DivergenceError,
     X: Any = None,
     y: Any = None,
     *,
     label: str | None = None,
     color: Any = None,
+    pla_color: Any = None,
     missing: RaiseOrDrop = "raise",
     ax: Axes | None = None,
 ) -> Axes:
     """Draw E_in at each step, and E_out if test data is given.
 
-    Pocket is shown beside PLA, whose spikes may leave the picture.
+    Pocket is shown beside PLA, whose spikes may leave the picture. With a color, E_out is dashed,
+    and `pla_color` sets PLA apart. For a logistic fit the errors are log losses. A
+    `DivergenceError` shows its first epochs.
     """
     steps = _history(fit)
-    curves = {"E_in": steps.in_sample_error}
+    curves = {"E_in": steps.in_sample_error if steps.log_loss is None else steps.log_loss}
     if X is not None or y is not None:
-        curves["E_out"] = steps.error(X, y, missing=missing)
+        if steps.log_loss is None:
+            curves["E_out"] = steps.error(X, y, missing=missing)
+        else:
+            curves["E_out"], _ = steps._log_losses_and_errors(*steps._inputs.examples(X, y, missing))
+    counts_mistakes = steps.classes is not None and steps.log_loss is None
     ax = axes_or_new(ax)
-    name = fit_name(fit, label, ax)
+    name = _name(fit, label, ax)
     is_shared = bool(ax.lines)
     earlier_top = ax.get_ylim()[1] if is_shared else 0
     entries = []
@@ -69,24 +77,30 @@ def history(
         style: dict[str, Any] = {
             "color": color,
             "linestyle": "--" if color is not None and kind == "E_out" else "-",
-            "drawstyle": "default" if steps.classes is None else "steps-post",
+            "drawstyle": "steps-post" if counts_mistakes else "default",
             "marker": "." if len(steps) <= _FEW_STEPS else "",
         }
         if steps.best is not None:
-            (faint,) = ax.plot(errors, alpha=0.35, linewidth=0.8, **style)
+            pla_style = style if pla_color is None else style | {"color": pla_color}
+            (faint,) = ax.plot(errors, alpha=0.35, linewidth=0.8, **pla_style)
             entries.append((faint, f"{name}: PLA {kind}" if is_shared else f"PLA {kind}"))
-            style |= {"color": faint.get_color(), "linewidth": 2, "zorder": 3}
+            style |= {"linewidth": 2, "zorder": 3}
+            if pla_color is None:
+                style["color"] = faint.get_color()
             errors = errors[steps.best]
         (line,) = ax.plot(errors, **style)
         entries.append((line, f"{name} {kind}"))
-    if steps.classes is None:
+    if steps.log_loss is not None:
+        label_axes(ax, "step", "log loss")
+    elif steps.classes is None:
         label_axes(ax, "epoch", "mean squared error")
         _use_log_scale(ax)
     else:
         label_axes(ax, "update", "share misclassified")
         ax.set_ylim(0, max(earlier_top, _top(np.array(list(curves.values())), steps.best)))
     ax.xaxis.set_major_locator(MaxNLocator(nbins=5, integer=True))
-    add_to_legend(ax, entries, loc="upper right", ncols=1 if steps.best is None else len(curves))
+    corner = "upper left" if isinstance(fit, DivergenceError) else "upper right"
+    add_to_legend(ax, entries, loc=corner, ncols=1 if steps.best is None else len(curves))
     return ax
 
 
@@ -141,6 +155,8 @@ def animate(
             heights = picture.trace(steps.coef[step], steps.intercept[step])
             axes.update_datalim(np.column_stack(heights))
         axes.autoscale_view()
+    elif steps.log_loss is not None:
+        unit, shown = "step", _spread(np.arange(len(steps)), frames)
     else:
         unit, shown = "update", _by_change(picture, steps, frames)
     entries = []
@@ -200,7 +216,7 @@ def _spread(steps: Indices, count: int) -> Indices:
 
 
 def loss_surface(
-    fit: RegressionFit,
+    fit: RegressionFit | DivergenceError,
     X: Any,
     y: Any = None,
     *,
@@ -212,14 +228,21 @@ def loss_surface(
     """Draw the mean squared error over the slope and the intercept of one feature.
 
     A star marks its minimum, and a dot the fit. With a history, the descent's path leads there.
+    That of a `DivergenceError` leads away.
     """
-    require(fit, RegressionFit, "a loss surface")
-    if fit.coef.size != 1:
+    model: Any = fit
+    if isinstance(fit, DivergenceError):
+        model = _history(fit)
+        size = model.coef[0].size
+    else:
+        require(fit, RegressionFit, "a loss surface")
+        size = fit.coef.size
+    if size != 1:
         raise ValueError(
-            f"a loss surface needs one feature and one target, not {fit.coef.size} coefficients"
+            f"a loss surface needs one feature and one target, not {size} coefficients"
         )
-    x, observed = (values_of(table).ravel() for table in examples(fit, X, y, missing))
-    steps = getattr(fit, "history", None) or fit
+    x, observed = (values_of(table).ravel() for table in examples(model, X, y, missing))
+    steps = getattr(fit, "history", None) or model
     descent = np.column_stack([np.ravel(steps.coef), np.ravel(steps.intercept)])
     best = least_squares(x, observed)
     ax = axes_or_new(ax)
@@ -229,7 +252,7 @@ def loss_surface(
     (star,) = ax.plot(best.coef, best.intercept, "*", color="black", markersize=11, zorder=4)
     _draw_loss_contours(ax, x, observed, best.in_sample_error)
     label_axes(ax, "slope", "intercept")
-    add_to_legend(ax, [(star, "minimum"), (line, fit_name(fit, label, ax))], **below(ax))
+    add_to_legend(ax, [(star, "minimum"), (line, _name(fit, label, ax))], **below(ax))
     return ax
 
 
@@ -258,10 +281,17 @@ def _draw_loss_contours(ax: Axes, x: Floats, observed: Floats, least_loss: float
     ax.clabel(contours, levels[1::2], fmt="%g", fontsize=8, colors="0.3")
 
 
-def _history(fit: Fit) -> History:
+def _name(fit: Fit | DivergenceError, label: Any, ax: Axes) -> str:
+    if isinstance(fit, DivergenceError):
+        return "diverging descent" if label is None else str(label)
+    return fit_name(fit, label, ax)
+
+
+def _history(fit: Fit | DivergenceError) -> History:
     steps = getattr(fit, "history", None)
     if not isinstance(steps, History):
         raise ValueError(
-            "the fit has no history; use gradient_descent, perceptron or pocket with history=True"
+            "the fit has no history; "
+            "use gradient_descent, logistic, perceptron or pocket with history=True"
         )
     return steps

@@ -24,7 +24,8 @@ class Scene:
     ----------
     points : ndarray of shape (n, 1) or (n, 2)
     features, observed : ndarray
-        For a classifier, `observed` is each label's place among the classes.
+        For a classifier, `observed` is each label's place among the classes. With several targets
+        it has a column for each.
     is_straight : bool
         Whether the coordinates are the features, so that the fit is a straight line in them.
     """
@@ -66,7 +67,8 @@ class Scene:
                     points, y = points[is_complete], np.asarray(y)[is_complete]
                 X = transform(self._as_given(points))
         features, targets = examples(fit, X, y, missing)
-        self.observed = values_of(targets).ravel()
+        observed = values_of(targets)
+        self.observed = observed.ravel() if targets.cols == 1 else observed
         self.features = values_of(features).reshape(len(self.observed), -1)
         self.points = self.features if self.is_straight else kept(points, features)
         if self.points.shape[1] > max_dimensions:
@@ -75,9 +77,10 @@ class Scene:
                 if max_dimensions == 1
                 else "a boundary needs one or two features"
             )
+            other_way = ". To draw one variable of many, use plot.effect" if max_dimensions == 1 else ""
             raise ValueError(
                 f"{wanted}, not {self.points.shape[1]}; if they are made from so few columns, "
-                "use a formula, or pass those columns and the transform"
+                f"use a formula, or pass those columns and the transform{other_way}"
             )
 
     def features_at(self, points: Floats) -> Floats:
