@@ -68,7 +68,10 @@ def report(fit, new_X, model, data):
         if hasattr(fit, method):
             found[method] = getattr(fit, method)(new_X, **keys, **offsets)
     if isinstance(fit, linregc.Estimates) and np.isfinite(fit.stderr).all():
-        if type(fit).predict_interval is not linregc.Fit.predict_interval and not keys:
+        if isinstance(fit, linregc.LogisticFit):
+            if len(fit.classes) == 2 and not keys:  # the width is the same for either class
+                found["interval_width"] = np.ptp(fit.predict_interval(new_X), axis=1)
+        elif not keys:
             found["mean_interval"] = fit.predict_interval(new_X, kind="mean", **offsets)
         found |= wald_test(fit, data)
     return found

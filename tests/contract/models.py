@@ -211,6 +211,7 @@ MODELS = {
     "classical logit": Model(logistic, TWO, covariance="classical"),
     "logit, frequencies": Model(logistic, TWO, **FREQUENCIES),
     "clustered logit": Model(logistic, TWO, cluster=FIRM, fit_intercept=False),
+    "logistic with a history": Model(logistic, TWO, history=True),
     "Firth": Model(logistic, TWO, firth=True),
     "Firth, frequencies": Model(logistic, TWO, firth=True, fit_intercept=False, **FREQUENCIES),
     "absorbed logit": Model(logistic, TWO, absorb=SHOP),
