@@ -175,6 +175,7 @@ void describe(Details& to, const History& history) {
 void describe(Details& to, const LogisticFit& fit) {
   describe_likelihood(to, fit);
   describe(to, fit.history);
+  to.step_log_loss = lent(fit.step_log_loss);
   to.logistic = &fit;
   to.profile_statistics = lent(fit.profile_statistics);
   to.null_log_likelihood = fit.null_log_likelihood;

@@ -108,6 +108,9 @@ typedef struct {
 
   /* Huber's regression, and quantile regression. Both have an uncertainty and its counts. */
   double scale, bandwidth;
+
+  /* Logistic regression with `history`: the mean log loss at each of `steps` */
+  linregc_numbers step_log_loss;
 } linregc_details;
 LINREGC_C_API void linregc_details_free(const linregc_details* details);
 
