@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._input.containers.frames import quoted
+from .._input.formulas import spans
 from .._input.formulas.tree import columns_of
 from .base.report_lines import target_name
 from .likelihood.glm_fit import GlmFit
@@ -30,7 +31,7 @@ def require_nested(small: Any, large: Any) -> None:
     if counts[0] >= counts[1]:
         raise ValueError(
             f"they have {counts[0]} and {counts[1]} parameters, but each fit must have more than "
-            "the one before; compare fits that are not nested by aic"
+            "the one before; put the smaller first, or compare fits that are not nested by aic"
         )
     if lost := _lost_terms(small, large):
         raise ValueError(
@@ -110,7 +111,7 @@ def _have_same_totals(small: Any, large: Any) -> bool:
 
 
 def _lost_terms(small: Any, large: Any) -> list[str]:
-    """Those of the smaller fit that the larger cannot hold, to judge by their names."""
+    """Those of the smaller fit that the larger cannot hold, to judge by their names and trees."""
     if small._inputs.columns is None or large._inputs.columns is None:
         return []
     before, after = _variables(small), _variables(large)
@@ -120,6 +121,8 @@ def _lost_terms(small: Any, large: Any) -> list[str]:
         heirs = [each for each in after.keys() - before.keys() if after[each] & before[name]]
         is_covered = before[name] <= set().union(*(after[each] for each in heirs))
         if not is_covered or (len(heirs) == 1 and heirs[0] in large._terms):
+            lost.append(name)
+        elif not spans.may_span(large._inputs.formula, small._inputs.formula, name):
             lost.append(name)
     formulas = small._inputs.formula, large._inputs.formula
     if all(formulas):

@@ -224,3 +224,26 @@ def test_anova_refuses_other_families_and_other_fixed_thetas():
         linregc.anova(linregc.glm("k ~ a", DATA, family="negative_binomial", theta=1), large)
     with pytest.raises(ValueError, match="family"):
         linregc.anova(linregc.glm("k ~ a", DATA, family="poisson"), large)
+
+
+@pytest.mark.parametrize(
+    ("small", "large", "is_nested"),
+    [
+        ("x", "bs(x, df=5)", True),
+        ("x + I(x**2)", "poly(x, 3)", True),
+        ("bs(x, df=4)", "bs(x, df=6)", True),  # the median is among the quartiles
+        ("I(x * z)", "x * z", True),
+        ("log(x)", "bs(x, df=5)", False),
+        ("bs(x, df=4)", "bs(x, df=5)", False),
+        ("cr(x, df=3)", "log(x) + I(x**2) + I(x**3) + I(x**4)", False),
+    ],
+)
+def test_anova_tells_which_curves_hold_which(small, large, is_nested):
+    x, z, noise = np.random.default_rng(0).uniform(10, 50, (3, 200))
+    frame = pd.DataFrame({"x": x, "z": z, "y": 100 * np.sin(x / 9) + noise})
+    fits = [linregc.least_squares(f"y ~ {terms}", frame) for terms in (small, large)]
+    if is_nested:
+        assert linregc.anova(*fits)["df"].iloc[1] == fits[1].rank - fits[0].rank
+    else:
+        with pytest.raises(ValueError, match="do not look nested"):
+            linregc.anova(*fits)
