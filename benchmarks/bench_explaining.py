@@ -31,7 +31,7 @@ def beside_predictions(
     frame = table(1_000_000, levels)
     fit = model(f"y ~ {terms}", frame)
     if is_effect:
-        ours, count = partial(fit.effect, frame, "x", "g", np.linspace(1.1, 2.9, 10)), 10
+        ours, count = partial(fit.effect, frame, "x", at=np.linspace(1.1, 2.9, 10)), 10
     else:
         ours, count = partial(fit.margins, frame), len(fit._inputs.columns)
     predict = partial(getattr(fit, "predict_proba", fit.predict), frame)
@@ -55,7 +55,7 @@ def cases() -> Iterator[Case]:
     yield "the same with 10,000 levels", partial(timed, squares, "x + z + g", 10_000, False)
     yield "margins, logistic, spline by 5 levels", partial(timed, logistic, SPLINE, 5, False)
     yield "margins, logistic, 100 levels", partial(timed, logistic, "x + z + g", 100, False)
-    yield "effect at 10 values, by 5 levels, least squares", partial(timed, squares, "x * g + z", 5, True)
+    yield "effect at 10 values, least squares", partial(timed, squares, "x * g + z", 5, True)
     yield "the same, logistic with a spline", partial(timed, logistic, SPLINE, 5, True)
     yield "margins, logistic, 1,000 × 3", partial(beside_statsmodels, 1_000)
     yield "margins, logistic, 100,000 × 3", partial(beside_statsmodels, 100_000)

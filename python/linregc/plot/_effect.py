@@ -30,14 +30,15 @@ def effect(
 ) -> Axes:
     """Draw the fit's ``effect``: a curve with its confidence band for each level of `by`.
 
-    A factor gets points with bars. The arguments and the `options` are those of ``effect``.
+    A curve goes only as far as its level's rows do, unless `at` is given. A factor gets points with
+    bars. The arguments and the `options` are those of ``effect``.
     """
     if not isinstance(fit, Explained):
         raise TypeError(
             "plotting an effect takes a regression, a GLM or a logistic fit, "
             f"not {type(fit).__name__}"
         )
-    pairs = fit._effect(frame, column, by, at, level=level, **options)
+    pairs = fit._effect(frame, column, by, at, level=level, own_ranges=True, **options)
     count = len(fit._by_target(1)) + (by is not None)  # of the columns that tell curves apart
     keys, values = pairs[:count], list(pairs[count][1])
     numbers = {name: np.asarray(each) for name, each in pairs[count + 1 :]}

@@ -17,6 +17,7 @@ from .averages import Predictions
 from .rows import Rows
 
 _GRID_POINTS = 50
+_MOST_NUMBERS_AS_GROUPS = 12  # as many as there are months
 
 
 class Curves(NamedTuple):
@@ -28,28 +29,56 @@ class Curves(NamedTuple):
     errors: Floats | None
 
 
-def curves(fit: Any, rows: Rows, column: str, by: str | None, at: Any, drops: bool) -> Curves:
+def curves(
+    fit: Any, rows: Rows, column: str, by: str | None, at: Any, drops: bool, own_ranges: bool
+) -> Curves:
+    """With `own_ranges`, a curve's default grid goes only as far as its own group's rows."""
     if column not in (used := rows.inputs.columns or ()):
         raise ValueError(f'the model does not use "{column}"; it uses {frames.quoted(used)}')
     if by == column:
         raise ValueError(f'by must be another column than "{column}"')
     Predictions(fit, rows)  # refuses a bad row by its own number, before the rows are grouped
-    points = _grid(rows, column) if at is None else _listed(at)
-    groups, found = [], []
-    for level, members in [(None, rows)] if by is None else _groups(rows, by, drops):
-        for value in points:
+    shared = _grid(rows, column) if at is None else _listed(at)
+    has_own_grids = own_ranges and at is None and roles.levels_of(rows, column) is None
+    groups, points, found = [], [], []
+    for level, averaged, members in _each_curve(rows, by, drops):
+        for value in _grid(members, column) if has_own_grids else shared:
             groups.append(level)
+            points.append(value)
             try:
-                found.append(Predictions(fit, members.with_value(column, value)).average())
+                found.append(Predictions(fit, averaged.with_value(column, value)).average())
             except (TypeError, ValueError) as error:
                 raise ValueError(f'cannot set "{column}" to {value!r}: {error}') from error
     has_errors = averages.has_errors(fit, of_slopes=False)
-    return Curves(
-        groups,
-        points * (len(found) // len(points)),
-        np.array([each.values for each in found]),
-        averages.standard_errors(fit, found) if has_errors else None,
-    )
+    errors = averages.standard_errors(fit, found) if has_errors else None
+    return Curves(groups, points, np.array([each.values for each in found]), errors)
+
+
+def _each_curve(rows: Rows, by: str | None, drops: bool) -> Iterator[tuple[Any, Rows, Rows]]:
+    """Its level, the rows that it averages over, and the rows that have that level.
+
+    A column of the model is set in every row, so that the curves differ by nothing else.
+    """
+    if by is None:
+        yield None, rows, rows
+        return
+    is_in_model = by in (rows.inputs.columns or ())
+    if roles.levels_of(rows, by) is None and roles.holds_numbers(rows.columns[by]):
+        numbers = _known(rows, by).data
+        if len(np.unique(numbers)) > _MOST_NUMBERS_AS_GROUPS:
+            if not is_in_model:
+                raise ValueError(f'by needs groups, but "{by}" has many values; bin it first')
+            typical = np.quantile(numbers, [0.1, 0.5, 0.9], method="inverted_cdf")
+            for value in dict.fromkeys(typical.tolist()):
+                yield value, rows.with_value(by, value), rows
+            return
+    for level, members in _groups(rows, by, drops):
+        yield level, rows.with_value(by, level) if is_in_model else members, members
+
+
+def _known(rows: Rows, name: str) -> values.Value:
+    value = values.of_column(rows.columns[name], name)
+    return value if value.nulls is None else values.rows_of(value, ~value.nulls)
 
 
 def _listed(at: Any) -> list[Any]:
@@ -63,8 +92,8 @@ def _grid(rows: Rows, name: str) -> list[Any]:
     """Its levels, the whole numbers of a short range, or points spread evenly over its range."""
     if (coding := roles.levels_of(rows, name)) is not None:
         return list(coding[0])
-    value = values.of_column(rows.columns[name], name)
-    known = value.data if value.nulls is None else value.data[~value.nulls]
+    value = _known(rows, name)
+    known = value.data
     low, high = known.min(), known.max()
     kind = known.dtype.kind
     if kind == "f":
@@ -83,8 +112,6 @@ def _groups(rows: Rows, by: str, drops: bool) -> Iterator[tuple[Any, Rows]]:
     places, levels = factors.ranked(columns.categories(rows.columns[by]), rows.count)
     if not drops and places.min() < 0:
         raise ValueError(f'"{by}" has a null at row {places.argmin()}; {tables.DROP_OR_FILL}')
-    if len(levels) > max(_GRID_POINTS, rows.count // 10) and roles.holds_numbers(rows.columns[by]):
-        raise ValueError(f'by needs groups, but "{by}" has {len(levels):,} values; bin it first')
     if places.max() < 0:
         raise ValueError(f'"{by}" has only nulls')
     order = np.argsort(places, kind="stable")

@@ -91,7 +91,9 @@ class Explained:
         column : str
             A raw column that the model uses.
         by : str, optional
-            A column of groups. The rows of each are averaged by themselves.
+            Gives a curve for each of its levels. A column of the model is set to that level in
+            every row, and if it has many numbers, to its 10th, 50th and 90th percentiles. Any other
+            column divides the rows into groups, which are averaged by themselves.
         at : list, optional
             The values. By default they are a factor's levels, or 50 points over the column's range.
         frame, sample_weight, missing, offset, exposure, absorb
@@ -119,13 +121,14 @@ class Explained:
         offset: Any = None,
         exposure: Any = None,
         absorb: Any = None,
+        own_ranges: bool = False,
     ) -> list[tuple[str, Any]]:
         """The columns of `effect`, whose names may repeat."""
         if not isinstance(column, str) or not isinstance(by, str | None):
             raise TypeError("column and by must each be the name of one column")
         given = {"offset": offset, "exposure": exposure, "absorb": absorb}
         used = rows.read(self, frame, [] if by is None else [by], sample_weight, missing, given)
-        found = curves.curves(self, used, column, by, at, missing == "drop")
+        found = curves.curves(self, used, column, by, at, missing == "drop", own_ranges)
         count, targets = found.predictions.shape
         pairs = list(self._by_target(count).items())
         if by is not None:
