@@ -213,6 +213,7 @@ def _draw_leverage(
     for i in np.argsort(-found["cooks_distance"])[:_NAMED_ROWS]:
         if np.isfinite(studentized[i]):
             at = leverage[i], studentized[i]
+            ax.plot(*at, "o", color="C3", markersize=4)
             ax.annotate(
                 f"row {i % rows}", at, (-4, 4), textcoords="offset points", ha="right", size=8
             )

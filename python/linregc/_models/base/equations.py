@@ -112,7 +112,10 @@ def _tokens(text: str, names: Sequence[str]) -> Iterator[str | tuple[int, float]
             yield match[0]
         else:
             unknown = next(_UNKNOWN_NAME.finditer(rest))[0].strip()
-            raise ValueError(f'the fit has no coefficient "{unknown}"; it has {quoted(names)}')
+            raise ValueError(
+                f'the fit has no coefficient "{unknown}"; it has {quoted(names)}. An equation must '
+                "be linear in those, with plain numbers, and a base level has no coefficient"
+            )
         rest = rest[match.end() if match else length :].lstrip()
 
 

@@ -222,7 +222,10 @@ class Fit(Predictor, Saved, PaperTable):
         place = {name: j for j, name in enumerate(self._terms)}
         listed = [terms] if isinstance(terms, str) else terms
         wanted: list[str] = []
+        unspaced = {name.replace(" ", ""): name for name in (*groups, *place)}
         for term in listed:
+            if isinstance(term, str) and term not in place and term not in groups:
+                term = unspaced.get(term.replace(" ", ""), term)  # as I(x**2) for I(x ** 2)
             is_group = term in groups and term not in place
             wanted += groups[term] if is_group else [term]
         if unknown := [name for name in wanted if name not in place]:

@@ -53,7 +53,9 @@ class PaperTable:
                 "a column of a table holds one set of coefficients, but this fit has one for each "
                 "target, class or alpha; use to_frame"
             )
-        return target_name(self) or "y"
+        name, classes = target_name(self) or "y", vars(self).get("classes")
+        is_plain = classes is None or classes.tolist() == [0, 1]
+        return name if is_plain else f"{name} = {self.classes[1]}"
 
     @property
     def __maketables_fixef_string__(self) -> str | None:
