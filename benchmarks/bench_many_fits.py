@@ -120,6 +120,23 @@ def panel(case: str) -> Row:
     )
 
 
+def halflife(case: str) -> Row:
+    X, y, _ = synthetic(200_000, 3)
+    frame = pd.DataFrame(np.column_stack([X, y]))
+
+    def by_covariances() -> np.ndarray:
+        products = frame.ewm(halflife=60).cov().to_numpy().reshape(-1, 4, 4)[10:]
+        return np.linalg.solve(products[:, :3, :3], products[:, :3, 3:])[..., 0]
+
+    return race(
+        case,
+        lambda: linregc.rolling_least_squares(X, y, halflife=60),
+        {"pandas ewm covariances": by_covariances},
+        agree,
+        None,
+    )
+
+
 def shops(codes: np.ndarray) -> np.ndarray:
     return np.array([f"shop {i:05}" for i in range(codes.max() + 1)], object)[codes]
 
@@ -203,6 +220,7 @@ def cases() -> Iterator[Case]:
     for rows, window in [(20_000, 60), (10**6, 60), (10**6, 6_000), (10**6, 300_000)]:
         yield f"{rows:,} × 3, window {window:,}", partial(windows, rows, window)
     yield "500 stocks × 2,500 days × 3, window 252, interleaved", panel
+    yield "200,000 × 3, half-life 60", halflife
     for kind in KEYS:
         yield f"20,000 groups of 50 × 3, shuffled, {kind} keys", partial(kinds_of_key, kind)
     for name, measure, target in [

@@ -136,6 +136,9 @@ class WindowOptions(TypedDict, total=False):
     time: Indices | None
     window: int | None
     duration: int | None
+    after: Indices | None
+    halflife: float | None
+    time_halflife: float | None
 
 class RollingOptions(ManyFitsOptions, WindowOptions): ...
 
@@ -351,6 +354,7 @@ class ManyFitsResult(Result):
     n_samples: Indices
     rank: Indices
     groups: NotRequired[Indices]
+    degrees_of_freedom: NotRequired[Floats]
 
 class InfluenceResult(TypedDict):
     coef: Floats

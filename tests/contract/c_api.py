@@ -143,6 +143,8 @@ def outputs(result, expected, sizes):
 
 def many_fits(function, given, data, expected):
     groups, time, window = (given.pop(name, None) for name in ("groups", "time", "window"))
+    if isinstance(given.get("halflife"), str):
+        given["time_halflife"] = int(given.pop("halflife").removesuffix("d")) * 24 * 60 * 60
     arguments = Call(function, given)
     fits = initialised("linregc_fits", "linregc_fits_init")
     names = ["coef", "stderr", "intercept", "intercept_stderr", "sigma", "n_samples", "rank"]

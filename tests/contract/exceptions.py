@@ -53,7 +53,7 @@ def has_counted_folds(model):
 
 
 def has_windows_of_rows(model):
-    return isinstance(model.setting("window"), int)
+    return any(isinstance(model.setting(name), int) for name in ("window", "halflife"))
 
 
 def has_lags_in_rows(model):

@@ -13,7 +13,7 @@ from .fields import frozen
 # What every older fit had in effect.
 _CONSTANTS: dict[str, Any] = {
     **dict.fromkeys(["target_names", "_schema", "_constraints", "_resolution", "_separate_parts"]),
-    **dict.fromkeys(["time", "time_zone", "_codes", "_own"]),
+    **dict.fromkeys(["time", "time_zone", "_codes", "_freedom", "_own"]),
     **dict.fromkeys(["n_dropped", "iterations", "lags", "_negative_rows"], 0),
     **dict.fromkeys(["n_clusters", "base_columns"], ()),
     **dict.fromkeys(["positive", "_is_duration"], False),

@@ -5,10 +5,13 @@ namespace {
 
 // What decides each row's window.
 struct WindowOptions {
-  py::handle groups = Py_None;  // these two are None, or have an integer for each row
+  py::handle groups = Py_None;  // these three are None, or have an integer for each row
   py::handle time = Py_None;
+  py::handle after = Py_None;
   std::optional<Index> window;
   std::optional<std::uint64_t> duration;
+  std::optional<double> halflife;
+  std::optional<double> time_halflife;
 };
 
 template <class Visit>
@@ -17,6 +20,9 @@ void for_each_window_option(WindowOptions& options, const Visit& visit) {
   LINREGC_OPTION(time);
   LINREGC_OPTION(window);
   LINREGC_OPTION(duration);
+  LINREGC_OPTION(after);
+  LINREGC_OPTION(halflife);
+  LINREGC_OPTION(time_halflife);
 }
 
 struct RollingOptions : ManyFitsOptions, WindowOptions {};
@@ -40,7 +46,7 @@ void for_each_option(EarlierRowsOptions& options, const Visit& visit) {
 
 // Calls fit(out) with new arrays for `count` fits, and returns those.
 template <class Fit>
-py::dict fit_many(Index count, const TrainingData& data, const Fit& fit) {
+py::dict fit_many(Index count, const TrainingData& data, bool has_halflife, const Fit& fit) {
   py::dict result;
   std::vector<Index> shape{count};
   const auto allocate = [&](const char* name, auto*& pointer) {
@@ -51,6 +57,7 @@ py::dict fit_many(Index count, const TrainingData& data, const Fit& fit) {
   ManyFits out;
   allocate("n_samples", out.n_samples);
   allocate("rank", out.rank);
+  if (has_halflife) allocate("degrees_of_freedom", out.degrees_of_freedom);
   if (!data.y.flat) shape.push_back(data.y.view.cols);
   allocate("intercept", out.intercept);
   allocate("intercept_stderr", out.intercept_stderr);
@@ -72,11 +79,17 @@ Groups groups_of(py::handle labels) {
 }
 
 Windows windows_of(Index rows, const WindowOptions& options, int threads) {
-  const WindowLength length{options.window, options.duration};
+  WindowLength length{options.window, options.duration, options.halflife, options.time_halflife};
   Groups groups = options.groups.is_none() ? Groups(rows) : groups_of(options.groups);
-  std::optional<Keys> times;
-  if (!options.time.is_none()) times = contiguous<Index>(options.time);
-  if (times && times->size() != groups.rows()) throw InputError("each row must have a time");
+  const auto times_of = [&](py::handle given) -> std::optional<Keys> {
+    if (given.is_none()) return {};
+    Keys times = contiguous<Index>(given);
+    if (times.size() != groups.rows()) throw InputError("each row must have a time");
+    return times;
+  };
+  const std::optional<Keys> times = times_of(options.time);
+  const std::optional<Keys> after = times_of(options.after);
+  if (after) length.after = after->data();
   const Index* first = times ? times->data() : nullptr;
   RunOptions sorting = interruptible();
   sorting.threads = threads;
@@ -88,7 +101,7 @@ py::dict fit_groups(py::handle X, py::handle y, py::handle sample_weight, py::ha
   const Groups groups = groups_of(labels);
   const TrainingData data{X, y, sample_weight};
   const auto options = data.options<ManyFitsOptions>(given, progress);
-  py::dict result = fit_many(groups.count(), data, [&](const ManyFits& out) {
+  py::dict result = fit_many(groups.count(), data, false, [&](const ManyFits& out) {
     return grouped_least_squares(data.X.view, data.y.view, groups, out, options);
   });
   result["groups"] = to_array(groups.keys());
@@ -100,7 +113,7 @@ py::dict fit_windows(py::handle X, py::handle y, py::handle sample_weight, const
   const TrainingData data{X, y, sample_weight};
   const auto options = data.options<RollingOptions>(given, progress);
   const Windows windows = windows_of(data.X.view.rows, options, options.threads);
-  return fit_many(data.X.view.rows, data, [&](const ManyFits& out) {
+  return fit_many(data.X.view.rows, data, windows.has_halflife(), [&](const ManyFits& out) {
     return rolling_least_squares(data.X.view, data.y.view, windows, out, options);
   });
 }

@@ -18,8 +18,9 @@ linregc_status fit_many(const linregc_matrix& X, const linregc_matrix& y, const 
     if (from.positive != 0) throw InputError("groups and windows do not take positive");
     auto options = read_options<ManyFitsOptions>(from);
     options.missing = from.drop_missing != 0 ? Missing::drop : Missing::raise;
-    const ManyFits arrays{out.coef, out.intercept, out.coef_stderr, out.intercept_stderr,
-                          out.r2,   out.n_samples, out.rank,        out.sigma};
+    const ManyFits arrays{
+        out.coef,      out.intercept, out.coef_stderr, out.intercept_stderr,  out.r2,
+        out.n_samples, out.rank,      out.sigma,       out.degrees_of_freedom};
     const MatrixView features = view_of("X", X, from.column_names);
     const Index rows = features.rows - std::max<Index>(features.skipped_count, 0);
     const ManyFitsSummary summary = fit(features, view_of("y", y), rows, arrays, options);
@@ -29,9 +30,17 @@ linregc_status fit_many(const linregc_matrix& X, const linregc_matrix& y, const 
   });
 }
 
-Windows windows_of(const linregc_windows& from, Index rows, const RunOptions& options) {
-  if (rows < 0) throw InputError("the number of rows is negative");
+WindowLength halflives_of(const Options* given) {
+  const Options from = unrelated_rows(given);
   WindowLength length;
+  if (from.halflife != 0) length.halflife = from.halflife;
+  if (from.time_halflife != 0) length.time_halflife = from.time_halflife;
+  return length;
+}
+
+Windows windows_of(const linregc_windows& from, Index rows, const RunOptions& options,
+                   WindowLength length = {}) {
+  if (rows < 0) throw InputError("the number of rows is negative");
   if (from.length != 0) length.rows = from.length;
   if (from.duration != 0) length.duration = from.duration;
   return {from.keys == nullptr ? Groups(rows) : Groups(from.keys, rows, options), from.times,
@@ -56,6 +65,8 @@ linregc_status linregc_grouped_least_squares(linregc_matrix X, linregc_matrix y,
                                              const linregc_fits* fits, linregc_message* message) {
   const auto fit = [&](const auto& features, const auto& targets, Index rows, const auto& out,
                        const auto& to) {
+    const WindowLength decay = halflives_of(options);
+    if (decay.halflife || decay.time_halflife) throw InputError("groups do not take a half-life");
     return grouped_least_squares(features, targets, Groups(keys, rows, to), out, to);
   };
   return fit_many(X, y, options, fits, message, fit);
@@ -73,7 +84,8 @@ linregc_status linregc_windowed_least_squares(linregc_matrix X, linregc_matrix y
                                               const linregc_fits* fits, linregc_message* message) {
   const auto fit = [&](const auto& features, const auto& targets, Index rows, const auto& out,
                        const auto& to) {
-    return rolling_least_squares(features, targets, windows_of(windows, rows, to), out, to);
+    return rolling_least_squares(features, targets,
+                                 windows_of(windows, rows, to, halflives_of(options)), out, to);
   };
   return fit_many(X, y, options, fits, message, fit);
 }

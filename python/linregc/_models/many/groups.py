@@ -35,6 +35,8 @@ class GroupedFits(ManyFits, kind="grouped"):
 
     covariance: str = saved(Word("classical", "hc0", "hc1", "hc2", "hc3"))
 
+    _each = "group"
+
     @cached_property
     def groups(self) -> NDArray[Any]:
         """Each fit's key, in the order of its type: a tuple if there are several columns."""
@@ -71,6 +73,21 @@ class GroupedFits(ManyFits, kind="grouped"):
             raise keys.null_error("groups", nulls)
         fit_of_code = np.append(key_values.positions(levels, self._levels), -1)
         return self._predict(read, fit_of_code[codes], missing, threads)
+
+    def residuals(
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = _input.REQUIRED,
+        *,
+        missing: RaiseOrNan = "raise",
+    ) -> Floats:
+        """Return y less what `predict` gives.
+
+        y may name columns of X, and a formula computes it from X.
+        """
+        _input.require_given(groups=groups)
+        return self._observed(X, y, missing) - self.predict(X, groups, missing=missing)
 
     @classmethod
     def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:

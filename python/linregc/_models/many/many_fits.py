@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from ..._choices import (
     RaiseOrDrop,
     RaiseOrNan,
 )
+from ..._input import arguments
 from ..._input.containers import frames
 from ..._input.containers.views import Floats, Indices, Mask, Table
 from ..._input.features.schema import Schema
@@ -23,6 +24,10 @@ from ..._storage.schema import Terms, require_named_by
 from ..base.declared import saved
 from ..base.estimates import p_values
 from ..base.fit import Predictor
+from ..base.summary import MOST_TERMS, Summary, coefficient_tables, report
+
+_QUANTILES = {"min": 0, "25%": 0.25, "median": 0.5, "75%": 0.75, "max": 1}
+_NAMES_IN_REPR = 8
 
 
 class ManyFits(Predictor, Saved):
@@ -57,6 +62,8 @@ class ManyFits(Predictor, Saved):
     _levels: list[Any] = saved(Columns("groups", "columns of keys"))
     _key_names: list[str | None] = saved(ColumnNames("columns of keys"))
 
+    _each: ClassVar[str]  # what there is a fit for
+
     @property
     def p_values(self) -> Floats:
         """Two-sided, from the t distribution, for each coefficient being zero. Shaped as `coef`."""
@@ -71,7 +78,33 @@ class ManyFits(Predictor, Saved):
         return len(self.coef)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({len(self)} fits, coef of shape {self.coef.shape})"
+        parts = [f"{len(self)} fits", f"coef of shape {self.coef.shape}"]
+        if formula := self._inputs.formula:
+            parts.append(f"formula={formula.text!r}")
+        if names := self.feature_names:
+            more = ["..."] if len(names) > _NAMES_IN_REPR else []
+            parts.append(f"features=[{', '.join([*map(repr, names[:_NAMES_IN_REPR]), *more])}]")
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+    def summary(self) -> Summary:
+        """Return a report: how many fits there are, what was left out, and each term's spread."""
+        is_fitted = ~np.isnan(self.intercept.reshape(len(self), -1)[:, 0])
+        terms = ["(intercept)"] * self.fit_intercept + self._names
+        formula = self._inputs.formula
+        facts = [f"Formula: {formula.text}"] if formula else []
+        fewest, most = self.n_samples.min(), self.n_samples.max()
+        facts.append(f"Fits: {len(self):,}, of {fewest:,} to {most:,} rows")
+        counts = {
+            "Rows left out for a missing value": self.n_dropped,
+            "Fits that are NaN, for too few rows or a coefficient out of range": (~is_fitted).sum(),
+            "Fits with dependent columns": (self.rank[is_fitted] < self.coef.shape[-1]).sum(),
+        }
+        facts += [f"{what}: {count:,}" for what, count in counts.items() if count]
+        notes = self._notes()
+        if len(terms) > MOST_TERMS:
+            notes.append(f"Only the first {MOST_TERMS} terms are listed; to_frame() has them all.")
+        spreads = self._spreads(is_fitted, terms) if is_fitted.any() else []
+        return report(f"Least squares for each {self._each}", facts, spreads, notes)
 
     def to_frame(self) -> Any:
         """Return a row for each fit, in the kind of frame that X was; pandas if it was an array.
@@ -80,7 +113,7 @@ class ManyFits(Predictor, Saved):
         ``intercept_stderr``, ``r2``, ``n_samples`` and ``rank``. With several targets, each ends in
         its target's number. In Polars and Arrow, a null stands for NaN.
         """
-        names = self.feature_names or [f"x{j}" for j in range(self.coef.shape[-1])]
+        names = self._names
         columns: dict[str, NDArray[Any]] = {
             f"coef_{name}": self.coef[..., j] for j, name in enumerate(names)
         }
@@ -96,11 +129,45 @@ class ManyFits(Predictor, Saved):
         columns |= {"n_samples": self.n_samples, "rank": self.rank}
         return frames.new_frame(self._labelled(columns), self._backend)
 
+    @property
+    def _names(self) -> list[str]:
+        return list(self.feature_names or [f"x{j}" for j in range(self.coef.shape[-1])])
+
+    @property
+    def _test_freedom(self) -> Floats | Indices:
+        return self.n_samples - self.rank - self.fit_intercept
+
+    def _notes(self) -> list[str]:
+        return []
+
+    def _spreads(self, is_fitted: Mask, terms: list[str]) -> list[list[list[str]]]:
+        """For each target, a table of each term's quantiles over the fits."""
+        estimates = self.coef[is_fitted][..., :MOST_TERMS]
+        if self.fit_intercept:
+            estimates = np.concatenate([self.intercept[is_fitted][..., None], estimates], axis=-1)
+        if estimates.ndim == 2:
+            estimates = estimates[:, None]
+        quantiles = np.quantile(estimates, list(_QUANTILES.values()), axis=0)
+        headings = self.target_names or [f"y{t}" for t in range(estimates.shape[1])]
+        columns = dict(zip(_QUANTILES, quantiles, strict=True))
+        return coefficient_tables(headings, terms, columns, level=0.95, statistic="t")
+
+    def _observed(self, X: Any, y: Any, missing: RaiseOrNan) -> Floats:
+        """y, in the shape of a prediction."""
+        drops = arguments.is_chosen(missing, "nan")
+        features, targets = self._inputs.examples(X, y, "drop" if drops else "raise")
+        zeros = np.zeros(self.coef.shape[1:]), np.zeros(self.intercept.shape[1:])
+        _linregc.error_and_r2(*zeros, features, targets)  # only for its checks of X and y
+        values = np.full((features.rows, targets.cols), np.nan)
+        kept = features.kept_rows
+        values[kept] = _input.dense(targets._replace(skipped=None)).reshape(values.shape)[kept]
+        return values[:, 0] if self.coef.ndim == 2 else values
+
     def _labelled(self, columns: dict[str, Any]) -> dict[str, Any]:
         return columns
 
     def _p_values(self, estimate: Floats, stderr: Floats) -> Floats:
-        return p_values(estimate, stderr, self.n_samples - self.rank - self.fit_intercept)
+        return p_values(estimate, stderr, self._test_freedom)
 
     def _predict(
         self,

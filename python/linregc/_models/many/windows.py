@@ -19,7 +19,7 @@ from ..._input import arguments
 from ..._input.containers import tables
 from ..._input.containers.views import Floats, Indices
 from ..._input.grouping import key_values, keys, times
-from ..._storage.fields import Damaged, Flag, Integers, Nullable, Sizes, Text, frozen
+from ..._storage.fields import Damaged, Flag, Integers, Nullable, Numbers, Sizes, Text, frozen
 from ..._storage.keys import TIME_TYPES, Column, RowLabels, as_index
 from ..base.declared import saved
 from .many_fits import ManyFits, ignoring, many_fits_attributes
@@ -40,7 +40,11 @@ class RollingFits(ManyFits, kind="rolling"):
     # each row's group; -1 for a row that has no key or no time
     _codes: Indices | None = saved(Nullable(Integers("fits", least=-1)))
     _is_duration: bool = saved(Flag())
+    # of the t tests, if there was a half-life
+    _freedom: Floats | None = saved(Nullable(Numbers("fits")))
     _index: Any = saved(Nullable(RowLabels("fits")))  # as `as_index` takes it
+
+    _each = "window"
 
     @cached_property
     def groups(self) -> NDArray[Any] | None:
@@ -77,12 +81,34 @@ class RollingFits(ManyFits, kind="rolling"):
         fits = _linregc.earlier_rows(len(self), {**windows, "lag": lag, "threads": threads})
         return self._predict(read, fits, missing, threads)
 
+    def residuals(
+        self, X: Any, y: Any = None, lag: int = 0, *, missing: RaiseOrNan = "raise"
+    ) -> Floats:
+        """Return y less what `predict` gives. With ``lag=1`` they are the errors of forecasts.
+
+        y may name columns of X, and a formula computes it from X.
+        """
+        return self._observed(X, y, missing) - self.predict(X, lag, missing=missing)
+
     def to_frame(self) -> Any:
         """Return a row for each window, as `ManyFits.to_frame` does. It keeps a pandas index."""
         frame = super().to_frame()
         if self._index is not None:
             frame.index = as_index(self._index)
         return frame
+
+    @property
+    def _test_freedom(self) -> Floats | Indices:
+        return super()._test_freedom if self._freedom is None else self._freedom
+
+    def _notes(self) -> list[str]:
+        if self._freedom is None:
+            return []
+        return ["Weights halve with age. Standard errors take the noise to be the same at any age."]
+
+    @classmethod
+    def _from_document(cls, document: dict[str, Any]) -> ManyFits:
+        return super()._from_document({"freedom": None} | document)  # version 2 had no half-life
 
     @classmethod
     def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
@@ -116,6 +142,7 @@ def rolling_least_squares(
     y: Any = None,
     window: int | str | datetime.timedelta | np.timedelta64 | None = _input.REQUIRED,
     *,
+    halflife: float | str | datetime.timedelta | np.timedelta64 | None = None,
     data: Any = None,
     groups: Any = None,
     time: Any = None,
@@ -136,8 +163,13 @@ def rolling_least_squares(
     ----------
     window : int, duration or None
         Its length in rows, dropped ones included. Or, given `time`, a timedelta or a number and
-        ``d``, ``h``, ``min`` or ``s``: it then holds the rows in (t - window, t], so rows of equal
-        time share a fit. None makes every window start at its group's first row.
+        ``y``, ``mo``, ``w``, ``d``, ``h``, ``min`` or ``s``: it then holds the rows in
+        (t - window, t], so rows of equal time share a fit. Months and years follow the calendar.
+        None makes every window start at its group's first row, and is the default with `halflife`.
+    halflife : float or duration, optional
+        Multiplies each row's weight by ``0.5 ** (age / halflife)``, with the age in rows or in
+        time. A year is 365.2425 days, and a month a twelfth of that. A row leaves the window after
+        400 half-lives. Standard errors take the noise to be the same at any age.
     groups : optional
         As for `grouped_least_squares`. A window never leaves its group.
     time : array or series of shape (n,), or the name of a column of X, optional
@@ -159,6 +191,8 @@ def rolling_least_squares(
     >>> fits.predict([0, 1, 2, 3], lag=1)
     array([nan, nan,  2.,  7.])
     """
+    if window is _input.REQUIRED and halflife is not None:
+        window = None
     _input.require_given(window=window)
     y = _input.second_argument(X, y, data)
     keyed = {"groups": groups, "time": time}
@@ -181,9 +215,16 @@ def rolling_least_squares(
         if nulls is not None:
             weights = ignoring(weights, nulls, "time", missing)
             codes = np.where(nulls, -1, 0 if codes is None else codes)
-    duration = times.duration_in_ticks(window, values) if times.is_duration(window) else None
+    duration = after = None
+    if times.is_duration(window):
+        duration, after = times.calendar_window(window, values, zone)
+    decays_in_time = times.is_duration(halflife)
+    in_rows: Any = None if decays_in_time else halflife
     options: _linregc.RollingOptions = {
         **_windows(codes, values, None if duration else window, duration),
+        "after": after,
+        "halflife": in_rows,
+        "time_halflife": times.halflife_in_ticks(halflife, values) if decays_in_time else None,
         "alpha": alpha,
         "fit_intercept": training.fit_intercept,
         "covariance": "classical",
@@ -195,6 +236,7 @@ def rolling_least_squares(
     result = _progress.run(
         _linregc.rolling_least_squares, progress, features, targets, weights, options
     )
+    freedom = result.pop("degrees_of_freedom", None)
     index = None
     if training.frame and training.frame.backend == "pandas":
         index = training.frame.native.index
@@ -203,7 +245,8 @@ def rolling_least_squares(
         "time_zone": zone,
         "_levels": levels,
         "_codes": codes,
-        "_is_duration": duration is not None,
+        "_is_duration": duration is not None or (decays_in_time and window is None),
+        "_freedom": None if freedom is None else frozen(freedom),
         "_index": index,
     }
     return RollingFits(many_fits_attributes(result, training) | own)

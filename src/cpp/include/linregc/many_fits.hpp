@@ -38,11 +38,21 @@ class LINREGC_API Groups {
   std::vector<Index> order_;  // empty if the keys came sorted
 };
 
-// At most one is given. With neither, a window starts where its group does.
+// At most one of `rows` and `duration` is given. With neither, a window starts where its group
+// does.
 struct WindowLength {
   std::optional<Index> rows;
   // In the units of the times. The window of a row at time t holds those in (t - duration, t].
   std::optional<std::uint64_t> duration;
+  // With at most one of these, a row's weight is multiplied by 0.5^(age / half-life). The age is in
+  // rows, or in the units of the times. Rows of equal time then share a fit, unless `rows` is
+  // given.
+  std::optional<double> halflife = std::nullopt;
+  std::optional<double> time_halflife = std::nullopt;
+  // For lengths that vary, as months do: null, or a time for each row. A window of a duration then
+  // holds only later times, and never starts before the previous window. Only the constructor of
+  // Windows reads it.
+  const Index* after = nullptr;
 };
 
 // The window of each row. Rows have places, in the order of their groups, then of their times, and
@@ -69,6 +79,10 @@ class LINREGC_API Windows {
   // window ends with it.
   [[nodiscard]] bool is_tied(Index place) const { return !tied_.empty() && tied_[place] != 0; }
 
+  [[nodiscard]] bool has_halflife() const { return length_.halflife || length_.time_halflife; }
+  // The half-lives from one place to a later one of its group. There must be a half-life.
+  [[nodiscard]] double halflives(Index from, Index to) const;
+
   // For each row, the row `lag` places earlier in its group, or -1. With a positive lag it is never
   // one whose window holds the row, but then the last that is not.
   [[nodiscard]] std::vector<Index> earlier_rows(Index lag) const;
@@ -78,6 +92,7 @@ class LINREGC_API Windows {
   WindowLength length_;
   std::vector<Index> firsts_;  // these two are empty without a duration
   std::vector<std::uint8_t> tied_;
+  std::vector<Index> times_;  // of each place, if the half-life is a time
 };
 
 struct ManyFitsOptions : RegressionOptions {
@@ -93,14 +108,15 @@ struct ManyFitsOptions : RegressionOptions {
 // Where to write the results, one fit after another. Each is as in LeastSquaresFit.
 // Those left null are skipped.
 struct ManyFits {
-  double* coef = nullptr;              // fits x targets x features
-  double* intercept = nullptr;         // fits x targets
-  double* coef_stderr = nullptr;       // fits x targets x features
-  double* intercept_stderr = nullptr;  // fits x targets
-  double* r2 = nullptr;                // fits x targets
-  Index* n_samples = nullptr;          // fits
-  Index* rank = nullptr;               // fits
-  double* sigma = nullptr;             // fits x targets
+  double* coef = nullptr;                // fits x targets x features
+  double* intercept = nullptr;           // fits x targets
+  double* coef_stderr = nullptr;         // fits x targets x features
+  double* intercept_stderr = nullptr;    // fits x targets
+  double* r2 = nullptr;                  // fits x targets
+  Index* n_samples = nullptr;            // fits
+  Index* rank = nullptr;                 // fits
+  double* sigma = nullptr;               // fits x targets
+  double* degrees_of_freedom = nullptr;  // fits: for t tests, and fractional with a half-life
 };
 
 struct ManyFitsSummary : Warnings {

@@ -34,6 +34,7 @@ void for_each_array(const ManyFits& out, const Dataset& data, const Visit& visit
   if_wanted(out.sigma, targets);
   if_wanted(out.n_samples, 1);
   if_wanted(out.rank, 1);
+  if_wanted(out.degrees_of_freedom, 1);
 }
 
 }  // namespace
@@ -168,10 +169,11 @@ bool FitTable::write_batched(Index fit, Index rows, const double* results) const
   }
   if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
   if (out_.rank != nullptr) out_.rank[fit] = d;
+  if (out_.degrees_of_freedom != nullptr) out_.degrees_of_freedom[fit] = real(rows - parameters(d));
   return true;
 }
 
-void FitTable::write(Index fit, LeastSquaresFit result) {
+void FitTable::write(Index fit, LeastSquaresFit result, std::optional<double> freedom) {
   job.checkpoint();
   const auto all_finite = [](const std::vector<double>& values) {
     return std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
@@ -201,6 +203,9 @@ void FitTable::write(Index fit, LeastSquaresFit result) {
   copy_to(out_.sigma, fit, result.uncertainty.sigma);
   if (out_.n_samples != nullptr) out_.n_samples[fit] = result.n_samples;
   if (out_.rank != nullptr) out_.rank[fit] = result.rank;
+  if (out_.degrees_of_freedom != nullptr)
+    out_.degrees_of_freedom[fit] =
+        freedom.value_or(real(result.n_samples - parameters(result.rank)));
 }
 
 void FitTable::write_nothing(Index fit, Index rows) const {
@@ -214,6 +219,7 @@ void FitTable::write_nothing(Index fit, Index rows) const {
   }
   if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
   if (out_.rank != nullptr) out_.rank[fit] = 0;
+  if (out_.degrees_of_freedom != nullptr) out_.degrees_of_freedom[fit] = kNaN;
 }
 
 void FitTable::write_too_short(Index fit, Index rows) {
@@ -221,10 +227,12 @@ void FitTable::write_too_short(Index fit, Index rows) {
   ++too_short_;
 }
 
-void FitTable::write_copy(Index fit, Index of) const {
-  for_each_array(out_, data, [&](auto* out, Index size) {
-    std::copy_n(out + (of * size), size, out + (fit * size));
-  });
+void FitTable::copy_to_tied_rows(const Windows& windows, Index last) const {
+  for (Index place = last - 1; place >= 0 && windows.is_tied(place); --place) {
+    for_each_array(out_, data, [&](auto* out, Index size) {
+      std::copy_n(out + (windows.row(last) * size), size, out + (windows.row(place) * size));
+    });
+  }
 }
 
 void FitTable::prefetch(Index fit) const {
@@ -240,15 +248,23 @@ bool FitTable::write_moments(Index fit, const Moments& moments) {
     write_too_short(fit, moments.rows);
     return true;
   }
+  auto result = fit_moments(moments);
+  if (!result) return false;
+  write(fit, std::move(*result));
+  return true;
+}
+
+std::optional<LeastSquaresFit> FitTable::fit_moments(const Moments& moments) const {
   std::vector<double> negligible;
   for (Index j = moments.features; j < moments.columns(); ++j) {
     negligible.push_back(times_two_to(kNegligibleVariance * moments.weight.hi,
                                       2 * (scaling.exponent[j] - moments.scaling.exponent[j])));
   }
-  auto result = fit_moments_if_accurate(moments, regression_, negligible, job);
-  if (!result) return false;
-  write(fit, std::move(*result));
-  return true;
+  return fit_moments_if_accurate(moments, regression_, negligible, job);
+}
+
+LeastSquaresFit FitTable::fit_rows(const Dataset& rows) const {
+  return fit_least_squares(rows, regression_, job);
 }
 
 void FitTable::write_rows(Index fit, const RowList& list) {
@@ -259,7 +275,7 @@ void FitTable::write_rows(Index fit, const RowList& list) {
     write_too_short(fit, rows);
     return;
   }
-  write(fit, fit_least_squares(chosen.data, regression_, job));
+  write(fit, fit_rows(chosen.data));
 }
 
 RowList FitTable::usable(const RowList& list) {

@@ -32,6 +32,13 @@ class FitTable {
 
   [[nodiscard]] Moments moments_of(const RowList& list);  // of those that are usable
 
+  // Nothing if the fit needs its rows.
+  [[nodiscard]] std::optional<LeastSquaresFit> fit_moments(const Moments& moments) const;
+  [[nodiscard]] LeastSquaresFit fit_rows(const Dataset& rows) const;
+  [[nodiscard]] Index parameters(Index rank) const {
+    return rank + (problem.fit_intercept ? 1 : 0);
+  }
+
   // Each writes fit number `fit`. The first takes one lane of the results of
   // SmallFitKernels::solve. The first two return false if the fit needs its rows, for its range or
   // for its digits.
@@ -39,7 +46,10 @@ class FitTable {
   [[nodiscard]] bool write_moments(Index fit, const Moments& moments);
   void write_rows(Index fit, const RowList& list);  // as a single fit would, of the usable ones
   void write_too_short(Index fit, Index rows);
-  void write_copy(Index fit, Index of) const;
+  // By default its degrees of freedom are the rows less the parameters.
+  void write(Index fit, LeastSquaresFit result, std::optional<double> freedom = {});
+  // Gives the fit of the window that ends at a place to the other rows of its time.
+  void copy_to_tied_rows(const Windows& windows, Index last) const;
   void prefetch(Index fit) const;  // the memory that it is to be written to
 
   // Throws if any row was skipped that should not have been. `what` names the fits.
@@ -65,7 +75,6 @@ class FitTable {
 
   void find_usable_rows(Index block);
   [[nodiscard]] RowList usable(const RowList& list);
-  void write(Index fit, LeastSquaresFit result);
   void write_nothing(Index fit, Index rows) const;
 
   ManyFits out_;

@@ -11,6 +11,7 @@
 #include <array>
 
 #include "inference/error_options.hpp"
+#include "models/many_fits/decaying.hpp"
 #include "models/many_fits/fit_batch.hpp"
 #include "models/many_fits/row_ranges.hpp"
 #include "runtime/messages.hpp"
@@ -81,7 +82,7 @@ class Rolling {
         const auto next = std::upper_bound(starts.begin(), starts.end(), place);
         if (!windows_.is_tied(place)) {
           fit_alone(next - starts.begin() - 1, place);
-          copy_to_tied_rows(place);
+          table_.copy_to_tied_rows(windows_, place);
         }
         table_.job.set_steps(++done_, rows);
       });
@@ -154,12 +155,6 @@ class Rolling {
       if (is_written) return;
     }
     table_.write_rows(fit, {rows, [&](Index i) { return windows_.row(first + i); }});
-  }
-
-  // Gives a window's fit to the other rows of its time.
-  void copy_to_tied_rows(Index last) const {
-    for (Index place = last - 1; place >= 0 && windows_.is_tied(place); --place)
-      table_.write_copy(windows_.row(place), windows_.row(last));
   }
 
   void fit_in_lanes() {
@@ -310,7 +305,7 @@ class Rolling {
       const Index last = lanes.steps[lane][step].joins;
       if (last < 0 || windows_.is_tied(last)) continue;
       if (!batch.write(lane, windows_.row(last))) fit_alone(lanes.segments[lane].group, last);
-      copy_to_tied_rows(last);
+      table_.copy_to_tied_rows(windows_, last);
     }
   }
 
@@ -352,7 +347,9 @@ ManyFitsSummary rolling_least_squares(const MatrixView& X, const MatrixView& y,
   require_option(is_classical(options.covariance), "covariance",
                  static_cast<int>(options.covariance), "classical for windows");
   if (window && !options.min_rows) table.is_early = first_rows(windows, *window - 1);
-  return table.finish(Rolling(table, windows).run(), "window", false);
+  const Index fits =
+      windows.has_halflife() ? fit_decaying_windows(table, windows) : Rolling(table, windows).run();
+  return table.finish(fits, "window", false);
 }
 
 ManyFitsSummary rolling_least_squares(const MatrixView& X, const MatrixView& y,

@@ -1,4 +1,5 @@
 // Puts each group's rows in the order of their times, and finds where each window starts.
+#include <limits>
 #include <numeric>
 
 #include "linalg/matrix.hpp"
@@ -44,14 +45,27 @@ void sort_by_time(const Index* times, Index count, Index* rows, std::vector<Time
 }
 
 // Finds the windows of a duration in the group whose first place is `start`.
-void find_spans(const std::vector<TimedRow>& timed, std::uint64_t duration, Index start,
-                std::vector<Index>& firsts, std::vector<std::uint8_t>& tied) {
+void find_spans(const std::vector<TimedRow>& timed, std::uint64_t duration, const Index* after,
+                Index start, std::vector<Index>& firsts, std::vector<std::uint8_t>& tied) {
   for (Index i = 0, first = 0; i < length(timed); ++i) {
     while (elapsed(timed[first], timed[i]) >= duration) ++first;
+    if (after != nullptr) {
+      const Index bound = after[timed[i].row];
+      while (timed[first].time <= bound && timed[first].time < timed[i].time) ++first;
+    }
     firsts[start + i] = start + first;
     const bool ties_with_next = i + 1 < length(timed) && timed[i + 1].time == timed[i].time;
     tied[start + i] = ties_with_next ? 1 : 0;
   }
+}
+
+void check_halflife(const WindowLength& length, const Index* times) {
+  if (length.halflife && length.time_halflife)
+    throw InputError("a half-life is a number of rows or a duration, but not both");
+  if (length.time_halflife && times == nullptr)
+    throw InputError("a half-life that is a duration needs each row's time");
+  const double halflife = length.halflife.value_or(length.time_halflife.value_or(1));
+  require_option(halflife > 0 && halflife < kInfinity, "halflife", halflife, "positive and finite");
 }
 
 }  // namespace
@@ -61,14 +75,22 @@ Windows::Windows(Groups groups, const Index* times, const WindowLength& length,
     : groups_(std::move(groups)), length_(length) {
   const Index count = length.rows.value_or(1);
   require_option(count >= 1, "window", real(count), "at least 1");
-  const std::uint64_t duration = length.duration.value_or(0);
-  if (length.duration) {
+  check_halflife(length, times);
+  if (length.time_halflife) {
+    times_.resize(rows());
+    if (!length.rows && !length.duration)
+      length_.duration = std::numeric_limits<std::uint64_t>::max();
+  }
+  if (length.after != nullptr && !length.duration) throw InputError("`after` needs a duration");
+  length_.after = nullptr;
+  const std::uint64_t duration = length_.duration.value_or(0);
+  if (length_.duration) {
     if (length.rows) throw InputError("a window has a number of rows or a duration, but not both");
     if (times == nullptr) throw InputError("a window that is a duration needs each row's time");
     require_option(duration > 0, "window", 0, "a positive duration");
     firsts_.resize(rows());
     tied_.resize(rows());
-  } else if (times == nullptr || std::is_sorted(times, times + rows())) {
+  } else if (times == nullptr || (times_.empty() && std::is_sorted(times, times + rows()))) {
     return;
   }
   std::vector<Index>& order = groups_.order_;
@@ -84,10 +106,19 @@ Windows::Windows(Groups groups, const Index* times, const WindowLength& length,
     for (auto start = std::lower_bound(starts().begin(), starts().end(), task * kRowsInATask);
          *start < std::min(rows(), (task + 1) * kRowsInATask); ++start) {
       sort_by_time(times, start[1] - *start, &order[*start], timed, tick);
-      if (duration > 0) find_spans(timed, duration, *start, firsts_, tied_);
+      if (duration > 0) find_spans(timed, duration, length.after, *start, firsts_, tied_);
+      if (times_.empty()) continue;
+      std::transform(timed.begin(), timed.end(), times_.begin() + *start,
+                     [](const TimedRow& each) { return each.time; });
     }
     job.checkpoint();
   });
+}
+
+double Windows::halflives(Index from, Index to) const {
+  if (length_.halflife) return real(to - from) / *length_.halflife;
+  return static_cast<double>(elapsed({times_[from], 0}, {times_[to], 0})) /
+         length_.time_halflife.value_or(kInfinity);
 }
 
 std::vector<Index> Windows::earlier_rows(Index lag) const {

@@ -39,6 +39,8 @@ typedef struct {
   const int64_t *time, *panel;  /* for HAC: each is null, or a column of keys */
   /* For every call that fits. */
   int weight_kind;
+  /* For windows: weights halve in so many rows, or in so many units of the times. 0 means never. */
+  double halflife, time_halflife;
 } linregc_least_squares_options;
 LINREGC_C_API void linregc_least_squares_init(linregc_least_squares_options* options, size_t size);
 

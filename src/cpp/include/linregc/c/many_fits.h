@@ -13,7 +13,8 @@ typedef struct {
   int64_t *n_samples, *rank;
   double* sigma;
   int64_t *too_short,
-      *rank_deficient; /* one number each: the fits that are NaN, or of least norm */
+      *rank_deficient;        /* one number each: the fits that are NaN, or of least norm */
+  double* degrees_of_freedom; /* of each fit's t tests */
 } linregc_fits;
 LINREGC_C_API void linregc_fits_init(linregc_fits* fits, size_t size);
 
@@ -44,7 +45,7 @@ linregc_windowed_least_squares(linregc_matrix X, linregc_matrix y, linregc_windo
                                const linregc_least_squares_options* options,
                                const linregc_fits* fits, linregc_message* message);
 /* Writes, for each row, the row `lag` places earlier in its group, or -1. With a positive lag, that
- * row's fit has not seen this one. */
+ * row's fit has not seen this one. For fits with a time_halflife and no length, give a duration. */
 LINREGC_C_API linregc_status linregc_earlier_rows(linregc_windows windows, int64_t rows,
                                                   int64_t lag, const linregc_run_options* options,
                                                   int64_t* out, linregc_message* message);

@@ -1,0 +1,200 @@
+// As in rolling.cpp, a window is a head and a tail, and nothing is ever subtracted. But the sums
+// are centred and carry their own units, since the rows that matter drift away from any fixed
+// origin. Tasks of a fixed size take the rows before their own from a tree, so threads change no
+// bit.
+#include "models/many_fits/decaying.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "models/many_fits/decayed_sums.hpp"
+
+namespace linregc {
+namespace {
+
+constexpr Index kMinLeafRows = 128;
+// A task may hold a head for each of its places, with about this many products in all.
+constexpr Index kProductsInATask = 1 << 20;
+constexpr Index kMinTaskRows = 64;
+constexpr Index kMaxTaskRows = 4096;
+
+class Decaying {
+ public:
+  Decaying(FitTable& table, const Windows& windows)
+      : table_(table), windows_(windows), leaf_(std::max(kMinLeafRows, 8 * table.data.columns())) {}
+
+  Index run() {
+    const Index rows = windows_.rows();
+    const Index products = table_.problem.record_size;
+    const Index per_task = std::clamp(kProductsInATask / products, kMinTaskRows, kMaxTaskRows);
+    const double cycles = 300 * real(rows) * real(products);
+    if (rows > per_task) build_tree(cycles);
+    std::atomic<Index> done{0};
+    table_.job.parallel_for(divide_up(rows, per_task), cycles, [&](Index task) {
+      const Index first = task * per_task;
+      const Index stop = std::min(rows, first + per_task);
+      for (Index pivot = first; pivot < stop;) pivot = fit_block(pivot, stop);
+      table_.job.set_steps(done += stop - first, rows);
+    });
+    return rows - ties_;
+  }
+
+ private:
+  [[nodiscard]] Index group_of(Index place) const {
+    const std::vector<Index>& starts = windows_.starts();
+    return std::upper_bound(starts.begin(), starts.end(), place) - starts.begin() - 1;
+  }
+
+  // Node i of level k has the places from i * (leaf_ << k) on. One that spans groups stays empty.
+  void build_tree(double cycles) {
+    for (Index size = leaf_; size <= windows_.rows(); size *= 2) {
+      std::vector<DecayedSums> level(windows_.rows() / size);
+      table_.job.parallel_for(length(level), cycles / real(size / leaf_), [&](Index i) {
+        const Index first = i * size;
+        if (group_of(first) == group_of(first + size - 1)) level[i] = sums_of(first, first + size);
+      });
+      tree_.push_back(std::move(level));
+    }
+  }
+
+  void append(DecayedSums& sums, Index place) const {
+    const Index row = windows_.row(place);
+    if (table_.is_usable(row))
+      sums = join(std::move(sums), sums_of_row(table_, row, place), windows_);
+    table_.job.checkpoint();
+  }
+
+  // Of places `first` to `stop`, not included.
+  [[nodiscard]] DecayedSums sums_of(Index first, Index stop) const {
+    DecayedSums sums;
+    while (first < stop) {
+      Index levels = 0;
+      while (levels < length(tree_) && first % (leaf_ << levels) == 0 &&
+             first + (leaf_ << levels) <= stop)
+        ++levels;
+      if (levels == 0) {
+        append(sums, first++);
+        continue;
+      }
+      const Index size = leaf_ << (levels - 1);
+      sums = join(std::move(sums), tree_[levels - 1][first / size], windows_);
+      first += size;
+    }
+    return sums;
+  }
+
+  // The first place from `first` on that is not forgotten at `last`.
+  [[nodiscard]] Index first_remembered(Index first, Index last) const {
+    for (Index remembered = last; first < remembered;) {
+      const Index middle = first + ((remembered - first) / 2);
+      if (windows_.halflives(middle, last) < kForgotten) {
+        remembered = middle;
+      } else {
+        first = middle + 1;
+      }
+    }
+    return first;
+  }
+
+  // Fits the windows that hold the pivot and end before `stop`. Returns the next pivot.
+  Index fit_block(Index pivot, Index stop) {
+    const Index group = group_of(pivot);
+    stop = std::min(stop, windows_.starts()[group + 1]);
+    std::vector<Index> firsts;
+    for (Index place = pivot; place < stop; ++place) {
+      const Index start = first_remembered(windows_.first(group, place), place);
+      if (start > pivot) break;
+      firsts.push_back(start);
+    }
+    const Index end = pivot + length(firsts);
+    const auto first = [&](Index place) { return firsts[place - pivot]; };
+
+    DecayedSums window = sums_of(first(end - 1), pivot);
+    std::vector<DecayedSums> heads;  // one for each start but the last, with the earliest on top
+    for (Index place = end - 1; place > pivot; --place) {
+      if (first(place - 1) == first(place)) continue;
+      DecayedSums longer = join(sums_of(first(place - 1), first(place)), window, windows_);
+      heads.push_back(std::exchange(window, std::move(longer)));
+    }
+    const bool has_one_start = heads.empty();
+    DecayedSums tail;
+    for (Index place = pivot; place < end; ++place) {
+      if (place > pivot && first(place) != first(place - 1)) {
+        window = std::move(heads.back());
+        heads.pop_back();
+      }
+      append(has_one_start ? window : tail, place);
+      if (windows_.is_tied(place)) {
+        ++ties_;
+        continue;
+      }
+      if (has_one_start) {
+        fit(window, first(place), place);
+      } else {
+        fit(join(window, tail, windows_), first(place), place);
+      }
+      table_.copy_to_tied_rows(windows_, place);
+    }
+    return end;
+  }
+
+  void fit(const DecayedSums& sums, Index first, Index last) const {
+    const Index row = windows_.row(last);
+    const Index rows = sums.once.moments.rows;
+    if (table_.is_too_short(row, rows)) {
+      table_.write_too_short(row, rows);
+      return;
+    }
+    // Only a penalty depends on a factor that all the weights share.
+    const bool is_ridge = table_.problem.penalty != nullptr;
+    std::optional<LeastSquaresFit> result;
+    if (is_ridge && sums.newest < last) {
+      Discounted now = sums.once;
+      now.halve(windows_.halflives(sums.newest, last));
+      result = table_.fit_moments(now.moments);
+    } else {
+      result = table_.fit_moments(sums.once.moments);
+    }
+    if (!result) result = fit_rows(first, is_ridge ? last : sums.newest);
+    if (!result) {
+      table_.write_too_short(row, 0);
+      return;
+    }
+    const double freedom =
+        is_ridge ? kNaN : correct_errors(sums, table_.problem.fit_intercept, *result);
+    result->n_samples = rows;
+    table_.write(row, std::move(*result), freedom);
+  }
+
+  // As a single fit, for when the sums cannot vouch for their digits. Nothing if no weight is left.
+  [[nodiscard]] std::optional<LeastSquaresFit> fit_rows(Index first, Index last) const {
+    std::vector<Index> rows;
+    std::vector<double> weights;
+    for (Index place = last; place >= first; --place) {
+      const double age = windows_.halflives(place, last);
+      const Index row = windows_.row(place);
+      const double weight = table_.is_usable(row) ? table_.data.weight(row) * std::exp2(-age) : 0;
+      if (weight == 0) continue;
+      rows.push_back(row);
+      weights.push_back(weight);
+    }
+    if (rows.empty()) return {};
+    const ChosenRows chosen(table_.data, {length(rows), [&](Index i) { return rows[i]; }});
+    const MatrixView decayed(weights.data(), length(weights));
+    return table_.fit_rows(Dataset(chosen.data.X, chosen.data.y, decayed));
+  }
+
+  FitTable& table_;
+  const Windows& windows_;
+  Index leaf_;
+  std::vector<std::vector<DecayedSums>> tree_;
+  std::atomic<Index> ties_{0};
+};
+
+}  // namespace
+
+Index fit_decaying_windows(FitTable& table, const Windows& windows) {
+  return Decaying(table, windows).run();
+}
+
+}  // namespace linregc
