@@ -243,6 +243,12 @@ class RidgeCvResult(LeastSquaresResult):
     fold_errors: NotRequired[Floats]
     left_out_residuals: NotRequired[Floats]
 
+class HistoryResult(TypedDict):
+    coef: Floats
+    intercept: Floats
+    in_sample_error: Floats
+    best: Indices | None
+
 class LogisticHistoryResult(HistoryResult):
     log_loss: Floats
 
@@ -324,12 +330,6 @@ class LassoCvResult(LassoResult):
     fold_errors: NotRequired[Floats]
     best: int
     within_one_stderr: int
-
-class HistoryResult(TypedDict):
-    coef: Floats
-    intercept: Floats
-    in_sample_error: Floats
-    best: Indices | None
 
 class IterativeResult(ModelResult):
     history: HistoryResult | None
