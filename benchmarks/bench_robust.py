@@ -83,7 +83,9 @@ def robust_iv(rows: int, target: float | None, case: str) -> Row:
         "linearmodels": in_linearmodels,
     }
     ours = partial(linregc.iv, formula, table, covariance="hc1")
-    return race(case, lambda: with_error(ours()), peers, partial(np.allclose, rtol=0.02), target, others)
+    return race(
+        case, lambda: with_error(ours()), peers, partial(np.allclose, rtol=0.02), target, others
+    )
 
 
 def heavy_tails(n: int, d: int) -> tuple[np.ndarray, np.ndarray]:

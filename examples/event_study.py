@@ -15,7 +15,7 @@ GRANT_YEAR = 2016
 TRUE_EFFECT = 0.2  # on the logarithm of sales, from the year of the grant
 
 
-def raw_panel(firms=400):
+def raw_panel(firms: int = 400) -> pd.DataFrame:
     """Simulated accounts. Larger firms get the grant more often, and some figures are missing."""
     rng = np.random.default_rng(0)
     firm, year = (each.ravel() for each in np.meshgrid(range(firms), range(2012, 2021)))
@@ -35,14 +35,14 @@ def raw_panel(firms=400):
     )
 
 
-def main(folder):
+def main(folder: Path) -> None:
     panel = raw_panel()
     has_grant = panel["status"] == "grant"
     panel["after_grant"] = (has_grant & (panel["year"] >= GRANT_YEAR)).astype(int)
     # Firms without a grant stay at the base, the year before it.
     panel["since"] = (panel["year"] - GRANT_YEAR).where(has_grant, -1)
 
-    def fit(terms):
+    def fit(terms: str) -> linregc.LeastSquaresFit:
         formula = f"log(net_sales) ~ {terms}"
         return linregc.least_squares(formula, panel, cluster="firm_id", missing="drop")
 

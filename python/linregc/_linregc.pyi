@@ -552,7 +552,6 @@ def influence(
 class DivergenceError(ValueError):
     history: Any  # a HistoryResult, of which gradient_descent makes a History
 
-
 class ArrowColumn:
     def __init__(self, capsule: object, /) -> None: ...
 

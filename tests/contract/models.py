@@ -310,7 +310,13 @@ MODELS = {
     ),
     "rolling half-life": Model(rolling_least_squares, halflife=30, min_rows=20),
     "rolling half-life in time": Model(
-        rolling_least_squares, TARGETS, halflife="40d", time=DAY, groups=SHOP, sample_weight=WEIGHT, min_rows=20
+        rolling_least_squares,
+        TARGETS,
+        halflife="40d",
+        time=DAY,
+        groups=SHOP,
+        sample_weight=WEIGHT,
+        min_rows=20,
     ),
     "short windows": Model(
         rolling_least_squares, {"features": 24}, window=48, sample_weight=WEIGHT

@@ -49,7 +49,11 @@ def test_a_null_in_a_dict_is_a_null(null):
 
 def test_one_value_serves_a_fit_of_one_column():
     x, y = FRAME["x"], FRAME["y"]
-    for fit in (least_squares(x.to_numpy(), y), least_squares(x, y), logistic("y ~ poly(x, 2)", FRAME)):
+    for fit in (
+        least_squares(x.to_numpy(), y),
+        least_squares(x, y),
+        logistic("y ~ poly(x, 2)", FRAME),
+    ):
         assert_array_equal(fit.predict(x[3]), fit.predict(FRAME[["x"]])[3:4])
     fit = least_squares("y ~ g", FRAME)
     assert_array_equal(fit.predict("b"), fit.predict(FRAME[1:2]))

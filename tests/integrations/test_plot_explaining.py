@@ -13,7 +13,9 @@ EVENT = "C(since, Treatment(-1))"
 @pytest.fixture
 def panel():
     rng = np.random.default_rng(0)
-    rows = pd.DataFrame([(u, t) for u in range(60) for t in range(-3, 4)], columns=["unit", "since"])
+    rows = pd.DataFrame(
+        [(u, t) for u in range(60) for t in range(-3, 4)], columns=["unit", "since"]
+    )
     rows["treated"] = rows.unit % 2
     rows["group"] = np.array(["_a", "$b$", "c"])[rows.unit % 3]
     rows["x"] = rng.uniform(-1, 1, len(rows))
@@ -91,7 +93,9 @@ def test_the_smoother_shows_a_missed_square(panel, unit):
     np.testing.assert_allclose(curve, (at - 1 / 3) ** 2 - 1 / 3, atol=0.06)
 
 
-@pytest.mark.parametrize(("model", "options"), [(linregc.glm, {}), (linregc.lasso, {"alpha": 0.01})])
+@pytest.mark.parametrize(
+    ("model", "options"), [(linregc.glm, {}), (linregc.lasso, {"alpha": 0.01})]
+)
 def test_a_glm_has_pearson_residuals(panel, model, options):
     years = panel.years.to_numpy()
     fit = model("claims ~ x", panel, family="poisson", exposure=years, **options)

@@ -117,7 +117,9 @@ class Inputs(NamedTuple):
         if isinstance(X, Mapping) and not hasattr(X, "coords"):  # xarray's datasets are mappings
             if wanted is None:
                 raise TypeError("X is a dict, but the model was fitted on columns without names")
-            return frames.of_dict(X, {*(self.columns or ()), *filter(None, self.family_sources.values())}, "X")
+            return frames.of_dict(
+                X, {*(self.columns or ()), *filter(None, self.family_sources.values())}, "X"
+            )
         return X.to_frame().T if wanted is not None and frames.is_row(X, wanted) else X
 
     def _read(self, X: Any, allows_missing: bool) -> tuple[Table, Indices, list[Refusal]]:

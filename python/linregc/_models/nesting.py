@@ -74,7 +74,9 @@ def _require_same_model(small: Any, large: Any) -> None:
     # An estimated theta counts as a parameter, and may differ.
     has_theta = getattr(small, "family", None) == "negative_binomial"
     if has_theta and small.theta != large.theta and any(map(_has_only_its_terms, (small, large))):
-        raise ValueError("they differ in theta; fix it at one value in both, or estimate it in both")
+        raise ValueError(
+            "they differ in theta; fix it at one value in both, or estimate it in both"
+        )
 
 
 def _has_only_its_terms(fit: Any) -> bool:
@@ -120,9 +122,9 @@ def _lost_terms(small: Any, large: Any) -> list[str]:
         # Such as a spline in place of x, or a and b in place of I(a + b).
         heirs = [each for each in after.keys() - before.keys() if after[each] & before[name]]
         is_covered = before[name] <= set().union(*(after[each] for each in heirs))
-        if not is_covered or (len(heirs) == 1 and heirs[0] in large._terms):
-            lost.append(name)
-        elif not spans.may_span(large._inputs.formula, small._inputs.formula, name):
+        is_one_column = len(heirs) == 1 and heirs[0] in large._terms
+        formulas = large._inputs.formula, small._inputs.formula
+        if not is_covered or is_one_column or not spans.may_span(*formulas, name):
             lost.append(name)
     formulas = small._inputs.formula, large._inputs.formula
     if all(formulas):

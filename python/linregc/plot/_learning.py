@@ -66,7 +66,9 @@ def history(
         if steps.log_loss is None:
             curves["E_out"] = steps.error(X, y, missing=missing)
         else:
-            curves["E_out"], _ = steps._log_losses_and_errors(*steps._inputs.examples(X, y, missing))
+            curves["E_out"], _ = steps._log_losses_and_errors(
+                *steps._inputs.examples(X, y, missing)
+            )
     counts_mistakes = steps.classes is not None and steps.log_loss is None
     ax = axes_or_new(ax)
     name = _name(fit, label, ax)

@@ -23,7 +23,7 @@ def shortened(names: Sequence[str]) -> list[str]:
         alike.setdefault(_without_middle(name), []).append(name)
     cut: dict[str, str] = {}
     for short, group in alike.items():
-        shared = len(commonprefix(group))
+        shared = len(commonprefix(group))  # noqa: RUF071 (these are no paths)
         cut |= {name: short if len(group) == 1 else _around(name, shared) for name in group}
     return _where_distinct([cut[name] for name in plain], plain)
 

@@ -77,7 +77,9 @@ class Scene:
                 if max_dimensions == 1
                 else "a boundary needs one or two features"
             )
-            other_way = ". To draw one variable of many, use plot.effect" if max_dimensions == 1 else ""
+            other_way = (
+                ". To draw one variable of many, use plot.effect" if max_dimensions == 1 else ""
+            )
             raise ValueError(
                 f"{wanted}, not {self.points.shape[1]}; if they are made from so few columns, "
                 f"use a formula, or pass those columns and the transform{other_way}"

@@ -48,7 +48,9 @@ def test_equations_give_the_test_of_statsmodels(text):
 
 
 def test_an_equation_may_hold_any_name():
-    fit = linregc.least_squares(DATA[["a", "b", "c"]].set_axis(["x, y = z", "x", "0"], axis=1), DATA.y)
+    fit = linregc.least_squares(
+        DATA[["a", "b", "c"]].set_axis(["x, y = z", "x", "0"], axis=1), DATA.y
+    )
     expected = fit.test([[0, 1, -1, 0], [1, 0, 0, 2]])
     assert fit.test("x, y = z = x, (intercept) + 2*`0` = 0") == expected
     assert fit.test("x, y = z") == fit.test([[0, 1, 0, 0]])
@@ -74,7 +76,9 @@ def test_a_bad_equation_is_refused_with_the_reason(text, message):
 def test_odds_ratios_have_their_intervals_and_no_standard_error():
     found = linregc.logistic("d ~ a", DATA).to_frame(exponentiate=True)
     expected = smf.logit("d ~ a", DATA).fit(disp=0)
-    assert_allclose(found[["coef", "low", "high"]], np.exp(np.c_[expected.params, expected.conf_int()]))
+    assert_allclose(
+        found[["coef", "low", "high"]], np.exp(np.c_[expected.params, expected.conf_int()])
+    )
     assert "stderr" not in found
     firth = linregc.logistic("d ~ a", DATA, firth=True)
     ratios = firth.to_frame(exponentiate=True)
@@ -152,7 +156,9 @@ def test_anova_of_likelihoods_is_their_ratio(ours, theirs, target):
     found = linregc.anova(*(ours(formula, data) for formula in formulas)).iloc[1]
     small, large = (theirs(formula, data).fit(disp=0) for formula in formulas)
     ratio, df = 2 * (large.llf - small.llf), large.df_model - small.df_model
-    assert_allclose([found.df, found.statistic, found.p_value], [df, ratio, stats.chi2.sf(ratio, df)], 1e-6)
+    assert_allclose(
+        [found.df, found.statistic, found.p_value], [df, ratio, stats.chi2.sf(ratio, df)], 1e-6
+    )
 
 
 def test_anova_divides_by_an_estimated_dispersion():
@@ -169,7 +175,10 @@ def test_anova_keeps_to_a_robust_covariance():
     expected = smf.ols("y ~ a + b", DATA).fit(cov_type="cluster", cov_kwds={"groups": DATA.firm})
     assert found.statistic[1] == pytest.approx(expected.tvalues["b"] ** 2)
     for weights, column in ((None, "robust_p_value"), ("w", "p_value")):
-        fits = [linregc.glm(f"k ~ {side}", DATA, family="poisson", sample_weight=weights) for side in SIDES[:2]]
+        fits = [
+            linregc.glm(f"k ~ {side}", DATA, family="poisson", sample_weight=weights)
+            for side in SIDES[:2]
+        ]
         assert linregc.anova(*fits)[column][1] == pytest.approx(fits[1].p_values[1])
 
 
@@ -212,7 +221,13 @@ def test_names_stay_text_in_latex_and_html():
     X = pd.DataFrame({"R&D_%$": DATA.a, "my_g": levels, "firm_id": DATA.firm, "log_y": DATA.y})
     table = maketables.ETable([linregc.least_squares(X, "log_y", absorb="firm_id")])
     latex, page = table.make(type="tex"), table.make(type="gt").as_raw_html()
-    for name in (r"R\&D\_\%\$", r"my\_g=b\_\textless{}i\textgreater{}", "c 9:30", r"firm\_id", r"log\_y"):
+    for name in (
+        r"R\&D\_\%\$",
+        r"my\_g=b\_\textless{}i\textgreater{}",
+        "c 9:30",
+        r"firm\_id",
+        r"log\_y",
+    ):
         assert name in latex
     for name in ("R&D_%$", "my_g=b_<i>", "c 9:30", "firm_id", "log_y"):
         assert html.escape(name) in page

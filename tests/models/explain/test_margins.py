@@ -169,7 +169,8 @@ SMOOTH = [each for each in SMOOTH if not any(step in each for step in ("sign", "
         "np.where(z > 0, x, np.sqrt(x))",
         "poly(x, 3, raw=True):z",
         "scale(x) + center(log(x))",
-        'bs(x, knots=[1, 2], degree=1, extrapolation="extend") + bs(x, df=5, extrapolation="extend"):z',
+        'bs(x, knots=[1, 2], degree=1, extrapolation="extend")'
+        ' + bs(x, df=5, extrapolation="extend"):z',
         'bs(x, df=4, lower_bound=1, upper_bound=2.5, extrapolation="clip")',
         "own_function(x)",
     ],

@@ -40,7 +40,7 @@ def test_each_fit_is_least_squares_with_halving_weights(halflife, window, option
 @pytest.mark.parametrize("unit", [1, 1e-140, 1e140])
 def test_a_duration_goes_by_time_within_groups_and_across_long_gaps(unit):
     X, y, rng = sample(900)
-    X, y = (X + [1e6, 0]) * unit, y / unit
+    X, y = (X + np.array([1e6, 0])) * unit, y / unit
     day = rng.integers(0, 100, 900) + rng.choice([0, 400, 10**6], 900)
     group = rng.integers(0, 2, 900)
     with warnings.catch_warnings():
@@ -65,7 +65,9 @@ def test_a_column_seen_only_long_ago_keeps_the_error_that_its_rows_give():
     X[50:, 1] = 0
     with pytest.warns(linregc.RankWarning):
         fits = rolling_least_squares(X, y, halflife=10)
-    assert_allclose(fits.stderr[3900, 1] / fits.sigma[3900], fits.stderr[900, 1] / fits.sigma[900], rtol=0.5)
+    assert_allclose(
+        fits.stderr[3900, 1] / fits.sigma[3900], fits.stderr[900, 1] / fits.sigma[900], rtol=0.5
+    )
     assert fits.rank[-1] == 1
     assert np.isnan(fits.stderr[-1]).tolist() == [False, True]
 
@@ -75,7 +77,9 @@ def test_standard_errors_are_the_documented_sandwich(fit_intercept):
     X, y, rng = sample(200)
     X += 5
     weights, decay = rng.uniform(0.5, 2, 200), 0.5 ** (np.arange(199, -1, -1) / 10)
-    fits = rolling_least_squares(X, y, halflife=10, sample_weight=weights, fit_intercept=fit_intercept)
+    fits = rolling_least_squares(
+        X, y, halflife=10, sample_weight=weights, fit_intercept=fit_intercept
+    )
     Z = np.column_stack([X, np.ones(200)]) if fit_intercept else X
     inverse, B = np.linalg.inv(Z.T * weights * decay @ Z), Z.T * weights * decay**2 @ Z
     residuals = y - Z @ inverse @ (Z.T * weights * decay @ y)
@@ -107,7 +111,9 @@ def test_frequencies_are_repeated_rows():
     X, y, rng = sample(50)
     day, counts = np.arange(50).astype("M8[D]"), rng.integers(1, 4, 50)
     options = {"halflife": "5d", "min_rows": 10}
-    fits = rolling_least_squares(X, y, time=day, sample_weight=counts, weight_kind="frequency", **options)
+    fits = rolling_least_squares(
+        X, y, time=day, sample_weight=counts, weight_kind="frequency", **options
+    )
     rows = np.repeat(np.arange(50), counts)
     repeated = rolling_least_squares(X[rows], y[rows], time=day[rows], **options)
     assert_allclose(fits.stderr[-1], repeated.stderr[-1], rtol=1e-10)

@@ -1,6 +1,7 @@
 """Polynomials and splines. Each gives an array of shape (columns, rows) for one column x.
 
-With `slopes`, each gives the columns' derivatives by x. Their options may come from a file, so each checks the sizes that it is given.
+With `slopes`, each gives the columns' derivatives by x.
+Their options may come from a file, so each checks the sizes that it is given.
 """
 
 from __future__ import annotations
@@ -53,7 +54,9 @@ def powers(x: Any, degree: int, slopes: bool = False) -> Value:
     return _by_blocks(x, degree, 0, basis)
 
 
-def polynomials(x: Any, centres: tuple[float, ...], squares: tuple[float, ...], slopes: bool = False) -> Value:
+def polynomials(
+    x: Any, centres: tuple[float, ...], squares: tuple[float, ...], slopes: bool = False
+) -> Value:
     """Orthonormal polynomials, by the three-term recurrence.
 
     The monic polynomial of degree k has the squared norm ``squares[k]``, and ``centres[k]`` is
@@ -100,7 +103,12 @@ def _extrapolated(
 
 
 def b_splines(
-    x: Any, knots: tuple[float, ...], extrapolation: str, degree: int, is_whole: bool, slopes: bool = False
+    x: Any,
+    knots: tuple[float, ...],
+    extrapolation: str,
+    degree: int,
+    is_whole: bool,
+    slopes: bool = False,
 ) -> Value:
     """By the recurrence of Cox and de Boor. Each bound stands degree + 1 times among the knots.
 
@@ -139,7 +147,11 @@ def b_splines(
 
 
 def natural_splines(
-    x: Any, knots: tuple[float, ...], extrapolation: str, means: tuple[float, ...] | None, slopes: bool = False
+    x: Any,
+    knots: tuple[float, ...],
+    extrapolation: str,
+    means: tuple[float, ...] | None,
+    slopes: bool = False,
 ) -> Value:
     """Cubic splines, each 1 at one knot and 0 at the others, which are straight beyond the bounds.
 

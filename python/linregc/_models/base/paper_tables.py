@@ -99,7 +99,9 @@ def _row_name(term: str) -> str:
     """With symbols in the parts to which maketables applies no label, such as levels."""
     term = re.sub(r"\[.*?\](?=:|$)|::", lambda part: _as_text(part[0], [*_LATEX, ":"]), term)
     return ":".join(
-        _as_text(part, _LATEX) if re.search(r"C\(|\[", part) and not _FACTOR.fullmatch(part) else part
+        _as_text(part, _LATEX)
+        if re.search(r"C\(|\[", part) and not _FACTOR.fullmatch(part)
+        else part
         for part in term.split(":")
     )
 

@@ -34,7 +34,8 @@ def truncation_notes(fit: Any) -> list[str]:
 
 def family_columns(fit: Any) -> list[str]:
     given = [
-        f"{name} ({column})" if column else name for name, column in fit._inputs.family_sources.items()
+        f"{name} ({column})" if column else name
+        for name, column in fit._inputs.family_sources.items()
     ]
     if formula := fit._inputs.formula:
         given += formula.offsets.variables

@@ -85,7 +85,9 @@ def _listed(at: Any) -> list[Any]:
     points = [at] if np.ndim(at) == 0 else list(at.to_pylist() if hasattr(at, "to_pylist") else at)
     if not points:
         raise ValueError("at has no values")
-    return [each.item() if isinstance(each, np.number | np.str_ | np.bool_) else each for each in points]
+    return [
+        each.item() if isinstance(each, np.number | np.str_ | np.bool_) else each for each in points
+    ]
 
 
 def _grid(rows: Rows, name: str) -> list[Any]:

@@ -83,7 +83,7 @@ class Explained:
     ) -> Any:
         """Return the average prediction, when every row has the column set to each value in turn.
 
-        The frame that it returns has `by`, the column and ``prediction``. Where the fit has standard
+        The returned frame has `by`, the column and ``prediction``. Where the fit has standard
         errors, it also has ``stderr`` and the interval's ``low`` and ``high``.
 
         Parameters
@@ -101,7 +101,14 @@ class Explained:
         """
         given = {"offset": offset, "exposure": exposure, "absorb": absorb}
         pairs = self._effect(
-            frame, column, by, at, level=level, sample_weight=sample_weight, missing=missing, **given
+            frame,
+            column,
+            by,
+            at,
+            level=level,
+            sample_weight=sample_weight,
+            missing=missing,
+            **given,
         )
         if len(dict(pairs)) < len(pairs):
             names = frames.quoted([name for name, _ in pairs])

@@ -105,7 +105,10 @@ class Softmax(Identity):
     def slopes_by_predictors(self, moves: Floats) -> Iterator[list[Any]]:
         slopes = self.slopes(moves)
         for c, own in enumerate(self.means):
-            yield [((c == k) - other) * slopes[c] - own * slopes[k] for k, other in enumerate(self.means)]
+            yield [
+                ((c == k) - other) * slopes[c] - own * slopes[k]
+                for k, other in enumerate(self.means)
+            ]
 
 
 def at(predictors: Floats, link: str) -> Identity:

@@ -72,7 +72,10 @@ class _Margins:
     def _places_of_terms(self) -> list[tuple[Term, Indices]]:
         terms = self._rows.schema.terms
         ends = np.cumsum([width_of(term) for term in terms])
-        return [(term, np.arange(end - width_of(term), end)) for term, end in zip(terms, ends, strict=True)]
+        return [
+            (term, np.arange(end - width_of(term), end))
+            for term, end in zip(terms, ends, strict=True)
+        ]
 
     def _slope(self, name: str) -> Average:
         """By the product rule, a term moves with each of its variables in turn."""
@@ -142,7 +145,11 @@ class _Margins:
         is_bare = len(uses) == 1 and self._variables[uses[0]].tree == tree.Column(name)
         has_cells = any(isinstance(source, Cells) for term in schema.terms for source in term)
         is_linear = self._fit._link == "identity" and not self._rows.inputs.family_sources
-        return uses[0] if is_bare and is_linear and not has_cells and uses[0] in schema.factors else None
+        return (
+            uses[0]
+            if is_bare and is_linear and not has_cells and uses[0] in schema.factors
+            else None
+        )
 
     def _linear_contrasts(
         self, terms: list[str], factor: str, others: tuple[Level, ...], base: Level
@@ -159,7 +166,9 @@ class _Margins:
                     by_level = np.moveaxis(by_source, axis, 0).reshape(source.width, -1, order="F")
                     rows = np.array([row_of[level] for level in source.kept])[:, None]
                     means = self._means_of(term[:axis] + term[axis + 1 :])
-                    entries.append([it.ravel() for it in np.broadcast_arrays(means, rows, by_level)])
+                    entries.append(
+                        [it.ravel() for it in np.broadcast_arrays(means, rows, by_level)]
+                    )
         means, rows, places = map(np.concatenate, zip(*entries, strict=True))
         coef = np.atleast_2d(self._fit.coef)
         at_levels = csr_array((means, (rows, places)), (len(row_of), coef.shape[1]))

@@ -89,4 +89,6 @@ def with_steps_as_columns(rows: Rows) -> Rows:
     bare = {label: variable._replace(tree=Column(label)) for label, variable in steps.items()}
     features = Side(formula.features.terms, variables | bare)
     schema = replace(rows.schema, formula=replace(formula, features=features))
-    return replace(rows, inputs=rows.inputs._replace(schema=schema), columns={**rows.columns, **computed})
+    return replace(
+        rows, inputs=rows.inputs._replace(schema=schema), columns={**rows.columns, **computed}
+    )

@@ -88,7 +88,9 @@ def read(
         inputs = inputs._replace(schema=Schema(tuple((Numeric((name,)),) for name in names)))
     frame = _as_frame(fit._inputs, inputs, X, [*extra, *given.values(), sample_weight])
     inputs, columns = _with_given_columns(inputs, frame, given)
-    wanted = [name for name in dict.fromkeys([*(inputs.columns or ()), *extra]) if name not in columns]
+    wanted = [
+        name for name in dict.fromkeys([*(inputs.columns or ()), *extra]) if name not in columns
+    ]
     columns |= frame.columns(wanted, "the frame")
     rows = Rows(inputs, columns, frame.rows, _weights(frame, sample_weight, drops))
 
@@ -103,7 +105,9 @@ def read(
     return rows if is_used.all() else rows.taking(np.flatnonzero(is_used))
 
 
-def _as_frame(fitted: _input.Inputs, inputs: _input.Inputs, X: Any, others: list[Any]) -> frames.Frame:
+def _as_frame(
+    fitted: _input.Inputs, inputs: _input.Inputs, X: Any, others: list[Any]
+) -> frames.Frame:
     """X, with the names of the features if it has none of its own."""
     if type(X) is dict:
         named = [each for each in others if isinstance(each, str)]

@@ -28,8 +28,8 @@ from ..._storage.fields import (
 from ..base.absorbing import AbsorbingLikelihood
 from ..base.declared import saved
 from ..base.estimates import Estimates
-from ..explain.explained import Explained
 from ..base.saved_checks import check_family, check_negative_rows
+from ..explain.explained import Explained
 
 if TYPE_CHECKING:
     from ..base.summary import Summary

@@ -24,8 +24,8 @@ from ..base.classifier import ClassifierFit
 from ..base.declared import saved
 from ..base.error_options import error_options
 from ..base.estimates import Estimates
-from ..explain.explained import Explained
 from ..base.intervals import linear_interval
+from ..explain.explained import Explained
 from ..iterative.history import HISTORY_WITH_LOG_LOSS, History, IterativeFit
 
 if TYPE_CHECKING:

@@ -28,8 +28,8 @@ from ..._storage.fields import (
 from ..base.classifier import ClassifierFit
 from ..base.declared import DeclaresFields, saved
 from ..base.fit import Fit
-from ..explain.explained import Explained
 from ..base.saved_checks import check_family
+from ..explain.explained import Explained
 from ..likelihood.glm_fit import GlmFit
 
 

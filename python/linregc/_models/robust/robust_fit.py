@@ -75,4 +75,9 @@ class RobustFit(Estimates, RegressionFit):
 
 
 def robust_attributes(result: Mapping[str, Any], data: _input.TrainingData) -> dict[str, Any]:
-    return {**result, **data.attributes(), **unweighted_rows(data), "target_names": data.targets.names}
+    return {
+        **result,
+        **data.attributes(),
+        **unweighted_rows(data),
+        "target_names": data.targets.names,
+    }
