@@ -82,6 +82,8 @@ def race(
 def duration(seconds: float) -> str:
     if seconds >= 0.9995:
         return f"{seconds:.2f} s"
+    if seconds < 0.9995e-6:
+        return f"{seconds * 1e9:.3g} ns"
     return f"{seconds * 1e3:.3g} ms" if seconds >= 0.9995e-3 else f"{seconds * 1e6:.3g} µs"
 
 

@@ -35,6 +35,7 @@ SUITES = [
     "glm",
     "robust",
     "explaining",
+    "export",
 ]
 PEERS = ["numpy", "scikit-learn", "scikit-learn-intelex", "statsmodels", "mlpack"]
 PEERS += ["dask", "dask-ml", "polars", "polars-ds", "polars-ols", "glum", "tabmat", "pyfixest"]

@@ -20,6 +20,8 @@ Compare
     anova(small, large), maketables.ETable([small, large])
 Use
     fit.predict(frame), fit.predict_interval(frame), fit.save(path), load(path), linregc.sklearn
+Deploy
+    linregc.export.polars(fit), linregc.export.sql(fit), linregc.export.c(fit)
 """
 
 from __future__ import annotations
@@ -146,7 +148,7 @@ _old_pickles.register()
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("sklearn", "plot", "dask"):
+    if name in ("sklearn", "plot", "dask", "export"):
         return __import__(f"{__name__}.{name}", fromlist=["*"])
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -114,7 +114,8 @@ class Inputs(NamedTuple):
                     "pass a dict or a dataframe"
                 )
             X = [X] if wanted is None else {wanted[0]: X}
-        if isinstance(X, Mapping) and not hasattr(X, "coords"):  # xarray's datasets are mappings
+        # xarray's datasets and SciPy's DOK matrices are mappings too.
+        if isinstance(X, Mapping) and not hasattr(X, "coords") and not hasattr(X, "nnz"):
             if wanted is None:
                 raise TypeError("X is a dict, but the model was fitted on columns without names")
             return frames.of_dict(

@@ -158,6 +158,7 @@ def _pandas_codes(column: Any) -> tuple[Column, list[Any], bool]:
 
 def _polars_codes(column: Any) -> tuple[Column, list[Any], bool]:
     pl = sys.modules["polars"]
+    column = column.alias("")  # its methods would take a name such as "^a.*$" for a pattern
     if column.dtype == pl.Enum:
         return _in_place(column.to_physical()), column.dtype.categories.to_list(), True
     found = column.unique().drop_nulls()

@@ -157,6 +157,13 @@ class Fit(Predictor, Saved, PaperTable):
         values = columns.reshape(-1, *shape) if shape else columns.ravel().tolist()
         return dict(zip(self._terms, values, strict=True))
 
+    @property
+    def input_columns(self) -> tuple[str, ...]:
+        """The raw columns that a prediction reads. Those without names are x0, x1 and so on."""
+        named = self._inputs._replace(feature_names=self._feature_labels).columns
+        assert named is not None
+        return named
+
     def to_frame(self, level: float = 0.95, *, exponentiate: bool = False) -> Any:
         """Return a row for each coefficient, the intercept first, in X's kind of frame or pandas.
 
@@ -212,8 +219,12 @@ class Fit(Predictor, Saved, PaperTable):
         return bool(vars(self).get("fit_intercept", np.any(self.intercept)))
 
     @property
+    def _feature_labels(self) -> tuple[str, ...]:
+        return self.feature_names or tuple(f"x{j}" for j in range(self.coef.shape[-1]))
+
+    @property
     def _terms(self) -> list[str]:
-        names = self.feature_names or [f"x{j}" for j in range(self.coef.shape[-1])]
+        names = self._feature_labels
         return ["(intercept)", *names] if self._has_intercept else list(names)
 
     def _places(self, terms: Any) -> list[int]:
