@@ -65,6 +65,12 @@ class Linear(BaseEstimator):  # type: ignore[misc]
             attributes = vars(ours()) | attributes
         super().__setstate__(attributes)
 
+    def onnx_parser(self) -> Any:
+        """Tell skl2onnx, which calls this, how to convert the estimator."""
+        from ._onnx import parser_of
+
+        return parser_of(self)
+
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep each of the `locals()` of ``__init__`` as the attribute of its name."""
         for name, value in arguments.items():
