@@ -15,6 +15,13 @@ constexpr double kMaxGrowth = kCoefAccuracy / kDoubleDoubleError;
 constexpr double kMinResidual = kDoubleDoubleError / kRssAccuracy;
 // The squared ratio of the columns' rounding to their distance from dependency: a margin of two.
 constexpr double kMaxSquaredRounding = 0.25;
+// A smaller power of a decay is taken as 0, since subnormal numbers are slow. It is the square of
+// the least decay in a window, so only cubes are lost, which are then nothing beside the other
+// sums.
+constexpr double kLeastDecay = 0x1p-801;
+// The residuals' degrees of freedom are a difference, and so is their spread, which is of the order
+// of their square. Below this share of the sum of the decays, a lane does not vouch for them.
+constexpr double kMinFreedomShare = 1e-4;
 
 Vec get(const double* array, Index at) { return load(array + (at * kLanes)); }
 void put(double* array, Index at, Vec value) { store(array + (at * kLanes), value); }
@@ -33,6 +40,10 @@ Index entry(Index features, Index i, Index j) {
   if (row <= first_target) return (row * (row + 1) / 2) + col;
   return (first_target * (first_target + 1) / 2) + ((row - first_target) * (first_target + 1)) +
          (col < first_target ? col : first_target);
+}
+// The origin of the caller's units, as a row of [1, X].
+Number origin_entry(const double* shift, Index j) {
+  return {j == 0 ? splat(1.0) : -get(shift, j - 1), Vec{}};
 }
 Vec one_where(Mask mask) { return select(mask, splat(1.0), Vec{}); }
 
@@ -219,10 +230,7 @@ class Solver {
     }
   }
 
-  // The origin of the caller's units, as a row of [1, X].
-  [[nodiscard]] Number origin(Index j) const {
-    return {j == 0 ? splat(1.0) : -get(shift_, j - 1), Vec{}};
-  }
+  [[nodiscard]] Number origin(Index j) const { return origin_entry(shift_, j); }
 
   [[nodiscard]] Vec variance_at_origin() const {
     Number sum{};
@@ -289,7 +297,195 @@ unsigned solve(const SmallFitProblem& problem, const double* shift, const double
   return lane_bits(Solver(problem, shift, a, b, work).run(results));
 }
 
-constexpr SmallFitKernels kTable{kLanes, add_rows, solve};
+// Where the parts of a decayed record lie, counted in numbers of two doubles from their own record.
+struct DecayedLayout {
+  explicit DecayedLayout(const SmallFitProblem& problem)
+      : twice(problem.record_size * kLanes),
+        thrice(2 * twice),
+        products((problem.features + 1) * (problem.features + 2) / 2),
+        count(products),
+        squared_count(products + 1) {}
+
+  Index twice;   // in doubles
+  Index thrice;  // in doubles
+  Index products;
+  Index count;
+  Index squared_count;
+};
+
+void start_decay(const SmallFitProblem& problem, double* sums) {
+  const DecayedLayout layout(problem);
+  for (Index at = 0; at < layout.products; ++at) {
+    const Number product = get_number(sums, at);
+    put_number(sums + layout.twice, at, product);
+    put_number(sums + layout.thrice, at, product);
+  }
+  const Number rows{get(sums, problem.row_count_at), Vec{}};
+  put_number(sums + layout.twice, layout.count, rows);
+  put_number(sums + layout.twice, layout.squared_count, rows);
+}
+
+void decay_and_add(const SmallFitProblem& problem, const double* older, const double* factor,
+                   const double* newer, double* out) {
+  const DecayedLayout layout(problem);
+  const auto add = [&](Index record, Index first, Index stop, Number power) {
+    for (Index at = first; at < stop; ++at) {
+      Number sum = get_number(newer + record, at);
+      add_product(sum, get_number(older + record, at), power);
+      put_number(out + record, at, exact_sum(sum.hi, sum.lo));
+    }
+  };
+  const Number once = get_number(factor, 0);
+  const Number twice = once * once;
+  const Number thrice = twice * scaled(once, one_where(twice.hi > kLeastDecay / once.hi));
+  add(0, 0, problem.row_count_at / 2, once);
+  add(layout.twice, 0, layout.products, twice);
+  add(layout.twice, layout.count, layout.count + 1, once);
+  add(layout.twice, layout.squared_count, layout.squared_count + 1, twice);
+  add(layout.thrice, 0, layout.products, thrice);
+  const Index record_size = problem.record_size;
+  for (Index at = problem.row_count_at; at < record_size; ++at)
+    put(out, at, get(older, at) + get(newer, at));
+}
+
+// Turns a solver's classical errors into the sandwich of decayed_sums.cpp, whose A, B and C are the
+// three parts of the record. The solver has left minus the inverse of A in `swept`.
+class DecayedErrors {
+ public:
+  DecayedErrors(const SmallFitProblem& problem, const double* shift, const double* sums,
+                const double* swept, double* scratch)
+      : problem_(problem),
+        layout_(problem),
+        shift_(shift),
+        sums_(sums),
+        swept_(swept),
+        first_(problem.fit_intercept ? 0 : 1),
+        size_(problem.features + 1),
+        ratio_(scratch),
+        direction_(scratch + (2 * size_ * size_ * kLanes)) {}
+
+  // Returns the lanes whose errors are known well enough.
+  Mask run(double* results, double* freedom) {
+    for (Index i = first_; i < size_; ++i) {
+      for (Index j = first_; j < size_; ++j) {
+        put_number(ratio_, (i * size_) + j,
+                   sum_over([&](Index k) { return inverse(i, k); },
+                            [&](Index k) { return middle(k, j); }));
+      }
+    }
+    const Number count = get_number(sums_ + layout_.twice, layout_.count);
+    Number residual_count = count;
+    for (Index j = first_; j < size_; ++j) residual_count -= ratio(j, j);
+    const Vec classical_freedom =
+        get(sums_, problem_.row_count_at) - static_cast<double>(size_ - first_);
+    const Vec of_variance = classical_freedom / residual_count.hi;
+    Mask accepted = residual_count.hi > kMinFreedomShare * count.hi;
+
+    const Index d = problem_.features;
+    const auto multiply = [&](Index at, Vec square) {
+      const Vec factor = square_root(square);
+      for (Index t = 0; t < problem_.columns - d; ++t) {
+        const Index place = (t * ((2 * d) + 4)) + at;
+        put(results, place, get(results, place) * factor);
+      }
+    };
+    for (Index j = 1; j <= d; ++j) {
+      const auto row = [&](Index k) { return inverse(j, k); };
+      const Vec sandwich = sum_over([&](Index k) { return ratio(j, k); }, row).hi;
+      accepted &= has_digits(sandwich, row);
+      multiply(d + j, of_variance * (sandwich / inverse(j, j).hi));
+    }
+    if (problem_.fit_intercept) multiply((2 * d) + 1, of_variance * share_at_origin(accepted));
+    multiply((2 * d) + 3, of_variance);
+
+    Vec satterthwaite = residual_count.hi * residual_count.hi / spread_of_residuals();
+    satterthwaite = select(satterthwaite < classical_freedom, satterthwaite, classical_freedom);
+    satterthwaite = select(satterthwaite > 1.0, satterthwaite, splat(1.0));
+    put(freedom, 0, select(classical_freedom > 0.0, satterthwaite, Vec{}));
+    return accepted | (classical_freedom <= 0.0);  // and then the errors are NaN
+  }
+
+ private:
+  [[nodiscard]] static Index place(Index i, Index j) {
+    return i > j ? (i * (i + 1) / 2) + j : (j * (j + 1) / 2) + i;
+  }
+  [[nodiscard]] Number inverse(Index i, Index j) const { return -get_number(swept_, place(i, j)); }
+  [[nodiscard]] Number middle(Index i, Index j) const {
+    return get_number(sums_ + layout_.twice, place(i, j));
+  }
+  [[nodiscard]] Number ratio(Index i, Index j) const { return get_number(ratio_, (i * size_) + j); }
+
+  // The sum of a(k) * b(k) over the parameters.
+  template <class A, class B>
+  [[nodiscard]] Number sum_over(const A& a, const B& b) const {
+    Number sum{};
+    for (Index k = first_; k < size_; ++k) add_product(sum, a(k), b(k));
+    return exact_sum(sum.hi, sum.lo);
+  }
+
+  // Whether v'Bv stands far enough above the rounding of its terms.
+  template <class V>
+  [[nodiscard]] Mask has_digits(Vec form, const V& v) const {
+    Vec terms{};
+    for (Index k = first_; k < size_; ++k) terms += v(k).hi * v(k).hi * middle(k, k).hi;
+    return terms < kMaxGrowth * form;
+  }
+
+  // The intercept's sandwich over its classical variance.
+  Vec share_at_origin(Mask& accepted) {
+    const auto origin = [&](Index k) { return origin_entry(shift_, k); };
+    for (Index i = 0; i < size_; ++i)
+      put_number(direction_, i, sum_over([&](Index k) { return inverse(i, k); }, origin));
+    const auto direction = [&](Index k) { return get_number(direction_, k); };
+    const auto image = [&](Index i) {
+      return sum_over([&](Index k) { return middle(i, k); }, direction);
+    };
+    const Vec sandwich = sum_over(direction, image).hi;
+    accepted &= has_digits(sandwich, direction);
+    return sandwich / sum_over(direction, origin).hi;
+  }
+
+  [[nodiscard]] Vec spread_of_residuals() const {
+    const Number squared_count = get_number(sums_ + layout_.twice, layout_.squared_count);
+    Number spread = squared_count;
+    for (Index i = first_; i < size_; ++i) {
+      for (Index j = first_; j <= i; ++j) {
+        const Vec copies = splat(i == j ? 1.0 : 2.0);
+        const Number cubed = get_number(sums_ + layout_.thrice, place(i, j));
+        add_product(spread, scaled(inverse(i, j), -2.0 * copies), cubed);
+        add_product(spread, scaled(ratio(i, j), copies), ratio(j, i));
+      }
+    }
+    // The decays are only known to float64's rounding.
+    const Vec least = kEpsilon * squared_count.hi;
+    const Vec total = spread.hi + spread.lo;
+    return select(total > least, total, least);
+  }
+
+  const SmallFitProblem problem_;
+  const DecayedLayout layout_;
+  const double* shift_;
+  const double* sums_;
+  const double* swept_;
+  Index first_;  // of the columns of [1, X] that are in the model
+  Index size_;
+  double* ratio_;      // inv(A) B
+  double* direction_;  // inv(A) times the origin
+};
+
+unsigned solve_decayed(const SmallFitProblem& problem, const double* shift, const double* sums,
+                       double* results, double* freedom, double* work, double* scratch) {
+  const Mask solved = Solver(problem, shift, sums, nullptr, work).run(results);
+  if (problem.penalty != nullptr) {
+    put(freedom, 0, splat(static_cast<double>(NAN)));
+    return lane_bits(solved);
+  }
+  return lane_bits(solved &
+                   DecayedErrors(problem, shift, sums, work, scratch).run(results, freedom));
+}
+
+constexpr SmallFitKernels kTable{kLanes,      add_rows,      solve,
+                                 start_decay, decay_and_add, solve_decayed};
 
 }  // namespace
 

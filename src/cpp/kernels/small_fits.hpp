@@ -30,6 +30,12 @@ struct SmallFitProblem {
   Index record_size;
 };
 
+// Where rows lose weight with age, a decayed record is three records long. The first is an ordinary
+// one, whose weights have been multiplied by the decays. The second has the products of [1, X] with
+// the decays squared, and then the sums of the decays and of their squares, each in two parts. The
+// third has those products with the decays cubed.
+constexpr Index kRecordsInDecayed = 3;
+
 struct SmallFitKernels {
   Index lanes;
 
@@ -44,6 +50,19 @@ struct SmallFitKernels {
   // each lane that is clearly of full rank and accurate; the other lanes' results mean nothing.
   unsigned (*solve)(const SmallFitProblem& problem, const double* shift, const double* a,
                     const double* b, double* results, double* work);
+
+  // Makes the record at `sums` a decayed one, with decays of 1.
+  void (*start_decay)(const SmallFitProblem& problem, double* sums);
+
+  // Sets `out` to the decayed record `older`, its decays multiplied by `factor`, plus `newer`. It
+  // may be either of them. The factor is a high part and a low one.
+  void (*decay_and_add)(const SmallFitProblem& problem, const double* older, const double* factor,
+                        const double* newer, double* out);
+
+  // As `solve`, for one decayed record, with the errors of decayed_sums.hpp. `freedom` gets their
+  // degrees of freedom. `scratch` is as large as a decayed record.
+  unsigned (*solve_decayed)(const SmallFitProblem& problem, const double* shift, const double* sums,
+                            double* results, double* freedom, double* work, double* scratch);
 };
 
 }  // namespace linregc::kernels

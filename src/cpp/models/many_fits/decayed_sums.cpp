@@ -21,15 +21,15 @@ int exponent_for(double value, int typical) {
 }
 
 void sweep(Matrix<DD>& swept, Index d, Index k) {
-    const DD reciprocal = DD{1} / swept[k][k];
-    for (Index i = 0; i < d; ++i) {
-      if (i == k) continue;
-      const DD multiple = swept[i][k] * reciprocal;
-      for (Index j = 0; j < d; ++j) swept[i][j] -= multiple * swept[k][j];
-      swept[i][k] = multiple;
-    }
-    for (Index j = 0; j < d; ++j) swept[k][j] = swept[j][k];
-    swept[k][k] = -reciprocal;
+  const DD reciprocal = DD{1} / swept[k][k];
+  for (Index i = 0; i < d; ++i) {
+    if (i == k) continue;
+    const DD multiple = swept[i][k] * reciprocal;
+    for (Index j = 0; j < d; ++j) swept[i][j] -= multiple * swept[k][j];
+    swept[i][k] = multiple;
+  }
+  for (Index j = 0; j < d; ++j) swept[k][j] = swept[j][k];
+  swept[k][k] = -reciprocal;
 }
 
 // By the sweep operator. It takes the `rank` features that stand furthest above their rounding, and
@@ -95,7 +95,8 @@ double quadratic_form(const Matrix<DD>& matrix, const DD* v, Index count) {
 
 // Half the variance of the residuals' sum of squares, over sigma^4, for Satterthwaite's degrees of
 // freedom. With C = X'WLLLX, it is trace(LL) - 2 trace(inv(A) C) + trace((inv(A) B)^2).
-double spread_of_residuals(const DecayedSums& sums, const Matrix<DD>& inverse, const Matrix<DD>& middle, bool has_intercept) {
+double spread_of_residuals(const DecayedSums& sums, const Matrix<DD>& inverse,
+                           const Matrix<DD>& middle, bool has_intercept) {
   const Moments& moments = sums.once.moments;
   const Index d = moments.features;
   const Matrix<DD> cubed = products_in_units(sums.thrice.moments, moments, has_intercept);
@@ -116,11 +117,14 @@ double spread_of_residuals(const DecayedSums& sums, const Matrix<DD>& inverse, c
 
 }  // namespace
 
+// The fraction is near 1 for a small step, whose digits expm1 keeps, so that errors do not build up
+// over many steps.
+Decay::Decay(double halvings)
+    : whole(2 * static_cast<int>(halvings / 2)),
+      fraction(exact_sum(1.0, std::expm1((whole - halvings) * kLogOfTwo))) {}
+
 void Discounted::halve(double times) {
-  // Whole powers of four go to the exponent. The rest is near 1 for a small step, whose digits
-  // expm1 keeps, so that errors do not build up over many steps.
-  const int whole = 2 * static_cast<int>(times / 2);
-  DD factor = exact_sum(1.0, std::expm1((whole - times) * kLogOfTwo));
+  auto [whole, factor] = Decay(times);
   count = times_two_to(count * factor, -whole);
   moments.scaling.weight_exponent -= whole;
   if (moments.weight.hi < times_two_to(1.0, -kNearTypical)) {

@@ -8,6 +8,14 @@ namespace linregc {
 // A row leaves the window after so many half-lives, while the square of its decay is well in range.
 constexpr double kForgotten = 400;
 
+// 0.5^halvings, as a fraction times 2^-whole.
+struct Decay {
+  explicit Decay(double halvings);
+
+  int whole;  // even
+  DD fraction;
+};
+
 // The moments of rows whose weights have been multiplied by some factors.
 struct Discounted {
   Moments moments;

@@ -1,5 +1,7 @@
-// As in rolling.cpp, a window is a head and a tail, and nothing is ever subtracted. But the sums
-// are centred and carry their own units, since the rows that matter drift away from any fixed
+// The lanes make most fits. Those that they leave are made here, one at a time.
+//
+// As in segments.hpp, a window is a head and a tail, and nothing is ever subtracted. But the sums
+// are centred and carry their own units, since the rows that matter may drift far from any fixed
 // origin. Tasks of a fixed size take the rows before their own from a tree, so threads change no
 // bit.
 #include "models/many_fits/decaying.hpp"
@@ -8,6 +10,8 @@
 #include <utility>
 
 #include "models/many_fits/decayed_sums.hpp"
+#include "models/many_fits/decaying_lanes.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
@@ -21,37 +25,75 @@ constexpr Index kMaxTaskRows = 4096;
 class Decaying {
  public:
   Decaying(FitTable& table, const Windows& windows)
-      : table_(table), windows_(windows), leaf_(std::max(kMinLeafRows, 8 * table.data.columns())) {}
+      : table_(table),
+        windows_(windows),
+        segments_(table, windows),
+        leaf_(std::max(kMinLeafRows, 8 * table.data.columns())) {}
 
   Index run() {
-    const Index rows = windows_.rows();
-    const Index products = table_.problem.record_size;
-    const Index per_task = std::clamp(kProductsInATask / products, kMinTaskRows, kMaxTaskRows);
-    const double cycles = 300 * real(rows) * real(products);
-    if (rows > per_task) build_tree(cycles);
+    if (table_.can_batch && table_.suits_lanes &&
+        !switches::window_features_in_lanes.is_exceeded_by(table_.problem.features)) {
+      is_left_ = fit_decaying_in_lanes(table_, windows_, segments_);
+    } else {
+      is_left_.assign(windows_.rows(), 1);
+    }
+    const std::vector<Task> tasks = list_tasks();
+    Index places = 0;
+    for (const Task& task : tasks) places += task.stop - task.first;
+    const double cycles = 300 * real(places) * real(table_.problem.record_size);
+    if (length(tasks) > 1) build_tree(tasks, cycles);
     std::atomic<Index> done{0};
-    table_.job.parallel_for(divide_up(rows, per_task), cycles, [&](Index task) {
-      const Index first = task * per_task;
-      const Index stop = std::min(rows, first + per_task);
+    table_.job.parallel_for(length(tasks), cycles, [&](Index task) {
+      const auto [first, stop] = tasks[task];
       for (Index pivot = first; pivot < stop;) pivot = fit_block(pivot, stop);
-      table_.job.set_steps(done += stop - first, rows);
+      table_.job.set_steps(done += stop - first, places);
     });
-    return rows - ties_;
+    return segments_.different_windows();
   }
 
  private:
+  // Places whose first and last have fits left to make.
+  struct Task {
+    Index first;
+    Index stop;
+  };
+
+  [[nodiscard]] std::vector<Task> list_tasks() const {
+    const Index per_task =
+        std::clamp(kProductsInATask / table_.problem.record_size, kMinTaskRows, kMaxTaskRows);
+    std::vector<Task> tasks;
+    for (Index place = 0; place < windows_.rows(); ++place) {
+      if (is_left_[place] == 0) continue;
+      const bool is_near = !tasks.empty() && place < tasks.back().first + per_task &&
+                           place < tasks.back().stop + leaf_;
+      if (!is_near) tasks.push_back({place, place});
+      tasks.back().stop = place + 1;
+    }
+    return tasks;
+  }
+
   [[nodiscard]] Index group_of(Index place) const {
     const std::vector<Index>& starts = windows_.starts();
     return std::upper_bound(starts.begin(), starts.end(), place) - starts.begin() - 1;
   }
 
-  // Node i of level k has the places from i * (leaf_ << k) on. One that spans groups stays empty.
-  void build_tree(double cycles) {
+  // Node i of level k has the places from i * (leaf_ << k) on. One that spans groups stays empty,
+  // as does one with a leaf that is in no task's windows.
+  void build_tree(const std::vector<Task>& tasks, double cycles) {
+    std::vector<bool> is_needed(divide_up(windows_.rows(), leaf_));
+    Index leaf = 0;
+    for (const Task& task : tasks) {
+      leaf = std::max(leaf, segments_.first(group_of(task.first), task.first) / leaf_);
+      for (; leaf * leaf_ < task.stop; ++leaf) is_needed[leaf] = true;
+    }
     for (Index size = leaf_; size <= windows_.rows(); size *= 2) {
       std::vector<DecayedSums> level(windows_.rows() / size);
       table_.job.parallel_for(length(level), cycles / real(size / leaf_), [&](Index i) {
         const Index first = i * size;
-        if (group_of(first) == group_of(first + size - 1)) level[i] = sums_of(first, first + size);
+        const auto leaves = is_needed.begin() + (first / leaf_);
+        const auto end = leaves + (size / leaf_);
+        if (group_of(first) == group_of(first + size - 1) && std::find(leaves, end, false) == end)
+          level[i] = sums_of(first, first + size);
       });
       tree_.push_back(std::move(level));
     }
@@ -83,26 +125,13 @@ class Decaying {
     return sums;
   }
 
-  // The first place from `first` on that is not forgotten at `last`.
-  [[nodiscard]] Index first_remembered(Index first, Index last) const {
-    for (Index remembered = last; first < remembered;) {
-      const Index middle = first + ((remembered - first) / 2);
-      if (windows_.halflives(middle, last) < kForgotten) {
-        remembered = middle;
-      } else {
-        first = middle + 1;
-      }
-    }
-    return first;
-  }
-
   // Fits the windows that hold the pivot and end before `stop`. Returns the next pivot.
   Index fit_block(Index pivot, Index stop) {
     const Index group = group_of(pivot);
     stop = std::min(stop, windows_.starts()[group + 1]);
     std::vector<Index> firsts;
     for (Index place = pivot; place < stop; ++place) {
-      const Index start = first_remembered(windows_.first(group, place), place);
+      const Index start = segments_.first(group, place);
       if (start > pivot) break;
       firsts.push_back(start);
     }
@@ -124,10 +153,7 @@ class Decaying {
         heads.pop_back();
       }
       append(has_one_start ? window : tail, place);
-      if (windows_.is_tied(place)) {
-        ++ties_;
-        continue;
-      }
+      if (is_left_[place] == 0 || windows_.is_tied(place)) continue;
       if (has_one_start) {
         fit(window, first(place), place);
       } else {
@@ -186,9 +212,10 @@ class Decaying {
 
   FitTable& table_;
   const Windows& windows_;
+  Segments segments_;
   Index leaf_;
+  std::vector<std::uint8_t> is_left_;  // for each place
   std::vector<std::vector<DecayedSums>> tree_;
-  std::atomic<Index> ties_{0};
 };
 
 }  // namespace

@@ -127,6 +127,22 @@ bool FitBatch::write(Index lane, Index fit) {
   return sums && table_.write_moments(fit, *sums);
 }
 
+void FitBatch::solve_decayed(const double* sums, double* scratch) {
+  solve(sums, nullptr);
+  solved_ = table_.kernels.solve_decayed(problem_, shift_, sums, results_, freedom_.data(), work_,
+                                         scratch);
+}
+
+bool FitBatch::write_decayed(Index lane, Index fit) {
+  const auto rows = static_cast<Index>(total(lane, problem_.row_count_at));
+  if (table_.is_too_short(fit, rows)) {
+    table_.write_too_short(fit, rows);
+    return true;
+  }
+  const bool is_solved = ((solved_.value_or(0) >> lane) & 1) != 0;
+  return is_solved && table_.write_batched(fit, rows, results_ + lane, freedom_[lane]);
+}
+
 std::optional<Moments> FitBatch::moments(Index lane) const {
   const Index p = problem_.columns;
   SymmetricMatrix sums(p + 1, problem_.features + 1);

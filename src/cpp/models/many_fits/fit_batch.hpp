@@ -49,6 +49,10 @@ class FitBatch {
   // be made from its rows.
   [[nodiscard]] bool write(Index lane, Index fit);
 
+  // The same for a decayed record, and with room for another. False unless the lane vouches for it.
+  void solve_decayed(const double* sums, double* scratch);
+  [[nodiscard]] bool write_decayed(Index lane, Index fit);
+
  private:
   void load_listed(Index* listed, Index rows, double* to);
   [[nodiscard]] Index row_size() const {
@@ -73,6 +77,7 @@ class FitBatch {
   double* records_;
   const double* first_sums_ = nullptr;
   const double* second_sums_ = nullptr;
+  std::array<double, kMaxLanes> freedom_{};
   std::optional<unsigned> solved_;  // a bit for each lane
 };
 

@@ -139,7 +139,8 @@ bool FitTable::is_usable(Index row) {
   return ((word >> (row % 64)) & 1) != 0;
 }
 
-bool FitTable::write_batched(Index fit, Index rows, const double* results) const {
+bool FitTable::write_batched(Index fit, Index rows, const double* results,
+                             std::optional<double> freedom) const {
   const Index d = data.X.cols();
   const Index targets = data.y.cols();
   const Index lanes = kernels.lanes;
@@ -169,7 +170,8 @@ bool FitTable::write_batched(Index fit, Index rows, const double* results) const
   }
   if (out_.n_samples != nullptr) out_.n_samples[fit] = rows;
   if (out_.rank != nullptr) out_.rank[fit] = d;
-  if (out_.degrees_of_freedom != nullptr) out_.degrees_of_freedom[fit] = real(rows - parameters(d));
+  if (out_.degrees_of_freedom != nullptr)
+    out_.degrees_of_freedom[fit] = freedom.value_or(real(rows - parameters(d)));
   return true;
 }
 

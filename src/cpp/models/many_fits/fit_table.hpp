@@ -42,7 +42,8 @@ class FitTable {
   // Each writes fit number `fit`. The first takes one lane of the results of
   // SmallFitKernels::solve. The first two return false if the fit needs its rows, for its range or
   // for its digits.
-  [[nodiscard]] bool write_batched(Index fit, Index rows, const double* results) const;
+  [[nodiscard]] bool write_batched(Index fit, Index rows, const double* results,
+                                   std::optional<double> freedom = {}) const;
   [[nodiscard]] bool write_moments(Index fit, const Moments& moments);
   void write_rows(Index fit, const RowList& list);  // as a single fit would, of the usable ones
   void write_too_short(Index fit, Index rows);
