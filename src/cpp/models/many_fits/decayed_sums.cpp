@@ -32,43 +32,69 @@ void sweep(Matrix<DD>& swept, Index d, Index k) {
   swept[k][k] = -reciprocal;
 }
 
-// By the sweep operator. It takes the `rank` features that stand furthest above their rounding, and
-// has zeros for the others.
-Matrix<DD> inverse_of(const Moments& moments, bool about_means, Index rank) {
+// Once the columns that are taken have been swept: their inverse, with zeros for the others.
+void keep_inverse(Matrix<DD>& swept, const std::vector<bool>& is_taken) {
+  for (Index i = 0; i < swept.rows(); ++i) {
+    for (Index j = 0; j < swept.rows(); ++j)
+      swept[i][j] = is_taken[i] && is_taken[j] ? -swept[i][j] : DD{};
+  }
+}
+
+// Of [X, 1], with X about its means if there is an intercept. It takes the `rank` features that
+// stand furthest above their rounding, and has zeros for the others.
+struct Inverse {
+  Inverse(const Moments& moments, bool has_intercept, Index rank);
+
+  Matrix<DD> matrix;
+  Matrix<DD> residuals;  // a row for each column: the combination that the earlier ones leave of it
+};
+
+Inverse::Inverse(const Moments& moments, bool has_intercept, Index rank)
+    : matrix(moments.features + 1, moments.features + 1), residuals(matrix.rows(), matrix.rows()) {
   const Index d = moments.features;
-  Matrix<DD> swept(d, d);
   std::vector<double> noise(d);
   for (Index i = 0; i < d; ++i) {
-    for (Index j = 0; j <= i; ++j) swept[i][j] = swept[j][i] = moments.product(i, j, about_means);
-    noise[i] = square(moments.rounding(i)) + (square(kRankTolerance) * swept[i][i].hi);
+    for (Index j = 0; j <= i; ++j)
+      matrix[i][j] = matrix[j][i] = moments.product(i, j, has_intercept);
+    noise[i] = square(moments.rounding(i)) + (square(kRankTolerance) * matrix[i][i].hi);
   }
-  std::vector<bool> is_taken(d);
+  std::vector<bool> is_taken(d + 1);
   for (Index step = 0; step < rank; ++step) {
     Index k = -1;
     double best = 0;
     for (Index j = 0; j < d; ++j) {
-      if (is_taken[j] || swept[j][j].hi <= best * noise[j]) continue;
-      best = swept[j][j].hi / noise[j];
+      if (is_taken[j] || matrix[j][j].hi <= best * noise[j]) continue;
+      best = matrix[j][j].hi / noise[j];
       k = j;
     }
     if (k < 0) break;
+    for (Index j = 0; j < d; ++j) residuals[k][j] = is_taken[j] ? -matrix[j][k] : DD{};
+    residuals[k][k] = DD{1};
     is_taken[k] = true;
-    sweep(swept, d, k);
+    sweep(matrix, d, k);
   }
-  for (Index i = 0; i < d; ++i) {
-    for (Index j = 0; j < d; ++j) swept[i][j] = is_taken[i] && is_taken[j] ? -swept[i][j] : DD{};
-  }
-  return swept;
+  keep_inverse(matrix, is_taken);
+  if (!has_intercept) return;
+  matrix[d][d] = DD{1} / moments.weight;
+  residuals[d][d] = DD{1};
 }
 
-// The products of [X, 1] in `of`, in the units of `in`, and about the means of `in` or about zero.
+// The means of [X, 1] in `of`, in the units of `in`, and about the means of `in` or about zero.
+std::vector<DD> means_in_units(const Moments& of, const Moments& in, bool about_means) {
+  std::vector<DD> means(of.features + 1, DD{1});
+  for (Index j = 0; j < of.features; ++j) {
+    const int drop = of.scaling.exponent[j] - in.scaling.exponent[j];
+    means[j] = times_two_to(of.mean(j), drop) - (about_means ? in.mean(j) : DD{});
+  }
+  return means;
+}
+
+// The same for their products.
 Matrix<DD> products_in_units(const Moments& of, const Moments& in, bool about_means) {
   const Index d = of.features;
   const auto drop = [&](Index j) { return of.scaling.exponent[j] - in.scaling.exponent[j]; };
   const int weight_drop = of.scaling.weight_exponent - in.scaling.weight_exponent;
-  std::vector<DD> gap(d + 1, DD{1});
-  for (Index j = 0; j < d; ++j)
-    gap[j] = times_two_to(of.mean(j), drop(j)) - (about_means ? in.mean(j) : DD{});
+  const std::vector<DD> gap = means_in_units(of, in, about_means);
   const DD weight = times_two_to(of.weight, weight_drop);
   Matrix<DD> products(d + 1, d + 1);
   for (Index i = 0; i <= d; ++i) {
@@ -87,32 +113,110 @@ DD sum_of_products(const DD* a, const DD* b, Index count) {
   return sum;
 }
 
-double quadratic_form(const Matrix<DD>& matrix, const DD* v, Index count) {
-  DD sum{};
-  for (Index i = 0; i < count; ++i) sum += v[i] * sum_of_products(matrix[i], v, count);
-  return sum.hi;
+// a b'.
+Matrix<DD> times_transposed(const Matrix<DD>& a, const Matrix<DD>& b) {
+  Matrix<DD> product(a.rows(), b.rows());
+  for (Index i = 0; i < a.rows(); ++i) {
+    for (Index j = 0; j < b.rows(); ++j) product[i][j] = sum_of_products(a[i], b[j], a.cols());
+  }
+  return product;
+}
+
+// What the errors are made of, in some basis of [X, 1].
+struct DecayedSandwich {
+  Matrix<DD> inverse;     // of A
+  Matrix<DD> middle;      // B
+  Matrix<DD> cubed;       // C = X'WLLLX
+  Matrix<DD> parameters;  // a row for each, in that basis; the intercept's is the last
+  DD count;               // trace(L)
+  DD squared_count;       // trace(LL)
+};
+
+DecayedSandwich sandwich_of_sums(const DecayedSums& sums, const Inverse& inverse,
+                                 bool has_intercept) {
+  const Moments& moments = sums.once.moments;
+  const Index d = moments.features;
+  Matrix<DD> parameters(d + 1, d + 1);
+  for (Index j = 0; j <= d; ++j) parameters[j][j] = DD{1};
+  for (Index j = 0; j < d && has_intercept; ++j) parameters[d][j] = -moments.mean(j);
+  return {inverse.matrix,
+          products_in_units(sums.twice.moments, moments, has_intercept),
+          products_in_units(sums.thrice.moments, moments, has_intercept),
+          std::move(parameters),
+          sums.once.count,
+          sums.twice.count};
+}
+
+// Sums the rows again in a basis that is nearly orthogonal, where nothing cancels.
+DecayedSandwich sandwich_of_rows(const ForEachRow& for_each_row, const Moments& moments,
+                                 bool has_intercept, const Matrix<DD>& basis,
+                                 const Matrix<DD>& parameters) {
+  const Index size = basis.rows();
+  const Matrix<DD> zeros(size, size);
+  DecayedSandwich sums{zeros, zeros, zeros, times_transposed(parameters, basis), DD{}, DD{}};
+  std::vector<DD> values(size);
+  for_each_row([&](const Moments& row, double decay) {
+    const std::vector<DD> given = means_in_units(row, moments, has_intercept);
+    for (Index i = 0; i < size; ++i) values[i] = sum_of_products(basis[i], given.data(), size);
+    const DD factor{decay};
+    const int weight_drop = row.scaling.weight_exponent - moments.scaling.weight_exponent;
+    const DD weight = times_two_to(row.weight * factor, weight_drop);
+    for (Index i = 0; i < size; ++i) {
+      for (Index j = 0; j < size; ++j) {
+        const DD product = weight * values[i] * values[j];
+        sums.inverse[i][j] += product;
+        sums.middle[i][j] += product * factor;
+        sums.cubed[i][j] += product * factor * factor;
+      }
+    }
+    sums.count += DD{real(row.rows)} * factor;
+    sums.squared_count += DD{real(row.rows)} * factor * factor;
+  });
+  std::vector<bool> is_taken(size);
+  for (Index k = 0; k < size; ++k) {
+    is_taken[k] = sums.inverse[k][k].hi > 0;
+    if (is_taken[k]) sweep(sums.inverse, size, k);
+  }
+  keep_inverse(sums.inverse, is_taken);
+  return sums;
+}
+
+// Each parameter's variance over its classical one, for the same sigma.
+struct Shares {
+  std::vector<double> values;
+  // False if one is lost in the rounding of B. That happens where only old rows tell two columns
+  // apart, since B has the squares of their small decays.
+  bool have_digits = true;
+};
+
+Shares shares_of(const DecayedSandwich& sandwich) {
+  const Index size = sandwich.middle.rows();
+  const Matrix<DD> directions = times_transposed(sandwich.parameters, sandwich.inverse);
+  const Matrix<DD> images = times_transposed(directions, sandwich.middle);
+  Shares shares;
+  for (Index j = 0; j < size; ++j) {
+    const DD* v = directions[j];
+    const double variance = sum_of_products(v, images[j], size).hi;
+    shares.values.push_back(variance / sum_of_products(v, sandwich.parameters[j], size).hi);
+    double terms = 0;
+    for (Index k = 0; k < size; ++k) terms += v[k].hi * sandwich.middle[k][k].hi * v[k].hi;
+    if (kDoubleDoubleError * terms > kMaxFactorError * variance) shares.have_digits = false;
+  }
+  return shares;
 }
 
 // Half the variance of the residuals' sum of squares, over sigma^4, for Satterthwaite's degrees of
-// freedom. With C = X'WLLLX, it is trace(LL) - 2 trace(inv(A) C) + trace((inv(A) B)^2).
-double spread_of_residuals(const DecayedSums& sums, const Matrix<DD>& inverse,
-                           const Matrix<DD>& middle, bool has_intercept) {
-  const Moments& moments = sums.once.moments;
-  const Index d = moments.features;
-  const Matrix<DD> cubed = products_in_units(sums.thrice.moments, moments, has_intercept);
-  const DD of_constant = has_intercept ? DD{1} / moments.weight : DD{};
-  Matrix<DD> ratio(d + 1, d + 1);
-  for (Index j = 0; j <= d; ++j) {
-    for (Index i = 0; i < d; ++i) ratio[i][j] = sum_of_products(inverse[i], middle[j], d);
-    ratio[d][j] = of_constant * middle[d][j];
-  }
-  DD spread = sums.twice.count - scaled(of_constant * cubed[d][d], 2.0);
-  for (Index i = 0; i < d; ++i) spread -= scaled(sum_of_products(inverse[i], cubed[i], d), 2.0);
-  for (Index i = 0; i <= d; ++i) {
-    for (Index j = 0; j <= d; ++j) spread += ratio[i][j] * ratio[j][i];
+// freedom. It is trace(LL) - 2 trace(inv(A) C) + trace((inv(A) B)^2).
+double spread_of_residuals(const DecayedSandwich& sandwich) {
+  const Index size = sandwich.middle.rows();
+  const Matrix<DD> ratio = times_transposed(sandwich.inverse, sandwich.middle);
+  DD spread = sandwich.squared_count;
+  for (Index i = 0; i < size; ++i) {
+    spread -= scaled(sum_of_products(sandwich.inverse[i], sandwich.cubed[i], size), 2.0);
+    for (Index j = 0; j < size; ++j) spread += ratio[i][j] * ratio[j][i];
   }
   // The decays are only known to float64's rounding.
-  return std::max(spread.hi, kEpsilon * sums.twice.count.hi);
+  return std::max(spread.hi, kEpsilon * sandwich.squared_count.hi);
 }
 
 }  // namespace
@@ -138,7 +242,7 @@ void Discounted::halve(double times) {
   }
 }
 
-DecayedSums sums_of_row(const FitTable& table, Index row, Index place) {
+Moments moments_of_row(const FitTable& table, Index row) {
   const Dataset& data = table.data;
   const Index d = data.X.cols();
   const Index p = data.columns();
@@ -167,6 +271,11 @@ DecayedSums sums_of_row(const FitTable& table, Index row, Index place) {
       m.epsilon[j] = epsilon;
     }
   }
+  return m;
+}
+
+DecayedSums sums_of_row(const FitTable& table, Index row, Index place) {
+  Moments m = moments_of_row(table, row);
   const DD count{real(m.rows)};
   return {{m, count}, {m, count}, {std::move(m), count}, place};
 }
@@ -188,34 +297,31 @@ DecayedSums join(DecayedSums older, const DecayedSums& newer, const Windows& win
   return older;
 }
 
-double correct_errors(const DecayedSums& sums, bool has_intercept, LeastSquaresFit& fit) {
+double correct_errors(const DecayedSums& sums, const ForEachRow& for_each_row, bool has_intercept,
+                      LeastSquaresFit& fit) {
   const Moments& moments = sums.once.moments;
   const Index d = moments.features;
-  const Matrix<DD> inverse = inverse_of(moments, has_intercept, fit.rank);
-  const Matrix<DD> middle = products_in_units(sums.twice.moments, moments, has_intercept);
-  DD residual_count = sums.once.count;
-  if (has_intercept) residual_count -= middle[d][d] / moments.weight;
-  for (Index j = 0; j < d; ++j) residual_count -= sum_of_products(inverse[j], middle[j], d);
-  const bool has_freedom = residual_count.hi > kLeastFreedom * sums.once.count.hi;
+  const Inverse inverse(moments, has_intercept, fit.rank);
+  DecayedSandwich sandwich = sandwich_of_sums(sums, inverse, has_intercept);
+  Shares shares = shares_of(sandwich);
+  if (!shares.have_digits) {
+    sandwich = sandwich_of_rows(for_each_row, moments, has_intercept, inverse.residuals,
+                                sandwich.parameters);
+    shares = shares_of(sandwich);
+  }
+  DD residual_count = sandwich.count;
+  for (Index j = 0; j <= d; ++j)
+    residual_count -= sum_of_products(sandwich.inverse[j], sandwich.middle[j], d + 1);
+  const bool has_freedom = residual_count.hi > kLeastFreedom * sandwich.count.hi;
   const double classical_freedom = real(fit.n_samples - fit.rank - (has_intercept ? 1 : 0));
   const double of_sigma = has_freedom ? std::sqrt(classical_freedom / residual_count.hi) : kNaN;
 
-  std::vector<double> of_error(d + 1, kNaN);  // the intercept's is the last
-  for (Index j = 0; j < d; ++j)
-    of_error[j] = of_sigma * std::sqrt(quadratic_form(middle, inverse[j], d) / inverse[j][j].hi);
-  if (has_intercept) {
-    std::vector<DD> means(d);
-    for (Index j = 0; j < d; ++j) means[j] = moments.mean(j);
-    std::vector<DD> v(d + 1, DD{1} / moments.weight);
-    for (Index j = 0; j < d; ++j) v[j] = -sum_of_products(inverse[j], means.data(), d);
-    const double classical = (v[d] - sum_of_products(v.data(), means.data(), d)).hi;
-    of_error[d] = of_sigma * std::sqrt(quadratic_form(middle, v.data(), d + 1) / classical);
-  }
-  for (Index at = 0; at < length(fit.coef_stderr); ++at) fit.coef_stderr[at] *= of_error[at % d];
-  for (double& error : fit.intercept_stderr) error *= of_error[d];
+  const auto of_error = [&](Index j) { return of_sigma * std::sqrt(shares.values[j]); };
+  for (Index at = 0; at < length(fit.coef_stderr); ++at) fit.coef_stderr[at] *= of_error(at % d);
+  for (double& error : fit.intercept_stderr) error *= of_error(d);
   for (double& sigma : fit.uncertainty.sigma) sigma *= of_sigma;
   if (!has_freedom) return 0;
-  const double spread = spread_of_residuals(sums, inverse, middle, has_intercept);
+  const double spread = spread_of_residuals(sandwich);
   return std::clamp(square(residual_count.hi) / spread, 1.0, std::max(1.0, classical_freedom));
 }
 

@@ -1,6 +1,8 @@
 // What a fit needs of some rows whose weights halve with age, and its standard errors.
 #pragma once
 
+#include <functional>
+
 #include "models/many_fits/fit_table.hpp"
 
 namespace linregc {
@@ -32,12 +34,18 @@ struct DecayedSums {
   Index newest = -1;  // a place, or -1 without rows
 };
 
-// `row` must be usable.
+// For both, `row` must be usable.
+Moments moments_of_row(const FitTable& table, Index row);
 DecayedSums sums_of_row(const FitTable& table, Index row, Index place);
 DecayedSums join(DecayedSums older, const DecayedSums& newer, const Windows& windows);
 
+// Shows a visitor the moments of each of a window's usable rows alone, and that row's decay.
+using ForEachRow = std::function<void(const std::function<void(const Moments&, double)>&)>;
+
 // The classical errors of a weighted fit take a row of less weight to be noisier. This turns them
-// into those for noise that does not depend on age, and returns their degrees of freedom.
-double correct_errors(const DecayedSums& sums, bool has_intercept, LeastSquaresFit& fit);
+// into those for noise that does not depend on age, and returns their degrees of freedom. It reads
+// the rows only if the sums have too few digits.
+double correct_errors(const DecayedSums& sums, const ForEachRow& for_each_row, bool has_intercept,
+                      LeastSquaresFit& fit);
 
 }  // namespace linregc

@@ -186,8 +186,16 @@ class Decaying {
       table_.write_too_short(row, 0);
       return;
     }
+    const auto for_each_row = [&](const std::function<void(const Moments&, double)>& visit) {
+      for (Index place = first; place <= sums.newest; ++place) {
+        if (!table_.is_usable(windows_.row(place))) continue;
+        visit(moments_of_row(table_, windows_.row(place)),
+              std::exp2(-windows_.halflives(place, sums.newest)));
+        table_.job.checkpoint();
+      }
+    };
     const double freedom =
-        is_ridge ? kNaN : correct_errors(sums, table_.problem.fit_intercept, *result);
+        is_ridge ? kNaN : correct_errors(sums, for_each_row, table_.problem.fit_intercept, *result);
     result->n_samples = rows;
     table_.write(row, std::move(*result), freedom);
   }
