@@ -133,7 +133,7 @@ def halflife(case: str) -> Row:
         lambda: linregc.rolling_least_squares(X, y, halflife=60),
         {"pandas ewm covariances": by_covariances},
         agree,
-        None,
+        1.5,
     )
 
 
