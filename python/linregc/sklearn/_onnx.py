@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Conversion by skl2onnx, which is given the estimator's namesake with the same coefficients.
 
 Only a conversion imports this module. skl2onnx finds its own converters by exact class, so there is
