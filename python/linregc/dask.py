@@ -5,26 +5,23 @@ Each partition becomes an `Accumulator` where it lies, and only such sums travel
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 
-from . import _input, _linregc, _warnings
+from . import _input
 from ._choices import (
     RaiseOrDrop,
     RaiseOrNan,
     WeightKind,
 )
 from ._extras import needs
-from ._input import class_order
-from ._input.containers.views import Floats
-from ._input.features.factors import Order
-from ._models.base.error_options import any_case
+from ._models import in_parts
 from ._models.base.fit import Fit
-from ._models.likelihood.logistic import LogisticFit, class_weight_options, require_classes
-from ._models.squares.accumulator import Accumulator
+from ._models.in_parts.parts import Shared, Sums
+from ._models.in_parts.squares import accumulate_part, merge_accumulators
+from ._models.likelihood.logistic import LogisticFit
 from ._models.squares.lasso import LassoFit
 from ._models.squares.least_squares_fit import LeastSquaresFit
 
@@ -72,11 +69,15 @@ def least_squares(
     >>> linregc.dask.least_squares(x, 2 * x + 1).coef
     array([2.])
     """
-    y = _input.second_argument(X, y, data)
-    accumulator: Accumulator = accumulate(
-        X, y, sample_weight=sample_weight, missing=missing, threads=threads
-    ).compute()
-    return accumulator.solve(alpha, fit_intercept, positive=positive, weight_kind=weight_kind)
+    return in_parts.least_squares(
+        _Partitions(X, y, data, sample_weight=sample_weight),
+        missing=missing,
+        alpha=alpha,
+        fit_intercept=fit_intercept,
+        weight_kind=weight_kind,
+        positive=positive,
+        threads=threads,
+    )
 
 
 def lasso(
@@ -100,11 +101,8 @@ def lasso(
     array([1.5])
     """
     _input.require_given(alpha=alpha)
-    y = _input.second_argument(X, y, data)
-    accumulator: Accumulator = accumulate(
-        X, y, sample_weight=sample_weight, missing=missing, threads=threads
-    ).compute()
-    return accumulator.lasso(alpha, **options)
+    parts = _Partitions(X, y, data, sample_weight=sample_weight)
+    return in_parts.lasso(parts, alpha, missing=missing, threads=threads, **options)
 
 
 def accumulate(
@@ -117,11 +115,8 @@ def accumulate(
     threads: int | None = 1,
 ) -> Any:
     """Return the delayed `Accumulator` of all the rows, to save or to solve for several alphas."""
-    y = _input.second_argument(X, y, data)
-    parts = partitions.arguments(X, y, sample_weight)
-    return _merged(
-        [delayed(_accumulate_partition)(n, part, missing, threads) for n, part in enumerate(parts)]
-    )
+    parts = _Partitions(X, y, data, sample_weight=sample_weight)
+    return parts.delayed(accumulate_part, (missing, threads), merge_accumulators)
 
 
 def logistic(
@@ -149,48 +144,16 @@ def logistic(
     >>> linregc.dask.logistic(x, x % 50 > 70 - x).predict([0, 99])
     array([False,  True])
     """
-    y = _input.second_argument(X, y, data)
-    parts = partitions.arguments(X, y, sample_weight)
-    surveys = [
-        delayed(_survey_partition)(n, part, missing, threads) for n, part in enumerate(parts)
-    ]
-    accumulator, labels, orders = delayed(tuple)(
-        [
-            _merged([each[0] for each in surveys]),
-            [each[1] for each in surveys],
-            [each[2] for each in surveys],
-        ]
-    ).compute()
-    if accumulator.n_samples == 0:
-        raise ValueError("X has no rows of positive weight")
-    moments, fit_intercept = accumulator._for_fit(alpha, fit_intercept)
-    formula = None if moments.schema is None else moments.schema.formula
-    classes = class_order.of_chunks(labels, orders, formula)
-    require_classes(classes, accumulator.n_samples, alpha)
-    inputs = _input.Inputs(moments.feature_names, moments.schema, None, classes)
-
-    def ask(request: Floats) -> list[Floats]:
-        shared = delayed((inputs, request), traverse=False)
-        answers: list[Floats] = delayed(list)(
-            [delayed(_logistic_pass)(part, shared, threads) for part in parts]
-        ).compute()
-        return answers
-
-    # The core sees only the sums, which weights of 1 leave as they are.
-    if covariance == "auto" and sample_weight is not None and weight_kind == "relative":
-        covariance = "hc1"
-    options: _linregc.LogisticInPartsOptions = {
-        "covariance": any_case(covariance),
-        "weight_kind": weight_kind,
-        "alpha": alpha,
-        "fit_intercept": fit_intercept,
-        "classes": len(classes),
-        **class_weight_options(class_weight, classes),
-    }
-    result = _linregc.logistic_in_parts(moments.state, moments.no_rows, ask, options)
-    _warnings.emit(result)
-    known = moments.attributes() | {"classes": classes}
-    return LogisticFit({**result, **known})
+    return in_parts.logistic(
+        _Partitions(X, y, data, sample_weight=sample_weight),
+        alpha=alpha,
+        class_weight=class_weight,
+        fit_intercept=fit_intercept,
+        covariance=covariance,
+        weight_kind=weight_kind,
+        missing=missing,
+        threads=threads,
+    )
 
 
 def predict(fit: Fit, X: Any, *, missing: RaiseOrNan = "raise") -> Any:
@@ -217,56 +180,54 @@ def predict(fit: Fit, X: Any, *, missing: RaiseOrNan = "raise") -> Any:
     )
 
 
-@contextmanager
-def _in_partition(number: int) -> Iterator[None]:
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"in partition {number}: {error}") from None
+class _Partitions:
+    """The `Parts` of Dask collections. Their sums are merged in a tree of a fixed shape."""
+
+    is_repeatable = True
+
+    def __init__(self, X: Any, y: Any, data: Any, **others: Any) -> None:
+        given = {role: value for role, value in others.items() if value is not None}
+        self.roles = ("X", "y", *given)
+        self._arguments = partitions.arguments(X, _input.second_argument(X, y, data), given)
+
+    def delayed(
+        self,
+        function: Callable[[in_parts.Arguments, Shared], Sums],
+        shared: Shared,
+        merge: Callable[[list[Sums]], Sums],
+    ) -> Any:
+        task = delayed(_Task(function, shared), traverse=False)
+        level = [delayed(_Task.run)(task, n, each) for n, each in enumerate(self._arguments)]
+        while len(level) > 1:
+            level = [
+                delayed(merge)(level[i : i + _MERGED_AT_ONCE])
+                for i in range(0, len(level), _MERGED_AT_ONCE)
+            ]
+        return level[0]
+
+    def reduce(
+        self,
+        function: Callable[[in_parts.Arguments, Shared], Sums],
+        shared: Shared,
+        merge: Callable[[list[Sums]], Sums],
+    ) -> Sums:
+        sums: Sums = self.delayed(function, shared, merge).compute()
+        return sums
 
 
-def _accumulate_partition(
-    number: int, arguments: dict[str, Any], missing: RaiseOrDrop, threads: int | None
-) -> Accumulator:
-    with _in_partition(number):
-        return Accumulator().update(**arguments, missing=missing, threads=threads)
+class _Task:
+    """What each partition does in a pass. Dask does not look inside it, and sends it once."""
 
+    def __init__(self, function: Callable[[in_parts.Arguments, Any], Any], shared: Any) -> None:
+        self._function, self._shared = function, shared
 
-def _survey_partition(
-    number: int, arguments: dict[str, Any], missing: RaiseOrDrop, threads: int | None
-) -> tuple[Accumulator, Any, Order]:
-    """The moments of its features, its classes, and the order of their type."""
-    with _in_partition(number):
-        data = _input.training_data(**arguments, missing=missing, target="classes", rows="chunk")
-        return Accumulator()._update(data, threads), data.classes, data.label_order
-
-
-def _logistic_pass(
-    arguments: dict[str, Any], shared: tuple[_input.Inputs, Floats], threads: int | None
-) -> Floats:
-    """The survey has refused whatever may not be dropped."""
-    inputs, request = shared
-    X, y = (arguments["y"], None) if inputs.formula else (arguments["X"], arguments["y"])
-    examples = inputs.weighted_examples(X, y, arguments["sample_weight"], "drop")
-    return _linregc.logistic_pass(*examples, request, {"threads": threads})
-
-
-def _merged(level: list[Any]) -> Any:
-    while len(level) > 1:
-        level = [
-            delayed(_merge)(*level[i : i + _MERGED_AT_ONCE])
-            for i in range(0, len(level), _MERGED_AT_ONCE)
-        ]
-    return level[0]
-
-
-def _merge(*accumulators: Accumulator) -> Accumulator:
-    return sum(accumulators, Accumulator())
+    def run(self, number: int, arguments: in_parts.Arguments) -> Any:
+        with in_parts.naming(f"partition {number}"):
+            return self._function(arguments, self._shared)
 
 
 def _predict_block(X: Any, fit: Any, missing: RaiseOrNan, block_id: tuple[int, ...] = (0,)) -> Any:
-    with _in_partition(block_id[0]):
+    with in_parts.naming(f"partition {block_id[0]}"):
         return _predictions(X, fit, missing)
 
 

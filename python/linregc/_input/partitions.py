@@ -22,15 +22,13 @@ da: Any = dask.array
 _UNORDERED_SHUFFLE = re.compile(r"(diskshuffle|p2pshuffle|hashjoinp2p)-\w+")
 
 
-def arguments(X: Any, y: Any, sample_weight: Any) -> list[Any]:
-    """For each partition, the delayed dict of its X, y and sample_weight."""
+def arguments(X: Any, y: Any, others: dict[str, Any]) -> list[Any]:
+    """For each partition, the delayed dict of its X, its y and the other arguments."""
     first = "X"
     if isinstance(X, str):
         first = "y"  # a formula's frame
-        X, y = _formula_and_columns(X, whole_rows(y, "y"), sample_weight)
-    given = {"X": X, "y": y}
-    if sample_weight is not None:
-        given["sample_weight"] = sample_weight
+        X, y = _formula_and_columns(X, whole_rows(y, "y"), others)
+    given = {"X": X, "y": y, **others}
     tables.require_aligned(**{name: data for name, data in given.items() if _is_xarray(data)})
     table = whole_rows(given[first], first)
     names = {name: v for name, v in given.items() if _names_columns(v) or isinstance(v, Formula)}
@@ -61,13 +59,13 @@ def whole_rows(data: Any, name: str) -> Any:
 
 
 def _named(given: list[str], rows: tuple[Any, ...], names: dict[str, Any]) -> dict[str, Any]:
-    return {"sample_weight": None} | dict(zip(given, rows, strict=True)) | names
+    return dict(zip(given, rows, strict=True)) | names
 
 
-def _formula_and_columns(text: str, data: Any, sample_weight: Any) -> tuple[Formula, Any]:
+def _formula_and_columns(text: str, data: Any, others: dict[str, Any]) -> tuple[Formula, Any]:
     """The caller's names are looked up here, as a worker cannot see them."""
     frame = frames.open_frame(data._meta, "y")
-    taken = named_columns(frame, {"sample_weight": sample_weight})[1]
+    taken = named_columns(frame, others)[1]
     formula = reading.read(text, frame, taken)
     return formula, only(data, {*formula.columns, *taken})
 
