@@ -4,7 +4,7 @@ An option that is left out keeps the core's default. tests/project/test_types.py
 """
 
 from collections.abc import Callable
-from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, TypedDict
 
 from numpy.typing import NDArray
 from typing_extensions import NotRequired
@@ -105,6 +105,13 @@ class LogisticOptions(RegressionOptions, ErrorOptions, AbsorbOptions, total=Fals
     balanced: bool
     firth: bool
     history: bool
+
+class _Source(Protocol):
+    state: Floats
+    columns: Table
+    weights: Table | None
+    cluster_counts: list[int]
+    def ask(self, question: Floats, needs_clusters: bool, /) -> Floats: ...
 
 class LogisticInPartsOptions(LogisticOptions, total=False):
     classes: int
@@ -420,17 +427,22 @@ def logistic(
     progress: _Progress,
     /,
 ) -> LogisticResult: ...
-def logistic_in_parts(
-    state: Floats,
-    columns: Table,
-    ask: Callable[[Floats], list[Floats]],
-    options: LogisticInPartsOptions,
-    /,
-) -> LogisticResult: ...
+def logistic_in_parts(source: _Source, options: LogisticInPartsOptions, /) -> LogisticResult: ...
 def profile_intervals(fit: object, level: float, /) -> Floats: ...
-def logistic_pass(
-    X: _Data, y: _Data, sample_weight: _Data | None, request: Floats, options: RunOptions, /
+def glm_in_parts(source: _Source, columns: _FamilyColumns, options: GlmOptions, /) -> GlmResult: ...
+def least_squares_in_parts(
+    source: _Source, flat: bool, options: LeastSquaresOptions, /
+) -> LeastSquaresResult: ...
+def answer_in_part(
+    X: _Data,
+    y: _Data,
+    sample_weight: _Data | None,
+    columns: _FamilyColumns,
+    question: Floats,
+    options: GlmOptions,
+    /,
 ) -> Floats: ...
+def merge_answers(question: Floats, answers: list[Floats], /) -> Floats: ...
 def glm(
     X: _Data,
     y: _Data,

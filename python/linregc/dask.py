@@ -1,6 +1,6 @@
-"""Least squares, the lasso and logistic regression on Dask collections, on any scheduler.
+"""Least squares, the lasso, logistic regression and GLMs on Dask collections, on any scheduler.
 
-Each partition becomes an `Accumulator` where it lies, and only such sums travel.
+Each partition is summed where it lies, and only such sums travel.
 """
 
 from __future__ import annotations
@@ -12,6 +12,8 @@ import numpy as np
 
 from . import _input
 from ._choices import (
+    Family,
+    Link,
     RaiseOrDrop,
     RaiseOrNan,
     WeightKind,
@@ -20,7 +22,10 @@ from ._extras import needs
 from ._models import in_parts
 from ._models.base.fit import Fit
 from ._models.in_parts.parts import Shared, Sums
-from ._models.in_parts.squares import accumulate_part, merge_accumulators
+from ._models.in_parts.squares import accumulate_part
+from ._models.in_parts.survey import merge_accumulators
+from ._models.likelihood.glm import DEFAULT_POWER
+from ._models.likelihood.glm_fit import GlmFit
 from ._models.likelihood.logistic import LogisticFit
 from ._models.squares.lasso import LassoFit
 from ._models.squares.least_squares_fit import LeastSquaresFit
@@ -31,10 +36,12 @@ with needs("dask", "dask"):
 
     from ._input import partitions
 
-__all__ = ["accumulate", "lasso", "least_squares", "logistic", "predict"]
+__all__ = ["accumulate", "glm", "lasso", "least_squares", "logistic", "predict"]
 
 da: Any = dask.array
 _MERGED_AT_ONCE = 8
+_Covariance = Literal["auto", "classical", "hc0", "hc1", "hc2", "hc3", "HC0", "HC1", "HC2", "HC3"]
+_LikelihoodCovariance = Literal["auto", "classical", "hc0", "hc1", "HC0", "HC1"]
 
 
 def least_squares(
@@ -47,10 +54,12 @@ def least_squares(
     missing: RaiseOrDrop = "raise",
     alpha: float = 0.0,
     fit_intercept: bool = True,
+    covariance: _Covariance = "auto",
+    cluster: Any = None,
     positive: bool = False,
     threads: int | None = 1,
 ) -> LeastSquaresFit:
-    """Fit `linregc.least_squares` in a single pass, with the accuracy of an `Accumulator`.
+    """Fit `linregc.least_squares` with the accuracy of an `Accumulator`.
 
     Parameters
     ----------
@@ -59,6 +68,10 @@ def least_squares(
         then the dataframe.
         Where the partitions' sizes are unknown, all must be partitioned alike. After a shuffle,
         pass columns of the one dataframe, not arrays.
+    covariance : {"auto", "classical", "hc0", "hc1", "hc2", "hc3"}
+        The classical fit takes a single pass. Robust errors take one more for each target.
+    cluster : a Dask collection of one or two columns of keys, or their names in X, optional
+        A cluster may span partitions. It does not go with "hc3".
     threads : int or None
         For each partition. The scheduler already runs several at once.
 
@@ -70,7 +83,8 @@ def least_squares(
     array([2.])
     """
     return in_parts.least_squares(
-        _Partitions(X, y, data, sample_weight=sample_weight),
+        _Partitions(X, y, data, sample_weight=sample_weight, cluster=cluster),
+        covariance=covariance,
         missing=missing,
         alpha=alpha,
         fit_intercept=fit_intercept,
@@ -128,8 +142,9 @@ def logistic(
     sample_weight: Any = None,
     class_weight: Any = None,
     fit_intercept: bool = True,
-    covariance: Literal["auto", "classical", "hc0", "hc1", "HC0", "HC1"] = "auto",
+    covariance: _LikelihoodCovariance = "auto",
     weight_kind: WeightKind = "relative",
+    cluster: Any = None,
     missing: RaiseOrDrop = "raise",
     threads: int | None = 1,
 ) -> LogisticFit:
@@ -145,9 +160,58 @@ def logistic(
     array([False,  True])
     """
     return in_parts.logistic(
-        _Partitions(X, y, data, sample_weight=sample_weight),
+        _Partitions(X, y, data, sample_weight=sample_weight, cluster=cluster),
         alpha=alpha,
         class_weight=class_weight,
+        fit_intercept=fit_intercept,
+        covariance=covariance,
+        weight_kind=weight_kind,
+        missing=missing,
+        threads=threads,
+    )
+
+
+def glm(
+    X: Any,
+    y: Any = None,
+    *,
+    family: Family,
+    link: Link | None = None,
+    power: float = DEFAULT_POWER,
+    theta: float | None = None,
+    trials: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
+    alpha: float = 0.0,
+    data: Any = None,
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    covariance: _LikelihoodCovariance = "auto",
+    weight_kind: WeightKind = "relative",
+    cluster: Any = None,
+    missing: RaiseOrDrop = "raise",
+    threads: int | None = 1,
+) -> GlmFit:
+    """Fit `linregc.glm`, with the arguments of `least_squares` here.
+
+    Each step is one pass over the partitions, so persist them first if they fit in memory.
+    `trials`, `offset` and `exposure` are Dask collections, numbers, or names of columns of X.
+
+    Examples
+    --------
+    >>> import dask.array as da, linregc.dask
+    >>> x, y = da.from_array([0, 0, 1, 1], chunks=3), da.from_array([1, 3, 6, 10], chunks=3)
+    >>> linregc.dask.glm(x, y, family="poisson").predict([0, 1]).round(6)
+    array([2., 8.])
+    """
+    columns = {"trials": trials, "offset": offset, "exposure": exposure}
+    return in_parts.glm(
+        _Partitions(X, y, data, sample_weight=sample_weight, cluster=cluster, **columns),
+        family=family,
+        link=link,
+        power=power,
+        theta=theta,
+        alpha=alpha,
         fit_intercept=fit_intercept,
         covariance=covariance,
         weight_kind=weight_kind,

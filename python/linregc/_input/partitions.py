@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 from itertools import combinations
+from numbers import Real
 from typing import Any
 
 import dask.array
@@ -31,7 +32,7 @@ def arguments(X: Any, y: Any, others: dict[str, Any]) -> list[Any]:
     given = {"X": X, "y": y, **others}
     tables.require_aligned(**{name: data for name, data in given.items() if _is_xarray(data)})
     table = whole_rows(given[first], first)
-    names = {name: v for name, v in given.items() if _names_columns(v) or isinstance(v, Formula)}
+    names = {name: v for name, v in given.items() if _is_for_all_rows(v)}
     collections = {
         name: table if name == first else _like(table, data, name)
         for name, data in given.items()
@@ -65,7 +66,9 @@ def _named(given: list[str], rows: tuple[Any, ...], names: dict[str, Any]) -> di
 def _formula_and_columns(text: str, data: Any, others: dict[str, Any]) -> tuple[Formula, Any]:
     """The caller's names are looked up here, as a worker cannot see them."""
     frame = frames.open_frame(data._meta, "y")
-    taken = named_columns(frame, others)[1]
+    # An integer names a column of clusters, but is a value of any other argument.
+    names = {role: v for role, v in others.items() if role == "cluster" or not isinstance(v, Real)}
+    taken = named_columns(frame, names)[1]
     formula = reading.read(text, frame, taken)
     return formula, only(data, {*formula.columns, *taken})
 
@@ -86,10 +89,11 @@ def _like(X: Any, data: Any, name: str) -> Any:
     return data
 
 
-def _names_columns(value: Any) -> bool:
+def _is_for_all_rows(value: Any) -> bool:
+    """Whether it is a formula, a number or the names of columns."""
     if isinstance(value, list | tuple):
         return all(isinstance(each, str) for each in value)
-    return isinstance(value, str | int)
+    return isinstance(value, str | Real | Formula)
 
 
 def _side_by_side(collections: dict[str, Any]) -> Any:

@@ -1,5 +1,7 @@
 // Generalised linear models.
-#include "bindings/results.hpp"
+#include "bindings/in_parts.hpp"
+#include "models/glm/elsewhere.hpp"
+#include "models/in_parts/in_parts.hpp"
 
 namespace linregc::bindings {
 namespace {
@@ -55,6 +57,33 @@ py::dict fit_glm(py::handle X, py::handle y, py::handle sample_weight, const py:
   return glm_attributes(fit, options);
 }
 
+py::dict fit_glm_in_parts(py::handle parts, const py::tuple& columns, const py::dict& given) {
+  const Source source(parts);
+  const FamilyColumns family(columns);
+  auto options = source.options<GlmOptions>(given);
+  family.give_to(options);
+  GlmFit fit = glm_elsewhere(source.state, source.rows, source.columns.view.names, options);
+  return glm_attributes(fit, options);
+}
+
+// A part of any model has at most the columns that a GLM has.
+py::array answer_in_part(py::handle X, py::handle y, py::handle sample_weight,
+                         const py::tuple& columns, py::handle question, const py::dict& given) {
+  const TrainingData data{X, y, sample_weight};
+  const FamilyColumns family(columns);
+  const std::vector<double> asked = to_vector(question);
+  auto options = data.options<GlmOptions>(given);
+  family.give_to(options);
+  return to_array(
+      without_gil([&] { return answer_question(data.X.view, data.y.view, asked, options); }));
+}
+
+py::array merged_answers(py::handle question, const py::list& answers) {
+  std::vector<std::vector<double>> each;
+  for (const py::handle answer : answers) each.push_back(to_vector(answer));
+  return to_array(merge_answers(to_vector(question), each));
+}
+
 struct MeansOptions : RunOptions, FamilyOptions {
   ResidualKind kind = ResidualKind::response;
 };
@@ -102,6 +131,9 @@ py::array residuals_of_glm(py::handle predictors, py::handle y, py::handle sampl
 
 void bind_glm(py::module_& module) {
   define<GlmOptions>(module, "glm", &fit_glm);
+  define<GlmOptions>(module, "glm_in_parts", &fit_glm_in_parts);
+  define<GlmOptions>(module, "answer_in_part", &answer_in_part);
+  module.def("merge_answers", &merged_answers);
   define<MeansOptions>(module, "glm_means", &glm_means);
   define<MeansOptions>(module, "glm_residuals", &residuals_of_glm);
 }

@@ -1,5 +1,6 @@
 // Least squares: in one call, cross-validated, and from an accumulator.
-#include "bindings/results.hpp"
+#include "bindings/in_parts.hpp"
+#include "models/least_squares/elsewhere.hpp"
 
 namespace linregc::bindings {
 namespace {
@@ -38,7 +39,17 @@ py::dict solve_state(py::handle state, py::handle columns, const py::dict& given
   auto options = interruptible_options<SolveStateOptions>(given, progress);
   if (named.view.cols == accumulator.features()) options.names = named.view.names;
   LeastSquaresFit fit = without_gil([&] { return accumulator.solve(options); });
-  return least_squares_attributes(fit, options.alpha, options.fit_intercept, options.positive, options.flat);
+  return least_squares_attributes(fit, options.alpha, options.fit_intercept, options.positive,
+                                  options.flat);
+}
+
+py::dict fit_least_squares_in_parts(py::handle parts, bool flat, const py::dict& given) {
+  const Source source(parts);
+  const auto options = source.options<LeastSquaresOptions>(given);
+  LeastSquaresFit fit =
+      least_squares_elsewhere(source.state, source.rows, source.columns.view.names, options);
+  return least_squares_attributes(fit, options.alpha, options.fit_intercept, options.positive,
+                                  flat);
 }
 
 struct RidgeGridOptions : RidgeCvOptions {
@@ -59,7 +70,8 @@ py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, cons
     return options.alphas ? ridge_cv(data.X.view, data.y.view, *options.alphas, options)
                           : ridge_cv_on_grid(data.X.view, data.y.view, options);
   });
-  py::dict out = least_squares_attributes(fit, fit.alpha, options.fit_intercept, /*positive=*/false, data.y.flat);
+  py::dict out = least_squares_attributes(fit, fit.alpha, options.fit_intercept, /*positive=*/false,
+                                          data.y.flat);
   out["alphas"] = per_target(fit.alphas, false);
   if (options.keep_residuals) out["left_out_residuals"] = per_target(fit.left_out_residuals, false);
   if (options.keep_fold_errors) out["fold_errors"] = per_target(fit.fold_errors, false);
@@ -69,7 +81,8 @@ py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, cons
 
 }  // namespace
 
-py::dict least_squares_attributes(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool positive, bool flat) {
+py::dict least_squares_attributes(LeastSquaresFit& fit, double alpha, bool fit_intercept,
+                                  bool positive, bool flat) {
   const Index k = fit.targets();
   const Index d = fit.features();
   const Uncertainty& uncertainty = fit.uncertainty;
@@ -111,6 +124,7 @@ py::dict least_squares_attributes(LeastSquaresFit& fit, double alpha, bool fit_i
 void bind_least_squares(py::module_& module) {
   define<LeastSquaresOptions>(module, "least_squares", &fit_least_squares);
   define<SolveStateOptions>(module, "solve_state", &solve_state);
+  define<LeastSquaresOptions>(module, "least_squares_in_parts", &fit_least_squares_in_parts);
   define<RidgeGridOptions>(module, "ridge_cv", &fit_ridge_cv);
 }
 

@@ -1,6 +1,7 @@
 // Logistic regression: in one call, and over partitions.
 #include "bindings/history.hpp"
-#include "bindings/results.hpp"
+#include "bindings/in_parts.hpp"
+#include "models/logistic/elsewhere.hpp"
 #include "models/logistic/profile.hpp"
 
 namespace linregc::bindings {
@@ -63,27 +64,12 @@ void for_each_option(LogisticInPartsOptions& options, const Visit& visit) {
   LINREGC_OPTION(classes);
 }
 
-// It keeps the GIL, since nearly all its time goes to `ask`.
-py::dict fit_in_parts(py::handle state, py::handle columns, py::handle ask, const py::dict& given) {
-  const Borrowed names(columns);
-  const auto options = read_options<LogisticInPartsOptions>(given);
-  const auto ask_python = [&](const std::vector<double>& request) {
-    std::vector<std::vector<double>> answers;
-    for (const py::handle answer : ask(to_array(request))) answers.push_back(to_vector(answer));
-    return answers;
-  };
-  LogisticFit fit =
-      logistic_in_parts(to_vector(state), options.classes, ask_python, names.view.names, options);
+py::dict fit_in_parts(py::handle parts, const py::dict& given) {
+  const Source source(parts);
+  const auto options = source.options<LogisticInPartsOptions>(given);
+  LogisticFit fit = logistic_elsewhere(source.state, options.classes, source.rows,
+                                       source.columns.view.names, options);
   return to_dict(fit, options);
-}
-
-py::array pass_over(py::handle X, py::handle y, py::handle sample_weight, py::handle request,
-                    const py::dict& given) {
-  const TrainingData data{X, y, sample_weight};
-  const std::vector<double> wanted = to_vector(request);
-  const auto options = interruptible_options<RunOptions>(given);
-  return to_array(without_gil(
-      [&] { return logistic_pass(data.X.view, data.y.view, data.weights.view, wanted, options); }));
 }
 
 }  // namespace
@@ -92,7 +78,6 @@ void bind_logistic(py::module_& module) {
   define<LogisticOptions>(module, "logistic", &fit_logistic);
   define<LogisticInPartsOptions>(module, "logistic_in_parts", &fit_in_parts);
   module.def("profile_intervals", &intervals_of);
-  define<RunOptions>(module, "logistic_pass", &pass_over);
 }
 
 }  // namespace linregc::bindings

@@ -203,10 +203,17 @@ Grouping::Grouping(const UsedRows& rows, const ErrorOptions& options, Job& job) 
 }
 
 void Grouping::count_clusters_among(const std::vector<Index>& rows, Job& job) {
-  cluster_counts.clear();
-  for (const Levels& levels : clusters) {
-    cluster_counts.push_back(rows.empty() ? levels.count() : levels.among(rows, job).count());
-    if (cluster_counts.back() < 2)
+  std::vector<Index> counts;
+  counts.reserve(clusters.size());
+  for (const Levels& levels : clusters)
+    counts.push_back(rows.empty() ? levels.count() : levels.among(rows, job).count());
+  set_cluster_counts(std::move(counts));
+}
+
+void Grouping::set_cluster_counts(std::vector<Index> counts) {
+  cluster_counts = std::move(counts);
+  for (const Index count : cluster_counts) {
+    if (count < 2)
       throw InputError(
           "cluster has only one cluster among the rows used; its errors need two or more");
   }

@@ -50,9 +50,12 @@ class AbsorbedFactors;
 struct Grouping {
   // Numbers the options' clusters, times and units. Throws InputError if there are too few.
   Grouping(const UsedRows& rows, const ErrorOptions& options, Job& job);
+  // Of rows that are elsewhere, it has only the count of each column's clusters.
+  explicit Grouping(std::vector<Index> counts) { set_cluster_counts(std::move(counts)); }
 
   // Counts only the clusters of these rows, or of all if there are none.
   void count_clusters_among(const std::vector<Index>& rows, Job& job);
+  void set_cluster_counts(std::vector<Index> counts);
 
   // Empty, one column, or two and then their pairs.
   std::vector<Levels> clusters;

@@ -1,12 +1,11 @@
 #include "equations/coordinates.hpp"
 
+#include "data/numbers.hpp"
 #include "data/residuals.hpp"
 
 namespace linregc {
 namespace {
 
-// A leverage is taken as 1 if sqrt(1 - h) is within so many times the equations' error.
-constexpr double kErrorsInLeverageOne = 100;
 // Float64 leaves a coordinate an error of 1e-16 over the columns' smallest singular value. Down to
 // this one, the coordinates keep 13 digits.
 constexpr double kMinSingularValueForFloat64 = 1e-3;
@@ -93,7 +92,7 @@ RowCoordinates::RowCoordinates(const NormalEquations& equations, const ColumnFit
     : data(all.with_targets(regression.column - all.X.cols(), 1)),
       scaling(exact_scaling(equations.moments)
                   .with_targets(all.X.cols(), regression.column - all.X.cols(), 1)),
-      equations_(equations),
+      equations_(&equations),
       split_(data, scaling),
       combinations_(room_for_combinations(equations)) {
   const Factorisation& factor = equations.factor;
@@ -111,10 +110,51 @@ RowCoordinates::RowCoordinates(const NormalEquations& equations, const ColumnFit
     round_combinations();
 }
 
+RowCoordinates::RowCoordinates(const Recipe& recipe, const Dataset& part)
+    : data(part.with_targets(recipe.target, 1)),
+      scaling(recipe.scaling),
+      split_(data, scaling),
+      combinations_(recipe.combinations) {
+  if (!split_.is_sparse && recipe.suits_float64) round_combinations();
+}
+
+RowCoordinates::Recipe::Recipe(const NormalEquations& equations, const ColumnFit& regression)
+    : target(regression.column - equations.moments.features) {
+  const double none = 0;
+  const Dataset no_rows(MatrixView(&none, 0, equations.moments.features),
+                        MatrixView(&none, 0, equations.moments.targets()), {});
+  RowCoordinates whole(equations, regression, no_rows);
+  suits_float64 = whole.rounded_.rows() > 0;
+  scaling = whole.scaling;
+  combinations = std::move(whole.combinations_);
+}
+
+RowCoordinates::Recipe::Recipe(const std::vector<double>& numbers) {
+  NumberReader reader(numbers, "the request has no coordinates");
+  target = static_cast<Index>(reader.next());
+  suits_float64 = reader.next() != 0;
+  scaling.weight_exponent = static_cast<int>(reader.next());
+  for (const double each : reader.list()) scaling.exponent.push_back(static_cast<int>(each));
+  scaling.shift = reader.list();
+  combinations = Matrix<DD>(reader.count(), 1 + length(scaling.shift));
+  for (Index k = 0; k < combinations.rows() * combinations.cols(); ++k)
+    combinations[0][k] = {reader.next(), reader.next()};
+}
+
+std::vector<double> RowCoordinates::Recipe::serialised() const {
+  std::vector<double> out{real(target), suits_float64 ? 1.0 : 0.0, real(scaling.weight_exponent)};
+  append_list(scaling.exponent, out);
+  append_list(scaling.shift, out);
+  out.push_back(real(combinations.rows()));
+  for (Index k = 0; k < combinations.rows() * combinations.cols(); ++k)
+    out.insert(out.end(), {combinations[0][k].hi, combinations[0][k].lo});
+  return out;
+}
+
 void RowCoordinates::add_levels() {
-  const Factorisation& factor = equations_.factor;
+  const Factorisation& factor = equations_->factor;
   const Index first = 1 + data.levels.first;
-  const DD constant = of_constant(equations_);
+  const DD constant = of_constant(*equations_);
   for (const Index level : factor.levels->taken)
     combinations_[0][first + level] = -(factor.levels->share_of_constant(level) * constant);
   for (Index k = 1; k < size(); ++k) {
@@ -164,7 +204,7 @@ const double* RowCoordinates::Reader::leverages(Index count) {
 OwnValue RowCoordinates::Reader::own(Index i) const {
   const auto [level, value] = reader_.level(i);
   if (level < 0) return {};
-  const double reciprocal_root = rows_.equations_.factor.levels->reciprocal_root[level].hi;
+  const double reciprocal_root = rows_.equations_->factor.levels->reciprocal_root[level].hi;
   return reciprocal_root == 0 ? OwnValue() : OwnValue{level, value * reciprocal_root};
 }
 
@@ -183,7 +223,7 @@ SymmetricMatrix RowCoordinates::transformed(const CrossProducts& products, OwnPr
                                             Job& job) const {
   const Index cols = data.X.cols() + 1;
   const LevelRange& range = data.levels;
-  const EliminatedLevels* levels = equations_.factor.levels.get();
+  const EliminatedLevels* levels = range.is_empty() ? nullptr : equations_->factor.levels.get();
   own = OwnProducts(range.count, size());
   for (Index level = 0; level < range.count; ++level)
     own.squares[level] =
@@ -201,11 +241,12 @@ SymmetricMatrix RowCoordinates::transformed(const CrossProducts& products, OwnPr
 
 // All of a HighRow that takes no pass over the other rows.
 RowCoordinates::HighRow RowCoordinates::projected(Index row) const {
-  const Factorisation& factor = equations_.factor;
+  const Factorisation& factor = equations_->factor;
   std::vector<double> x(data.X.cols());
   data.X.gather(&row, 1, x.data(), 1, 1);
   for (Index j = 0; j < length(x); ++j) x[j] = scaling.from_caller(x[j], j);
-  HighRow high{row, coordinates_at(equations_, [&](Index j) { return x[j]; })};
+  HighRow high{row, coordinates_at(*equations_, [&](Index j) { return x[j]; })};
+  high.weight = times_two_to(data.weight(row), -scaling.weight_exponent);
   for (Index level = 0; level < data.levels.count; ++level) {
     const Index col = data.levels.first + level;
     if (x[col] == 0) continue;
@@ -213,8 +254,8 @@ RowCoordinates::HighRow RowCoordinates::projected(Index row) const {
     for (Index k = 0; k < size(); ++k) high.q[k] += combinations_[k][1 + col] * DD{x[col]};
   }
 
-  const DD of_mean = equations_.fit_intercept ? DD{1} / equations_.moments.weight : DD{};
-  for (const Index j : factor.basis) high.influence.push_back(-equations_.centre_from(x[j], j));
+  const DD of_mean = equations_->fit_intercept ? DD{1} / equations_->moments.weight : DD{};
+  for (const Index j : factor.basis) high.influence.push_back(-equations_->centre_from(x[j], j));
   factor.forward(high.influence.data());
   high.squares = of_mean + dot(high.influence, high.influence);
   factor.backward(high.influence.data());
@@ -222,7 +263,7 @@ RowCoordinates::HighRow RowCoordinates::projected(Index row) const {
   high.projection[0] = of_mean;
   for (Index k = 0; k < factor.rank(); ++k) {
     const Index j = factor.basis[k];
-    high.projection[0] -= high.influence[k] * equations_.centre_from(scaling.shift[j], j);
+    high.projection[0] -= high.influence[k] * equations_->centre_from(scaling.shift[j], j);
     high.projection[1 + j] = high.influence[k];
   }
   return high;
@@ -248,10 +289,23 @@ std::vector<RowCoordinates::HighRow> RowCoordinates::high_rows(const std::vector
   for (Index s = 0; s < length(high); ++s) {
     const double squares = high[s].squares.hi;
     const double one_less_leverage = sums[s][cols].hi / squares;
-    if (std::sqrt(one_less_leverage) <= kErrorsInLeverageOne * equations_.error) continue;
+    if (std::sqrt(one_less_leverage) <= kErrorsInLeverageOne * equations_->error) continue;
     high[s].one_less_leverage = one_less_leverage;
     high[s].weighted_residual = -dot(sums[s], combinations_[size()], cols).hi / squares;
   }
+  return high;
+}
+
+RowCoordinates::HighRow RowCoordinates::high_row_alone(Index row) const {
+  std::vector<DD> values{DD{1}};
+  for (Index j = 0; j < data.columns(); ++j)
+    values.push_back(exact_sum(scaling.from_caller(data(row, j), j), -scaling.shift[j]));
+  HighRow high{row, coordinates_of(values)};
+  high.weight = times_two_to(data.weight(row), -scaling.weight_exponent);
+  high.squares = dot(high.q, high.q);
+  high.one_less_leverage = (DD{1} - (DD{high.weight} * high.squares)).hi;
+  high.weighted_residual =
+      high.weight * dot(combinations_[size()], values.data(), length(values)).hi;
   return high;
 }
 

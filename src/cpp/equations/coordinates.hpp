@@ -13,6 +13,9 @@
 
 namespace linregc {
 
+// A leverage is taken as 1 if sqrt(1 - h) is within so many times the equations' error.
+constexpr double kErrorsInLeverageOne = 100;
+
 // q at the centre that a fit reports, and at x = 0.
 std::vector<DD> coordinates_at_centre(const NormalEquations& equations);
 std::vector<DD> coordinates_at_origin(const NormalEquations& equations);
@@ -36,6 +39,20 @@ class CoordinateMap {
 class RowCoordinates {
  public:
   RowCoordinates(const NormalEquations& equations, const ColumnFit& regression, const Dataset& all);
+
+  // All that a part of the rows needs to find its own. There must be no large factor.
+  struct Recipe {
+    Recipe(const NormalEquations& equations, const ColumnFit& regression);
+    explicit Recipe(const std::vector<double>& numbers);
+    [[nodiscard]] std::vector<double> serialised() const;
+
+    Index target = 0;
+    bool suits_float64 = false;
+    Scaling scaling;
+    Matrix<DD> combinations;
+  };
+  // These have no equations, and so neither high_rows() nor squares_without().
+  RowCoordinates(const Recipe& recipe, const Dataset& part);
 
   [[nodiscard]] Index size() const { return combinations_.rows() - 1; }
   [[nodiscard]] double cycles() const { return data.X.entries() * real(size() + 8) / 2; }
@@ -91,8 +108,12 @@ class RowCoordinates {
     std::vector<DD> influence;     // on the coefficients of the basis
     double one_less_leverage = 0;  // or 0, if the row has a parameter to itself
     double weighted_residual = 0;
+    double weight = 0;  // in `scaling`
   };
   [[nodiscard]] std::vector<HighRow> high_rows(const std::vector<Index>& rows, Job& job) const;
+  // From that row alone, in double-double, with neither its projection nor its influence. Its 1 - h
+  // is as it comes out, which is right to the equations' error.
+  [[nodiscard]] HighRow high_row_alone(Index row) const;
 
   // The residual sum of squares of the fit without that row, from the other rows alone.
   [[nodiscard]] double squares_without(const HighRow& row, Job& job) const;
@@ -105,7 +126,7 @@ class RowCoordinates {
   void round_combinations();
   [[nodiscard]] HighRow projected(Index row) const;
 
-  const NormalEquations& equations_;
+  const NormalEquations* equations_ = nullptr;
   Split split_;
   Matrix<DD> combinations_;  // of [1, X, y]: each coordinate, and then the residual
   // The coordinates' combinations in float64, if that is enough for them. For each group of them,

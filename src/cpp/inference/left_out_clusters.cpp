@@ -32,6 +32,10 @@ constexpr double kSuspiciousResidual = 1e-8;
 // Below this leverage, a cluster's move is a series of which a few terms give all the digits.
 constexpr double kMaxLeverageForSeries = 0.05;
 constexpr double kSeriesAccuracy = 1e-13;
+// One pass over rows that are elsewhere brings at most so many products of suspects: 64 MB of them.
+constexpr Index kMaxProductsInPass = 8'000'000;
+// A search that needs more such passes is refused.
+constexpr Index kMaxPassesInSearch = 16;
 
 SymmetricMatrix identity_less(const SymmetricMatrix& products, Index size, double diagonal = 1) {
   SymmetricMatrix result(size);
@@ -403,6 +407,65 @@ LostDirections find_lost_directions(const NormalEquations& equations, const Colu
   LostDirections lost = among(*ways[0]);
   if (ways.size() > 1) lost.merge(among(*ways[1]));
   return lost;
+}
+
+LostDirections find_lost_directions(const NormalEquations& equations, const RowsElsewhere& rows,
+                                    Job& job) {
+  const ColumnFit no_regression{equations.moments.features,
+                                std::vector<DD>(equations.factor.rank())};
+  const RowCoordinates::Recipe recipe(equations, no_regression);
+  const Index size = recipe.combinations.rows();  // with the residual
+  const Index at_once = std::max<Index>(1, 2 * kMaxProductsInPass / (size * size));
+  const Answer leverages = rows.answer({Topic::leverages, recipe.serialised()});
+  LostDirections lost;
+  for (Index way = 0; way < std::min<Index>(2, length(leverages.ways)); ++way) {
+    const ClusterSums& sums = leverages.ways[way];
+    std::vector<double> suspects;
+    for (Index cluster = 0; cluster < sums.count(); ++cluster) {
+      if (sums.of(cluster)[0] >= kSuspiciousShare) suspects.push_back(real(sums.keys[cluster]));
+    }
+    if (length(suspects) > kMaxPassesInSearch * at_once)
+      throw InputError(
+          "too many features may each rest on a single cluster to check them in parts; leave out "
+          "the factor that follows the clusters, or absorb it in a fit in memory");
+    for (Index first = 0; first < length(suspects); first += at_once) {
+      std::vector<double> details{real(way)};
+      details.insert(details.end(), suspects.begin() + first,
+                     suspects.begin() + std::min(length(suspects), first + at_once));
+      const Answer answer = rows.answer({Topic::cluster_products, recipe.serialised(), details});
+      const ClusterSums& products = answer.ways.at(0);
+      for (Index cluster = 0; cluster < products.count(); ++cluster)
+        lost.merge(
+            from_products(identity_less(from_triangle(products.of(cluster), size), size), job)
+                .lost);
+    }
+  }
+  return lost;
+}
+
+Answer answer_leverages(const RowsOfPart& part, const Question& question, Job& job) {
+  const RowCoordinates coordinates(RowCoordinates::Recipe(question.model), part.data);
+  return {{}, {}, part.sums_by_cluster(row_measures(coordinates), job)};
+}
+
+// The details are the way, and then the keys of the clusters, ascending.
+Answer answer_cluster_products(const RowsOfPart& part, const Question& question, Job& job) {
+  const RowCoordinates::Recipe recipe(question.model);
+  const Levels& clusters = part.ways.at(static_cast<Index>(question.details.at(0)));
+  const std::vector<Index> order = clusters.rows_in_order(job);
+  const Index size = recipe.combinations.rows();
+  ClusterSums products{size * (size + 1) / 2};
+  Index first = 0;
+  for (Index cluster = 0; cluster < clusters.count(); first += clusters.size[cluster++]) {
+    const Index key = clusters.keys[cluster];
+    if (!std::binary_search(question.details.begin() + 1, question.details.end(), real(key)))
+      continue;
+    const ChosenRows own(part.data,
+                         {clusters.size[cluster], [&](Index i) { return order[first + i]; }});
+    products.append(key,
+                    triangle_of(products_of_rows(RowCoordinates(recipe, own.data), job)).data());
+  }
+  return {{}, {}, {std::move(products)}};
 }
 
 Meat jackknife_meat(const NormalEquations& equations, const ColumnFit& regression,

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "equations/normal_equations.hpp"
-#include "inference/meat.hpp"
+#include "inference/elsewhere.hpp"
 
 namespace linregc {
 
@@ -46,6 +46,11 @@ bool may_have_lost_directions(const Meat& meat, Index rank, double variance,
 // A regression, if there is one, makes the search quicker.
 LostDirections find_lost_directions(const NormalEquations& equations, const ColumnFit* regression,
                                     const Dataset& data, Job& job);
+// The same for rows that are elsewhere, and a part's answers to its two questions.
+LostDirections find_lost_directions(const NormalEquations& equations, const RowsElsewhere& rows,
+                                    Job& job);
+Answer answer_leverages(const RowsOfPart& part, const Question& question, Job& job);
+Answer answer_cluster_products(const RowsOfPart& part, const Question& question, Job& job);
 
 // (G - 1) / G times the sum of the products of the clusters' moves.
 Meat jackknife_meat(const NormalEquations& equations, const ColumnFit& regression,

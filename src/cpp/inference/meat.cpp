@@ -222,6 +222,14 @@ Meat independent_meat(const Scores& scores, const Dataset& data, double correcti
   return bartlett_meat(of_repeats, 0, correction, job);
 }
 
+void add_way(const MatrixView& sums, Index way, Index ways, double multiplier, Meat& meat,
+             Job& job) {
+  SymmetricMatrix products = column_products(sums, Precision::float64, job);
+  // Two-way clusters count the rows that share both twice, so the third term subtracts them.
+  add_multiple(multiplier, products, way < 2 ? meat.plus : meat.minus);
+  if (ways > 1 && way < 2) meat.ways.push_back(std::move(products));
+}
+
 Meat clustered_meat(const Scores& scores, const Grouping& grouping, double correction, Job& job) {
   std::vector<const Levels*> ways;
   ways.reserve(grouping.clusters.size());
@@ -231,16 +239,14 @@ Meat clustered_meat(const Scores& scores, const Grouping& grouping, double corre
   meat.own = OwnProducts(scores.levels, scores.size);
   Index first = 0;
   for (Index way = 0; way < length(ways); ++way) {
-    SymmetricMatrix products = products_of(sums[first], ways[way]->count(), scores.size, job);
     const double count = real(grouping.cluster_counts[way]);
     const double multiplier = correction * count / (count - 1);
-    // Two-way clusters count the rows that share both twice, so the third term subtracts them.
-    add_multiple(multiplier, products, way < 2 ? meat.plus : meat.minus);
+    add_way(MatrixView(sums[first], ways[way]->count(), scores.size), way, length(ways), multiplier,
+            meat, job);
     if (scores.levels > 0)
       add_own_meat(scores.own, *ways[way], sums[first], way < 2 ? multiplier : -multiplier,
                    meat.own, job);
     first += ways[way]->count();
-    if (ways.size() > 1 && way < 2) meat.ways.push_back(std::move(products));
   }
   return meat;
 }

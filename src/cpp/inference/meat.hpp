@@ -47,6 +47,9 @@ OwnProducts independent_own_meat(const Scores& scores, const Dataset& data, doub
 
 // Each term is scaled by G / (G - 1) for its own G clusters.
 Meat clustered_meat(const Scores& scores, const Grouping& grouping, double correction, Job& job);
+// One of those terms, from a row of summed scores for each cluster.
+void add_way(const MatrixView& sums, Index way, Index ways, double multiplier, Meat& meat,
+             Job& job);
 
 // Newey and West's, with Bartlett's weights: over the grouping's cells if it has any, and otherwise
 // over the rows in their order.

@@ -59,14 +59,23 @@ class Meats {
   }
 
   Meat summed(Index response, double factor, Job& job) {
-    const Scores scores = model_.scores(response, job);
-    const Dataset& data = *model_.data;
-    Meat meat = meat_of_scores(scores, data, options_, counts_, factor, job);
-    const Index rank = counts_.parameters - data.grouping->absorbed;
+    const Dataset* data = model_.data;
+    const Grouping& grouping = data != nullptr ? *data->grouping : *counts_.grouping;
+    Meat meat =
+        data != nullptr
+            ? meat_of_scores(model_.scores(response, job), *data, options_, counts_, factor, job)
+            : meat_of_cluster_sums(
+                  model_.elsewhere->answer(model_.question_for_scores(response).value()).ways,
+                  grouping, factor, job);
+    const Index rank = counts_.parameters - grouping.absorbed;
     const double variance = square(model_.noise(response).sigma);
     // The answer depends on X alone, so the first response settles it.
-    if (response == 0 && (!model_.scores_add_to_zero() || may_have_lost_directions(meat, rank, variance, *data.grouping, job)))
-      lost_ = find_lost_directions(model_.equations, model_.regression(response), data, job);
+    if (response == 0 && (!model_.scores_add_to_zero() ||
+                          may_have_lost_directions(meat, rank, variance, grouping, job))) {
+      lost_ = data != nullptr
+                  ? find_lost_directions(model_.equations, model_.regression(response), *data, job)
+                  : find_lost_directions(model_.equations, *model_.elsewhere, job);
+    }
     return meat;
   }
 

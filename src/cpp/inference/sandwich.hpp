@@ -17,8 +17,8 @@
 #include <vector>
 
 #include "equations/normal_equations.hpp"
+#include "inference/elsewhere.hpp"
 #include "inference/error_options.hpp"
-#include "inference/meat.hpp"
 
 namespace linregc {
 
@@ -69,6 +69,10 @@ class Sandwich {
   virtual std::optional<Meat> meat_of_rows(Index response, double correction, Job& job) = 0;
 
   // The rest are optional.
+  // With rows that are elsewhere: what to ask them, for each cluster's sum of B * score.
+  [[nodiscard]] virtual std::optional<Question> question_for_scores(Index /*response*/) const {
+    return {};
+  }
   // Beside a large factor, the bread has one more row for each level, with only that level's entry.
   // This gives those entries, with a 0 for each other feature.
   [[nodiscard]] virtual std::vector<double> own_bread() const { return {}; }
@@ -83,6 +87,7 @@ class Sandwich {
   const BreadShape shape;
   const NormalEquations& equations;
   const Dataset* const data;
+  const RowsElsewhere* elsewhere = nullptr;  // in place of `data`
 };
 
 // Fills in the counts, the standard errors, and the uncertainty's root, scale and sigma, of a fit

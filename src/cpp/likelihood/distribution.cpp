@@ -79,6 +79,19 @@ void require_possible(const Dataset& data, const Distribution& distribution,
   if (!is_in_range(values, distribution)) refuse_y(data, distribution, values, row);
 }
 
+// The places of what sum_outcomes() gives. The last three count rows that have trials.
+enum OutcomeSum : std::uint8_t {
+  kUsedRows,
+  kObservations,
+  kWeightOfTrials,
+  kSumOfY,
+  kSumOfOffsets,
+  kFractions,
+  kYAboveOne,
+  kTrialsAboveOne,
+  kOutcomeSums
+};
+
 using BlockColumn = std::array<double, kBlockRows>;
 
 void read_or_fill(const Design& column, Index row, Index count, double neutral, BlockColumn& out) {
@@ -152,19 +165,21 @@ void add_family_columns(const FamilyOptions& options, Dataset& data) {
 }
 
 OutcomeTotals check_outcomes(const Dataset& data, const Distribution& distribution, Job& job) {
-  OutcomeTotals totals;
-  if (data.weighted())
-    totals.weight_exponent =
-        2 * (typical_exponent(data.rows(), [&](Index row) { return data.weight(row); }) / 2);
-  const double unit = times_two_to(1.0, -totals.weight_exponent);
+  const auto weight = [&](Index row) { return data.weight(row); };
+  const int exponent = data.weighted() ? 2 * (typical_exponent(data.rows(), weight) / 2) : 0;
+  return totals_of(sum_outcomes(data, distribution, exponent, job), exponent);
+}
+
+std::vector<double> sum_outcomes(const Dataset& data, const Distribution& distribution,
+                                 int weight_exponent, Job& job) {
+  const double unit = times_two_to(1.0, -weight_exponent);
   BlockColumn y;
   BlockColumn weights;
   BlockColumn trials;
   BlockColumn offset;
   BlockColumn exposure;
-  bool has_fraction = false;
-  double largest_y = 0;
-  double most_trials = 0;
+  std::array<double, kOutcomeSums> sums{};
+  Index rows = 0;
   DD observations{};
   DD weight{};
   DD sum{};
@@ -181,30 +196,41 @@ OutcomeTotals check_outcomes(const Dataset& data, const Distribution& distributi
       const bool is_usual = weights[i] > 0 && weights[i] < kInfinity;
       if (!is_usual && checked_weight(data.weights, row + i) == 0) continue;
       require_possible(data, distribution, {y[i], trials[i], offset[i], exposure[i]}, row + i);
-      ++totals.rows;
+      ++rows;
       if (data.trials.given()) {
-        has_fraction = has_fraction || (y[i] > 0 && y[i] < 1);
-        largest_y = std::max(largest_y, y[i]);
-        most_trials = std::max(most_trials, trials[i]);
+        sums[kFractions] += y[i] > 0 && y[i] < 1 ? 1 : 0;
+        sums[kYAboveOne] += y[i] > 1 ? 1 : 0;
+        sums[kTrialsAboveOne] += trials[i] > 1 ? 1 : 0;
       }
       const double w = weights[i] * unit;
       observed_in_block += w;
       weight_of_block += w * trials[i];
       sum_of_block += w * y[i];
-      totals.mean_offset +=
+      sums[kSumOfOffsets] +=
           w * trials[i] * (exposure[i] == 1 ? offset[i] : offset[i] + std::log(exposure[i]));
     }
     observations += DD{observed_in_block};
     weight += DD{weight_of_block};
     sum += DD{sum_of_block};
   });
-  if (has_fraction && largest_y <= 1 && most_trials > 1)
+  sums[kUsedRows] = real(data.has_frequencies ? count_repeated_rows(data, job) : rows);
+  sums[kObservations] = observations.hi;
+  sums[kWeightOfTrials] = weight.hi;
+  sums[kSumOfY] = sum.hi;
+  return {sums.begin(), sums.end()};
+}
+
+OutcomeTotals totals_of(const std::vector<double>& sums, int weight_exponent) {
+  if (sums.at(kFractions) > 0 && sums[kYAboveOne] == 0 && sums[kTrialsAboveOne] > 0)
     throw InputError(
         "with trials, y counts the successes, but it holds shares; multiply it by the trials");
-  if (data.has_frequencies) totals.rows = count_repeated_rows(data, job);
-  totals.observations = times_two_to(observations.hi, totals.weight_exponent);
-  totals.mean = sum.hi / weight.hi;
-  totals.mean_offset /= weight.hi;
+  require_countable(sums[kUsedRows]);
+  OutcomeTotals totals;
+  totals.rows = static_cast<Index>(sums[kUsedRows]);
+  totals.observations = times_two_to(sums[kObservations], weight_exponent);
+  totals.weight_exponent = weight_exponent;
+  totals.mean = sums[kSumOfY] / sums[kWeightOfTrials];
+  totals.mean_offset = sums[kSumOfOffsets] / sums[kWeightOfTrials];
   return totals;
 }
 

@@ -56,4 +56,9 @@ struct OutcomeTotals {
 // exposure that the family cannot have.
 OutcomeTotals check_outcomes(const Dataset& data, const Distribution& distribution, Job& job);
 
+// The same in two steps, for rows in parts. The sums add up over the parts.
+std::vector<double> sum_outcomes(const Dataset& data, const Distribution& distribution,
+                                 int weight_exponent, Job& job);
+OutcomeTotals totals_of(const std::vector<double>& sums, int weight_exponent);
+
 }  // namespace linregc

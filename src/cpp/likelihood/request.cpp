@@ -1,48 +1,29 @@
 #include "likelihood/request.hpp"
 
+#include "data/numbers.hpp"
+
 namespace linregc {
 namespace {
 
-// Reads numbers that a caller has carried, and may have mixed up.
-class NumberReader {
- public:
-  NumberReader(const std::vector<double>& numbers, const char* complaint)
-      : numbers_(numbers), complaint_(complaint) {}
-
-  void require(bool holds) const {
-    if (!holds) throw InputError(complaint_);
-  }
-  double next() {
-    require(at_ < length(numbers_));
-    return numbers_[at_++];
-  }
-  Index whole(Index low, Index high) {
-    const double value = next();
-    require(value >= real(low) && value <= real(high));
-    return static_cast<Index>(value);
-  }
-  Index count() { return whole(0, length(numbers_)); }
-  std::vector<double> list() {
-    std::vector<double> values(count());
-    for (double& value : values) value = next();
-    return values;
-  }
-  [[nodiscard]] bool is_at_end() const { return at_ == length(numbers_); }
-
- private:
-  const std::vector<double>& numbers_;
-  const char* complaint_;
-  Index at_ = 0;
-};
-
-template <class T>
-void append_list(const std::vector<T>& values, std::vector<double>& out) {
-  out.push_back(real(length(values)));
-  for (const T value : values) out.push_back(static_cast<double>(value));
-}
-
 Index entries_of(const SymmetricMatrix& matrix) {
   return SymmetricMatrix::entries(matrix.rows(), matrix.rows());
+}
+
+std::vector<double> numbers_of(const std::optional<Distribution>& given) {
+  if (!given) return {};
+  return {real(static_cast<Index>(given->family)), real(static_cast<Index>(given->link)),
+          given->power, given->theta, given->typical_mean};
+}
+
+std::optional<Distribution> read_distribution(NumberReader& reader) {
+  if (reader.next() == 0) return {};
+  Distribution found{FamilyOptions()};
+  found.family = static_cast<GlmFamily>(reader.whole(0, static_cast<Index>(GlmFamily::tweedie)));
+  found.link = static_cast<Link>(reader.whole(1, static_cast<Index>(Link::cloglog)));
+  found.power = reader.next();
+  found.theta = reader.next();
+  found.typical_mean = reader.next();
+  return found;
 }
 
 }  // namespace
@@ -55,7 +36,10 @@ std::vector<double> PassRequest::serialised() const {
                           wanted.cutoff,
                           wanted.sampled_curvature,
                           wanted.has_doubt ? 1.0 : 0.0,
-                          real(static_cast<Index>(weight_kind))};
+                          real(static_cast<Index>(weight_kind)),
+                          real(static_cast<Index>(wanted.weighing)),
+                          wanted.noise};
+  append_list(numbers_of(distribution), out);
   append_list(scaling.exponent, out);
   append_list(wanted.leading, out);
   for (const auto* values :
@@ -71,7 +55,8 @@ PassRequest PassRequest::from(const std::vector<double>& numbers) {
   };
   PassRequest request;
   Wanted& wanted = request.wanted;
-  request.scaling.weight_exponent = exponent();
+  request.scaling.weight_exponent =  // a distribution adds its own to that of the weights
+      static_cast<int>(reader.whole(Index{2} * kMinNormalExponent, Index{-2} * kMinNormalExponent));
   request.is_exact = reader.next() != 0;
   wanted.curvature =
       static_cast<Curvature>(reader.whole(0, static_cast<Index>(Curvature::full_in_double_double)));
@@ -81,6 +66,9 @@ PassRequest PassRequest::from(const std::vector<double>& numbers) {
   wanted.has_doubt = reader.next() != 0;
   request.weight_kind =
       static_cast<WeightKind>(reader.whole(0, static_cast<Index>(WeightKind::frequency)));
+  wanted.weighing = static_cast<Weighing>(reader.whole(0, static_cast<Index>(Weighing::expected)));
+  wanted.noise = reader.next();
+  request.distribution = read_distribution(reader);
   request.scaling.exponent.resize(reader.count());
   for (int& each : request.scaling.exponent) each = exponent();
   wanted.leading.resize(reader.count());
@@ -89,7 +77,9 @@ PassRequest PassRequest::from(const std::vector<double>& numbers) {
                        &wanted.directions})
     *values = reader.list();
   reader.require(request.width() > 0 && length(request.scaling.shift) == request.width());
-  reader.require(length(request.class_weight) >= 2 && reader.is_at_end());
+  reader.require(request.distribution ? request.class_weight.empty()
+                                      : length(request.class_weight) >= 2);
+  reader.require(reader.is_at_end());
   reader.require(wanted.leading.empty() || wanted.curvature == Curvature::diagonal);
   for (const Parameters* values : {&request.coef, &wanted.step})
     reader.require(values->empty() || length(*values) == request.size());
@@ -132,8 +122,8 @@ std::vector<double> PassSums::diagonal() const {
 }
 
 std::vector<double> PassSums::serialised() const {
-  std::vector<double> out{rows,          loss.hi,       loss.lo,         mistakes,
-                          movement.rise, movement.fall, movement.change, movement.doubt};
+  std::vector<double> out{rows,          loss.hi,         loss.lo,        mistakes, movement.rise,
+                          movement.fall, movement.change, movement.doubt, loss_size};
   for (const auto* values : {&class_totals, &curvature_sums, &curvature_squares})
     out.insert(out.end(), values->begin(), values->end());
   for (Index k = 0; k < length(descent); ++k) {
@@ -154,6 +144,7 @@ void PassSums::add_serialised(const std::vector<double>& numbers) {
   loss += next_pair();
   mistakes += reader.next();
   movement.add({reader.next(), reader.next(), reader.next(), reader.next()});
+  loss_size += reader.next();
   for (auto* values : {&class_totals, &curvature_sums, &curvature_squares}) {
     for (double& value : *values) value += reader.next();
   }

@@ -22,8 +22,8 @@ enum class Curvature : std::uint8_t {
   full_in_double_double
 };
 
-// What a full Hessian weighs each row by. Only a single predictor has the last, and only rows that
-// are here have any but the first.
+// What a full Hessian weighs each row by. The last needs a single predictor, and rows that are
+// here.
 enum class Weighing : std::uint8_t { observed, expected, squared_score };
 
 // What a pass is asked for beyond the point itself.
@@ -44,6 +44,7 @@ struct Wanted {
   // For robust errors, in place of all else: the products of the rows' scores along these
   // directions. Each has a high part and a low one for every parameter.
   std::vector<double> directions;
+  double noise = 0;  // as LikelihoodScores takes it
 };
 
 struct PassRequest {

@@ -12,7 +12,7 @@ from ..base.error_options import error_options
 from ..base.fit import unweighted_rows
 from .glm_fit import AbsorbedGlmFit, GlmFit
 
-_DEFAULT_POWER = 1.5
+DEFAULT_POWER = 1.5
 
 
 @overload
@@ -75,7 +75,7 @@ def glm(
     *,
     family: Family,
     link: Link | None = None,
-    power: float = _DEFAULT_POWER,
+    power: float = DEFAULT_POWER,
     theta: float | None = None,
     trials: Any = None,
     offset: Any = None,
@@ -151,7 +151,7 @@ def glm(
         keys={"cluster": cluster, "time": time, "panel": panel, "absorb": absorb},
         family_columns={"trials": trials, "offset": offset, "exposure": exposure},
     )
-    _require_two_classes(training)
+    require_two_classes(training.classes, trials is not None)
     options: _linregc.GlmOptions = {
         "alpha": alpha,
         "fit_intercept": training.fit_intercept,
@@ -187,7 +187,7 @@ def family_options(
     family: PenalisedFamily, link: Link | None, power: float, theta: float | None
 ) -> _linregc.FamilyOptions:
     options: _linregc.FamilyOptions = {"family": family, "power": power}
-    if power != _DEFAULT_POWER and family != "tweedie":
+    if power != DEFAULT_POWER and family != "tweedie":
         raise ValueError(f'power belongs to the family "tweedie", not to {family!r}')
     if link is not None:
         options["link"] = link
@@ -200,13 +200,13 @@ def family_options(
     return options
 
 
-def _require_two_classes(training: _input.TrainingData) -> None:
-    if training.classes is None:
+def require_two_classes(classes: Sized | None, has_trials: bool) -> None:
+    if classes is None:
         return
-    if len(training.classes) != 2:
+    if len(classes) != 2:
         raise ValueError(
-            f"the binomial family needs two labels, but y has {len(training.classes):,}; "
+            f"the binomial family needs two labels, but y has {len(classes):,}; "
             "logistic fits more than two"
         )
-    if training.family_columns.trials is not None:
+    if has_trials:
         raise ValueError("with trials, y must count the successes, but it holds labels")

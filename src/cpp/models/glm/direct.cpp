@@ -8,11 +8,46 @@
 namespace linregc {
 namespace {
 
+// At the request's coefficients. Both arguments must outlive the result.
+PredictedRows predicted_rows(const Dataset& data, const PassRequest& request) {
+  const auto predictors = std::make_shared<LinearPredictors>(data, request.scaling, request.coef);
+  return {data, request, data.X.entries(), [predictors] { return predictors->make_writer(); }};
+}
+
+std::vector<double> sum_at(const Problem& problem, const PassRequest& request, Terms terms,
+                           double parameter, Job& job) {
+  if (problem.data != nullptr)
+    return sum_terms(predicted_rows(*problem.data, request), terms, parameter, job);
+  const std::vector<double> details{real(static_cast<Index>(terms)), parameter};
+  return problem.elsewhere->answer({Topic::glm_terms, request.serialised(), details}).sums;
+}
+
+// Counts the rows that are fitted for certain, and marks them unless `is_certain` is empty.
+double count_certain(const Dataset& data, const PassRequest& request, std::vector<char>& is_certain,
+                     Job& job) {
+  const auto family = Family::of(request);
+  const auto add = [&](Index row, Observations& rows, double* sums) {
+    family->evaluate(rows, 1);
+    for (Index i = 0; i < rows.count; ++i) {
+      if (rows.weight[i] == 0 || rows.complement[i] >= kCertain) continue;
+      sums[0] += data.repeats(row + i);
+      if (!is_certain.empty()) is_certain[row + i] = 1;
+    }
+  };
+  return sum_over_rows(predicted_rows(data, request), 1, add, job)[0];
+}
+
 class DirectSolver final : public GlmSolver {
  public:
   DirectSolver(const Problem& problem, const OutcomeTotals& totals, const GlmOptions& options,
                Job& job)
-      : problem_(problem), data_(*problem.data), totals_(totals), options_(options), job_(job) {}
+      : problem_(problem), totals_(totals), options_(options), job_(job) {
+    if (problem.data != nullptr) {
+      data_ = std::make_unique<Dataset>(*problem.data);
+    } else {
+      grouping_ = std::make_unique<Grouping>(problem.elsewhere->grouping);
+    }
+  }
 
   bool solve(const Distribution& distribution) override {
     const PassRequest request = with_distribution(
@@ -27,8 +62,8 @@ class DirectSolver final : public GlmSolver {
         coef_[0] = distribution.predictor_near(distribution.typical_mean) - totals_.mean_offset;
     }
     std::optional<NewtonResult> found =
-        minimise(*objective_, coef_, is_warm ? -kInfinity : kInfinity, &data_,
-                 problem_.workload(*objective_, data_.rows()), job_);
+        minimise(*objective_, coef_, is_warm ? -kInfinity : kInfinity, data_.get(),
+                 problem_.workload(*objective_, data_ ? data_->rows() : totals_.rows), job_);
     if (!found) return false;
     coef_ = std::move(found->point.coef);
     outcome_ = found->outcome;
@@ -36,11 +71,8 @@ class DirectSolver final : public GlmSolver {
     return true;
   }
 
-  [[nodiscard]] PredictedRows predicted() const override {
-    const auto predictors =
-        std::make_shared<LinearPredictors>(data_, objective_->request().scaling, coef_);
-    return {data_, objective_->request(), data_.X.entries(),
-            [predictors] { return predictors->make_writer(); }};
+  [[nodiscard]] std::vector<double> sum(Terms terms, double parameter) const override {
+    return sum_at(problem_, at_solution(), terms, parameter, job_);
   }
 
   void add_estimates(GlmFit& fit) override {
@@ -62,41 +94,56 @@ class DirectSolver final : public GlmSolver {
         has_dispersion
             ? times_two_to(fit.dispersion, -objective_->request().scaling.weight_exponent)
             : 1;
-    const FittedLikelihood fitted{*objective_, coef_, *problem_.rank, &data_, std::sqrt(variance)};
+    FittedLikelihood fitted{*objective_, coef_, *problem_.rank, data_.get(), std::sqrt(variance)};
+    fitted.elsewhere = problem_.elsewhere;
     add_likelihood_errors(fitted, error_options(), counts(), fit, job_);
   }
 
  private:
+  [[nodiscard]] PassRequest at_solution() const {
+    PassRequest request = objective_->request();
+    request.coef = coef_;
+    return request;
+  }
+
   // Rows that are fitted for certain have no residuals, and would make the dispersion and
   // the small-sample factors too small.
   void count_separated() {
-    const auto family = Family::of(objective_->request());
-    std::vector<char> is_certain(data_.grouping == nullptr ? 0 : data_.rows());
-    const auto add = [&](Index row, Observations& rows, double* sums) {
-      family->evaluate(rows, 1);
-      for (Index i = 0; i < rows.count; ++i) {
-        if (rows.weight[i] == 0 || rows.complement[i] >= kCertain) continue;
-        sums[0] += data_.repeats(row + i);
-        if (!is_certain.empty()) is_certain[row + i] = 1;
-      }
-    };
-    certain_rows_ = std::llround(sum_over_rows(predicted(), 1, add, job_)[0]);
+    certain_rows_ = std::llround(data_ ? count_certain_here() : count_certain_elsewhere());
     free_directions_ = objective_->free_directions(coef_, job_);
-    if (data_.grouping == nullptr) return;
+  }
+
+  // These two also count the clusters that have other rows.
+  double count_certain_here() {
+    std::vector<char> is_certain(data_->grouping == nullptr ? 0 : data_->rows());
+    const double count = count_certain(*data_, at_solution(), is_certain, job_);
+    if (data_->grouping == nullptr) return count;
     std::vector<Index> others;
-    for (Index row = 0; row < data_.rows(); ++row) {
+    for (Index row = 0; row < data_->rows(); ++row) {
       if (is_certain[row] == 0) others.push_back(row);
     }
-    grouping_ = std::make_unique<Grouping>(*data_.grouping);
+    grouping_ = std::make_unique<Grouping>(*data_->grouping);
     grouping_->count_clusters_among(others, job_);
-    data_.grouping = grouping_.get();
+    data_->grouping = grouping_.get();
+    return count;
+  }
+
+  double count_certain_elsewhere() {
+    const Answer answer =
+        problem_.elsewhere->answer({Topic::certain_rows, at_solution().serialised()});
+    std::vector<Index> counts;
+    counts.reserve(answer.ways.size());
+    for (const ClusterSums& others : answer.ways)
+      counts.push_back(others.count() - std::count(others.sums.begin(), others.sums.end(), 0.0));
+    if (!counts.empty() && counts[0] > 0) grouping_->set_cluster_counts(counts);
+    return answer.sums.at(0);
   }
 
   [[nodiscard]] Counts counts() const {
     Counts counts;
     counts.rows = totals_.rows - certain_rows_;
     counts.parameters = objective_->free_parameters() - free_directions_;
-    counts.grouping = data_.grouping;
+    counts.grouping = data_ ? data_->grouping : grouping_.get();
     if (!objective_->request().distribution.value().has_dispersion())
       counts.total_weight = totals_.observations;
     return counts;
@@ -111,8 +158,9 @@ class DirectSolver final : public GlmSolver {
   }
 
   const Problem& problem_;
-  Dataset data_;
-  std::unique_ptr<Grouping> grouping_;  // in place of the caller's, if rows separate
+  std::unique_ptr<Dataset> data_;  // null if the rows are elsewhere
+  std::unique_ptr<Grouping>
+      grouping_;  // in place of the caller's, if rows separate or are elsewhere
   const OutcomeTotals& totals_;
   const GlmOptions& options_;
   Job& job_;
@@ -125,6 +173,22 @@ class DirectSolver final : public GlmSolver {
   Index free_directions_ = 0;
 };
 
+// `problem` has no features, and lacks its scaling.
+double deviance_of_intercept(Problem& problem, bool has_offset, const Distribution& distribution,
+                             const OutcomeTotals& totals, Job& job) {
+  problem.scaling = {{0}, {0.0}, totals.weight_exponent};
+  if (distribution.link == Link::identity || (!has_offset && distribution.link != Link::probit)) {
+    PassRequest request;
+    request.distribution = distribution;
+    request.scaling = problem.scaling;
+    request.coef = {distribution.predictor_near(totals.mean) - totals.mean_offset};
+    return sum_at(problem, request, Terms::deviance, 0, job)[0];
+  }
+  const GlmOptions plain;
+  DirectSolver solver(problem, totals, plain, job);
+  return solver.solve(distribution) ? solver.sum(Terms::deviance, 0)[0] : kNaN;
+}
+
 }  // namespace
 
 GlmFit fit_glm_directly(const Dataset& data, const Distribution& distribution,
@@ -135,7 +199,7 @@ GlmFit fit_glm_directly(const Dataset& data, const Distribution& distribution,
   GlmFit fit;
   const auto solve = [&] {
     DirectSolver solver(problem, totals, options, job);
-    return fit_by(solver, distribution, options, fit, job);
+    return fit_by(solver, distribution, options, fit);
   };
   problem.solve_in_some_scaling(options, solve, job);
   return fit;
@@ -147,21 +211,48 @@ double null_deviance(const Dataset& data, const Distribution& distribution,
   Dataset rows = data;
   rows.X = MatrixView(&zero, data.rows(), 0, 0, 0);
   rows.levels = {};
-  const Scaling scaling{{0}, {0.0}, totals.weight_exponent};
-  const bool has_offset = data.offset.given() || data.exposure.given();
-  if (distribution.link == Link::identity || (!has_offset && distribution.link != Link::probit)) {
-    const LinearPredictors predictors(
-        rows, scaling, {distribution.predictor_near(totals.mean) - totals.mean_offset});
-    PassRequest request;
-    request.distribution = distribution;
-    request.scaling = scaling;
-    return deviance_of({rows, request, 0, [&] { return predictors.make_writer(); }}, job);
-  }
   Problem problem(rows, 2, job);
-  problem.scaling = scaling;
-  const GlmOptions plain;
-  DirectSolver solver(problem, totals, plain, job);
-  return solver.solve(distribution) ? deviance_of(solver.predicted(), job) : kNaN;
+  return deviance_of_intercept(problem, data.offset.given() || data.exposure.given(), distribution,
+                               totals, job);
+}
+
+GlmFit fit_glm_directly(const Problem& problem, const Distribution& distribution,
+                        const OutcomeTotals& totals, const GlmOptions& options, Job& job) {
+  DirectSolver solver(problem, totals, options, job);
+  GlmFit fit;
+  if (!fit_by(solver, distribution, options, fit))
+    throw InputError(
+        "the values of X, y, the weights or the offset are too far apart for float64; rescale "
+        "them");
+  return fit;
+}
+
+double null_deviance(const RowsElsewhere& rows, bool has_offset, const Distribution& distribution,
+                     const OutcomeTotals& totals, Job& job) {
+  Problem problem;
+  problem.ask(rows);
+  return deviance_of_intercept(problem, has_offset, distribution, totals, job);
+}
+
+// The details are the terms and their parameter.
+Answer answer_glm_terms(const RowsOfPart& part, const Question& question, Job& job) {
+  const PassRequest request = PassRequest::from(question.model);
+  const auto terms = static_cast<Terms>(static_cast<Index>(question.details.at(0)));
+  return {sum_terms(predicted_rows(part.data, request), terms, question.details.at(1), job)};
+}
+
+// Their count, and how many other rows each cluster has.
+Answer answer_certain_rows(const RowsOfPart& part, const Question& question, Job& job) {
+  const Index rows = part.data.rows();
+  std::vector<char> is_certain(rows);
+  const double certain =
+      count_certain(part.data, PassRequest::from(question.model), is_certain, job);
+  const auto make_reader = [&]() -> Scores::Read {
+    return [&](Index row, Index count, double* out) {
+      for (Index i = 0; i < count; ++i) out[i] = 1 - is_certain[row + i];
+    };
+  };
+  return {{certain}, {}, part.sums_by_cluster({rows, 1, real(rows), make_reader}, job)};
 }
 
 }  // namespace linregc

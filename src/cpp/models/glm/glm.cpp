@@ -2,7 +2,9 @@
 #include "linregc/glm.hpp"
 
 #include "data/checks.hpp"
+#include "models/glm/elsewhere.hpp"
 #include "models/glm/solver.hpp"
+#include "models/least_squares/elsewhere.hpp"
 #include "models/likelihood_fit/problem.hpp"
 
 namespace linregc {
@@ -33,25 +35,16 @@ void require_finite_optimum(const Distribution& distribution, double mean) {
   }
 }
 
-// With the identity link, it is least squares on y less the offset.
-GlmFit fit_gaussian(const MatrixView& X, const MatrixView& y, const Dataset& data,
-                    const GlmOptions& given, double total_weight) {
+LeastSquaresOptions as_least_squares(const GlmOptions& given) {
   LeastSquaresOptions options;
   static_cast<RegressionOptions&>(options) = given;
   static_cast<ErrorOptions&>(options) = given;
   options.absorb = given.absorb;
   options.base_columns = given.base_columns;
-  MatrixView target = y;
-  std::vector<double> differences;
-  if (data.offset.given()) {
-    differences.resize(y.rows);
-    for (Index row = 0; row < data.rows(); ++row)
-      differences[data.y.source_row(row)] = data.y(row) - data.offset(row);
-    target = MatrixView(differences.data(), y.rows);
-    target.skipped = y.skipped;
-    target.skipped_count = y.skipped_count;
-  }
-  LeastSquaresFit found = least_squares(X, target, options);
+  return options;
+}
+
+GlmFit as_glm_fit(LeastSquaresFit found, double total_weight) {
   GlmFit fit;
   fit.converged = true;
   fit.n_iterations = 1;
@@ -66,6 +59,22 @@ GlmFit fit_gaussian(const MatrixView& X, const MatrixView& y, const Dataset& dat
   return fit;
 }
 
+// With the identity link, it is least squares on y less the offset.
+GlmFit fit_gaussian(const MatrixView& X, const MatrixView& y, const Dataset& data,
+                    const GlmOptions& given, double total_weight) {
+  MatrixView target = y;
+  std::vector<double> differences;
+  if (data.offset.given()) {
+    differences.resize(y.rows);
+    for (Index row = 0; row < data.rows(); ++row)
+      differences[data.y.source_row(row)] = data.y(row) - data.offset(row);
+    target = MatrixView(differences.data(), y.rows);
+    target.skipped = y.skipped;
+    target.skipped_count = y.skipped_count;
+  }
+  return as_glm_fit(least_squares(X, target, as_least_squares(given)), total_weight);
+}
+
 GlmFit fit_by_likelihood(const Dataset& all, bool skips_rows, const Distribution& distribution,
                          const OutcomeTotals& totals, const GlmOptions& options, Job& job) {
   if (!options.absorb.empty())
@@ -77,6 +86,22 @@ GlmFit fit_by_likelihood(const Dataset& all, bool skips_rows, const Distribution
   const Grouping grouping(rows, options, job);
   data.grouping = &grouping;
   return fit_glm_directly(data, distribution, totals, options, job);
+}
+
+// The moments are those of y less the offset.
+GlmFit fit_gaussian_elsewhere(const std::vector<double>& state, const RowsElsewhere& rows,
+                              const char* const* names, const GlmOptions& options) {
+  const Moments moments = moments_in_parts(state, false);
+  const int units = moments.scaling.weight_exponent;
+  const double weight = times_two_to(moments.weight.hi, units);
+  GlmFit fit =
+      as_glm_fit(least_squares_elsewhere(state, rows, names, as_least_squares(options)), weight);
+  const Index y = moments.features;
+  fit.null_deviance =
+      times_two_to(moments.centred_squares(y), units + (2 * moments.scaling.exponent[y]));
+  fit.in_sample_error = fit.deviance / weight;
+  fit.link = Link::identity;
+  return fit;
 }
 
 }  // namespace
@@ -111,6 +136,35 @@ GlmFit glm(const MatrixView& X, const MatrixView& y, const GlmOptions& options) 
   fit.link = distribution.link;
   fit.has_offset = data.offset.given();
   fit.has_exposure = data.exposure.given();
+  job.finish();
+  return fit;
+}
+
+GlmFit glm_elsewhere(const std::vector<double>& state, const RowsElsewhere& rows,
+                     const char* const* names, const GlmOptions& options) {
+  Distribution distribution(options);
+  const GlmOptions chosen = settled_for(distribution, options);
+  if (distribution.link == Link::identity)
+    return fit_gaussian_elsewhere(state, rows, names, chosen);
+  Job job(options);
+  Moments moments = moments_in_parts(state, !options.cluster.empty() && options.alpha == 0);
+  const int units = moments.scaling.weight_exponent;
+  const OutcomeTotals totals =
+      totals_of(rows.answer({Topic::outcomes, {}, {real(units)}}).sums, units);
+  require_finite_optimum(distribution, totals.mean);
+  distribution.typical_mean = totals.mean;
+
+  Problem problem(std::move(moments), names, 2, options, options.weight_kind, job);
+  problem.ask(rows);
+  GlmFit fit = fit_glm_directly(problem, distribution, totals, chosen, job);
+  add_likelihood_warnings(problem.names, "some rows' y", fit);
+  if (!std::isnan(fit.theta)) distribution.theta = fit.theta;
+  fit.has_offset = options.offset.given();
+  fit.has_exposure = options.exposure.given();
+  fit.null_deviance =
+      null_deviance(rows, fit.has_offset || fit.has_exposure, distribution, totals, job);
+  fit.in_sample_error = fit.deviance / totals.observations;
+  fit.link = distribution.link;
   job.finish();
   return fit;
 }

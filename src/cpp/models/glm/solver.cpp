@@ -41,15 +41,14 @@ PassRequest with_distribution(PassRequest request, const Distribution& distribut
   return request;
 }
 
-bool fit_by(GlmSolver& solver, Distribution distribution, const GlmOptions& options, GlmFit& fit,
-            Job& job) {
+bool fit_by(GlmSolver& solver, Distribution distribution, const GlmOptions& options, GlmFit& fit) {
   if (!solver.solve(distribution)) return false;
   const bool is_negative_binomial = distribution.family == GlmFamily::negative_binomial;
   const bool estimates_theta = is_negative_binomial && options.theta == 0;
-  if (estimates_theta) distribution.theta = solve_for_theta(solver, distribution, job);
+  if (estimates_theta) distribution.theta = solve_for_theta(solver, distribution);
   fit.theta = is_negative_binomial ? distribution.theta : kNaN;
   solver.add_estimates(fit);
-  add_statistics(solver.predicted(), fit, job);
+  add_statistics(solver, distribution, fit);
   solver.add_errors(fit);
   if (estimates_theta) ++fit.parameters;
   return true;

@@ -46,6 +46,41 @@ double saturated_likelihood(const PredictedRows& predicted, const Distribution& 
   return sum_over_rows({data, predicted.request, 0, [&] { return unneeded; }}, 1, add, job)[0];
 }
 
+std::vector<double> deviance_and_pearson(const PredictedRows& predicted, Job& job) {
+  const Distribution& distribution = predicted.request.distribution.value();
+  const auto family = Family::of(distribution);
+  const auto add = [&](Index /*row*/, Observations& rows, double* sums) {
+    sums[0] += half_deviance_of(rows, distribution);
+    family->evaluate(rows, 1);
+    sums[1] += pearson_squares(rows);
+  };
+  const std::vector<double> sums = sum_over_rows(predicted, 2, add, job);
+  const int units = predicted.request.scaling.weight_exponent;
+  return {times_two_to(2 * sums[0], units), times_two_to(sums[1], units)};
+}
+
+std::vector<double> sum_theta_scores(const PredictedRows& predicted, double theta, Job& job) {
+  const auto add = [&](Index /*row*/, Observations& rows, double* sums) {
+    for (Index i = 0; i < rows.count; ++i) {
+      if (rows.weight[i] > 0)
+        sums[0] += rows.weight[i] * theta_score(theta, rows.y[i], std::exp(rows.predictor[0][i]));
+    }
+  };
+  return sum_over_rows(predicted, 1, add, job);
+}
+
+std::vector<double> excess_variance(const PredictedRows& predicted, Job& job) {
+  const auto add = [](Index /*row*/, Observations& rows, double* sums) {
+    for (Index i = 0; i < rows.count; ++i) {
+      if (rows.weight[i] == 0) continue;
+      const double mean = std::exp(rows.predictor[0][i]);
+      sums[0] += rows.weight[i] * (square(rows.y[i] - mean) - rows.y[i]);
+      sums[1] += rows.weight[i] * square(mean);
+    }
+  };
+  return sum_over_rows(predicted, 2, add, job);
+}
+
 }  // namespace
 
 double deviance_of(const PredictedRows& predicted, Job& job) {
@@ -57,27 +92,33 @@ double deviance_of(const PredictedRows& predicted, Job& job) {
                       predicted.request.scaling.weight_exponent);
 }
 
-void add_statistics(const PredictedRows& predicted, GlmFit& fit, Job& job) {
-  const Distribution& distribution = predicted.request.distribution.value();
-  const auto family = Family::of(distribution);
-  const auto add = [&](Index /*row*/, Observations& rows, double* sums) {
-    sums[0] += half_deviance_of(rows, distribution);
-    family->evaluate(rows, 1);
-    sums[1] += pearson_squares(rows);
-  };
-  const std::vector<double> sums = sum_over_rows(predicted, 2, add, job);
-  const int units = predicted.request.scaling.weight_exponent;
-  fit.deviance = times_two_to(2 * sums[0], units);
-  fit.dispersion = fit.degrees_of_freedom > 0
-                       ? times_two_to(sums[1], units) / real(fit.degrees_of_freedom)
-                       : kNaN;
+std::vector<double> sum_terms(const PredictedRows& predicted, Terms terms, double parameter,
+                              Job& job) {
+  switch (terms) {
+    case Terms::deviance:
+      return {deviance_of(predicted, job)};
+    case Terms::deviance_and_pearson:
+      return deviance_and_pearson(predicted, job);
+    case Terms::saturated_likelihood:
+      return {
+          saturated_likelihood(predicted, predicted.request.distribution.value(), parameter, job)};
+    case Terms::theta_score:
+      return sum_theta_scores(predicted, parameter, job);
+    default:
+      return excess_variance(predicted, job);
+  }
+}
+
+void add_statistics(const GlmSolver& solver, const Distribution& distribution, GlmFit& fit) {
+  const std::vector<double> sums = solver.sum(Terms::deviance_and_pearson, 0);
+  fit.deviance = sums[0];
+  fit.dispersion = fit.degrees_of_freedom > 0 ? sums[1] / real(fit.degrees_of_freedom) : kNaN;
   // Tweedie's power 1 has a density only on multiples of the dispersion, so it takes Poisson's.
   const double dispersion =
       distribution.has_dispersion() && distribution.power != 1 ? fit.dispersion : 1;
-  fit.log_likelihood = {dispersion == 0
-                            ? kInfinity
-                            : saturated_likelihood(predicted, distribution, dispersion, job) -
-                                  (fit.deviance / (2 * dispersion))};
+  fit.log_likelihood = {dispersion == 0 ? kInfinity
+                                        : solver.sum(Terms::saturated_likelihood, dispersion)[0] -
+                                              (fit.deviance / (2 * dispersion))};
 }
 
 }  // namespace linregc

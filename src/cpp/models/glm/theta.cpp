@@ -1,7 +1,5 @@
 #include "models/glm/theta.hpp"
 
-#include "likelihood/densities.hpp"
-
 namespace linregc {
 namespace {
 
@@ -14,8 +12,8 @@ constexpr int kMaxThetaSteps = 100;  // a guard only: about ten are usual
 // theta.
 class Profile {
  public:
-  Profile(GlmSolver& solver, const Distribution& distribution, Job& job)
-      : solver_(solver), distribution_(distribution), job_(job) {}
+  Profile(GlmSolver& solver, const Distribution& distribution)
+      : solver_(solver), distribution_(distribution) {}
 
   struct Slope {
     double log_theta;
@@ -24,13 +22,7 @@ class Profile {
   Slope at(double log_theta) {
     const double theta = std::exp(log_theta);
     solve_at(theta);
-    const auto add = [&](Index /*row*/, Observations& rows, double* sums) {
-      for (Index i = 0; i < rows.count; ++i) {
-        if (rows.weight[i] > 0)
-          sums[0] += rows.weight[i] * theta_score(theta, rows.y[i], std::exp(rows.predictor[0][i]));
-      }
-    };
-    return {log_theta, theta * sum_over_rows(solver_.predicted(), 1, add, job_)[0]};
+    return {log_theta, theta * solver_.sum(Terms::theta_score, theta)[0]};
   }
 
   void solve_at(double theta) {
@@ -42,21 +34,12 @@ class Profile {
  private:
   GlmSolver& solver_;
   Distribution distribution_;
-  Job& job_;
 };
 
 // From the variance about Poisson's fit. It is not positive if y varies no more than Poisson's
 // does.
-double first_guess(const PredictedRows& predicted, Job& job) {
-  const auto add = [](Index /*row*/, Observations& rows, double* sums) {
-    for (Index i = 0; i < rows.count; ++i) {
-      if (rows.weight[i] == 0) continue;
-      const double mean = std::exp(rows.predictor[0][i]);
-      sums[0] += rows.weight[i] * (square(rows.y[i] - mean) - rows.y[i]);
-      sums[1] += rows.weight[i] * square(mean);
-    }
-  };
-  const std::vector<double> sums = sum_over_rows(predicted, 2, add, job);
+double first_guess(const GlmSolver& solver) {
+  const std::vector<double> sums = solver.sum(Terms::excess_variance, 0);
   return sums[0] > 0 ? sums[1] / sums[0] : 0;
 }
 
@@ -79,11 +62,11 @@ double root_between(Profile& profile, Profile::Slope old, Profile::Slope last) {
 
 }  // namespace
 
-double solve_for_theta(GlmSolver& solver, Distribution distribution, Job& job) {
+double solve_for_theta(GlmSolver& solver, Distribution distribution) {
   const double largest = kMaxThetaOverMean * std::max(1.0, distribution.typical_mean);
   // One large count can make Poisson's a local maximum, so a search begins even so.
-  const double guess = first_guess(solver.predicted(), job);
-  Profile profile(solver, distribution, job);
+  const double guess = first_guess(solver);
+  Profile profile(solver, distribution);
   Profile::Slope before = profile.at(std::log(guess > 0 ? std::min(guess, largest) : 1));
   double stride = before.value > 0 ? 0.25 : -0.25;
   for (int step = 0; step < kMaxThetaSteps && before.log_theta <= std::log(largest); ++step) {

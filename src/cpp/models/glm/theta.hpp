@@ -7,6 +7,6 @@ namespace linregc {
 
 // The solver must hold the fit of an infinite theta, which is Poisson's. It ends with that of the
 // result.
-double solve_for_theta(GlmSolver& solver, Distribution distribution, Job& job);
+double solve_for_theta(GlmSolver& solver, Distribution distribution);
 
 }  // namespace linregc

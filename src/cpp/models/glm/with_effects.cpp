@@ -7,7 +7,7 @@
 #include "inference/sandwich.hpp"
 #include "likelihood/observations.hpp"
 #include "models/glm/certain_levels.hpp"
-#include "models/glm/solver.hpp"
+#include "models/glm/statistics.hpp"
 #include "models/least_squares/base_columns.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/standard_errors.hpp"
@@ -67,7 +67,11 @@ class SweepingSolver final : public GlmSolver {
     return true;
   }
 
-  [[nodiscard]] PredictedRows predicted() const override {
+  [[nodiscard]] std::vector<double> sum(Terms terms, double parameter) const override {
+    return sum_terms(predicted(), terms, parameter, job_);
+  }
+
+  [[nodiscard]] PredictedRows predicted() const {
     const auto write = [this](Index row, Observations& rows) {
       std::copy_n(&predictors_[row], rows.count, rows.predictor[0]);
       add_offset(data_, row, rows);
@@ -242,7 +246,7 @@ class RemainingRows {
     const UsedRows rows(chosen_.data, data().X.source_row(data().rows() - 1) != data().rows() - 1);
     SweepingSolver solver(rows, totals, options, job);
     GlmFit found;
-    if (!fit_by(solver, distribution, options, found, job))
+    if (!fit_by(solver, distribution, options, found))
       throw InputError(
           "the values of y, the offset or the weights are too far apart for float64; rescale them");
     separated = solver.separated_rows();

@@ -26,17 +26,13 @@ void require_rows(const Accumulator& accumulator) {
 }
 
 // Only the sum of the weights is left to check.
-std::shared_ptr<const Moments> with_weight_kind(WeightKind kind,
-                                                std::shared_ptr<const Moments> moments) {
-  require_option(kind <= WeightKind::frequency, "weight_kind", static_cast<int>(kind),
-                 "relative or frequency");
-  if (kind == WeightKind::relative) return moments;
-  const auto repeated = std::make_shared<Moments>(*moments);
-  repeated->take_weights_as_frequencies();
-  const double total = times_two_to(moments->weight.hi, moments->scaling.weight_exponent);
-  if (std::abs(total - real(repeated->rows)) > kFloat64Error * total ||
-      repeated->rows < moments->rows) {
-    throw InputError("the weights of the " + count_of(moments->rows, "row") + " add up to " +
+Moments repeated_rows(const Moments& moments) {
+  Moments repeated = moments;
+  repeated.take_weights_as_frequencies();
+  const double total = times_two_to(moments.weight.hi, moments.scaling.weight_exponent);
+  if (std::abs(total - real(repeated.rows)) > kFloat64Error * total ||
+      repeated.rows < moments.rows) {
+    throw InputError("the weights of the " + count_of(moments.rows, "row") + " add up to " +
                      format_number(total, 17) +
                      ", but frequencies are whole numbers; leave weight_kind as relative");
   }
@@ -44,6 +40,28 @@ std::shared_ptr<const Moments> with_weight_kind(WeightKind kind,
 }
 
 }  // namespace
+
+LeastSquaresFit fit_accumulated(const Moments& moments, const char* const* names,
+                                const LeastSquaresOptions& options, const RowsElsewhere* elsewhere,
+                                Job& job) {
+  require_parameters(moments.features, options.fit_intercept);
+  require_memory(memory_to_solve(moments.features - moments.levels.range.count, moments.targets(),
+                                 options.alpha > 0),
+                 "the cross products of the columns");
+  require_option(options.weight_kind <= WeightKind::frequency, "weight_kind",
+                 static_cast<int>(options.weight_kind), "relative or frequency");
+  std::optional<Moments> repeated;
+  if (options.weight_kind == WeightKind::frequency) repeated = repeated_rows(moments);
+  const Moments& counted = repeated ? *repeated : moments;
+  LeastSquaresFit fit = options.positive ? non_negative_fit(nullptr, &counted, options.alpha,
+                                                            options.fit_intercept, job)
+                                         : fit_moments(counted, nullptr, options, job, elsewhere);
+  fit.weight_kind = options.weight_kind;
+  MatrixView columns;
+  columns.names = names;
+  check_range_and_warn(fit, columns, options);
+  return fit;
+}
 
 Index Accumulator::features() const { return moments_ ? moments_->features : 0; }
 Index Accumulator::targets() const { return moments_ ? moments_->targets() : 0; }
@@ -95,20 +113,10 @@ LeastSquaresFit Accumulator::solve(const SolveOptions& options) const {
   Job job(options);
   require_non_negative("alpha", options.alpha);
   require_rows(*this);
-  require_parameters(features(), options.fit_intercept);
-  require_memory(
-      memory_to_solve(features() - moments_->levels.range.count, targets(), options.alpha > 0),
-      "the cross products of the columns");
   LeastSquaresOptions regression = ridge_options(options.alpha, options.fit_intercept);
   regression.positive = options.positive;
-  const std::shared_ptr<const Moments> moments = with_weight_kind(options.weight_kind, moments_);
-  LeastSquaresFit fit = options.positive ? non_negative_fit(nullptr, moments.get(), options.alpha,
-                                                            options.fit_intercept, job)
-                                         : fit_moments(*moments, nullptr, regression, job);
-  fit.weight_kind = options.weight_kind;
-  MatrixView columns;
-  columns.names = options.names;
-  check_range_and_warn(fit, columns, regression);
+  regression.weight_kind = options.weight_kind;
+  LeastSquaresFit fit = fit_accumulated(*moments_, options.names, regression, nullptr, job);
   job.finish();
   return fit;
 }

@@ -145,7 +145,8 @@ std::optional<LeastSquaresFit> ridge_with_rank(const NormalEquations& ridge, con
 
 std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
                                             std::vector<ColumnFit>& solutions, const Dataset* data,
-                                            const LeastSquaresOptions& options, Job& job) {
+                                            const LeastSquaresOptions& options, Job& job,
+                                            const RowsElsewhere* elsewhere) {
   if (!can_report(equations, solutions)) return {};
   NullSpace null_space(equations, solutions, job);
   Matrix<DD> coef = coefficients(equations, solutions);
@@ -153,7 +154,8 @@ std::optional<LeastSquaresFit> describe_fit(const NormalEquations& equations,
     LeastSquaresFit fit = with_rank(equations, null_space, options);
     if (!move_to_least_norm(equations, null_space, solutions, coef, job)) return {};
     fill_estimates(equations, solutions, coef, fit);
-    if (!add_standard_errors(equations, solutions, null_space, data, options, fit, job)) return {};
+    if (!add_standard_errors(equations, solutions, null_space, data, options, fit, job, elsewhere))
+      return {};
     if (data == nullptr) warn_if_inaccurate(equations, fit);
     return fit;
   }

@@ -9,24 +9,26 @@ namespace {
 
 std::optional<LeastSquaresFit> fit_in(Precision precision, const Moments& moments,
                                       const Dataset* data, const LeastSquaresOptions& options,
-                                      Job& job) {
+                                      Job& job, const RowsElsewhere* elsewhere) {
   const NormalEquations equations(moments, options.fit_intercept, options.alpha, precision, job);
   if (!can_solve(equations, options)) return {};
   std::vector<ColumnFit> solutions = equations.solve(job);
   if (!can_refine(equations, solutions)) return {};
   if (data != nullptr) equations.refine(*data, solutions, job);
-  return describe_fit(equations, solutions, data, options, job);
+  return describe_fit(equations, solutions, data, options, job, elsewhere);
 }
 
 }  // namespace
 
 LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
-                            const LeastSquaresOptions& options, Job& job) {
+                            const LeastSquaresOptions& options, Job& job,
+                            const RowsElsewhere* elsewhere) {
   if (data != nullptr && switches::factor_in_double_double.is_exceeded_by(
                              moments.features - moments.levels.range.count)) {
-    if (auto fit = fit_in(Precision::float64, moments, data, options, job)) return std::move(*fit);
+    if (auto fit = fit_in(Precision::float64, moments, data, options, job, nullptr))
+      return std::move(*fit);
   }
-  return fit_in(Precision::double_double, moments, data, options, job).value();
+  return fit_in(Precision::double_double, moments, data, options, job, elsewhere).value();
 }
 
 std::optional<LeastSquaresFit> fit_moments_if_accurate(const Moments& moments,

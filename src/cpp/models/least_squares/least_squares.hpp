@@ -8,6 +8,8 @@
 
 namespace linregc {
 
+struct RowsElsewhere;
+
 inline LeastSquaresOptions ridge_options(double alpha, bool fit_intercept) {
   LeastSquaresOptions options;
   options.alpha = alpha;
@@ -34,10 +36,17 @@ LeastSquaresFit non_negative_fit(const Dataset* data, const Moments* moments, do
 
 // The fit from double-double moments whose epsilons are final. It is refined if `data` is given.
 LeastSquaresFit fit_moments(const Moments& moments, const Dataset* data,
-                            const LeastSquaresOptions& options, Job& job);
+                            const LeastSquaresOptions& options, Job& job,
+                            const RowsElsewhere* elsewhere = nullptr);
 
-// The same without rows, or nothing if it would be more accurate with them. A residual sum of
-// squares below `negligible`, one for each target, need not have 8 digits.
+// The whole fit from the moments of some rows, with its checks and its warnings. Robust errors ask
+// `elsewhere`.
+LeastSquaresFit fit_accumulated(const Moments& moments, const char* const* names,
+                                const LeastSquaresOptions& options, const RowsElsewhere* elsewhere,
+                                Job& job);
+
+// As fit_moments() without rows, or nothing if it would be more accurate with them. A residual sum
+// of squares below `negligible`, one for each target, need not have 8 digits.
 std::optional<LeastSquaresFit> fit_moments_if_accurate(const Moments& moments,
                                                        const LeastSquaresOptions& options,
                                                        const std::vector<double>& negligible,

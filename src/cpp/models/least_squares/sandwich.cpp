@@ -3,6 +3,7 @@
 #include <mutex>
 #include <set>
 
+#include "data/numbers.hpp"
 #include "inference/left_out_clusters.hpp"
 #include "models/least_squares/robust_f.hpp"
 #include "moments/cross_products.hpp"
@@ -50,6 +51,18 @@ WeightHook weigh_by_residuals(const RowCoordinates& rows, Covariance covariance,
       }
     }
   };
+}
+
+Meat meat_of_low_rows(const RowCoordinates& rows, Covariance covariance, double correction,
+                      double variance, Leverages& leverages, Job& job) {
+  const auto make_hook = [&] {
+    return weigh_by_residuals(rows, covariance, correction, variance, leverages);
+  };
+  Meat meat;
+  meat.plus = rows.transformed(
+      cross_products(rows.data, rows.scaling, Precision::double_double, job, make_hook), meat.own,
+      job);
+  return meat;
 }
 
 // For a row whose leverage is 1 once that of the absorbed effects is counted.
@@ -150,15 +163,10 @@ Noise LeastSquaresSandwich::noise(Index target) const {
 }
 
 std::optional<Meat> LeastSquaresSandwich::meat_of_rows(Index target, double correction, Job& job) {
+  if (data == nullptr) return meat_of_rows_elsewhere(target, correction);
   const RowCoordinates& rows = rows_of(target);
   Leverages leverages;
-  const auto make_hook = [&] {
-    return weigh_by_residuals(rows, covariance_, correction, variance(target), leverages);
-  };
-  Meat meat;
-  meat.plus = rows.transformed(
-      cross_products(rows.data, rows.scaling, Precision::double_double, job, make_hook), meat.own,
-      job);
+  Meat meat = meat_of_low_rows(rows, covariance_, correction, variance(target), leverages, job);
   if (equations.precision == Precision::float64) {
     // An error in the factor is one in the leverages too, and 1 - h must keep 8 digits.
     const double allowed_error = 2 * kMaxFactorError * (1 - leverages.largest);
@@ -175,16 +183,49 @@ std::optional<Meat> LeastSquaresSandwich::meat_of_rows(Index target, double corr
     }
   }
 
-  // Each row of high leverage gets a row of the root to itself.
-  const auto high = rows.high_rows({leverages.high.begin(), leverages.high.end()}, job);
+  add_high_rows(rows.high_rows({leverages.high.begin(), leverages.high.end()}, job), target,
+                correction, meat);
+  return meat;
+}
+
+Meat LeastSquaresSandwich::meat_of_rows_elsewhere(Index target, double correction) {
+  const Answer answer =
+      elsewhere->answer({Topic::least_squares_meat,
+                         RowCoordinates::Recipe(equations, regressions_[target]).serialised(),
+                         {real(static_cast<Index>(covariance_)), correction, variance(target)}});
+  Meat meat;
+  meat.plus = from_triangle(answer.sums.data(), shape.rows);
+  std::vector<RowCoordinates::HighRow> high;
+  NumberReader reader(answer.apart, "an answer is not one that a part gave");
+  while (!reader.is_at_end()) {
+    RowCoordinates::HighRow& row = high.emplace_back();
+    row.weight = reader.next();
+    row.weighted_residual = reader.next();
+    row.one_less_leverage = reader.next();
+    if (row.one_less_leverage <= kErrorsInLeverageOne * equations.error) row.one_less_leverage = 0;
+    for (Index k = 0; k < shape.rows; ++k) row.q.push_back({reader.next(), reader.next()});
+    row.influence.assign(row.q.begin() + 1, row.q.end());
+    equations.factor.backward(row.influence.data());
+  }
+  add_high_rows(high, target, correction, meat);
+  return meat;
+}
+
+std::optional<Question> LeastSquaresSandwich::question_for_scores(Index target) const {
+  return Question{Topic::least_squares_scores,
+                  RowCoordinates::Recipe(equations, regressions_[target]).serialised()};
+}
+
+// Each gets a row of the root to itself.
+void LeastSquaresSandwich::add_high_rows(const std::vector<RowCoordinates::HighRow>& high,
+                                         Index target, double correction, Meat& meat) {
   meat.extra_root = Matrix<double>(length(high), shape.cols());
   for (Index i = 0; i < length(high); ++i) {
     const RowCoordinates::HighRow& row = high[i];
     double multiplier = 0;
     if (row.one_less_leverage == 0) {
       // A row of leverage 1 says nothing of its own noise, and takes the fit's.
-      const double weight = times_two_to(data->weight(row.row), -rows.scaling.weight_exponent);
-      multiplier = std::sqrt(weight * variance(target));
+      multiplier = std::sqrt(row.weight * variance(target));
     } else {
       multiplier = std::sqrt(correction) * row.weighted_residual *
                    inflation(covariance_, row.one_less_leverage);
@@ -196,7 +237,6 @@ std::optional<Meat> LeastSquaresSandwich::meat_of_rows(Index target, double corr
     out[shape.cols() - 1] = multiplier * dot(at_origin_, row.q).hi;
     separate_scores_.push_back({multiplier, row.q, row.own});
   }
-  return meat;
 }
 
 void LeastSquaresSandwich::take_meat(Index target, Meat& meat, Job& job) {
@@ -224,6 +264,28 @@ double LeastSquaresSandwich::chi_squared(Index target, bool has_constant) const 
   const Index column = shape.features + target;
   const double total_squares = equations.moments.product(column, column, has_constant).hi;
   return std::max(0.0, total_squares - regressions_[target].rss) / variance(target);
+}
+
+// The details are the covariance, the correction and the variance.
+Answer answer_least_squares_meat(const RowsOfPart& part, const Question& question, Job& job) {
+  const RowCoordinates rows(RowCoordinates::Recipe(question.model), part.data);
+  const auto covariance = static_cast<Covariance>(static_cast<Index>(question.details.at(0)));
+  Leverages leverages;
+  const Meat meat = meat_of_low_rows(rows, covariance, question.details.at(1),
+                                     question.details.at(2), leverages, job);
+  Answer answer{triangle_of(meat.plus)};
+  std::vector<double>& out = answer.apart;
+  for (const Index row : leverages.high) {
+    const RowCoordinates::HighRow high = rows.high_row_alone(row);
+    out.insert(out.end(), {high.weight, high.weighted_residual, high.one_less_leverage});
+    for (const DD& entry : high.q) out.insert(out.end(), {entry.hi, entry.lo});
+  }
+  return answer;
+}
+
+Answer answer_least_squares_scores(const RowsOfPart& part, const Question& question, Job& job) {
+  const RowCoordinates rows(RowCoordinates::Recipe(question.model), part.data);
+  return {{}, {}, part.sums_by_cluster(scores_of(rows, job), job)};
 }
 
 }  // namespace linregc

@@ -25,6 +25,7 @@ class LeastSquaresSandwich final : public Sandwich {
   [[nodiscard]] const ColumnFit* regression(Index target) const override {
     return &regressions_[target];
   }
+  [[nodiscard]] std::optional<Question> question_for_scores(Index target) const override;
   void take_meat(Index target, Meat& meat, Job& job) override;
 
   [[nodiscard]] double variance(Index target) const;
@@ -40,6 +41,9 @@ class LeastSquaresSandwich final : public Sandwich {
   };
 
   const RowCoordinates& rows_of(Index target);
+  Meat meat_of_rows_elsewhere(Index target, double correction);
+  void add_high_rows(const std::vector<RowCoordinates::HighRow>& high, Index target,
+                     double correction, Meat& meat);
 
   const std::vector<ColumnFit>& regressions_;
   Covariance covariance_;
@@ -51,5 +55,9 @@ class LeastSquaresSandwich final : public Sandwich {
   std::vector<SeparateScore> separate_scores_;
   std::vector<double> robust_chi_squared_;  // for each target so far
 };
+
+// A part's answers to its questions.
+Answer answer_least_squares_meat(const RowsOfPart& part, const Question& question, Job& job);
+Answer answer_least_squares_scores(const RowsOfPart& part, const Question& question, Job& job);
 
 }  // namespace linregc

@@ -92,14 +92,16 @@ void leave_out_standard_errors(LeastSquaresFit& fit) {
 bool add_standard_errors(const NormalEquations& equations,
                          const std::vector<ColumnFit>& regressions, const NullSpace& null_space,
                          const Dataset* data, const LeastSquaresOptions& options,
-                         LeastSquaresFit& fit, Job& job) {
+                         LeastSquaresFit& fit, Job& job, const RowsElsewhere* elsewhere) {
   leave_out_standard_errors(fit);
   if (fit.degrees_of_freedom == 0) return true;
   set_centre(equations, fit.uncertainty);
   fit.uncertainty.constraints = null_space.constraints();
 
   LeastSquaresSandwich sandwich(equations, regressions, data, options.covariance, job);
-  const Counts counts = counts_of(fit, data == nullptr ? nullptr : data->grouping);
+  sandwich.elsewhere = elsewhere;
+  Counts counts = counts_of(fit, data == nullptr ? nullptr : data->grouping);
+  if (elsewhere != nullptr) counts.grouping = &elsewhere->grouping;
   const auto bread_norms = estimate_errors(sandwich, options, counts, fit, job);
   if (!bread_norms) return false;
   const bool knows_intercept = equations.fit_intercept && !null_space.involves_intercept();

@@ -10,13 +10,13 @@
 namespace linregc {
 
 // Fills in the standard errors and the uncertainty of a fit that has everything else. The first
-// regressions are those of the targets. A robust covariance needs `data`. Returns false if a
-// row's leverage is too close to 1 for float64 equations.
+// regressions are those of the targets. A robust covariance needs `data` or `elsewhere`. Returns
+// false if a row's leverage is too close to 1 for float64 equations.
 [[nodiscard]] bool add_standard_errors(const NormalEquations& equations,
                                        const std::vector<ColumnFit>& regressions,
                                        const NullSpace& null_space, const Dataset* data,
                                        const LeastSquaresOptions& options, LeastSquaresFit& fit,
-                                       Job& job);
+                                       Job& job, const RowsElsewhere* elsewhere = nullptr);
 
 // Fills them with NaN, in a fit that has its coefficients, n_samples and degrees of freedom.
 void leave_out_standard_errors(LeastSquaresFit& fit);

@@ -125,8 +125,10 @@ class LikelihoodSandwich final : public Sandwich {
         precision_(precision),
         request_(fitted.objective.request()),
         bread_(shape.rows, shape.cols()) {
+    elsewhere = fitted.elsewhere;
     request_.coef = fitted.coef;
     request_.wanted = {};
+    request_.wanted.noise = fitted.noise;
     if (factor.levels) {
       own_.resize(shape.features);
       for (const Index level : factor.levels->taken)
@@ -142,12 +144,17 @@ class LikelihoodSandwich final : public Sandwich {
     std::copy_n(bread_[k], bread_.cols(), out);
   }
   [[nodiscard]] std::vector<double> own_bread() const override { return own_; }
-  [[nodiscard]] Noise noise(Index /*response*/) const override { return {fitted_.noise, fitted_.exponent}; }
+  [[nodiscard]] Noise noise(Index /*response*/) const override {
+    return {fitted_.noise, fitted_.exponent};
+  }
   [[nodiscard]] bool scores_add_to_zero() const override {
     return !request_.robust || request_.robust->is_huber();
   }
   Scores scores(Index /*response*/, Job& job) override {
     return scores_.emplace(*data, request_, own_).scores(job);
+  }
+  [[nodiscard]] std::optional<Question> question_for_scores(Index /*response*/) const override {
+    return Question{Topic::likelihood_scores, request_.serialised()};
   }
 
   std::optional<Meat> meat_of_rows(Index /*response*/, double correction, Job& job) override {

@@ -35,9 +35,10 @@ struct FittedLikelihood {
   Objective& objective;
   const Parameters& coef;
   const ColumnRank& rank;
-  const Dataset* data;  // null if the rows are elsewhere; errors for correlated rows need them
+  const Dataset* data;  // null if the rows are elsewhere
   double noise = 1;     // the root of the dispersion, in the units of the objective's weights
   int exponent = 0;     // of the predictor's unit
+  const RowsElsewhere* elsewhere = nullptr;  // for clusters, in place of `data`
 };
 
 // Also finds the columns that separate.

@@ -53,6 +53,24 @@ Problem::Problem(const Dataset& rows, Index class_count, Job& job)
           [&rows, &job](const PassRequest& request) { return answer_request(rows, request, job); }),
       classes(class_count) {}
 
+Problem::Problem(Moments moments, const char* const* column_names, Index class_count,
+                 const RegressionOptions& options, WeightKind weight_kind, Job& job)
+    : classes(class_count) {
+  require_parameters(moments.features, options.fit_intercept);
+  if (weight_kind == WeightKind::frequency) moments.take_weights_as_frequencies();
+  MatrixView columns;
+  columns.names = column_names;
+  names = columns;
+  scaling = exact_scaling(moments).with_targets(moments.features, 0, 1);
+  if (options.alpha == 0)
+    rank = std::make_unique<ColumnRank>(std::move(moments), nullptr, options.fit_intercept, job);
+}
+
+void Problem::ask(const RowsElsewhere& rows) {
+  elsewhere = &rows;
+  pass = [&rows](const PassRequest& request) { return rows.pass(request); };
+}
+
 void Problem::solve_in_some_scaling(const RegressionOptions& options,
                                     const std::function<bool()>& solve, Job& job) {
   const Index d = data->X.cols();

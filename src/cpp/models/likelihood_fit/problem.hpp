@@ -12,6 +12,12 @@ struct Problem {
   Problem() = default;
   // The rows and the job must outlive it.
   Problem(const Dataset& rows, Index class_count, Job& job);
+  // For rows that are elsewhere, from their moments. It lacks only its pass.
+  Problem(Moments moments, const char* const* column_names, Index class_count,
+          const RegressionOptions& options, WeightKind weight_kind, Job& job);
+
+  // Makes its passes over those rows, which must outlive it.
+  void ask(const RowsElsewhere& rows);
 
   // Finds the rank if there is no penalty, and calls `solve` in a scaling of the columns. That
   // returns false if the scaling does not suit the rows, or they hold a value that cannot be used,
@@ -26,7 +32,8 @@ struct Problem {
                                     const Penalty& penalty) const;
   [[nodiscard]] Workload workload(const Objective& objective, Index rows) const;
 
-  const Dataset* data = nullptr;  // null if the rows are elsewhere
+  const Dataset* data = nullptr;             // null if the rows are elsewhere
+  const RowsElsewhere* elsewhere = nullptr;  // if they can answer more than `pass`
   Design names;
   Objective::Pass pass;
   Scaling scaling;

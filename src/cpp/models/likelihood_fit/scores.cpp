@@ -124,7 +124,9 @@ PassSums answer_request(const Dataset& data, const PassRequest& request, Job& jo
   if (request.direction_count() == 0 || data.rows() == 0) return sum_rows(data, request, job);
   PassSums sums(request);
   sums.products[0] =
-      independent_meat(LikelihoodScores(data, request).scores(job), data, 1, job).plus;
+      independent_meat(LikelihoodScores(data, request, {}, request.wanted.noise).scores(job), data,
+                       1, job)
+          .plus;
   return sums;
 }
 

@@ -8,9 +8,11 @@
 #include "likelihood/minimise.hpp"
 #include "likelihood/observations.hpp"
 #include "models/common/iteration.hpp"
+#include "models/least_squares/elsewhere.hpp"
 #include "models/likelihood_fit/problem.hpp"
 #include "models/likelihood_fit/scores.hpp"
 #include "models/logistic/absorbed.hpp"
+#include "models/logistic/elsewhere.hpp"
 #include "models/logistic/firth.hpp"
 #include "moments/state.hpp"
 
@@ -156,10 +158,13 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   counts.parameters = objective.free_parameters();
   counts.total_weight = fit.weight;
   counts.grouping = problem.data == nullptr ? nullptr : problem.data->grouping;
+  if (problem.elsewhere != nullptr) counts.grouping = &problem.elsewhere->grouping;
   set_counts(options, counts, fit);
-  if (problem.rank)
-    add_likelihood_errors({objective, optimum.coef, *problem.rank, problem.data}, options, counts,
-                          fit, job);
+  if (problem.rank) {
+    FittedLikelihood fitted{objective, optimum.coef, *problem.rank, problem.data};
+    fitted.elsewhere = problem.elsewhere;
+    add_likelihood_errors(fitted, options, counts, fit, job);
+  }
   const bool suits_firth = fit.separated && problem.data != nullptr &&
                            !obstacle_to_firth(*problem.data, problem.classes, options);
   add_logistic_warnings(problem.names, suits_firth, fit);
@@ -215,6 +220,13 @@ LogisticFit fit_rows(Dataset data, const LogisticOptions& options, Job& job) {
   return std::move(fit).value();
 }
 
+LogisticFit solve_elsewhere(const Problem& problem, const LogisticOptions& options, Job& job) {
+  std::optional<LogisticFit> fit = solve(problem, options, job);
+  if (!fit) throw InputError("the rows have changed since they were accumulated");
+  job.finish();
+  return std::move(*fit);
+}
+
 }  // namespace
 
 LogisticFit logistic(const MatrixView& X, const MatrixView& y, const LogisticOptions& options) {
@@ -254,28 +266,27 @@ LogisticFit logistic_in_parts(const std::vector<double>& state, Index classes,
   const double total_weight = times_two_to(moments.weight.hi, moments.scaling.weight_exponent);
   const bool has_weights = moments.log_weights != 0 || total_weight != real(moments.rows);
   const LogisticOptions chosen = settled(options, has_weights);
-  if (options.weight_kind == WeightKind::frequency) moments.take_weights_as_frequencies();
-  require_parameters(moments.features, options.fit_intercept);
   require_classes(classes);
-  Problem problem;
-  MatrixView columns;
-  columns.names = names;
-  problem.names = columns;
-  problem.classes = classes;
-  problem.scaling = exact_scaling(moments).with_targets(moments.features, 0, 1);
-  if (options.alpha == 0)
-    problem.rank =
-        std::make_unique<ColumnRank>(std::move(moments), nullptr, options.fit_intercept, job);
+  Problem problem(std::move(moments), names, classes, options, options.weight_kind, job);
   problem.pass = [&](const PassRequest& request) {
     PassSums total(request);
     for (const std::vector<double>& answer : ask(request.serialised()))
       total.add_serialised(answer);
     return total;
   };
-  std::optional<LogisticFit> fit = solve(problem, chosen, job);
-  if (!fit) throw InputError("the rows have changed since they were accumulated");
-  job.finish();
-  return std::move(*fit);
+  return solve_elsewhere(problem, chosen, job);
+}
+
+LogisticFit logistic_elsewhere(const std::vector<double>& state, Index classes,
+                               const RowsElsewhere& rows, const char* const* names,
+                               const LogisticOptions& options) {
+  Job job(options);
+  const LogisticOptions chosen = settled(options, options.sample_weight.given());
+  require_classes(classes);
+  Problem problem(moments_in_parts(state, !options.cluster.empty() && options.alpha == 0), names,
+                  classes, options, options.weight_kind, job);
+  problem.ask(rows);
+  return solve_elsewhere(problem, chosen, job);
 }
 
 std::vector<double> logistic_pass(const MatrixView& X, const MatrixView& y,
