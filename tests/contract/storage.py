@@ -104,7 +104,8 @@ def chunks(model, data):
 
 def dask_keywords(model):
     name = model.function.__name__
-    if name not in linregc.dask.__all__:
+    is_jackknife = model.options.get("covariance") == "hc3" and "cluster" in model.options
+    if name not in linregc.dask.__all__ or is_jackknife:
         return None
     own = keywords(getattr(linregc.dask, name))
     return own - {"options"} | keywords(SOLVERS[name]) if "options" in own else own

@@ -12,7 +12,7 @@ import pytest
 import xarray
 from distributed import Client, LocalCluster, wait
 from hard_inputs import LSQ, baseline
-from linregc.dask import least_squares, predict
+from linregc.dask import glm, least_squares, predict
 from reference import exact
 
 # distributed leaves some sockets to the garbage collector.
@@ -148,6 +148,30 @@ def test_a_worker_killed_during_the_fit_changes_nothing(client, tmp_path):
     fit = least_squares(X.map_blocks(die_once, meta=X._meta), y)
     assert Path(marker).exists()
     np.testing.assert_array_equal(fit.coef, least_squares(X, y).coef)
+
+
+def test_a_worker_killed_between_the_steps_of_a_glm_changes_nothing(client, tmp_path):
+    def die_on_the_third_read(block, block_id=None):
+        if block_id[0] == 1:
+            reads = len(list(tmp_path.iterdir())) + 1
+            (tmp_path / str(reads)).touch()
+            if reads == 3:
+                os._exit(1)
+        return block
+
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((300, 2))
+    columns = X, rng.poisson(np.exp(X[:, 0])), rng.integers(0, 20, len(X))
+    X, y, firm = (da.from_array(a, chunks={0: 100}) for a in columns)
+    options = {"family": "poisson", "cluster": firm}
+    fit = glm(X.map_blocks(die_on_the_third_read, meta=X._meta), y, **options)
+    assert (tmp_path / "4").exists()
+    with dask.config.set(scheduler="synchronous"):
+        undisturbed = glm(X, y, **options)
+    np.testing.assert_array_equal(fit.coef, undisturbed.coef)
+    np.testing.assert_array_equal(fit.stderr, undisturbed.stderr)
+    in_memory = linregc.glm(*columns[:2], family="poisson", cluster=columns[2])
+    np.testing.assert_allclose(fit.stderr, in_memory.stderr, 1e-9)
 
 
 SHUFFLES = {
