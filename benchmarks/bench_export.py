@@ -52,7 +52,7 @@ def c_row(formula: str, levels: int, target: float | None, case: str) -> Row:
     pointers = [ctypes.c_void_p(each.ctypes.data) for each in (rows, found)]
     seconds = min(timeit.repeat(partial(score, *pointers), number=1, repeat=10)) / len(frame)
     np.testing.assert_allclose(found, fit.predict(frame), atol=1e-10)
-    return Row(case, seconds, {"200 ns": C_BUDGET}, target, {})
+    return Row(case, seconds, {"budget": C_BUDGET}, target, {})
 
 
 def in_engine(engine: str, formula: str, rows: int, levels: int, case: str) -> Row:

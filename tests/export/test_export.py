@@ -1,7 +1,9 @@
 """Hostile names, large factors, large offsets, and what each target refuses."""
 
 import math
+import sqlite3
 import subprocess
+from contextlib import closing
 from datetime import date, datetime, timedelta
 
 import linregc
@@ -272,3 +274,12 @@ def test_offsets_without_a_column_paths_and_many_fits_are_refused(rng):
         export.c(linregc.lasso_path(x, y))
     with pytest.raises(TypeError, match="not a RollingFits"):
         export.c(linregc.rolling_least_squares(x, y, window=5))
+
+
+def test_sqlite_searches_a_large_factor_by_an_index(rng):
+    fit, _ = fitted("y ~ C(shop) + C(n)", rng, shop=[f"shop {j}" for j in range(99)], n=range(99))
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE t (shop, n)")
+        query = f"EXPLAIN QUERY PLAN SELECT {export.sql(fit, 'sqlite')} FROM t"
+        plan = [step[-1] for step in connection.execute(query)]
+    assert sum(step.startswith("SEARCH _levels") for step in plan) == 2

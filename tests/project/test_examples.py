@@ -1,4 +1,6 @@
+import math
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -64,3 +66,12 @@ def test_the_event_study_finds_the_true_effect_and_writes_a_picture_and_a_table(
     assert (tmp_path / "event_study.png").stat().st_size
     table = (tmp_path / "event_study.tex").read_text(encoding="utf-8")
     assert all(text in table for text in (r"after\_grant", r"R\&D\_share", "(3)"))
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="there is no cc")
+def test_a_model_fitted_from_parquet_gives_the_true_price_in_duckdb_and_in_c():
+    result = python(EXAMPLES / "fit_and_deploy.py")
+    assert (result.returncode, result.stderr) == (0, "")
+    in_duckdb, in_c = re.findall(r"^(?:DuckDB|C): (\S+)$", result.stdout, re.M)
+    assert in_duckdb == in_c
+    assert float(in_c) == pytest.approx(3000 * 80 * 1.4 * math.exp(-0.002 * 30), rel=1e-3)

@@ -54,8 +54,8 @@ def sql(fit: Fit, dialect: Literal["duckdb", "postgres", "sqlite"] = "duckdb") -
     chosen = DIALECTS[dialect]
     lowered = outputs(fit, chosen.title)
     if isinstance(lowered, dict):
-        return {name: text(step, chosen, fit.input_columns) for name, step in lowered.items()}
-    return text(lowered, chosen, fit.input_columns)
+        return {name: text(step, chosen) for name, step in lowered.items()}
+    return text(lowered, chosen)
 
 
 def c(fit: Fit, name: str = "predict") -> str:

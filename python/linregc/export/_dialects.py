@@ -14,6 +14,12 @@ class Dialect(NamedTuple):
     templates: dict[str, str]
 
 
+# DuckDB joins this table by a hash, and SQLite indexes it. SQLite would scan a list of VALUES.
+_LOOKUP = (
+    "(WITH _levels(_level, _effect) AS MATERIALIZED "
+    "(SELECT CAST(key AS {}), CAST(value AS DOUBLE) FROM JSON_EACH(:b)) "
+    "SELECT _effect FROM (SELECT :a AS _key) AS _keys CROSS JOIN _levels WHERE _level = _key)"
+)
 # None of these meets an argument outside its domain, for which most engines raise an error.
 _SHARED = {
     **{
@@ -30,6 +36,8 @@ _SHARED = {
     "join": ":a || :b",
     "len": "CAST(LENGTH(:a) AS DOUBLE)",
     "let": "(SELECT :b FROM (SELECT :a AS _value LIMIT 1) AS _let)",
+    "text_in_json": _LOOKUP.format("TEXT"),
+    "number_in_json": _LOOKUP.format("DOUBLE"),
 }
 _ON_SERVERS = {
     "cbrt": "CBRT(:a)",
@@ -77,6 +85,7 @@ _POSTGRES_NUMBER = (
     "WHEN CAST('real' AS REGTYPE) THEN CAST(CAST(:a AS TEXT) AS REAL) "
     "ELSE CAST(CAST(:a AS TEXT) AS DOUBLE) END"
 )
+_POSTGRES_LOOKUP = "CAST(JSONB_EXTRACT_PATH_TEXT(CAST(:b AS JSONB), {}) AS DOUBLE)"
 POSTGRES = Dialect(
     "postgres",
     "PostgreSQL",
@@ -95,8 +104,9 @@ POSTGRES = Dialect(
         "finite": "NULLIF(NULLIF(NULLIF(CAST(:a AS DOUBLE), CAST('NaN' AS DOUBLE)), "
         "CAST('Infinity' AS DOUBLE)), CAST('-Infinity' AS DOUBLE))",
         "strip": "BTRIM(:a, :b)",
-        "bits": "ENCODE(FLOAT8SEND(CAST(:a AS DOUBLE) + 0), 'hex')",  # adding 0 turns -0 into 0
-        "in_json": "CAST(JSONB_EXTRACT_PATH_TEXT(CAST(:b AS JSONB), :a) AS DOUBLE)",
+        # PostgreSQL would scan a table of values for each row, but it searches a JSON object.
+        "text_in_json": _POSTGRES_LOOKUP.format(":a"),
+        "number_in_json": _POSTGRES_LOOKUP.format("ENCODE(FLOAT8SEND(:a + FLOAT8(0)), 'hex')"),
     },
 )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -36,23 +36,18 @@ _OPERATORS: dict[str, Any] = {
 Tree = Any  # a node of sqlglot's
 
 
-def text(step: Step, dialect: Dialect, columns: Sequence[str]) -> str:
+def text(step: Step, dialect: Dialect) -> str:
     if step.size > _MOST_STEPS:
         advice = "SQL has to repeat what it uses twice, so export to Polars or C"
         raise refusal(f"an expression of {step.size:,} parts", dialect.title, advice)
-    return str(_Printer(dialect, columns).tree(step).sql(dialect.name, copy=False))
+    return str(_Printer(dialect).tree(step).sql(dialect.name, copy=False))
 
 
 class _Printer:
     """Each call builds a new tree, since a node of sqlglot's can have only one parent."""
 
-    def __init__(self, dialect: Dialect, columns: Sequence[str]) -> None:
+    def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        # A table of levels has two columns, which must not hide any of the caller's.
-        taken = {name.lower() for name in columns}
-        self._prefix = "_"
-        while {self._prefix + "level", self._prefix + "effect"} & taken:
-            self._prefix += "_"
 
     def tree(self, step: Step) -> Tree:
         name, operands, option = step.operation, step.operands, step.option
@@ -154,39 +149,16 @@ class _Printer:
             require_whole_seconds(keys, self._dialect.title)
             if "+" in keys[0] or keys[0].count("-") > 2:
                 raise refusal(f"the level {keys[0]!r}, a time with a zone,", self._dialect.title)
-        if self._dialect is POSTGRES and len(keys) > _MOST_SCANNED:
-            return self._lookup_in_json(key, keys, values)
-        pairs = zip(map(self._literal, keys), map(self._literal, values), strict=True)
         if len(keys) <= _MOST_SCANNED:
+            pairs = zip(map(self._literal, keys), map(self._literal, values), strict=True)
             ifs = [exp.If(this=level, true=value) for level, value in pairs]
-            return exp.Cast(
-                this=exp.Case(this=self.tree(key), ifs=ifs), to=exp.DataType.build("DOUBLE")
-            )
-        # DuckDB joins such a table by a hash, and SQLite indexes it.
-        level, effect = self._prefix + "level", self._prefix + "effect"
-        names = exp.TableAlias(
-            this="_levels", columns=list(map(exp.to_identifier, (level, effect)))
-        )
-        rows = exp.Values(expressions=[exp.Tuple(expressions=list(pair)) for pair in pairs])
-        return exp.Subquery(
-            this=exp.select(effect)
-            .from_("_levels", copy=False)
-            .where(self._operator("==", exp.column(level), self.tree(key)), copy=False)
-            .with_(names, as_=rows, materialized=True, copy=False)
-        )
-
-    def _lookup_in_json(self, key: Step, keys: tuple[Any, ...], values: list[float]) -> Tree:
-        """PostgreSQL would scan a table of values for each row, but it searches a JSON object."""
+            return exp.cast(exp.Case(this=self.tree(key), ifs=ifs), "DOUBLE", copy=False)
         if key.kind == "text":
-            for level in keys:
-                require_no_nul(level, "PostgreSQL")
-        else:
-            key, keys = (
-                apply("bits", key),
-                tuple(struct.pack(">d", each + 0).hex() for each in keys),
-            )
-        table = json.dumps(dict(zip(keys, map(repr, values), strict=True)), ensure_ascii=False)
-        return self._filled("in_json", key, constant(table))
+            require_no_nul(max(keys, key=lambda level: "\0" in level), self._dialect.title)
+        elif self._dialect is POSTGRES:  # by their bits, in which adding 0 turns -0 into 0
+            keys = tuple(struct.pack(">d", each + 0).hex() for each in keys)
+        table = json.dumps(dict(zip(keys, values, strict=True)), ensure_ascii=False)
+        return self._filled(f"{key.kind}_in_json", key, constant(table))
 
 
 @cache
