@@ -11,6 +11,7 @@ Fit
     With instruments    iv
     Many at once        grouped_least_squares, rolling_least_squares
     In chunks           Accumulator, linregc.dask
+    From files          least_squares, lasso, logistic and glm stream Polars, DuckDB and Arrow
     For teaching        gradient_descent, perceptron, pocket
 Read
     fit.summary(), fit.params, fit.to_frame(), fit.test("a = b")
@@ -65,6 +66,7 @@ from ._models.squares.lasso import LassoCVFit, LassoFit, LassoPath, lasso, lasso
 from ._models.squares.least_squares import least_squares
 from ._models.squares.least_squares_fit import LeastSquaresFit
 from ._models.squares.ridge_cv import RidgeCVFit, ridge_cv
+from ._models.streaming import also_streaming as _also_streaming
 from ._runtime import runtime_info
 from ._storage.saved import load
 from ._warnings import (
@@ -139,6 +141,10 @@ __all__ = [
     "runtime_info",
 ]
 
+glm = _also_streaming(glm)
+lasso = _also_streaming(lasso)
+least_squares = _also_streaming(least_squares)
+logistic = _also_streaming(logistic)
 
 # Reprs and pickles name a class by its public path, whichever file defines it.
 for _name in __all__:

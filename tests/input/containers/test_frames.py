@@ -112,9 +112,11 @@ def test_an_earlier_fit_starts_a_frame_by_name():
     assert gradient_descent(X[["b", "a"]], y, init=least_squares(X, y)).n_epochs == 0
 
 
-def test_record_batches_work_and_lazy_frames_are_refused():
+def test_record_batches_work_and_a_lazy_frame_takes_no_array():
     assert least_squares(pa.record_batch({"x": [1, 2]}), [2, 4]).feature_names == ("x",)
-    with pytest.raises(TypeError, match="collect it first"):
+    with pytest.raises(
+        TypeError, match=r"y must be the name of one of its columns.*collect it first"
+    ):
         least_squares(pl.LazyFrame({"x": [1, 2]}), [2, 4])
 
 

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from . import lazy
+
 # The columns in which pandas and Dask store an index that has no name.
 UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 
@@ -155,6 +157,7 @@ def wrap(data: Any, name: str) -> Any:
     """The narwhals DataFrame or Series for `data`, or None if it is neither."""
     if isinstance(data, np.ndarray | list | tuple | range) or hasattr(data, "nnz"):
         return None
+    lazy.require_in_memory(data, name)
     import narwhals.stable.v2 as nw
     from narwhals.exceptions import DuplicateError
 

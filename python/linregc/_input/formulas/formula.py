@@ -16,7 +16,7 @@ from ..containers.views import Mask
 from ..features import factors
 from . import syntax, values
 from .evaluation import Evaluation, Refusal, computing, option, require_none_refused
-from .learning import Learning, learns
+from .learning import Learning, NeedsAllRowsError, learns
 from .terms import WrittenTerm
 from .tree import Call, Column, Constant, Foreign, Node, columns_of, depth_of, nodes_of
 from .values import Value
@@ -166,19 +166,46 @@ class Formula:
         if any(side.learning_names for side in self.sides):
             # A variable that learns may make more rows missing, and must then learn without them.
             for is_second_pass in (False, True):
-                used = learning.used & ~np.any([each.missing_rows() for each in lessons], axis=0)
+                used = learning.used & ~_missing_rows(lessons)
                 if is_second_pass and (not used.any() or (used == learning.used).all()):
                     break
                 learning.used = used if used.any() else counted
                 for lesson in lessons:
                     lesson.fit(lesson.written.learning_names)
+        elif evaluation.refusals:  # its splines were learnt before, without the missing rows
+            learning.used = counted & ~_missing_rows(lessons)
         require_none_refused(evaluation.refusals, ~learning.used)
-        targets, features, absorbed, offsets = (lesson.side() for lesson in lessons)
-        formula = replace(
-            self, targets=targets, features=features, absorbed=absorbed, offsets=offsets
-        )
+        formula = self._with_sides(*(lesson.side() for lesson in lessons))
         frames = [_frame(each.written, evaluation, each.values) for each in lessons]
         return Learnt(formula, *frames)
+
+    def missing_rows(self, frame: Frame, counted: Mask) -> Mask:
+        """The rows of a chunk in which a variable is missing."""
+        evaluation = Evaluation(frame.columns(self.columns, "the frame"), frame.rows)
+        learning = Learning(evaluation, counted, is_chunk=True)
+        lessons = [_Lesson(side, learning) for side in self.sides]
+        for lesson in lessons:
+            lesson.fit(lesson.written.computed_names + lesson.written.learning_names)
+        return _missing_rows(lessons)
+
+    def split_by_learning(self) -> tuple[Formula, Formula]:
+        """The variables that need all the rows at once, and the others, without their terms."""
+
+        def those(needs_rows: bool) -> Formula:
+            def chosen(side: Side) -> Side:
+                variables = side.variables.items()
+                return Side((), {n: v for n, v in variables if _needs_all_rows(v) == needs_rows})
+
+            return self._with_sides(*map(chosen, self.sides))
+
+        return those(True), those(False)
+
+    def with_variables_of(self, other: Formula) -> Formula:
+        pairs = zip(self.sides, other.sides, strict=True)
+        return self._with_sides(*(Side(a.terms, a.variables | b.variables) for a, b in pairs))
+
+    def _with_sides(self, targets: Side, features: Side, absorbed: Side, offsets: Side) -> Formula:
+        return replace(self, targets=targets, features=features, absorbed=absorbed, offsets=offsets)
 
 
 class _Lesson:
@@ -219,6 +246,23 @@ class _Lesson:
 
     def side(self) -> Side:
         return Side(self.written.terms, self._variables)
+
+
+def _missing_rows(lessons: list[_Lesson]) -> Mask:
+    return np.asarray(np.any([each.missing_rows() for each in lessons], axis=0))
+
+
+def _needs_all_rows(variable: Variable) -> bool:
+    """A function that may learn has no need to if it is given constants, such as its knots."""
+    for tree in filter(learns, variable.trees):
+        no_rows = Evaluation({name: np.empty(0) for name in columns_of(tree)}, 0)
+        try:
+            Learning(no_rows, np.empty(0, bool), is_chunk=True).fitted(tree)
+        except NeedsAllRowsError:
+            return True
+        except (TypeError, ValueError):
+            return False  # the fit reports it, with the variable's name
+    return False
 
 
 def _is_foreign(variable: Variable) -> bool:

@@ -17,6 +17,10 @@ from .tree import Call, Column, Constant, Foreign, Node, call, nodes_of
 from .values import Value
 
 
+class NeedsAllRowsError(ValueError):
+    """A variable would have to learn from a chunk."""
+
+
 class Learning:
     """Rewrites trees for the rows that are `used`. For a chunk, nothing may be learnt from them."""
 
@@ -78,7 +82,7 @@ class Sample:
     def known(self) -> Value:
         """In the rows used, less those where it is missing or infinite."""
         if self._learning.is_chunk:
-            raise ValueError(
+            raise NeedsAllRowsError(
                 "it learns from all the rows at once, and chunks come one by one; "
                 "compute it beforehand, or write it with constants, as in I(x - 2.5)"
             )

@@ -1,0 +1,1 @@
+"""Reads rows that lie elsewhere, in batches: lazy frames, DuckDB relations and Arrow datasets."""
