@@ -1,6 +1,7 @@
 """Columns of any type, in chunks and with nulls, are read in place."""
 
 import tracemalloc
+from decimal import Decimal
 from fractions import Fraction
 
 import linregc
@@ -142,3 +143,13 @@ def test_time_keys_keep_their_values_in_polars_and_arrow(library):
     for unit in ("Y", "M", "W", "h", "m"):
         times = np.array([1, 1, 2, 2], f"M8[{unit}]")
         np.testing.assert_array_equal(keys(times), times[1:3])
+
+
+@pytest.mark.parametrize("library", [lambda column: column, pl.Series])
+def test_a_decimal_is_read_as_the_nearest_float(library):
+    digits = np.random.default_rng(0).integers(-(10**18), 10**18, 500).tolist()
+    exact = [Decimal(each).scaleb(-shift) for each in digits for shift in (3, 11, 22)]
+    column = library(pa.array([*exact, None], pa.decimal128(38, 22)))
+    identity = least_squares([0, 1], [0, 1])
+    found = identity.predict(column, missing="nan")
+    np.testing.assert_array_equal(found, [*map(float, exact), np.nan])

@@ -128,6 +128,8 @@ def _polars_numbers(column: Any, name: str, may_round: bool) -> Column:
         return arrays.column(column.to_numpy(), name)
     if dtype.is_integer() and not frames.has_128_bits(column):
         return _in_place(column)
+    if dtype.is_decimal() and (found := _decimals(column.cast(pl.String).cast(pl.Float64))):
+        return found
     return _from_objects(column.to_list(), name, may_round)
 
 
@@ -141,7 +143,18 @@ def _arrow_numbers(column: Any, name: str, may_round: bool) -> Column:
         return arrays.column(column.to_numpy(), name)
     if types.is_floating(dtype) or types.is_integer(dtype) or types.is_boolean(dtype):
         return _in_place(column)
+    if types.is_decimal(dtype) and (found := _decimals(column.cast("string").cast("float64"))):
+        return found
     return _from_objects(column.to_pylist(), name, may_round)
+
+
+def _decimals(parsed: Any) -> Column | None:
+    """Decimals that were parsed from their text, which gives the nearest floats, as a cast may not.
+
+    None if some may be integers that a float cannot hold.
+    """
+    floats = parsed.to_numpy()
+    return None if (np.abs(floats) >= arrays.EXACT_IN_FLOAT64).any() else Column(floats)
 
 
 def _pandas_codes(column: Any) -> tuple[Column, list[Any], bool]:
