@@ -36,10 +36,11 @@ SUITES = [
     "robust",
     "explaining",
     "export",
+    "sources",
 ]
 PEERS = ["numpy", "scikit-learn", "scikit-learn-intelex", "statsmodels", "mlpack"]
 PEERS += ["dask", "dask-ml", "polars", "polars-ds", "polars-ols", "glum", "tabmat", "pyfixest"]
-PEERS += ["adelie", "skglm", "linearmodels"]
+PEERS += ["adelie", "skglm", "linearmodels", "duckdb", "pyarrow"]
 MAIN_ROWS = (
     "^(4,000,000 × 4|2,000,000 × 16|1,000,000 × 50|2,000 × 300|10,000 × 2,000), C|^P.*20,000 × 20,"
 )
