@@ -107,6 +107,8 @@ def _stream(
         )
     source.learn()
     fit = getattr(in_parts, model.__name__)(Batches(source), **options)
+    if fit._schema is not None:
+        source.require_one_spelling(fit._schema)
     return type(fit)(vars(fit) | {"_backend": source.backend})
 
 

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from ... import _linregc
-from ..arguments import key_columns_of, named_columns
-from ..containers import frames, lazy, tables
+from ..arguments import ColumnNames, key_columns_of, named_columns
+from ..containers import columns, frames, lazy, tables
 from ..containers.views import Mask
+from ..features import text
+from ..features.schema import Schema
 from ..formulas import reading
 from ..formulas.formula import Formula
 from ..rows import counted_rows
@@ -31,7 +33,12 @@ class Source:
     def __init__(
         self, data: Any, kind: lazy.Kind, formula: str | None, named: Mapping[str, Any]
     ) -> None:
-        self.kind, self.engine, self.named = kind, engine_of(data, kind), named
+        self.kind, self.engine = kind, engine_of(data, kind)
+        self.named = {
+            argument: ColumnNames(value) if isinstance(value, list | tuple) else value
+            for argument, value in named.items()
+        }
+        self._texts: set[str] | None = None  # the columns of text, once a batch has shown them
         self._learnt_from: Checksum | None = None  # until the next pass has been compared with it
         header = _opened(self.engine.header())
         self.backend = header.backend
@@ -63,6 +70,9 @@ class Source:
         seen = None if expected is None else Checksum(expected.columns)
         with closing(batches.read(self.engine, self.columns)) as found:
             for place, batch in found:
+                if self._texts is None:
+                    each = _opened(batch).columns(self.columns, "X")
+                    self._texts = {name for name in each if columns.kind_of(each[name]) == "text"}
                 seen = seen and seen.plus(_opened(batch))
                 yield place, batch
         if seen != expected:
@@ -107,6 +117,12 @@ class Source:
         frame = _opened(self.engine.joined(kept))
         learnt = learners.learn(frame, np.concatenate(used), is_chunk=False).formula
         self.formula, self._learnt_from = self.formula.with_variables_of(learnt), seen
+
+    def require_one_spelling(self, schema: Schema) -> None:
+        """As in memory. Each batch has compared only its own levels."""
+        for name, factor in schema.factors.items():
+            if name in (self._texts or ()):
+                text.require_one_spelling(f'X column "{name}"', map(str, factor.levels))
 
     def _used_rows(self, formula: Formula, frame: frames.Frame) -> Mask:
         """Those that have a positive weight, their keys, and all of this formula's variables."""
