@@ -118,6 +118,7 @@ FITS = [
     (least_squares, "y_gaps ~ bs(x, df=5) + shop_gaps", DROP),
     (least_squares, "y ~ cr(z_gaps, df=4) + I(x - x.mean())", DROP),
     (least_squares, "y ~ scale(x)", {"cluster": "town_gaps", **DROP}),
+    (least_squares, "y ~ scale(x)", {"cluster": ("town_gaps", "street"), **DROP}),
     (least_squares, "y ~ I((when - when.min()).dt.days) + scale(price)", {}),
     (logistic, "sold ~ bs(z, df=4) + I(x > x.median())", {}),
     (glm, "count ~ scale(x) + log(years)", POISSON),

@@ -10,10 +10,6 @@ from .grouping import keys
 REQUIRED: Any = ...  # the default of an argument that is needed, but follows y, which is not
 
 
-class ColumnNames(tuple[str, ...]):
-    """Names of columns, even in a frame that has as many rows, where a list would hold keys."""
-
-
 def second_argument(X: Any, y: Any, data: Any) -> Any:
     """y, or the frame of a formula, which may be given as `data` instead."""
     if data is None:
@@ -66,7 +62,7 @@ def _names_in(argument: str, value: Any, rows: int, are_labels: bool) -> str | l
     if not (isinstance(value, list | tuple) and value and all(isinstance(v, str) for v in value)):
         return None
     may_hold_text = are_labels or argument not in ("y", "sample_weight")
-    if may_hold_text and len(value) == rows and not isinstance(value, ColumnNames):
+    if may_hold_text and len(value) == rows:
         return None  # a label or a key for each row
     return list(value)
 

@@ -73,6 +73,7 @@ def also_streaming(model: Model) -> Model:
         return _stream(model, signature, signature.bind(*arguments, **options).arguments)
 
     fit.__module__ = "linregc"  # where pickle finds it
+    model.__doc__ = None  # it has moved, and doctest would run its examples twice
     return cast(Model, fit)
 
 

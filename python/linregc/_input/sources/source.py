@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ... import _linregc
-from ..arguments import ColumnNames, key_columns_of, named_columns
+from ..arguments import key_columns_of
 from ..containers import columns, frames, lazy, tables
 from ..containers.views import Mask
 from ..features import text
@@ -33,11 +33,7 @@ class Source:
     def __init__(
         self, data: Any, kind: lazy.Kind, formula: str | None, named: Mapping[str, Any]
     ) -> None:
-        self.kind, self.engine = kind, engine_of(data, kind)
-        self.named = {
-            argument: ColumnNames(value) if isinstance(value, list | tuple) else value
-            for argument, value in named.items()
-        }
+        self.kind, self.engine, self.named = kind, engine_of(data, kind), named
         self._texts: set[str] | None = None  # the columns of text, once a batch has shown them
         self._learnt_from: Checksum | None = None  # until the next pass has been compared with it
         header = _opened(self.engine.header())
@@ -126,13 +122,13 @@ class Source:
 
     def _used_rows(self, formula: Formula, frame: frames.Frame) -> Mask:
         """Those that have a positive weight, their keys, and all of this formula's variables."""
-        wanted = {name: self.named.get(name) for name in ("sample_weight", "cluster")}
-        weights, cluster = named_columns(frame, wanted)[0].values()
-        counted = counted_rows(
-            frame.rows,
-            None if weights is None else tables.table(weights, "sample_weight", keep_missing=True),
-            [] if cluster is None else key_columns_of(cluster, "cluster", frame.native),
-        )
+        weights, keys = None, []
+        if "sample_weight" in self.named:
+            column = frame.select(self.named["sample_weight"], "X", "")
+            weights = tables.table(column, "sample_weight", keep_missing=True)
+        if "cluster" in self.named:
+            keys = key_columns_of(frame.select(self.named["cluster"], "X", ""), "cluster", None)
+        counted = counted_rows(frame.rows, weights, keys)
         return counted & ~formula.missing_rows(frame, counted)
 
 
