@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from .._choices import RaiseOrDrop
 from .._input.containers.views import Floats
 from .._input.formulas.tree import Column
 from .._models.base.fit import Fit
@@ -25,6 +26,7 @@ def effect(
     at: Any = None,
     *,
     level: float = 0.95,
+    missing: RaiseOrDrop = "raise",
     ax: Axes | None = None,
     **options: Any,
 ) -> Axes:
@@ -38,7 +40,9 @@ def effect(
             "plotting an effect takes a regression, a GLM or a logistic fit, "
             f"not {type(fit).__name__}"
         )
-    pairs = fit._effect(frame, column, by, at, level=level, own_ranges=True, **options)
+    pairs = fit._effect(
+        frame, column, by, at, level=level, missing=missing, own_ranges=True, **options
+    )
     count = len(fit._by_target(1)) + (by is not None)  # of the columns that tell curves apart
     keys, values = pairs[:count], list(pairs[count][1])
     numbers = {name: np.asarray(each) for name, each in pairs[count + 1 :]}
