@@ -226,3 +226,15 @@ def test_keys_stay_with_their_rows_when_the_first_rows_have_no_weight(option):
     fit = linregc.least_squares(x, y, sample_weight=weights, **{option: keys})
     expected = linregc.least_squares(x[30:], y[30:], **{option: keys[30:]})
     np.testing.assert_allclose([fit.coef, fit.stderr], [expected.coef, expected.stderr], 1e-12)
+
+
+def test_keys_computed_from_a_column_are_not_looked_up_in_that_column():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.random(400), "firm": np.arange(400) % 40, "y": rng.random(400)})
+    sector = table["firm"] // 10  # which pandas still calls "firm"
+    fit = linregc.least_squares("y ~ x", table, absorb=sector)
+    with pytest.raises(ValueError, match="pass absorb="):
+        fit.predict(table[:3])
+    with_dummies = linregc.least_squares("y ~ x + C(firm // 10)", table)
+    assert fit.predict(table, absorb=sector) == pytest.approx(with_dummies.predict(table))
+    assert list(linregc.least_squares("y ~ x", table, absorb=table["firm"]).effects) == ["firm"]

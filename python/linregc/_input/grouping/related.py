@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from ..features import factors
 from ..features.schema import Categorical
 from ..training import TrainingData
 from . import keys, times
+
+_COMPARED_LEVELS = 1_000  # enough to show that a series is not the column it was computed from
 
 
 def key_codes(data: TrainingData, name: str) -> list[Indices]:
@@ -62,11 +65,24 @@ def absorbed_at(data: TrainingData, rows: Sequence[Indices]) -> tuple[Categorica
     """The absorbed factors, given for each a row that has each of its levels."""
     columns = data.keys["absorb"]
     if data.absorbed_levels is None:
-        return tuple(_factor_at(each, rows[j], f"factor{j}") for j, each in enumerate(columns))
+        factors_found = [_factor_at(each, rows[j], f"factor{j}") for j, each in enumerate(columns)]
+        return tuple(
+            replace(factor, name=f"factor{j}") if _is_misnamed(factor, rows[j], data) else factor
+            for j, factor in enumerate(factors_found)
+        )
     return tuple(
         Categorical(name, tuple(levels[int(place)] for place in columns[j][rows[j]].tolist()))
         for j, (name, levels) in enumerate(data.absorbed_levels.items())
     )
+
+
+def _is_misnamed(factor: Categorical, rows: Indices, data: TrainingData) -> bool:
+    """Whether X has other keys under its name, as it has beside ``frame["firm"] // 10``."""
+    if data.frame is None or data.frame.is_series or factor.name not in data.frame.names:
+        return False
+    [column] = keys.columns_of(data.frame.select([factor.name], "X", ""), "absorb")
+    in_frame = _factor_at(column, rows[:_COMPARED_LEVELS], factor.name)
+    return in_frame.levels != factor.levels[:_COMPARED_LEVELS]
 
 
 def _factor_at(column: Any, rows: Indices, default_name: str) -> Categorical:
