@@ -163,6 +163,22 @@ def test_times_may_be_levels(engine, start, rng):
 
 
 @on()
+def test_a_date_and_its_midnight_are_one_level(engine, rng):
+    days = [date(2024, 3, 1 + j % 5) for j in range(30)]
+    dates = pl.DataFrame({"x": rng.normal(size=30), "day": days, "y": rng.normal(size=30)})
+    midnights = dates.cast({"day": pl.Datetime})
+    for training, new in [(dates, midnights), (midnights, dates)]:
+        fit = linregc.least_squares("y ~ x | day", training)
+        np.testing.assert_allclose(engine(fit, new).ravel(), fit.predict(training), rtol=1e-12)
+
+
+def test_polars_takes_no_date_for_a_number(rng):
+    fit, _ = fitted("y ~ x", rng, x=[1.0, 2, 4])
+    with pytest.raises(pl.exceptions.PolarsError):
+        ENGINES["polars"](fit, pl.DataFrame({"x": [date(2024, 1, 1)]}))
+
+
+@on()
 def test_the_calendar_is_right_over_four_centuries(engine, rng):
     days = [date(1700, 1, 1) + timedelta(days=int(j)) for j in rng.integers(0, 160_000, 500)]
     days += [date(y, m, 1) - timedelta(j) for y in (1900, 2000) for m in (1, 3) for j in (0, 1)]
@@ -255,7 +271,7 @@ def halved(x):
         ("nul", export.sql, "NUL"),
         ("x", lambda fit: export.sql(fit, "oracle"), "dialect must be"),
         ("x", lambda fit: export.c(fit, "a; b"), "identifier"),
-        ("x", lambda fit: export.c(fit, "exp"), "identifier"),
+        ("x", lambda fit: export.c(fit, "gamma"), "identifier"),
     ],
 )
 def test_what_a_target_cannot_express_is_refused_by_name(term, target, message, rng):

@@ -65,7 +65,7 @@ _PER_LINE = 4  # items of a table
 
 
 def header(outputs: Step | dict[str, Step], columns: Sequence[str], name: str) -> str:
-    if not _c_names.is_identifier(name) or _is_taken(name):
+    if not _c_names.is_identifier(name) or _c_names.is_standard_function(name):
         raise ValueError(f"name must be an identifier that C does not use itself, not {name!r}")
     steps = list(outputs.values()) if isinstance(outputs, dict) else [outputs]
     printer = _Printer(name, columns, steps)
@@ -91,11 +91,6 @@ def header(outputs: Step | dict[str, Step], columns: Sequence[str], name: str) -
         "#include <math.h>\n#include <stddef.h>\n#include <string.h>\n\n"
         f"{printer.struct()}{helpers}\n{signature} {{\n{body}}}\n\n#endif\n"
     )
-
-
-def _is_taken(name: str) -> bool:
-    texts = (*_TEMPLATES.values(), *_TEXT_TEMPLATES.values(), *HELPERS.values(), "main( ceil(")
-    return any(name in re.findall(r"(\w+)\(", text) for text in texts)
 
 
 class _Printer:

@@ -20,6 +20,15 @@ _MACROS = """
     BUFSIZ EOF INFINITY MAXFLOAT NAN NULL complex errno i386 linux math_errhandling stderr stdin
     stdout unix
 """
+# Those of math.h, also with an f or an l after them, and some others that every program has.
+_FUNCTIONS = re.compile(
+    r"""(a?(sin|cos|tan)h?|atan2|sincos|exp(2|10|m1)?|log(2|10|1p|b)?|ilogb|frexp|ldexp|modf|pow
+    |sqrt|cbrt|hypot|erfc?|[lt]?gamma|ceil|floor|trunc|l{0,2}(rint|round)|nearbyint|[jy][01n]|nan
+    |f(abs|mod|dim|max|min|ma)|remainder|remquo|drem|copysign|next(after|toward)|scalb(l?n)?
+    |significand|finite|signbit|is(nan|inf|finite|normal|unordered))[fl]?
+    |str(n?(cmp|cpy|cat)|len|r?chr|str|tok|dup)|mem(cmp|cpy|set|move|chr)|r?index|main|abs""",
+    re.VERBOSE,
+)
 _RESERVED = frozenset((_KEYWORDS + _MACROS).split())
 _MACRO_FAMILIES = re.compile(r"(M|FP|HUGE|MATH)_[A-Z0-9_]+")
 # Not among them: the quote, the backslash, a trigraph's ? and a comment's *.
@@ -29,6 +38,10 @@ _PLAIN_BYTES = frozenset(range(ord(" "), ord("~") + 1)) - frozenset(b'"\\?*')
 def is_identifier(name: str) -> bool:
     is_reserved = name in _RESERVED or _MACRO_FAMILIES.fullmatch(name)
     return bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name)) and not is_reserved
+
+
+def is_standard_function(name: str) -> bool:
+    return bool(_FUNCTIONS.fullmatch(name))
 
 
 def fields(columns: Sequence[str]) -> dict[str, str]:

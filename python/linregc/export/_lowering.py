@@ -33,6 +33,7 @@ from ._steps import (
     lookup,
     total,
 )
+from ._text import with_both_spellings_of_days
 from ._trees import Trees
 
 
@@ -186,7 +187,10 @@ class _Lowering:
             key = self._trees.lower(tree, kind)
             if key.kind != kind:
                 raise ValueError("its levels are times, or integers beyond 2**53, that it computes")
-        return lookup(key, keys, values.tolist())
+        table = dict(zip(keys, values.tolist(), strict=True))
+        if kind == "text":
+            table = with_both_spellings_of_days(table)
+        return lookup(key, list(table), list(table.values()))
 
     def _offset_terms(self) -> list[Step]:
         terms = []

@@ -10,7 +10,7 @@ import polars as pl
 
 from ._expansions import expanded
 from ._steps import EXACT_INTEGERS, Step, apply, branches_of, let
-from ._text import TIME_LEVEL, WHITE_SPACE, require_whole_seconds
+from ._text import WHITE_SPACE, are_times
 
 _DIRECT: dict[str, Callable[..., pl.Expr]] = {
     "+": operator.add,
@@ -118,7 +118,8 @@ def _read(step: Step) -> pl.Expr:
         column = column.dt.epoch("us")
     if step.kind == "duration":
         column = column.dt.total_microseconds()
-    return column.cast(pl.Float64)
+    number: pl.Expr = column + pl.lit(0.0, pl.Float64)  # a cast would take a date for one too
+    return number
 
 
 def _exact_quotient(x: Step, divisor: Step) -> Step:
@@ -129,8 +130,7 @@ def _exact_quotient(x: Step, divisor: Step) -> Step:
 
 
 def _lookup(key: pl.Expr, keys: tuple[Any, ...], values: list[float]) -> pl.Expr:
-    if isinstance(keys[0], str) and all(map(TIME_LEVEL.fullmatch, keys)):
-        require_whole_seconds(keys, "Polars")
+    if isinstance(keys[0], str) and are_times(keys, "Polars"):
         key = key.str.replace(r"\.0+($|[+-])", "${1}")
     return key.replace_strict(
         pl.Series(keys), pl.Series(values), default=None, return_dtype=pl.Float64

@@ -15,7 +15,7 @@ from sqlglot import exp
 from ._dialects import DUCKDB, POSTGRES, SQLITE, Dialect
 from ._expansions import expanded
 from ._steps import NULL, Step, apply, branches_of, cases, compare, constant, let, refusal
-from ._text import TIME_LEVEL, WHITE_SPACE, require_no_nul, require_whole_seconds
+from ._text import WHITE_SPACE, are_times, have_zone, require_no_nul
 
 DIALECTS = {dialect.name: dialect for dialect in (DUCKDB, POSTGRES, SQLITE)}
 
@@ -145,10 +145,8 @@ class _Printer:
         return self._filled(part, clock)
 
     def _lookup(self, key: Step, keys: tuple[Any, ...], values: list[float]) -> Tree:
-        if key.kind == "text" and all(map(TIME_LEVEL.fullmatch, keys)):
-            require_whole_seconds(keys, self._dialect.title)
-            if "+" in keys[0] or keys[0].count("-") > 2:
-                raise refusal(f"the level {keys[0]!r}, a time with a zone,", self._dialect.title)
+        if key.kind == "text" and are_times(keys, self._dialect.title) and have_zone(keys):
+            raise refusal(f"the level {keys[0]!r}, a time with a zone,", self._dialect.title)
         if len(keys) <= _MOST_SCANNED:
             pairs = zip(map(self._literal, keys), map(self._literal, values), strict=True)
             ifs = [exp.If(this=level, true=value) for level, value in pairs]
