@@ -7,10 +7,12 @@ import tempfile
 import weakref
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import linregc
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
 # Answers each line with one line of numbers.
 SERVER = """
@@ -31,14 +33,29 @@ class R:
         )
         weakref.finalize(self, self._process.communicate)
         self.run(f"table <- list(); threads <- {linregc.runtime_info()['threads']}")
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "column")
-            for name, column in table.items():
-                is_factor = isinstance(column.dtype, pd.CategoricalDtype)
-                (column.cat.codes if is_factor else column).to_numpy(float).tofile(path)
-                values = f'readBin("{path.as_posix()}", "double", {len(table)})'
-                self.run(f'table[["{name}"]] <- {"factor" * is_factor}({values}); 0')
+        for name, column in table.items():
+            is_factor = isinstance(column.dtype, pd.CategoricalDtype)
+            self.put("column", (column.cat.codes if is_factor else column).to_numpy())
+            self.run(f'table[["{name}"]] <- {"factor" * is_factor}(column); 0')
         self.run(f"table <- as.data.frame(table); {setup}; 0")
+
+    def put(self, name: str, values: Any) -> None:
+        """Give R a vector, a matrix or a sparse matrix."""
+        shape = ", ".join(map(str, values.shape))
+        if scipy.sparse.issparse(values):
+            values = values.tocsc()
+            for part, array in {"i": values.indices, "p": values.indptr, "x": values.data}.items():
+                self.put(part, array)
+            self.run(f"{name} <- sparseMatrix(i + 1, p = p, x = x, dims = c({shape})); 0")
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "values")
+            values.astype(float).ravel("F").tofile(path)
+            read = f'readBin("{path.as_posix()}", "double", {values.size})'
+            self.run(f"{name} <- {read if values.ndim == 1 else f'matrix({read}, {shape})'}; 0")
+
+    def kill(self) -> None:
+        self._process.kill()
 
     def run(self, code: str) -> np.ndarray:
         print(code, file=self._process.stdin, flush=True)
