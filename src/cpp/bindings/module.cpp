@@ -1,5 +1,6 @@
 // The private extension linregc._linregc: its errors and runtime controls.
 #include "bindings/bridge.hpp"
+#include "runtime/parallel_time.hpp"
 #include "runtime/switches.hpp"
 
 namespace {
@@ -70,6 +71,10 @@ PYBIND11_MODULE(_linregc, module) {
   module.def("instruction_set", &linregc::instruction_set);
   module.def("default_threads", &linregc::default_threads);
   module.def("set_thread_limit", &linregc::set_thread_limit);
+  module.def("parallel_nanoseconds", [] {
+    using namespace linregc::parallel_time;
+    return pybind11::make_tuple(nanoseconds.load(), nanoseconds_over_threads.load());
+  });
   module.attr("OPTION_NAMES") = pybind11::dict();
   bind_switches(module);
   linregc::bindings::bind_least_squares(module);

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "runtime/messages.hpp"
+#include "runtime/parallel_time.hpp"
 #include "runtime/team.hpp"
 
 namespace linregc {
@@ -16,6 +17,8 @@ constexpr std::chrono::milliseconds kReportInterval{50};
 // What it costs to start and join a thread. With t threads a job takes cycles / t + t * this, which
 // is least at t = sqrt(cycles / this).
 constexpr double kThreadCycles = 100e3;
+// The same for handing work to a thread that has started already.
+constexpr double kHandOverCycles = 15e3;
 
 }  // namespace
 
@@ -26,14 +29,22 @@ Job::Job(const RunOptions& options) : options_(options) {
 
 Job::~Job() = default;
 
+// A job of many short loops starts its threads once, when its work so far would have repaid them.
+double Job::useful_threads(Index tasks, double cycles) const {
+  return std::min({static_cast<double>(tasks), std::sqrt((cycles_done_ + cycles) / kThreadCycles),
+                   std::sqrt(cycles / kHandOverCycles)});
+}
+
 int Job::threads_for(Index tasks, double cycles) const {
-  const double useful = std::min(static_cast<double>(tasks), std::sqrt(cycles / kThreadCycles));
-  if (useful < 2 || in_parallel_) return 1;
+  if (in_parallel_) return 1;
+  const double useful = useful_threads(tasks, cycles);
+  if (useful < 2) return 1;
   const int allowed = options_.threads > 0 ? options_.threads : default_threads();
   return static_cast<int>(std::min<double>(useful, allowed));
 }
 
-void Job::run_on_threads(int threads, Index tasks, const std::function<void(Index)>& body) {
+void Job::run_on_threads(Index tasks, double cycles, const std::function<void(Index)>& body) {
+  const int threads = threads_for(tasks, cycles);
   std::atomic<Index> next{0};
   std::mutex mutex;
   std::exception_ptr error;
@@ -54,6 +65,7 @@ void Job::run_on_threads(int threads, Index tasks, const std::function<void(Inde
     });
   };
 
+  const Clock::time_point start = Clock::now();
   if (!team_) team_ = std::make_unique<Team>();
   team_->grow(threads - 1);
   in_parallel_ = true;
@@ -61,6 +73,10 @@ void Job::run_on_threads(int threads, Index tasks, const std::function<void(Inde
   take_tasks();
   while (!team_->close(kReportInterval)) guarded([&] { checkpoint(); });
   in_parallel_ = false;
+  const auto spent = std::chrono::duration_cast<std::chrono::nanoseconds>(Clock::now() - start);
+  parallel_time::nanoseconds += spent.count();
+  parallel_time::nanoseconds_over_threads += spent.count() / threads;
+  cycles_done_ += cycles;
   if (error) std::rethrow_exception(error);
 }
 

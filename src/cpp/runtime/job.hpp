@@ -26,11 +26,11 @@ class Job {
   // alone and combine their results in order. A nested call runs on the thread that makes it.
   template <class Body>
   void parallel_for(Index tasks, double cycles, const Body& body) {
-    const int threads = threads_for(tasks, cycles);
-    if (threads > 1) {
-      run_on_threads(threads, tasks, std::cref(body));
+    if (threads_for(tasks, cycles) > 1) {
+      run_on_threads(tasks, cycles, std::cref(body));
       return;
     }
+    if (tasks > 1 && !in_parallel_) cycles_done_ += cycles;
     for (Index task = 0; task < tasks; ++task) body(task);
   }
 
@@ -61,7 +61,8 @@ class Job {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void run_on_threads(int threads, Index tasks, const std::function<void(Index)>& body);
+  [[nodiscard]] double useful_threads(Index tasks, double cycles) const;
+  void run_on_threads(Index tasks, double cycles, const std::function<void(Index)>& body);
   void report(Index done, Index total);
 
   const RunOptions& options_;
@@ -69,6 +70,7 @@ class Job {
   Clock::time_point last_report_ = Clock::now();
   std::unique_ptr<Team> team_;
   bool in_parallel_ = false;
+  double cycles_done_ = 0;  // of the work so far that threads could have shared
   std::atomic<bool> stopped_{false};
   std::atomic<Index> rows_done_{0};
   std::atomic<Index> rows_total_{0};
