@@ -68,7 +68,7 @@ inline Switch factor_in_double_double{"factor_in_double_double", 64};
 inline Switch wide_by_columns{"wide_by_columns", 127};
 // Past so many columns, wide data goes without standard errors, which take the columns' products.
 inline Switch wide_standard_errors{"wide_standard_errors", 500};
-// The products of so many rows of wide sparse data take 50 MB. With more, ridge_cv refits.
+// The products of so many rows of wide sparse data take 50 MB. More are only iterated on.
 inline Switch ridge_cv_by_rows{"ridge_cv_by_rows", 2500};
 
 // Absorbed effects. The exact rank takes a dense Cholesky factor of the smaller factors' levels.

@@ -121,3 +121,19 @@ def test_standard_errors_that_cannot_be_given_are_refused(options):
     with pytest.raises(ValueError, match="absorb="):
         iterated(X, y, **options)
     assert np.array_equal(iterated(X, y, alpha=1, **options).coef, iterated(X, y, alpha=1).coef)
+
+
+@pytest.mark.parametrize("spread", [0, 1, 4])
+@pytest.mark.parametrize("alpha", [1e-3, 1, 1e3])
+def test_wide_ridge_keeps_the_promise_whatever_the_columns_sizes(rng, spread, alpha):
+    X = sparse.random_array((60, 900), density=0.05, rng=rng).toarray()
+    X *= 10 ** rng.uniform(-spread, spread, X.shape[1])
+    y = rng.normal(size=len(X))
+    with limits(sparse_cross_products=20):
+        fit = least_squares(sparse.csr_array(X), y, alpha=alpha)
+    assert_within_promise(fit, X, y, alpha=alpha)
+
+
+def test_wide_ridge_takes_few_steps_when_its_rows_are_nearly_orthogonal(rng):
+    X = sparse.random_array((200, 4000), density=0.03, format="csr", rng=rng)
+    assert iterated(X, rng.normal(size=200), alpha=1).iterations < 40

@@ -48,6 +48,28 @@ LeastSquaresFit fit_by_columns(const Dataset& data, const LeastSquaresOptions& o
   return solve_normal_equations(data, options, Precision::double_double, job).value();
 }
 
+// Conjugate gradients crawl if wide data has columns of very different sizes. So with few rows they
+// get only as much time as the products of the rows would take, which are exact.
+LeastSquaresFit fit_many_sparse_columns(const Dataset& data, const LeastSquaresOptions& options,
+                                        Job& job) {
+  constexpr Index kMaxSteps = 20'000;
+  constexpr Index kFewestSteps = 200;
+  const Index rows = data.rows();
+  const Index d = data.X.cols();
+  if (rows < d && !switches::ridge_cv_by_rows.is_exceeded_by(rows)) {
+    const double entries = data.X.entries();
+    const double cycles_by_rows =
+        (square(real(rows)) * real(rows) / 10) + (square(entries) / real(d));
+    const double cycles_of_step = (4 * entries) + (10 * real(d));
+    const Index steps = kFewestSteps + static_cast<Index>(cycles_by_rows / cycles_of_step);
+    LeastSquaresFit fit =
+        fit_by_conjugate_gradients(data, options, std::min(steps, kMaxSteps), job);
+    if (!fit.has_warning(WarningKind::accuracy)) return fit;
+    if (auto exact = fit_wide(data, options, job)) return std::move(*exact);
+  }
+  return fit_by_conjugate_gradients(data, options, kMaxSteps, job);
+}
+
 }  // namespace
 
 // The moments, the factor with its inverse, and the roots or the null space. Ridge factors twice
@@ -76,7 +98,7 @@ LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions
   }
   if (is_past_cross_products(data.X)) {
     if (is_robust(options) && options.alpha == 0) refuse_robust_errors(data.X);
-    LeastSquaresFit fit = fit_by_conjugate_gradients(data, options, job);
+    LeastSquaresFit fit = fit_many_sparse_columns(data, options, job);
     count_repeats(data, fit, job);
     return fit;
   }

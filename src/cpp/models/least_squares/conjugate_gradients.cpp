@@ -22,8 +22,6 @@ namespace {
 
 // A round is one solve for the exact residual. Two are usual; more mean nearly dependent columns.
 constexpr int kMaxRounds = 8;
-// A solve that takes this many steps has stalled, and is the last.
-constexpr Index kMaxConjugateSteps = 20'000;
 // A penalty of at least this share of each column's squares bounds the error at less cost than a
 // search for dependencies.
 constexpr double kMinPenaltyShare = 1e-10;
@@ -33,6 +31,8 @@ constexpr double kSearchAccuracy = kRankTolerance / 100;
 constexpr double kLeastNullEntry = 1e-8;
 // Float64 products do not resolve an eigenvalue below this.
 constexpr double kLeastEigenvalue = 100 * kEpsilon;
+// Levelling weakens a column by at most this, and the tolerance must shrink by as much.
+constexpr double kMaxLevelling = 100;
 constexpr Index kNoTarget = -1;
 
 // The normal equations, divided by the total weight. X^T W X is never formed, only multiplied by.
@@ -40,7 +40,8 @@ constexpr Index kNoTarget = -1;
 // sees the columns of the dense block as orthonormal.
 class ImplicitEquations {
  public:
-  ImplicitEquations(const Dataset& data, const LeastSquaresOptions& options, Job& job)
+  ImplicitEquations(const Dataset& data, const LeastSquaresOptions& options, Index max_steps,
+                    Job& job)
       : loss(SquaredLoss::of(data, job)),
         penalty(options.alpha, loss->scaling.exponent, loss->scaling.weight_exponent,
                 data.X.cols()),
@@ -49,6 +50,7 @@ class ImplicitEquations {
                            loss->rows - (options.fit_intercept ? 1 : 0) < data.X.cols()),
         data_(data),
         job_(job),
+        max_steps_(max_steps),
         d_(data.X.cols()),
         fit_intercept_(options.fit_intercept),
         exact_scaling_(loss->scaling),
@@ -78,7 +80,9 @@ class ImplicitEquations {
     for (const Index j : block.constants) preconditioner_[j] = 0;
     for (Index k = 0; k < length(block.columns); ++k)
       loss->centre[block.columns[k]] = block.means[k];
-    if (options.alpha > 0) bound_error_by_penalty();
+    if (options.alpha == 0) return;
+    if (loss->rows < d_) level_small_columns();
+    bound_error_by_penalty();
   }
 
   [[nodiscard]] double mean_square(Index col) const {
@@ -133,6 +137,29 @@ class ImplicitEquations {
   bool is_underdetermined;
 
  private:
+  // With few rows, most eigenvalues are alpha itself, and the steps never meet those. Scaling each
+  // column by its own norm would spread them out. So the columns that are small beside the rows'
+  // typical eigenvalue share one scale in the caller's units.
+  void level_small_columns() {
+    std::vector<double> sizes;
+    for (Index j = 0; j < d_; ++j) {
+      if (mean_square(j) > 0)
+        sizes.push_back(exact_scaling_.to_caller(std::sqrt(mean_square(j)), j));
+    }
+    if (sizes.empty()) return;
+    const auto median = sizes.begin() + (length(sizes) / 2);
+    std::nth_element(sizes.begin(), median, sizes.end());
+    const double level = *median * std::sqrt(real(length(sizes)) / real(loss->rows));
+    for (Index j = 0; j < d_; ++j) {
+      const bool is_in_block = std::binary_search(block.columns.begin(), block.columns.end(), j);
+      if (preconditioner_[j] == 0 || penalty.excess[j] != 0 || is_in_block) continue;
+      const double size = exact_scaling_.to_caller(1 / preconditioner_[j], j);
+      const double weakening = level > size ? std::min(level / size, kMaxLevelling) : 1;
+      preconditioner_[j] /= weakening;
+      levelling_ = std::max(levelling_, weakening);
+    }
+  }
+
   // A direction that the steps could miss has a part outside the block, so the least penalty there
   // stands for the block's.
   void bound_error_by_penalty() {
@@ -159,7 +186,7 @@ class ImplicitEquations {
   // Takes the solution on until its error is within accuracy * (base_size + its own norm).
   void refine(Index target, double accuracy, double base_size, Solution& solution) {
     // The block's factor magnifies the solver's error.
-    const double tolerance = accuracy * std::min(1.0, block.spectrum.smallest);
+    const double tolerance = accuracy * std::min(1.0, block.spectrum.smallest) / levelling_;
     bool has_stalled = false;
     for (int round = 0;; ++round) {
       std::vector<double> gradient = exact_gradient(target, solution);
@@ -168,11 +195,11 @@ class ImplicitEquations {
       const double size = base_size + (target == kNoTarget ? 0 : standardised_norm(solution.coef));
       const std::vector<double> step =
           solver.solve(std::move(gradient), std::max(tolerance, least_tolerance(target, round)),
-                       size, kMaxConjugateSteps, job_);
+                       size, max_steps_, job_);
       add_step(step, solution.coef);
       solution.converged = std::sqrt(dot(step, step)) <= tolerance * size;
       if (solver.steps == before) return;
-      has_stalled = solver.steps - before == kMaxConjugateSteps;
+      has_stalled = solver.steps - before == max_steps_;
     }
   }
 
@@ -249,10 +276,12 @@ class ImplicitEquations {
 
   const Dataset& data_;
   Job& job_;
+  Index max_steps_;  // a solve that takes so many has stalled, and is the last
   Index d_;
   bool fit_intercept_;
   Scaling exact_scaling_;
   std::vector<double> preconditioner_;
+  double levelling_ = 1;  // the most that any column was weakened
   std::vector<double> scaled_;
   std::vector<DD> in_block_;  // only the entries of the block's columns are used
 };
@@ -281,10 +310,10 @@ void report_dependent(const std::vector<Index>& columns, const Design& X, LeastS
 }  // namespace
 
 LeastSquaresFit fit_by_conjugate_gradients(const Dataset& data, const LeastSquaresOptions& options,
-                                           Job& job) {
+                                           Index max_steps, Job& job) {
   const Index d = data.X.cols();
   require_memory(30 * sizeof(DD) * real(d), "the iterative solver");
-  ImplicitEquations equations(data, options, job);
+  ImplicitEquations equations(data, options, max_steps, job);
   const SquaredLoss& loss = *equations.loss;
   LeastSquaresFit fit;
   fit.has_constant = options.fit_intercept || data.X.has_every_level_of_a_factor();

@@ -65,7 +65,7 @@ std::optional<LeastSquaresFit> fit_wide(const Dataset& data, const LeastSquaresO
 
 // The fit of sparse X past the cross products.
 LeastSquaresFit fit_by_conjugate_gradients(const Dataset& data, const LeastSquaresOptions& options,
-                                           Job& job);
+                                           Index max_steps, Job& job);
 
 // Checks the fit's range, and words its warning with the column names of X.
 void check_range_and_warn(LeastSquaresFit& fit, const Design& X,
