@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "data/each_row.hpp"
 #include "data/levels.hpp"
 #include "linregc/many_fits.hpp"
 
@@ -9,22 +10,19 @@ namespace linregc {
 
 Groups::Groups(const Index* keys, Index rows, const RunOptions& options) {
   Job job(options);
-  Ticker tick(job);
   if (rows < 0 || (keys == nullptr && rows > 0))
     throw InputError("groups must have a key for each row");
-  if (std::is_sorted(keys, keys + rows)) {
-    for (Index i = 0; i < rows; ++i) {
-      tick();
-      if (i > 0 && keys[i] == keys_.back()) continue;
-      keys_.push_back(keys[i]);
-      starts_.push_back(i);
-    }
+  // The first rows spare most shuffled keys a whole pass.
+  constexpr Index kFirstRows = 4096;
+  if (std::is_sorted(keys, keys + std::min(rows, kFirstRows))) {
+    starts_ = rows_where(rows, job, [&](Index i) { return i == 0 || keys[i] != keys[i - 1]; });
+    for (const Index start : starts_) keys_.push_back(keys[start]);
     starts_.push_back(rows);
-    return;
+    if (std::is_sorted(keys_.begin(), keys_.end())) return;
   }
   const Levels levels(keys, rows, {}, job);
   keys_ = levels.keys;
-  starts_.resize(levels.count() + 1);
+  starts_.assign(levels.count() + 1, 0);
   std::partial_sum(levels.size.begin(), levels.size.end(), starts_.begin() + 1);
   order_ = levels.rows_in_order(job);
 }

@@ -355,3 +355,12 @@ def test_keys_keep_their_time_zone(make):
     days = [datetime(2024, 1, day, tzinfo=ZoneInfo("Europe/Paris")) for day in (1, 2)]
     frame = grouped_least_squares(range(4), range(4), make(days * 2)).to_frame()
     assert [day.isoformat() for day in frame["group"]] == [day.isoformat() for day in days]
+
+
+def test_keys_that_start_in_order_and_then_repeat_make_one_group_each():
+    rng = np.random.default_rng(0)
+    keys = np.tile(np.arange(10_000) // 2_500, 2)
+    x, y = rng.normal(size=(2, len(keys)))
+    fits = grouped_least_squares(x, y, keys)
+    slopes = [np.polyfit(x[keys == key], y[keys == key], 1)[0] for key in range(4)]
+    assert fits.coef.ravel() == pytest.approx(slopes, rel=1e-10)

@@ -204,7 +204,8 @@ def _quantiles(data: Floats, count: int) -> list[float]:
     """Those that cut it into count + 1 equal parts."""
     if not len(data):
         raise ValueError("no row lies within its bounds")
-    found: list[float] = np.quantile(data, np.linspace(0, 1, count + 2)[1:-1]).tolist()
+    ordered = np.sort(data)  # which is quicker than NumPy's selection of several quantiles
+    found: list[float] = np.quantile(ordered, np.linspace(0, 1, count + 2)[1:-1]).tolist()
     return found
 
 

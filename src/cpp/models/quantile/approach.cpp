@@ -1,6 +1,7 @@
 #include "models/quantile/approach.hpp"
 
 #include "data/block_products.hpp"
+#include "data/each_row.hpp"
 #include "moments/cross_products.hpp"
 #include "runtime/random.hpp"
 
@@ -84,7 +85,7 @@ double newton_step(const BandProducts& products, const Band& band, const std::ve
 
 }  // namespace
 
-Band nearest_rows(const double* residuals, Index rows, Index count) {
+Band nearest_rows(const double* residuals, Index rows, Index count, Job& job) {
   constexpr Index kSampledInBand = 64;  // which gives the count to about an eighth
   const Index step = std::max<Index>(1, count / kSampledInBand);
   Random random(0);
@@ -93,11 +94,9 @@ Band nearest_rows(const double* residuals, Index rows, Index count) {
     sample.push_back(std::abs(residuals[row + random.below(std::min(step, rows - row))]));
   const auto edge = sample.begin() + std::min(count / step, length(sample) - 1);
   std::nth_element(sample.begin(), edge, sample.end());
-  Band band{{}, count < rows ? *edge : kInfinity};
-  for (Index row = 0; row < rows; ++row) {
-    if (std::abs(residuals[row]) <= band.reach) band.rows.push_back(row);
-  }
-  return band;
+  const double reach = count < rows ? *edge : kInfinity;
+  return {rows_where(rows, job, [&](Index row) { return std::abs(residuals[row]) <= reach; }),
+          reach};
 }
 
 void approach_minimum(const QuantileProblem& problem, const std::vector<bool>& held,
@@ -110,7 +109,7 @@ void approach_minimum(const QuantileProblem& problem, const std::vector<bool>& h
   const auto in_tail = static_cast<Index>(real(rows) * std::min(problem.q, 1 - problem.q));
   const Index count = std::min(kBandRowsPerColumn * problem.width(), in_tail / 2);
   if (count < 2 * problem.width()) return;
-  const Band band = nearest_rows(residuals, rows, count);
+  const Band band = nearest_rows(residuals, rows, count, job);
   const BandProducts products = products_of_band(problem, band, held, job);
 
   std::vector<DD> step(coef.size());

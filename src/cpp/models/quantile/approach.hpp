@@ -11,7 +11,7 @@ struct Band {
   std::vector<Index> rows;
   double reach = 0;
 };
-Band nearest_rows(const double* residuals, Index rows, Index count);
+Band nearest_rows(const double* residuals, Index rows, Index count, Job& job);
 
 // Moves the coefficients, and their residuals with them. Those that are `held` stay.
 void approach_minimum(const QuantileProblem& problem, const std::vector<bool>& held,

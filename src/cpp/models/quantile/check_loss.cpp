@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "data/each_row.hpp"
 #include "models/quantile/approach.hpp"
 #include "models/quantile/interior_point.hpp"
 #include "models/quantile/simplex.hpp"
@@ -73,9 +74,9 @@ void clear_rounding(const QuantileProblem& problem, double noise, std::vector<do
                     Job& job) {
   constexpr double kRounding = 0x1p-51;
   const double typical = 8 * problem.small_target;  // a smaller y may be a difference of such
-  std::array<double, kernels::kBlockRows> y;
   const double scale = times_two_to(1.0, -problem.exponent);
-  RowParts(length(residuals), 1).for_each_block(0, job, [&](Index row, Index count) {
+  for_each_block_of(length(residuals), job, [&](Index row, Index count) {
+    std::array<double, kernels::kBlockRows> y;
     problem.data.y.read_column(row, count, 0, y.data());
     for (Index i = 0; i < count; ++i) {
       const double size = std::max(std::abs(y[i]) * scale, typical);
@@ -88,10 +89,10 @@ void clear_rounding(const QuantileProblem& problem, double noise, std::vector<do
 class WorkingSet {
  public:
   // `estimated` are the residuals that give the other rows their sides. It is null for all rows.
-  WorkingSet(const QuantileProblem& problem, const double* estimated)
-      : problem_(problem), estimated_(estimated), total_(problem.data.rows()) {
+  WorkingSet(const QuantileProblem& problem, const double* estimated, Job& job)
+      : problem_(problem), job_(job), estimated_(estimated), total_(problem.data.rows()) {
     if (estimated != nullptr) {
-      rows = nearest_rows(estimated, total_, rows_to_start_with(problem)).rows;
+      rows = nearest_rows(estimated, total_, rows_to_start_with(problem), job).rows;
       return;
     }
     rows.resize(total_);
@@ -101,23 +102,23 @@ class WorkingSet {
   [[nodiscard]] bool is_whole() const { return length(rows) == total_; }
 
   // The sum of score * row over the other rows. `room` is for a number for each row.
-  std::vector<DD> outside(double* room, Job& job) const {
+  std::vector<DD> outside(double* room) const {
     if (is_whole()) return {};
-    for (Index i = 0; i < total_; ++i) room[i] = problem_.score(i, estimated_[i] > 0);
+    for_each_block_of(total_, job_, [&](Index row, Index count) {
+      for (Index i = row; i < row + count; ++i) room[i] = problem_.score(i, estimated_[i] > 0);
+    });
     for (const Index i : rows) room[i] = 0;
-    return problem_.sum_rows(room, job);
+    return problem_.sum_rows(room, job_);
   }
 
   // Adds the rows that these residuals put on the wrong side, and returns whether there were any.
   // It takes those that cross first, and at most doubles.
   bool add_crossed(const double* residuals, double noise) {
     if (is_whole()) return false;
-    std::vector<Index> crossed;
-    for (Index i = 0; i < total_; ++i) {
+    std::vector<Index> crossed = rows_where(total_, job_, [&](Index i) {
       const double side = (2 * static_cast<double>(estimated_[i] > 0)) - 1;
-      if (side * residuals[i] < -noise && !std::binary_search(rows.begin(), rows.end(), i))
-        crossed.push_back(i);
-    }
+      return side * residuals[i] < -noise && !std::binary_search(rows.begin(), rows.end(), i);
+    });
     const auto last = crossed.begin() + std::min(length(crossed), length(rows));
     std::nth_element(crossed.begin(), last, crossed.end(), [&](Index a, Index b) {
       return std::abs(estimated_[a] / residuals[a]) < std::abs(estimated_[b] / residuals[b]);
@@ -127,7 +128,7 @@ class WorkingSet {
     return !crossed.empty();
   }
 
-  void widen() { add(nearest_rows(estimated_, total_, 2 * length(rows)).rows); }
+  void widen() { add(nearest_rows(estimated_, total_, 2 * length(rows), job_).rows); }
 
   std::vector<Index> rows;  // in order
 
@@ -139,6 +140,7 @@ class WorkingSet {
   }
 
   const QuantileProblem& problem_;
+  Job& job_;
   const double* estimated_;
   Index total_;
 };
@@ -161,9 +163,9 @@ RobustSolution minimise_check_loss(const Dataset& data, const NormalEquations& c
     estimate(problem, start, estimated.data(), job);
   }
 
-  for (WorkingSet set(problem, estimated.data());; set.widen()) {
+  for (WorkingSet set(problem, estimated.data(), job);; set.widen()) {
     const WorkingRows rows(problem, set.rows, 1, job);
-    const std::vector<DD> outside = set.outside(residuals, job);
+    const std::vector<DD> outside = set.outside(residuals);
     Simplex simplex(problem, rows, start_for(problem, rows, start, outside, job), outside, job);
     const bool is_bounded = simplex.minimise() && simplex.break_ties();
     solution.steps += simplex.pivots();

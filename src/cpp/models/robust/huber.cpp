@@ -25,21 +25,22 @@ class ScaledY {
     std::vector<double> sample;
     for (Index row = 0; row < data.rows(); row += divide_up(data.rows(), kSample))
       sample.push_back(data.y(row));
-    const double median = fit_intercept ? weighted_quantile(sample, {}, 0.5) : 0;
+    const double median = fit_intercept ? weighted_quantile(sample, {}, 0.5, job) : 0;
     std::vector<double> distances;
     const auto add_distance = [&](double y) {
       if (y != median) distances.push_back(std::abs((y / 2) - (median / 2)));
     };
     for (const double y : sample) add_distance(y);
     for (Index row = 0; row < data.rows() && distances.empty(); ++row) add_distance(data.y(row));
-    if (!distances.empty()) exponent = safe_exponent(weighted_quantile(distances, {}, 0.5)) + 1;
+    if (!distances.empty())
+      exponent = safe_exponent(weighted_quantile(distances, {}, 0.5, job)) + 1;
 
     const double scale = times_two_to(1.0, -exponent);
     centre = median * scale;
     reserve_large(values, data.rows());
     values.resize(data.rows());
-    std::array<double, kernels::kBlockRows> low{};
-    RowParts(data.rows(), 1).for_each_block(0, job, [&](Index row, Index count) {
+    for_each_block_of(data.rows(), job, [&](Index row, Index count) {
+      std::array<double, kernels::kBlockRows> low{};
       double* y = &values[row];
       data.y.read_column(row, count, 0, y);
       if (data.y.may_have_long_integers()) data.y.read_column(row, count, 0, low.data(), true);

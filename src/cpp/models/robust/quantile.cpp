@@ -20,7 +20,8 @@ bool has_rows_in_tail(const RobustProblem& problem, double q) {
 
 // Hall and Sheather's, for intervals of 95%. It is a range of probabilities, which a normal
 // distribution with the residuals' spread turns into their units.
-double bandwidth_of(const RobustProblem& problem, const std::vector<double>& residuals, double q) {
+double bandwidth_of(const RobustProblem& problem, const std::vector<double>& residuals, double q,
+                    Job& job) {
   constexpr double kTwoPi = 6.283185307179586;
   constexpr double kNormalQuartileRange = 1.34;
   const double z = normal_quantile(q);
@@ -34,8 +35,8 @@ double bandwidth_of(const RobustProblem& problem, const std::vector<double>& res
   const double variance =
       problem.mean_over_rows([&](Index row) { return square(residuals[row] - mean); });
   const Design& weights = problem.data().weights;
-  const double quartile_range =
-      weighted_quantile(residuals, weights, 0.75) - weighted_quantile(residuals, weights, 0.25);
+  const double quartile_range = weighted_quantile(residuals, weights, 0.75, job) -
+                                weighted_quantile(residuals, weights, 0.25, job);
   const double spread = std::min(quartile_range / kNormalQuartileRange, std::sqrt(variance));
   return spread * (normal_quantile(q + range) - normal_quantile(q - range));
 }
@@ -54,7 +55,7 @@ QuantileFit quantile(const MatrixView& X, const MatrixView& y, const QuantileOpt
   const std::vector<double>& residuals = solution.residuals;
 
   const double bandwidth =
-      has_rows_in_tail(problem, q) ? bandwidth_of(problem, residuals, q) : kNaN;
+      has_rows_in_tail(problem, q) ? bandwidth_of(problem, residuals, q, job) : kNaN;
   const auto kind = has_correlated_rows(options) ? RobustLoss::Kind::quantile
                                                  : RobustLoss::Kind::quantile_of_independent_rows;
   RobustLoss loss{kind, q, bandwidth};

@@ -1,9 +1,10 @@
 // What quantile regression and Huber's share: their rows, their rank, and the way to their fit.
 #pragma once
 
+#include "data/each_row.hpp"
 #include "linalg/panel.hpp"
-#include "models/likelihood_fit/problem.hpp"
 #include "models/common/robust_solution.hpp"
+#include "models/likelihood_fit/problem.hpp"
 
 namespace linregc {
 
@@ -30,15 +31,20 @@ class RobustProblem {
   template <class Value>
   [[nodiscard]] double mean_over_rows(const Value& value) const {
     const double weight_scale = times_two_to(1.0, -rank_->moments.scaling.weight_exponent);
-    DD total{};
-    std::array<double, kernels::kBlockRows> weights;
-    std::array<double, kernels::kBlockRows> values;
-    RowParts(data_.rows(), 1).for_each_block(0, job_, [&](Index row, Index count) {
+    const auto add = [](DD& total, DD more) {
+      total = std::isfinite(total.hi + more.hi) ? total + more : DD{kInfinity};
+    };
+    const RowParts parts(data_.rows(), kPartsForLightWork);
+    std::vector<DD> totals(parts.count());
+    for_each_block_of(parts, data_.rows(), job_, [&](Index part, Index row, Index count) {
+      std::array<double, kernels::kBlockRows> weights;
+      std::array<double, kernels::kBlockRows> values;
       data_.read_weights(row, count, weights.data());
       for (Index i = 0; i < count; ++i) values[i] = value(row + i) * weight_scale;
-      const double sum = dot(weights.data(), values.data(), count);
-      total = std::isfinite(total.hi + sum) ? total + DD{sum} : DD{kInfinity};
+      add(totals[part], DD{dot(weights.data(), values.data(), count)});
     });
+    DD total{};
+    for (const DD part : totals) add(total, part);
     return total.hi / rank_->moments.weight.hi;
   }
 
