@@ -1,8 +1,8 @@
-"""Every call through every interface: ``python benchmarks/sweep.py [part] [-k pattern]``.
+"""What the lottery does not draw: ``python benchmarks/sweep.py [part] [-k pattern]``.
 
-"interfaces" gives each time over that of the plain call on the same kind of data, which on large
-inputs in memory should be at most 1.3. "growth" gives the time and the memory for ten times the
-size, which should be at most 12 times. Both end with their worst ratios. It needs Linux.
+"interfaces" times each fit in C and on Dask, and each prediction through every interface, over the
+plain call. On large inputs in memory that should be at most 1.3. "growth" gives the time and the
+memory for ten times the size, which should be at most 12 times. It needs Linux.
 """
 
 from __future__ import annotations
@@ -54,15 +54,7 @@ FITS: dict[str, Callable[..., Any]] = {
 }
 ESTIMATORS = {
     "least_squares": estimators.LinearRegression,
-    "ridge": estimators.Ridge,
-    "accumulator": estimators.LinearRegression,
-    "ridge_cv": partial(estimators.RidgeCV, ALPHAS, cv=5),
-    "lasso": partial(estimators.Lasso, 0.01),
-    "lasso_cv": estimators.LassoCV,
-    "descent": estimators.GradientDescentRegressor,
     "logistic": estimators.LogisticRegression,
-    "perceptron": partial(estimators.Perceptron, max_iter=3, tol=None, shuffle=False),
-    "pocket": estimators.Pocket,
 }
 ON_DASK = {
     "least_squares": linregc.dask.least_squares,
@@ -125,12 +117,11 @@ def plain(name: str, X: Any, y: Any, keys: np.ndarray) -> Call:
 
 
 def by_estimator(name: str, X: Any, y: np.ndarray) -> Call | None:
-    fit, method = PREDICTIONS.get(name, (name, "partial_fit" if name == "accumulator" else "fit"))
+    fit, method = PREDICTIONS[name]
     if fit not in ESTIMATORS or not hasattr(ESTIMATORS[fit](), method):
         return None
-    if name in FITS:
-        return lambda: getattr(ESTIMATORS[fit](), method)(X, y)
-    return partial(getattr(ESTIMATORS[fit]().fit(X, y), method), X, *[y] * (name == "score"))
+    arguments = (X, y) if name == "score" else (X,)
+    return partial(getattr(ESTIMATORS[fit]().fit(X, y), method), *arguments)
 
 
 def on_dask(name: str, X: np.ndarray, y: np.ndarray) -> Call | None:
@@ -157,18 +148,23 @@ def families(name: str, n: int, d: int) -> Iterator[dict[str, Call | None]]:
     """Calls on the same kind of data, of which the first is the plain one."""
     X, y, keys = problem(n, d)
     y = y > 0 if name in CLASSIFIERS else y
+    calls = {
+        "NumPy": plain(name, X, y, keys),
+        "Dask": on_dask(name, X, y),
+        "C": in_c(name, X, y, keys),
+    }
+    if name in FITS:
+        yield calls
+        return
     columns = {f"x{j}": X[:, j] for j in range(d)}
     table = pl.DataFrame({name: values.copy() for name, values in columns.items()})
-    yield {
-        "NumPy": plain(name, X, y, keys),
+    yield calls | {
         "pandas": plain(name, pd.DataFrame(columns, copy=False), pd.Series(y), keys),
         "Polars": plain(name, table, pl.Series(y), keys),
         "formula": plain(name, "y ~ " + " + ".join(columns), table.with_columns(y=y), keys),
         "scikit-learn": by_estimator(name, X, y),
-        "Dask": on_dask(name, X, y),
-        "C": in_c(name, X, y, keys),
     }
-    if name not in ("groups", "windows", "predict_groups", "predict_windows"):
+    if name not in ("predict_groups", "predict_windows"):
         X = scipy.sparse.random_array((n // 2, 7 * d), density=0.04, format="csr", rng=0)
         y = y[: n // 2]
         yield {
