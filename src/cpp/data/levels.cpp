@@ -1,6 +1,9 @@
 #include "data/levels.hpp"
 
+#include <mutex>
 #include <numeric>
+
+#include "data/level_parts.hpp"
 
 namespace linregc {
 namespace {
@@ -38,29 +41,68 @@ class Numbering {
   std::vector<std::int32_t> slots_ = std::vector<std::int32_t>(1024, -1);
 };
 
+// Calls visit(first, end) for stretches of rows, on the job's threads. A row takes a few cycles.
+template <class Visit>
+void for_each_stretch(Index rows, Job& job, const Visit& visit) {
+  constexpr Index kRows = 16'384;
+  job.parallel_for(divide_up(rows, kRows), 4 * real(rows), [&](Index task) {
+    if (task > 0) job.checkpoint();
+    visit(task * kRows, std::min(rows, (task + 1) * kRows));
+  });
+}
+
+template <class Key>
+std::pair<Index, Index> least_and_greatest(const Key& key_at, Index rows, Job& job) {
+  const Index any = rows > 0 ? key_at(0) : 0;
+  std::pair<Index, Index> found{any, any};
+  std::mutex mutex;
+  for_each_stretch(rows, job, [&](Index first, Index end) {
+    Index low = any;
+    Index high = any;
+    for (Index i = first; i < end; ++i) {
+      const Index key = key_at(i);
+      low = std::min(low, key);
+      high = std::max(high, key);
+    }
+    const std::scoped_lock lock(mutex);
+    found = {std::min(found.first, low), std::max(found.second, high)};
+  });
+  return found;
+}
+
+void renumber(const std::vector<std::int32_t>& new_level, Levels& levels, Job& job) {
+  for_each_stretch(length(levels.of_row), job, [&](Index first, Index end) {
+    for (Index i = first; i < end; ++i) levels.of_row[i] = new_level[levels.of_row[i]];
+  });
+}
+
 // Each of these two fills in `of_row` and `keys`. This one is for keys from low to low + range.
 template <class Key>
 void number_by_table(const Key& key_at, Index low, Index range, Levels& levels, Job& job) {
-  constexpr std::int32_t kUnused = -1;
-  std::vector<std::int32_t> level_at(range + 1, kUnused);
-  Ticker tick(job);
-  for (Index i = 0; i < length(levels.of_row); ++i) {
-    tick();
-    const auto at = static_cast<std::uint64_t>(key_at(i)) - static_cast<std::uint64_t>(low);
-    // Another thread may write to the caller's keys.
-    if (at >= level_at.size())
-      throw InputError(
-          "the keys of the groups, folds or clusters changed during the call; pass a copy");
-    level_at[at] = 0;
-    levels.of_row[i] = static_cast<std::int32_t>(at);
-  }
+  std::vector<std::atomic<bool>> is_used(range + 1);
+  std::int32_t* const of_row = levels.of_row.data();
+  for_each_stretch(length(levels.of_row), job, [=, used = is_used.data()](Index first, Index end) {
+    for (Index i = first; i < end; ++i) {
+      const auto at = static_cast<std::uint64_t>(key_at(i)) - static_cast<std::uint64_t>(low);
+      // Another thread may write to the caller's keys.
+      if (at > static_cast<std::uint64_t>(range))
+        throw InputError(
+            "the keys of the groups, folds or clusters changed during the call; pass a copy");
+      // Only the first row of a key writes, so threads do not contend for the cache line.
+      if (!used[at].load(std::memory_order_relaxed))
+        used[at].store(true, std::memory_order_relaxed);
+      of_row[i] = static_cast<std::int32_t>(at);
+    }
+  });
+  levels.keys.reserve(std::min(range + 1, length(levels.of_row)));
   for (Index at = 0; at <= range; ++at) {
-    if (level_at[at] == kUnused) continue;
-    level_at[at] = static_cast<std::int32_t>(levels.keys.size());
-    levels.keys.push_back(low + at);
+    if (is_used[at].load(std::memory_order_relaxed)) levels.keys.push_back(low + at);
   }
-  if (levels.keys.size() == level_at.size()) return;
-  for (std::int32_t& level : levels.of_row) level = level_at[level];
+  if (levels.keys.size() == is_used.size()) return;
+  std::vector<std::int32_t> level_at(range + 1);
+  for (Index level = 0; level < length(levels.keys); ++level)
+    level_at[levels.keys[level] - low] = static_cast<std::int32_t>(level);
+  renumber(level_at, levels, job);
 }
 
 template <class Key>
@@ -85,7 +127,43 @@ void number_by_hashing(const Key& key_at, Levels& levels, Job& job) {
     place[order[k].second] = static_cast<std::int32_t>(k);
     keys[k] = order[k].first;
   }
-  for (std::int32_t& level : levels.of_row) level = place[level];
+  renumber(place, levels, job);
+}
+
+// Fills in `size`, and `one_row` with each level's first row.
+void count_rows(Levels& levels, Job& job) {
+  struct Tally {
+    Index size;
+    Index first_row;
+  };
+  const Index rows = length(levels.of_row);
+  const Index count = length(levels.keys);
+  const std::int32_t* const of_row = levels.of_row.data();
+  const std::vector<LevelPart> parts = cut_by_levels(of_row, rows, count, 2, job);
+  std::vector<Zeros<Tally>> tallies(parts.size());
+  job.parallel_for(length(parts), 4 * real(rows), [&](Index k) {
+    const LevelPart part = parts[k];
+    tallies[k] = Zeros<Tally>(part.levels());
+    Tally* const own = tallies[k].data();
+    for (Index i = part.end_row - 1; i >= part.first_row; --i) {  // backwards, to end at the first
+      Tally& tally = own[of_row[i] - part.first_level];
+      ++tally.size;
+      tally.first_row = i;
+    }
+  });
+  levels.size.resize(count);
+  levels.one_row.resize(count);
+  for_each_stretch(count, job, [&](Index first, Index end) {
+    for (Index k = 0; k < length(parts); ++k) {
+      const LevelPart& part = parts[k];
+      const Index stop = std::min(end, part.end_level);
+      for (Index level = std::max(first, part.first_level); level < stop; ++level) {
+        const Tally tally = tallies[k].data()[level - part.first_level];
+        if (levels.size[level] == 0) levels.one_row[level] = tally.first_row;
+        levels.size[level] += tally.size;
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -95,14 +173,9 @@ Levels::Levels(const Index* given, Index rows, const std::vector<Index>& source,
   of_row.reserve(rows);
   prefer_huge_pages(of_row.data(), rows * sizeof(std::int32_t));
   of_row.resize(rows);
-  const auto key_at = [&](Index i) { return given[source.empty() ? i : source[i]]; };
-  Index low = rows > 0 ? key_at(0) : 0;
-  Index high = low;
-  for (Index i = 0; i < rows; ++i) {
-    const Index key = key_at(i);
-    low = std::min(low, key);
-    high = std::max(high, key);
-  }
+  const Index* const row_at = source.empty() ? nullptr : source.data();
+  const auto key_at = [=](Index i) { return given[row_at == nullptr ? i : row_at[i]]; };
+  const auto [low, high] = least_and_greatest(key_at, rows, job);
   const std::uint64_t range = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
   const Index max_range = std::min<Index>(2 * rows, std::numeric_limits<std::int32_t>::max());
   if (range < static_cast<std::uint64_t>(max_range)) {
@@ -110,12 +183,7 @@ Levels::Levels(const Index* given, Index rows, const std::vector<Index>& source,
   } else {
     number_by_hashing(key_at, *this, job);
   }
-  size.resize(keys.size());
-  one_row.resize(keys.size());
-  for (Index i = rows - 1; i >= 0; --i) {  // backwards, to end with each level's first row
-    ++size[of_row[i]];
-    one_row[of_row[i]] = i;
-  }
+  count_rows(*this, job);
 }
 
 Levels Levels::of_each_row(Index rows, Job& job) {
@@ -149,6 +217,8 @@ std::vector<Index> Levels::rows_in_order(Job& job) const {
 }
 
 bool Levels::is_nested_in(const Levels& other) const {
+  if (count() < other.count()) return false;
+  if (count() == other.count() && of_row == other.of_row) return true;
   for (Index i = 0; i < length(of_row); ++i) {
     if (other.of_row[i] != other.of_row[one_row[of_row[i]]]) return false;
   }
@@ -179,8 +249,9 @@ Levels UsedRows::levels(const Index* keys, Job& job) const {
   return {keys, data().rows(), source_, job};
 }
 
-Grouping::Grouping(const UsedRows& rows, const ErrorOptions& options, Job& job) {
-  const std::vector<const Index*>& keys = options.cluster;
+Grouping::Grouping(const UsedRows& rows, const ErrorOptions& options, Job& job)
+    : cluster_keys(options.cluster) {
+  const std::vector<const Index*>& keys = cluster_keys;
   if (keys.size() > 2)
     throw InputError("cluster takes one or two columns, not " + std::to_string(keys.size()));
   for (const Index* column : keys) clusters.push_back(rows.levels(column, job));

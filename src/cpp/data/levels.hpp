@@ -60,6 +60,7 @@ struct Grouping {
   // Empty, one column, or two and then their pairs.
   std::vector<Levels> clusters;
   std::vector<Index> cluster_counts;
+  std::vector<const Index*> cluster_keys;  // of the one or two columns
   // With `time`, the rows of each time, or of each unit and time. The key of such a cell is
   // unit * times + time, where both count from 0.
   std::optional<Levels> cells;
