@@ -16,6 +16,7 @@ from r_peer import fixest
 
 TITLE = "Inference"
 ROWS = 1_000_000
+ROWS_IN_CLUSTER = 230
 LEAN = {"lean": True, "copy_data": False, "store_data": False}
 agree = partial(np.allclose, rtol=1e-3)
 
@@ -82,11 +83,39 @@ def jackknife(factors: list[str], case: str) -> Row:
     return race(case, lambda: fit(covariance="hc3").stderr, peers, is_near, 0.33)
 
 
+def beside_classical(rows: int, d: int, levels: list[int], clustered: bool, case: str) -> Row:
+    """Its time is set beside that of our own classical fit, of which it may take three."""
+    rng = np.random.default_rng(0)
+    X: Any = rng.standard_normal((rows, d))
+    y = X[:, 0] + rng.standard_normal(rows)
+    if levels:
+        factors = {f"f{count}": pd.Categorical(rng.integers(count, size=rows)) for count in levels}
+        X = pd.DataFrame(X).add_prefix("x").assign(**factors)
+    keys = rng.integers(rows // ROWS_IN_CLUSTER, size=rows)
+    options: dict[str, Any] = {"cluster": keys} if clustered else {"covariance": "hc1"}
+    fit = partial(linregc.least_squares, X, y)
+    peers = {"our classical fit": lambda: fit().stderr[:d].mean()}
+    is_near = partial(np.allclose, rtol=0.1)
+    return race(case, lambda: fit(**options).stderr[:d].mean(), peers, is_near, 0.33)
+
+
 def cases() -> Iterator[Case]:
     yield "1,000,000 × 10, clustered", partial(errors, "cluster")
     yield "1,000,000 × 10, Newey-West with 12 lags", partial(errors, "HAC")
     yield "1,000,000 × 10, jackknife over 50 clusters", partial(jackknife, [])
     yield "the same, absorbing workers and years", partial(jackknife, ["worker", "year"])
+    for rows, d, levels in [
+        (ROWS, 10, []),
+        (ROWS, 50, []),
+        (20_000, 1000, []),
+        (ROWS, 10, [5, 12, 50, 200, 700]),
+    ]:
+        name = f"{rows:,} × {d:,}"
+        if levels:
+            name += f" and five factors of {sum(levels)} levels"
+        timed = partial(beside_classical, rows, d, levels)
+        yield f"{name}, hc1", partial(timed, False)
+        yield f"{name}, {rows // ROWS_IN_CLUSTER:,} clusters", partial(timed, True)
     name = "1,000,000 × 3, clustered, absorbing 100,000 workers and 10 years"
     yield name, partial(absorbing, ["worker", "year"], 8)
     yield (

@@ -12,9 +12,6 @@ constexpr double kMinSingularValueForFloat64 = 1e-3;
 
 using kernels::kProductRows;
 
-// A row has a level to itself if the level's other rows count for less than so many roundings.
-constexpr double kRoundingsInLeverageOne = 16;
-
 // The first coordinate, where no level is on.
 DD of_constant(const NormalEquations& equations) {
   if (!equations.fit_intercept) return {};
@@ -209,7 +206,7 @@ OwnValue RowCoordinates::Reader::own(Index i) const {
 }
 
 bool RowCoordinates::Reader::has_level_to_itself(Index i) const {
-  return 1 - (square(own(i).value) * remaining_weight(i)) <= kRoundingsInLeverageOne * kEpsilon;
+  return is_whole_level(square(own(i).value) * remaining_weight(i));
 }
 
 std::vector<DD> RowCoordinates::coordinates_of(const std::vector<DD>& products) const {

@@ -16,6 +16,12 @@ namespace linregc {
 // A leverage is taken as 1 if sqrt(1 - h) is within so many times the equations' error.
 constexpr double kErrorsInLeverageOne = 100;
 
+// Whether a row with this leverage in its level's coordinate has the level to itself.
+inline bool is_whole_level(double own_leverage) {
+  constexpr double kRoundings = 16;  // the level's other rows count for less than so many
+  return 1 - own_leverage <= kRoundings * kEpsilon;
+}
+
 // q at the centre that a fit reports, and at x = 0.
 std::vector<DD> coordinates_at_centre(const NormalEquations& equations);
 std::vector<DD> coordinates_at_origin(const NormalEquations& equations);

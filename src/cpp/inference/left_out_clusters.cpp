@@ -14,6 +14,8 @@ namespace {
 // must be a hundred times as accurate to tell.
 constexpr double kLostShare = 1e-10;
 constexpr double kMaxErrorToTell = kLostShare / 100;
+// Rows that have this share of a direction clearly keep it from being lost.
+constexpr double kClearShare = 10 * kLostShare;
 // A coefficient is unharmed if the lost directions make up less than this share of its variance.
 constexpr double kHarmlessShare = 1e-8;
 // Along a lost direction a meat is 0 but for rounding, which is far below this share of its size.
@@ -26,9 +28,6 @@ constexpr double kSuspiciousShare = 0.99;
 constexpr double kSuspiciousShareIfCrossed = 0.2;
 // If it is too small to have much of any level, it keeps nearly all that this leaves.
 constexpr double kSuspiciousShareIfSmall = 0.8;
-// A single row that is lost has a residual of 0, which tells more than its share does. It is
-// searched if its squared residual is below this share of the mean square.
-constexpr double kSuspiciousResidual = 1e-8;
 // Below this leverage, a cluster's move is a series of which a few terms give all the digits.
 constexpr double kMaxLeverageForSeries = 0.05;
 constexpr double kSeriesAccuracy = 1e-13;
@@ -144,6 +143,59 @@ void add_own_part(const ClusterLevels& levels, Direction& direction) {
   for (OwnValue& own : direction.own) own.value /= norm;
 }
 
+// Up to `size` rows from all over the even clusters, or the odd ones.
+std::vector<Index> sample_of(const Levels& clusters, Index parity, Index size) {
+  constexpr Index kMaxTries = 4;  // rows in turn, so that keys in a cycle give both kinds
+  const Index rows = length(clusters.of_row);
+  const Index places = 2 * size;  // half of them find nothing if the rows are sorted
+  std::vector<Index> found;
+  for (Index k = 0; k < places; ++k) {
+    Index row = rows * k / places;
+    const Index end = std::min(row + kMaxTries, rows * (k + 1) / places);
+    while (row < end && clusters.of_row[row] % 2 != parity) ++row;
+    if (row < end) found.push_back(row);
+  }
+  if (length(found) <= size) return found;
+  for (Index k = 0; k < size; ++k) found[k] = found[length(found) * k / size];
+  found.resize(size);
+  return found;
+}
+
+// Whether these rows have a clear share of every direction of the equations' basis. With columns of
+// norm 1, no direction has more squares in all the rows than there are columns.
+bool spans_all(const NormalEquations& equations, const Dataset& data,
+               const std::vector<Index>& rows, Job& job) {
+  const Moments& moments = equations.moments;
+  Scaling scaling = exact_scaling(moments).with_targets(moments.features, 0, 1);
+  std::vector<Index> columns;  // of [1, X]
+  std::vector<double> norms;
+  if (equations.fit_intercept) {
+    columns.push_back(0);
+    norms.push_back(std::sqrt(moments.weight.hi));
+  }
+  for (const Index j : equations.factor.basis) {
+    if (!equations.fit_intercept) scaling.shift[j] = 0;
+    const double from_shift = moments.mean(j).hi - scaling.shift[j];
+    columns.push_back(1 + j);
+    norms.push_back(
+        std::sqrt(moments.centred_squares(j) + (moments.weight.hi * square(from_shift))));
+  }
+  const Index size = length(columns);
+  if (size == 0 || length(rows) < size) return size == 0;
+
+  const ChosenRows sample(data.with_targets(0, 1),
+                          {length(rows), [&](Index i) { return rows[i]; }});
+  const Precision precision =
+      data.X.may_have_long_integers() ? Precision::double_double : Precision::float64;
+  const SymmetricMatrix sums = cross_products(sample.data, scaling, precision, job).sums;
+  SymmetricMatrix of_basis(size);
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j <= i; ++j) of_basis[i][j] = sums(columns[i], columns[j]);
+  }
+  const RankTest test{std::sqrt(kClearShare * real(size)), norms, std::vector<double>(size)};
+  return Cholesky(of_basis, test, Precision::float64, job).rank() == size;
+}
+
 // Leaves out each of some clusters in turn.
 class LeftOutFits {
  public:
@@ -157,6 +209,7 @@ class LeftOutFits {
         is_crossed_(factors_ != nullptr && CrossingEffects::exist(*factors_, clusters)) {}
 
   LostDirections search(Job& job) {
+    if (!is_crossed_ && data_.levels.is_empty() && two_samples_span_all(job)) return {};
     const RowCoordinates coordinates(equations_, regression_, data_);
     const Matrix<double> sums = sums_by_level(row_measures(coordinates), {&clusters_}, job);
     const double per_weight =
@@ -221,6 +274,21 @@ class LeftOutFits {
   }
 
  private:
+  // If some rows of the even clusters span every direction, and so do some of the odd ones, then no
+  // one cluster has a direction to itself. A rare column needs a larger sample to show that.
+  bool two_samples_span_all(Job& job) const {
+    constexpr Index kGrowth = 8;
+    const Index rank = equations_.factor.rank();
+    for (Index size = (3 * rank / 2) + 16; 2 * size <= data_.rows(); size *= kGrowth) {
+      std::array<bool, 2> spans{};
+      job.parallel_for(2, real(size) * square(real(rank)) / 6, [&](Index parity) {
+        spans[parity] = spans_all(equations_, data_, sample_of(clusters_, parity, size), job);
+      });
+      if (spans[0] && spans[1]) return true;
+    }
+    return false;
+  }
+
   Outcome beside_levels(ClusterRows& rows, ClusterLevels& levels, Job& job) const {
     levels.read(rows);
     Outcome outcome;
@@ -375,8 +443,13 @@ void LostDirections::add_to(Meat& meat, double variance) const {
 bool is_nearly_singular(const SymmetricMatrix& meat, double variance, Index rank, Job& job) {
   double largest = variance;
   for (Index k = 0; k < meat.rows(); ++k) largest = std::max(largest, meat.diagonal(k).hi);
-  const RankTest test = test_of_size(meat.rows(), std::sqrt(largest), kSuspiciousVariance);
-  return largest == 0 || Cholesky(meat, test, Precision::float64, job).rank() < rank;
+  return largest == 0 || has_variance_below(meat, kSuspiciousVariance * largest, rank, job);
+}
+
+bool has_variance_below(const SymmetricMatrix& meat, double least, Index rank, Job& job) {
+  const RankTest test =
+      test_of_size(meat.rows(), std::sqrt(least / kSuspiciousVariance), kSuspiciousVariance);
+  return Cholesky(meat, test, Precision::float64, job).rank() < rank;
 }
 
 // A lost direction is orthogonal to every cluster's sum of scores, unless effects cross them.

@@ -13,6 +13,9 @@ namespace linregc {
 
 // Beside absorbed effects, a single row is searched only if it has at least this leverage.
 constexpr double kSuspiciousLeverage = 0.05;
+// A single row that is lost has a residual of 0, which tells more than its share does. It is
+// searched if its squared residual is below this share of the mean square.
+constexpr double kSuspiciousResidual = 1e-8;
 
 // The directions, in those coordinates, that cannot be estimated once some one cluster is left out.
 struct LostDirections {
@@ -38,7 +41,9 @@ struct LostDirections {
 // The meat has `rank` coordinates in use, and would be about `variance` times the identity for
 // independent rows.
 bool is_nearly_singular(const SymmetricMatrix& meat, double variance, Index rank, Job& job);
-// A quick test by that, which is false only if there are none.
+// Whether its variance is below `least` in some direction.
+bool has_variance_below(const SymmetricMatrix& meat, double least, Index rank, Job& job);
+// A quick test by the first of those, which is false only if there are none.
 bool may_have_lost_directions(const Meat& meat, Index rank, double variance,
                               const Grouping& grouping, Job& job);
 

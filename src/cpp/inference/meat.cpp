@@ -1,5 +1,6 @@
 #include "inference/meat.hpp"
 
+#include "data/level_sums.hpp"
 #include "inference/own_meat.hpp"
 #include "moments/cross_products.hpp"
 
@@ -11,8 +12,6 @@ using kernels::kBlockRows;
 // The work is split into parts, whose number must not depend on the threads.
 constexpr Index kMinParts = 2;
 constexpr Index kMaxParts = 32;
-// Each part has all the clusters' sums to clear and to add, which must cost less than its rows do.
-constexpr Index kMinRowsForEachSum = 8;
 // A chunk reads `lags` rows again, so it must be several times longer than that.
 constexpr Index kMinChunkInLags = 8;
 constexpr Index kScoresInCache = 40'000;         // numbers
@@ -22,6 +21,11 @@ constexpr double kMaxRepeatsInOrder = 1e9;
 
 SymmetricMatrix products_of(const double* values, Index rows, Index size, Job& job) {
   return column_products(MatrixView(values, rows, size), Precision::float64, job);
+}
+
+double factor_of_way(const Grouping& grouping, Index way) {
+  const double count = real(grouping.cluster_counts[way]);
+  return count / (count - 1);
 }
 
 // Two scores j rows apart meet in lags + 1 - j of the windows of lags + 1 rows, which is Bartlett's
@@ -53,7 +57,7 @@ Meat bartlett_meat(const Scores& scores, Index lags, double correction, Job& job
       }
       std::fill(window.begin(), window.end(), 0.0);
       for (Index i = 0; i < lags; ++i) add_multiple(1.0, held[i], size, window.data());
-      for (Index i = 0; i < count; ++i) {
+      for (Index i = 0; i < count && lags > 0; ++i) {
         double* oldest = held[i];
         const double* newest = held[i + lags];
         for (Index k = 0; k < size; ++k) {
@@ -164,33 +168,21 @@ void add_multiple(double multiplier, const SymmetricMatrix& more, SymmetricMatri
 Matrix<double> sums_by_level(const Scores& scores, const std::vector<const Levels*>& columns,
                              Job& job) {
   const Index size = scores.size;
-  std::vector<Index> first{0};  // of each column's levels, among the sums
-  for (const Levels* levels : columns) first.push_back(first.back() + levels->count());
-  const Index affordable_parts = scores.rows / (kMinRowsForEachSum * first.back());
-  const RowParts parts(scores.rows, std::clamp(affordable_parts, kMinParts, kMaxParts));
-  require_memory(real(parts.count()) * real(first.back()) * real(size) * sizeof(double),
-                 "the sums of the clusters");
-  std::vector<Matrix<double>> sums(parts.count());
-  job.expect_rows(scores.rows);
-  job.parallel_for(parts.count(), scores.cycles, [&](Index part) {
-    sums[part] = Matrix<double>(first.back(), size);
+  return LevelSums(columns, size, job).add_up(scores.cycles, job, [&](PartOfSums& part) {
     const Scores::Read read = scores.make_reader();
     Matrix<double> block(std::min(kBlockRows, scores.rows), size);
-    parts.for_each_block(part, job, [&](Index row, Index count) {
+    part.rows.for_each_block(kBlockRows, job, [&](Index row, Index count) {
       read(row, count, block[0]);
       for (Index way = 0; way < length(columns); ++way) {
-        const std::int32_t* level = &columns[way]->of_row[row];
+        const kernels::LevelTable table = part.table(way, row);
         for (Index i = 0; i < count; ++i) {
-          double* sum = sums[part][first[way] + level[i]];
+          double* sum = row_in(table, i);
           const double* score = block[i];
           for (Index k = 0; k < size; ++k) sum[k] += score[k];
         }
       }
     });
   });
-  for (Index part = 1; part < parts.count(); ++part)
-    add_multiple(1.0, sums[part][0], first.back() * size, sums[0][0]);
-  return std::move(sums[0]);
 }
 
 // A row's f repeats add f times the square of a score that is 1 / f of the row's.
@@ -230,23 +222,34 @@ void add_way(const MatrixView& sums, Index way, Index ways, double multiplier, M
   if (ways > 1 && way < 2) meat.ways.push_back(std::move(products));
 }
 
-Meat clustered_meat(const Scores& scores, const Grouping& grouping, double correction, Job& job) {
+std::vector<const Levels*> ways_of(const Grouping& grouping) {
   std::vector<const Levels*> ways;
   ways.reserve(grouping.clusters.size());
   for (const Levels& levels : grouping.clusters) ways.push_back(&levels);
-  const Matrix<double> sums = sums_by_level(scores, ways, job);
+  return ways;
+}
+
+Meat clustered_meat(const Matrix<double>& sums, const Grouping& grouping, double correction,
+                    Job& job) {
   Meat meat;
+  const Index ways = length(grouping.clusters);
+  for (Index way = 0, first = 0; way < ways; first += grouping.clusters[way++].count()) {
+    add_way(MatrixView(sums[first], grouping.clusters[way].count(), sums.cols()), way, ways,
+            correction * factor_of_way(grouping, way), meat, job);
+  }
+  return meat;
+}
+
+Meat clustered_meat(const Scores& scores, const Grouping& grouping, double correction, Job& job) {
+  const Matrix<double> sums = sums_by_level(scores, ways_of(grouping), job);
+  Meat meat = clustered_meat(sums, grouping, correction, job);
+  if (scores.levels == 0) return meat;
   meat.own = OwnProducts(scores.levels, scores.size);
-  Index first = 0;
-  for (Index way = 0; way < length(ways); ++way) {
-    const double count = real(grouping.cluster_counts[way]);
-    const double multiplier = correction * count / (count - 1);
-    add_way(MatrixView(sums[first], ways[way]->count(), scores.size), way, length(ways), multiplier,
-            meat, job);
-    if (scores.levels > 0)
-      add_own_meat(scores.own, *ways[way], sums[first], way < 2 ? multiplier : -multiplier,
-                   meat.own, job);
-    first += ways[way]->count();
+  const Index ways = length(grouping.clusters);
+  for (Index way = 0, first = 0; way < ways; first += grouping.clusters[way++].count()) {
+    const double multiplier = correction * factor_of_way(grouping, way);
+    add_own_meat(scores.own, grouping.clusters[way], sums[first],
+                 way < 2 ? multiplier : -multiplier, meat.own, job);
   }
   return meat;
 }

@@ -32,6 +32,8 @@ struct Meat {
   // With a large factor. If rows are correlated, so are two levels, and that is left out.
   OwnProducts own;
   bool lacks_own_pairs = false;
+  // Its rounding leaves 8 digits to a standard error that is at least this times its bread's norm.
+  double least_deviation = 0;
 };
 
 // A row for each level of each of these columns in turn, with the sum of its rows' scores.
@@ -47,6 +49,10 @@ OwnProducts independent_own_meat(const Scores& scores, const Dataset& data, doub
 
 // Each term is scaled by G / (G - 1) for its own G clusters.
 Meat clustered_meat(const Scores& scores, const Grouping& grouping, double correction, Job& job);
+// The same from sums_by_level() of ways_of(grouping), without a large factor.
+Meat clustered_meat(const Matrix<double>& sums, const Grouping& grouping, double correction,
+                    Job& job);
+std::vector<const Levels*> ways_of(const Grouping& grouping);
 // One of those terms, from a row of summed scores for each cluster.
 void add_way(const MatrixView& sums, Index way, Index ways, double multiplier, Meat& meat,
              Job& job);

@@ -1,6 +1,7 @@
 #include "inference/sandwich.hpp"
 
 #include "inference/left_out_clusters.hpp"
+#include "inference/matrix_product.hpp"
 #include "linalg/cholesky.hpp"
 
 namespace linregc {
@@ -23,10 +24,20 @@ class Meats {
       : model_(model), options_(options), counts_(counts) {}
 
   // Empty if float64 equations prove not to be enough.
-  std::optional<Meat> of(Index response, Job& job) {
+  std::optional<Meat> of(Index response, bool may_be_quick, Job& job) {
     const double factor = small_sample_factor(options_, counts_);
-    if (!has_correlated_rows(options_)) return model_.meat_of_rows(response, factor, job);
-    Meat meat = is_jackknife(options_) ? jackknife(response, job) : summed(response, factor, job);
+    std::optional<Meat> quick;
+    if (may_be_quick) quick = model_.quick_meat(response, factor, job);
+    if (!has_correlated_rows(options_))
+      return quick ? std::move(quick) : model_.meat_of_rows(response, factor, job);
+    Meat meat;
+    if (is_jackknife(options_)) {
+      meat = jackknife(response, job);
+    } else {
+      meat = quick ? std::move(*quick) : summed(response, factor, job);
+      // The answer depends on X alone, so the first response settles it.
+      if (response == 0) search_for_lost(meat, job);
+    }
     meat.lacks_own_pairs = !meat.own.is_empty();
     if (!lost_) return meat;
     if (!lost_->is_accurate(model_.equations)) return {};
@@ -59,24 +70,24 @@ class Meats {
   }
 
   Meat summed(Index response, double factor, Job& job) {
+    if (const Dataset* data = model_.data)
+      return meat_of_scores(model_.scores(response, job), *data, options_, counts_, factor, job);
+    return meat_of_cluster_sums(
+        model_.elsewhere->answer(model_.question_for_scores(response).value()).ways,
+        *counts_.grouping, factor, job);
+  }
+
+  void search_for_lost(const Meat& meat, Job& job) {
     const Dataset* data = model_.data;
     const Grouping& grouping = data != nullptr ? *data->grouping : *counts_.grouping;
-    Meat meat =
-        data != nullptr
-            ? meat_of_scores(model_.scores(response, job), *data, options_, counts_, factor, job)
-            : meat_of_cluster_sums(
-                  model_.elsewhere->answer(model_.question_for_scores(response).value()).ways,
-                  grouping, factor, job);
     const Index rank = counts_.parameters - grouping.absorbed;
-    const double variance = square(model_.noise(response).sigma);
-    // The answer depends on X alone, so the first response settles it.
-    if (response == 0 && (!model_.scores_add_to_zero() ||
-                          may_have_lost_directions(meat, rank, variance, grouping, job))) {
-      lost_ = data != nullptr
-                  ? find_lost_directions(model_.equations, model_.regression(response), *data, job)
-                  : find_lost_directions(model_.equations, *model_.elsewhere, job);
-    }
-    return meat;
+    const double variance = square(model_.noise(0).sigma);
+    if (model_.scores_add_to_zero() &&
+        !may_have_lost_directions(meat, rank, variance, grouping, job))
+      return;
+    lost_ = data != nullptr
+                ? find_lost_directions(model_.equations, model_.regression(0), *data, job)
+                : find_lost_directions(model_.equations, *model_.elsewhere, job);
   }
 
   Sandwich& model_;
@@ -94,13 +105,12 @@ Matrix<double> whole_bread(const Sandwich& model) {
 // Writes L^T bread to the rows of `root` from `first` on, where L L^T is a part of the meat.
 void write_root_of(const SymmetricMatrix& part, const Matrix<double>& bread, Index first,
                    Matrix<double>& root, Job& job) {
+  if (part.rows() == 0) return;
   const Cholesky factor(part, RankTest::of(part, kMaxFactorError), Precision::float64, job);
-  job.for_each_row(factor.rank(), std::pow(real(bread.rows()), 3) / 8, [&](Index k) {
-    for (Index i = 0; i < bread.rows(); ++i) {
-      const double entry = factor.lower(i, k).hi;
-      if (entry != 0) add_multiple(entry, bread[i], bread.cols(), root[first + k]);
-    }
-  });
+  const auto write_column = [&](Index k, double* out) {
+    for (Index i = 0; i < bread.rows(); ++i) out[i] = factor.lower(i, k).hi;
+  };
+  add_matrix_product(factor.rank(), write_column, bread, root[first], job);
 }
 
 // A root of bread^T meat bread, as Uncertainty describes one.
@@ -208,6 +218,23 @@ std::vector<double> column_norms(const RootRows<WriteRow>& root, const BreadShap
   return work;
 }
 
+auto rows_of_root(const RobustRoot& root) {
+  return RootRows{root.rows.rows(), root.negative_rows, root.own, [&root](Index k, double* out) {
+                    std::copy_n(root.rows[k], root.rows.cols(), out);
+                  }};
+}
+
+// Whether the meat's rounding leaves each standard error its 8 digits.
+bool keeps_digits(const RobustRoot& root, const Meat& meat, const BreadShape& shape,
+                  const std::vector<double>& bread_norms, Job& job) {
+  if (meat.least_deviation == 0) return true;
+  const std::vector<double> norms = column_norms(rows_of_root(root), shape, 1, nullptr, job);
+  for (Index j = 0; j < length(norms); ++j) {
+    if (norms[j] < meat.least_deviation * bread_norms[j]) return false;
+  }
+  return true;
+}
+
 // A response's standard errors are scale * 2^exponent times the norms of its root's columns.
 void set_standard_errors(const BreadShape& shape, Index response, const std::vector<double>& norms,
                          double scale, int exponent, Estimates& fit) {
@@ -291,15 +318,17 @@ std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorO
                           noise.exponent + bread_exponent, fit);
       continue;
     }
-    std::optional<Meat> meat = meats.of(response, job);
-    if (!meat) return {};
-    const RobustRoot root = robust_root(model, bread, *meat, job);
+    std::optional<Meat> meat;
+    RobustRoot root;
+    for (const bool may_be_quick : {true, false}) {
+      meat = meats.of(response, may_be_quick, job);
+      if (!meat) return {};
+      root = robust_root(model, bread, *meat, job);
+      if (keeps_digits(root, *meat, shape, bread_norms, job)) break;
+    }
     uncertainty.negative_rows = root.negative_rows;
     uncertainty.lacks_own_pairs = meat->lacks_own_pairs;
-    const RootRows rows{root.rows.rows(), root.negative_rows, root.own, [&](Index k, double* out) {
-                          std::copy_n(root.rows[k], bread.cols(), out);
-                        }};
-    const std::vector<double> norms = column_norms(rows, shape, 1, &uncertainty, job);
+    const std::vector<double> norms = column_norms(rows_of_root(root), shape, 1, &uncertainty, job);
     set_standard_errors(shape, response, norms, 1, noise.exponent, fit);
     model.take_meat(response, *meat, job);
   }

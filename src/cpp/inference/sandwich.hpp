@@ -69,6 +69,11 @@ class Sandwich {
   virtual std::optional<Meat> meat_of_rows(Index response, double correction, Job& job) = 0;
 
   // The rest are optional.
+  // The meat that the options ask for, by a quicker way that rounds more. If a standard error then
+  // falls below its least_deviation, the usual way is taken after all.
+  virtual std::optional<Meat> quick_meat(Index /*response*/, double /*correction*/, Job& /*job*/) {
+    return {};
+  }
   // With rows that are elsewhere: what to ask them, for each cluster's sum of B * score.
   [[nodiscard]] virtual std::optional<Question> question_for_scores(Index /*response*/) const {
     return {};

@@ -1,5 +1,7 @@
 #include "models/least_squares/robust_f.hpp"
 
+#include "inference/meat.hpp"
+
 namespace linregc {
 
 double robust_chi_squared(const NormalEquations& equations, Index column,
@@ -31,28 +33,27 @@ double robust_chi_squared(const NormalEquations& equations, Index column,
 }
 
 // The levels' block of the meat is diagonal, so it is eliminated as it is in the equations.
-double robust_chi_squared(const NormalEquations& equations, Index column,
-                          const RowCoordinates& rows, SymmetricMatrix meat, const OwnProducts& own,
-                          Job& job) {
+double robust_chi_squared(const NormalEquations& equations, Index column, const Scaling& scaling,
+                          const CoordinatesOf& coordinates_of, SymmetricMatrix meat,
+                          const OwnProducts& own, Job& job) {
   const Moments& moments = equations.moments;
   const EliminatedLevels& levels = *equations.factor.levels;
-  const Index size = rows.size();
+  const Index size = meat.rows();
   const double no_variance =
       square(kRankTolerance) * *std::max_element(own.squares.begin(), own.squares.end());
-  std::vector<DD> cross(size);
+  Matrix<double> cross(length(own.squares), size);  // over the root of each level's variance
   for (const Index level : levels.taken) {
-    job.checkpoint();
     if (!(own.squares[level] > no_variance)) return kNaN;
-    for (Index k = 0; k < size; ++k) cross[k] = {own.cross[level][k]};
-    for (Index k = 0; k < size; ++k)
-      meat.add_to_row(k, DD{-cross[k].hi / own.squares[level]}, cross.data());
+    add_multiple(1 / std::sqrt(own.squares[level]), own.cross[level], size, cross[level]);
   }
+  add_multiple(
+      -1, column_products(MatrixView(cross[0], cross.rows(), size), Precision::float64, job), meat);
   const Cholesky root(meat, RankTest::of(meat, kFloat64RankOnlyTolerance), Precision::float64, job);
   if (root.rank() < size - (equations.fit_intercept ? 0 : 1)) return kNaN;
 
   // `products` are those of a vector with the constant and with each feature less its shift.
   const auto whitened = [&](const std::vector<DD>& products) {
-    std::vector<DD> shared = rows.coordinates_of(products);
+    std::vector<DD> shared = coordinates_of(products);
     std::vector<DD> white(root.rank());
     for (const Index level : levels.taken) {
       const DD value =
@@ -69,7 +70,7 @@ double robust_chi_squared(const NormalEquations& equations, Index column,
   std::vector<DD> of_target{has_constant ? DD{} : moments.weight * moments.mean(column)};
   std::vector<DD> of_constant{moments.weight};
   for (Index j = 0; j < moments.features; ++j) {
-    const DD shift{rows.scaling.shift[j]};
+    const DD shift{scaling.shift[j]};
     of_target.push_back(moments.product(column, j, has_constant) - (of_target[0] * shift));
     of_constant.push_back(moments.weight * (moments.mean(j) - shift));
   }

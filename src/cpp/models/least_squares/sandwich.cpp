@@ -141,6 +141,7 @@ void LeastSquaresSandwich::write_bread_row(Index k, double* out) const {
 }
 
 const RowCoordinates& LeastSquaresSandwich::rows_of(Index target) {
+  raw_.reset();
   rows_.reset();  // so that two are never held at once
   rows_ = std::make_unique<RowCoordinates>(equations, regressions_[target], *data);
   return *rows_;
@@ -160,6 +161,17 @@ double LeastSquaresSandwich::variance(Index target) const {
 
 Noise LeastSquaresSandwich::noise(Index target) const {
   return {std::sqrt(variance(target)), shape.scaling->exponent[shape.features + target]};
+}
+
+std::optional<Meat> LeastSquaresSandwich::quick_meat(Index target, double correction, Job& job) {
+  const bool needs_each_row = covariance_ == Covariance::hc2 || covariance_ == Covariance::hc3 ||
+                              covariance_ == Covariance::hac;
+  if (data == nullptr || needs_each_row) return {};
+  rows_.reset();
+  raw_.emplace(equations, regressions_[target], *data, bread_, at_centre_, variance(target));
+  const bool is_clustered = data->grouping != nullptr && !data->grouping->clusters.empty();
+  return is_clustered ? raw_->clustered_meat(correction, job)
+                      : raw_->independent_meat(correction, job);
 }
 
 std::optional<Meat> LeastSquaresSandwich::meat_of_rows(Index target, double correction, Job& job) {
@@ -254,7 +266,11 @@ void LeastSquaresSandwich::take_meat(Index target, Meat& meat, Job& job) {
   if (meat.own.is_empty()) {
     statistic = robust_chi_squared(equations, column, total, job);
   } else if (!meat.lacks_own_pairs) {
-    statistic = robust_chi_squared(equations, column, *rows_, std::move(total), meat.own, job);
+    const auto coordinates_of = [&](const std::vector<DD>& products) {
+      return raw_ ? raw_->coordinates_of(products) : rows_->coordinates_of(products);
+    };
+    statistic = robust_chi_squared(equations, column, raw_ ? raw_->scaling() : rows_->scaling,
+                                   coordinates_of, std::move(total), meat.own, job);
   }
   robust_chi_squared_.push_back(statistic);
 }

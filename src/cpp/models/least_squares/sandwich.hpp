@@ -7,6 +7,7 @@
 
 #include "equations/coordinates.hpp"
 #include "inference/sandwich.hpp"
+#include "models/least_squares/raw_scores.hpp"
 
 namespace linregc {
 
@@ -22,6 +23,7 @@ class LeastSquaresSandwich final : public Sandwich {
   [[nodiscard]] Noise noise(Index target) const override;
   // Empty if a row's leverage is too close to 1 for float64 equations.
   std::optional<Meat> meat_of_rows(Index target, double correction, Job& job) override;
+  std::optional<Meat> quick_meat(Index target, double correction, Job& job) override;
   [[nodiscard]] const ColumnFit* regression(Index target) const override {
     return &regressions_[target];
   }
@@ -50,7 +52,8 @@ class LeastSquaresSandwich final : public Sandwich {
   std::vector<DD> at_centre_;  // q
   std::vector<DD> at_origin_;
   CoordinateMap bread_;
-  // These two are for the target at hand.
+  // These three are for the target at hand. Its meat came from one of the first two.
+  std::optional<RawScores> raw_;
   std::unique_ptr<RowCoordinates> rows_;
   std::vector<SeparateScore> separate_scores_;
   std::vector<double> robust_chi_squared_;  // for each target so far
