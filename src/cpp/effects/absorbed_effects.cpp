@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "data/checks.hpp"
+#include "effects/level_means.hpp"
 
 namespace linregc {
 namespace {
@@ -63,6 +64,10 @@ template <bool IsExact, class FactorList>
 std::array<double, 2> subtract_in_block(const FactorList& factors, const BlockInPass block) {
   double before = 0;
   double after = 0;
+  // Rows are often sorted by the largest factor, and each sum in memory would wait for the last.
+  const FactorInPass& largest = factors[0];
+  std::int32_t level = largest.level[block.first_row];
+  double run = 0;
   for (Index i = 0; i < block.rows; ++i) {
     const Index row = block.first_row + i;
     const double weight = block.weights[i];
@@ -82,8 +87,15 @@ std::array<double, 2> subtract_in_block(const FactorList& factors, const BlockIn
     }
     block.out[i] = value * block.unit;
     after += value * (weight * value);
-    for (const FactorInPass& factor : factors) factor.sums[factor.level[row]] += weight * value;
+    if (largest.level[row] != level) {
+      largest.sums[level] += std::exchange(run, 0);
+      level = largest.level[row];
+    }
+    run += weight * value;
+    for (std::size_t f = 1; f < factors.size(); ++f)
+      factors[f].sums[factors[f].level[row]] += weight * value;
   }
+  largest.sums[level] += run;
   return {before, after};
 }
 
@@ -117,11 +129,16 @@ void AbsorbedEffects::sweep(const Dataset& data, Job& job, double tolerance) {
   data_ = data;
   kept_features_ = data.X.cols();
   read_scaled_weights(data, weights_);
+  means_ = {};
+  Index levels = 0;
+  for (const Levels* factor : factors_.largest_first()) levels += factor->count();
+  require_memory(real(levels) * real(data.columns()) * sizeof(DD), "the effects");
+  const bool has_means = factors_.largest_first().size() == 1 && subtract_means(tolerance, job);
+  if (has_means && converged()) return;
+  if (!has_means) copy_columns(job);
   if (system_) system_->reweigh(weights_, job);
   LevelSystem& system =
       system_ ? *system_ : system_.emplace(factors_.largest_first(), weights_, job);
-  require_memory(real(system.levels()) * real(data.columns()) * sizeof(DD), "the effects");
-  copy_columns(job);
   while (true) {
     job.parallel_for(data.columns(), 100 * real(data.rows() * data.columns()), [&](Index col) {
       if (!columns_[col].converged) demean(col, system, tolerance, job);
@@ -133,6 +150,38 @@ void AbsorbedEffects::sweep(const Dataset& data, Job& job, double tolerance) {
     if (!is_slow && !needs_rescue) return;
     system.eliminate_more(weights_, job);
   }
+}
+
+// The first solve for a single factor, which is all that most columns need. Returns false if some
+// column's squares are out of range.
+bool AbsorbedEffects::subtract_means(double tolerance, Job& job) {
+  LevelMeans found(*factors_.largest_first()[0], data_, weights_, demeaned(0), job);
+  for (Index col = 0; col < data_.columns(); ++col) {
+    const double squares = found.whole_squares[col];
+    if (!(squares > kMinSquare && squares < kMaxSquare)) return false;
+  }
+  for (Index col = 0; col < data_.columns(); ++col) {
+    const Remainder left{std::sqrt(found.squares[col]),
+                         std::sqrt(found.whole_squares[col]),
+                         std::sqrt(found.projections[col]),
+                         {}};
+    Column& column = columns_[col];
+    column = {safe_exponent(left.whole_norm), {}};
+    column.solves = 1;
+    const bool was_read_exactly = !data_.column(col).may_have_long_integers() ||
+                                  (weights_.empty() && left.whole_norm < 0x1p53);
+    column.converged = was_read_exactly && left.norm > kExplained * left.whole_norm &&
+                       left.projections <= tolerance * left.norm;
+    if (column.converged) {
+      set_epsilon(col, left);
+      continue;
+    }
+    job.checkpoint();
+    for (Index level = 0; level < found.means.rows(); ++level)
+      column.effects.push_back({times_two_to(found.means[level][col], -column.exponent)});
+  }
+  means_ = std::move(found.means);
+  return true;
 }
 
 // Reads the data once, by blocks of rows, however it is stored. A column's exponent is that of the
@@ -233,10 +282,14 @@ void AbsorbedEffects::demean(Index col, const LevelSystem& system, double tolera
     epsilon_[col] = 0;
     return;
   }
-  // The rank test allows for the column's own rounding, and for the effects that may be left in it.
-  const double own_rounding = data_.column(col).epsilon(0) * whole_norm / left.norm;
+  set_epsilon(col, left);
+}
+
+// The rank test allows for the column's own rounding, and for the effects that may be left in it.
+void AbsorbedEffects::set_epsilon(Index col, const Remainder& left) {
+  const double own_rounding = data_.column(col).epsilon(0) * left.whole_norm / left.norm;
   const double effects_left =
-      4 * left.projections / (left.norm * std::sqrt(column.smallest_eigenvalue));
+      4 * left.projections / (left.norm * std::sqrt(columns_[col].smallest_eigenvalue));
   epsilon_[col] = own_rounding + std::min(kMaxFactorError, effects_left);
 }
 
@@ -305,11 +358,21 @@ void AbsorbedEffects::keep_features(const std::vector<Index>& kept) {
 std::vector<std::vector<double>> AbsorbedEffects::effects_of(Index target,
                                                              const double* coef) const {
   const Column& y = columns_[data_.X.cols() + target];
-  std::vector<DD> effects = y.effects;
-  for (Index j = 0; j < data_.X.cols(); ++j) {
-    const double scaled_coef = times_two_to(coef[j], columns_[j].exponent - y.exponent);
-    add_multiple(DD{-scaled_coef}, columns_[j].effects.data(), length(effects), effects.data());
-  }
+  std::vector<DD> effects(std::max(means_.rows(), length(y.effects)));
+  std::vector<double> of_means(data_.columns());
+  const auto add = [&](Index col, double multiplier) {
+    const Column& column = columns_[col];
+    if (column.effects.empty()) {
+      of_means[col] = times_two_to(multiplier, -y.exponent);
+    } else {
+      add_multiple(DD{times_two_to(multiplier, column.exponent - y.exponent)},
+                   column.effects.data(), length(effects), effects.data());
+    }
+  };
+  add(data_.X.cols() + target, 1);
+  for (Index j = 0; j < data_.X.cols(); ++j) add(j, -coef[j]);
+  for (Index level = 0; level < means_.rows(); ++level)
+    effects[level] += DD{dot(means_[level], of_means.data(), length(of_means))};
   std::vector<std::vector<double>> by_factor = factors_.normalised(effects);
   for (std::vector<double>& factor : by_factor) {
     for (double& effect : factor) effect = times_two_to(effect, y.exponent);

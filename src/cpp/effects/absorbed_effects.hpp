@@ -52,8 +52,10 @@ class AbsorbedEffects {
   // Only the last subtracts the effects in double-double.
   enum class Pass : std::uint8_t { measure, write_roughly, write };
 
+  bool subtract_means(double tolerance, Job& job);
   void copy_columns(Job& job);
   void demean(Index col, const LevelSystem& system, double tolerance, Job& job);
+  void set_epsilon(Index col, const Remainder& left);
   Remainder subtract_effects(Index col, const LevelSystem& system, Pass pass, Job& job);
   [[nodiscard]] double* demeaned(Index col) const {
     return static_cast<double*>(values_.data()) + (col * data_.rows());
@@ -65,6 +67,7 @@ class AbsorbedEffects {
   LargeBuffer values_;                 // one demeaned column after another
   std::optional<LevelSystem> system_;  // from the first sweep on
   std::vector<Column> columns_;
+  Matrix<double> means_;  // of a single factor: the effects of the columns that have no others
   std::vector<double> epsilon_;  // each demeaned column's relative error
   Index kept_features_;
 };

@@ -41,6 +41,14 @@ std::vector<Index> without_singletons(const Factors& factors, const Dataset& dat
   return left;
 }
 
+// A factor that is also a column of clusters has been numbered already.
+Levels levels_of(const Index* keys, const UsedRows& rows, const Grouping* grouping, Job& job) {
+  for (Index way = 0; grouping != nullptr && way < length(grouping->cluster_keys); ++way) {
+    if (grouping->cluster_keys[way] == keys) return grouping->clusters[way];
+  }
+  return rows.levels(keys, job);
+}
+
 Factors sorted_largest_first(const std::vector<Levels>& levels) {
   Factors factors;
   factors.reserve(levels.size());
@@ -110,14 +118,10 @@ std::vector<double> random_dependency(const Factors& factors, Job& job) {
 }  // namespace
 
 AbsorbedFactors::AbsorbedFactors(const UsedRows& rows, const std::vector<const Index*>& keys,
-                                 Job& job)
+                                 Job& job, const Grouping* grouping)
     : data_(rows.data()) {
-  std::vector<std::optional<Levels>> found(keys.size());
-  job.parallel_for(length(keys), 10 * real(rows.data().rows()),
-                   [&](Index f) { found[f] = rows.levels(keys[f], job); });
-  for (std::optional<Levels>& each : found) {
-    if (each) levels_.push_back(std::move(*each));
-  }
+  levels_.reserve(keys.size());
+  for (const Index* column : keys) levels_.push_back(levels_of(column, rows, grouping, job));
   largest_first_ = sorted_largest_first(levels_);
   rank_ = rank_of_dummies(largest_first_, job);
 }

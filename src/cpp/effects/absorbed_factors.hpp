@@ -8,7 +8,9 @@ namespace linregc {
 class AbsorbedFactors {
  public:
   // Numbers each factor's levels, and finds the rank of all their dummies.
-  AbsorbedFactors(const UsedRows& rows, const std::vector<const Index*>& keys, Job& job);
+  // `grouping`, if it is given, must be of the same rows.
+  AbsorbedFactors(const UsedRows& rows, const std::vector<const Index*>& keys, Job& job,
+                  const Grouping* grouping = nullptr);
   AbsorbedFactors(const AbsorbedFactors&) = delete;
   AbsorbedFactors& operator=(const AbsorbedFactors&) = delete;
   ~AbsorbedFactors() = default;

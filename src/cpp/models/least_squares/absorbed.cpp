@@ -7,7 +7,7 @@ namespace linregc {
 
 Absorbed::Absorbed(const UsedRows& rows, const std::vector<const Index*>& keys, Grouping& grouping,
                    Job& job)
-    : data_(rows.data()), factors_(rows, keys, job), effects_(factors_, data_) {
+    : data_(rows.data()), factors_(rows, keys, job, &grouping), effects_(factors_, data_) {
   factors_.count_parameters(grouping, job);
 }
 
