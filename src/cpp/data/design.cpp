@@ -99,8 +99,7 @@ double Design::epsilon(Index col) const {
 }
 
 bool Design::may_have_long_integers() const {
-  return view_.layout != nullptr ? view_.layout->has_low_parts
-                                 : is_64_bit_integer(view_.dtype);
+  return view_.layout != nullptr ? view_.layout->has_low_parts : is_64_bit_integer(view_.dtype);
 }
 
 bool Design::has_long_integers() const {
@@ -274,6 +273,12 @@ void Design::gather(const Index* rows, Index count, double* out, Index row_step,
   });
 }
 
+Index Design::leading_columns(const RowSpan& span) const {
+  if (view_.layout == nullptr || columns_ != nullptr || first_column_ > 0 || span.list != nullptr)
+    return 0;
+  return std::min(cols(), view_.layout->leading_matrix.cols);
+}
+
 void Design::pack(Index row, Index count, const double* scale, const double* shift,
                   const double* factor, double* panel, bool low) const {
   const auto kernel = kernels::active<kernels::PanelKernels>().pack;
@@ -283,6 +288,15 @@ void Design::pack(Index row, Index count, const double* scale, const double* shi
   }
   RowNumbers numbers;
   const RowSpan span = span_of(row, count, numbers);
+  if (const Index done = low ? 0 : leading_columns(span); done > 0) {
+    kernel(view_.layout->leading_matrix, span.first, count, done, scale, shift, factor, panel);
+    if (done < cols()) {
+      column_range(done, cols() - done)
+          .pack(row, count, scale + done, shift + done, factor,
+                panel + (done * kernels::kColumnStride));
+    }
+    return;
+  }
   const auto pack_run = [&](Index col, const MatrixView& run) {
     kernel(run, 0, count, run.cols, scale + col, shift + col, factor,
            panel + (col * kernels::kColumnStride));
@@ -309,7 +323,13 @@ void Design::pack_slab(Index row, Index count, const double* scale, const double
   Scratch scratch;
   constexpr Index kRun = std::tuple_size_v<Scratch> / kernels::kSlabRows;
   std::array<const double*, kRun> columns;
-  for (Index col = 0; col < cols(); col += kRun) {
+  const Index done = leading_columns(span);
+  if (done > 0) {
+    MatrixView leading = view_.layout->leading_matrix;
+    leading.cols = done;
+    kernel({leading, first, scale, shift}, span.first, count, factor, slab);
+  }
+  for (Index col = done; col < cols(); col += kRun) {
     const Index width = std::min(kRun, cols() - col);
     const bool in_place =
         view_.layout != nullptr && columns_ == nullptr &&

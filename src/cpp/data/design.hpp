@@ -156,6 +156,8 @@ class Design {
   }
   MatrixView read(const RowSpan& span, Index col, Index count, double* scratch, bool low) const;
   [[nodiscard]] RowSpan span_of(Index row, Index count, RowNumbers& numbers) const;
+  // How many of the first columns can be read from the layout's leading matrix, in these rows.
+  [[nodiscard]] Index leading_columns(const RowSpan& span) const;
   [[nodiscard]] Index stored_column(Index col) const {
     return columns_ == nullptr ? first_column_ + col : columns_[col];
   }

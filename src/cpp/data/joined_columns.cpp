@@ -14,6 +14,8 @@ void JoinedColumns::add(const MatrixView& view, const std::string& prefix) {
     for (const Layout::Part& part : view.layout->parts()) layout_.add(part);
     return;
   }
+  const bool has_floats = view.dtype == Dtype::float64 || view.dtype == Dtype::float32;
+  if (layout_.cols() == 0 && has_floats && design.is_row_major()) layout_.leading_matrix = view;
   for (Index j = 0; j < view.cols; ++j) {
     Column column;
     column.dtype = view.dtype;

@@ -317,7 +317,8 @@ void Layout::add(Part part) {
   const Index width = std::visit([](const auto& kind) { return kind.width; }, part);
   if (cols() + width > kMaxFeatures) throw InputError("the table has more than 2**31 - 1 features");
   if (const auto* number = std::get_if<NumberPart>(&part)) {
-    has_low_parts = has_low_parts || number->low_values || is_64_bit_integer(number->values.dtype());
+    has_low_parts =
+        has_low_parts || number->low_values || is_64_bit_integer(number->values.dtype());
   } else {
     sparse_columns += width;
   }
@@ -369,7 +370,12 @@ void Layout::read(const RowSpan& span, Index col, Index count, double* out, bool
 }
 
 void Layout::multiply(const RowSpan& span, const double* coef, double* out) const {
-  for (Index p = 0; p < length(parts_);) {
+  Index p = span.list == nullptr ? leading_matrix.cols : 0;
+  if (p > 0) {
+    kernels::active<kernels::PredictKernels>().add_products(leading_matrix, span.first, span.count,
+                                                            coef, out);
+  }
+  while (p < length(parts_)) {
     std::array<const double*, 32> columns;
     Index found = 0;
     for (; found < std::min<Index>(columns.size(), length(parts_) - p); ++found) {

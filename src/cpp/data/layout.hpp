@@ -120,9 +120,11 @@ class Layout {
   kernels::SparseBlock read_sparse(const RowSpan& span, SparseBuffer& buffer) const;
 
   Index rows;
+  // If the first parts are the columns of a matrix of floats that is stored by rows, this is it.
+  MatrixView leading_matrix;
   Index sparse_columns = 0;
   bool has_csr = false;
-  bool has_low_parts = false;  // 64-bit integers, or a column in double-double
+  bool has_low_parts = false;    // 64-bit integers, or a column in double-double
   LevelRange widest_factor;      // of those with at most one entry in a row
   bool has_every_level = false;  // of some factor, whose dummies then add up to 1
 
