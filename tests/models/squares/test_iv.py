@@ -1,6 +1,7 @@
 """Two-stage least squares, against linearmodels, pyfixest, exact arithmetic and refits."""
 
 import pickle
+from decimal import Decimal, localcontext
 from fractions import Fraction
 
 import linregc
@@ -11,6 +12,7 @@ import pytest
 from linearmodels.iv import IV2SLS, IVGMM
 from linregc import WeakInstrumentWarning, iv, least_squares
 from numpy.testing import assert_allclose
+from reference.exact import eliminate
 from scipy import stats
 
 ROWS = 600
@@ -125,6 +127,30 @@ def test_units_and_offsets_of_every_column_change_nothing(seed):
     assert_allclose(other.first_stage_f, fit.first_stage_f, 1e-9)
     assert_allclose(other.overidentification[0], fit.overidentification[0], 1e-8)
     assert_allclose(np.divide(other.anderson_rubin(), ratio[1]), fit.anderson_rubin(), 1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::linregc.WeakInstrumentWarning")
+@pytest.mark.parametrize("dependence", [0, 3, 3000])
+@pytest.mark.parametrize("strength", [1, 0.2, 0.001])
+def test_many_rows_keep_thirteen_digits_with_any_instruments(strength, dependence):
+    rng, n = np.random.default_rng(0), 5000
+    x, z1, z2, u, v = rng.normal(size=(5, n))
+    z1 += dependence * x
+    e = strength * (z1 - dependence * x + z2) + u + v
+    y = x + 2 * e + u
+    fit = iv(x, y, e, np.c_[z1, z2], covariance="hc1")
+
+    Z, X = np.c_[x, z1, z2, np.ones(n)], np.c_[x, e, np.ones(n)]
+    with localcontext() as context:
+        context.prec = 50
+        Z, X, y = (np.vectorize(Decimal, otypes=[object])(each) for each in (Z, X, y))
+        first_stage = eliminate(Z.T @ Z, Z.T @ X)[0]
+        bread = eliminate(first_stage.T @ (Z.T @ X), first_stage.T)[0]
+        coef = bread @ (y @ Z)
+        residuals = (y - X @ coef).astype(float)
+    scores = (Z.astype(float) * residuals[:, None]) @ bread.astype(float).T
+    assert_allclose(fit.coef, coef[:2].astype(float), 1e-13)
+    assert_allclose(fit.stderr, np.sqrt(n / (n - 3) * (scores**2).sum(axis=0))[:2], 1e-8)
 
 
 def test_one_instrument_gives_the_exact_ratio_of_covariances():

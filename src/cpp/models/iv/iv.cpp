@@ -10,6 +10,7 @@
 #include "models/least_squares/base_columns.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/standard_errors.hpp"
+#include "runtime/switches.hpp"
 
 namespace linregc {
 namespace {
@@ -107,7 +108,8 @@ void require_identified(const TwoStages& stages, const Design& names) {
     others += " and the intercept";
   }
   const std::vector<Index>& explained = stages.explained;
-  const auto first_instrument = std::lower_bound(explained.begin(), explained.end(), columns.features());
+  const auto first_instrument =
+      std::lower_bound(explained.begin(), explained.end(), columns.features());
   if (first_instrument != explained.begin()) {
     throw InputError(others + " explain all of the endogenous " +
                      describe_columns(names, {explained.begin(), first_instrument}) +
@@ -128,15 +130,62 @@ void require_identified(const TwoStages& stages, const Design& names) {
   }
 }
 
-IvFit fit_both_stages(const IvRows& rows, const IvColumns& columns, const Design& names,
+IvFit describe_stages(const TwoStages& stages, const IvRows& rows, const Design& names,
                       const IvOptions& options, Job& job) {
-  const Moments moments = final_moments(rows.data, job);
-  const TwoStages stages(moments, columns, options.fit_intercept && options.absorb.empty(), job);
   require_identified(stages, names);
   IvFit fit;
   static_cast<LeastSquaresFit&>(fit) = fit_second_stage(stages, rows, options, job);
   add_instrument_tests(stages, rows.data, options, fit, job);
   return fit;
+}
+
+// There is no refinement, so a pass in float64 is wasted unless the columns are far from dependent.
+// Rows from all over the data show that. Chance alone leaves a sample's factor about twice as bad.
+bool may_suit_float64(const Dataset& data, bool fit_intercept, Job& job) {
+  constexpr Index kRowsForEachColumn = 8;
+  constexpr Index kMinSample = 256;
+  constexpr Index kMinStep = 8;  // between the sample's rows, so that it costs little
+  constexpr double kAllowanceForChance = 2;
+  const double products = real(data.rows()) * square(real(data.columns()));
+  if (data.has_long_integers() || !switches::products_in_double_double.is_exceeded_by(products))
+    return false;
+  const Index size = std::max(kMinSample, kRowsForEachColumn * data.columns());
+  const Index step = data.rows() / size;
+  if (step < kMinStep) return true;
+  try {
+    const Moments moments = compute_moments(data.slice(0, size, step), Precision::float64, job);
+    const NormalEquations equations(moments, fit_intercept, 0, Precision::float64, job);
+    return equations.error <= kAllowanceForChance * kCoefAccuracy;
+  } catch (const InputError&) {
+    return false;  // the pass over all rows will name the first bad one
+  }
+}
+
+// Empty if products in float64 are not enough.
+std::optional<IvFit> fit_from_float64(const IvRows& rows, const IvColumns& columns,
+                                      const Design& names, const IvOptions& options,
+                                      bool fit_intercept, Job& job) {
+  const Moments moments = compute_moments(rows.data, Precision::float64, job);
+  const NormalEquations of_all(moments, fit_intercept, 0, Precision::float64, job);
+  if (!of_all.factor.dependent.empty() || of_all.error > kCoefAccuracy) return {};
+  const TwoStages stages(moments, columns, fit_intercept, job);
+  if (!stages.is_accurate(of_all, job)) return {};
+  return describe_stages(stages, rows, names, options, job);
+}
+
+IvFit fit_both_stages(const IvRows& rows, const IvColumns& columns, const Design& names,
+                      const IvOptions& options, Job& job) {
+  const bool fit_intercept = options.fit_intercept && options.absorb.empty();
+  const bool divides_by_leverage =
+      options.covariance == Covariance::hc2 || options.covariance == Covariance::hc3;
+  if (!divides_by_leverage && !rows.data.X.is_sparse() &&
+      may_suit_float64(rows.data, fit_intercept, job)) {
+    if (auto fit = fit_from_float64(rows, columns, names, options, fit_intercept, job))
+      return std::move(*fit);
+  }
+  const Moments moments = final_moments(rows.data, job);
+  return describe_stages(TwoStages(moments, columns, fit_intercept, job), rows, names, options,
+                         job);
 }
 
 IvFit fit_with_absorbed(const UsedRows& rows, const Dataset& data, IvColumns columns,
@@ -158,7 +207,8 @@ IvFit fit_with_absorbed(const UsedRows& rows, const Dataset& data, IvColumns col
   const Dataset within = absorbed.within();
   MatrixView exogenous = *within.X.floats();
   exogenous.cols = columns.exogenous;
-  IvFit fit = fit_both_stages({within, exogenous, unswept, grouping}, columns, unswept.X, options, job);
+  IvFit fit =
+      fit_both_stages({within, exogenous, unswept, grouping}, columns, unswept.X, options, job);
   restore_bases({kept.begin(), kept.begin() + columns.features()}, features, fit);
   absorbed.set_overall_r2(fit, job);
   fit.coef.resize(data.X.cols());  // the instruments have no part in the effects
@@ -208,9 +258,10 @@ IvFit iv(const MatrixView& X, const MatrixView& y, const MatrixView& endogenous,
   const UsedRows rows(ungrouped, data.rows() < y.rows);
   Grouping grouping(rows, options, job);
   data.grouping = &grouping;
-  IvFit fit = options.absorb.empty()
-                  ? fit_both_stages({data, input.exogenous, data, grouping}, columns, data.X, options, job)
-                  : fit_with_absorbed(rows, data, columns, grouping, options, job);
+  IvFit fit =
+      options.absorb.empty()
+          ? fit_both_stages({data, input.exogenous, data, grouping}, columns, data.X, options, job)
+          : fit_with_absorbed(rows, data, columns, grouping, options, job);
   if (fit.endogenous > 1) fit.reduced_form.estimate = kNaN;
   set_counts(options, counts_of(fit, &grouping), fit);
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <mutex>
 
-#include "data/split_reader.hpp"
 #include "inference/sandwich.hpp"
+#include "models/iv/combined_rows.hpp"
 
 namespace linregc {
 namespace {
@@ -14,25 +14,21 @@ class InstrumentScores {
  public:
   InstrumentScores(const TwoStages& stages, const std::vector<Combination>& residuals,
                    const Dataset& data)
-      : scaling_(exact_scaling(stages.moments)), split_(data, scaling_) {
-    for (const Combination& each : stages.instruments) columns_.push_back(stages.for_rows(each));
-    instruments_ = length(columns_);
-    for (const Combination& each : residuals) columns_.push_back(stages.for_rows(each));
-    first_rss_ = stages.product(residuals[0], residuals[0]).hi;
-  }
+      : rows_(data, exact_scaling(stages.moments), columns_of(stages, residuals),
+              stages.moments.precision),
+        instruments_(length(stages.instruments)),
+        first_rss_(stages.product(residuals[0], residuals[0]).hi) {}
 
   [[nodiscard]] Scores scores() const {
     const auto make_reader = [this]() -> Scores::Read {
-      const auto reader = std::make_shared<SplitReader>(split_);
-      const auto values = std::make_shared<Panel>(length(columns_) + 1, 0);
-      return [this, reader, values](Index row, Index count, double* out) {
+      const auto reader = std::make_shared<CombinedRows::Reader>(rows_);
+      return [this, reader](Index row, Index count, double* out) {
         reader->read(row, count);
-        write(*reader, *values, count, out);
-        note_lone_rows(*reader, *values, row, count);
+        write(*reader, count, out);
+        note_lone_rows(*reader, row, count);
       };
     };
-    const Dataset& data = split_.whole;
-    return {data.rows(), size(), data.X.entries() * real(2 + length(columns_)), make_reader};
+    return {rows_.data.rows(), size(), rows_.cycles(), make_reader};
   }
 
   // Once the scores have been read: the instruments of the rows that one of them has to itself.
@@ -40,40 +36,49 @@ class InstrumentScores {
   [[nodiscard]] const std::map<Index, std::vector<double>>& lone_rows() const { return lone_rows_; }
 
  private:
-  void note_lone_rows(const SplitReader& reader, const Panel& values, Index row, Index count) const {
+  static std::vector<std::vector<DD>> columns_of(const TwoStages& stages,
+                                                 const std::vector<Combination>& residuals) {
+    std::vector<std::vector<DD>> columns;
+    columns.reserve(stages.instruments.size() + residuals.size());
+    for (const Combination& each : stages.instruments) columns.push_back(stages.for_rows(each));
+    for (const Combination& each : residuals) columns.push_back(stages.for_rows(each));
+    return columns;
+  }
+
+  void note_lone_rows(const CombinedRows::Reader& reader, Index row, Index count) const {
     constexpr double kZeroResidual = 1e-20;  // its square, as a share of all the rows'
-    const double* rest_of_weight = reader.panel.weight_rest();
+    const double* rest_of_weight = reader.weight_rest();
+    const double* residual = reader.high(instruments_);
+    const double no_residual = kZeroResidual * first_rss_;
     for (Index i = 0; i < count; ++i) {
-      if (square(values[instruments_][i]) > kZeroResidual * first_rss_) continue;
+      if (square(residual[i]) > no_residual) continue;
       const double root = rest_of_weight == nullptr ? 1 : std::sqrt(rest_of_weight[i]);
       std::vector<double> instruments(instruments_);
-      for (Index k = 0; k < instruments_; ++k) instruments[k] = root * values[k][i];
-      const double leverage = dot(instruments, instruments) / split_.whole.repeats(row + i);
+      for (Index k = 0; k < instruments_; ++k) instruments[k] = root * reader.high(k)[i];
+      const double leverage = dot(instruments, instruments) / rows_.data.repeats(row + i);
       if (leverage <= 0.5) continue;
       const std::scoped_lock lock(mutex_);
       lone_rows_[row + i] = std::move(instruments);
     }
   }
 
-  [[nodiscard]] Index size() const { return instruments_ * (length(columns_) - instruments_); }
+  [[nodiscard]] Index size() const { return instruments_ * (rows_.count() - instruments_); }
 
-  void write(SplitReader& reader, const Panel& values, Index count, double* out) const {
-    for (Index j = 0; j < length(columns_); ++j)
-      reader.combine(columns_[j].data(), {values[j], values[length(columns_)]});
-    const double* rest_of_weight = reader.panel.weight_rest();
-    for (Index j = instruments_; j < length(columns_); ++j) {
-      double* residual = values[j];
+  void write(const CombinedRows::Reader& reader, Index count, double* out) const {
+    const double* rest_of_weight = reader.weight_rest();
+    const Index step = size();
+    for (Index j = instruments_; j < rows_.count(); ++j) {
+      double* residual = reader.high(j);
       for (Index i = 0; i < count && rest_of_weight != nullptr; ++i)
         residual[i] *= rest_of_weight[i];
       for (Index k = 0; k < instruments_; ++k, ++out) {
-        for (Index i = 0; i < count; ++i) out[i * size()] = residual[i] * values[k][i];
+        const double* instrument = reader.high(k);
+        for (Index i = 0; i < count; ++i) out[i * step] = residual[i] * instrument[i];
       }
     }
   }
 
-  Scaling scaling_;
-  Split split_;
-  std::vector<std::vector<DD>> columns_;  // the instruments, and then the residuals
+  CombinedRows rows_;  // the instruments, and then the residuals
   Index instruments_;
   double first_rss_;
   mutable std::mutex mutex_;
@@ -181,7 +186,8 @@ std::vector<double> set_covariance(const TwoStages& stages, const Dataset& data,
   const InstrumentScores rows(stages, residuals, data);
   const Meat meat = meat_of_scores(rows.scores(), data, options, counts, 1, job);
   form.covariance = square_part(meat, 0, size, small_sample_factor(options, counts));
-  for (const auto& [row, of_row] : rows.lone_rows()) add_lone_row(of_row, classical, form.covariance);
+  for (const auto& [row, of_row] : rows.lone_rows())
+    add_lone_row(of_row, classical, form.covariance);
   return square_part(meat, size, has_spare ? instruments : 0, factor_for_hansen(options, counts));
 }
 
@@ -189,15 +195,16 @@ void add_strengths(const TwoStages& stages, IvFit& fit, Job& job) {
   for (Index j = 0; j < fit.endogenous; ++j) {
     std::vector<double> combination(fit.endogenous + 1);
     combination[j] = 1;
-    fit.first_stage_f[j] = chi_squared_of(fit.reduced_form, combination, job) / real(fit.instruments);
+    fit.first_stage_f[j] =
+        chi_squared_of(fit.reduced_form, combination, job) / real(fit.instruments);
 
     std::vector<std::vector<DD>> others = stages.strength;
     others.erase(others.begin() + j);
     std::vector<Index> dependent;
     const std::vector<DD> coef = regress_on_vectors(others, stages.strength[j], {}, dependent, job);
     for (Index k = 0; k < length(coef); ++k) combination[k < j ? k : k + 1] = -coef[k].hi;
-    fit.conditional_f[j] = chi_squared_of(fit.reduced_form, combination, job) /
-                           real(fit.instruments - length(others));
+    fit.conditional_f[j] =
+        chi_squared_of(fit.reduced_form, combination, job) / real(fit.instruments - length(others));
   }
 }
 
@@ -258,7 +265,8 @@ void add_instrument_tests(const TwoStages& stages, const Dataset& data, const Er
   form.freedom = first_stage.test_degrees_of_freedom;
   const std::vector<Index>& lost = fit.single_cluster_columns;
   const bool rests_on_one_cluster = !lost.empty() && lost.back() >= first;
-  const bool has_too_few_clusters = !options.cluster.empty() && form.freedom < real(fit.instruments);
+  const bool has_too_few_clusters =
+      !options.cluster.empty() && form.freedom < real(fit.instruments);
   if (first_stage.degrees_of_freedom == 0 || rests_on_one_cluster || has_too_few_clusters) {
     form.covariance.assign(coef.size() * coef.size(), kNaN);
     return;

@@ -4,9 +4,9 @@
 
 #include "data/joined_columns.hpp"
 #include "data/levels.hpp"
-#include "data/split_reader.hpp"
 #include "inference/error_options.hpp"
 #include "models/common/predict.hpp"
+#include "models/iv/combined_rows.hpp"
 #include "models/iv/jackknife.hpp"
 #include "models/least_squares/describe.hpp"
 
@@ -60,7 +60,8 @@ Moments moments_of_second_stage(const TwoStages& stages, const std::vector<NewCo
 }
 
 // Whether float64 holds the new columns well enough for the 8 digits of the standard errors.
-bool can_round_new_columns(const NormalEquations& second, const ColumnFit& regression, Index first) {
+bool can_round_new_columns(const NormalEquations& second, const ColumnFit& regression,
+                           Index first) {
   constexpr double kAllowedError = kMaxFactorError / 1000;
   const Moments& moments = second.moments;
   for (Index col = first; col < moments.features; ++col) {
@@ -112,23 +113,23 @@ class SecondStageRows {
       own[0] += DD{scaling.shift[original]};
       own[1 + original] += DD{1};
     }
-    const Dataset unweighted(data.X, data.y, {});
-    const Split split(unweighted, scaling);
+    const CombinedRows combined({data.X, data.y, {}}, scaling, std::move(coef),
+                                is_rounded_ ? stages.moments.precision : Precision::double_double);
     const bool skips_rows = data.rows() < height_;
-    const RowParts parts(data.rows(), 64);
-    job.parallel_for(parts.count(), data.X.entries() * real(2 + count_), [&](Index part) {
-      SplitReader reader(split);
-      const Panel work(2, 0);
+    const auto write = [&](const double* values, Index row, Index count, double unit, double* out) {
+      for (Index i = 0; i < count && skips_rows; ++i)
+        out[data.X.source_row(row + i)] = values[i] * unit;
+      for (Index i = 0; i < count && !skips_rows; ++i) out[row + i] = values[i] * unit;
+    };
+    const RowParts parts(data.rows(), 128);
+    job.parallel_for(parts.count(), combined.cycles(), [&](Index part) {
+      CombinedRows::Reader reader(combined);
       parts.for_each_block(part, job, [&](Index row, Index count) {
         reader.read(row, count);
         for (Index j = 0; j < count_; ++j) {
-          reader.combine(coef[j].data(), {work[0], work[1]});
           const double unit = scaling.to_caller(1, added[j].original);
-          for (Index i = 0; i < count; ++i) {
-            const Index at = skips_rows ? data.X.source_row(row + i) : row + i;
-            high(j)[at] = work[0][i] * unit;
-            if (!is_rounded_) low(j)[at] = work[1][i] * unit;
-          }
+          write(reader.high(j), row, count, unit, high(j));
+          if (!is_rounded_) write(reader.low(j), row, count, unit, low(j));
         }
       });
     });
@@ -157,7 +158,8 @@ LeastSquaresFit fit_second_stage(const TwoStages& stages, const IvRows& rows,
   of_errors.fit_intercept = stages.fit_intercept;
   LeastSquaresFit fit;
   if (is_robust(options)) {
-    const bool is_rounded = can_round_new_columns(equations, solutions[0], stages.columns.exogenous);
+    const bool is_rounded =
+        can_round_new_columns(equations, solutions[0], stages.columns.exogenous);
     SecondStageRows second(stages, added, rows, is_rounded, job);
     const Dataset data = second.data(rows.data);
     if (is_jackknife(options))

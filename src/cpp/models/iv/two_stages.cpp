@@ -110,6 +110,34 @@ std::vector<DD> TwoStages::for_rows(const Combination& column) const {
   return coef;
 }
 
+// An error in the moments is magnified as in a regression on all the columns, and more if the
+// instruments predict less of the endogenous features than that regression allows for. What the
+// instruments explain of the residual carries an error in the first stage into the second.
+bool TwoStages::is_accurate(const NormalEquations& of_all, Job& job) const {
+  if (!explained.empty() || !unidentified.empty()) return false;
+  SymmetricMatrix gram(columns.endogenous);
+  for (Index i = 0; i < gram.rows(); ++i) {
+    for (Index j = 0; j <= i; ++j) gram[i][j] = dot(strength[i], strength[j]);
+  }
+  RankTest test = RankTest::of(gram, kFloat64RankOnlyTolerance);
+  for (Index j = 0; j < gram.rows(); ++j) test.norm[j] = of_all.test.norm[columns.exogenous + j];
+  const Cholesky factor(gram, test, Precision::float64, job);
+  if (factor.rank() < gram.rows()) return false;
+  const double smallest = of_all.spectrum.smallest;
+  const double least_strength = std::min(smallest, factor.spectrum(test.norm, job).smallest);
+
+  double terms = 0;
+  for (Index j = 0; j < moments.columns(); ++j)
+    terms += square(residual[j].hi) * of_all.sum_of_squares(j);
+  const std::vector<DD> misfit = coordinates(residual);
+  const double share_explained = std::sqrt(dot(misfit, misfit).hi / terms);
+  const double error =
+      of_all.error * (smallest / least_strength) * (1 + (share_explained / least_strength));
+  const Combination noise = less_instruments(residual);
+  return error <= kCoefAccuracy &&
+         of_all.unit_error * terms <= kRssAccuracy * product(noise, noise).hi;
+}
+
 std::vector<DD> regress_on_vectors(const std::vector<std::vector<DD>>& vectors,
                                    const std::vector<DD>& target, RankTest test,
                                    std::vector<Index>& dependent, Job& job) {

@@ -19,7 +19,7 @@ struct IvColumns {
   [[nodiscard]] Index features() const { return exogenous + endogenous; }
 };
 
-// All quantities are in the units of the moments, which must be in double-double and outlive it.
+// All quantities are in the units of the moments, which must outlive it.
 class TwoStages {
  public:
   TwoStages(const Moments& all, const IvColumns& counts, bool with_intercept, Job& job);
@@ -32,6 +32,10 @@ class TwoStages {
   [[nodiscard]] Combination less_instruments(Combination column) const;
   // The same values as coefficients of [1, columns], when those are read in exact_scaling().
   [[nodiscard]] std::vector<DD> for_rows(const Combination& column) const;
+
+  // Whether the error of the moments leaves the digits that least squares promises. `of_all`
+  // regresses y on all the other columns.
+  [[nodiscard]] bool is_accurate(const NormalEquations& of_all, Job& job) const;
 
   const Moments& moments;
   IvColumns columns;
