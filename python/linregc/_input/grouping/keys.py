@@ -74,7 +74,9 @@ def plain_integers(columns: list[Any]) -> NDArray[Any] | None:
         return None
     if not isinstance(column, np.ndarray):
         is_extension = hasattr(getattr(column.to_native(), "dtype", None), "na_value")
-        if is_extension or not column.dtype.is_integer() or column.null_count():
+        if is_extension or not column.dtype.is_integer():
+            return None
+        if not column.implementation.is_pandas() and column.null_count():  # NumPy's have none
             return None
         column = frames.to_numpy(column)
     return column if np.can_cast(column.dtype, np.int64) else None
