@@ -7,6 +7,12 @@
 
 #include "runtime/machine.hpp"
 
+#if defined(__linux__) && !defined(__ANDROID__)
+#define LINREGC_HAS_THREAD_AFFINITY
+#include <pthread.h>
+#include <sched.h>
+#endif
+
 namespace linregc {
 namespace {
 
@@ -16,6 +22,20 @@ bool has_room_for_exception_state() {
   const bool found = room != nullptr;
   std::free(room);
   return found;
+}
+
+// Linux often queues a new thread behind its busy parent, where it waits for milliseconds while
+// another CPU is idle. Barring it from this CPU for an instant moves it at once.
+void move_off_this_cpu([[maybe_unused]] std::thread& helper) {
+#ifdef LINREGC_HAS_THREAD_AFFINITY
+  cpu_set_t allowed;
+  const int cpu = sched_getcpu();
+  if (cpu < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(static_cast<std::size_t>(cpu), &others);
+  if (pthread_setaffinity_np(helper.native_handle(), sizeof others, &others) == 0)
+    pthread_setaffinity_np(helper.native_handle(), sizeof allowed, &allowed);
+#endif
 }
 
 // Most waits are shorter than it takes to wake from a sleep.
@@ -41,6 +61,7 @@ Team::~Team() {
 
 // Where memory can run out, helpers start one at a time and before any work, so that nothing takes
 // the room that a helper has found for its exception state.
+// Only such a helper can end early, and one that has ended must not be moved.
 void Team::grow(int helpers) {
   const auto wanted = static_cast<std::size_t>(helpers);
   if (helpers_.size() >= wanted) return;
@@ -49,6 +70,7 @@ void Team::grow(int helpers) {
   try {
     while (helpers_.size() < wanted) {
       helpers_.emplace_back([this, has_memory_limit] { help(has_memory_limit); });
+      if (!has_memory_limit) move_off_this_cpu(helpers_.back());
       while (has_memory_limit && started_ < helpers_.size()) std::this_thread::yield();
     }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do
