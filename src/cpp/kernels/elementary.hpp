@@ -39,6 +39,40 @@ LINREGC_INLINE Vec exponential(Vec x) {
   return select(is_tiny, Vec{}, (((tail * square) + r) + 1.0) * bit_cast<Vec>(bits));
 }
 
+// The power of two that is within a factor of the root of 2 from x.
+LINREGC_INLINE Vec nearest_power(Vec x) {
+  return bit_cast<Vec>(bit_cast<Mask>(x * 1.4142135623730951) & bit_cast<Mask>(splat(HUGE_VAL)));
+}
+
+LINREGC_INLINE Vec exponent_of(Vec power) {
+  Mask biased = bit_cast<Mask>(power);
+  for (int i = 0; i < kLanes; ++i) biased[i] = biased[i] >> 52;
+  return bit_cast<Vec>(biased | bit_cast<Mask>(splat(0x1p52))) - (0x1p52 + 1023);
+}
+
+// The logarithm of 2^twos (1 + z) / (1 - z), from the series of 2 atanh(z).
+LINREGC_INLINE Vec log_by_series(Vec twos, Vec z) {
+  const Vec square = z * z;
+  Vec sum = splat(2.0 / 21);
+  LINREGC_UNROLLED
+  for (int k = 19; k >= 1; k -= 2) sum = (sum * square) + (2.0 / k);
+  return (twos * kLogTwoHigh) + ((sum * z) + (twos * kLogTwoLow));
+}
+
+// For t >= 0.
+LINREGC_INLINE Vec log_of_one_plus(Vec t) {
+  const Vec power = nearest_power(t + 1.0);
+  return log_by_series(exponent_of(power), (t - (power - 1.0)) / (t + (power + 1.0)));
+}
+
+// For any finite x > 0. It is first moved away from the ends of float64's range.
+LINREGC_INLINE Vec logarithm(Vec x) {
+  const Vec factor = select(x < splat(1.0), splat(0x1p60), splat(0x1p-60));
+  const Vec moved = x * factor;
+  const Vec power = nearest_power(moved);
+  return log_by_series(exponent_of(power) - exponent_of(factor), (moved - power) / (moved + power));
+}
+
 LINREGC_INLINE Vec larger_of(Vec a, Vec b) { return select(b > a, b, a); }
 
 LINREGC_INLINE double largest_lane(Vec v) {

@@ -67,7 +67,40 @@ MarginChanges margin_changes(const LogLinkRows& rows, const double* moved) {
   return {largest_lane(rise), largest_lane(fall), largest_lane(change)};
 }
 
-constexpr LogLinkKernels kTable{means, power_terms, margin_changes};
+// exp(x) - 1 - x
+LINREGC_INLINE Vec above_tangent(Vec x) {
+  return select(size_of(x) < splat(kNearTangent), series_beyond_tangent(x),
+                any_exponential(x) - 1.0 - x);
+}
+
+LINREGC_INLINE Vec log_if_positive(Vec y) { return logarithm(select(y > Vec{}, y, splat(1.0))); }
+
+// Written so that nothing cancels when y is large, or near its mean.
+LINREGC_INLINE Vec half_deviance(double p, Vec y, Vec predictor) {
+  if (p == 0) {
+    const Vec error = y - any_exponential(predictor);
+    return error * error * 0.5;
+  }
+  const Vec log_of_y = log_if_positive(y);
+  const Vec gap = predictor - log_of_y;
+  if (p == 1) return select(y > Vec{}, y * above_tangent(gap), any_exponential(predictor));
+  const Vec of_y = above_tangent(gap * (1 - p)) * (1 / (p - 1));
+  if (p == 2) return of_y;
+  const Vec of_mean = above_tangent(gap * (2 - p)) * (1 / (2 - p));
+  const Vec size = any_exponential(select(y > Vec{}, log_of_y, predictor) * (2 - p));
+  return size * select(y > Vec{}, of_y + of_mean, splat(1 / (2 - p)));
+}
+
+void half_deviances(const LogLinkRows& rows, double power, double* out) {
+  for (Index i = 0; i < rows.count; i += kLanes)
+    store(out + i, half_deviance(power, load(rows.y + i), load(rows.predictors + i)));
+}
+
+void logarithms(const LogLinkRows& rows, double* out) {
+  for (Index i = 0; i < rows.count; i += kLanes) store(out + i, log_if_positive(load(rows.y + i)));
+}
+
+constexpr LogLinkKernels kTable{means, power_terms, margin_changes, half_deviances, logarithms};
 
 }  // namespace
 

@@ -5,22 +5,6 @@
 namespace linregc::kernels {
 namespace {
 
-// log(1 + t), for t >= 0, from the series of 2 atanh(z).
-LINREGC_INLINE Vec log_of_one_plus(Vec t) {
-  const Mask bits =
-      bit_cast<Mask>((t + 1.0) * 1.4142135623730951) & bit_cast<Mask>(splat(HUGE_VAL));
-  const Vec power = bit_cast<Vec>(bits);
-  Mask exponent = bits;
-  for (int i = 0; i < kLanes; ++i) exponent[i] = bits[i] >> 52;
-  const Vec twos = bit_cast<Vec>(exponent | bit_cast<Mask>(splat(0x1p52))) - (0x1p52 + 1023);
-  const Vec z = (t - (power - 1.0)) / (t + (power + 1.0));
-  const Vec square = z * z;
-  Vec sum = splat(2.0 / 21);
-  LINREGC_UNROLLED
-  for (int k = 19; k >= 1; k -= 2) sum = (sum * square) + (2.0 / k);
-  return (twos * kLogTwoHigh) + ((sum * z) + (twos * kLogTwoLow));
-}
-
 ClassSums softmax(double* scores, Index classes, Index count, const double* labels,
                   const double* weights, double* rest) {
   Vec loss{};

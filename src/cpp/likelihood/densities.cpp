@@ -1,5 +1,6 @@
 #include "likelihood/densities.hpp"
 
+#include "kernels/log_link.hpp"
 #include "likelihood/binomial_links.hpp"
 
 namespace linregc {
@@ -9,17 +10,17 @@ constexpr double kLogOfTwoPi = 1.8378770664093453;
 // From here on, the series of Stirling and of the digamma function give all the digits.
 constexpr double kLargeArgument = 16;
 constexpr Index kSmallCounts = 256;
+// A smaller share of the largest term of Tweedie's series is lost in the sum.
+constexpr double kNegligibleTerm = 3e-17;
+// Up to this shape, the ratios of those terms stay in range and keep their digits. Up to this mean,
+// the terms that matter are all of small counts.
+constexpr double kMaxShapeForRatios = 20;
+constexpr double kMaxMeanForRatios = 100;
 
 // exp(x) - 1 - x
 double beyond_tangent(double x) {
-  constexpr double kSmall = 0.125;
-  if (!(std::abs(x) < kSmall)) return x == kInfinity ? x : std::exp(x) - 1 - x;
-  constexpr std::array<double, 10> kTaylor{1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880, 1.0 / 40320,
-                                           1.0 / 5040,     1.0 / 720,     1.0 / 120,    1.0 / 24,
-                                           1.0 / 6,        1.0 / 2};
-  double sum = 0;
-  for (const double coefficient : kTaylor) sum = (sum * x) + coefficient;
-  return sum * x * x;
+  if (std::abs(x) < kernels::kNearTangent) return kernels::series_beyond_tangent(x);
+  return x == kInfinity ? x : std::exp(x) - 1 - x;
 }
 
 // x log(x / m) - x + m, from the logarithm of m.
@@ -66,24 +67,14 @@ double digamma_rest(double x) {
   return sum + (large == x ? 0 : std::log(large / x)) - (0.5 / large) - series;
 }
 
-double power_half_deviance(double p, double y, double predictor) {
-  if (p == 0) return square(y - std::exp(predictor)) / 2;
-  if (p == 1) return divergence(y, predictor);
-  if (y == 0) return std::exp((2 - p) * predictor) / (2 - p);
-  const double log_of_y = std::log(y);
-  const double gap = predictor - log_of_y;
-  const double of_y = beyond_tangent((1 - p) * gap) / (p - 1);
-  if (p == 2) return of_y;
-  return std::exp((2 - p) * log_of_y) * (of_y + (beyond_tangent((2 - p) * gap) / (2 - p)));
+// log((y + theta) / (mean + theta))
+double log_of_shifted_ratio(double theta, double y, double mean) {
+  const double ratio = (y + theta) / (mean + theta);
+  return ratio > 0.5 ? std::log1p((y - mean) / (mean + theta)) : std::log(ratio);
 }
 
-}  // namespace
-
+// For the families that have no kernel.
 double half_deviance(const Distribution& distribution, double y, double predictor) {
-  if (distribution.link == Link::identity) return square(y - predictor) / 2;
-  if (std::isinf(predictor)) return distribution.open_side(y) * predictor > 0 ? 0 : kInfinity;
-  if (distribution.has_power_variance())
-    return power_half_deviance(distribution.power, y, predictor);
   if (distribution.is_binomial()) {
     const auto [success, failure] = binomial_losses(distribution.link, predictor);
     if (y == 0 || y == 1) return y == 1 ? success.loss : failure.loss;
@@ -91,22 +82,70 @@ double half_deviance(const Distribution& distribution, double y, double predicto
   }
   // It is the binomial's, for y successes and theta failures.
   const double theta = distribution.theta;
-  const double mean = std::exp(predictor);
-  const double ratio = (y + theta) / (mean + theta);
-  const double log_of_ratio =
-      ratio > 0.5 ? std::log1p((y - mean) / (mean + theta)) : std::log(ratio);
+  const double log_of_ratio = log_of_shifted_ratio(theta, y, std::exp(predictor));
   return divergence(y, predictor + log_of_ratio) + (theta * beyond_tangent(log_of_ratio));
+}
+
+kernels::LogLinkRows for_kernel(const Observations& rows) {
+  return {rows.padded(), rows.y.data(), rows.weight.data(), rows.predictor[0]};
+}
+
+}  // namespace
+
+RowValues half_deviances(const Distribution& distribution, const Observations& rows) {
+  RowValues found;
+  const double* predictor = rows.predictor[0];
+  if (distribution.link == Link::identity) {
+    for (Index i = 0; i < rows.count; ++i) found[i] = square(rows.y[i] - predictor[i]) / 2;
+    return found;
+  }
+  if (distribution.has_power_variance()) {
+    kernels::active<kernels::LogLinkKernels>().half_deviances(for_kernel(rows), distribution.power,
+                                                              found.data());
+  } else {
+    for (Index i = 0; i < rows.count; ++i)
+      found[i] = half_deviance(distribution, rows.y[i], predictor[i]);
+  }
+  for (Index i = 0; i < rows.count; ++i) {
+    if (std::isinf(predictor[i]))
+      found[i] = distribution.open_side(rows.y[i]) * predictor[i] > 0 ? 0 : kInfinity;
+  }
+  return found;
 }
 
 SaturatedDensity::SaturatedDensity(const Distribution& distribution) : distribution_(distribution) {
   const double p = distribution.power;
   if (p <= 1 || p >= 2) return;
   shape_ = (2 - p) / (p - 1);
+  log_of_two_less_power_ = std::log(2 - p);
   for (Index count = 0; count < kSmallCounts; ++count) {
     logs_.push_back(std::log(real(count)));
     constants_.push_back(std::log(real(count) * shape_) - factorial_rest(real(count)) -
                          factorial_rest(real(count) * shape_));
   }
+  if (shape_ > kMaxShapeForRatios) return;
+  ratios_.resize(kSmallCounts - 1);
+  for (Index k = 1; k < length(ratios_); ++k) {
+    const double rise = logs_[k + 1] + (real(k) * std::log1p(1 / real(k))) - 1;  // of k log k - k
+    ratios_[k] = std::exp(constants_[k + 1] - constants_[k] - ((1 + shape_) * rise));
+  }
+}
+
+// The sum of all the terms over that of `count` amounts. Each follows from its neighbour.
+double SaturatedDensity::sum_by_ratios(Index count, double log_of_mean) const {
+  const double factor = std::exp((1 + shape_) * log_of_mean);
+  double sum = 1;
+  double term = 1;
+  for (Index k = count; k < length(ratios_) && term > kNegligibleTerm; ++k) {
+    term *= ratios_[k] * factor;
+    sum += term;
+  }
+  term = 1;
+  for (Index k = count - 1; k >= 1 && term > kNegligibleTerm; --k) {
+    term /= ratios_[k] * factor;
+    sum += term;
+  }
+  return sum;
 }
 
 // The chance of so many amounts, times y and the density of their sum.
@@ -122,35 +161,36 @@ double SaturatedDensity::log_of_term(double count, double mean_count, double log
 
 // y is the sum of a Poisson number of gamma amounts. The terms form a bell, which may be sampled in
 // steps of half its width with no loss.
-double SaturatedDensity::tweedie(double y, double precision) const {
-  constexpr double kLogOfNegligible = -38;
+double SaturatedDensity::tweedie(double log_of_y, double log_of_precision) const {
   constexpr double kMinWidthToSample = 12;
   constexpr double kNormalCount = 1e14;  // from which on the density is the normal one
-  if (y == 0) return 0;
   const double p = distribution_.power;
-  const double log_of_y = std::log(y);
-  const double log_of_mean = ((2 - p) * log_of_y) + std::log(precision / (2 - p));
+  const double log_of_mean = ((2 - p) * log_of_y) + log_of_precision - log_of_two_less_power_;
   const double mean = std::exp(log_of_mean);
-  if (!(mean < kNormalCount)) return (std::log(precision) - kLogOfTwoPi - (p * log_of_y)) / 2;
+  if (!(mean < kNormalCount)) return (log_of_precision - kLogOfTwoPi - (p * log_of_y)) / 2;
+  const double below = std::max(1.0, std::floor(mean));
+  if (!ratios_.empty() && mean <= kMaxMeanForRatios) {
+    return log_of_term(below, mean, log_of_mean) - log_of_y +
+           std::log(sum_by_ratios(static_cast<Index>(below), log_of_mean));
+  }
   const double width = std::sqrt(mean / (1 + shape_));
   const double stride = width < kMinWidthToSample ? 1 : std::floor(width / 2);
-  const double below = std::max(1.0, std::floor(mean));
   const double peak =
       std::max(log_of_term(below, mean, log_of_mean), log_of_term(below + 1, mean, log_of_mean));
   double sum = 0;
   for (const double step : {-stride, stride}) {
     double count = step < 0 ? below : below + stride;
     while (count >= 1) {
-      const double gap = log_of_term(count, mean, log_of_mean) - peak;
-      if (!(gap > kLogOfNegligible)) break;
-      sum += std::exp(gap);
+      const double term = std::exp(log_of_term(count, mean, log_of_mean) - peak);
+      if (!(term > kNegligibleTerm)) break;
+      sum += term;
       count += step;
     }
   }
   return peak + std::log(sum * stride) - log_of_y;
 }
 
-double SaturatedDensity::log_at(double y, double precision) const {
+double SaturatedDensity::log_of_count(double y, double precision) const {
   if (distribution_.is_binomial())
     return factorial_rest(precision) - factorial_rest(y * precision) -
            factorial_rest((1 - y) * precision);
@@ -158,18 +198,44 @@ double SaturatedDensity::log_at(double y, double precision) const {
   if (theta < kInfinity)
     return factorial_rest(y + theta) - factorial_rest(theta) - factorial_rest(y) -
            std::log1p(y / theta);
+  return -factorial_rest(y * precision);
+}
+
+RowValues SaturatedDensity::logs(const Observations& rows, const RowValues& precisions) const {
+  RowValues found;
   const double p = distribution_.power;
-  if (p == 0) return (std::log(precision) - kLogOfTwoPi) / 2;
-  if (p == 1) return -factorial_rest(y * precision);
-  if (p < 2) return tweedie(y, precision);
-  if (p == 2) return std::log(precision) - std::log(y) - factorial_rest(precision);
-  return p == 3 ? (std::log(precision) - kLogOfTwoPi - (3 * std::log(y))) / 2 : kNaN;
+  if (!distribution_.has_dispersion() || p == 1) {
+    for (Index i = 0; i < rows.count; ++i)
+      found[i] = precisions[i] == 0 ? 0 : log_of_count(rows.y[i], precisions[i]);
+    return found;
+  }
+  RowValues log_of_y;
+  kernels::active<kernels::LogLinkKernels>().logarithms(for_kernel(rows), log_of_y.data());
+  // Without weights, all the rows have one precision.
+  double precision = 0;
+  double log_of_precision = 0;
+  double rest = 0;
+  for (Index i = 0; i < rows.count; ++i) {
+    found[i] = 0;
+    if (precisions[i] == 0) continue;
+    if (precisions[i] != precision) {
+      precision = precisions[i];
+      log_of_precision = std::log(precision);
+      if (p == 2) rest = factorial_rest(precision);
+    }
+    if (p == 0 || p == 3) {
+      found[i] = (log_of_precision - kLogOfTwoPi - (p * log_of_y[i])) / 2;
+    } else if (p >= 2) {
+      found[i] = p == 2 ? log_of_precision - log_of_y[i] - rest : kNaN;
+    } else if (rows.y[i] > 0) {
+      found[i] = tweedie(log_of_y[i], log_of_precision);
+    }
+  }
+  return found;
 }
 
 double theta_score(double theta, double y, double mean) {
-  const double ratio = (y + theta) / (mean + theta);
-  const double log_of_ratio =
-      ratio > 0.5 ? std::log1p((y - mean) / (mean + theta)) : std::log(ratio);
+  const double log_of_ratio = log_of_shifted_ratio(theta, y, mean);
   return (y == 0 ? 0 : digamma_rest(y + theta) - digamma_rest(theta)) -
          beyond_tangent(log_of_ratio);
 }

@@ -28,7 +28,7 @@ void require_as_fitted(const char* name, bool was_given, const MatrixView& colum
 }
 
 double residual_of(const Observations& rows, Index i, const Distribution& distribution,
-                   ResidualKind kind) {
+                   ResidualKind kind, double half_deviance) {
   const double predictor = rows.predictor[0][i];
   const double response = rows.y[i] - distribution.mean_at(predictor);
   if (kind == ResidualKind::response || std::isnan(response)) return response;
@@ -36,9 +36,8 @@ double residual_of(const Observations& rows, Index i, const Distribution& distri
   if (distribution.link == Link::identity) return std::sqrt(rows.weight[i]) * response;
   const double score = rows.residual[0][i];
   if (kind == ResidualKind::pearson) return score == 0 ? 0 : score / std::sqrt(rows.information[i]);
-  return std::copysign(
-      std::sqrt(2 * rows.weight[i] * half_deviance(distribution, rows.y[i], predictor)),
-      response == 0 ? score : response);
+  return std::copysign(std::sqrt(2 * rows.weight[i] * half_deviance),
+                       response == 0 ? score : response);
 }
 
 }  // namespace
@@ -99,7 +98,10 @@ void glm_residuals(const MatrixView& predictors, const MatrixView& y,
   const auto formulas = Family::of(distribution);
   const auto write = [&](Index row, Observations& rows, double* /*sums*/) {
     if (distribution.link != Link::identity) formulas->evaluate(rows, 1);
-    for (Index i = 0; i < rows.count; ++i) out[row + i] = residual_of(rows, i, distribution, kind);
+    const RowValues halves =
+        kind == ResidualKind::deviance ? half_deviances(distribution, rows) : RowValues{};
+    for (Index i = 0; i < rows.count; ++i)
+      out[row + i] = residual_of(rows, i, distribution, kind, halves[i]);
   };
   sum_over_rows(given_predictors(data, distribution), 0, write, job);
   job.finish();

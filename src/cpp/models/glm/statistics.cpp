@@ -6,12 +6,9 @@ namespace linregc {
 namespace {
 
 double half_deviance_of(const Observations& rows, const Distribution& distribution) {
-  double sum = 0;
-  for (Index i = 0; i < rows.count; ++i) {
-    if (rows.weight[i] > 0)
-      sum += rows.weight[i] * half_deviance(distribution, rows.y[i], rows.predictor[0][i]);
-  }
-  return sum;
+  RowValues halves = half_deviances(distribution, rows);
+  for (Index i = 0; i < rows.count; ++i) halves[i] = rows.weight[i] > 0 ? halves[i] : 0;
+  return dot(rows.weight.data(), halves.data(), rows.count);
 }
 
 double pearson_squares(const Observations& rows) {
@@ -32,16 +29,17 @@ double saturated_likelihood(const PredictedRows& predicted, const Distribution& 
   const bool are_precisions = distribution.has_dispersion() && !data.has_frequencies;
   const auto unneeded = [](Index /*row*/, Observations& /*rows*/) {};
   const auto add = [&](Index row, Observations& rows, double* sums) {
-    std::array<double, kernels::kBlockRows> weights;
-    std::array<double, kernels::kBlockRows> trials;
+    RowValues weights;
+    RowValues precisions;
     data.read_weights(row, rows.count, weights.data());
-    if (data.trials.given()) data.trials.read_column(row, rows.count, 0, trials.data());
+    precisions.fill(1);
+    if (data.trials.given()) data.trials.read_column(row, rows.count, 0, precisions.data());
     for (Index i = 0; i < rows.count; ++i) {
-      if (weights[i] == 0) continue;
-      const double precision = (data.trials.given() ? trials[i] : 1) / dispersion;
-      sums[0] += are_precisions ? density.log_at(rows.y[i], weights[i] * precision)
-                                : weights[i] * density.log_at(rows.y[i], precision);
+      const double precision = precisions[i] / dispersion;
+      precisions[i] = weights[i] == 0 ? 0 : precision * (are_precisions ? weights[i] : 1);
     }
+    if (are_precisions) weights.fill(1);
+    sums[0] += dot(weights.data(), density.logs(rows, precisions).data(), rows.count);
   };
   return sum_over_rows({data, predicted.request, 0, [&] { return unneeded; }}, 1, add, job)[0];
 }

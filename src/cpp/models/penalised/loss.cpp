@@ -93,11 +93,12 @@ Misfit misfit_of(const Dataset& rows, PassRequest request, const Parameters& coe
   const Distribution& distribution = *request.distribution;
   const double even_odds = distribution.is_binomial() ? distribution.predictor_near(0.5) : 0;
   const auto add = [&](Index /*row*/, Observations& block, double* sums) {
+    const RowValues halves = half_deviances(distribution, block);
     for (Index i = 0; i < block.count; ++i) {
       if (block.weight[i] == 0) continue;
       const double y = block.y[i];
       const double predictor = block.predictor[0][i];
-      sums[0] += block.weight[i] * half_deviance(distribution, y, predictor);
+      sums[0] += block.weight[i] * halves[i];
       sums[1] += block.weight[i] * (predictor > even_odds ? 1 - y : y);
     }
   };
