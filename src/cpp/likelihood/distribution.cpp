@@ -1,7 +1,7 @@
 #include "likelihood/distribution.hpp"
 
 #include "data/checks.hpp"
-#include "linalg/panel.hpp"
+#include "likelihood/checked_parts.hpp"
 
 namespace linregc {
 namespace {
@@ -38,6 +38,8 @@ struct RowOutcome {
   double exposure;
 };
 
+bool is_positive(double value) { return value > 0 && value < kInfinity; }
+
 bool needs_positive_y(const Distribution& distribution) {
   return !distribution.is_binomial() && distribution.power >= 2;
 }
@@ -63,20 +65,25 @@ bool is_in_range(const RowOutcome& row, const Distribution& distribution) {
                "the binomial family needs a share from 0 to 1; for counts, pass trials");
 }
 
-void require_possible(const Dataset& data, const Distribution& distribution,
-                      const RowOutcome& values, Index row) {
-  if (!std::isfinite(values.trials) || values.trials <= 0) {
+bool is_possible(const RowOutcome& row, const Distribution& distribution) {
+  return is_positive(row.trials) && is_positive(row.exposure) && std::isfinite(row.offset) &&
+         is_in_range(row, distribution);
+}
+
+[[noreturn]] void refuse_row(const Dataset& data, const Distribution& distribution,
+                             const RowOutcome& values, Index row) {
+  if (!is_positive(values.trials)) {
     require_finite_row("trials", data.trials, row);
     refuse_value("trials", values.trials, data.y.source_row(row),
                  "must be positive; drop the rows that have none");
   }
-  if (!std::isfinite(values.exposure) || values.exposure <= 0) {
+  if (!is_positive(values.exposure)) {
     require_finite_row("exposure", data.exposure, row);
     refuse_value("exposure", values.exposure, data.y.source_row(row),
                  "must be positive; drop the rows that have none");
   }
   if (!std::isfinite(values.offset)) require_finite_row("offset", data.offset, row);
-  if (!is_in_range(values, distribution)) refuse_y(data, distribution, values, row);
+  refuse_y(data, distribution, values, row);
 }
 
 // The places of what sum_outcomes() gives. The last three count rows that have trials.
@@ -94,12 +101,53 @@ enum OutcomeSum : std::uint8_t {
 
 using BlockColumn = std::array<double, kBlockRows>;
 
-void read_or_fill(const Design& column, Index row, Index count, double neutral, BlockColumn& out) {
-  if (column.given()) {
-    column.read_column(row, count, 0, out.data());
-  } else if (row == 0) {
-    out.fill(neutral);
+// A block of a column that may not be given.
+class OptionalColumn {
+ public:
+  OptionalColumn(const Design& column, double neutral) : column_(column) { values_.fill(neutral); }
+
+  void read(Index row, Index count) {
+    if (column_.given()) column_.read_column(row, count, 0, values_.data());
   }
+  double operator[](Index i) const { return values_[i]; }
+
+ private:
+  const Design& column_;
+  BlockColumn values_;
+};
+
+// Adds to `totals`, with the weights times `unit`.
+void add_outcomes(const Dataset& data, const Distribution& distribution, double unit,
+                  const RowParts& parts, Index part, DD* totals, Job& job) {
+  BlockColumn y;
+  OptionalColumn weights(data.weights, 1);
+  OptionalColumn trials(data.trials, 1);
+  OptionalColumn offset(data.offset, 0);
+  OptionalColumn exposure(data.exposure, 1);
+  const bool has_trials = data.trials.given();
+  parts.for_each_block(part, job, [&](Index row, Index count) {
+    data.y.read_column(row, count, 0, y.data());
+    for (OptionalColumn* column : {&weights, &trials, &offset, &exposure}) column->read(row, count);
+    std::array<double, kOutcomeSums> sums{};
+    for (Index i = 0; i < count; ++i) {
+      if (!is_positive(weights[i]) && checked_weight(data.weights, row + i) == 0) continue;
+      const RowOutcome values{y[i], trials[i], offset[i], exposure[i]};
+      if (!is_possible(values, distribution)) refuse_row(data, distribution, values, row + i);
+      if (has_trials) {
+        sums[kFractions] += y[i] > 0 && y[i] < 1 ? 1 : 0;
+        sums[kYAboveOne] += y[i] > 1 ? 1 : 0;
+        sums[kTrialsAboveOne] += trials[i] > 1 ? 1 : 0;
+      }
+      const double w = weights[i] * unit;
+      sums[kUsedRows] += 1;
+      sums[kObservations] += w;
+      sums[kWeightOfTrials] += w * trials[i];
+      sums[kSumOfY] += w * y[i];
+      sums[kSumOfOffsets] +=
+          w * trials[i] * (exposure[i] == 1 ? offset[i] : offset[i] + std::log(exposure[i]));
+    }
+    for (Index k = 0; k < kOutcomeSums; ++k) totals[k] += DD{sums[k]};
+  });
 }
 
 }  // namespace
@@ -173,51 +221,18 @@ OutcomeTotals check_outcomes(const Dataset& data, const Distribution& distributi
 std::vector<double> sum_outcomes(const Dataset& data, const Distribution& distribution,
                                  int weight_exponent, Job& job) {
   const double unit = times_two_to(1.0, -weight_exponent);
-  BlockColumn y;
-  BlockColumn weights;
-  BlockColumn trials;
-  BlockColumn offset;
-  BlockColumn exposure;
-  std::array<double, kOutcomeSums> sums{};
-  Index rows = 0;
-  DD observations{};
-  DD weight{};
-  DD sum{};
-  RowParts(data.rows(), 1).for_each_block(0, job, [&](Index row, Index count) {
-    data.y.read_column(row, count, 0, y.data());
-    read_or_fill(data.weights, row, count, 1, weights);
-    read_or_fill(data.trials, row, count, 1, trials);
-    read_or_fill(data.offset, row, count, 0, offset);
-    read_or_fill(data.exposure, row, count, 1, exposure);
-    double observed_in_block = 0;
-    double weight_of_block = 0;
-    double sum_of_block = 0;
-    for (Index i = 0; i < count; ++i) {
-      const bool is_usual = weights[i] > 0 && weights[i] < kInfinity;
-      if (!is_usual && checked_weight(data.weights, row + i) == 0) continue;
-      require_possible(data, distribution, {y[i], trials[i], offset[i], exposure[i]}, row + i);
-      ++rows;
-      if (data.trials.given()) {
-        sums[kFractions] += y[i] > 0 && y[i] < 1 ? 1 : 0;
-        sums[kYAboveOne] += y[i] > 1 ? 1 : 0;
-        sums[kTrialsAboveOne] += trials[i] > 1 ? 1 : 0;
-      }
-      const double w = weights[i] * unit;
-      observed_in_block += w;
-      weight_of_block += w * trials[i];
-      sum_of_block += w * y[i];
-      sums[kSumOfOffsets] +=
-          w * trials[i] * (exposure[i] == 1 ? offset[i] : offset[i] + std::log(exposure[i]));
-    }
-    observations += DD{observed_in_block};
-    weight += DD{weight_of_block};
-    sum += DD{sum_of_block};
+  constexpr double kCyclesForRow = 8;
+  const RowParts parts(data.rows(), 64);
+  Matrix<DD> totals(parts.count(), kOutcomeSums);
+  check_parts(parts, kCyclesForRow * real(data.rows()), job, [&](Index part) {
+    add_outcomes(data, distribution, unit, parts, part, totals[part], job);
   });
-  sums[kUsedRows] = real(data.has_frequencies ? count_repeated_rows(data, job) : rows);
-  sums[kObservations] = observations.hi;
-  sums[kWeightOfTrials] = weight.hi;
-  sums[kSumOfY] = sum.hi;
-  return {sums.begin(), sums.end()};
+  for (Index part = 1; part < parts.count(); ++part) {
+    for (Index k = 0; k < kOutcomeSums; ++k) totals[0][k] += totals[part][k];
+  }
+  std::vector<double> sums = high_parts({totals[0], totals[0] + kOutcomeSums});
+  if (data.has_frequencies) sums[kUsedRows] = real(count_repeated_rows(data, job));
+  return sums;
 }
 
 OutcomeTotals totals_of(const std::vector<double>& sums, int weight_exponent) {

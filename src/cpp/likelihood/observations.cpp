@@ -1,21 +1,22 @@
 #include "likelihood/observations.hpp"
 
 #include "data/checks.hpp"
+#include "likelihood/checked_parts.hpp"
 
 namespace linregc {
 namespace {
 
 using kernels::kBlockRows;
 
-// Calls visit(class, weight) for each row of positive weight.
+constexpr double kCyclesForLabel = 6;
+
+// Calls visit(class, weight) for each row of positive weight in a part.
 template <class Visit>
-void for_each_label(const Dataset& data, Index classes, Job& job, const Visit& visit) {
-  constexpr Index kRowsPerCheckpoint = 256 * kBlockRows;
+void for_each_label(const Dataset& data, Index classes, const RowParts& parts, Index part, Job& job,
+                    const Visit& visit) {
   std::array<double, kBlockRows> labels;
   std::array<double, kBlockRows> weights;
-  for (Index row = 0; row < data.rows(); row += kBlockRows) {
-    if (row % kRowsPerCheckpoint == 0) job.checkpoint();
-    const Index count = std::min(kBlockRows, data.rows() - row);
+  parts.for_each_block(part, job, [&](Index row, Index count) {
     data.y.read_column(row, count, 0, labels.data());
     data.read_weights(row, count, weights.data());
     for (Index i = 0; i < count; ++i) {
@@ -30,7 +31,7 @@ void for_each_label(const Dataset& data, Index classes, Job& job, const Visit& v
       }
       visit(static_cast<Index>(labels[i]), weights[i]);
     }
-  }
+  });
 }
 
 // A row of weight 0 may hold anything.
@@ -154,20 +155,37 @@ Matrix<DD> exact_rows(const Parameters& coef, Index width) {
 }
 
 Index last_class(const Dataset& data, Index limit, Job& job) {
-  Index last = -1;
-  for_each_label(data, limit, job,
-                 [&](Index label, double /*weight*/) { last = std::max(last, label); });
-  return last;
+  const RowParts parts(data.rows(), 64);
+  std::vector<Index> of_part(parts.count());
+  check_parts(parts, kCyclesForLabel * real(data.rows()), job, [&](Index part) {
+    Index last = -1;
+    for_each_label(data, limit, parts, part, job,
+                   [&](Index label, double /*weight*/) { last = std::max(last, label); });
+    of_part[part] = last;
+  });
+  return *std::max_element(of_part.begin(), of_part.end());
 }
 
 void add_class_totals(const Dataset& data, const PassRequest& request, PassSums& sums, Job& job) {
   const double scale = times_two_to(1.0, -request.scaling.weight_exponent);
-  Index rows = 0;
-  for_each_label(data, request.classes(), job, [&](Index label, double weight) {
-    sums.class_totals[label] += weight * scale;
-    ++rows;
+  const Index classes = request.classes();
+  const RowParts parts(data.rows(), std::min<Index>(64, data.rows() / classes));
+  Matrix<double> totals(parts.count(), classes);
+  std::vector<Index> rows(parts.count());
+  check_parts(parts, kCyclesForLabel * real(data.rows()), job, [&](Index part) {
+    std::vector<double> own(classes);  // so that no other thread writes to its cache lines
+    Index count = 0;
+    for_each_label(data, classes, parts, part, job, [&](Index label, double weight) {
+      own[label] += weight * scale;
+      ++count;
+    });
+    std::copy(own.begin(), own.end(), totals[part]);
+    rows[part] = count;
   });
-  sums.rows += real(rows);
+  for (Index part = 0; part < parts.count(); ++part) {
+    add_multiple(1.0, totals[part], classes, sums.class_totals.data());
+    sums.rows += real(rows[part]);
+  }
 }
 
 }  // namespace linregc
