@@ -6,8 +6,9 @@ namespace linregc {
 namespace {
 
 // The first rows of `from`, which also has y's.
-void add_triangle(const SymmetricMatrix& from, SymmetricMatrix& to) {
-  add_multiple(DD{1}, from[0], SymmetricMatrix::entries(to.rows(), to.rows()), to[0]);
+void add_triangle(const SymmetricMatrix& from, SymmetricMatrix& to, Job& job) {
+  job.for_each_row(to.rows(), 4 * square(real(to.rows())),
+                   [&](Index i) { add_multiple(DD{1}, from[i], i + 1, to[i]); });
 }
 
 // Copies some columns of the listed rows, one row after another.
@@ -56,7 +57,7 @@ void add_hessian_products(const Dataset& data, const PassRequest& request,
       };
     };
     CrossProducts products = cross_products(unweighted, scaling, precision, job, make_hook);
-    add_triangle(products.sums, sums.products[pair]);
+    add_triangle(products.sums, sums.products[pair], job);
     if (!data.levels.is_empty()) sums.levels = std::move(products.levels);
     job.checkpoint();
   });
@@ -85,7 +86,7 @@ void add_sampled_products(const Dataset& data, const PassRequest& request, const
     copy_rows(data.X, place_of_column, &sample.rows[first], count, copied, job);
     const Dataset rows(MatrixView(copied[0], count, copied.cols()), Design::constant(&zero, count),
                        MatrixView(&sample.weights[first], count));
-    add_triangle(cross_products(rows, scaling, Precision::float64, job).sums, products);
+    add_triangle(cross_products(rows, scaling, Precision::float64, job).sums, products, job);
   }
 }
 

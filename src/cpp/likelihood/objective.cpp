@@ -107,21 +107,22 @@ double Objective::add_penalty_exactly(Point& point) const {
 
 // For the a-th and the b-th of the classes that move, where b <= a.
 void Objective::write_block(const SymmetricMatrix& products, Index a, Index b,
-                            SymmetricMatrix& hessian) const {
+                            SymmetricMatrix& hessian, Job& job) const {
   const Index count = length(dense_);
-  const auto place = [&](Index u) { return 1 + request_.levels.place_of(dense_[u] - 1); };
+  std::vector<Index> place(count);
+  for (Index u = 0; u < count; ++u) place[u] = 1 + request_.levels.place_of(dense_[u] - 1);
   const bool is_own = a == b;
   const DD part_in_mean = predictors() == 1 ? DD{} : DD{1} / DD{real(predictors())};
   const DD part_in_penalty = DD{is_own ? 1.0 : 0.0} - part_in_mean;
-  for (Index u = 0; u < count; ++u) {
+  job.for_each_row(count, 4 * square(real(count)), [&](Index u) {
     DD* row = hessian[(a * count) + u] + (b * count);
     const Index last = is_own ? u : count - 1;
     for (Index v = 0; v <= last; ++v) {
-      const DD product = products(place(u), place(v));
+      const DD product = products(place[u], place[v]);
       row[v] = is_own ? product : -product;
     }
     row[u] += DD{penalty_[dense_[u]]} * part_in_penalty;
-  }
+  });
 }
 
 // In the Hessian, the constant is a column like the others.
@@ -179,10 +180,14 @@ Hessian Objective::hessian(const Point& point, Job& job) const {
   for (Index a = 0; a < length(moving); ++a) {
     for (Index b = 0; b < a; ++b) {
       job.checkpoint();
-      write_block(products_of(point.sums, moving[a], moving[b]), a, b, products.centred);
+      write_block(products_of(point.sums, moving[a], moving[b]), a, b, products.centred, job);
     }
     job.checkpoint();
-    write_block(own_block(point.sums, moving[a], classes), a, a, products.centred);
+    if (classes == 2) {
+      write_block(point.sums.products[0], a, a, products.centred, job);
+    } else {
+      write_block(own_block(point.sums, moving[a], classes), a, a, products.centred, job);
+    }
   }
   return hessian;
 }

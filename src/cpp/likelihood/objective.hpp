@@ -69,8 +69,8 @@ class Objective {
  private:
   [[nodiscard]] double add_penalty(Point& point) const;
   [[nodiscard]] double add_penalty_exactly(Point& point) const;
-  void write_block(const SymmetricMatrix& products, Index a, Index b,
-                   SymmetricMatrix& hessian) const;
+  void write_block(const SymmetricMatrix& products, Index a, Index b, SymmetricMatrix& hessian,
+                   Job& job) const;
   [[nodiscard]] LevelProducts used_levels(const LevelProducts& all) const;
 
   Pass pass_;
