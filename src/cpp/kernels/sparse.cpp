@@ -8,8 +8,37 @@ LINREGC_INLINE Index column_of(const SparseBlock& block, Index at) {
   return column < block.last_column ? column : block.last_column;
 }
 
+// The CPU cannot foresee where a row ends, which costs more than a few entries do. So short rows
+// are taken in one loop over all their entries, each of which looks up its row.
+constexpr Index kMaxEntriesInShortRows = 6 * kBlockRows;
+
+LINREGC_INLINE bool has_short_rows(const SparseBlock& block) {
+  const Index entries = block.starts[block.rows];
+  return entries <= kMaxEntriesInShortRows &&
+         entries * kBlockRows <= kMaxEntriesInShortRows * block.rows;
+}
+
+// Calls visit(row, entry).
+template <class Visit>
+LINREGC_INLINE void for_each_short_entry(const SparseBlock& block, const Visit& visit) {
+  const Index entries = block.starts[block.rows];
+  std::int32_t starting[kMaxEntriesInShortRows + 1];  // the last row that starts at each entry
+  std::memset(starting, 0, (entries + 1) * sizeof starting[0]);
+  for (Index i = 0; i < block.rows; ++i) starting[block.starts[i]] = static_cast<std::int32_t>(i);
+  std::int32_t row = 0;
+  for (Index at = 0; at < entries; ++at) {
+    row = starting[at] > row ? starting[at] : row;
+    visit(row, at);
+  }
+}
+
 void multiply(const SparseBlock& given, const double* coef, double* out) {
   const SparseBlock block = given;
+  if (has_short_rows(block)) {
+    for_each_short_entry(
+        block, [&](Index i, Index at) { out[i] += block.values[at] * coef[column_of(block, at)]; });
+    return;
+  }
   for (Index i = 0; i < block.rows; ++i) {
     double sum = out[i];
     for (Index at = block.starts[i], end = block.starts[i + 1]; at < end; ++at)
@@ -44,6 +73,13 @@ void multiply_both_ways(const SparseBlock& given, const double* weights, CoefAnd
 
 void add_transposed(const SparseBlock& given, const double* in, double* sums) {
   const SparseBlock block = given;
+  if (has_short_rows(block)) {
+    for_each_short_entry(block, [&](Index i, Index at) {
+      double& sum = sums[column_of(block, at)];
+      sum = mul_add(block.values[at], in[i], sum);
+    });
+    return;
+  }
   for (Index i = 0; i < block.rows; ++i) {
     const double multiplier = in[i];
     const Index end = block.starts[i + 1];
