@@ -2,11 +2,11 @@
 
 #include "kernels/log_link.hpp"
 #include "likelihood/binomial_links.hpp"
+#include "linalg/constants.hpp"
 
 namespace linregc {
 namespace {
 
-constexpr double kLogOfTwoPi = 1.8378770664093453;
 // From here on, the series of Stirling and of the digamma function give all the digits.
 constexpr double kLargeArgument = 16;
 constexpr Index kSmallCounts = 256;

@@ -1,6 +1,7 @@
 #include "models/least_squares/standard_errors.hpp"
 
 #include "data/rounding.hpp"
+#include "linalg/constants.hpp"
 #include "models/least_squares/sandwich.hpp"
 
 namespace linregc {
@@ -40,7 +41,6 @@ void set_vif(const Moments& moments, bool fit_intercept, const std::vector<doubl
 }
 
 double log_likelihood(const Moments& moments, const ColumnFit& regression) {
-  constexpr double kLogOfTwoPi = 1.8378770664093453;
   constexpr double kLogOfTwo = 0.6931471805599453;
   if (moments.log_weights >= Moments::kUnknown) return kNaN;
   const Scaling& scaling = moments.scaling;
