@@ -36,10 +36,11 @@ BlockProducts::BlockProducts(const Design& X, const Scaling& scaling)
   }
   if (is_sparse_) dense_ = X.choose_columns(dense_columns_);
   ones_.assign(std::max(dense_.cols(), kBlockRows), 1.0);
-  const MatrixView* floats = is_unscaled_ ? dense_.floats() : nullptr;
+  const MatrixView* floats = dense_.floats();
   if (floats == nullptr) return;
-  const bool has_long_rows = floats->col_stride == 1 && floats->cols >= kMinVectorLength;
-  if (has_long_rows || floats->row_stride == 1) in_place_ = floats;
+  const bool has_long_rows =
+      floats->col_stride == 1 && floats->row_stride != 1 && floats->cols >= kMinVectorLength;
+  if (has_long_rows || (floats->row_stride == 1 && is_unscaled_)) in_place_ = floats;
 }
 
 Index BlockProducts::block_rows(Index operand_rows) const {
@@ -121,6 +122,8 @@ void BlockProducts::Reader::read(Index row, Index count, const double* weights) 
     dense_ = is_by_rows_
                  ? kernels::Vectors{first, view->dtype, count, X.cols(), view->row_stride, ahead}
                  : kernels::Vectors{first, view->dtype, X.cols(), count, view->col_stride, ahead};
+    stored_rows_ = dense_;
+    if (!shared_.is_unscaled_) dense_ = standardised_rows(false, standard_);
     return;
   }
   if (!packed_) packed_ = Panel(X.cols(), 0);
@@ -129,6 +132,16 @@ void BlockProducts::Reader::read(Index row, Index count, const double* weights) 
          has_zero_weight_ ? is_used_.data() : nullptr, packed_[0]);
   dense_ = {
       packed_[0], Dtype::float64, X.cols(), round_up(count, kernels::kRowGroup), kColumnStride, 0};
+}
+
+// Rows stay rows, since turning them into a panel takes longer than both products.
+kernels::Vectors BlockProducts::Reader::standardised_rows(bool squared,
+                                                          std::vector<double>& values) const {
+  const Index width = stored_rows_.length;
+  values.resize(count_ * width);
+  products().standardise(stored_rows_, shared_.dense_scale_.data(), shared_.dense_shift_.data(),
+                         squared, values.data());
+  return {values.data(), Dtype::float64, count_, width, width, 0};
 }
 
 kernels::SparseBlock BlockProducts::Reader::scaled_entries(bool squared,
@@ -154,7 +167,8 @@ void BlockProducts::Reader::multiply(const Operand& coef, const Panel& out) {
   for (Index c = 0; c < coef.rows; ++c)
     std::fill_n(out[c], round_up(count_, kernels::kRowGroup), coef.dense[c][0]);
   kernels::Vectors vectors = dense_;
-  vectors.ahead = 0;  // the next block is fetched during the second product
+  // The second product fetches the next block. Rows arrive sooner if the first asks for them too.
+  if (!is_by_rows_) vectors.ahead = 0;
   const auto add = is_by_rows_ ? products().add_dots : products().add_combinations;
   add(vectors, {coef.dense[0] + 1, coef.rows, coef.dense.cols()}, out[0], kColumnStride);
   if (!shared_.is_sparse_) return;
@@ -198,6 +212,13 @@ void BlockProducts::Reader::add_transposed(const Panel& in, Operand& sums) {
 void BlockProducts::Reader::add_transposed_squares(const Panel& in, Operand& sums) {
   for (Index c = 0; c < sums.rows; ++c)
     sums.dense[c][0] += dot(in[c], shared_.ones_.data(), count_);
+  if (shared_.is_sparse_) add_sparse(scaled_entries(true, squared_), in, sums);
+  if (is_by_rows_) {
+    products().add_combinations(standardised_rows(true, squared_),
+                                {in[0], sums.rows, kColumnStride}, sums.dense[0] + 1,
+                                sums.dense.cols());
+    return;
+  }
   if (!squares_) squares_ = Panel(kSquaredColumns, 0);
   const Design& X = shared_.dense_;
   const Index padded = round_up(count_, kernels::kRowGroup);
@@ -214,7 +235,6 @@ void BlockProducts::Reader::add_transposed_squares(const Panel& in, Operand& sum
                         {in[0], sums.rows, kColumnStride}, sums.dense[0] + 1 + first,
                         sums.dense.cols());
   }
-  if (shared_.is_sparse_) add_sparse(scaled_entries(true, squared_), in, sums);
 }
 
 }  // namespace linregc

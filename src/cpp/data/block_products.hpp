@@ -46,6 +46,7 @@ class BlockProducts {
 
    private:
     void add_sparse(const kernels::SparseBlock& block, const Panel& in, Operand& sums);
+    kernels::Vectors standardised_rows(bool squared, std::vector<double>& values) const;
     kernels::SparseBlock scaled_entries(bool squared, std::vector<double>& values) const;
 
     const BlockProducts& shared_;
@@ -55,6 +56,8 @@ class BlockProducts {
     std::array<double, kernels::kBlockRows> is_used_{};
     kernels::Vectors dense_{};
     bool is_by_rows_ = false;
+    kernels::Vectors stored_rows_{};
+    std::vector<double> standard_;
     Panel packed_;
     Panel squares_;
     SparseBuffer buffer_;

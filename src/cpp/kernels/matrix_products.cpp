@@ -49,11 +49,34 @@ LINREGC_INLINE void add_tile(const T* const (&x)[kWide], const Vectors& vectors,
   }
 }
 
+// out[i] += sum_lanes(sums[i]). Short vectors would otherwise spend most of their time here.
+LINREGC_INLINE void add_lanes(const Vec (&sums)[kWide], double* out) {
+#ifdef LINREGC_VEC_IS_M512
+  // Each step adds the halves of what is left of the sums, and puts two registers into one.
+  const auto halved = [](Vec a, Vec b, __m512i low, __m512i high) -> Vec {
+    return _mm512_permutex2var_pd(a, low, b) + _mm512_permutex2var_pd(a, high, b);
+  };
+  const __m512i low_fours = _mm512_setr_epi64(0, 1, 2, 3, 8, 9, 10, 11);
+  const __m512i high_fours = _mm512_setr_epi64(4, 5, 6, 7, 12, 13, 14, 15);
+  const Vec pairs = halved(halved(sums[0], sums[1], low_fours, high_fours),
+                           halved(sums[2], sums[3], low_fours, high_fours),
+                           _mm512_setr_epi64(0, 4, 8, 12, 1, 5, 9, 13),
+                           _mm512_setr_epi64(2, 6, 10, 14, 3, 7, 11, 15));
+  const __m256d totals =
+      _mm512_maskz_extractf64x4_pd(0xf, pairs, 0) + _mm512_maskz_extractf64x4_pd(0xf, pairs, 1);
+  _mm256_storeu_pd(out, _mm256_loadu_pd(out) + totals);
+#else
+  LINREGC_UNROLLED
+  for (int i = 0; i < kWide; ++i) out[i] += sum_lanes(sums[i]);
+#endif
+}
+
 template <int Rows, class T>
 void add_dots_of(const Vectors& vectors, const double* multipliers, Index stride, double* out,
                  Index out_stride) {
   for (Index first = 0; first < vectors.count; first += kWide) {
     const T* x[kWide];
+    LINREGC_UNROLLED
     for (int i = 0; i < kWide; ++i) {
       x[i] = static_cast<const T*>(vectors.data) +
              (least(first + i, vectors.count - 1) * vectors.stride);
@@ -62,9 +85,14 @@ void add_dots_of(const Vectors& vectors, const double* multipliers, Index stride
     add_tile(x, vectors, multipliers, stride, sums);
     LINREGC_UNROLLED
     for (int c = 0; c < Rows; ++c) {
+      double* to = out + (c * out_stride) + first;
+      if (first + kWide <= vectors.count) {
+        add_lanes(sums[c], to);
+        continue;
+      }
       LINREGC_UNROLLED
       for (int i = 0; i < kWide; ++i) {
-        if (first + i < vectors.count) out[(c * out_stride) + first + i] += sum_lanes(sums[c][i]);
+        if (first + i < vectors.count) to[i] += sum_lanes(sums[c][i]);
       }
     }
   }
@@ -160,7 +188,29 @@ void add_combinations(const Vectors& vectors, const Multipliers& multipliers, do
   }
 }
 
-constexpr MatrixProductKernels kTable{add_dots, add_combinations};
+template <class T>
+void standardise_from(const Vectors vectors, const double* scale, const double* shift, bool squared,
+                      double* out) {
+  for (Index i = 0; i < vectors.count; ++i, out += vectors.length) {
+    const T* x = static_cast<const T*>(vectors.data) + (i * vectors.stride);
+    for (Index first = 0; first < vectors.length; first += kLanes) {
+      const Index at = least(first, vectors.length - kLanes);
+      const Vec value = (widen(x + at) * load(scale + at)) - load(shift + at);
+      store(out + at, squared ? value * value : value);
+      if (vectors.ahead != 0)
+        prefetch(bit_cast<std::uintptr_t>(x + at) + static_cast<std::uintptr_t>(vectors.ahead));
+    }
+  }
+}
+
+void standardise(const Vectors& vectors, const double* scale, const double* shift, bool squared,
+                 double* out) {
+  const auto from =
+      vectors.dtype == Dtype::float64 ? standardise_from<double> : standardise_from<float>;
+  from(vectors, scale, shift, squared, out);
+}
+
+constexpr MatrixProductKernels kTable{add_dots, add_combinations, standardise};
 
 }  // namespace
 
