@@ -76,13 +76,19 @@ class Pass {
   }
 
  private:
-  // Each part has a copy of the sums, which its entries must repay.
+  // Each part has a copy of the sums, which its entries must repay. Threads share a power of two
+  // evenly.
   [[nodiscard]] Index count_parts(double entries) const {
     constexpr double kEntriesPerSum = 400;
-    constexpr Index kMaxParts = 16;
+    // There are more than 16 parts only if each has rows enough to repay its buffers.
+    constexpr int kLogOfFewParts = 4;
+    constexpr int kLogOfMostParts = 7;
+    constexpr double kRowsInSmallParts = 4096;
     constexpr double kMinProducts = 20'000;  // fewer in all are not worth a second part
     if (entries * real(predictors_) < kMinProducts) return 1;
-    return std::min(parts_for_column_sums(entries, request_.width(), kEntriesPerSum), kMaxParts);
+    const int wanted = safe_exponent(entries / (kEntriesPerSum * real(request_.width())));
+    const int by_rows = safe_exponent(real(data_.rows()) / kRowsInSmallParts);
+    return Index{1} << std::clamp(wanted, 1, std::clamp(by_rows, kLogOfFewParts, kLogOfMostParts));
   }
 
   PartSums sum_part(Index part, Index parts, Job& job) const {
