@@ -10,7 +10,7 @@
 namespace linregc {
 
 // `data` is null if the rows lie elsewhere. Returns nothing if the scaling does not suit the rows,
-// or they hold a value that cannot be used. It tries the optimum of a sample in place of `start`,
+// or they hold a value that cannot be used. It tries a rough optimum in place of `start`,
 // if that is below `objective_at_start`.
 std::optional<NewtonResult> minimise(Objective& objective, const Parameters& start,
                                      double objective_at_start, const Dataset* data,

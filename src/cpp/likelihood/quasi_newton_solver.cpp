@@ -148,6 +148,7 @@ bool QuasiNewtonSolver::has_converged(Point& point) {
   solve_step(point);
   const double scale = size_of_coefficients(point.coef, preconditioner_.mean_squares());
   const double size = scaled_norm(step_, preconditioner_.mean_squares());
+  if (size < rough_size_ * scale) return true;
   if (size > longest_step(scale)) {
     for (double& value : step_) value *= longest_step(scale) / size;
   }

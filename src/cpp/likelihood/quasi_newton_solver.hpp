@@ -19,6 +19,9 @@ class QuasiNewtonSolver final : public StepSolver {
   QuasiNewtonSolver(Objective& objective, const Workload& workload,
                     const Dependencies& dependencies, bool has_fallback, Job& job);
 
+  // For a fit that is only a start: it ends at a step of this relative size, with no bound.
+  void end_roughly_at(double size) { rough_size_ = size; }
+
   Point start_at(Parameters coef) override;
   bool has_converged(Point& point) override;
   Parameters step_from(Point& point) override;
@@ -49,6 +52,7 @@ class QuasiNewtonSolver final : public StepSolver {
   Objective& objective_;
   Workload workload_;
   bool has_fallback_;
+  double rough_size_ = 0;
   Preconditioner preconditioner_;
   std::vector<Index> leading_;  // that the pass was asked for
   bool has_block_ = false;      // whenever the preconditioner is renewed

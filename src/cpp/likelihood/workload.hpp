@@ -9,6 +9,7 @@ namespace linregc {
 
 struct Workload {
   static constexpr double kMultiplyAddsPerCycle = 12;
+  static constexpr double kColumnsOfCachedPairs = 350;  // whose products take a megabyte
 
   double rows = 0;
   Index features = 0;
@@ -16,6 +17,7 @@ struct Workload {
   Index predictors = 1;
   double entries_in_row = 0;  // that are read
   bool is_sparse = false;
+  Index most_in_block = std::numeric_limits<Index>::max();  // of a preconditioner's columns
 
   // For a gradient: reading each entry, two products with it, and the family's formulas.
   [[nodiscard]] double pass() const {
@@ -28,15 +30,14 @@ struct Workload {
   [[nodiscard]] double hessian() const {
     const double k = real(predictors);
     const double pairs = predictors == 1 ? 1 : k * (k - 1) / 2;
-    const double products = square(entries_in_row) / (is_sparse ? 1 : 2 * kMultiplyAddsPerCycle);
     const double parameters = real(features + 1 - levels) * std::max(1.0, k - 1);
     const double met_by_level = std::min(parameters, rows * entries_in_row / real(levels + 1));
-    return (pairs * rows * (products + entries_in_row + 5)) + factor(parameters) +
-           (real(levels) * square(met_by_level));
+    return (pairs * products()) + factor(parameters) + (real(levels) * square(met_by_level));
   }
 
   // For a preconditioner's block: its columns, the rows that it samples, and its cost.
   [[nodiscard]] Index leading_columns() const {
+    if (most_in_block < features) return most_in_block;
     if (!is_sparse && !switches::whole_block.is_exceeded_by(features)) return features;
     return switches::partial_block.is_exceeded_by(features) ? switches::partial_block.limit()
                                                             : features;
@@ -51,6 +52,15 @@ struct Workload {
   }
 
  private:
+  // Of all the columns. Sparse ones are added in double-double, to tables that are cleared and
+  // added up, and that may not fit the cache.
+  [[nodiscard]] double products() const {
+    const double pairs = square(entries_in_row) / 2;
+    if (!is_sparse) return rows * ((pairs / kMultiplyAddsPerCycle) + entries_in_row + 5);
+    const double columns = real(features - levels);
+    const double for_pair = columns > kColumnsOfCachedPairs ? 8 : 2;
+    return (rows * ((pairs * for_pair) + (5 * entries_in_row) + 40)) + (40 * square(columns));
+  }
   [[nodiscard]] double for_sampled_row() const {
     const double columns = real(leading_columns());
     return (square(columns) / (2 * kMultiplyAddsPerCycle)) + (2 * (columns + entries_in_row)) + 100;
