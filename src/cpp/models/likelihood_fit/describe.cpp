@@ -103,6 +103,49 @@ class Direction {
   const std::vector<Index>& places_;
 };
 
+// D A D^T in float64, for rows of D that are padded with zeros to whole vectors. It skips the zeros
+// at their ends, which are half of a triangle.
+SymmetricMatrix products_along(const SymmetricMatrix& A, const Matrix<double>& D, Job& job) {
+  constexpr Index kBand = 24;  // rows, of which two bands stay in the cache
+  const Index stride = D.cols();
+  Matrix<double> whole(stride, stride);
+  job.for_each_row(A.rows(), 4 * square(real(stride)), [&](Index i) {
+    for (Index j = 0; j < A.rows(); ++j) whole[i][j] = A(i, j).hi;
+  });
+  const Index bands = divide_up(D.rows(), kBand);
+  const auto rows_in = [&](Index band) { return std::min(kBand, D.rows() - (band * kBand)); };
+  std::vector<Index> used(bands);  // the columns that are not zero in a band, or in one before it
+  Index last = 1;
+  for (Index k = 0; k < D.rows(); ++k) {
+    for (Index j = last; j < stride; ++j) last = D[k][j] != 0 ? j + 1 : last;
+    used[k / kBand] = round_up(last, kernels::kMinVectorLength);
+  }
+
+  const auto add_dots = kernels::active<kernels::MatrixProductKernels>().add_dots;
+  SymmetricMatrix products(D.rows());
+  job.parallel_for(bands, real(D.rows()) * square(real(stride)) / 16, [&](Index task) {
+    job.checkpoint();
+    const Index band = bands - 1 - task;
+    const Index first = band * kBand;
+    const Index count = rows_in(band);
+    Matrix<double> images(count, stride);
+    for (Index top = 0; top < used[band]; top += kBand) {
+      add_dots(
+          {whole[top], Dtype::float64, std::min(kBand, used[band] - top), used[band], stride, 0},
+          {D[first], count, stride}, images[0] + top, stride);
+    }
+    Matrix<double> found(count, stride);
+    for (Index other = 0; other <= band; ++other) {
+      add_dots({D[other * kBand], Dtype::float64, rows_in(other), used[other], stride, 0},
+               {images[0], count, stride}, found[0] + (other * kBand), stride);
+    }
+    for (Index k = first; k < first + count; ++k) {
+      for (Index l = 0; l <= k; ++l) products[k][l] = {found[k - first][l]};
+    }
+  });
+  return products;
+}
+
 BreadShape shape_of(const Objective& objective, const Factorisation& factor,
                     const LikelihoodFit& fit) {
   BreadShape shape;
@@ -197,16 +240,11 @@ class LikelihoodSandwich final : public Sandwich {
     const PassSums sums = fitted_.objective.pass(request);
     const Index width = request.width();
     const double* parts = request_.wanted.directions.data();
-    Matrix<DD> directions(shape.rows, width);
-    for (Index k = 0; k < shape.rows * width; ++k)
-      directions[0][k] = {parts[2 * k], parts[(2 * k) + 1]};
-    SymmetricMatrix products(shape.rows);
-    job.for_each_row(shape.rows, 4 * real(shape.rows * width * width), [&](Index k) {
-      std::vector<DD> image(width);
-      sums.products[0].multiply(directions[k], width, image.data());
-      for (Index l = 0; l <= k; ++l) products[k][l] = dot(directions[l], image.data(), width);
-    });
-    return products;
+    Matrix<double> directions(shape.rows, round_up(width, kernels::kMinVectorLength));
+    for (Index k = 0; k < shape.rows; ++k) {
+      for (Index j = 0; j < width; ++j) directions[k][j] = parts[2 * ((k * width) + j)];
+    }
+    return products_along(sums.products[0], directions, job);
   }
 
   const FittedLikelihood& fitted_;
@@ -253,10 +291,13 @@ std::vector<bool> undetermined(const Objective& objective, const Hessian& hessia
 
 }  // namespace
 
-ColumnRank::ColumnRank(Moments of_columns, const Dataset* data, bool fit_intercept, Job& job)
+ColumnRank::ColumnRank(Moments of_columns, const Dataset* data, bool fit_intercept, Job& job,
+                       Precision precision)
     : moments(std::move(of_columns)),
-      equations(moments, fit_intercept, 0, Precision::double_double, job),
-      null_space(equations, dependencies_of(equations, data, job), job) {}
+      equations(moments, fit_intercept, 0, precision, job),
+      null_space(equations,
+                 is_settled() ? dependencies_of(equations, data, job) : std::vector<ColumnFit>(),
+                 job) {}
 
 void add_coefficients(const Objective& objective, const Parameters& coef, const ColumnRank* rank,
                       const std::vector<int>& excess, LikelihoodFit& fit, Job& job) {

@@ -11,11 +11,18 @@ namespace linregc {
 
 // What least squares makes of the columns, which a fit without a penalty needs.
 struct ColumnRank {
-  // `data` is null if the rows are elsewhere.
-  ColumnRank(Moments of_columns, const Dataset* data, bool fit_intercept, Job& job);
+  // `data` is null if the rows are elsewhere. In float64 it is of use only if it is_settled().
+  ColumnRank(Moments of_columns, const Dataset* data, bool fit_intercept, Job& job,
+             Precision precision = Precision::double_double);
   ColumnRank(const ColumnRank&) = delete;
   ColumnRank& operator=(const ColumnRank&) = delete;
   ~ColumnRank() = default;
+
+  // Float64 can show only that the columns that vary are far from dependent.
+  [[nodiscard]] bool is_settled() const {
+    return equations.precision == Precision::double_double ||
+           (equations.varying_dependents() == 0 && equations.error <= kMaxFactorError);
+  }
 
   Moments moments;
   NormalEquations equations;

@@ -26,8 +26,16 @@ std::vector<Index> used_columns(const Problem& problem, Index d, bool fit_interc
 // classes mean nothing as a target, so then each class gets a target of its own.
 std::unique_ptr<ColumnRank> rank_of(const Dataset& data, Index classes, bool fit_intercept,
                                     Job& job) {
+  // The search for coefficients that rest on one cluster needs a factor in double-double.
+  const bool tries_float64 =
+      data.grouping == nullptr && !is_quicker_in_double_double(data, fit_intercept, job);
   const auto rank_for = [&](Dataset rows) {
     rows.has_frequencies = data.has_frequencies;
+    if (tries_float64) {
+      auto rank = std::make_unique<ColumnRank>(compute_moments(rows, Precision::float64, job),
+                                               &rows, fit_intercept, job, Precision::float64);
+      if (rank->is_settled()) return rank;
+    }
     return std::make_unique<ColumnRank>(final_moments(rows, job), &rows, fit_intercept, job);
   };
   if (classes == 2) return rank_for(data);
