@@ -1,6 +1,5 @@
 // Without absorbed effects: Newton's method on the rows as they lie, with no copy of any column.
 #include "data/checks.hpp"
-#include "likelihood/minimise.hpp"
 #include "likelihood/observations.hpp"
 #include "models/glm/statistics.hpp"
 #include "models/likelihood_fit/problem.hpp"
@@ -62,8 +61,8 @@ class DirectSolver final : public GlmSolver {
         coef_[0] = distribution.predictor_near(distribution.typical_mean) - totals_.mean_offset;
     }
     std::optional<NewtonResult> found =
-        minimise(*objective_, coef_, is_warm ? -kInfinity : kInfinity, data_.get(),
-                 problem_.workload(*objective_, data_ ? data_->rows() : totals_.rows), job_);
+        problem_.minimise_from(*objective_, options_.alpha, coef_, is_warm ? -kInfinity : kInfinity,
+                               data_ ? data_->rows() : totals_.rows, job_);
     if (!found) return false;
     coef_ = std::move(found->point.coef);
     outcome_ = found->outcome;

@@ -1,6 +1,8 @@
 #include "models/likelihood_fit/problem.hpp"
 
 #include "data/checks.hpp"
+#include "models/least_squares/precision.hpp"
+#include "models/likelihood_fit/row_span.hpp"
 #include "models/likelihood_fit/scores.hpp"
 #include "moments/squared_loss.hpp"
 
@@ -139,6 +141,19 @@ Workload Problem::workload(const Objective& objective, Index rows) const {
     workload.is_sparse = true;
   }
   return workload;
+}
+
+std::optional<NewtonResult> Problem::minimise_from(Objective& objective, double alpha,
+                                                   const Parameters& start,
+                                                   double objective_at_start, Index rows,
+                                                   Job& job) const {
+  const Workload work = workload(objective, rows);
+  if (data != nullptr && objective_at_start > -kInfinity) {
+    if (const auto near = optimum_in_span_of_rows(*data, objective, alpha, start, work, job)) {
+      if (auto found = minimise(objective, *near, -kInfinity, data, work, job)) return found;
+    }
+  }
+  return minimise(objective, start, objective_at_start, data, work, job);
 }
 
 void require_likelihood_errors(const ErrorOptions& options, bool absorbs) {

@@ -3,7 +3,7 @@
 
 #include "equations/penalty.hpp"
 #include "inference/own_meat.hpp"
-#include "likelihood/workload.hpp"
+#include "likelihood/minimise.hpp"
 #include "models/likelihood_fit/describe.hpp"
 
 namespace linregc {
@@ -31,6 +31,10 @@ struct Problem {
   [[nodiscard]] Objective objective(const PassRequest& request, bool fit_intercept,
                                     const Penalty& penalty) const;
   [[nodiscard]] Workload workload(const Objective& objective, Index rows) const;
+  // As minimise(), where wide data may start from the optimum in the span of its rows.
+  std::optional<NewtonResult> minimise_from(Objective& objective, double alpha,
+                                            const Parameters& start, double objective_at_start,
+                                            Index rows, Job& job) const;
 
   const Dataset* data = nullptr;             // null if the rows are elsewhere
   const RowsElsewhere* elsewhere = nullptr;  // if they can answer more than `pass`

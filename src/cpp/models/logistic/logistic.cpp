@@ -5,7 +5,6 @@
 
 #include "data/checks.hpp"
 #include "inference/sandwich.hpp"
-#include "likelihood/minimise.hpp"
 #include "likelihood/observations.hpp"
 #include "models/common/iteration.hpp"
 #include "models/least_squares/elsewhere.hpp"
@@ -138,8 +137,8 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
                              determined_parameters(objective, *problem.rank), fit, job);
   } else {
     std::optional<NewtonResult> found =
-        minimise(objective, start_of(objective, totals), loss_at_start, problem.data,
-                 problem.workload(objective, static_cast<Index>(unweighed.rows)), job);
+        problem.minimise_from(objective, options.alpha, start_of(objective, totals), loss_at_start,
+                              static_cast<Index>(unweighed.rows), job);
     if (!found) return {};
     fit.converged = found->outcome == Outcome::converged;
     fit.separated = found->outcome == Outcome::separated;
