@@ -116,7 +116,8 @@ class _Source(Protocol):
 class LogisticInPartsOptions(LogisticOptions, total=False):
     classes: int
 
-class GlmOptions(RegressionOptions, ErrorOptions, FamilyOptions, AbsorbOptions): ...
+class GlmOptions(RegressionOptions, ErrorOptions, FamilyOptions, AbsorbOptions, total=False):
+    standard_errors: bool
 
 class IvOptions(RunOptions, ErrorOptions, AbsorbOptions, total=False):
     fit_intercept: bool

@@ -10,7 +10,7 @@ from sklearn.metrics import d2_tweedie_score
 
 from .. import _input, _warnings
 from .._input.containers.views import Floats
-from .._models.likelihood.glm import glm
+from .._models.likelihood.glm import glm_without_errors
 from ._base import WARNINGS, Regressor, constraints_of, total_weight
 
 
@@ -50,7 +50,7 @@ class _Glm(Regressor):
         alpha = self.alpha * total_weight(weights, _input.table(y, "y").rows)
         options = self._family() | self._options()
         with _warnings.substituted(WARNINGS):
-            self._keep(glm(X, y, alpha=alpha, sample_weight=weights, **options))
+            self._keep(glm_without_errors(X, y, alpha=alpha, sample_weight=weights, **options))
         self.n_iter_ = self.fit_.n_iterations
         return self
 
@@ -66,7 +66,10 @@ class _Glm(Regressor):
 
 
 class PoissonRegressor(_Glm):
-    """`linregc.glm` for counts, with alpha times the total weight. ``fit_`` is its whole result."""
+    """`linregc.glm` for counts, with alpha times the total weight.
+
+    ``fit_`` is its result, without the standard errors.
+    """
 
     _parameter_constraints = constraints_of(linear_model.PoissonRegressor)
     power = 1

@@ -166,6 +166,7 @@ void for_each_option(GlmOptions& options, const Visit& visit) {
   for_each_option(static_cast<FamilyOptions&>(options), visit);
   LINREGC_OPTION(absorb);
   LINREGC_OPTION(base_columns);
+  LINREGC_OPTION(standard_errors);
 }
 
 // Instruments, quantiles and outliers.

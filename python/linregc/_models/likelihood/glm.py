@@ -7,6 +7,7 @@ from typing import Any, overload
 
 from ... import _input, _linregc, _progress, _warnings
 from ..._choices import Family, Link, LogisticCovariance, PenalisedFamily, RaiseOrDrop, WeightKind
+from ..._input.training import TrainingData
 from ..base.absorbing import absorb_options, absorbed_attributes
 from ..base.error_options import error_options
 from ..base.fit import unweighted_rows
@@ -162,6 +163,38 @@ def glm(
         **family_options(family, link, power, theta),
         **error_options(training, covariance, weight_kind, lags),
     }
+    return _fit(training, options, progress)
+
+
+def glm_without_errors(
+    X: Any,
+    y: Any,
+    *,
+    family: Family,
+    link: Link | None = None,
+    power: float = DEFAULT_POWER,
+    alpha: float,
+    sample_weight: Any,
+    fit_intercept: bool,
+    threads: int | None,
+) -> GlmFit:
+    """`glm` for the estimators. With many columns, standard errors take most of its time."""
+    training = _input.training_data(
+        X, y, sample_weight, "raise", alpha, fit_intercept, target="numbers"
+    )
+    options: _linregc.GlmOptions = {
+        "alpha": alpha,
+        "fit_intercept": training.fit_intercept,
+        "threads": threads,
+        "standard_errors": False,
+    }
+    return _fit(training, {**options, **family_options(family, link, power, None)}, False)
+
+
+def _fit(
+    training: TrainingData, options: _linregc.GlmOptions, progress: _progress.Progress
+) -> GlmFit:
+    family = options["family"]
     absorbs = "absorb" in training.keys
     if absorbs:
         options = {**options, **absorb_options(training)}
@@ -173,7 +206,7 @@ def glm(
         **result,
         **unweighted_rows(training),
         "family": family,
-        "power": float(power) if family == "tweedie" else None,
+        "power": float(options["power"]) if family == "tweedie" else None,
         "classes": training.classes,
         "target_names": training.targets.names,
         "_family_sources": training.family_sources,

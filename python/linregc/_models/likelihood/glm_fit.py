@@ -28,6 +28,7 @@ from ..._storage.fields import (
 from ..base.absorbing import AbsorbingLikelihood
 from ..base.declared import saved
 from ..base.estimates import Estimates
+from ..base.fit import PENALTY_BIASES
 from ..base.saved_checks import check_family, check_negative_rows
 from ..explain.explained import Explained
 
@@ -104,6 +105,19 @@ class GlmFit(Estimates, Explained, kind="glm"):
     _resolution: Floats | None = saved(Nullable(Numbers("roots", "parameters")))
 
     _shown: tuple[str, ...] = ("family", "link", "deviance", "converged")
+
+    @property
+    def _has_errors(self) -> bool:
+        return not self._why_no_errors
+
+    @property
+    def _why_no_errors(self) -> str | None:
+        if self.alpha:
+            return PENALTY_BIASES
+        could_have_them = self.degrees_of_freedom > 0 and not self.separated
+        if could_have_them and not self._root.size and not isinstance(self, AbsorbingLikelihood):
+            return "an estimator leaves them out, and linregc.glm gives them"
+        return None
 
     def predict(
         self,

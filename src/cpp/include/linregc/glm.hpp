@@ -11,6 +11,8 @@ struct GlmOptions : RegressionOptions, ErrorOptions, FamilyOptions {
   // As in LeastSquaresOptions.
   std::vector<const Index*> absorb;
   std::vector<Index> base_columns;
+  // With many columns they take most of the time. A fit that absorbs or separates has them even so.
+  bool standard_errors = true;
 };
 
 // Its coefficients and its uncertainty are those of the linear predictor, without the offset.

@@ -86,7 +86,7 @@ class DirectSolver final : public GlmSolver {
   }
 
   void add_errors(GlmFit& fit) override {
-    if (!problem_.rank) return;
+    if (!problem_.rank || (!options_.standard_errors && !fit.separated)) return;
     const bool has_dispersion = !counts().total_weight;
     if (has_dispersion && fit.degrees_of_freedom == 0) return;
     const double variance =
