@@ -139,8 +139,8 @@ kernels::Vectors BlockProducts::Reader::standardised_rows(bool squared,
                                                           std::vector<double>& values) const {
   const Index width = stored_rows_.length;
   values.resize(count_ * width);
-  products().standardise(stored_rows_, shared_.dense_scale_.data(), shared_.dense_shift_.data(),
-                         squared, values.data());
+  products().write_in_units(stored_rows_, shared_.dense_scale_.data(), shared_.dense_shift_.data(),
+                            squared, values.data());
   return {values.data(), Dtype::float64, count_, width, width, 0};
 }
 

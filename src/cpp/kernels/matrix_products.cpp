@@ -189,8 +189,8 @@ void add_combinations(const Vectors& vectors, const Multipliers& multipliers, do
 }
 
 template <class T>
-void standardise_from(const Vectors vectors, const double* scale, const double* shift, bool squared,
-                      double* out) {
+void write_in_units_from(const Vectors vectors, const double* scale, const double* shift,
+                         bool squared, double* out) {
   for (Index i = 0; i < vectors.count; ++i, out += vectors.length) {
     const T* x = static_cast<const T*>(vectors.data) + (i * vectors.stride);
     for (Index first = 0; first < vectors.length; first += kLanes) {
@@ -203,14 +203,14 @@ void standardise_from(const Vectors vectors, const double* scale, const double* 
   }
 }
 
-void standardise(const Vectors& vectors, const double* scale, const double* shift, bool squared,
-                 double* out) {
+void write_in_units(const Vectors& vectors, const double* scale, const double* shift, bool squared,
+                    double* out) {
   const auto from =
-      vectors.dtype == Dtype::float64 ? standardise_from<double> : standardise_from<float>;
+      vectors.dtype == Dtype::float64 ? write_in_units_from<double> : write_in_units_from<float>;
   from(vectors, scale, shift, squared, out);
 }
 
-constexpr MatrixProductKernels kTable{add_dots, add_combinations, standardise};
+constexpr MatrixProductKernels kTable{add_dots, add_combinations, write_in_units};
 
 }  // namespace
 

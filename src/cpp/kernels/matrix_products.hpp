@@ -35,8 +35,8 @@ struct MatrixProductKernels {
   void (*add_combinations)(const Vectors& vectors, const Multipliers& multipliers, double* out,
                            Index out_stride);
   // out[i] = vector i * scale - shift, or its squares, with the vectors one after another.
-  void (*standardise)(const Vectors& vectors, const double* scale, const double* shift,
-                      bool squared, double* out);
+  void (*write_in_units)(const Vectors& vectors, const double* scale, const double* shift,
+                         bool squared, double* out);
 };
 
 }  // namespace linregc::kernels
