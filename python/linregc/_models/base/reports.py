@@ -144,7 +144,7 @@ def glm_summary(fit: Any, level: float) -> Summary:
         *family_columns(fit),
         *_absorbed_factors(fit),
     ]
-    if not fit.alpha:
+    if fit._has_errors:
         facts.append(f"Standard errors: {kind_of_errors(fit)}")
     notes = _shared_notes(fit) + _likelihood_notes(fit)
     if fit.theta == np.inf:

@@ -114,8 +114,10 @@ class GlmFit(Estimates, Explained, kind="glm"):
     def _why_no_errors(self) -> str | None:
         if self.alpha:
             return PENALTY_BIASES
-        could_have_them = self.degrees_of_freedom > 0 and not self.separated
-        if could_have_them and not self._root.size and not isinstance(self, AbsorbingLikelihood):
+        # A fit may also lack them for want of residuals, or of a column that the data determine.
+        if self._root.size or self.separated or isinstance(self, AbsorbingLikelihood):
+            return None
+        if self.degrees_of_freedom and np.isnan(self._errors).all():
             return "an estimator leaves them out, and linregc.glm gives them"
         return None
 
