@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+# adelie would turn this on when it is imported, which holds the whole process to one core.
+os.environ.setdefault("OMP_PROC_BIND", "false")
 
 Call = Callable[[], Any]
 

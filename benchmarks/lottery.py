@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+import harness  # noqa: F401 (before any peer, for the environment that it sets)
 import lottery_losses
 import lottery_squares
 import numpy as np
