@@ -31,6 +31,7 @@ NOT_ANSWERS = {
     "n_epochs",
     "learning_rate",
     "feature_names",
+    "input_columns",
     "target_names",
     "instrument_names",
     "n_dropped",

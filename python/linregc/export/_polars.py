@@ -84,7 +84,8 @@ def expression(step: Step) -> pl.Expr:
         case "/":
             return expression(_exact_quotient(*step.operands))
         case "as_column":
-            return expression(step.operands[0]).is_null().cast(pl.Float64) * 0.0 + option
+            zeros: pl.Expr = expression(step.operands[0]).is_null().cast(pl.Float64) * 0.0
+            return zeros + float(option)
         case "finite":
             return expression(let(step.operands[0], lambda x: apply("where_finite", x)))
         case "where_finite":

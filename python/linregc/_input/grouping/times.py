@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime
 import math
 import re
-import zoneinfo
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -131,6 +130,8 @@ def _months_earlier(clock: NDArray[Any], months: int) -> NDArray[Any]:
 def _zone_named(name: str) -> datetime.tzinfo | None:
     with suppress(ValueError):
         return datetime.datetime.strptime(name.removeprefix("UTC") or "Z", "%z").tzinfo
+    import zoneinfo  # which takes a millisecond, and few fits need
+
     try:
         return zoneinfo.ZoneInfo(name)
     except (ValueError, zoneinfo.ZoneInfoNotFoundError):
