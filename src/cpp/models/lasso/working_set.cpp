@@ -54,6 +54,7 @@ class WorkingSet {
     const std::vector<double> alphas = choose_alphas(zeroing);
     if (!start.empty()) start_from(start);
     LassoFit fit;
+    reserve_large(fit.coef, length(alphas) * d);
     while (length(fit.alphas) < length(alphas)) {
       job_.set_steps(length(fit.alphas), length(alphas));
       const auto next = alphas.begin() + length(fit.alphas);
@@ -131,10 +132,10 @@ class WorkingSet {
         part, net_of_columns(), [&](double /*zeroing*/) { return alphas; }, start, job_);
     require_representable(found, part.X);
     Matrix<double> residuals(length(alphas), data_.rows());
-    for (Index a = 0; a < length(alphas); ++a) {
+    job_.parallel_for(length(alphas), real(length(alphas)) * part.X.entries(), [&](Index a) {
       part.X.multiply(0, data_.rows(), &found.coef[a * width], found.intercept[a], residuals[a]);
       to_weighted_residuals(residuals[a]);
-    }
+    });
     Matrix<double> all = entry_penalties(residuals);
     missed_a_column_ = false;
     for (Index a = 0; a < length(alphas); ++a) {
@@ -149,8 +150,7 @@ class WorkingSet {
           net_.l1_ratio * alphas[a] == 0
               ? kCoefAccuracy * std::sqrt(found.in_sample_error[a] + square(target_deviation()))
               : 0;
-      missed_a_column_ =
-          missed_a_column_ || *std::max_element(all[a], all[a] + all.cols()) > allowed + noise;
+      missed_a_column_ = missed_a_column_ || largest_of(all[a], all.cols()) > allowed + noise;
       if (!missed_a_column_) {
         add_model(found, a, fit);
         continue;
@@ -196,7 +196,7 @@ class WorkingSet {
     const Index d = data_.X.cols();
     Matrix<double> out = transposed_product(data_.X, shift_, residuals, job_);
     const Scaling& scaling = summary_.scaling;
-    for (Index j = 0; j < d; ++j) {
+    job_.for_each_row(d, 10 * real(d) * real(out.rows()), [&](Index j) {
       const double factor = net_.multiplier(j) * net_.factor(scaling, j, summary_.deviation[j]);
       const bool is_constant = net_.fit_intercept && summary_.deviation[j] == 0;
       for (Index a = 0; a < out.rows(); ++a) {
@@ -204,7 +204,7 @@ class WorkingSet {
             scaling.from_caller(net_.positive ? out[a][j] : std::abs(out[a][j]), j);
         out[a][j] = is_constant || product <= 0 ? 0 : scaling.to_caller(product / factor, d);
       }
-    }
+    });
     return out;
   }
 
@@ -255,7 +255,9 @@ LassoFit path_by_working_set(const Dataset& data, const Net& net, const ChooseAl
     // A row of weight 0 may hold anything.
     const Dataset all = data.with_targets(t, 1);
     const UsedRows rows(all, false);
-    append(fit, WorkingSet(rows.data(), net, job).path(choose_alphas, start));
+    LassoFit path = WorkingSet(rows.data(), net, job).path(choose_alphas, start);
+    if (data.y.cols() == 1) return path;
+    append(fit, path);
   }
   return fit;
 }

@@ -83,6 +83,7 @@ LikelihoodPath::LikelihoodPath(const LikelihoodData& rows, const Net& net, Job& 
 void LikelihoodPath::extend(const std::vector<double>& alphas, bool counts_steps) {
   require_memory(2 * real(length(alphas)) * real(loss_.request.size()) * sizeof(double),
                  "the path");
+  if (fit.coef.empty()) reserve_large(fit.coef, length(alphas) * loss_.request.size());
   for (Index a = 0; a < length(alphas); ++a) {
     if (counts_steps) job_.set_steps(a, length(alphas));
     solver_.solve(alphas[a]);
