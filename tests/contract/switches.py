@@ -37,6 +37,7 @@ CROSSINGS = dict.fromkeys(SWITCHES, Crossing()) | {
     "levels_per_lasso_column": Crossing(
         AS_SPARSE | {"levels_without_elimination": 0}, storage.sparse
     ),
+    "sweeps_for_active_set": Crossing(AS_SPARSE, storage.sparse),
     "dummies_to_centre": Crossing(AS_SPARSE, storage.with_factor(range(12), "firm")),
     "factor_in_double_double": Crossing(AS_SPARSE, storage.sparse),
     "ridge_cv_by_rows": Crossing(

@@ -36,6 +36,8 @@ void bind_switches(const pybind11::module_& module) {
                        &wide_lasso_by_columns,
                        &single_lasso_by_columns,
                        &levels_per_lasso_column,
+                       &sweeps_for_active_set,
+                       &entries_without_working_set,
                        &parameters_to_factor,
                        &passes_for_hessian,
                        &cycles_for_hessian,

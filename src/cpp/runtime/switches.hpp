@@ -94,6 +94,10 @@ inline Switch wide_lasso_by_columns{"wide_lasso_by_columns", 500};
 inline Switch single_lasso_by_columns{"single_lasso_by_columns", 500};
 // A path eliminates a factor that has more than so many levels for each other column.
 inline Switch levels_per_lasso_column{"levels_per_lasso_column", 2};
+// An alpha takes about so many sweeps of coordinates, which replace an active set that costs more.
+inline Switch sweeps_for_active_set{"sweeps_for_active_set", 100};
+// Past so many entries of X, a family's working set repays its copy even among few columns.
+inline Switch entries_without_working_set{"entries_without_working_set", 100'000};
 
 // Likelihoods. The Hessian of so many parameters takes 128 MB. More go to L-BFGS.
 inline Switch parameters_to_factor{"parameters_to_factor", 4000};

@@ -46,19 +46,6 @@ std::vector<Index> constants_beside_levels(const Moments& m) {
   return columns;
 }
 
-// The ridge part is in the square of y's units, and alpha is in y's units like the l1 part. So a
-// standardised net divides it by y's standard deviation, as glmnet does. A constant y has only its
-// size to go by.
-double ridge_penalty(const Moments& m, Index y, const Net& net, double alpha) {
-  const double penalty = alpha * (1 - net.l1_ratio);
-  if (!net.standardize || penalty == 0) return penalty;
-  const double deviation = m.deviation(y);
-  const double level = std::abs(m.mean(y).hi);
-  const double size = deviation > kEpsilon * level ? deviation : level;
-  if (size == 0) return penalty;
-  return std::min(m.scaling.from_caller(penalty, y) / size, std::numeric_limits<double>::max());
-}
-
 std::vector<double> factors_of(const Moments& m, const Net& net) {
   std::vector<double> factors(m.features);
   for (Index j = 0; j < m.features; ++j) factors[j] = net.factor(m.scaling, j, m.deviation(j));
@@ -115,7 +102,7 @@ struct Penalties {
       : l1(m.features), l2(m.features) {
     constexpr double kLargest = 0x1p600;  // keeps a coefficient at 0 to every digit that shows
     if (alpha == 0) return;
-    const double ridge = ridge_penalty(m, y, net, alpha);
+    const double ridge = net.ridge(alpha, m.scaling, y, m.mean(y).hi, m.deviation(y));
     for (Index j = 0; j < m.features; ++j) {
       const double weight = net.multiplier(j) * m.weight.hi;
       if (weight == 0) continue;
@@ -258,6 +245,18 @@ Net::Net(const NetOptions& options, bool with_intercept, Index features)
     throw InputError("penalty_factor has " + std::to_string(penalty_factor.size()) +
                      " numbers, but there are " + std::to_string(features) + " features");
   for (const double each : penalty_factor) require_non_negative("each penalty_factor", each);
+}
+
+// The ridge part is in the square of y's units, and alpha is in y's units like the l1 part. So a
+// standardised net divides it by y's standard deviation, as glmnet does. A constant y has only its
+// size to go by.
+double Net::ridge(double alpha, const Scaling& scaling, Index y, double mean,
+                  double deviation) const {
+  const double penalty = alpha * (1 - l1_ratio);
+  if (!standardize || penalty == 0) return penalty;
+  const double size = deviation > kEpsilon * std::abs(mean) ? deviation : std::abs(mean);
+  if (size == 0) return penalty;
+  return std::min(scaling.from_caller(penalty, y) / size, std::numeric_limits<double>::max());
 }
 
 void append(LassoFit& fit, const LassoFit& more) {

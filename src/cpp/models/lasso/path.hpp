@@ -16,6 +16,10 @@ struct Net : NetOptions {
     return standardize ? deviation : scaling.scale(j);
   }
 
+  // The l2 penalty under the squared loss, for a target of this mean and deviation.
+  [[nodiscard]] double ridge(double alpha, const Scaling& scaling, Index y, double mean,
+                             double deviation) const;
+
   [[nodiscard]] double multiplier(Index j) const {
     return penalty_factor.empty() ? 1 : penalty_factor[j];
   }
@@ -57,11 +61,16 @@ bool gains_from_working_set(const Dataset& data);
 LassoFit path_by_working_set(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
                              const std::vector<double>& start, Job& job);
 
-inline LassoFit path_of(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
-                        const std::vector<double>& start, Job& job) {
-  return needs_working_set(data) ? path_by_working_set(data, net, choose_alphas, start, job)
-                                 : path_by_columns(data, net, choose_alphas, start, job);
-}
+// For sparse data of which many columns may come in. It stops at an alpha that needs a factor, or
+// more digits than float64 has.
+struct PartOfPath {
+  LassoFit fit;
+  std::vector<double> alphas_left;
+};
+bool gains_from_coordinates(const Dataset& data, const Net& net, Index alphas);
+PartOfPath path_by_coordinates(const Dataset& data, const Net& net,
+                               const ChooseAlphas& choose_alphas, const std::vector<double>& start,
+                               Job& job);
 
 // For each target of moments whose rows are gone.
 LassoFit fit_of_exact_moments(const Moments& moments, const Net& net, double alpha, Job& job);

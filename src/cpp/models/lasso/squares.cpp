@@ -6,8 +6,8 @@
 namespace linregc {
 namespace {
 
-ChooseAlphas only(double alpha) {
-  return [alpha](double /*zeroing*/) { return std::vector<double>{alpha}; };
+ChooseAlphas only(const std::vector<double>& alphas) {
+  return [alphas](double /*zeroing*/) { return alphas; };
 }
 
 FallingGrid falling_grid(const LassoPathOptions& options, double zeroing) {
@@ -29,10 +29,30 @@ Dataset with_one_target(const MatrixView& X, const MatrixView& y, const LassoPat
 
 // The start for further alphas. A coefficient that the caller's units cannot hold is no start.
 std::vector<double> last_coef(const LassoFit& path) {
+  if (path.alphas.empty()) return {};
   const auto first = path.coef.end() - path.features();
   const auto is_finite = [](double coef) { return std::isfinite(coef); };
   if (!std::all_of(first, path.coef.end(), is_finite)) return {};
   return {first, path.coef.end()};
+}
+
+LassoFit path_by_active_set(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
+                            const std::vector<double>& start, Job& job) {
+  return needs_working_set(data) ? path_by_working_set(data, net, choose_alphas, start, job)
+                                 : path_by_columns(data, net, choose_alphas, start, job);
+}
+
+// For about `count` alphas.
+LassoFit path_of(const Dataset& data, const Net& net, const ChooseAlphas& choose_alphas,
+                 Index count, const std::vector<double>& start, Job& job) {
+  if (!gains_from_coordinates(data, net, count))
+    return path_by_active_set(data, net, choose_alphas, start, job);
+  PartOfPath part = path_by_coordinates(data, net, choose_alphas, start, job);
+  if (!part.alphas_left.empty()) {
+    const std::vector<double> from = part.fit.alphas.empty() ? start : last_coef(part.fit);
+    append(part.fit, path_by_active_set(data, net, only(part.alphas_left), from, job));
+  }
+  return std::move(part.fit);
 }
 
 // Each fold's path from its moments, which are summed in float64 for as long as that is enough.
@@ -135,31 +155,30 @@ class PathsByMoments {
 // The same from the rows, for more columns than have moments.
 class PathsByRows {
  public:
-  // Finding the zeroing penalty is a part of the first path.
-  PathsByRows(const Dataset& data, const FoldRows& rows, const Net& net, const ChooseAlphas& first,
-              Job& job)
-      : data_(data), net_(net), job_(job), folds_(data, rows, job), starts_(rows.count()) {
+  PathsByRows(const Dataset& data, const FoldRows& rows, const Net& net, Index alphas, Job& job)
+      : data_(data),
+        net_(net),
+        first_alphas_(alphas),
+        job_(job),
+        folds_(data, rows, job),
+        starts_(rows.count()) {
     weights = folds_.weights;
-    const auto choose_alphas = [&](double found) {
+    const auto note_zeroing = [&](double found) {
       zeroing = found;
-      return first(found);
+      return std::vector<double>();
     };
-    whole = path_of(data, net, choose_alphas, {}, job);
+    path_of(data, net, note_zeroing, alphas, {}, job);
   }
 
   Matrix<double> squares(const std::vector<double>& alphas) {
-    const auto these = [&](double /*zeroing*/) { return alphas; };
-    if (alphas != whole.alphas) append(whole, path_of(data_, net_, these, last_coef(whole), job_));
-    Matrix<double> each(length(alphas), length(weights.of_fold));
-    for (Index f = 0; f < each.cols(); ++f) {
-      const ChosenRows training = folds_.training_rows(f);
-      const LassoFit path = path_of(training.data, net_, these, starts_[f], job_);
-      starts_[f] = last_coef(path);
-      job_.parallel_for(length(alphas), data_.X.entries(), [&](Index a) {
-        each[a][f] = folds_.held_out_squares(f, path, a, 0);
-        job_.checkpoint();
-      });
-    }
+    const Index count = length(starts_);
+    Matrix<double> each(length(alphas), count);
+    const auto go_on = [&](Index task) {
+      if (task > 0) return score_fold(task - 1, alphas, each);
+      append(whole, path_of(data_, net_, only(alphas), first_alphas_, last_coef(whole), job_));
+    };
+    const double cycles = real(count * length(alphas)) * data_.X.entries();
+    job_.parallel_for(count + 1, has_thread_for_each_path(length(alphas)) ? cycles : 0, go_on);
     return each;
   }
 
@@ -168,8 +187,29 @@ class PathsByRows {
   LassoFit whole;
 
  private:
+  // Otherwise the paths take turns, and the threads share each one's passes over X.
+  [[nodiscard]] bool has_thread_for_each_path(Index alphas) const {
+    constexpr double kMaxBytes = 1e9;     // for the paths that are under way at once
+    constexpr double kBytesPerEntry = 8;  // of the columns that a path copies
+    const int threads = job_.threads_for(length(starts_) + 1, kInfinity);
+    const double path = sizeof(double) * real(alphas) * real(data_.X.cols());
+    return threads * (path + (kBytesPerEntry * data_.X.entries())) <= kMaxBytes;
+  }
+
+  void score_fold(Index f, const std::vector<double>& alphas, Matrix<double>& each) {
+    const ChosenRows training = folds_.training_rows(f);
+    const LassoFit path =
+        path_of(training.data, net_, only(alphas), first_alphas_, starts_[f], job_);
+    starts_[f] = last_coef(path);
+    job_.parallel_for(length(alphas), data_.X.entries(), [&](Index a) {
+      each[a][f] = folds_.held_out_squares(f, path, a, 0);
+      job_.checkpoint();
+    });
+  }
+
   const Dataset& data_;
   const Net& net_;
+  Index first_alphas_;
   Job& job_;
   FoldData folds_;
   std::vector<std::vector<double>> starts_;  // each fold's last coefficients
@@ -229,14 +269,17 @@ LassoCvFit with_curve(LassoFit path, ErrorCurve curve) {
 LassoFit lasso_by_squares(const MatrixView& X, const MatrixView& y, const Net& net,
                           const LassoOptions& options, Job& job) {
   const Dataset data = with_levels_for_lasso({X, y, options.sample_weight}, 1, job);
-  return options.alpha * net.l1_ratio > 0 && gains_from_working_set(data)
-             ? path_by_working_set(data, net, only(options.alpha), {}, job)
-             : path_of(data, net, only(options.alpha), {}, job);
+  const ChooseAlphas alpha = only({options.alpha});
+  if (options.alpha * net.l1_ratio == 0) return path_by_active_set(data, net, alpha, {}, job);
+  return !gains_from_coordinates(data, net, 1) && gains_from_working_set(data)
+             ? path_by_working_set(data, net, alpha, {}, job)
+             : path_of(data, net, alpha, 1, {}, job);
 }
 
 LassoFit path_by_squares(const MatrixView& X, const MatrixView& y, const Net& net,
                          const LassoPathOptions& options, Job& job) {
-  return path_of(with_one_target(X, y, options, job), net, grid_of(options, X.cols), {}, job);
+  return path_of(with_one_target(X, y, options, job), net, grid_of(options, X.cols),
+                 count_alphas(options), {}, job);
 }
 
 LassoCvFit cross_validate_squares(const MatrixView& X, const MatrixView& y, const Net& net,
@@ -244,9 +287,10 @@ LassoCvFit cross_validate_squares(const MatrixView& X, const MatrixView& y, cons
   const Dataset data = with_one_target(X, y, options, job);
   const ChooseAlphas grid = grid_of(options, data.X.cols());
   const FoldRows rows(data, options, job);
-  if (needs_working_set(data))
-    return cross_validate(PathsByRows(data, rows, net, grid, job), grid, options);
-  return cross_validate(PathsByMoments(data, rows, net, count_alphas(options), job), grid, options);
+  const Index count = count_alphas(options);
+  if (needs_working_set(data) || gains_from_coordinates(data, net, count))
+    return cross_validate(PathsByRows(data, rows, net, count, job), grid, options);
+  return cross_validate(PathsByMoments(data, rows, net, count, job), grid, options);
 }
 
 LassoFit solve_non_negative(const Dataset* data, const Moments* moments, double alpha,
@@ -262,9 +306,9 @@ LassoFit solve_non_negative(const Dataset* data, const Moments* moments, double 
   } else if (alpha > 0) {
     per_weight = times_two_to(alpha / moments->weight.hi, -moments->scaling.weight_exponent);
   }
-  return data != nullptr
-             ? path_of(with_levels_for_lasso(*data, 1, job), net, only(per_weight), {}, job)
-             : fit_of_exact_moments(*moments, net, per_weight, job);
+  return data != nullptr ? path_by_active_set(with_levels_for_lasso(*data, 1, job), net,
+                                              only({per_weight}), {}, job)
+                         : fit_of_exact_moments(*moments, net, per_weight, job);
 }
 
 }  // namespace linregc

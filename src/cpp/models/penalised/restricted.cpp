@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "likelihood/observations.hpp"
 #include "likelihood/pass.hpp"
 
 namespace linregc {
@@ -36,18 +37,26 @@ T in_precision(DD x) {
 }  // namespace
 
 RestrictedLoss::RestrictedLoss(const Loss& loss, std::vector<Index> places, const Parameters& coef,
-                               bool positive, Job& job)
+                               bool positive, Method method, Job& job)
     : loss_(loss),
       places_(std::move(places)),
       positive_(positive),
       job_(job),
       data_(loss.data),
       request_(loss.request) {
-  require_memory(3 * sizeof(DD) * square(real(length(places_))), "the Hessian");
+  if (method == Method::active_set)
+    require_memory(3 * sizeof(DD) * square(real(length(places_))), "the Hessian");
   choose_columns();
   request_.is_exact = data_.X.has_long_integers();  // a float64 Hessian would round them
   for (const Index place : places_) at_.coef.push_back(coef[place]);
-  renew_model();
+  if (method == Method::active_set) {
+    renew_model();
+    return;
+  }
+  model_ =
+      RowModel{ColumnLists(data_, request_.scaling, job), loss.fit_intercept, positive, {}, {}};
+  at_ = evaluate(at_.coef, {});
+  renew_curvatures();
 }
 
 void RestrictedLoss::choose_columns() {
@@ -69,7 +78,12 @@ void RestrictedLoss::choose_columns() {
   }
   const Index count = length(columns_);
   const bool is_small = real(X.rows()) * real(count) <= kMaxCopiedNumbers;
-  if (X.is_sparse() || (is_small && !X.has_long_integers())) copy_.emplace(X, columns_, job_);
+  // A table's numbers, and a few dummies beside them, are quicker to read as dense columns.
+  const Index dummies = std::count_if(columns_.begin(), columns_.end(),
+                                      [&](Index j) { return X.is_stored_sparse(j); });
+  const bool has_many_zeros = X.has_csr() || 2 * dummies > count;
+  if (X.is_sparse() ? has_many_zeros : is_small && !X.has_long_integers())
+    copy_.emplace(X, columns_, job_);
   data_.X = copy_ ? copy_->design() : X.choose_columns(columns_);
   Scaling& scaling = request_.scaling;
   for (Index k = 0; k < count; ++k) {
@@ -121,9 +135,14 @@ DD RestrictedLoss::hessian_entry(const PassSums& sums, Index first, Index second
   return sum;
 }
 
+double RestrictedLoss::least_curvature(Index k) const {
+  constexpr double kLeastCurvature = 1e-30;  // of a typical one, where the rows' have underflowed
+  const Index column = places_[k] % loss_.request.width();
+  return kLeastCurvature * (loss_.curvature * square(loss_.root_mean_square(column)));
+}
+
 template <class T>
 void RestrictedLoss::set_model(const PassSums& sums, double damping) {
-  constexpr double kLeastCurvature = 1e-30;  // of a typical one, where the rows' have underflowed
   const Index count = length(places_);
   const Index width = loss_.request.width();
   model_ = std::monostate();
@@ -132,8 +151,7 @@ void RestrictedLoss::set_model(const PassSums& sums, double damping) {
   job_.for_each_row(count, 10 * square(real(count)), [&](Index k) {
     for (Index other = 0; other < count; ++other)
       hessian[k][other] = in_precision<T>(hessian_entry(sums, own_places_[k], own_places_[other]));
-    const double typical = loss_.curvature * square(loss_.root_mean_square(places_[k] % width));
-    hessian[k][k] += T{(damping * nearest(hessian[k][k])) + (kLeastCurvature * typical)};
+    hessian[k][k] += T{(damping * nearest(hessian[k][k])) + least_curvature(k)};
     norms_[k] = std::sqrt(nearest(hessian[k][k]));
   });
   auto& model = model_.emplace<ActiveSet<T>>(std::move(hessian), std::vector<T>(count), 0.0,
@@ -165,8 +183,55 @@ void RestrictedLoss::renew_model() {
   slow_steps_ = 0;
 }
 
-// The worst of the optimality conditions, in units of its tolerance.
-double RestrictedLoss::violation(const NetPenalty& penalty) const {
+// Calls visit(first row, family, rows) for blocks of rows that the family has evaluated.
+template <class Visit>
+void RestrictedLoss::for_each_block(const Visit& visit) const {
+  constexpr Index kMaxParts = 64;
+  constexpr double kCyclesPerRow = 20;
+  const LinearPredictors predictors(data_, request_.scaling, spread(at_.coef));
+  const std::unique_ptr<const Family> family = Family::of(request_);
+  const double cycles = data_.X.entries() + (kCyclesPerRow * real(data_.rows()));
+  const Index blocks = divide_up(data_.rows(), kernels::kBlockRows);
+  const Index parts = std::min(kMaxParts, blocks);
+  job_.parallel_for(parts, cycles / 2, [&](Index part) {
+    Observations rows(1, false);
+    const auto write_predictors = predictors.make_writer();
+    for (Index block = blocks * part / parts; block < blocks * (part + 1) / parts; ++block) {
+      job_.checkpoint();
+      const Index row = block * kernels::kBlockRows;
+      read_outcomes(data_, request_, row, std::min(kernels::kBlockRows, data_.rows() - row), rows);
+      write_predictors(row, rows);
+      family->evaluate(rows, 1);
+      visit(row, *family, rows);
+    }
+  });
+}
+
+void RestrictedLoss::write_residuals(double* out) const {
+  for_each_block([&](Index row, const Family& /*family*/, const Observations& rows) {
+    std::copy_n(rows.residual[0], rows.count, out + row);
+  });
+}
+
+void RestrictedLoss::renew_curvatures() {
+  RowModel& model = std::get<RowModel>(model_);
+  std::vector<double>& roots = model.root_curvature;
+  roots.resize(data_.rows());
+  for_each_block([&](Index row, const Family& family, const Observations& rows) {
+    family.write_hessian_factor(rows, 0, {}, &roots[row]);
+    for (Index i = row; i < row + rows.count; ++i) roots[i] = std::sqrt(roots[i]);
+  });
+  norms_.resize(places_.size());
+  job_.for_each_row(length(places_), 2 * real(model.columns.entries()), [&](Index k) {
+    const Index place = own_places_[k];
+    const double squares =
+        place == 0 ? dot(roots, roots) : model.columns[place - 1].squares_under(roots.data());
+    norms_[k] = std::sqrt(squares + least_curvature(k));
+  });
+  is_fresh_ = true;
+}
+
+std::vector<double> RestrictedLoss::tolerances(const NetPenalty& penalty) const {
   // However large the penalty is, the predictors are right to about this.
   constexpr double kLoosest = 1e-11;
   double squares = loss_.curvature;
@@ -174,16 +239,22 @@ double RestrictedLoss::violation(const NetPenalty& penalty) const {
   // What the rounding of the coefficients does to a gradient.
   const double rounding = 4 * kEpsilon * std::sqrt(squares);
   const double loosest = kLoosest * std::sqrt(loss_.curvature);
+  std::vector<double> each(norms_.size());
+  for (Index k = 0; k < length(norms_); ++k)
+    each[k] = std::max(rounding * norms_[k], std::min(penalty.tolerance[k], loosest * norms_[k]));
+  return each;
+}
+
+// The worst of the optimality conditions, in units of its tolerance.
+double RestrictedLoss::violation(const NetPenalty& penalty) const {
+  const std::vector<double> tolerance = tolerances(penalty);
   double worst = 0;
   for (Index k = 0; k < length(norms_); ++k) {
     const double coef = at_.coef[k];
     const double descent = at_.sums.descent[own_places_[k]] - (penalty.l2[k] * coef);
     const bool is_positive = positive_ && places_[k] % loss_.request.width() != 0;
-    const double excess = coef != 0 ? std::abs(descent - std::copysign(penalty.l1[k], coef))
-                                    : (is_positive ? descent : std::abs(descent)) - penalty.l1[k];
-    const double tolerance =
-        std::max(rounding * norms_[k], std::min(penalty.tolerance[k], loosest * norms_[k]));
-    worst = std::max(worst, excess / tolerance);
+    worst =
+        std::max(worst, excess_descent(coef, descent, penalty.l1[k], is_positive) / tolerance[k]);
   }
   return worst;
 }
@@ -237,11 +308,11 @@ void RestrictedLoss::rescale_model(const Iterate& next, const NetPenalty& penalt
 
 // Goes towards the model's minimum, as far as lowers the objective. Only a fresh model is worth
 // shortening its step.
-RestrictedLoss::Progress RestrictedLoss::step(const NetPenalty& penalty, bool watches_margins) {
+RestrictedLoss::Progress RestrictedLoss::step(const std::vector<double>& goal,
+                                              const NetPenalty& penalty, bool watches_margins) {
   constexpr int kMaxShortenings = 100;
   constexpr double kShortening = 0.25;
   constexpr double kLossRounding = 1e-13;  // relative to the terms that are summed
-  const std::vector<double> goal = minimum_of_model(penalty);
   const double penalty_before = penalty_at(penalty, at_.coef);
   const double rounding =
       kLossRounding * (std::abs(at_.sums.loss.hi) + at_.sums.loss_size + penalty_before);
@@ -314,7 +385,7 @@ bool RestrictedLoss::is_worth_renewing(double before, double after) const {
 void RestrictedLoss::polish(const NetPenalty& penalty) {
   double last_change = kInfinity;
   while (true) {
-    if (step(penalty, true) != Progress::none) {
+    if (step(minimum_of_model(penalty), penalty, true) != Progress::none) {
       const double change = at_.sums.movement.change;
       if (change <= kLikelihoodAccuracy / 100) return;
       if (change <= std::exchange(last_change, change) / 2) continue;
@@ -325,7 +396,51 @@ void RestrictedLoss::polish(const NetPenalty& penalty) {
   }
 }
 
+// Penalties keep their ratios from one alpha to the next, and so these columns stay the same.
+void RestrictedLoss::leave_out_columns(const NetPenalty& penalty) {
+  RowModel& model = std::get<RowModel>(model_);
+  const Index count = model.columns.count();
+  const bool has_ridge = largest_of(penalty.l2.data(), length(penalty.l2)) > 0;
+  const std::vector<bool> is_copy =
+      has_ridge ? std::vector<bool>(count)
+                : model.columns.needless_copies(&spread(penalty.l1)[1], positive_);
+  model.is_left_out.assign(count, true);
+  for (const Index place : own_places_) {
+    if (place > 0) model.is_left_out[place - 1] = is_copy[place - 1];
+  }
+}
+
+bool RestrictedLoss::minimise_by_coordinates(const NetPenalty& penalty) {
+  constexpr int kMaxSteps = 100;
+  // A step aims to leave this share of the violation: the first far from the optimum, where the
+  // model is rough, and the second near it.
+  constexpr double kRoughShare = 0.1;
+  constexpr double kFineShare = 1e-3;
+  const RowModel& model = std::get<RowModel>(model_);
+  if (model.is_left_out.empty()) leave_out_columns(penalty);
+  NetPenalty of_columns{spread(penalty.l1), spread(penalty.l2), {}};
+  double before = violation(penalty);
+  for (int steps = 0; steps < kMaxSteps && is_finite(at_.sums); ++steps) {
+    if (before <= 1) return true;
+    const double share = std::clamp(std::sqrt(before * kOptimality), kFineShare, kRoughShare);
+    of_columns.tolerance = spread(tolerances(penalty));
+    Parameters coef = spread(at_.coef);
+    if (!descend_by_coordinates(model, at_.sums.descent, of_columns, share, coef, job_))
+      return false;
+    std::vector<double> goal;
+    goal.reserve(own_places_.size());
+    for (const Index place : own_places_) goal.push_back(coef[place]);
+    const bool was_fresh = is_fresh_;
+    if (step(goal, penalty, false) == Progress::none && was_fresh) return false;
+    const double after = violation(penalty);
+    if (after > std::max(1.0, share * before) && !is_fresh_) renew_curvatures();
+    before = after;
+  }
+  return false;
+}
+
 bool RestrictedLoss::minimise(const NetPenalty& penalty, bool watches_margins) {
+  if (is_by_coordinates()) return minimise_by_coordinates(penalty);
   constexpr int kMaxSteps = 1000;
   // Where the loss is not convex its curvature is raised, and steps may be slow for that reason.
   const int max_stalls = is_convex() ? 3 : 100;
@@ -344,7 +459,7 @@ bool RestrictedLoss::minimise(const NetPenalty& penalty, bool watches_margins) {
     // Later alphas gain too. It waits for the first step, which goes most of the way.
     if (steps == 1 && !is_fresh_ && slow_steps_ > renewal_cost()) renew_model();
     const bool was_fresh = is_fresh_;
-    const Progress progress = step(penalty, watches_margins);
+    const Progress progress = step(minimum_of_model(penalty), penalty, watches_margins);
     const double after = violation(penalty);
     if (was_fresh && progress != Progress::clear && after > kStalledRate * before) ++stalls;
     if (stalls == max_stalls) {

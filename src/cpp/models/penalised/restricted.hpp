@@ -5,25 +5,22 @@
 
 #include "data/column_copy.hpp"
 #include "models/lasso/active_set.hpp"
+#include "models/lasso/coordinates.hpp"
 #include "models/penalised/loss.hpp"
 
 namespace linregc {
 
-// Each has a number for each parameter that is in question.
-struct NetPenalty {
-  std::vector<double> l1;
-  std::vector<double> l2;
-  std::vector<double> tolerance;  // of its optimality condition
-};
-
 // Proximal Newton: each step is an exact lasso on a quadratic model of the loss. The gradient is
 // always that of the rows. So the Hessian sets only the speed, and serves for as long as that is
-// good, over many steps and alphas.
+// good, over many steps and alphas. For many sparse columns, the model is only a curvature for each
+// row, and coordinate descent solves it more exactly as the optimum nears.
 class RestrictedLoss {
  public:
+  enum class Method : std::uint8_t { active_set, coordinates };
+
   // `places` are among all the parameters, ascending, and `coef` has all the parameters.
   RestrictedLoss(const Loss& loss, std::vector<Index> places, const Parameters& coef, bool positive,
-                 Job& job);
+                 Method method, Job& job);
   RestrictedLoss(const RestrictedLoss&) = delete;
   RestrictedLoss& operator=(const RestrictedLoss&) = delete;
   ~RestrictedLoss() = default;
@@ -31,6 +28,7 @@ class RestrictedLoss {
   // Goes on from the last solution. Returns whether the optimality conditions hold.
   bool minimise(const NetPenalty& penalty, bool watches_margins);
 
+  [[nodiscard]] bool is_by_coordinates() const { return std::holds_alternative<RowModel>(model_); }
   [[nodiscard]] const std::vector<Index>& places() const { return places_; }
   [[nodiscard]] const std::vector<double>& coef() const { return at_.coef; }
   // If the margins were watched: the most that the last step raised one.
@@ -38,6 +36,8 @@ class RestrictedLoss {
   // Minus the loss's gradient in all the parameters, if the passes read every column; or else null.
   [[nodiscard]] const Parameters* whole_descent() const;
   [[nodiscard]] Misfit misfit() const;
+  // For a single predictor: minus the derivative of each row's weighted loss.
+  void write_residuals(double* out) const;
 
  private:
   struct Iterate {
@@ -53,14 +53,21 @@ class RestrictedLoss {
   [[nodiscard]] Parameters spread(const std::vector<double>& values) const;
   [[nodiscard]] Iterate evaluate(std::vector<double> coef, Wanted wanted) const;
   [[nodiscard]] DD hessian_entry(const PassSums& sums, Index first, Index second) const;
+  [[nodiscard]] double least_curvature(Index k) const;
   template <class T>
   void set_model(const PassSums& sums, double damping);
   void renew_model();
+  template <class Visit>
+  void for_each_block(const Visit& visit) const;
+  void renew_curvatures();
+  void leave_out_columns(const NetPenalty& penalty);
+  bool minimise_by_coordinates(const NetPenalty& penalty);
+  [[nodiscard]] std::vector<double> tolerances(const NetPenalty& penalty) const;
   [[nodiscard]] double violation(const NetPenalty& penalty) const;
   [[nodiscard]] std::vector<double> minimum_of_model(const NetPenalty& penalty);
   [[nodiscard]] double fall_to(const Iterate& next, const NetPenalty& penalty) const;
   void rescale_model(const Iterate& next, const NetPenalty& penalty);
-  Progress step(const NetPenalty& penalty, bool watches_margins);
+  Progress step(const std::vector<double>& goal, const NetPenalty& penalty, bool watches_margins);
   void lengthen(const NetPenalty& penalty, std::vector<double> move, double rounding);
   void polish(const NetPenalty& penalty);
   [[nodiscard]] double renewal_cost() const;
@@ -78,7 +85,7 @@ class RestrictedLoss {
   std::vector<Index> own_places_;  // among the parameters of those columns
 
   Iterate at_;
-  std::variant<std::monostate, ActiveSet<double>, ActiveSet<DD>> model_;
+  std::variant<std::monostate, ActiveSet<double>, ActiveSet<DD>, RowModel> model_;
   std::vector<double> norms_;  // the roots of the Hessian's diagonal
   bool is_fresh_ = false;      // whether the Hessian is that of the present point
   double stiffness_ = 1;       // a factor on the model's curvature, for its drift since then

@@ -74,9 +74,17 @@ double NetSolver::downhill(Index place) const {
 
 // Few parameters need no working set, unless X is large and the set spares most of its columns.
 bool NetSolver::is_worth_a_set(Index members) const {
-  constexpr double kCachedEntries = 1e6;
   if (length(coef_) > kMinGrowth) return true;
-  return loss_.data.X.entries() > kCachedEntries && 2 * members < width();
+  return 2 * members < width() &&
+         switches::entries_without_working_set.is_exceeded_by(loss_.data.X.entries());
+}
+
+bool NetSolver::is_quicker_by_coordinates(Index members, Index candidates) const {
+  // A set that has far to grow is factored a few times at each of its sizes.
+  constexpr double kFactoringsToGrow = 10;
+  return may_use_coordinates_ &&
+         gains_from_coordinates(loss_.data.X, members + candidates,
+                                candidates > members ? kFactoringsToGrow : 1);
 }
 
 std::vector<Index> NetSolver::used_places() const {
@@ -112,13 +120,33 @@ bool NetSolver::widen_working_set(const NetPenalty& of_columns, bool keeps_all) 
     }
   }
   if (!is_needed) return false;
+  if (is_quicker_by_coordinates(length(places), length(candidates))) {
+    restricted_.emplace(loss_, used_places(), coef_, net_.positive,
+                        RestrictedLoss::Method::coordinates, job_);
+    return true;
+  }
   const Index additions = std::min(length(candidates), std::max(kMinGrowth, length(places) / 2));
   std::partial_sort(candidates.begin(), candidates.begin() + additions, candidates.end());
   for (Index k = 0; k < additions; ++k) places.push_back(candidates[k].second);
   if (!is_worth_a_set(length(places))) places = used_places();
   std::sort(places.begin(), places.end());
-  restricted_.emplace(loss_, std::move(places), coef_, net_.positive, job_);
+  restricted_.emplace(loss_, std::move(places), coef_, net_.positive,
+                      RestrictedLoss::Method::active_set, job_);
   return true;
+}
+
+bool NetSolver::minimise_on_set(const NetPenalty& of_columns, bool may_separate) {
+  RestrictedLoss& restricted = restricted_.value();
+  NetPenalty penalty;
+  for (const Index place : restricted.places()) {
+    penalty.l1.push_back(of_columns.l1[place % width()]);
+    penalty.l2.push_back(of_columns.l2[place % width()]);
+    penalty.tolerance.push_back(of_columns.tolerance[place % width()]);
+  }
+  const bool is_optimal = restricted.minimise(penalty, may_separate);
+  for (Index k = 0; k < length(restricted.places()); ++k)
+    coef_[restricted.places()[k]] = restricted.coef()[k];
+  return is_optimal;
 }
 
 void NetSolver::solve_on_working_sets(double alpha) {
@@ -126,22 +154,26 @@ void NetSolver::solve_on_working_sets(double alpha) {
   constexpr double kEndlessRise = 0.01;
   const bool may_separate = alpha == 0 || (alpha == kInfinity && has_free_features_);
   const NetPenalty of_columns = penalty_of_columns(alpha);
+  const std::optional<Distribution>& distribution = loss_.request.distribution;
+  may_use_coordinates_ =
+      alpha * net_.l1_ratio > 0 && alpha < kInfinity && !have_coordinates_failed_ && !separated &&
+      loss_.request.predictors() == 1 && (!distribution || distribution->is_convex());
+  if (restricted_ && restricted_->is_by_coordinates() && !may_use_coordinates_) restricted_.reset();
   if (descent_.empty()) find_descent();
   widen_working_set(of_columns, false);
   bool is_solved = false;
   while (!is_solved) {
     RestrictedLoss& restricted = restricted_.value();
-    NetPenalty penalty;
-    for (const Index place : restricted.places()) {
-      penalty.l1.push_back(of_columns.l1[place % width()]);
-      penalty.l2.push_back(of_columns.l2[place % width()]);
-      penalty.tolerance.push_back(of_columns.tolerance[place % width()]);
-    }
-    if (!restricted.minimise(penalty, may_separate)) converged = false;
+    const bool is_optimal = minimise_on_set(of_columns, may_separate);
     if (may_separate && restricted.last_rise() > kEndlessRise) separated = true;
-    for (Index k = 0; k < length(restricted.places()); ++k)
-      coef_[restricted.places()[k]] = restricted.coef()[k];
     find_descent();
+    if (!is_optimal && restricted.is_by_coordinates()) {
+      have_coordinates_failed_ = true;
+      may_use_coordinates_ = false;
+      restricted_.reset();
+    } else if (!is_optimal) {
+      converged = false;
+    }
     is_solved = !widen_working_set(of_columns, true);
   }
   is_started_ = true;

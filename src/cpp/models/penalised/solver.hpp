@@ -36,8 +36,10 @@ class NetSolver {
   void find_descent();
   [[nodiscard]] double downhill(Index place) const;
   [[nodiscard]] bool is_worth_a_set(Index members) const;
+  [[nodiscard]] bool is_quicker_by_coordinates(Index members, Index candidates) const;
   [[nodiscard]] std::vector<Index> used_places() const;
   bool widen_working_set(const NetPenalty& of_columns, bool keeps_all);
+  bool minimise_on_set(const NetPenalty& of_columns, bool may_separate);
   void solve_on_working_sets(double alpha);
   void solve_ridge(double alpha);
   [[nodiscard]] std::vector<double> spare_parts() const;
@@ -51,6 +53,8 @@ class NetSolver {
   std::vector<double> root_mean_square_;  // of each column
   bool has_free_features_ = false;
   bool is_started_;
+  bool may_use_coordinates_ = false;  // at the present alpha
+  bool have_coordinates_failed_ = false;
   double alpha_ = 0;
   Parameters coef_;
   Parameters descent_;  // minus the loss's gradient there, or empty
