@@ -3,11 +3,39 @@
 #include <type_traits>
 #include <utility>
 
+#include "kernels/matrix_products.hpp"
+
 namespace linregc {
 namespace {
 
 // With no more active columns than this, a step is too short to need a checkpoint.
 constexpr std::size_t kFewActive = 200;
+
+// Forward substitution on `count` rows of x from `first` on, which read the factor once for all.
+void forward_together(const GrowingFactor<double>& factor, Matrix<double>& x, Index first,
+                      Index count) {
+  constexpr Index kRowsAtOnce = kernels::kMinVectorLength;
+  const auto add_dots = kernels::active<kernels::MatrixProductKernels>().add_dots;
+  Matrix<double> rows(kRowsAtOnce, factor.size());
+  Matrix<double> sums(count, kRowsAtOnce);
+  for (Index done = 0; done < factor.size(); done += kRowsAtOnce) {
+    const Index height = std::min(kRowsAtOnce, factor.size() - done);
+    for (Index i = 0; i < height; ++i) std::copy_n(factor.row(done + i), done + i + 1, rows[i]);
+    std::fill_n(sums[0], count * kRowsAtOnce, 0.0);
+    if (done > 0)
+      add_dots({rows[0], Dtype::float64, height, done, rows.cols(), 0}, {x[first], count, x.cols()},
+               sums[0], kRowsAtOnce);
+    for (Index i = 0; i < height; ++i) {
+      const double* row = rows[i] + done;
+      for (Index c = 0; c < count; ++c) {
+        double* values = x[first + c] + done;
+        double sum = sums[c][i];
+        for (Index k = 0; k < i; ++k) sum += row[k] * values[k];
+        values[i] = (values[i] - sum) / row[i];
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -104,10 +132,10 @@ bool ActiveSet<T>::let_in(const std::vector<Index>& columns, std::vector<bool>& 
   const auto sign_of = [&](Index j) { return nearest(gradient_[j]) > 0 ? 1.0 : -1.0; };
   const Index first = columns[0];
   if (add(first, sign_of(first))) {
-    for (Index k = 1; k < length(columns); ++k) {
-      if (active_.size() > kFewActive) job_.checkpoint();
-      add(columns[k], sign_of(columns[k]));
-    }
+    const std::vector<Index> others(columns.begin() + 1, columns.end());
+    std::vector<double> signs(others.size());
+    std::transform(others.begin(), others.end(), signs.begin(), sign_of);
+    add_each(others, signs);
   } else if (!std::is_same_v<T, DD> || !exchange_for(first, sign_of(first))) {
     passed_over[first] = true;
     return std::is_same_v<T, DD>;
@@ -157,12 +185,54 @@ std::vector<T> ActiveSet<T>::products_with_active(Index j) const {
 }
 
 template <class T>
-bool ActiveSet<T>::add(Index j, double sign) {
+bool ActiveSet<T>::add(Index j, double sign, const T* solved, Index count) {
   const double least = square(rank_tolerance_) * (square(norm_[j]) + l2_[j]);
-  if (!factor_.add(products_with_active(j), gram_[j][j] + T{l2_[j]}, least)) return false;
+  std::vector<T> products = products_with_active(j);
+  std::copy_n(solved, count, products.begin());
+  if (!factor_.add(std::move(products), count, gram_[j][j] + T{l2_[j]}, least)) return false;
   active_.push_back(j);
   sign_[j] = sign;
   return true;
+}
+
+// A row for each column: its products with the active ones, after forward substitution. The rows
+// are empty where that is no quicker than one column at a time.
+template <class T>
+Matrix<T> ActiveSet<T>::solved_products(const Index* columns, Index count) const {
+  constexpr Index kColumnsInTask = 12;
+  constexpr Index kFewestTogether = 4;
+  constexpr Index kLargestInFirstCache = 100;  // of factors
+  const Index size = length(active_);
+  if constexpr (std::is_same_v<T, double>) {
+    if (count >= kFewestTogether && size > kLargestInFirstCache) {
+      Matrix<double> products(count, size);
+      const double cycles = real(count) * square(real(size)) / 4;
+      job_.parallel_for(divide_up(count, kColumnsInTask), cycles, [&](Index task) {
+        const Index first = task * kColumnsInTask;
+        const Index end = std::min(count, first + kColumnsInTask);
+        for (Index c = first; c < end; ++c) {
+          for (Index k = 0; k < size; ++k) products[c][k] = gram_[columns[c]][active_[k]];
+        }
+        forward_together(factor_, products, first, end - first);
+      });
+      return products;
+    }
+  }
+  return Matrix<T>(count, 0);
+}
+
+// Those that depend on the active ones stay out.
+template <class T>
+void ActiveSet<T>::add_each(const std::vector<Index>& columns, const std::vector<double>& signs) {
+  constexpr Index kColumnsAtOnce = 48;
+  for (Index first = 0; first < length(columns); first += kColumnsAtOnce) {
+    const Index count = std::min(kColumnsAtOnce, length(columns) - first);
+    const Matrix<T> solved = solved_products(&columns[first], count);
+    for (Index k = 0; k < count; ++k) {
+      if (active_.size() > kFewActive) job_.checkpoint();
+      add(columns[first + k], signs[first + k], solved[k], solved.cols());
+    }
+  }
 }
 
 template <class T>
@@ -177,9 +247,12 @@ template <class T>
 bool ActiveSet<T>::refactor() {
   factor_.clear();
   const std::vector<Index> before = std::exchange(active_, {});
+  std::vector<double> signs;
+  signs.reserve(before.size());
+  for (const Index j : before) signs.push_back(std::exchange(sign_[j], 0));
+  add_each(before, signs);
   for (const Index j : before) {
-    if (active_.size() > kFewActive) job_.checkpoint();
-    if (!add(j, std::exchange(sign_[j], 0))) coef_[j] = {};
+    if (sign_[j] == 0) coef_[j] = {};
   }
   return std::is_same_v<T, DD> || active_.size() == before.size();
 }

@@ -18,10 +18,14 @@ namespace linregc {
 template <class T>
 class GrowingFactor {
  public:
-  // `products` are the new column's with the others, in their order. Returns false, and adds
-  // nothing, if no more than `least` of its squares is new.
-  bool add(std::vector<T> products, T squares, double least) {
-    forward(products);
+  [[nodiscard]] Index size() const { return length(rows_); }
+  [[nodiscard]] const T* row(Index k) const { return rows_[k].data(); }
+
+  // `products` are the new column's with the others, in their order, and the first `solved` have
+  // been through forward substitution. Returns false, and adds nothing, if no more than `least` of
+  // its squares is new.
+  bool add(std::vector<T> products, Index solved, T squares, double least) {
+    forward(products, solved);
     const T left = squares - dot(products, products);
     if (!(nearest(left) > least)) return false;
     products.push_back(root_of(left));
@@ -48,7 +52,7 @@ class GrowingFactor {
   void clear() { rows_.clear(); }
 
   void solve(std::vector<T>& x) const {
-    forward(x);
+    forward(x, 0);
     for (Index k = length(rows_) - 1; k >= 0; --k) {
       x[k] = x[k] / rows_[k][k];
       add_multiple(-x[k], rows_[k].data(), k, x.data());
@@ -59,8 +63,8 @@ class GrowingFactor {
   static double root_of(double x) { return std::sqrt(x); }
   static DD root_of(DD x) { return square_root(x); }
 
-  void forward(std::vector<T>& x) const {
-    for (Index k = 0; k < length(rows_); ++k)
+  void forward(std::vector<T>& x, Index first) const {
+    for (Index k = first; k < length(rows_); ++k)
       x[k] = (x[k] - dot(rows_[k].data(), x.data(), k)) / rows_[k][k];
   }
 
@@ -103,7 +107,9 @@ class ActiveSet {
     return is_positive_[j] ? nearest(gradient_[j]) : std::abs(nearest(gradient_[j]));
   }
   [[nodiscard]] std::vector<T> products_with_active(Index j) const;
-  bool add(Index j, double sign);
+  bool add(Index j, double sign, const T* solved = nullptr, Index count = 0);
+  [[nodiscard]] Matrix<T> solved_products(const Index* columns, Index count) const;
+  void add_each(const std::vector<Index>& columns, const std::vector<double>& signs);
   void remove(Index place);
   bool refactor();
   void minimise_with_fixed_signs();

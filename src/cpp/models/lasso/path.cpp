@@ -60,7 +60,7 @@ ActiveSet<T> solver_for(const Moments& m, Index y, const Net& net, Job& job) {
       net.fit_intercept ? SymmetricMatrix() : m.products_about_zero();
   const SymmetricMatrix& products = net.fit_intercept ? m.centred : about_zero;
   Matrix<T> gram(d, d);
-  job.for_each_row(d, square(real(d)), [&](Index i) {
+  job.for_each_row(d, 4 * square(real(d)), [&](Index i) {
     for (Index j = 0; j < d; ++j) gram[i][j] = narrowed<T>(products(i, j));
   });
   std::vector<T> with_target(d);
