@@ -84,9 +84,9 @@ void LikelihoodPath::extend(const std::vector<double>& alphas, bool counts_steps
   require_memory(2 * real(length(alphas)) * real(loss_.request.size()) * sizeof(double),
                  "the path");
   if (fit.coef.empty()) reserve_large(fit.coef, length(alphas) * loss_.request.size());
-  for (Index a = 0; a < length(alphas); ++a) {
-    if (counts_steps) job_.set_steps(a, length(alphas));
-    solver_.solve(alphas[a]);
+  if (counts_steps) job_.set_steps(0, length(alphas));
+  solver_.solve_each(alphas, [&](Index a) {
+    if (counts_steps) job_.set_steps(a + 1, length(alphas));
     solver_.append_to(fit);
     const Misfit misfit = solver_.misfit();
     const double deviance = loss_.to_caller(misfit.deviance);
@@ -95,7 +95,7 @@ void LikelihoodPath::extend(const std::vector<double>& alphas, bool counts_steps
     fit.in_sample_error.push_back((is_classifier_ ? misfit.mistakes : misfit.deviance) /
                                   loss_.weight);
     fit.r2.push_back(fit.null_deviance > 0 ? 1 - (deviance / fit.null_deviance) : 1);
-  }
+  });
   if (solver_.separated) {
     fit.warn(WarningKind::separation,
              "features without a penalty can tell some rows' y for certain, so their coefficients "
@@ -150,11 +150,15 @@ Matrix<double> FoldDeviances::at(const std::vector<double>& alphas) {
     PassRequest request = loss.request;
     request.scaling.weight_exponent = rows_.loss.request.scaling.weight_exponent;
     NetSolver solver(loss, net_, starts_[f], job_);
-    for (const Index a : order) {
-      solver.solve(is_for_sum_ ? alphas[a] / loss.to_caller(loss.weight) : alphas[a]);
+    std::vector<double> falling;
+    falling.reserve(order.size());
+    for (const Index a : order)
+      falling.push_back(is_for_sum_ ? alphas[a] / loss.to_caller(loss.weight) : alphas[a]);
+    solver.solve_each(falling, [&](Index k) {
       const double deviance = misfit_of(held_out.data, request, solver.coef(), job_).deviance;
-      deviances[a][f] = std::isnan(deviance) ? kInfinity : deviance;  // a mean has overflowed
-    }
+      deviances[order[k]][f] =
+          std::isnan(deviance) ? kInfinity : deviance;  // a mean has overflowed
+    });
     starts_[f] = solver.coef();
     if (!solver.converged && !solver.separated) converged_ = false;
   }

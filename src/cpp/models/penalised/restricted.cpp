@@ -120,9 +120,8 @@ RestrictedLoss::Iterate RestrictedLoss::evaluate(std::vector<double> coef, Wante
 }
 
 // A class's own block is the sum of those that it has with each other class.
-DD RestrictedLoss::hessian_entry(const PassSums& sums, Index first, Index second) const {
+DD RestrictedLoss::entry_of_classes(const PassSums& sums, Index first, Index second) const {
   const Index width = request_.width();
-  if (request_.predictors() == 1) return sums.products[0](first, second);
   const Index a = first / width;
   const auto with_class = [&](Index b) {
     return sums.products[pair_of(std::max(a, b), std::min(a, b))](first % width, second % width);
@@ -148,9 +147,14 @@ void RestrictedLoss::set_model(const PassSums& sums, double damping) {
   model_ = std::monostate();
   Matrix<T> hessian(count, count);
   norms_.resize(count);
+  const bool is_single = request_.predictors() == 1;
   job_.for_each_row(count, 10 * square(real(count)), [&](Index k) {
-    for (Index other = 0; other < count; ++other)
-      hessian[k][other] = in_precision<T>(hessian_entry(sums, own_places_[k], own_places_[other]));
+    for (Index other = 0; other < count; ++other) {
+      const Index first = own_places_[k];
+      const Index second = own_places_[other];
+      hessian[k][other] = in_precision<T>(is_single ? sums.products[0](first, second)
+                                                    : entry_of_classes(sums, first, second));
+    }
     hessian[k][k] += T{(damping * nearest(hessian[k][k])) + least_curvature(k)};
     norms_[k] = std::sqrt(nearest(hessian[k][k]));
   });

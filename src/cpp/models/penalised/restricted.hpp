@@ -27,6 +27,8 @@ class RestrictedLoss {
 
   // Goes on from the last solution. Returns whether the optimality conditions hold.
   bool minimise(const NetPenalty& penalty, bool watches_margins);
+  // Takes one step, for a set that is known to lack some parameters.
+  void approach(const NetPenalty& penalty) { step(minimum_of_model(penalty), penalty, false); }
 
   [[nodiscard]] bool is_by_coordinates() const { return std::holds_alternative<RowModel>(model_); }
   [[nodiscard]] const std::vector<Index>& places() const { return places_; }
@@ -52,7 +54,7 @@ class RestrictedLoss {
   }
   [[nodiscard]] Parameters spread(const std::vector<double>& values) const;
   [[nodiscard]] Iterate evaluate(std::vector<double> coef, Wanted wanted) const;
-  [[nodiscard]] DD hessian_entry(const PassSums& sums, Index first, Index second) const;
+  [[nodiscard]] DD entry_of_classes(const PassSums& sums, Index first, Index second) const;
   [[nodiscard]] double least_curvature(Index k) const;
   template <class T>
   void set_model(const PassSums& sums, double damping);

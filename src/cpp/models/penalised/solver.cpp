@@ -1,6 +1,7 @@
 #include "models/penalised/solver.hpp"
 
 #include "data/caller_units.hpp"
+#include "data/transposed_product.hpp"
 #include "likelihood/minimise.hpp"
 #include "likelihood/pass.hpp"
 #include "models/likelihood_fit/problem.hpp"
@@ -95,16 +96,34 @@ std::vector<Index> NetSolver::used_places() const {
   return places;
 }
 
+// Whether one outside the set would come in.
+bool NetSolver::misses_a_parameter(const NetPenalty& of_columns) const {
+  if (!restricted_) return true;
+  const std::vector<Index>& inside = restricted_->places();
+  auto next_inside = inside.begin();
+  for (Index place = 0, column = 0; place < length(coef_); ++place, ++column) {
+    if (column == width()) column = 0;
+    if (next_inside != inside.end() && *next_inside == place) {
+      ++next_inside;
+      continue;
+    }
+    const double l1 = of_columns.l1[column];
+    const bool would_enter = l1 == 0 || downhill(place) > l1 * (1 + (kOptimality / 4));
+    if (would_enter && loss_.is_used(column)) return true;
+  }
+  return false;
+}
+
 // Returns false, and changes nothing, if no parameter outside the set would come in.
 bool NetSolver::widen_working_set(const NetPenalty& of_columns, bool keeps_all) {
   // A parameter is a candidate once its gradient is this near its penalty.
   constexpr double kCandidateRatio = 0.7;
+  if (!misses_a_parameter(of_columns)) return false;
   const Index size = length(coef_);
   std::vector<bool> is_inside(size);
   if (restricted_) {
     for (const Index place : restricted_->places()) is_inside[place] = true;
   }
-  bool is_needed = !restricted_;
   std::vector<Index> places;
   std::vector<std::pair<double, Index>> candidates;
   for (Index place = 0; place < size; ++place) {
@@ -112,21 +131,19 @@ bool NetSolver::widen_working_set(const NetPenalty& of_columns, bool keeps_all) 
     if (!loss_.is_used(column)) continue;
     const double l1 = of_columns.l1[column];
     const double ratio = l1 == 0 ? kInfinity : downhill(place) / l1;
-    if (!is_inside[place] && ratio > 1 + (kOptimality / 4)) is_needed = true;
     if (l1 == 0 || coef_[place] != 0 || (keeps_all && is_inside[place])) {
       places.push_back(place);
     } else if (ratio > kCandidateRatio) {
       candidates.emplace_back(-ratio, place);
     }
   }
-  if (!is_needed) return false;
   if (is_quicker_by_coordinates(length(places), length(candidates))) {
     restricted_.emplace(loss_, used_places(), coef_, net_.positive,
                         RestrictedLoss::Method::coordinates, job_);
     return true;
   }
   const Index additions = std::min(length(candidates), std::max(kMinGrowth, length(places) / 2));
-  std::partial_sort(candidates.begin(), candidates.begin() + additions, candidates.end());
+  std::nth_element(candidates.begin(), candidates.begin() + additions, candidates.end());
   for (Index k = 0; k < additions; ++k) places.push_back(candidates[k].second);
   if (!is_worth_a_set(length(places))) places = used_places();
   std::sort(places.begin(), places.end());
@@ -135,18 +152,38 @@ bool NetSolver::widen_working_set(const NetPenalty& of_columns, bool keeps_all) 
   return true;
 }
 
-bool NetSolver::minimise_on_set(const NetPenalty& of_columns, bool may_separate) {
-  RestrictedLoss& restricted = restricted_.value();
+NetPenalty NetSolver::penalty_of_set(const NetPenalty& of_columns) const {
   NetPenalty penalty;
-  for (const Index place : restricted.places()) {
+  for (const Index place : restricted_.value().places()) {
     penalty.l1.push_back(of_columns.l1[place % width()]);
     penalty.l2.push_back(of_columns.l2[place % width()]);
     penalty.tolerance.push_back(of_columns.tolerance[place % width()]);
   }
-  const bool is_optimal = restricted.minimise(penalty, may_separate);
+  return penalty;
+}
+
+void NetSolver::copy_from_set() {
+  const RestrictedLoss& restricted = restricted_.value();
   for (Index k = 0; k < length(restricted.places()); ++k)
     coef_[restricted.places()[k]] = restricted.coef()[k];
+}
+
+bool NetSolver::minimise_on_set(const NetPenalty& of_columns, bool may_separate) {
+  const bool is_optimal = restricted_.value().minimise(penalty_of_set(of_columns), may_separate);
+  copy_from_set();
   return is_optimal;
+}
+
+// While a new set leaves out parameters that would come in, one step on it shows which to take
+// next.
+void NetSolver::grow_working_set(const NetPenalty& of_columns) {
+  constexpr int kMaxRoughSets = 12;  // they drop parameters too, and so might go round in circles
+  for (int sets = 0; widen_working_set(of_columns, false) && sets < kMaxRoughSets; ++sets) {
+    if (!misses_a_parameter(of_columns)) return;
+    restricted_.value().approach(penalty_of_set(of_columns));
+    copy_from_set();
+    find_descent();
+  }
 }
 
 void NetSolver::solve_on_working_sets(double alpha) {
@@ -160,7 +197,7 @@ void NetSolver::solve_on_working_sets(double alpha) {
       loss_.request.predictors() == 1 && (!distribution || distribution->is_convex());
   if (restricted_ && restricted_->is_by_coordinates() && !may_use_coordinates_) restricted_.reset();
   if (descent_.empty()) find_descent();
-  widen_working_set(of_columns, false);
+  grow_working_set(of_columns);
   bool is_solved = false;
   while (!is_solved) {
     RestrictedLoss& restricted = restricted_.value();
@@ -225,7 +262,76 @@ void NetSolver::solve(double alpha) {
   solve_on_working_sets(alpha);
 }
 
+// The check multiplies X in the caller's units, with all its rows.
+bool NetSolver::can_check_together() const {
+  constexpr int kMaxExponent = 400;  // which keeps those products in range
+  const Design& X = loss_.data.X;
+  const std::vector<int>& exponents = loss_.request.scaling.exponent;
+  const auto is_in_range = [](int exponent) { return std::abs(exponent) <= kMaxExponent; };
+  return width() > kMinGrowth && loss_.request.predictors() == 1 && net_.l1_ratio > 0 &&
+         !X.is_sparse() && !X.has_long_integers() && loss_.summary.rows == X.rows() &&
+         std::all_of(exponents.begin(), exponents.end(), is_in_range);
+}
+
+// Solves a few alphas on one set, and visits those that it turns out to be enough for. Returns how
+// many that is.
+Index NetSolver::solve_ahead(const std::vector<double>& alphas, Index first, const Visit& visit) {
+  constexpr Index kAlphasInCheck = 6;
+  constexpr double kFurthest = 0.6;  // of the first alpha: a set seldom serves further down
+  std::vector<NetPenalty> penalties;
+  for (Index a = first; a < std::min(length(alphas), first + kAlphasInCheck); ++a) {
+    if (alphas[a] > kFurthest * alphas[first]) penalties.push_back(penalty_of_columns(alphas[a]));
+  }
+  const Index count = length(penalties);
+  if (count < 2 || !restricted_ || restricted_->whole_descent() != nullptr) return 0;
+  widen_working_set(penalties.back(), false);
+  if (restricted_.value().whole_descent() != nullptr) return 0;
+
+  std::vector<Parameters> solutions;
+  std::vector<Misfit> misfits;
+  Matrix<double> residuals(count, loss_.data.rows());
+  for (Index a = 0; a < count; ++a) {
+    if (!minimise_on_set(penalties[a], false)) converged = false;
+    solutions.push_back(coef_);
+    misfits.push_back(restricted_.value().misfit());
+    restricted_.value().write_residuals(residuals[a]);
+  }
+  const Scaling& scaling = loss_.request.scaling;
+  std::vector<double> shift(width() - 1);
+  for (Index j = 0; j < length(shift); ++j) shift[j] = scaling.to_caller(scaling.shift[j], j);
+  const Matrix<double> products = transposed_product(loss_.data.X, shift, residuals, job_);
+
+  for (Index a = 0; a < count; ++a) {
+    alpha_ = alphas[first + a];
+    coef_ = std::move(solutions[a]);
+    for (Index j = 0; j < length(shift); ++j)
+      descent_[1 + j] = scaling.from_caller(products[a][j], j);
+    if (misses_a_parameter(penalties[a])) {
+      restricted_.reset();  // it has gone past this point
+      widen_working_set(penalties.back(), false);
+      return a;
+    }
+    misfit_ = misfits[a];
+    visit(first + a);
+    misfit_.reset();
+  }
+  return count;
+}
+
+void NetSolver::solve_each(const std::vector<double>& alphas, const Visit& visit) {
+  const bool looks_ahead = can_check_together();
+  for (Index a = 0; a < length(alphas);) {
+    // The first may lie far from the last solution.
+    const Index solved = looks_ahead && a > 0 ? solve_ahead(alphas, a, visit) : 0;
+    a += solved;
+    if (solved > 0) continue;
+    solve(alphas[a]);
+    visit(a++);
+  }
+}
+
 Misfit NetSolver::misfit() const {
+  if (misfit_) return *misfit_;
   return restricted_ ? restricted_->misfit() : misfit_of(loss_.data, loss_.request, coef_, job_);
 }
 

@@ -1,7 +1,7 @@
 // Minimises a loss plus the elastic net's penalty, at one alpha after another.
 //
 // It is solved on a working set of the parameters. One pass over all the columns then shows whether
-// any other would have come in.
+// any other would have come in. On a path, one pass checks several alphas.
 #pragma once
 
 #include "models/lasso/path.hpp"
@@ -18,6 +18,9 @@ class NetSolver {
   double zeroing_penalty();
   // Goes on from the last solution.
   void solve(double alpha);
+  // The same for each of these, which descend. It calls visit(position) at each solution.
+  using Visit = std::function<void(Index)>;
+  void solve_each(const std::vector<double>& alphas, const Visit& visit);
 
   // The rest describe the last solution.
   [[nodiscard]] const Parameters& coef() const { return coef_; }
@@ -38,8 +41,14 @@ class NetSolver {
   [[nodiscard]] bool is_worth_a_set(Index members) const;
   [[nodiscard]] bool is_quicker_by_coordinates(Index members, Index candidates) const;
   [[nodiscard]] std::vector<Index> used_places() const;
+  [[nodiscard]] bool misses_a_parameter(const NetPenalty& of_columns) const;
   bool widen_working_set(const NetPenalty& of_columns, bool keeps_all);
+  [[nodiscard]] NetPenalty penalty_of_set(const NetPenalty& of_columns) const;
+  void copy_from_set();
   bool minimise_on_set(const NetPenalty& of_columns, bool may_separate);
+  void grow_working_set(const NetPenalty& of_columns);
+  [[nodiscard]] bool can_check_together() const;
+  Index solve_ahead(const std::vector<double>& alphas, Index first, const Visit& visit);
   void solve_on_working_sets(double alpha);
   void solve_ridge(double alpha);
   [[nodiscard]] std::vector<double> spare_parts() const;
@@ -59,6 +68,7 @@ class NetSolver {
   Parameters coef_;
   Parameters descent_;  // minus the loss's gradient there, or empty
   std::optional<RestrictedLoss> restricted_;
+  std::optional<Misfit> misfit_;  // of the solution that is being visited, if the set is past it
 };
 
 }  // namespace linregc
