@@ -11,8 +11,11 @@ from typing import Any
 
 import linregc
 import numpy as np
+import pandas as pd
+import scipy.sparse
 import skglm
 from harness import Call, Case, Row, race
+from r_peer import R
 from sklearn.linear_model import Lasso, LassoCV, LinearRegression, lasso_path
 
 TITLE = "Lasso"
@@ -70,10 +73,30 @@ def compare(
     return replace(row, note=f"off the optimum: {gaps}")
 
 
+def glmnet_path(X: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> Call:
+    """Only the entries that are not 0 come back from R."""
+    session = R(pd.DataFrame({"y": y}), "library(glmnet); y <- table$y")
+    session.put("X", X)
+    session.put("alphas", alphas)
+
+    def solve() -> np.ndarray:
+        found = session.run("b <- glmnet(X, y, lambda = alphas)$beta; c(ncol(b), b@p, b@i, b@x)")
+        count = int(found[0])
+        starts = found[1 : count + 2].astype(int)
+        columns, values = np.split(found[count + 2 :], 2)
+        parts = values, columns.astype(int), starts
+        return scipy.sparse.csr_array(parts, (count, X.shape[1])).toarray()
+
+    return solve
+
+
 def path(n: int, d: int, target: float, case: str) -> Row:
     X, y = problem(n, d)
     alphas = linregc.lasso_path(X, y).alphas
-    peers = {"scikit-learn": lambda: lasso_path(X, y, alphas=alphas)[1].T}
+    peers = {
+        "scikit-learn": lambda: lasso_path(X, y, alphas=alphas)[1].T,
+        "glmnet": glmnet_path(X, y, alphas),
+    }
     if importlib.util.find_spec("adelie"):
         import adelie
 
@@ -123,7 +146,7 @@ def non_negative(case: str) -> Row:
 def cases() -> Iterator[Case]:
     tall, square, wide = (200_000, 100), (10_000, 1_000), (500, 20_000)
     for title, measure, targets in [
-        ("path", path, {tall: 4, square: 3, wide: 1.2}),
+        ("path", path, {tall: 4, square: 3, (500, 10_000): 1.5, wide: 1.2}),
         ("five folds", cross_validated, {tall: 60, square: 15}),
         ("one alpha", single, {tall: 3, square: 3}),
     ]:
