@@ -70,14 +70,43 @@ bool ActiveSet<T>::solve(std::vector<double> l1, const std::vector<double>& l2) 
   const Index max_rounds = 1000 + (20 * length(coef_));  // a guard against cycling from rounding
   for (Index round = 0; round < max_rounds; ++round) {
     job_.checkpoint();
-    gradient_ = with_target_;
-    for (const Index j : active_) add_multiple(-coef_[j], gram_[j], gram_.cols(), gradient_.data());
-    const std::vector<Index> columns = violators(passed_over);
+    std::vector<Index> columns;
+    if (renew_near_gradients(round > 0)) columns = violators(passed_over);
+    if (columns.empty()) {
+      renew_gradient();
+      columns = violators(passed_over);
+    }
     if (columns.empty())
       return std::is_same_v<T, DD> || violators(std::vector<bool>(coef_.size())).empty();
     if (!let_in(columns, passed_over)) return false;
   }
   return false;
+}
+
+template <class T>
+void ActiveSet<T>::renew_gradient() {
+  gradient_ = with_target_;
+  for (const Index j : active_) add_multiple(-coef_[j], gram_[j], gram_.cols(), gradient_.data());
+}
+
+// The columns that come in next are nearly always among those that were near their penalties. It
+// returns false, and does nothing, if those are not few beside the active ones, or if no column has
+// come in or is likely to.
+template <class T>
+bool ActiveSet<T>::renew_near_gradients(bool has_let_in) {
+  constexpr double kNear = 0.9;
+  if (active_.size() <= kFewActive) return false;
+  std::vector<Index> columns;
+  bool expects_entry = has_let_in;
+  for (Index j = 0; j < length(coef_); ++j) {
+    if (sign_[j] != 0 || downhill(j) <= kNear * l1_[j]) continue;
+    columns.push_back(j);
+    expects_entry = expects_entry || downhill(j) > l1_[j];
+  }
+  if (!expects_entry || 2 * columns.size() > active_.size()) return false;
+  for (const Index j : columns)
+    gradient_[j] = with_target_[j] - dot(gram_[j], coef_.data(), gram_.cols());
+  return true;
 }
 
 template <class T>

@@ -113,6 +113,8 @@ class ActiveSet {
   void remove(Index place);
   bool refactor();
   void minimise_with_fixed_signs();
+  void renew_gradient();
+  bool renew_near_gradients(bool has_let_in);
   [[nodiscard]] std::vector<Index> violators(const std::vector<bool>& passed_over) const;
   bool exchange_for(Index j, double sign);
   bool let_in(const std::vector<Index>& columns, std::vector<bool>& passed_over);
