@@ -7,6 +7,7 @@
 // twice.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "linalg/matrix.hpp"
@@ -33,20 +34,29 @@ class GrowingFactor {
     return true;
   }
 
-  // Rotations take the later rows back to a triangle.
+  // Rotations take the later rows back to a triangle. A few rows at a time go through all of them,
+  // so that each row is read in order.
   void remove(Index place) {
+    constexpr Index kRowsAtOnce = 8;
     rows_.erase(rows_.begin() + place);
-    for (Index k = place; k < length(rows_); ++k) {
-      const T norm = root_of((rows_[k][k] * rows_[k][k]) + (rows_[k][k + 1] * rows_[k][k + 1]));
-      const T cosine = rows_[k][k] / norm;
-      const T sine = rows_[k][k + 1] / norm;
-      for (Index i = k; i < length(rows_); ++i) {
-        T* pair = &rows_[i][k];
-        const T first = (cosine * pair[0]) + (sine * pair[1]);
-        pair[1] = (cosine * pair[1]) - (sine * pair[0]);
-        pair[0] = first;
+    std::vector<std::pair<T, T>> rotations;
+    for (Index first = place; first < size(); first += kRowsAtOnce) {
+      const Index end = std::min(size(), first + kRowsAtOnce);
+      for (Index k = place; k < end; ++k) {
+        if (k >= first) {
+          const T* pair = &rows_[k][k];
+          const T norm = root_of((pair[0] * pair[0]) + (pair[1] * pair[1]));
+          rotations.emplace_back(pair[0] / norm, pair[1] / norm);
+        }
+        const auto [cosine, sine] = rotations[k - place];
+        for (Index i = std::max(first, k); i < end; ++i) {
+          T* pair = &rows_[i][k];
+          const T left = (cosine * pair[0]) + (sine * pair[1]);
+          pair[1] = (cosine * pair[1]) - (sine * pair[0]);
+          pair[0] = left;
+        }
       }
-      rows_[k].pop_back();
+      for (Index i = first; i < end; ++i) rows_[i].pop_back();
     }
   }
   void clear() { rows_.clear(); }
