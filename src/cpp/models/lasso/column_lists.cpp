@@ -1,5 +1,6 @@
 #include "models/lasso/column_lists.hpp"
 
+#include <numeric>
 #include <tuple>
 
 namespace linregc {
@@ -55,16 +56,19 @@ bool ColumnLists::can_hold(const Design& X) {
 }
 
 ColumnLists::ColumnLists(const Dataset& data, const Scaling& scaling, Job& job)
-    : is_full_(data.X.cols()), starts_(data.X.cols() + 1) {
+    : is_full_(data.X.cols()), starts_(data.X.cols() + 1), by_length_(data.X.cols()) {
   const Index n = data.rows();
   for_each_used_entry(data, job, [&](Index /*row*/, Index j, double /*x*/) { ++starts_[j + 1]; });
   for (Index j = 0; j < count(); ++j) {
     is_full_[j] = scaling.shift[j] != 0 || 2 * starts_[j + 1] > n ? 1 : 0;
     starts_[j + 1] = starts_[j] + (is_full_[j] != 0 ? n : starts_[j + 1]);
   }
-  // A solver makes a weighted copy of the values.
-  require_memory(real(entries()) * (sizeof(std::int32_t) + (2 * sizeof(double))),
-                 "the columns of X");
+  std::iota(by_length_.begin(), by_length_.end(), 0);
+  std::stable_sort(by_length_.begin(), by_length_.end(), [&](Index a, Index b) {
+    return starts_[a + 1] - starts_[a] > starts_[b + 1] - starts_[b];
+  });
+  // A solver makes a weighted copy.
+  require_memory(2 * real(entries()) * (sizeof(std::int32_t) + sizeof(double)), "the columns of X");
   rows_ = Zeros<std::int32_t>(entries());
   values_ = Zeros<double>(entries());
   std::int32_t* const rows = rows_.data();

@@ -31,7 +31,14 @@ struct ListedColumn {
 
   void add_to(double multiplier, double* v) const {
     if (rows == nullptr) return add_multiple(multiplier, values, size, v);
-    for (Index at = 0; at < size; ++at) v[rows[at]] += multiplier * values[at];
+    Index at = 0;
+    for (; at + 1 < size; at += 2) {
+      const double first = v[rows[at]] + (multiplier * values[at]);
+      const double second = v[rows[at + 1]] + (multiplier * values[at + 1]);
+      v[rows[at]] = first;
+      v[rows[at + 1]] = second;
+    }
+    if (at < size) v[rows[at]] += multiplier * values[at];
   }
   [[nodiscard]] Index row(Index at) const { return rows == nullptr ? at : rows[at]; }
 
@@ -53,6 +60,9 @@ class ColumnLists {
             starts_[j + 1] - starts_[j]};
   }
 
+  // Loops over columns of the same length, one after another, end where the CPU expects.
+  [[nodiscard]] const std::vector<Index>& by_length() const { return by_length_; }
+
   // Of columns that are multiples of each other, the lasso needs only the one with the least
   // penalty for its size, or the first of those. This marks the others.
   [[nodiscard]] std::vector<bool> needless_copies(const double* l1, bool positive) const;
@@ -60,6 +70,7 @@ class ColumnLists {
  private:
   std::vector<std::uint8_t> is_full_;
   std::vector<Index> starts_;
+  std::vector<Index> by_length_;
   Zeros<std::int32_t> rows_;
   Zeros<double> values_;
 };

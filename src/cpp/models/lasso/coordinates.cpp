@@ -60,13 +60,17 @@ class CoordinateSolver {
     if (model.fit_intercept) per_total_ = 1 / dot(model.root_curvature, model.root_curvature);
     std::vector<Index> places;
     Index entries = 0;
-    for (Index place = 1; place < length(coef); ++place) {
+    for (const Index j : model.columns.by_length()) {
       const bool is_near =
-          excess_descent(0, descent[place], kNearPenalty * penalty.l1[place], model.positive) > 0;
-      if (coef[place] == 0 && (!is_near || model.is_left_out[place - 1])) continue;
-      places.push_back(place);
-      entries += model.columns[place - 1].size;
+          excess_descent(0, descent[1 + j], kNearPenalty * penalty.l1[1 + j], model.positive) > 0;
+      if (coef[1 + j] == 0 && (!is_near || model.is_left_out[j])) continue;
+      places.push_back(1 + j);
+      entries += model.columns[j].size;
     }
+    // The active columns come first, and so lie in one run of memory.
+    std::stable_partition(places.begin(), places.end(),
+                          [&](Index place) { return coef[place] != 0; });
+    rows_.reserve(entries);
     values_.resize(entries);
     coordinates_.reserve(places.size());
     double* room = values_.data();
@@ -123,7 +127,11 @@ class CoordinateSolver {
       x.sum += root * value;
       squares += square(value);
     }
-    x.column = {stored.rows, room, stored.size};
+    x.column = {nullptr, room, stored.size};
+    if (stored.rows != nullptr) {
+      x.column.rows = rows_.data() + rows_.size();
+      rows_.insert(rows_.end(), stored.rows, stored.rows + stored.size);
+    }
     x.place = place;
     x.mean = x.sum * per_total_;
     x.ridge = penalty.l2[place] + (kCoordinateDamping * squares);
@@ -195,16 +203,20 @@ class CoordinateSolver {
     std::vector<double> direction(count);
     std::vector<double> scaled(count);
     std::vector<double> product(count);
+    std::vector<double> per_curvature(count);
+    std::vector<double> per_tolerance(count);
+    for (Index k = 0; k < count; ++k) {
+      per_curvature[k] = 1 / active_[k]->curvature;
+      per_tolerance[k] = 1 / active_[k]->tolerance;
+    }
     double last_squares = kInfinity;
     double next_check = 0;
     for (Index step = 0; sweeps_++ < kMaxSweeps; ++step) {
       job_.checkpoint();
-      double worst = 0;
-      for (Index k = 0; k < count; ++k) {
-        scaled[k] = residual[k] / active_[k]->curvature;
-        worst = std::max(worst, std::abs(residual[k]) / active_[k]->tolerance);
-      }
+      for (Index k = 0; k < count; ++k) scaled[k] = residual[k] * per_tolerance[k];
+      const double worst = largest_of(scaled.data(), count);
       if (worst <= goal_ / 2) break;
+      for (Index k = 0; k < count; ++k) scaled[k] = residual[k] * per_curvature[k];
       const double squares = dot(residual, scaled);
       if (squares < next_check || step % kStepsBetweenChecks == 0) {
         if (step > 0 && changes_signs(move, worst)) break;
@@ -267,7 +279,8 @@ class CoordinateSolver {
   const RowModel& model_;
   Job& job_;
   double intercept_descent_;
-  double per_total_ = 0;  // 1 over the intercept's curvature; 0 without an intercept
+  double per_total_ = 0;            // 1 over the intercept's curvature; 0 without an intercept
+  std::vector<std::int32_t> rows_;  // it never grows past what is reserved
   std::vector<double> values_;
   std::vector<Coordinate> coordinates_;
   std::vector<Coordinate*> active_;

@@ -178,7 +178,7 @@ class PathsByRows {
       append(whole, path_of(data_, net_, only(alphas), first_alphas_, last_coef(whole), job_));
     };
     const double cycles = real(count * length(alphas)) * data_.X.entries();
-    job_.parallel_for(count + 1, has_thread_for_each_path(length(alphas)) ? cycles : 0, go_on);
+    job_.parallel_for(count + 1, can_run_side_by_side(length(alphas)) ? cycles : 0, go_on);
     return each;
   }
 
@@ -188,7 +188,7 @@ class PathsByRows {
 
  private:
   // Otherwise the paths take turns, and the threads share each one's passes over X.
-  [[nodiscard]] bool has_thread_for_each_path(Index alphas) const {
+  [[nodiscard]] bool can_run_side_by_side(Index alphas) const {
     constexpr double kMaxBytes = 1e9;     // for the paths that are under way at once
     constexpr double kBytesPerEntry = 8;  // of the columns that a path copies
     const int threads = job_.threads_for(length(starts_) + 1, kInfinity);
