@@ -115,6 +115,20 @@ def test_wide_data_is_optimal_in_every_column(name, storage):
         assert_optimal(name, path[position], X, y, penalty_factor=factors)
 
 
+@pytest.mark.parametrize("name", ["logit", "probit", "poisson", "gamma"])
+@pytest.mark.parametrize("options", [{}, {"positive": True}, {"l1_ratio": 0.7}], ids=str)
+def test_close_alphas_that_share_a_check_are_each_optimal_on_any_threads(name, options):
+    X, y = draw(name, 250, 3000)
+    X[:, ::2] += 50
+    options = {**options, **FAMILIES[name], "offset": np.linspace(-0.3, 0.3, len(y))}
+    alphas = np.geomspace(0.3, 0.01, 45)
+    path = linregc.lasso_path(X, y, alphas, threads=1, **options)
+    for fit in path:
+        assert_optimal(name, fit, X, y, offset=options["offset"])
+    assert_allclose(path[31].deviance, linregc.lasso(X, y, alphas[31], **options).deviance, 1e-9)
+    assert_array_equal(linregc.lasso_path(X, y, alphas, threads=3, **options).coef, path.coef)
+
+
 @pytest.mark.parametrize("name", ["logit", "poisson", "multinomial"])
 @pytest.mark.parametrize(("l1_ratio", "fit_intercept"), [(1, True), (0.5, False)])
 def test_tall_data_is_optimal_in_every_column_on_any_threads(name, l1_ratio, fit_intercept):
