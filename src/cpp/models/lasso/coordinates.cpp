@@ -19,6 +19,7 @@ struct Coordinate {
   double mean;       // that over the intercept's curvature; 0 without an intercept
   double ridge;      // the l2 penalty and the damping
   double curvature;  // with those
+  double per_curvature;
   double l1;
   double tolerance;
   double descent;  // at the start, with the l2 penalty's
@@ -136,6 +137,7 @@ class CoordinateSolver {
     x.mean = x.sum * per_total_;
     x.ridge = penalty.l2[place] + (kCoordinateDamping * squares);
     x.curvature = std::max(0.0, squares - (x.mean * x.sum)) + x.ridge;
+    x.per_curvature = 1 / x.curvature;
     x.l1 = penalty.l1[place];
     x.tolerance = penalty.tolerance[place];
     x.descent = descent - (x.mean * intercept_descent_) - (penalty.l2[place] * coef);
@@ -166,7 +168,7 @@ class CoordinateSolver {
       const double pull = descent + (x.curvature * x.coef);
       const bool stays = (model_.positive ? pull : std::abs(pull)) > x.l1;
       const double next =
-          stays ? x.coef + ((descent - std::copysign(x.l1, pull)) / x.curvature) : 0;
+          stays ? x.coef + ((descent - std::copysign(x.l1, pull)) * x.per_curvature) : 0;
       if (!(next * x.coef > 0)) ++found.sign_changes;
       found.gain += x.curvature * square(next - x.coef);
       moved_.add(next - x.coef, x);
@@ -192,31 +194,48 @@ class CoordinateSolver {
     });
   }
 
-  // Conjugate gradients, which stop early once the signs turn out to be wrong.
+  // The active columns' Hessian is L + D + L^T, with D on its diagonal. This multiplies v by the
+  // inverse of D + L, or else of D + L^T.
+  void solve_triangle(std::vector<double>& v, bool is_lower) {
+    trial_.clear();
+    const Index count = length(v);
+    for (Index done = 0; done < count; ++done) {
+      const Index k = is_lower ? done : count - 1 - done;
+      const Coordinate& x = *active_[k];
+      v[k] = (v[k] - trial_.times(x)) * x.per_curvature;
+      trial_.add(v[k], x);
+    }
+  }
+
+  // Conjugate gradients, which stop early once the signs turn out to be wrong. The preconditioner
+  // is a sweep each way, and as in Eisenstat's method those give the product with the Hessian too.
   std::vector<double> move_with_fixed_signs(std::vector<double> residual) {
     // The signs are checked each time that the squared residual falls to this share, or after so
     // many steps.
     constexpr double kFallBetweenChecks = 0.04;
-    constexpr Index kStepsBetweenChecks = 40;
+    constexpr Index kStepsBetweenChecks = 20;
     const Index count = length(active_);
-    std::vector<double> move(count);
-    std::vector<double> direction(count);
-    std::vector<double> scaled(count);
-    std::vector<double> product(count);
-    std::vector<double> per_curvature(count);
+    std::vector<double> diagonal(count);
     std::vector<double> per_tolerance(count);
     for (Index k = 0; k < count; ++k) {
-      per_curvature[k] = 1 / active_[k]->curvature;
+      diagonal[k] = active_[k]->curvature;
       per_tolerance[k] = 1 / active_[k]->tolerance;
     }
+    std::vector<double> move(count);
+    std::vector<double> direction(count);
+    std::vector<double> change;  // of the coefficients, along that
+    std::vector<double> scaled(count);
+    std::vector<double> product(count);
     double last_squares = kInfinity;
     double next_check = 0;
-    for (Index step = 0; sweeps_++ < kMaxSweeps; ++step) {
+    solve_triangle(residual, true);
+    for (Index step = 0; sweeps_ < kMaxSweeps; ++step, sweeps_ += 2) {
       job_.checkpoint();
-      for (Index k = 0; k < count; ++k) scaled[k] = residual[k] * per_tolerance[k];
-      const double worst = largest_of(scaled.data(), count);
+      // These are about the descents that a sweep would meet.
+      for (Index k = 0; k < count; ++k) scaled[k] = residual[k] * diagonal[k];
+      for (Index k = 0; k < count; ++k) product[k] = scaled[k] * per_tolerance[k];
+      const double worst = largest_of(product.data(), count);
       if (worst <= goal_ / 2) break;
-      for (Index k = 0; k < count; ++k) scaled[k] = residual[k] * per_curvature[k];
       const double squares = dot(residual, scaled);
       if (squares < next_check || step % kStepsBetweenChecks == 0) {
         if (step > 0 && changes_signs(move, worst)) break;
@@ -225,12 +244,14 @@ class CoordinateSolver {
       const double kept = squares / last_squares;
       for (Index k = 0; k < count; ++k) direction[k] = scaled[k] + (kept * direction[k]);
       last_squares = squares;
-      set_trial(direction);
-      for (Index k = 0; k < count; ++k)
-        product[k] = trial_.times(*active_[k]) + (active_[k]->ridge * direction[k]);
+      change = direction;
+      solve_triangle(change, false);
+      for (Index k = 0; k < count; ++k) product[k] = direction[k] - (diagonal[k] * change[k]);
+      solve_triangle(product, true);
+      add_multiple(1.0, change.data(), count, product.data());
       const double curvature = dot(direction, product);
       if (!(curvature > 0)) break;
-      add_multiple(squares / curvature, direction.data(), count, move.data());
+      add_multiple(squares / curvature, change.data(), count, move.data());
       add_multiple(-squares / curvature, product.data(), count, residual.data());
     }
     return move;
