@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.util
-import os
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -74,15 +73,6 @@ def compare(
     return replace(row, note=f"off the optimum: {gaps}")
 
 
-def import_adelie() -> Any:
-    """Its OpenMP binds the importing thread to one CPU, which would leave linregc only that one."""
-    cpus = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-    module = importlib.import_module("adelie")
-    if cpus:
-        os.sched_setaffinity(0, cpus)
-    return module
-
-
 def glmnet_path(X: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> Call:
     """Only the entries that are not 0 come back from R."""
     session = R(pd.DataFrame({"y": y}), "library(glmnet); y <- table$y")
@@ -108,7 +98,8 @@ def path(n: int, d: int, target: float, case: str) -> Row:
         "glmnet": glmnet_path(X, y, alphas),
     }
     if importlib.util.find_spec("adelie"):
-        adelie = import_adelie()
+        import adelie
+
         options = {"lmda_path": alphas, "early_exit": False, "progress_bar": False}
         for name, threads in {
             "adelie": 1,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import adelie
@@ -55,15 +56,19 @@ def by_glum(data: Data, **options: Any) -> Any:
 
 
 def by_adelie(data: Data, family: Any, alphas: np.ndarray) -> Any:
-    def solve(X: Any) -> Solution:
+    def solve(X: Any, threads: int) -> Solution:
         X = X.astype(float, copy=False)
         X = adelie.matrix.sparse(scipy.sparse.csc_matrix(X)) if scipy.sparse.issparse(X) else X
         options = {"lmda_path": alphas, "early_exit": False, "progress_bar": False}
         X = np.asfortranarray(X) if isinstance(X, np.ndarray) else X
-        state = adelie.grpnet(X, family(data.y.astype(float)), **options)
+        state = adelie.grpnet(X, family(data.y.astype(float)), n_threads=threads, **options)
         return state.betas[-1].toarray(), state.intercepts[-1]
 
-    return on_design(data, solve, by_columns=True)
+    counts = {"adelie": 1, "adelie in threads": linregc.runtime_info()["threads"]}
+    return {
+        name: on_design(data, partial(solve, threads=count), by_columns=True)
+        for name, count in counts.items()
+    }
 
 
 def by_glmnet(data: Data, family: str, alphas: np.ndarray, folds: bool = False) -> Any:
@@ -100,7 +105,7 @@ def lasso(data: Data) -> Contest:
         ours = our_entry(data, linregc.lasso_cv, estimator, alphas=alphas, standardize=False)
         peers = {"LassoCV": by_estimator(data, sklearn.LassoCV(alphas=alphas), by_columns=True)}
         return Contest(ours, peers, lambda _: 0.0, in_r=in_r)
-    peers = {"adelie": by_adelie(data, adelie.glm.gaussian, alphas)}
+    peers = by_adelie(data, adelie.glm.gaussian, alphas)
     if model == "lasso":
         ours = our_entry(
             data, linregc.lasso, estimators.Lasso(alpha), alpha=alpha, standardize=False
@@ -181,7 +186,7 @@ def logistic_lasso(data: Data) -> Contest:
     alphas = np.array([alpha])
     liblinear = sklearn.LogisticRegression(l1_ratio=1, C=1 / (alpha * rows), solver="liblinear")
     peers = {
-        "adelie": by_adelie(data, adelie.glm.binomial, alphas),
+        **by_adelie(data, adelie.glm.binomial, alphas),
         "liblinear": by_estimator(data, liblinear),
         "glum": by_glum(data, family="binomial", alpha=alpha, l1_ratio=1),
     }
