@@ -1,14 +1,12 @@
 #include "kernels/slab.hpp"
 
+#include "kernels/outer_products.hpp"
 #include "kernels/rows.hpp"
 
 namespace linregc::kernels {
 namespace {
 
-// A tile's sums fill most of the vector registers. Without FMA, each product needs one too.
-constexpr int kHeight = kLanes == 8 ? 8 : 4;
-constexpr int kWidth = kHasFma ? 3 : 2;
-static_assert(kLanes <= kHeight);
+static_assert(kLanes <= kTileHeight);
 // Measured. With fewer columns, a panel does as well.
 constexpr Index kMinColumns = kLanes == 8 ? 4 : 40;
 
@@ -165,13 +163,8 @@ void tile(const double* slab, Index count, const Strip& sums, Index i, Index j,
   const double* right[Width];
   double* const out = sums.hi + place_in(sums, i, j);
   const Index stride = sums.stride;
-  Vec lanes[Height][Width];
   LINREGC_UNROLLED
-  for (int v = 0; v < Width; ++v) {
-    right[v] = slab + place_of(j + (v * kLanes));
-    LINREGC_UNROLLED
-    for (int r = 0; r < Height; ++r) lanes[r][v] = Vec{};
-  }
+  for (int v = 0; v < Width; ++v) right[v] = slab + place_of(j + (v * kLanes));
   if (stride > kMaxCachedStride) {
     for (Index r = 0; r < Height; ++r) {
       LINREGC_UNROLLED
@@ -179,41 +172,16 @@ void tile(const double* slab, Index count, const Strip& sums, Index i, Index j,
         prefetch(bit_cast<std::uintptr_t>(out + (r * stride) + at));
     }
   }
-  const auto add_row = [&](Index row) {
-    const Index at = row * kGroupColumns;
-    Vec b[Width];
-    LINREGC_UNROLLED
-    for (int v = 0; v < Width; ++v) b[v] = load(right[v] + at);
-    LINREGC_UNROLLED
-    for (int r = 0; r < Height; ++r) {
-      const Vec a = splat(left[at + r]);
-      LINREGC_UNROLLED
-      for (int v = 0; v < Width; ++v) lanes[r][v] = mul_add(a, b[v], lanes[r][v]);
-    }
-  };
-  Index row = 0;
-  for (const Index lines = ahead.count < count ? ahead.count : count; row < lines; ++row) {
-    prefetch<1>(ahead.base + ahead.offsets[row]);
-    add_row(row);
-  }
-  for (; row < count; ++row) add_row(row);
-  LINREGC_UNROLLED
-  for (int r = 0; r < Height; ++r) {
-    LINREGC_UNROLLED
-    for (int v = 0; v < Width; ++v) {
-      double* to = out + (r * stride) + (v * kLanes);
-      store(to, load(to) + lanes[r][v]);
-    }
-  }
+  add_outer_products<Height, kGroupColumns>(left, right, count, out, stride, ahead);
 }
 
-template <int Height = kHeight>
+template <int Height = kTileHeight>
 auto* tile_for(Index height, Index width) {
   if constexpr (Height > 2) {
     if (height <= Height - 2) return tile_for<Height - 2>(height, width);
   }
   if (width == 1) return tile<Height, 1>;
-  return width == 2 ? tile<Height, 2> : tile<Height, kWidth>;
+  return width == 2 ? tile<Height, 2> : tile<Height, kTileWidth>;
 }
 
 // Calls visit(i, height, j, width) to cover the strip. A run of right-hand columns stays in the
@@ -222,18 +190,19 @@ auto* tile_for(Index height, Index width) {
 template <class Visit>
 void for_each_tile(const Strip& sums, Index run, const Visit& visit) {
   const auto cover = [&](Index i, Index from, Index to) {
-    const Index end = i + kHeight < sums.last ? i + kHeight : sums.last;
-    for (Index j = from; j < to && j < end; j += kWidth * kLanes) {
+    const Index end = i + kTileHeight < sums.last ? i + kTileHeight : sums.last;
+    for (Index j = from; j < to && j < end; j += kTileWidth * kLanes) {
       const Index width = ((end < to ? end : to) - j + kLanes - 1) / kLanes;
-      visit(i, end - i, j, width < kWidth ? width : kWidth);
+      visit(i, end - i, j, width < kTileWidth ? width : kTileWidth);
     }
   };
   const Index leading = sums.leading < sums.last ? sums.leading : sums.last;
   for (Index j = 0; j < leading; j += run) {
-    for (Index i = j > sums.first ? j / kHeight * kHeight : sums.first; i < sums.last; i += kHeight)
+    for (Index i = j > sums.first ? j / kTileHeight * kTileHeight : sums.first; i < sums.last;
+         i += kTileHeight)
       cover(i, j, j + run < leading ? j + run : leading);
   }
-  for (Index i = leading > sums.first ? leading : sums.first; i < sums.last; i += kHeight)
+  for (Index i = leading > sums.first ? leading : sums.first; i < sums.last; i += kTileHeight)
     cover(i, i, sums.last);
 }
 
@@ -250,7 +219,7 @@ void add_products(const Slabs& slabs, const Strip& sums, const Addresses& ahead)
     return;
   }
   constexpr Index kDoublesInL2 = 49'152;
-  constexpr Index kTile = kWidth * kLanes;
+  constexpr Index kTile = kTileWidth * kLanes;
   const Index run =
       sums.stride > kMaxCachedStride || sums.leading < sums.last / 2
           ? kDoublesInL2 / (slabs.rows > kSlabRows ? slabs.rows : kSlabRows) / kTile * kTile
