@@ -186,7 +186,9 @@ def cases() -> Iterator[Case]:
     yield case(20_000, 1_000, "κ = 1e5", 1, against=NUMPY, alpha=1.0)
     yield case(30_000, 1_000, "dummy trap", 2, against="lstsq")
     yield case(500, 20_000, "wide", 3, against="lstsq")
-    yield case(1_000, 10_000, "wide", 1.5, against="scikit-learn", alpha=1.0)
+    for n, d in [(20_000, 1_000), (10_000, 3_000), (1_000, 10_000)]:
+        yield case(n, d, "C order", 1.8, alpha=1.0)
+        yield case(n, d, "float32", 1.2, against="scikit-learn", alpha=1.0)
     for name in public_data.REGRESSION_TABLES if "LINREGC_TEST_DATA" in os.environ else ():
         yield f"real table: {name}", partial(measure, partial(real_table, name), 2)
     targets = partial(many_targets, 50_000, 50, 1_000)

@@ -25,6 +25,8 @@ void bind_switches(const pybind11::module_& module) {
                        &factor_in_double_double,
                        &wide_by_columns,
                        &wide_standard_errors,
+                       &ridge_in_float64,
+                       &alphas_by_factors,
                        &ridge_cv_by_rows,
                        &levels_for_exact_rank,
                        &work_for_dense_rank,

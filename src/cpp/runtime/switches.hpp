@@ -68,6 +68,11 @@ inline Switch factor_in_double_double{"factor_in_double_double", 64};
 inline Switch wide_by_columns{"wide_by_columns", 127};
 // Past so many columns, wide data goes without standard errors, which take the columns' products.
 inline Switch wide_standard_errors{"wide_standard_errors", 500};
+// Ridge on more columns of very tall data saves more by float32 products than its passes cost.
+// choose_method.cpp counts other shapes in the same terms.
+inline Switch ridge_in_float64{"ridge_in_float64", 350};
+// For so few alphas, a factor for each is quicker than one tridiagonal form for all.
+inline Switch alphas_by_factors{"alphas_by_factors", 5};
 // The products of so many rows of wide sparse data take 50 MB. More are only iterated on.
 inline Switch ridge_cv_by_rows{"ridge_cv_by_rows", 2500};
 

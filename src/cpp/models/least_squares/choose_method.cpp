@@ -5,6 +5,7 @@
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/precision.hpp"
 #include "models/least_squares/standard_errors.hpp"
+#include "models/least_squares/steering.hpp"
 #include "moments/squared_loss.hpp"
 #include "runtime/machine.hpp"
 #include "runtime/switches.hpp"
@@ -70,6 +71,31 @@ LeastSquaresFit fit_many_sparse_columns(const Dataset& data, const LeastSquaresO
   return fit_by_conjugate_gradients(data, options, kMaxSteps, job);
 }
 
+// What float32 saves over what its passes cost, as the columns of very tall data that would gain as
+// much. The weights were measured.
+double worth_of_float32(const Dataset& data, bool wide) {
+  constexpr double kFactorWeight =
+      10;  // the saving on d^3 of factoring, over that on n d^2 of sums
+  constexpr double kTargetsPerPass = 16;  // so many targets double the time of a pass
+  constexpr double kMostGain = 2;         // since the factor of a few bands saves nothing
+  constexpr double kWideGain = 3;  // in float64, wide data takes exact passes for each target
+  if (wide) return kWideGain * real(data.rows());
+  const double d = real(data.X.cols());
+  const double saved = 1 + (kFactorWeight * d / real(data.rows()));
+  return d * std::min(kMostGain, saved / (1 + (real(data.y.cols()) / kTargetsPerPass)));
+}
+
+// Float32 cannot show the rank of columns that are known to be dependent, and leaves no moments.
+bool may_steer_in_float32(const Dataset& data, const LeastSquaresOptions& options, bool wide) {
+  if (options.alpha == 0 || data.X.cols() == 0 || data.X.is_sparse() || data.grouping != nullptr)
+    return false;
+  if (!wide &&
+      (options.keep_state || data.rows() <= data.X.cols() || data.X.has_every_level_of_a_factor()))
+    return false;
+  return !data.has_long_integers() &&
+         switches::ridge_in_float64.is_exceeded_by(worth_of_float32(data, wide));
+}
+
 }  // namespace
 
 // The moments, the factor with its inverse, and the roots or the null space. Ridge factors twice
@@ -103,6 +129,13 @@ LeastSquaresFit fit_least_squares(const Dataset& data, const LeastSquaresOptions
     return fit;
   }
   const bool wide = is_wide(data);
+  if (may_steer_in_float32(data, options, wide)) {
+    require_memory(memory_to_solve(std::min(data.rows(), d), data.y.cols(), true),
+                   wide ? "the products of the rows" : "the cross products of the columns");
+    auto fit = wide ? steer_wide_ridge(data, options, job) : steer_tall_ridge(data, options, job);
+    if (fit && wide) count_repeats(data, *fit, job);
+    if (fit) return std::move(*fit);
+  }
   if (wide) {
     require_memory(memory_to_solve(data.rows(), 1, options.alpha > 0), "the products of the rows");
     auto fit = fit_wide(data, options, job);
