@@ -78,13 +78,20 @@ WideRows::WideRows(const Dataset& data, bool fit_intercept, bool is_ridge, Job& 
   require_some_weight(data.weight(heaviest_) > 0 ? 1 : 0);
 
   std::atomic<bool> finite{true};
-  const RowParts parts(data.X.cols(), 16);
+  // Nothing is summed, so the cut may depend on the threads.
+  const Index blocks = divide_up(data.X.cols(), kBlockRows);
+  const double cycles = 2 * real(n) * real(data.X.cols());
+  const Index parts = job.threads_for(std::min<Index>(blocks, 16), cycles);
   job.expect_rows(data.X.cols());
-  job.parallel_for(parts.count(), 2 * real(n) * real(data.X.cols()), [&](Index part) {
+  job.parallel_for(parts, cycles, [&](Index part) {
     Reader reader(*this, n);
-    parts.for_each_block(part, job, [&](Index first, Index count) {
+    for (Index block = part; block < blocks; block += parts) {
+      const Index first = block * kBlockRows;
+      const Index count = std::min(kBlockRows, data.X.cols() - first);
       if (!survey(reader.read_as_stored(first, count), first, count)) finite = false;
-    });
+      job.finish_rows(count);
+      job.checkpoint();
+    }
   });
   if (!finite) require_usable_values(data, job);
   if (is_ridge && fit_intercept) flatten_rounded_constants(job);
