@@ -119,7 +119,7 @@ def estimator(case: str) -> Row:
 
 def cases() -> Iterator[Case]:
     yield "Accumulator, 1,000,000 × 50 in chunks of 50,000", chunks
-    for n, d, target in [(200_000, 50, 10), (20_000, 500, 10), (300, 3_000, 0.5)]:
+    for n, d, target in [(200_000, 50, 10), (20_000, 500, 10), (300, 3_000, 1.2)]:
         yield f"ridge_cv, {n:,} × {d:,}, 20 alphas", partial(cross_validation, n, d, target)
     yield "ridge_cv, 2,000 × 20, 1,000 targets", targets_cross_validated
     yield "Dask's threaded scheduler, 10,000,000 × 20", on_dask

@@ -87,6 +87,7 @@ class RidgeCvOptions(RunOptions, FoldOptions, FamilyOptions, total=False):
     fit_intercept: bool
     alphas: Floats | None
     keep_residuals: bool
+    keep_target_errors: bool
 
 class LassoOptions(RegressionOptions, FamilyOptions, total=False):
     penalty_factor: Floats
@@ -250,6 +251,7 @@ class RidgeCvResult(LeastSquaresResult):
     cv_error: Floats
     fold_errors: NotRequired[Floats]
     left_out_residuals: NotRequired[Floats]
+    target_errors: NotRequired[Floats]
 
 class HistoryResult(TypedDict):
     coef: Floats

@@ -27,10 +27,11 @@ class _Echo(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return X
 
 
-def _variance(values: Floats, weights: Any) -> float:
-    if len(values) < 2 or (weights is not None and not weights.any()):
-        return 0
-    return float(np.var(values) if weights is None else np.cov(values, aweights=weights, ddof=0))
+def _variances(columns: Floats, weights: Any) -> Floats:
+    if len(columns) < 2 or (weights is not None and not weights.any()):
+        return np.zeros(columns.shape[1])
+    deviations = columns - np.average(columns, 0, weights)
+    return np.asarray(np.average(deviations**2, 0, weights))
 
 
 class RidgeCV(Penalised, CrossValidated, Regressor):
@@ -157,16 +158,18 @@ class RidgeCV(Penalised, CrossValidated, Regressor):
         else:
             folds = self._splits(X, y, weights, metadata)
             tests = [test for _, test in folds]
-        if y.size == len(y):
-            variances = [
-                _variance(y[test].ravel(), None if weights is None else weights[test])
+        columns = y.reshape(len(y), -1)
+        variances = np.array(
+            [
+                _variances(columns[test], None if weights is None else weights[test])
                 for test in tests
             ]
-            if min(variances) > 0:
-                fit, errors = self._cross_validate(
-                    X, y, weights, alphas, folds, {"keep_fold_errors": True}
-                )
-                return np.mean(1 - errors / variances, 1), fit
+        )
+        if variances.min() > 0:
+            fit, errors = self._cross_validate(
+                X, y, weights, alphas, folds, {"keep_target_errors": True}
+            )
+            return np.mean(1 - errors / variances.ravel(), 1), fit
         return self._search(X, y, weights, alphas, folds, {}), None
 
     def _search(

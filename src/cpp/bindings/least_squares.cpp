@@ -74,6 +74,7 @@ py::dict fit_ridge_cv(py::handle X, py::handle y, py::handle sample_weight, cons
                                           data.y.flat);
   out["alphas"] = per_target(fit.alphas, false);
   if (options.keep_residuals) out["left_out_residuals"] = per_target(fit.left_out_residuals, false);
+  if (options.keep_target_errors) out["target_errors"] = per_target(fit.target_errors, false);
   if (options.keep_fold_errors) out["fold_errors"] = per_target(fit.fold_errors, false);
   out["cv_error"] = per_target(fit.cv_error, false);
   return out;

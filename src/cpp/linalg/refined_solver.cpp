@@ -27,29 +27,42 @@ std::optional<std::vector<DD>> RefinedSolver::solve(const std::vector<DD>& right
   return x;
 }
 
-// Iterative refinement from x = 0. Returns false if it converges too slowly with this factor.
+// Returns false if it converges too slowly with this factor.
 bool RefinedSolver::refine(const std::vector<DD>& right_side, std::vector<DD>& x) const {
-  // A float64 factor that gains fewer than two digits a step gives way to a double-double one.
-  constexpr double kSlowestShrinkage = 0.01;
+  const Cholesky& factor = factor_.value();
   const Index size = length(diagonal_);
-  const std::vector<Index>& order = factor_.value().basis;
+  const auto solve = [&](std::vector<DD>& values) {
+    std::vector<DD> in_order(size);
+    for (Index k = 0; k < size; ++k) in_order[k] = values[factor.basis[k]];
+    factor.solve(in_order.data());
+    for (Index k = 0; k < size; ++k) values[factor.basis[k]] = in_order[k];
+  };
+  if (precision_ == Precision::float64)
+    return refine_solution({matrix_, diagonal_, 0}, test_.norm, solve, right_side, x);
+  x = right_side;
+  solve(x);
+  return std::all_of(x.begin(), x.end(), [](DD entry) { return std::isfinite(entry.hi); });
+}
+
+bool refine_solution(const PenalisedSystem& system, const std::vector<double>& norm,
+                     const std::function<void(std::vector<DD>&)>& solve,
+                     const std::vector<DD>& right_side, std::vector<DD>& x) {
+  constexpr double kSlowestShrinkage = 0.01;
+  const Index size = length(right_side);
   x.assign(size, DD{});
-  std::vector<DD> product(size);
-  std::vector<DD> step(size);
+  std::vector<DD> step = right_side;
   double previous_change = 0;
   double first_change = 0;  // the first change, which is about the size of x
   while (true) {
-    for (Index k = 0; k < size; ++k) {
-      const Index j = order[k];
-      step[k] = right_side[j] - product[j] - (DD{diagonal_[j]} * x[j]);
-    }
-    factor_.value().solve(step.data());
+    solve(step);
     double change = 0;
-    for (Index k = 0; k < size; ++k) {
-      x[order[k]] += step[k];
-      change = std::max(change, std::abs(step[k].hi) * test_.norm[order[k]]);
+    DD sum{};
+    for (Index j = 0; j < size; ++j) {
+      if (!std::isfinite(step[j].hi)) return false;
+      sum += x[j] += step[j];
+      change = std::max(change, std::abs(step[j].hi) * norm[j]);
     }
-    if (change == 0 || precision_ == Precision::double_double) return std::isfinite(change);
+    if (change == 0) return true;
     if (previous_change == 0) {
       first_change = change;
     } else if (!(change <= kSlowestShrinkage * previous_change)) {
@@ -58,7 +71,10 @@ bool RefinedSolver::refine(const std::vector<DD>& right_side, std::vector<DD>& x
       return true;  // errors shrink geometrically, so that is the size of the next step
     }
     previous_change = change;
-    matrix_.multiply(x.data(), size, product.data());
+    system.A.multiply(x.data(), size, step.data());
+    const DD common = DD{system.constant} * sum;
+    for (Index j = 0; j < size; ++j)
+      step[j] = right_side[j] - step[j] - (DD{system.diagonal[j]} * x[j]) - common;
   }
 }
 

@@ -3,11 +3,25 @@
 // errors.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "linalg/cholesky.hpp"
 
 namespace linregc {
+
+// The first rows of A, plus a diagonal, plus a constant in every entry.
+struct PenalisedSystem {
+  const SymmetricMatrix& A;
+  const std::vector<double>& diagonal;
+  double constant;
+};
+
+// Iterative refinement from x = 0, where `solve` works in place and is only approximate. Entries
+// are measured times their `norm`. False if a step gains fewer than two digits.
+bool refine_solution(const PenalisedSystem& system, const std::vector<double>& norm,
+                     const std::function<void(std::vector<DD>&)>& solve,
+                     const std::vector<DD>& right_side, std::vector<DD>& x);
 
 // The system is the first rows of A, as many as `diagonal` has entries, plus that diagonal.
 class RefinedSolver {

@@ -119,6 +119,7 @@ void for_each_option(RidgeCvOptions& options, const Visit& visit) {
   LINREGC_OPTION(sample_weight);
   LINREGC_OPTION(fit_intercept);
   LINREGC_OPTION(keep_residuals);
+  LINREGC_OPTION(keep_target_errors);
   for_each_loss_option(options, visit);
 }
 

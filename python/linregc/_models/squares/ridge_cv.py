@@ -153,6 +153,7 @@ def cross_validated(
         return _with_family(data, loss, options, progress)
     result = _progress.run(_linregc.ridge_cv, progress, features, targets, weights, options)
     kept = result.pop("fold_errors", result.pop("left_out_residuals", np.empty(0)))
+    kept = result.pop("target_errors", kept)
     errors = kept.reshape(len(result["alphas"]), -1)
     attributes = fit_attributes(result, features.names, targets.names, data.schema, data.n_dropped)
     return RidgeCVFit({**attributes, **data.attributes()}), errors

@@ -44,7 +44,8 @@ struct Deviances {
 struct RidgeCvOptions : RunOptions, FoldOptions, FamilyOptions {
   MatrixView sample_weight;
   bool fit_intercept = true;
-  bool keep_residuals = false;  // only with a fold for each row, and with given alphas
+  bool keep_residuals = false;      // only with a fold for each row, and with given alphas
+  bool keep_target_errors = false;  // only with fewer folds, and with given alphas
 };
 
 // Under any loss but the squared one, it has only the model, the warnings, n_samples, and
@@ -58,6 +59,8 @@ struct RidgeCvFit : LeastSquaresFit, Deviances {
   std::vector<double> fold_errors;
   // If asked for: alphas x rows x targets, each y less its prediction by the other rows' fit.
   std::vector<double> left_out_residuals;
+  // If asked for: alphas x folds x targets, each target's own fold_errors.
+  std::vector<double> target_errors;
 };
 
 // Returns the fit to all rows at the best alpha.

@@ -58,6 +58,10 @@ Cholesky Dual::factor(double alpha, double tolerance, Precision precision,
   return {system, test, precision, job, added, inverse};
 }
 
+ShiftedSolver Dual::solver(Job& job) const {
+  return {relative_, diagonal(1), heaviest_ < 0 ? 0 : per_amount(heaviest_, 1), job};
+}
+
 std::vector<DD> Dual::relative(const std::vector<DD>& values) const {
   std::vector<DD> chosen(rows.size());
   for (Index i = 0; i < length(rows); ++i)

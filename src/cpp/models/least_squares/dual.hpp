@@ -6,6 +6,7 @@
 #pragma once
 
 #include "linalg/cholesky.hpp"
+#include "linalg/shifted_solver.hpp"
 
 namespace linregc {
 
@@ -21,6 +22,9 @@ class Dual {
   [[nodiscard]] std::vector<DD> relative(const std::vector<DD>& values) const;
   [[nodiscard]] Cholesky factor(double alpha, double tolerance, Precision precision,
                                 Cholesky::Inverse inverse, Job& job) const;
+  // For any alpha. It must not outlive this.
+  [[nodiscard]] ShiftedSolver solver(Job& job) const;
+  [[nodiscard]] const SymmetricMatrix& relative_products() const { return relative_; }
   // The residuals that these amounts stand for, relative to the heaviest row's.
   [[nodiscard]] std::vector<DD> residuals(const std::vector<DD>& amount, double alpha) const;
 

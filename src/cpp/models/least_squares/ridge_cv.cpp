@@ -2,6 +2,7 @@
 
 #include "data/checks.hpp"
 #include "data/large_factor.hpp"
+#include "linalg/shifted_solver.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/ridge_errors.hpp"
 #include "penalty/search.hpp"
@@ -19,13 +20,22 @@ FoldLosses squared_losses(RidgeErrors& errors, Index targets) {
   return losses;
 }
 
+// Eliminating a large factor makes each alpha's factor cheap, but each target's solve dear.
+bool is_quicker_without_elimination(const Dataset& data) {
+  const double levels = real(data.levels.count);
+  const double others = real(data.X.cols()) - levels;
+  return data.X.cols() <= std::min(kMaxShiftedSize, data.rows()) &&
+         levels <= others * std::sqrt(real(data.y.cols() - 1));
+}
+
 }  // namespace
 
 RidgeCvFit ridge_cv_by_squares(const MatrixView& X, const MatrixView& y,
                                const std::vector<double>& given, const RidgeCvOptions& options,
                                Job& job) {
-  const Dataset data = with_large_factor({X, y, options.sample_weight}, job);
+  Dataset data = with_large_factor({X, y, options.sample_weight}, job);
   const FoldRows rows(data, options, job);
+  if (!rows.leave_one_out() && is_quicker_without_elimination(data)) data.levels = {};
   const auto errors = RidgeErrors::of(data, rows, options.fit_intercept, job);
 
   RidgeCvFit fit;
@@ -36,6 +46,14 @@ RidgeCvFit ridge_cv_by_squares(const MatrixView& X, const MatrixView& y,
     require_memory(count * sizeof(double), "the residuals");
     fit.left_out_residuals.resize(static_cast<std::size_t>(count));
     errors->residuals = fit.left_out_residuals.data();
+  }
+  if (options.keep_target_errors) {
+    if (given.empty() || rows.leave_one_out())
+      throw InputError("keep_target_errors needs given alphas, and fewer folds than rows");
+    const double count = real(length(given)) * real(rows.count()) * real(y.cols);
+    require_memory(count * sizeof(double), "the errors of the targets");
+    fit.target_errors.assign(static_cast<std::size_t>(count), kNaN);
+    errors->target_errors = fit.target_errors.data();
   }
   const FoldLosses losses = squared_losses(*errors, y.cols);
   ErrorCurve curve = given.empty()

@@ -7,6 +7,7 @@
 #include "equations/rounded_constants.hpp"
 #include "inference/prediction_stderr.hpp"
 #include "linalg/refined_solver.hpp"
+#include "linalg/shifted_solver.hpp"
 #include "models/least_squares/dual.hpp"
 #include "models/least_squares/least_squares.hpp"
 #include "models/least_squares/standard_errors.hpp"
@@ -19,6 +20,11 @@ namespace {
 
 double cycles_to_solve(Index size, Index targets) {
   return 1e4 + (square(real(size)) * ((real(size) / 50) + (4 * real(targets))));
+}
+
+// Whether one tridiagonal form should serve all of these alphas.
+bool shares_a_form(Index size, const std::vector<double>& alphas) {
+  return size <= kMaxShiftedSize && switches::alphas_by_factors.is_exceeded_by(length(alphas));
 }
 
 // solve(y) gives the coefficients of that column, in the moments' units, or nothing.
@@ -38,6 +44,44 @@ std::optional<LinearModel> model_by(const Moments& m, bool fit_intercept, Job& j
   return model;
 }
 
+std::vector<DD> products_with(const Moments& m, Index y, bool fit_intercept) {
+  std::vector<DD> products(m.features);
+  for (Index j = 0; j < m.features; ++j) products[j] = m.product(y, j, fit_intercept);
+  return products;
+}
+
+// Ridge on one set of moments at any alpha, from one tridiagonal form. There must be no levels.
+class RidgePath {
+ public:
+  RidgePath(const Moments& moments, bool fit_intercept, Job& job)
+      : moments_(moments),
+        fit_intercept_(fit_intercept),
+        about_zero_(fit_intercept ? SymmetricMatrix() : moments.products_about_zero()),
+        solver_(fit_intercept ? moments.centred : about_zero_, penalty_per_alpha(moments), 0, job) {
+  }
+
+  // Empty where alpha is too small for that form.
+  std::optional<LinearModel> model(double alpha, Job& job) const {
+    return model_by(moments_, fit_intercept_, job, [&](Index y) {
+      return solver_.solve(alpha, products_with(moments_, y, fit_intercept_));
+    });
+  }
+
+ private:
+  // A column of zeros has no scale, and gets 0 under any penalty.
+  static std::vector<double> penalty_per_alpha(const Moments& m) {
+    std::vector<double> size =
+        Penalty(1, m.scaling.exponent, m.scaling.weight_exponent, m.features).size;
+    for (Index j = 0; j < m.features; ++j) size[j] = m.uncentred_norm(j) > 0 ? size[j] : 1;
+    return size;
+  }
+
+  const Moments& moments_;
+  bool fit_intercept_;
+  SymmetricMatrix about_zero_;
+  ShiftedSolver solver_;
+};
+
 // Corrects by the factor's solves until little is left to correct. Empty if they do not shrink
 // quickly.
 std::optional<std::vector<DD>> refined_ridge(const Moments& m, bool fit_intercept, Index y,
@@ -46,6 +90,7 @@ std::optional<std::vector<DD>> refined_ridge(const Moments& m, bool fit_intercep
                                              const std::vector<double>& penalty) {
   constexpr double kLeastShrinkage = 1e-2;
   const Index d = m.features;
+  const std::vector<DD> right_side = products_with(m, y, fit_intercept);
   std::vector<DD> coef(d);
   std::vector<DD> fitted(d);  // the products with the fitted values
   std::vector<DD> step(d);
@@ -54,7 +99,7 @@ std::optional<std::vector<DD>> refined_ridge(const Moments& m, bool fit_intercep
   while (true) {
     for (Index k = 0; k < d; ++k) {
       const Index j = factor.basis[k];
-      step[k] = m.product(y, j, fit_intercept) - fitted[j] - (DD{penalty[j]} * coef[j]);
+      step[k] = right_side[j] - fitted[j] - (DD{penalty[j]} * coef[j]);
     }
     factor.solve(step.data());
     double squares = 0;
@@ -87,11 +132,8 @@ std::optional<LinearModel> ridge_model(const Moments& m, const std::vector<Index
   if (!m.has_levels()) {
     const SymmetricMatrix about_zero = fit_intercept ? SymmetricMatrix() : m.products_about_zero();
     RefinedSolver solver(fit_intercept ? m.centred : about_zero, penalty.size, job);
-    return model_by(m, fit_intercept, job, [&](Index y) {
-      std::vector<DD> right_side(d);
-      for (Index j = 0; j < d; ++j) right_side[j] = m.product(y, j, fit_intercept);
-      return solver.solve(right_side);
-    });
+    return model_by(m, fit_intercept, job,
+                    [&](Index y) { return solver.solve(products_with(m, y, fit_intercept)); });
   }
   RankTest test{kStrictRankTolerance, std::vector<double>(d), std::vector<double>(d)};
   for (Index j = 0; j < d; ++j)
@@ -118,7 +160,8 @@ class ByMoments final : public RidgeErrors {
                job.threads_for(4 * rows.count(), kInfinity) *
                    memory_to_solve(data.X.cols() - data.levels.count, data.y.cols(), true),
                job),
-        constants_(rows.count()) {
+        constants_(rows.count()),
+        paths_(rows.count()) {
     for (Index f = 0; f < rows.count() && fit_intercept; ++f)
       constants_[f] = rounded_constants_of(folds_.training[f], job);
   }
@@ -126,21 +169,21 @@ class ByMoments final : public RidgeErrors {
   Matrix<double> squares(const std::vector<double>& alphas) override {
     const Index tasks = length(alphas) * rows_.count();
     Matrix<double> each(length(alphas), rows_.count());
-    job_.parallel_for(tasks, real(tasks) * cycles_to_solve(data_.X.cols(), data_.y.cols()),
-                      [&](Index task) {
-                        const Index f = task / length(alphas);
-                        const Index a = task % length(alphas);
-                        if (folds_.held_out[f].rows == 0) return;
-                        const Moments& training = folds_.training[f];
-                        std::optional<LinearModel> model =
-                            ridge_model(training, constants_[f], alphas[a], fit_intercept_, job_);
-                        if (!model)
-                          model = fit_moments(training, nullptr, with_alpha(alphas[a]), job_);
-                        for (Index t = 0; t < data_.y.cols(); ++t) {
-                          each[a][f] += folds_.held_out_squares(f, *model, t, t);
-                          job_.checkpoint();
-                        }
-                      });
+    const double cycles = cycles_to_solve(data_.X.cols(), data_.y.cols());
+    if (data_.levels.is_empty() && shares_a_form(data_.X.cols(), alphas)) {
+      job_.parallel_for(rows_.count(), real(tasks) * cycles, [&](Index f) {
+        if (!paths_[f] && constants_[f].empty() && folds_.held_out[f].rows > 0)
+          paths_[f].emplace(folds_.training[f], fit_intercept_, job_);
+      });
+    }
+    job_.parallel_for(tasks, real(tasks) * cycles, [&](Index task) {
+      const Index f = task / length(alphas);
+      const Index a = task % length(alphas);
+      if (folds_.held_out[f].rows == 0) return;
+      const LinearModel model = model_of(f, alphas[a]);
+      each[a][f] =
+          sum_over_targets(a, f, [&](Index t) { return folds_.held_out_squares(f, model, t, t); });
+    });
     return each;
   }
 
@@ -150,8 +193,19 @@ class ByMoments final : public RidgeErrors {
   [[nodiscard]] const FoldWeights& weights() const override { return folds_.weights; }
 
  private:
+  // By the quickest way that is accurate.
+  [[nodiscard]] LinearModel model_of(Index fold, double alpha) const {
+    const Moments& training = folds_.training[fold];
+    std::optional<LinearModel> model;
+    if (const auto& path = paths_[fold]) model = path->model(alpha, job_);
+    if (!model) model = ridge_model(training, constants_[fold], alpha, fit_intercept_, job_);
+    if (!model) model = fit_moments(training, nullptr, with_alpha(alpha), job_);
+    return std::move(*model);
+  }
+
   FoldMoments folds_;
   std::vector<std::vector<Index>> constants_;  // but for rounding, in each fold's training rows
+  std::vector<std::optional<RidgePath>> paths_;
 };
 
 // A whole fit for each fold and alpha, unless a subclass has a quicker way.
@@ -226,9 +280,8 @@ class ByRefitting : public RidgeErrors {
     const LeastSquaresFit fit = fit_least_squares(training.data, with_alpha(alpha), job_);
     require_representable(fit, data_.X);
     if (residuals != nullptr) keep_residuals_under(fit, a, fold);
-    double sum = 0;
-    for (Index t = 0; t < fit.targets(); ++t) sum += folds_.held_out_squares(fold, fit, t, t);
-    return sum;
+    return sum_over_targets(a, fold,
+                            [&](Index t) { return folds_.held_out_squares(fold, fit, t, t); });
   }
 };
 
@@ -312,6 +365,14 @@ class ByRows final : public ByRefitting {
   }
 
  private:
+  struct Fold {
+    Index number;
+    Dual dual;
+    std::vector<Index> held_out;
+    std::vector<std::vector<DD>> products;  // of each of those rows with the dual's
+    std::optional<ShiftedSolver> solver;
+  };
+
   void fill_quickly(const std::vector<double>& alphas, Matrix<double>& each) override {
     const double cycles = real(length(alphas)) * cycles_to_solve(data_.rows(), data_.y.cols());
     if (rows_.leave_one_out()) {
@@ -324,25 +385,36 @@ class ByRows final : public ByRefitting {
                         [&](Index a) { leave_each_out(dual, a, alphas[a], each[a]); });
       return;
     }
-    // Either the folds or each one's alphas share the threads.
-    const bool by_folds = rows_.count() > length(alphas);
-    job_.parallel_for(rows_.count(), by_folds ? cycles * real(rows_.count()) : 0, [&](Index f) {
-      const Dual dual(products_, folds_.training(f), weights_, fit_intercept_);
-      const std::vector<Index> rows = folds_.held_out(f);
-      std::vector<std::vector<DD>> products(rows.size());
-      for (Index i = 0; i < length(rows); ++i) products[i] = dual.products_of(rows[i]);
-      if (!is_precise(dual)) return;
-      job_.parallel_for(length(alphas), cycles, [&](Index a) {
-        each[a][f] = dual_squares(dual, rows, products, alphas[a]);
-        job_.checkpoint();
-      });
-    });
+    // A few folds at a time hold their systems, and all of their alphas share the threads.
+    const Index at_once = Index{3} * job_.threads_for(rows_.count(), kInfinity);
+    for (Index first = 0; first < rows_.count(); first += at_once) {
+      std::vector<std::optional<Fold>> some(std::min(at_once, rows_.count() - first));
+      job_.parallel_for(length(some), real(length(some)) * cycles,
+                        [&](Index k) { set_up(first + k, alphas, some[k]); });
+      job_.parallel_for(length(some) * length(alphas), real(length(some)) * cycles,
+                        [&](Index task) {
+                          const Index k = task / length(alphas);
+                          const Index a = task % length(alphas);
+                          if (const auto& fold = some[k])
+                            each[a][first + k] = dual_squares(*fold, a, alphas[a]);
+                        });
+    }
+  }
+
+  // It leaves `fold` empty if that takes whole fits.
+  void set_up(Index f, const std::vector<double>& alphas, std::optional<Fold>& fold) const {
+    job_.checkpoint();
+    Dual dual(products_, folds_.training(f), weights_, fit_intercept_);
+    if (!is_precise(dual)) return;
+    Fold& made = fold.emplace(Fold{f, std::move(dual), folds_.held_out(f)});
+    for (const Index row : made.held_out) made.products.push_back(made.dual.products_of(row));
+    if (shares_a_form(length(made.dual.rows), alphas)) made.solver.emplace(made.dual.solver(job_));
   }
 
   // Products that are taken relative to an outlier, which this fold holds out, may have lost the
   // differences between the other rows.
   [[nodiscard]] bool is_precise(const Dual& dual) const {
-    const SymmetricMatrix relative = dual.matrix(0);
+    const SymmetricMatrix& relative = dual.relative_products();
     double largest = 0;
     double stored = 0;
     for (Index i = 0; i < relative.rows(); ++i) {
@@ -362,22 +434,33 @@ class ByRows final : public ByRefitting {
     return folds_.weight_of(row) * square(times_two_to(residual.hi, units));
   }
 
-  double dual_squares(const Dual& dual, const std::vector<Index>& rows,
-                      const std::vector<std::vector<DD>>& products, double alpha) {
+  double dual_squares(const Fold& fold, Index a, double alpha) {
     const double penalty = penalty_for(alpha);
     if (penalty == 0) return kNaN;
-    const SymmetricMatrix matrix = dual.matrix(penalty);
-    RefinedSolver solver(matrix, dual.diagonal(penalty), job_);
-    double sum = 0;
-    for (Index t = 0; t < length(targets_); ++t) {
+    const Dual& dual = fold.dual;
+    // These wait until the fold's own solver fails.
+    SymmetricMatrix matrix;
+    std::optional<RefinedSolver> factored;
+    const auto solve = [&](const std::vector<DD>& y) {
+      if (fold.solver && !factored) {
+        if (auto amount = fold.solver->solve(penalty, y)) return amount;
+      }
+      if (factored) return factored->solve(y);
+      matrix = dual.matrix(penalty);
+      return factored.emplace(matrix, dual.diagonal(penalty), job_).solve(y);
+    };
+    return sum_over_targets(a, fold.number, [&](Index t) {
       const std::vector<DD>& y = targets_[t];
-      const std::optional<std::vector<DD>> amount = solver.solve(dual.relative(y));
+      const std::optional<std::vector<DD>> amount = solve(dual.relative(y));
       if (!amount) return kNaN;
       const DD level = dual.level(y, *amount, penalty);
-      for (Index i = 0; i < length(rows); ++i)
-        sum += weighted_square(rows[i], t, y[rows[i]] - level - dot(products[i], *amount));
-    }
-    return sum;
+      double sum = 0;
+      for (Index i = 0; i < length(fold.held_out); ++i) {
+        const Index row = fold.held_out[i];
+        sum += weighted_square(row, t, y[row] - level - dot(fold.products[i], *amount));
+      }
+      return sum;
+    });
   }
 
   // A row's residual when it is left out is its amount, over its diagonal entry in the system's

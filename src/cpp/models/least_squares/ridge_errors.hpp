@@ -32,8 +32,26 @@ class RidgeErrors {
 
   // Unless it is null, leaving out each row also writes the residuals: alphas x rows x targets.
   double* residuals = nullptr;
+  // Likewise for other folds, each target's mean squared error: alphas x folds x targets.
+  double* target_errors = nullptr;
 
  protected:
+  // Sums squares_of(t) over the targets, for the alpha at the place a.
+  template <class SquaresOf>
+  double sum_over_targets(Index a, Index fold, const SquaresOf& squares_of) {
+    double sum = 0;
+    for (Index t = 0; t < data_.y.cols() && !std::isnan(sum); ++t) {
+      const double squares = squares_of(t);
+      sum += squares;
+      if (target_errors != nullptr) {
+        target_errors[(((a * rows_.count()) + fold) * data_.y.cols()) + t] =
+            times_two_to(squares / weights().of_fold[fold], 2 * weights().exponent);
+      }
+      job_.checkpoint();
+    }
+    return sum;
+  }
+
   [[nodiscard]] LeastSquaresOptions with_alpha(double alpha) const {
     return ridge_options(alpha, fit_intercept_);
   }

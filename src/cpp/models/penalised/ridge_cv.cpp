@@ -12,6 +12,7 @@ RidgeCvFit ridge_cv_by_likelihood(const MatrixView& X, const MatrixView& y,
                                   const std::vector<double>& alphas, const RidgeCvOptions& options,
                                   Job& job) {
   if (options.keep_residuals) throw InputError("keep_residuals is for the squared loss");
+  if (options.keep_target_errors) throw InputError("keep_target_errors is for the squared loss");
   const LikelihoodData rows(X, y, options.sample_weight, options, options.fit_intercept, job);
   const Net net({0, false, false, {}}, options.fit_intercept, X.cols);
   FoldDeviances folds(rows, net, options, true, job);
