@@ -28,10 +28,10 @@ py::dict fit_iv(py::handle X, py::handle y, py::handle sample_weight, py::handle
 }
 
 py::list anderson_rubin_set(py::handle fit, double level) {
-  const ReducedForm form{to_vector(fit.attr("_reduced_coef")),
-                         to_vector(fit.attr("_reduced_covariance")),
-                         fit.attr("_reduced_freedom").cast<double>(),
-                         to_vector(fit.attr("coef")).back(), fit.attr("_reduced_unit").cast<double>()};
+  const ReducedForm form{
+      to_vector(fit.attr("_reduced_coef")), to_vector(fit.attr("_reduced_covariance")),
+      fit.attr("_reduced_freedom").cast<double>(), to_vector(fit.attr("coef")).back(),
+      fit.attr("_reduced_unit").cast<double>()};
   const RunOptions options = interruptible();
   py::list pairs;
   for (const auto [low, high] : without_gil([&] { return anderson_rubin(form, level, options); }))

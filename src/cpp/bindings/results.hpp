@@ -40,7 +40,8 @@ struct FlatAxes {
 void set_estimates(ResultWriter& out, Estimates& fit, FlatAxes flat, Index roots, Index width);
 
 // The attributes of a Python LeastSquaresFit.
-py::dict least_squares_attributes(LeastSquaresFit& fit, double alpha, bool fit_intercept, bool positive, bool flat);
+py::dict least_squares_attributes(LeastSquaresFit& fit, double alpha, bool fit_intercept,
+                                  bool positive, bool flat);
 
 // Those of its convergence and its separation.
 void set_likelihood(ResultWriter& out, const LikelihoodFit& fit);

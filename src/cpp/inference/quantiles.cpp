@@ -108,7 +108,8 @@ double fisher_expansion(double z, double freedom) {
 }  // namespace
 
 double f_quantile(double probability, Index restrictions, double freedom) {
-  return point_with_tail(1 - probability, [&](double f) { return f_tail(f, restrictions, freedom); });
+  return point_with_tail(1 - probability,
+                         [&](double f) { return f_tail(f, restrictions, freedom); });
 }
 
 double t_quantile(double probability, double freedom) {

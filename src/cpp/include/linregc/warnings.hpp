@@ -11,10 +11,10 @@
 namespace linregc {
 
 enum class WarningKind : std::uint8_t {
-  rank,         // columns depend on each other, so the solution of least norm was chosen
-  accuracy,     // the fit may have fewer correct digits than usual
-  convergence,  // an iterative algorithm reached its limit
-  separation,   // the likelihood has no maximum
+  rank,             // columns depend on each other, so the solution of least norm was chosen
+  accuracy,         // the fit may have fewer correct digits than usual
+  convergence,      // an iterative algorithm reached its limit
+  separation,       // the likelihood has no maximum
   weak_instruments  // they predict too little of an endogenous feature
 };
 

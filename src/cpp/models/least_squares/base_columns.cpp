@@ -73,7 +73,8 @@ void restore_bases(const std::vector<Index>& kept, Index features, LeastSquaresF
 
 std::vector<Index> features_without_bases(const Dataset& data, std::vector<Index> bases, Job& job) {
   if (!bases.empty()) {
-    const std::vector<Index> dependent = fit_least_squares(data, ridge_options(0, false), job).dependent_columns;
+    const std::vector<Index> dependent =
+        fit_least_squares(data, ridge_options(0, false), job).dependent_columns;
     const auto is_needed = [&](Index col) { return !contains(dependent, col); };
     bases.erase(std::remove_if(bases.begin(), bases.end(), is_needed), bases.end());
   }

@@ -97,7 +97,8 @@ void RobustProblem::describe(const RobustSolution& solution, const RobustLoss& l
 
   const Parameters zeros(objective.width());
   // A score is of the size 1, and a curvature 1 over the scale.
-  const FittedLikelihood fitted{objective, zeros, *rank_, &rows, std::sqrt(loss.scale), solution.exponent};
+  const FittedLikelihood fitted{objective,        zeros, *rank_, &rows, std::sqrt(loss.scale),
+                                solution.exponent};
   add_likelihood_errors(fitted, options_, counts, fit, job_);
 }
 
