@@ -33,35 +33,39 @@ def _scratch_folder_and_no_screen(tmp_path, monkeypatch):
     importlib.import_module("matplotlib.pyplot").close("all")
 
 
+def run_session(code, names, page):
+    """Returns the names that the session leaves."""
+    test = doctest.DocTestParser().get_doctest(code, names, page.name, str(page), 0)
+    result = doctest.DocTestRunner(optionflags=OPTIONS).run(test, clear_globs=False)
+    assert result.attempted > 0
+    assert result.failed == 0
+    return test.globs
+
+
+def build_and_run(code, language):
+    if sys.platform == "win32":
+        pytest.skip("uses a Unix compiler's flags")
+    include = Path(python("-m", "linregc", "--includedir").stdout.strip())
+    lib = include.with_name("lib")
+    Path(f"main.{language}").write_text(code)
+    flags = [f"-I{include}", f"-L{lib}", f"-Wl,-rpath,{lib}", "-llinregc", "-lm"]
+    subprocess.run([*COMPILERS[language], f"main.{language}", "-o", "main", *flags], check=True)
+    printed = subprocess.run(["./main"], check=True, capture_output=True, text=True).stdout
+    assert printed.strip() == re.search(r"Prints: (.*)", code)[1]
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
-def test_a_pages_python_runs_and_prints_what_it_shows(page):
+def test_a_pages_code_runs_and_prints_what_it_shows(page):
     names = {}
     for language, code in blocks(page):
         if language == "python":
             exec(code, names)
         elif language == "pycon":
-            test = doctest.DocTestParser().get_doctest(code, names, page.name, str(page), 0)
-            result = doctest.DocTestRunner(optionflags=OPTIONS).run(test, clear_globs=False)
-            assert result.attempted > 0
-            assert result.failed == 0
-            names = test.globs
-        else:  # compiled below, or the README's two commands, which run these tests
-            assert language in COMPILERS or (language, page.name) == ("sh", "README.md")
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="uses a Unix compiler's flags")
-@pytest.mark.parametrize(
-    ("language", "code"),
-    [pytest.param(*b, id=b[0]) for page in PAGES for b in blocks(page) if b[0] in COMPILERS],
-)
-def test_native_code_builds_against_the_package_and_prints_what_it_says(language, code):
-    include = Path(python("-m", "linregc", "--includedir").stdout.strip())
-    lib = include.with_name("lib")
-    Path(f"main.{language}").write_text(code)
-    flags = [f"-I{include}", f"-L{lib}", f"-Wl,-rpath,{lib}", "-llinregc"]
-    subprocess.run([*COMPILERS[language], f"main.{language}", "-o", "main", *flags], check=True)
-    printed = subprocess.run(["./main"], check=True, capture_output=True, text=True).stdout
-    assert printed.strip() == re.search(r"Prints: (.*)", code)[1]
+            names = run_session(code, names, page)
+        elif language in COMPILERS:
+            build_and_run(code, language)
+        else:  # the README's two commands, which run these tests
+            assert (language, page.name) == ("sh", "README.md")
 
 
 def test_the_docstrings_examples_hold():

@@ -43,8 +43,8 @@ def sql(fit: Fit, dialect: Literal["duckdb", "postgres", "sqlite"] = "duckdb") -
     --------
     >>> import duckdb, linregc
     >>> fit = linregc.least_squares([0, 1, 2], [1, 3, 5])
-    >>> duckdb.sql(f"SELECT {linregc.export.sql(fit)} FROM (SELECT 10 AS x0)").fetchone()
-    (21.0,)
+    >>> duckdb.sql(f"SELECT {linregc.export.sql(fit)} FROM (SELECT 10 AS x0)").fetchall()
+    [(21.0,)]
     """
     with needs("sqlglot", "sql"):
         from ._sql import DIALECTS, text
