@@ -86,8 +86,10 @@ def is_by_newton(model):
 
 
 STANDARD_ERRORS = {"stderr", "intercept_stderr", "p_values", "intercept_p_value"}
-STANDARD_ERRORS |= {"mean_interval", "wald_test", "f_statistic", "f_p_value"}
-LIKELIHOOD = {"log_likelihood", "null_log_likelihood", "aic", "bic"}
+STANDARD_ERRORS |= {"mean_interval", "interval_width", "wald_test", "f_statistic", "f_p_value"}
+LOG_LIKELIHOOD = {"log_likelihood", "null_log_likelihood"}
+CRITERIA = {"aic", "bic"}
+LIKELIHOOD = LOG_LIKELIHOOD | CRITERIA
 FREEDOM = {"degrees_of_freedom", "test_degrees_of_freedom", "adjusted_r2", "sigma"}
 RANK = {"rank", "n_parameters", "dependent_columns", "warnings"}
 
@@ -102,7 +104,7 @@ EXCEPTIONS = [
         "scale_of_weights",
         lambda model: model.fixes_dispersion and not model.is_penalised,
         "With no dispersion to take up their scale, the weights multiply the log-likelihood.",
-        LIKELIHOOD,
+        LOG_LIKELIHOOD,
     ),
     Exemption(
         "scale_of_weights rows_of_no_weight",
@@ -114,7 +116,7 @@ EXCEPTIONS = [
         "scale_of_weights",
         named("classical logit"),
         "Classical errors with no dispersion count a weight of k as k rows.",
-        STANDARD_ERRORS,
+        STANDARD_ERRORS | CRITERIA,
     ),
     Exemption(
         "column_units",
@@ -201,6 +203,12 @@ EXCEPTIONS = [
         "levels_without_elimination",
         named("stopped descent"),
         "The steps allow for the correlation of a large factor's levels, and so take another path.",
+    ),
+    Exemption(
+        "dummies_as_dense levels_without_elimination sample_too_small",
+        named("logistic with a history"),
+        "Another start, or another way to solve for a step, takes other steps to the optimum.",
+        {"history.coef", "history.intercept", "history.in_sample_error", "history.log_loss"},
     ),
     Exemption(
         "column_order",

@@ -298,8 +298,8 @@ std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorO
   // Without a dispersion, doubling every weight halves the classical covariance. With one, it
   // doubles the variance of an observation of weight 1.
   const int root_of_weights = shape.scaling->weight_exponent / 2;
-  const int bread_exponent = counts.total_weight ? -root_of_weights : 0;
-  const int sigma_exponent = counts.total_weight ? 0 : root_of_weights;
+  const int bread_exponent = counts.mean_weight ? -root_of_weights : 0;
+  const int sigma_exponent = counts.mean_weight ? 0 : root_of_weights;
 
   std::vector<double> bread_norms =
       column_norms(bread_rows(model), shape, times_two_to(1.0, bread_exponent),
@@ -339,7 +339,10 @@ std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorO
 
 void set_counts(const ErrorOptions& options, const Counts& counts, Estimates& fit) {
   fit.n_samples = counts.rows;
-  fit.observations = counts.total_weight.value_or(real(counts.rows));
+  const bool weights_count_rows = !is_robust(options);
+  const double mean_weight = counts.mean_weight.value_or(1);
+  fit.observations = real(counts.rows) * (weights_count_rows ? mean_weight : 1);
+  fit.mean_weight = weights_count_rows ? 1 : mean_weight;
   fit.parameters = counts.parameters;
   fit.degrees_of_freedom = std::max<Index>(0, counts.rows - counts.parameters);
   fit.covariance = is_classical(options.covariance) ? Covariance::classical : options.covariance;
@@ -352,7 +355,7 @@ void set_counts(const ErrorOptions& options, const Counts& counts, Estimates& fi
     fit.clusters.resize(options.cluster.size());  // without the pairs of two columns
   }
 
-  if (counts.total_weight) {
+  if (counts.mean_weight) {
     fit.test_degrees_of_freedom = kInfinity;
   } else if (fit.degrees_of_freedom == 0) {
     fit.test_degrees_of_freedom = kNaN;

@@ -28,7 +28,7 @@ struct Counts {
   Index parameters = 0;  // that are free, absorbed effects included
   // For a model with no dispersion to estimate. Its tests are normal, and its classical errors
   // count a weight of k as k rows.
-  std::optional<double> total_weight;
+  std::optional<double> mean_weight;
   const Grouping* grouping = nullptr;  // needed with correlated rows or absorbed effects
 };
 

@@ -51,6 +51,8 @@ struct OutcomeTotals {
   int weight_exponent = 0;  // of a typical weight; it is even
   double mean = 0;
   double mean_offset = 0;
+
+  [[nodiscard]] double mean_weight() const { return observations / real(rows); }
 };
 // Throws InputError, with the row, at any value of y, the weights, the trials, the offset or the
 // exposure that the family cannot have.

@@ -84,7 +84,11 @@ struct Estimates : LinearModel, Warnings {
 
   std::vector<double> log_likelihood;  // one for each column of y
   Index n_samples = 0;                 // rows of positive weight, or the sum of their frequencies
-  double observations = 0;  // for BIC: n_samples, or the total weight if there is no dispersion
+  // In a model with no dispersion, the log likelihood grows with the weights. With classical errors
+  // a weight of k counts as k rows, and BIC's `observations` is the total weight. With any others
+  // only the weights' ratios matter, so AIC and BIC divide the log likelihood by `mean_weight`.
+  double observations = 0;
+  double mean_weight = 1;
   // Those that are free, for each column of y. Absorbed effects count, and sigma does not.
   Index parameters = 0;
   Index degrees_of_freedom = 0;  // of the residuals: n_samples less the parameters, or 0
@@ -94,11 +98,11 @@ struct Estimates : LinearModel, Warnings {
 
   // Akaike's criterion and the Bayesian one, for a column of y.
   [[nodiscard]] double aic(Index column = 0) const {
-    return (2 * static_cast<double>(parameters)) - (2 * log_likelihood.at(column));
+    return (2 * static_cast<double>(parameters)) - (2 * log_likelihood.at(column) / mean_weight);
   }
   [[nodiscard]] double bic(Index column = 0) const {
     const double penalty = static_cast<double>(parameters) * std::log(observations);
-    return penalty - (2 * log_likelihood.at(column));
+    return penalty - (2 * log_likelihood.at(column) / mean_weight);
   }
 };
 

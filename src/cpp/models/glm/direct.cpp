@@ -87,7 +87,7 @@ class DirectSolver final : public GlmSolver {
 
   void add_errors(GlmFit& fit) override {
     if (!problem_.rank || (!options_.standard_errors && !fit.separated)) return;
-    const bool has_dispersion = !counts().total_weight;
+    const bool has_dispersion = !counts().mean_weight;
     if (has_dispersion && fit.degrees_of_freedom == 0) return;
     const double variance =
         has_dispersion
@@ -144,7 +144,7 @@ class DirectSolver final : public GlmSolver {
     counts.parameters = objective_->free_parameters() - free_directions_;
     counts.grouping = data_ ? data_->grouping : grouping_.get();
     if (!objective_->request().distribution.value().has_dispersion())
-      counts.total_weight = totals_.observations;
+      counts.mean_weight = totals_.mean_weight();
     return counts;
   }
 

@@ -90,7 +90,7 @@ class SweepingSolver final : public GlmSolver {
     absorbed_.add_effects(step, job_);
     Counts counts = counts_of(step, &grouping_);
     if (grouping_.has_unit_noise)
-      counts.total_weight = check_outcomes(data_, request_.distribution.value(), job_).observations;
+      counts.mean_weight = check_outcomes(data_, request_.distribution.value(), job_).mean_weight();
     fit.effects = std::move(step.effects);
     fit.separate_parts = std::move(step.separate_parts);
     fit.base_columns = step.base_columns;

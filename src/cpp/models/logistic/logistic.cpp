@@ -155,7 +155,7 @@ std::optional<LogisticFit> solve(const Problem& problem, const LogisticOptions& 
   Counts counts;
   counts.rows = count_rows(unweighed, request);
   counts.parameters = objective.free_parameters();
-  counts.total_weight = fit.weight;
+  counts.mean_weight = fit.weight / real(counts.rows);
   counts.grouping = problem.data == nullptr ? nullptr : problem.data->grouping;
   if (problem.elsewhere != nullptr) counts.grouping = &problem.elsewhere->grouping;
   set_counts(options, counts, fit);
