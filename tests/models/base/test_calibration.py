@@ -150,6 +150,7 @@ CASES = {
     "median": lambda rng: with_outliers(rng, quantile),
     "median, weights": lambda rng: quantile(*ordinary(rng), sample_weight=survey_weights(rng)),
     "ninth decile": lambda rng: quantile(*ordinary(rng), q=0.9),
+    "quantile, six rows in the tail": lambda rng: quantile(*ordinary(rng, 120), q=0.95),
     "median, clusters": lambda rng: in_clusters(rng, quantile),
     "median, Newey-West": lambda rng: in_time(rng, quantile),
     "Huber": lambda rng: with_outliers(rng, huber),

@@ -11,11 +11,16 @@ namespace {
 
 double normal_quantile(double probability) { return t_quantile(probability, kInfinity); }
 
-// With fewer rows beyond it, the fit rests on the extremes of y, and is far from normal.
+// Those beyond the quantile, on its nearer side.
+double rows_in_tail(const RobustProblem& problem, double q) {
+  return std::round(real(problem.columns().moments.rows) * std::min(q, 1 - q));
+}
+
+// With fewer, the fit rests on the extremes of y, and is far from normal.
 bool has_rows_in_tail(const RobustProblem& problem, double q) {
   constexpr Index kLeastRowsInTail = 5;
-  const double in_tail = real(problem.columns().moments.rows) * std::min(q, 1 - q);
-  return std::round(in_tail) >= real(std::max(kLeastRowsInTail, length(problem.used_columns())));
+  const Index needed = std::max(kLeastRowsInTail, length(problem.used_columns()));
+  return rows_in_tail(problem, q) >= real(needed);
 }
 
 // Hall and Sheather's, for intervals of 95%. It is a range of probabilities, which a normal
@@ -65,6 +70,9 @@ QuantileFit quantile(const MatrixView& X, const MatrixView& y, const QuantileOpt
   }
   QuantileFit fit;
   problem.describe(solution, loss, fit);
+  // The density is estimated from about as many rows as the tail has, so the errors are that noisy.
+  if (bandwidth > 0)
+    fit.test_degrees_of_freedom = std::min(fit.test_degrees_of_freedom, rows_in_tail(problem, q));
   fit.bandwidth = times_two_to(bandwidth, solution.exponent);
   const auto check_loss = [&](Index row) {
     return std::max(q * residuals[row], (q - 1) * residuals[row]);
