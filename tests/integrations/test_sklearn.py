@@ -77,7 +77,15 @@ def test_regressors_match_scikit_learns():
 @pytest.mark.parametrize("estimator", NAMESAKES)
 def test_every_keyword_has_scikit_learns_default(estimator):
     theirs = getattr(linear_model, estimator.__name__)().get_params()
+    if estimator.__name__ == "HuberRegressor":
+        theirs["alpha"] = 0  # for the test below
     assert {name: estimator().get_params()[name] for name in theirs} == theirs
+
+
+def test_the_default_huber_fit_is_right_for_a_y_in_the_millions():
+    X, y = datasets.make_regression(200, 3, noise=10, random_state=0)
+    small, large = (linregc.sklearn.HuberRegressor().fit(X, unit * y) for unit in (1, 1e6))
+    np.testing.assert_allclose(large.coef_, 1e6 * small.coef_, 1e-9)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)

@@ -17,7 +17,10 @@ _ROUNDING = 1e-13
 
 
 class HuberRegressor(Regressor):
-    """`linregc.huber`. It has ``scale_`` and ``outliers_``, and ``fit_`` is its whole result."""
+    """`linregc.huber`. It has ``scale_`` and ``outliers_``, and ``fit_`` is its whole result.
+
+    The default alpha is 0. scikit-learn's 1e-4 shrinks the fit of a y in the millions.
+    """
 
     _parameter_constraints = constraints_of(linear_model.HuberRegressor)
     _has_many_targets = False
@@ -28,7 +31,7 @@ class HuberRegressor(Regressor):
         *,
         epsilon: float = 1.35,
         max_iter: int = 100,
-        alpha: float = 0.0001,
+        alpha: float = 0.0,
         warm_start: bool = False,
         fit_intercept: bool = True,
         tol: float = 1e-05,
