@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from math import isclose
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._extras import needs
 from .._input.containers import frames
 from .base.estimates import Estimates
 from .base.fit import Fit
 from .likelihood.glm_fit import GlmFit
 from .likelihood.logistic import LogisticFit
-from .nesting import TOLERANCE, deviance, require_nested, total_weight
+from .nesting import deviance, require_nested
 
 
 class _Test(NamedTuple):
@@ -35,8 +33,8 @@ def anova(*fits: Estimates) -> Any:
     - "Wald", with the larger fit's covariance, if that is robust or clustered, and for `iv`,
       `quantile` and `huber`.
 
-    Unweighted Poisson fits get the likelihood ratio although their errors are robust by default.
-    It assumes that the variance is the mean, so ``robust_p_value`` adds that of Wald's test.
+    Poisson fits have robust errors by default, since counts usually vary more than their mean. For
+    their likelihood ratio, which assumes that they do not, fit with ``covariance="classical"``.
 
     Examples
     --------
@@ -57,15 +55,13 @@ def anova(*fits: Estimates) -> Any:
         except ValueError as error:
             raise ValueError(f"cannot compare fits {number} and {number + 1}: {error}") from None
     last = fits[-1]
-    needs_wald = _needs_wald(last)
+    needs_wald = last.covariance != "classical" or deviance(last) is None
     tests = [_wald(*pair) if needs_wald else _by_deviance(*pair, last) for pair in pairs]
     columns: dict[str, Any] = {
         "model": [fit._formula_text or f"fit {number}" for number, fit in enumerate(fits, 1)],
         "n_parameters": [fit.n_parameters for fit in fits],
     }
     columns |= zip(_Test._fields, map(list, zip(_Test(), *tests, strict=True)), strict=True)
-    if not needs_wald and last.covariance != "classical":
-        columns["robust_p_value"] = [np.nan, *(_robust_p_value(*pair) for pair in pairs)]
     return frames.new_frame(columns, last._backend)
 
 
@@ -82,16 +78,9 @@ def _require_comparable(fit: Any) -> None:
         raise ValueError("a fit did not converge, so it cannot be compared")
 
 
-def _needs_wald(fit: Estimates) -> bool:
-    if isinstance(fit, GlmFit) and (fit.family, fit.covariance) == ("poisson", "hc1"):
-        # A likelihood ratio would count a relative weight of k as k rows.
-        return not isclose(total_weight(fit), fit.n_samples, rel_tol=TOLERANCE)
-    return fit.covariance != "classical" or deviance(fit) is None
-
-
 def _by_deviance(small: Any, large: Any, last: Any) -> _Test:
-    with needs("scipy", "stats"):
-        from scipy.special import chdtrc
+    from scipy.special import chdtrc
+
     df = small.degrees_of_freedom - large.degrees_of_freedom
     if isinstance(last, LogisticFit):
         df = large.n_parameters - small.n_parameters
@@ -113,14 +102,8 @@ def _wald(small: Any, large: Any) -> _Test:
     if not are_named or factors[0] != factors[1] or not kept <= set(large._terms):
         raise ValueError(
             "these fits need Wald's test, so the larger must have every coefficient of the "
-            "smaller by name, and absorb the same factors; otherwise use the larger fit's test"
+            "smaller by name, and absorb the same factors; otherwise use the larger fit's test, "
+            'or fit both with covariance="classical" if its assumptions hold'
         )
     found = large.test([term for term in large._terms if term not in kept])
     return _Test(float(found.df[0]), float(found.statistic), float(found.p_value), "Wald")
-
-
-def _robust_p_value(small: Estimates, large: Estimates) -> float:
-    try:
-        return _wald(small, large).p_value
-    except ValueError:
-        return np.nan

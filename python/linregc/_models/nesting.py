@@ -18,7 +18,7 @@ from .robust.quantile import QuantileFit
 from .squares.iv import IvFit
 from .squares.least_squares_fit import LeastSquaresFit
 
-TOLERANCE = 1e-7  # of sums that two fits of the same rows both report
+_TOLERANCE = 1e-7  # of sums that two fits of the same rows both report
 _ROUNDING_OF_R2 = 1e-13
 _MODELS = (IvFit, LeastSquaresFit, GlmFit, LogisticFit, QuantileFit, HuberFit)
 _OPTIONS = ("family", "link", "power", "q", "epsilon", "covariance", "n_clusters", "lags")
@@ -39,7 +39,7 @@ def require_nested(small: Any, large: Any) -> None:
             "alike in both, or compare the fits by aic"
         )
     before, after = deviance(small), deviance(large)
-    if before is not None and after is not None and after > before + TOLERANCE * abs(before):
+    if before is not None and after is not None and after > before + _TOLERANCE * abs(before):
         raise ValueError("they are not nested, since the larger fits worse; compare them by aic")
 
 
@@ -52,10 +52,6 @@ def deviance(fit: Any) -> float | None:
     if _model(fit) is LeastSquaresFit:
         return float(fit.sigma**2 * fit.degrees_of_freedom)
     return None
-
-
-def total_weight(fit: GlmFit) -> float:
-    return fit.deviance / fit.in_sample_error if fit.in_sample_error else fit.n_samples
 
 
 def _model(fit: Any) -> type:
@@ -98,18 +94,18 @@ def _require_same_rows(small: Any, large: Any) -> None:
 
 def _have_same_totals(small: Any, large: Any) -> bool:
     if isinstance(small, LogisticFit):
-        return isclose(small.null_log_likelihood, large.null_log_likelihood, rel_tol=TOLERANCE)
+        return isclose(small.null_log_likelihood, large.null_log_likelihood, rel_tol=_TOLERANCE)
     if isinstance(small, GlmFit):
         has_other_theta = small.family == "negative_binomial" and small.theta != large.theta
         return has_other_theta or isclose(
-            small.null_deviance, large.null_deviance, rel_tol=TOLERANCE
+            small.null_deviance, large.null_deviance, rel_tol=_TOLERANCE
         )
     if not isinstance(small, LeastSquaresFit) or small.has_constant != large.has_constant:
         return True
     # The squared error is y's variance times 1 - R². Products stay finite for an exact fit.
     errors = np.array([small.in_sample_error, large.in_sample_error])
     first, second = errors * [1 - large.r2, 1 - small.r2]
-    return isclose(first, second, rel_tol=TOLERANCE, abs_tol=_ROUNDING_OF_R2 * errors.max())
+    return isclose(first, second, rel_tol=_TOLERANCE, abs_tol=_ROUNDING_OF_R2 * errors.max())
 
 
 def _lost_terms(small: Any, large: Any) -> list[str]:

@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import partial
 
 import linregc
 import maketables
@@ -148,7 +149,7 @@ def test_anova_takes_fits_that_are_nested_under_other_names(small, large, theirs
     [
         (linregc.logistic, smf.logit, "d"),
         (linregc.logistic, smf.mnlogit, "m"),
-        (lambda *given: linregc.glm(*given, family="poisson"), smf.poisson, "k"),
+        (partial(linregc.glm, family="poisson", covariance="classical"), smf.poisson, "k"),
     ],
 )
 def test_anova_of_likelihoods_is_their_ratio(ours, theirs, target):
@@ -174,12 +175,12 @@ def test_anova_keeps_to_a_robust_covariance():
     found = linregc.anova(*(squares(f"y ~ {side}", cluster="firm") for side in SIDES[:2]))
     expected = smf.ols("y ~ a + b", DATA).fit(cov_type="cluster", cov_kwds={"groups": DATA.firm})
     assert found.statistic[1] == pytest.approx(expected.tvalues["b"] ** 2)
-    for weights, column in ((None, "robust_p_value"), ("w", "p_value")):
+    for weights in (None, "w"):
         fits = [
             linregc.glm(f"k ~ {side}", DATA, family="poisson", sample_weight=weights)
             for side in SIDES[:2]
         ]
-        assert linregc.anova(*fits)[column][1] == pytest.approx(fits[1].p_values[1])
+        assert linregc.anova(*fits).p_value[1] == pytest.approx(fits[1].p_values[1])
 
 
 @pytest.mark.parametrize(
