@@ -1,7 +1,7 @@
 """Prices motor insurance: how often a policy claims, times how much a claim costs.
 
 It simulates a raw table of policies, so the true price of each is known. Needs pandas, and the
-extras `formula` and `stats`.
+extra `formula`.
 """
 
 from __future__ import annotations

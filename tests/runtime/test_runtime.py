@@ -191,7 +191,6 @@ def test_fitting_arrays_imports_no_other_library():
         ("sklearn", "import linregc.sklearn", "sklearn"),
         ("matplotlib", "import linregc.plot", "plot"),
         ("dask", "import linregc.dask", "dask"),
-        ("scipy", "linregc.least_squares([1, 2, 3], [1, 2, 4]).p_values", "stats"),
         ("formulaic", "import pandas; linregc.pocket('y ~ x', pandas.DataFrame())", "formula"),
         ("tqdm", "linregc.least_squares([1, 2], [1, 2], progress=True)", "progress"),
     ],

@@ -9,7 +9,6 @@ import numpy as np
 
 from ... import _linregc
 from ..._choices import WeightKind
-from ..._extras import needs
 from ..._input.containers.frames import quoted
 from ..._input.containers.views import Floats, Indices
 from ..._storage.fields import (
@@ -237,8 +236,8 @@ class Estimates(Fit):
         return freedom if self.degrees_of_freedom or freedom == np.inf else np.nan
 
     def _joint_test(self, chi_squared: Any, restrictions: int) -> WaldTest:
-        with needs("scipy", "stats"):
-            from scipy.special import chdtrc, fdtrc
+        from scipy.special import chdtrc, fdtrc
+
         freedom = self._test_freedom
         if np.isinf(freedom):
             return WaldTest(chi_squared, chdtrc(restrictions, chi_squared), (restrictions,))
@@ -306,8 +305,8 @@ class Estimates(Fit):
     def _interval(self, estimate: float | Floats, stderr: float | Floats, level: float) -> Floats:
         if not 0 < level < 1:
             raise ValueError(f"level must be between 0 and 1, not {level!r}")
-        with needs("scipy", "stats"):
-            from scipy.special import ndtri, stdtrit
+        from scipy.special import ndtri, stdtrit
+
         freedom, tail = self._test_freedom, (1 - level) / 2
         quantile = -(ndtri(tail) if np.isinf(freedom) else stdtrit(freedom, tail))
         interval = np.empty((*np.shape(stderr), 2))
@@ -345,8 +344,8 @@ def p_values(
     estimate: float | Floats, stderr: float | Floats, freedom: float | Floats | Indices
 ) -> Floats:
     """Two-sided, by Student's t. `freedom` is one number, or one for each row of the estimates."""
-    with needs("scipy", "stats"):
-        from scipy.special import ndtr, stdtr
+    from scipy.special import ndtr, stdtr
+
     with np.errstate(divide="ignore", invalid="ignore"):
         tail = -np.abs(np.divide(estimate, stderr))
         p: Floats = 2 * (ndtr(tail) if np.isinf(freedom).all() else stdtr(freedom, tail.T).T)

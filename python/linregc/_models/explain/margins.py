@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import _linregc
-from ..._extras import needs
 from ..._input.containers.columns import Level
 from ..._input.containers.views import Column, Floats, Indices
 from ..._input.features.schema import Categorical, Cells, Numeric, Schema, Term, width_of
@@ -155,8 +154,8 @@ class _Margins:
         self, terms: list[str], factor: str, others: tuple[Level, ...], base: Level
     ) -> Effects:
         """A dummy's term has the mean of what it multiplies, so one pass serves all the levels."""
-        with needs("scipy", "stats"):
-            from scipy.sparse import csr_array
+        from scipy.sparse import csr_array
+
         row_of = {level: row for row, level in enumerate((*others, base))}
         entries = []
         for term, places in self._places_of_terms:

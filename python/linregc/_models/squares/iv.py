@@ -9,7 +9,6 @@ import numpy as np
 
 from ... import _input, _linregc, _progress, _warnings
 from ..._choices import Covariance, RaiseOrDrop, WeightKind
-from ..._extras import needs
 from ..._input.containers.views import Floats
 from ..._input.instruments import instrumented_data
 from ..._storage.fields import Count, Damaged, Names, Numbers, Sizes
@@ -60,8 +59,8 @@ class IvFit(LeastSquaresFit, kind="iv"):
 
         Its statistic and p-value are NaN unless there are more instruments than are needed.
         """
-        with needs("scipy", "stats"):
-            from scipy.special import chdtrc
+        from scipy.special import chdtrc
+
         spare = self.n_instruments - len(self.first_stage_f)
         statistic = self._overidentification
         return WaldTest(statistic, float(chdtrc(spare, statistic)) if spare else np.nan, (spare,))
