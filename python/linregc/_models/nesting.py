@@ -64,7 +64,12 @@ def _require_same_model(small: Any, large: Any) -> None:
     targets = [name for fit in (small, large) if (name := target_name(fit))]
     if len(set(targets)) > 1:
         raise ValueError(f"they have different targets, {quoted(targets)}")
+    # A binomial fit's default errors are robust if it is overdispersed, as only the smaller may be.
+    is_binomial = getattr(small, "family", None) == "binomial"
+    may_differ = is_binomial and {small.covariance, large.covariance} == {"classical", "hc1"}
     for option in _OPTIONS:
+        if option == "covariance" and may_differ:
+            continue
         if (first := getattr(small, option, None)) != (second := getattr(large, option, None)):
             raise ValueError(f"they differ in {option}: {first!r} and {second!r}")
     # An estimated theta counts as a parameter, and may differ.

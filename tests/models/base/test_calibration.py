@@ -125,6 +125,11 @@ def successes(rng, link):
     return glm(rng.normal(size=(ROWS, 2)), y, family="binomial", link=link, trials=trials)
 
 
+def overdispersed_successes(rng, **options):
+    y = rng.binomial(50, rng.beta(2, 2, ROWS))
+    return glm(rng.normal(size=(ROWS, 2)), y, family="binomial", trials=50, **options)
+
+
 def instrumented(rng, X, noise, instruments=2, **options):
     """X's first column is an instrument. The feature that it moves shares the noise."""
     Z = np.c_[X[:, 0], rng.normal(size=(len(X), instruments - 1))]
@@ -206,6 +211,10 @@ CASES = {
     ),
     "gamma": lambda rng: amounts(rng, "gamma", np.ones(ROWS)),
     "Tweedie": lambda rng: amounts(rng, "tweedie", rng.poisson(0.5, ROWS)),
+    "binomial, overdispersed": overdispersed_successes,
+    "binomial, overdispersed and absorbed": lambda rng: overdispersed_successes(
+        rng, absorb=np.arange(ROWS) % 5
+    ),
     "probit": lambda rng: successes(rng, "probit"),
     "cloglog": lambda rng: successes(rng, "cloglog"),
     "multinomial": lambda rng: labels(rng, [0.6, 0.3, 0.1], ROWS),

@@ -24,6 +24,27 @@ GlmOptions settled_for(const Distribution& distribution, GlmOptions options) {
   return options;
 }
 
+// Successes out of several trials often vary more than the binomial allows, and classical errors
+// are then far too small. Robust ones are noisy on the few rows of a designed experiment, so the
+// default changes only if Pearson's statistic is three standard deviations above its mean.
+bool needs_robust_errors(const GlmFit& fit, const GlmOptions& settled) {
+  constexpr double kDeviations = 3;
+  const bool is_classical_by_default =
+      settled.covariance == Covariance::automatic && settled.cluster.empty();
+  const bool has_errors = settled.alpha == 0 && settled.standard_errors;
+  if (!settled.trials.given() || !is_classical_by_default || !has_errors) return false;
+  return fit.dispersion > 1 + (kDeviations * std::sqrt(2 / real(fit.degrees_of_freedom)));
+}
+
+// `fit_with` takes the options, and may be called again with robust errors.
+template <class FitWith>
+GlmFit fit_with_safe_errors(GlmOptions settled, const FitWith& fit_with) {
+  GlmFit fit = fit_with(settled);
+  if (!needs_robust_errors(fit, settled)) return fit;
+  settled.covariance = Covariance::hc1;
+  return fit_with(settled);
+}
+
 void require_finite_optimum(const Distribution& distribution, double mean) {
   if (distribution.link == Link::identity) return;
   if (distribution.family == GlmFamily::gaussian && !(mean > 0))
@@ -127,7 +148,9 @@ GlmFit glm(const MatrixView& X, const MatrixView& y, const GlmOptions& options) 
   if (distribution.link == Link::identity) {
     fit = fit_gaussian(X, y, data, chosen, totals.observations);
   } else {
-    fit = fit_by_likelihood(data, X.skipped_count > 0, distribution, totals, chosen, job);
+    fit = fit_with_safe_errors(chosen, [&](const GlmOptions& settled) {
+      return fit_by_likelihood(data, X.skipped_count > 0, distribution, totals, settled, job);
+    });
     add_likelihood_warnings(data.X, "some rows' y", fit);
   }
   if (!std::isnan(fit.theta)) distribution.theta = fit.theta;
@@ -156,7 +179,9 @@ GlmFit glm_elsewhere(const std::vector<double>& state, const RowsElsewhere& rows
 
   Problem problem(std::move(moments), names, 2, options, options.weight_kind, job);
   problem.ask(rows);
-  GlmFit fit = fit_glm_directly(problem, distribution, totals, chosen, job);
+  GlmFit fit = fit_with_safe_errors(chosen, [&](const GlmOptions& settled) {
+    return fit_glm_directly(problem, distribution, totals, settled, job);
+  });
   add_likelihood_warnings(problem.names, "some rows' y", fit);
   if (!std::isnan(fit.theta)) distribution.theta = fit.theta;
   fit.has_offset = options.offset.given();
