@@ -259,6 +259,15 @@ void blank_empty_levels(const NormalEquations& equations, Uncertainty& uncertain
   }
 }
 
+// Weights such as exposures count rows, and survey weights do not. Classical errors say that they
+// do. Otherwise the scale is unknown, unless they average 1, where the two readings agree.
+double observations_of(const ErrorOptions& options, const Counts& counts) {
+  constexpr double kRoundingOfWeights = 1e-6;  // allows for float32
+  const double mean_weight = counts.mean_weight.value_or(1);
+  if (is_robust(options) && std::abs(mean_weight - 1) > kRoundingOfWeights) return kNaN;
+  return real(counts.rows) * mean_weight;
+}
+
 }  // namespace
 
 double small_sample_factor(const ErrorOptions& options, const Counts& counts) {
@@ -339,10 +348,7 @@ std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorO
 
 void set_counts(const ErrorOptions& options, const Counts& counts, Estimates& fit) {
   fit.n_samples = counts.rows;
-  const bool weights_count_rows = !is_robust(options);
-  const double mean_weight = counts.mean_weight.value_or(1);
-  fit.observations = real(counts.rows) * (weights_count_rows ? mean_weight : 1);
-  fit.mean_weight = weights_count_rows ? 1 : mean_weight;
+  fit.observations = observations_of(options, counts);
   fit.parameters = counts.parameters;
   fit.degrees_of_freedom = std::max<Index>(0, counts.rows - counts.parameters);
   fit.covariance = is_classical(options.covariance) ? Covariance::classical : options.covariance;

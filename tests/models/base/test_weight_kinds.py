@@ -198,3 +198,20 @@ def test_an_accumulator_refuses_weights_that_cannot_be_frequencies():
         linregc.Accumulator().update([1, 2, 3], [1, 3, 2], [0.2, 0.3, 0.5]).solve(
             weight_kind="frequency"
         )
+
+
+def test_there_is_no_aic_until_the_scale_of_the_weights_is_known():
+    rng = np.random.default_rng(0)
+    x, years = rng.normal(size=300), rng.uniform(0.1, 1, 300)
+    claims = rng.poisson(years * np.exp(x / 4))
+
+    def gain(y, **options):
+        fits = [linregc.glm(X, y, family="poisson", **options) for X in (x, np.c_[x, x**2])]
+        return fits[0].aic - fits[1].aic, fits[1]
+
+    unknown, fit = gain(claims / years, sample_weight=years)
+    assert np.isnan([unknown, fit.bic]).all()
+    assert "no AIC" in fit.summary()
+    counted = gain(claims / years, sample_weight=years, covariance="classical")[0]
+    assert counted == pytest.approx(gain(claims, exposure=years)[0])
+    assert gain(claims, sample_weight=np.ones(300))[0] == pytest.approx(gain(claims)[0])

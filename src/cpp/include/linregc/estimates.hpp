@@ -15,7 +15,8 @@ namespace linregc {
 // residual to learn from, and takes the fit's sigma^2 instead. hac is Newey and West's.
 //
 // `automatic` is classical, unless the model has no dispersion to estimate and has relative weights
-// or class weights. Then it is hc1, since the classical errors would depend on their scale.
+// or class weights. Then it is hc1, since the classical errors would depend on their scale. It is
+// also hc1 for Poisson, and for a binomial with trials that is overdispersed.
 enum class Covariance : std::uint8_t { classical, hc0, hc1, hc2, hc3, hac, automatic };
 
 enum class WeightKind : std::uint8_t {
@@ -84,11 +85,9 @@ struct Estimates : LinearModel, Warnings {
 
   std::vector<double> log_likelihood;  // one for each column of y
   Index n_samples = 0;                 // rows of positive weight, or the sum of their frequencies
-  // In a model with no dispersion, the log likelihood grows with the weights. With classical errors
-  // a weight of k counts as k rows, and BIC's `observations` is the total weight. With any others
-  // only the weights' ratios matter, so AIC and BIC divide the log likelihood by `mean_weight`.
+  // For BIC: n_samples, or the total weight if there is no dispersion. The log likelihood then
+  // grows with the weights. So if they are only relative, this is NaN, and so are AIC and BIC.
   double observations = 0;
-  double mean_weight = 1;
   // Those that are free, for each column of y. Absorbed effects count, and sigma does not.
   Index parameters = 0;
   Index degrees_of_freedom = 0;  // of the residuals: n_samples less the parameters, or 0
@@ -98,11 +97,12 @@ struct Estimates : LinearModel, Warnings {
 
   // Akaike's criterion and the Bayesian one, for a column of y.
   [[nodiscard]] double aic(Index column = 0) const {
-    return (2 * static_cast<double>(parameters)) - (2 * log_likelihood.at(column) / mean_weight);
+    if (std::isnan(observations)) return observations;
+    return (2 * static_cast<double>(parameters)) - (2 * log_likelihood.at(column));
   }
   [[nodiscard]] double bic(Index column = 0) const {
     const double penalty = static_cast<double>(parameters) * std::log(observations);
-    return penalty - (2 * log_likelihood.at(column) / mean_weight);
+    return penalty - (2 * log_likelihood.at(column));
   }
 };
 
