@@ -10,7 +10,7 @@ from .report_lines import family_columns, for_target, rows_used, truncation_note
 from .summary import Summary, coefficient_tables, report
 
 _LEARNERS = {"gradient_descent": "Gradient descent", "perceptron": "Perceptron", "pocket": "Pocket"}
-_MEASURES = {"r2": "R²", "deviance": "deviance", "null_deviance": "null deviance"}
+_MEASURES = {"r2": "R2", "deviance": "deviance", "null_deviance": "null deviance"}
 _PROGRESS = {"n_epochs": "Epochs", "n_updates": "Updates", "best_update": "Best update"}
 _PROGRESS |= {"stop_reason": "Stopped by", "converged": "Converged"}
 

@@ -45,7 +45,7 @@ def iv_summary(fit: Any, level: float) -> Summary:
     if not np.isnan((test := fit.overidentification).statistic):
         author = "Sargan" if fit.covariance == "classical" else "Hansen"
         facts.append(
-            f"Overidentification ({author}): chi²({test.df[0]}) {test.statistic:.4g}, "
+            f"Overidentification ({author}): chi2({test.df[0]}) {test.statistic:.4g}, "
             f"p {p_value(test.p_value)}"
         )
     is_weak = not (fit.conditional_f >= _LEAST_STRONG_F).all()
@@ -105,8 +105,7 @@ def logistic_summary(fit: Any, level: float) -> Summary:
     facts = [
         f"{rows_used(fit)}, {fit.n_parameters:,} parameters, {fit.n_iterations} steps, "
         f"{fit.in_sample_error:.2%} misclassified",
-        f"Log likelihood {fit.log_likelihood:.6g}, pseudo R² {fit.pseudo_r2:.6g}, "
-        f"AIC {fit.aic:.6g}, BIC {fit.bic:.6g}",
+        f"Log likelihood {fit.log_likelihood:.6g}, pseudo R2 {fit.pseudo_r2:.6g}" + _criteria(fit),
         *_absorbed_factors(fit),
     ]
     if not fit.alpha:
@@ -140,7 +139,7 @@ def glm_summary(fit: Any, level: float) -> Summary:
         f"{rows_used(fit)}, {fit.n_parameters:,} parameters, {fit.n_iterations} steps",
         f"Deviance {fit.deviance:.6g}, null deviance {fit.null_deviance:.6g}, "
         f"dispersion {fit.dispersion:.6g}{theta}",
-        f"Log likelihood {fit.log_likelihood:.6g}, AIC {fit.aic:.6g}, BIC {fit.bic:.6g}",
+        f"Log likelihood {fit.log_likelihood:.6g}{_criteria(fit)}",
         *family_columns(fit),
         *_absorbed_factors(fit),
     ]
@@ -154,6 +153,12 @@ def glm_summary(fit: Any, level: float) -> Summary:
     if fit._terms:
         tables = coefficient_tables([""], fit._terms, fit._columns(level), level, statistic)
     return report(title, facts, tables, notes)
+
+
+def _criteria(fit: Any) -> str:
+    if np.isnan(fit.aic) and not np.isnan(fit.log_likelihood):
+        return "; no AIC or BIC, since the weights are not known to count rows"
+    return f", AIC {fit.aic:.6g}, BIC {fit.bic:.6g}"
 
 
 def _absorbed_factors(fit: Any) -> list[str]:
@@ -185,7 +190,7 @@ def _likelihood_notes(fit: Any) -> list[str]:
 
 def _facts(fit: Any) -> list[str]:
     at_most, at_least = ("at most ", "at least ") if fit.iterations else ("", "")
-    measures = [f"{'R²' if fit.has_constant else 'Uncentred R²'} {fit.r2:.6g}"]
+    measures = [f"{'R2' if fit.has_constant else 'Uncentred R2'} {fit.r2:.6g}"]
     if not np.isnan(fit.adjusted_r2) and not fit.iterations:
         measures.append(f"adjusted {fit.adjusted_r2:.6g}")
     absorbed = getattr(fit, "_absorbed", ())
