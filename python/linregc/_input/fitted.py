@@ -216,14 +216,15 @@ class Inputs(NamedTuple):
     ) -> tuple[Table, Table]:
         """The features, and the y to compare with their prediction, which may name columns of X.
 
-        A formula computes y from X, unless y holds the values. `unweighted` rows are skipped.
+        A formula computes y from X, unless y holds the computed values.
+        `unweighted` rows are skipped.
         """
         drops = arguments.is_chosen(missing, "drop")
         tables.require_aligned(X=X, y=y)
         frame = frames.open_frame(X, "X")
         are_labels, formula = self.classes is not None, self.formula
         given, named = arguments.named_columns(frame, {"y": y}, are_labels)
-        if formula and frame and (y is None or named == set(formula.targets.columns)):
+        if formula and frame and (y is None or _is_raw_target(y, named, formula, frame)):
             y = target_argument(formula.targets.apply(frame)[0], are_labels)
         elif y is None and not formula:
             raise TypeError("y is needed, unless the model was fitted by a formula")
@@ -257,6 +258,18 @@ class Inputs(NamedTuple):
         features, targets = self.examples(X, y, "drop", unweighted)
         tables.require_same_rows(features.rows, sample_weight=weights.rows)
         return features, targets, weights._replace(skipped=features.skipped)
+
+
+def _is_raw_target(y: Any, named: set[str], formula: Formula, frame: frames.Frame) -> bool:
+    """Whether y names or holds what the target is computed from: price, for ``log(price) ~ x``."""
+    raw = list(formula.targets.columns)
+    if named:
+        return named == set(raw)
+    if len(raw) != 1 or raw[0] not in frame.names or raw[0] in formula.targets.variables:
+        return False
+    given, column = np.asarray(y), np.asarray(frame.select(raw[0], "X", ""))
+    are_numbers = given.dtype.kind in "iuf" and column.dtype.kind in "iuf"
+    return are_numbers and np.array_equal(given.ravel(), column, equal_nan=True)
 
 
 def weights_in(X: Any, sample_weight: Any) -> Any:
