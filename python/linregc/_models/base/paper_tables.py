@@ -76,10 +76,16 @@ class PaperTable:
 
     @property
     def __maketables_default_stat_keys__(self) -> list[str]:
-        measures = ("r2", "r2_within", "pseudo_r2", "deviance")
+        measures = ("r2", "r2_within", "pseudo_r2", "deviance", "first_stage_f")
         return ["N", "se_type", *(name for name in measures if hasattr(self, name))]
 
+    @property
+    def __maketables_stat_labels__(self) -> dict[str, str]:
+        return {"first_stage_f": "First-stage F"}
+
     def __maketables_stat__(self, key: str) -> Any:
+        if key == "first_stage_f":
+            return " and ".join(f"{value:.1f}" for value in getattr(self, key, ())) or None
         if key == "n_clusters":
             return " and ".join(f"{count:,}" for count in getattr(self, key, ())) or None
         return getattr(self, _STATISTICS[key], None) if key in _STATISTICS else None
