@@ -159,5 +159,5 @@ def __getattr__(name: str) -> Any:
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
-if "threadpoolctl" in sys.modules:
+if sys.modules.get("threadpoolctl"):
     _runtime.register_with_threadpoolctl()

@@ -192,6 +192,7 @@ def test_fitting_arrays_imports_no_other_library():
         ("matplotlib", "import linregc.plot", "plot"),
         ("dask", "import linregc.dask", "dask"),
         ("formulaic", "import pandas; linregc.pocket('y ~ x', pandas.DataFrame())", "formula"),
+        ("pandas", "linregc.least_squares([1, 2, 3], [1, 2, 4]).to_frame()", "all"),
         ("tqdm", "linregc.least_squares([1, 2], [1, 2], progress=True)", "progress"),
     ],
 )

@@ -47,6 +47,8 @@ def named_columns(
                 raise TypeError(f'{argument} names a column, "{value}", but X is no dataframe')
             continue
         wanted = _names_in(argument, value, frame.rows, are_labels)
+        if isinstance(wanted, str) and "~" in wanted and wanted not in frame.names:
+            raise ValueError(f'"{wanted}" is no column of X; a formula goes first, then the frame')
         if wanted is not None:
             found[argument] = frame.select(wanted, "X", f" that {argument} names")
             taken |= {wanted} if isinstance(wanted, str) else set(wanted)

@@ -203,6 +203,24 @@ def test_anova_refuses_fits_that_do_not_compare(small, rows, options, message):
         linregc.anova(squares(small, DATA[rows], **options), squares("y ~ a + b + c", DATA[1:]))
 
 
+def test_a_table_shows_the_strength_of_the_instruments():
+    fit = linregc.iv("y ~ [a ~ I(a + b)]", DATA)
+    table = maketables.ETable([squares("y ~ a"), fit]).df.droplevel(0)
+    expected = smf.ols("a ~ I(a + b)", DATA).fit().fvalue
+    assert table.loc["First-stage F"].tolist() == ["-", f"{expected:.1f}"]
+
+
+def test_a_formula_after_the_frame_is_told_where_it_goes():
+    with pytest.raises(ValueError, match="a formula goes first"):
+        linregc.least_squares(DATA, "y ~ a")
+
+
+def test_the_raw_column_as_y_is_transformed_as_the_target_was():
+    fit, expected = squares("log(s) ~ a"), smf.ols("np.log(s) ~ a", DATA).fit().rsquared
+    for y in (None, "s", DATA.s, DATA.s.to_numpy(), np.log(DATA.s)):
+        assert fit.score(DATA, y) == pytest.approx(expected)
+
+
 def test_a_table_has_the_estimates_and_what_describes_each_fit():
     fits = [squares("y ~ a"), squares("y ~ a | g", cluster="firm"), linregc.logistic("d ~ a", DATA)]
     table = maketables.ETable([*fits, linregc.lasso("y ~ a", DATA, alpha=0.1)]).df.droplevel(0)
@@ -263,3 +281,8 @@ def test_anova_tells_which_curves_hold_which(small, large, is_nested):
     else:
         with pytest.raises(ValueError, match="do not look nested"):
             linregc.anova(*fits)
+
+
+@pytest.mark.parametrize("model", [linregc.least_squares, linregc.logistic, linregc.lasso_cv])
+def test_a_summary_prints_in_any_encoding(model):
+    assert str(model("d ~ a", DATA).summary()).isascii()

@@ -68,7 +68,7 @@ def test_celsius_to_fahrenheit_gives_the_known_figures():
     assert (fit.n_epochs, fit.stop_reason) == (51_636, "loss_threshold")
     assert (round(fit.coef[0], 5), round(fit.intercept, 5)) == (1.80946, 31.37229)
     assert round(fit.predict([50])[0], 3) == 121.845
-    with pytest.raises(DivergenceError, match=r"largest stable rate is 0\.000609\b"):
+    with pytest.raises(DivergenceError, match=r"largest stable rate is 0\.000608\b"):
         gradient_descent(CELSIUS, FAHRENHEIT, learning_rate=0.001)
     fit = gradient_descent(CELSIUS, FAHRENHEIT)
     assert (fit.coef[0], fit.intercept) == pytest.approx((1.8, 32), rel=1e-9)

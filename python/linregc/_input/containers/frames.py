@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._extras import needs
 from . import lazy
 
 # The columns in which pandas and Dask store an index that has no name.
@@ -212,6 +213,9 @@ def new_frame(columns: dict[str, Any], backend: Any) -> Any:
     """A frame of that library. In Polars and Arrow, a null stands for an array's NaN."""
     import narwhals.stable.v2 as nw
 
+    if backend == "pandas":  # which a fit of arrays gives, and so may be missing
+        with needs("pandas", "all"):
+            import pandas  # noqa: F401
     columns = {
         name: _nan_as_null(values, backend)
         if isinstance(values, np.ndarray) and values.dtype.kind == "f"

@@ -25,6 +25,7 @@ from ..base.declared import saved
 from ..base.error_options import error_options
 from ..base.estimates import Estimates
 from ..base.intervals import linear_interval
+from ..base.saved_checks import check_negative_rows
 from ..explain.explained import Explained
 from ..iterative.history import HISTORY_WITH_LOG_LOSS, History, IterativeFit
 
@@ -216,11 +217,9 @@ class LogisticFit(Estimates, ClassifierFit, IterativeFit, Explained, kind="logis
     @classmethod
     def _check_saved(cls, attributes: dict[str, Any], sizes: Sizes) -> None:
         super()._check_saved(attributes, sizes)
-        if (
-            sizes["targets"] in (1, 2)
-            or attributes["_negative_rows"] > attributes["_root"].shape[1]
-        ):
-            raise Damaged('"coef" or "root" does not agree with the classes')
+        check_negative_rows(attributes)
+        if sizes["targets"] in (1, 2):
+            raise Damaged('"coef" does not agree with the classes')
         if sizes["targets"] and attributes["_profile_statistics"] is not None:
             raise Damaged('"profile_statistics" must be null with more than two classes')
 

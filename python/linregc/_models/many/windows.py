@@ -124,8 +124,8 @@ def _require_same_order(given: Any, fitted: Any) -> None:
         return
     if given.isin(fitted).all() and fitted.isin(given).all():
         raise ValueError(
-            "X has the rows of the rolling fit in another order; restore that, "
-            "or reset its index to go by position"
+            "X has the rows of the rolling fit in another order, to judge by its index; "
+            "pass them in the order and with the index that they were fitted in"
         )
 
 

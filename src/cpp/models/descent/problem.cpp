@@ -182,9 +182,12 @@ void DescentProblem::require_stable(double rate) const {
   });
   const double limit = times_two_to(2 / curvature, -2 * top);
   if (rate <= limit) return;
+  // Three digits, rounded down so that the rate in the message is itself stable.
+  const double last_digit = std::pow(10.0, std::floor(std::log10(limit)) - 2);
+  const double stable = last_digit > 0 ? std::floor(limit / last_digit) * last_digit : limit;
   throw DivergenceError("learning_rate " + format_number(rate) +
                         " diverges on this data; the largest stable rate is " +
-                        format_number(limit, 3) + ". Use a smaller one, or the automatic rate");
+                        format_number(stable, 3) + ". Use a smaller one, or the automatic rate");
 }
 
 double DescentProblem::centring_intercept(Index target, const std::vector<double>& coef) const {

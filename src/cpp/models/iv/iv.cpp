@@ -124,9 +124,11 @@ void require_identified(const TwoStages& stages, const Design& names) {
   if (length(stages.instruments) < columns.endogenous)
     refuse_too_few(names, columns, length(stages.instruments));
   if (!stages.unidentified.empty()) {
-    throw InputError("the instruments predict nothing of the endogenous " +
-                     describe_columns(names, stages.unidentified) +
-                     " that they do not predict of the other features; it needs one of its own");
+    throw InputError(
+        "the instruments predict nothing of the endogenous " +
+        describe_columns(names, stages.unidentified) +
+        " that they do not predict of the other features; it needs one of its own. If "
+        "float32 columns differ by little more than their rounding, cast them to float64");
   }
 }
 

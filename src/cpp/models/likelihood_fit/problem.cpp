@@ -87,8 +87,8 @@ void Problem::solve_in_some_scaling(const RegressionOptions& options,
   if (options.alpha == 0) {
     if (is_past_cross_products(data->X) && data->levels.is_empty())
       throw InputError(
-          "X has too many features to fit without a penalty; pass alpha > 0, or absorb its large "
-          "factors");
+          "X has too many features to fit without a penalty; pass alpha > 0 (in scikit-learn, a "
+          "finite C), or absorb its large factors");
     require_memory(4 * sizeof(DD) * square(real(d - data->levels.count) * real(classes - 1)),
                    "the Hessian");
     rank = rank_of(*data, classes, options.fit_intercept, job);
