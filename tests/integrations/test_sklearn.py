@@ -187,7 +187,7 @@ def test_huber_has_the_attributes_of_scikit_learns_optimum(options, weighted, ho
     X, w = rng.standard_normal((80, 4)), rng.integers(4, size=80) if weighted else None
     y = X @ [1, -2, 0.5, 3] + 1 + rng.standard_t(2, 80)
     ours, theirs = (
-        module.HuberRegressor(**options).fit(hold(X), y, w)
+        module.HuberRegressor(**{"alpha": 1e-4} | options).fit(hold(X), y, w)
         for module in (linregc.sklearn, linear_model)
     )
     assert {name for name in vars(theirs) if name.endswith("_")} <= vars(ours).keys()
