@@ -26,13 +26,13 @@ Scaling scaling_of_raw_rows(const NormalEquations& equations, const Design& X, I
   return scaling;
 }
 
+}  // namespace
+
 // What the rows with no residual have shown. Only those can have a leverage of 1.
 struct RowsWithoutResiduals {
   std::atomic<bool> has_high_leverage{false};
   std::vector<std::atomic<bool>> has_one_row;  // for each level of a large factor
 };
-
-}  // namespace
 
 // Gives each row its term's weight in the meat.
 class RawScores::Weigher {
