@@ -28,7 +28,7 @@ def table(X: Any) -> Table:
 
 def _indices_ascend(X: Any) -> bool:
     """In each row. SciPy's own test trusts `indptr`, and remembers an answer that may be stale."""
-    indices, starts = X.indices, X.indptr
+    indices, starts = X.indices, X.indptr.copy()  # which another thread may write to
     rises = indices[1:] > indices[:-1]
     later_starts = starts[(starts > 0) & (starts < len(indices))]
     rises[later_starts - 1] = True
