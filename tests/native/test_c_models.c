@@ -96,6 +96,9 @@ static void logistic_regression_has_its_criteria_and_normal_tests(void) {
   linregc_logistic_init(&options, sizeof options);
   options.sample_weight = column(twice);
   OK(linregc_logistic(column(side), column(classes), &options, next_fit(), NULL));
+  CHECK(isnan(details->aic.data[0]) && isnan(details->bic.data[0])); /* of an unknown scale */
+  options.covariance = LINREGC_CLASSICAL;
+  OK(linregc_logistic(column(side), column(classes), &options, next_fit(), NULL));
   CHECK(is_near(details->bic.data[0], 2 * (deviance + log_2 + log_2 + log_3))); /* 12 rows */
 }
 
