@@ -14,6 +14,7 @@ constexpr double kDoubleDoubleError = 2e-30;
 // Mean squares within these limits, and products of two of them, stay in double-double's range.
 constexpr double kMinSquare = 0x1p-250;
 constexpr double kMaxSquare = 0x1p250;
+constexpr bool is_moderate(double x) { return x > kMinSquare && x < kMaxSquare; }  // not for NaN
 // Centring multiplies u by the cancellation: the sum of squares about the shift, over that about
 // the mean. Past this limit, the pass over the rows is made again with a better shift.
 constexpr double kMaxCancellation = 300;

@@ -279,6 +279,7 @@ Index Design::leading_columns(const RowSpan& span) const {
   return std::min(cols(), view_.layout->leading_matrix.cols);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): once, for the columns after a leading matrix
 void Design::pack(Index row, Index count, const double* scale, const double* shift,
                   const double* factor, double* panel, bool low) const {
   const auto kernel = kernels::active<kernels::PanelKernels>().pack;

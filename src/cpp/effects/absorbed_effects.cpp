@@ -157,8 +157,7 @@ void AbsorbedEffects::sweep(const Dataset& data, Job& job, double tolerance) {
 bool AbsorbedEffects::subtract_means(double tolerance, Job& job) {
   LevelMeans found(*factors_.largest_first()[0], data_, weights_, demeaned(0), job);
   for (Index col = 0; col < data_.columns(); ++col) {
-    const double squares = found.whole_squares[col];
-    if (!(squares > kMinSquare && squares < kMaxSquare)) return false;
+    if (!is_moderate(found.whole_squares[col])) return false;
   }
   for (Index col = 0; col < data_.columns(); ++col) {
     const Remainder left{std::sqrt(found.squares[col]),

@@ -327,13 +327,13 @@ std::optional<std::vector<double>> estimate_errors(Sandwich& model, const ErrorO
                           noise.exponent + bread_exponent, fit);
       continue;
     }
-    std::optional<Meat> meat;
-    RobustRoot root;
-    for (const bool may_be_quick : {true, false}) {
-      meat = meats.of(response, may_be_quick, job);
+    std::optional<Meat> meat = meats.of(response, /*may_be_quick=*/true, job);
+    if (!meat) return {};
+    RobustRoot root = robust_root(model, bread, *meat, job);
+    if (!keeps_digits(root, *meat, shape, bread_norms, job)) {
+      meat = meats.of(response, /*may_be_quick=*/false, job);
       if (!meat) return {};
       root = robust_root(model, bread, *meat, job);
-      if (keeps_digits(root, *meat, shape, bread_norms, job)) break;
     }
     uncertainty.negative_rows = root.negative_rows;
     uncertainty.lacks_own_pairs = meat->lacks_own_pairs;

@@ -116,6 +116,13 @@ class OptionalColumn {
   BlockColumn values_;
 };
 
+// These tell whether y holds shares or counts of successes.
+void count_kinds_of_y(double y, double trials, double* sums) {
+  sums[kFractions] += y > 0 && y < 1 ? 1 : 0;
+  sums[kYAboveOne] += y > 1 ? 1 : 0;
+  sums[kTrialsAboveOne] += trials > 1 ? 1 : 0;
+}
+
 // Adds to `totals`, with the weights times `unit`.
 void add_outcomes(const Dataset& data, const Distribution& distribution, double unit,
                   const RowParts& parts, Index part, DD* totals, Job& job) {
@@ -133,11 +140,7 @@ void add_outcomes(const Dataset& data, const Distribution& distribution, double 
       if (!is_positive(weights[i]) && checked_weight(data.weights, row + i) == 0) continue;
       const RowOutcome values{y[i], trials[i], offset[i], exposure[i]};
       if (!is_possible(values, distribution)) refuse_row(data, distribution, values, row + i);
-      if (has_trials) {
-        sums[kFractions] += y[i] > 0 && y[i] < 1 ? 1 : 0;
-        sums[kYAboveOne] += y[i] > 1 ? 1 : 0;
-        sums[kTrialsAboveOne] += trials[i] > 1 ? 1 : 0;
-      }
+      if (has_trials) count_kinds_of_y(y[i], trials[i], sums.data());
       const double w = weights[i] * unit;
       sums[kUsedRows] += 1;
       sums[kObservations] += w;

@@ -12,8 +12,6 @@ namespace {
 // only because the form is wrong about some direction.
 constexpr double kClearOfError = 1000;
 
-bool is_moderate(double x) { return x > kMinSquare && x < kMaxSquare; }
-
 // Turns `size` numbers into the vector of the reflection that leaves only their last, and returns
 // what that becomes.
 double make_reflector(double* x, Index size) {

@@ -6,8 +6,6 @@
 namespace linregc {
 namespace {
 
-bool is_in_range(double x) { return x > kMinSquare && x < kMaxSquare; }
-
 // Makes the sums of the other columns into those of them all.
 void add_levels(LevelProducts levels, Scaling scaling, CentredSums& sums) {
   Moments& m = sums.moments;
@@ -20,7 +18,7 @@ void add_levels(LevelProducts levels, Scaling scaling, CentredSums& sums) {
   for (Index level = 0; level < range.count && m.rows > 0; ++level) {
     m.offset[range.first + level] = levels.sums[level] * fraction;
     const double squares = levels.squares[level].hi;
-    sums.in_range = sums.in_range && (squares == 0 || is_in_range(squares * fraction.hi));
+    sums.in_range = sums.in_range && (squares == 0 || is_moderate(squares * fraction.hi));
   }
   m.levels = std::move(levels);
 }
@@ -226,7 +224,7 @@ CentredSums centre_sums(const SymmetricMatrix& sums, Scaling scaling, Index feat
   m.scaling = std::move(scaling);
   m.weight = sums[0][0];
   if (rows == 0) return result;
-  result.in_range = is_in_range(m.weight.hi);
+  result.in_range = is_moderate(m.weight.hi);
   const DD fraction = DD{1} / m.weight;
   for (Index i = 0; i < p; ++i) m.offset[i] = sums[i + 1][0] * fraction;
   job.for_each_row(p, 2 * real(p) * real(features), [&](Index i) {
@@ -236,7 +234,7 @@ CentredSums centre_sums(const SymmetricMatrix& sums, Scaling scaling, Index feat
   for (Index i = 0; i < p; ++i) {
     const double about_shift = sums.diagonal(i + 1).hi;
     if (about_shift == 0) continue;
-    result.in_range = result.in_range && is_in_range(about_shift * fraction.hi);
+    result.in_range = result.in_range && is_moderate(about_shift * fraction.hi);
     result.cancellation = std::max(
         result.cancellation, about_shift / std::max(m.centred.diagonal(i).hi, 1e-9 * about_shift));
   }

@@ -30,7 +30,7 @@ void CombinedRows::Reader::read(Index row, Index count) {
       exact_->combine(rows_.coef_[k].data(), {high_[k], low_[k]});
     return;
   }
-  const kernels::Block& block = rounded_->read(row, count);
+  const kernels::Block& block = rounded_.value().read(row, count);
   const Matrix<double>& coef = rows_.rounded_;
   for (Index k = 0; k < coef.rows(); ++k) std::fill_n(high_[k], block.count, 0.0);
   kernels::active<kernels::MatrixProductKernels>().add_combinations(

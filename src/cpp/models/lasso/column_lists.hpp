@@ -30,7 +30,10 @@ struct ListedColumn {
   }
 
   void add_to(double multiplier, double* v) const {
-    if (rows == nullptr) return add_multiple(multiplier, values, size, v);
+    if (rows == nullptr) {
+      add_multiple(multiplier, values, size, v);
+      return;
+    }
     Index at = 0;
     for (; at + 1 < size; at += 2) {
       const double first = v[rows[at]] + (multiplier * values[at]);

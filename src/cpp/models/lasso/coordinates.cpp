@@ -291,8 +291,10 @@ class CoordinateSolver {
       if (passes_zero(*active_[k], move[k]))
         first_zero = std::min(first_zero, -kJustPast * active_[k]->coef / move[k]);
     }
-    for (double share = 1; share > first_zero && sweeps_++ < kMaxSweeps; share *= kShortening) {
+    double share = 1;
+    while (share > first_zero && sweeps_++ < kMaxSweeps) {
       if (try_move(move, share, residual)) return;
+      share *= kShortening;
     }
     try_move(move, first_zero, residual);
   }

@@ -174,8 +174,11 @@ class PathsByRows {
     const Index count = length(starts_);
     Matrix<double> each(length(alphas), count);
     const auto go_on = [&](Index task) {
-      if (task > 0) return score_fold(task - 1, alphas, each);
-      append(whole, path_of(data_, net_, only(alphas), first_alphas_, last_coef(whole), job_));
+      if (task == 0) {
+        append(whole, path_of(data_, net_, only(alphas), first_alphas_, last_coef(whole), job_));
+      } else {
+        score_fold(task - 1, alphas, each);
+      }
     };
     const double cycles = real(count * length(alphas)) * data_.X.entries();
     job_.parallel_for(count + 1, can_run_side_by_side(length(alphas)) ? cycles : 0, go_on);

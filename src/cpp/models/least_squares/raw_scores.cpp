@@ -29,7 +29,7 @@ Scaling scaling_of_raw_rows(const NormalEquations& equations, const Design& X, I
 }  // namespace
 
 // What the rows with no residual have shown. Only those can have a leverage of 1.
-struct RowsWithoutResiduals {
+struct RawScores::RowsWithoutResiduals {
   std::atomic<bool> has_high_leverage{false};
   std::vector<std::atomic<bool>> has_one_row;  // for each level of a large factor
 };

@@ -25,6 +25,7 @@ class RawScores {
   [[nodiscard]] const Scaling& scaling() const { return scaling_; }
 
  private:
+  struct RowsWithoutResiduals;
   class Weigher;
 
   void set_map(const CoordinateMap& bread, const std::vector<DD>& at_centre);

@@ -116,7 +116,7 @@ class WideRefinement {
                        [&](Index t) { find_step(t, pass == 0); });
       bool is_done = true;
       for (const Target& target : targets_) {
-        if (!(target.size > kMinSquare && target.size < kMaxSquare)) return false;
+        if (!is_moderate(target.size)) return false;
         is_done = is_done && target.steps.is_done();
       }
       take_steps(job);

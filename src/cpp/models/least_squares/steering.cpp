@@ -24,8 +24,9 @@ constexpr double kClearOfRounding = 10;
 double cancellation_in(const CentredGram& matrix) {
   double most = 1;
   for (Index j = 0; j < matrix.size(); ++j) {
-    if (!(matrix.diagonal(j) > 1 / kFloat32Range && matrix.gram(j, j) < kFloat32Range))
-      return kInfinity;
+    const bool is_in_range =
+        matrix.diagonal(j) > 1 / kFloat32Range && matrix.gram(j, j) < kFloat32Range;
+    if (!is_in_range) return kInfinity;
     most = std::max(most, matrix.gram(j, j) / matrix.diagonal(j));
   }
   return most;

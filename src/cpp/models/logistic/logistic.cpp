@@ -35,8 +35,7 @@ std::vector<double> weigh_classes(const Problem& problem, const LogisticOptions&
     double& multiplier = request.class_weight[c];
     if (options.balanced) multiplier = all / (real(problem.classes) * totals[c]);
     if (!options.class_weight.empty()) multiplier = options.class_weight[c];
-    require_option(multiplier > kMinSquare && multiplier < kMaxSquare, "each class_weight",
-                   multiplier, "positive and finite");
+    require_option(is_moderate(multiplier), "each class_weight", multiplier, "positive and finite");
     totals[c] *= multiplier;
   }
   return totals;

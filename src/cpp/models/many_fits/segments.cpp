@@ -66,7 +66,8 @@ Index Segments::add_block(Index group, Index pivot) {
   Segment s{group, pivot, pivot, first(group, pivot), pivot};
   const Index stop = windows_.starts()[group + 1];
   Index steps = 0;
-  for (Index start = s.head; start <= pivot;) {
+  Index start = s.head;  // never after the pivot, so there is at least one step
+  do {
     ties_ += windows_.is_tied(s.end) ? 1 : 0;
     ++s.end;
     longest_window_ = std::max(longest_window_, s.end - start);
@@ -74,7 +75,7 @@ Index Segments::add_block(Index group, Index pivot) {
     steps += std::max<Index>(1, std::min(next, pivot) - start);
     start = next;
     tick_();
-  }
+  } while (start <= pivot);
   s.origin = find_origin(s);
   const Index segment_length = divide_up(steps, divide_up(steps, kMaxSegment));
   longest_segment_ = std::max(longest_segment_, segment_length);

@@ -218,7 +218,7 @@ void RestrictedLoss::write_residuals(double* out) const {
 }
 
 void RestrictedLoss::renew_curvatures() {
-  RowModel& model = std::get<RowModel>(model_);
+  auto& model = std::get<RowModel>(model_);
   std::vector<double>& roots = model.root_curvature;
   roots.resize(data_.rows());
   for_each_block([&](Index row, const Family& family, const Observations& rows) {
@@ -402,7 +402,7 @@ void RestrictedLoss::polish(const NetPenalty& penalty) {
 
 // Penalties keep their ratios from one alpha to the next, and so these columns stay the same.
 void RestrictedLoss::leave_out_columns(const NetPenalty& penalty) {
-  RowModel& model = std::get<RowModel>(model_);
+  auto& model = std::get<RowModel>(model_);
   const Index count = model.columns.count();
   const bool has_ridge = largest_of(penalty.l2.data(), length(penalty.l2)) > 0;
   const std::vector<bool> is_copy =

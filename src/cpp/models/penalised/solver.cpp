@@ -200,7 +200,7 @@ void NetSolver::solve_on_working_sets(double alpha) {
   grow_working_set(of_columns);
   bool is_solved = false;
   while (!is_solved) {
-    RestrictedLoss& restricted = restricted_.value();
+    const RestrictedLoss& restricted = restricted_.value();
     const bool is_optimal = minimise_on_set(of_columns, may_separate);
     if (may_separate && restricted.last_rise() > kEndlessRise) separated = true;
     find_descent();
