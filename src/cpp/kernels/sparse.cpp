@@ -224,6 +224,7 @@ LINREGC_INLINE void count_pair(std::size_t place, const PairTable& table) {
 }
 
 constexpr int kShortRow = 8;
+constexpr Index kEntriesAhead = 3;
 
 // With its columns in registers, no count waits for the one before it to be stored.
 LINREGC_INLINE void count_short_row(const std::int32_t* columns, Index size,
@@ -251,9 +252,15 @@ LINREGC_INLINE void add_row_pairs(const SparseBlock& block, Index first, Index e
       continue;
     }
     const DD left = exact_product(weight, block.values[a]);
-    for (Index b = first; b <= a; ++b)
-      table.triangle[row + place_in_row(block.columns[b], table.leading)] +=
-          left * DD{block.values[b], 0};
+    // The triangle seldom fits in the cache, so the sums of a later entry are fetched meanwhile.
+    const std::size_t later_row =
+        row_of(block.columns[a + kEntriesAhead < end ? a + kEntriesAhead : a], table.leading);
+    const auto later = bit_cast<std::uintptr_t>(table.triangle + later_row);
+    for (Index b = first; b <= a; ++b) {
+      const std::size_t place = place_in_row(block.columns[b], table.leading);
+      prefetch<1>(later + (place * sizeof(DD)));
+      table.triangle[row + place] += left * DD{block.values[b], 0};
+    }
   }
 }
 
