@@ -58,12 +58,24 @@ class WorkingSet {
     while (length(fit.alphas) < length(alphas)) {
       job_.set_steps(length(fit.alphas), length(alphas));
       const auto next = alphas.begin() + length(fit.alphas);
+      if (is_most_of_tall_data(length(columns_))) {
+        // One set of cross products then serves all the alphas that are left.
+        const auto rest = [&](double /*zeroing*/) {
+          return std::vector<double>(next, alphas.end());
+        };
+        append(fit, path_by_columns(data_, net_, rest, coef_, job_));
+        break;
+      }
       advance({next, next + std::min<Index>(kAlphasAtOnce, alphas.end() - next)}, fit);
     }
     return fit;
   }
 
  private:
+  [[nodiscard]] bool is_most_of_tall_data(Index columns) const {
+    return 2 * columns > data_.X.cols() && data_.rows() > data_.X.cols();
+  }
+
   // The others' entry penalties are then those beside the features that have no penalty.
   void fit_kept_features() {
     LassoFit fit;
