@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any, ClassVar, NoReturn, TypeVar
 
 import numpy as np
@@ -49,6 +50,11 @@ class Linear(BaseEstimator):  # type: ignore[misc]
     _schema: Schema | None = None
     _has_scalar_zero = True  # as the intercept of several targets without one
     _parameter_constraints: ClassVar[dict[str, Any]] = {}
+
+    @classmethod
+    @cache  # reading the signature at each fit takes as long as a small fit does
+    def _get_param_names(cls) -> Any:
+        return super()._get_param_names()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
