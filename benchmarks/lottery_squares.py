@@ -208,6 +208,11 @@ def in_polars(data: Data, query: Callable[[pl.DataFrame], pl.DataFrame]) -> list
     return [entry]
 
 
+def in_float64(frame: pl.DataFrame) -> pl.DataFrame:
+    """polars-ols fails on float32."""
+    return frame.cast({pl.Float32: pl.Float64})
+
+
 def last_slope(answer: Any) -> float:
     """The first coefficient of the last fit."""
     if not isinstance(answer, pl.DataFrame):
@@ -235,7 +240,9 @@ def groups(data: Data) -> Contest:
     peers = {
         "NumPy": on_design(data, stacked),
         "polars-ds": in_polars(data, lambda frame: frame.group_by("key").agg(fit=by_ds)),
-        "polars-ols": in_polars(data, lambda frame: frame.group_by("key").agg(fit=by_ols)),
+        "polars-ols": in_polars(
+            data, lambda frame: in_float64(frame).group_by("key").agg(fit=by_ols)
+        ),
     }
     ours = our_entry(data, linregc.grouped_least_squares, answer=lambda fit: fit.coef, groups=keys)
     return Contest(ours, peers, last_slope, are_close)
@@ -255,7 +262,7 @@ def windows(data: Data) -> Contest:
         *names, window_size=window, add_intercept=True, mode="coefficients"
     )
     peers = {
-        "polars-ols": in_polars(data, lambda frame: frame.select(fit=by_ols)),
+        "polars-ols": in_polars(data, lambda frame: in_float64(frame).select(fit=by_ols)),
         "polars-ds": in_polars(data, lambda frame: frame.select(fit=by_ds.struct.field("coeffs"))),
         "NumPy": on_design(data, stacked),
     }

@@ -48,6 +48,12 @@ PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 MARK = "<!-- benchmarks/run.py --save writes the rest of this page. -->\n"
 
 
+def r_versions() -> str:
+    script = 'for (p in c("fixest", "glmnet", "quantreg")) cat(p, format(packageVersion(p)), "\\n")'
+    printed = subprocess.check_output(["Rscript", "-e", script], text=True)
+    return "and in R, " + ", ".join(line.strip() for line in printed.splitlines())
+
+
 def machine() -> str:
     cpu, cpuinfo = platform.processor(), Path("/proc/cpuinfo")
     if cpuinfo.exists():
@@ -61,7 +67,7 @@ def machine() -> str:
         f"{cpu}, {runtime['threads']} threads, {platform.system()}, "
         f"Python {platform.python_version()}. linregc {linregc.__version__} ran its "
         f"{runtime['isa']} kernels, and NumPy's BLAS its {blas.get('architecture')} ones.\n\n"
-        f"Peers: {peers}."
+        f"Peers: {peers}; {r_versions()}."
     )
 
 
