@@ -179,6 +179,7 @@ def test_each_solves_its_namesakes_problem_and_has_its_attributes(name, options,
 @pytest.mark.parametrize("options", [{}, {"epsilon": 2, "alpha": 5}, {"fit_intercept": False}])
 def test_huber_has_the_attributes_of_scikit_learns_optimum(options, weighted, hold, monkeypatch):
     def to_the_end(*arguments, options, **keywords):  # its own `tol` does not reach ftol
+        options.pop("iprint", None)  # which old versions pass, and SciPy has deprecated
         return minimize(*arguments, options=options | {"ftol": 0, "gtol": 1e-6}, **keywords)
 
     minimize = scipy.optimize.minimize
